@@ -1,0 +1,23 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE WARPGAUGE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+
+# Linked privately by every target of the product and the simulator, not by tests.
+add_library(strict_warnings INTERFACE)
+target_compile_options(strict_warnings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
+  -Wmissing-prototypes -Wvla -Wundef
+  # Text is cut to its field on purpose wherever snprintf fills a fixed one.
+  $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+  $<$<BOOL:${WARPGAUGE_WERROR}>:-Werror>)

@@ -1,0 +1,11 @@
+# Each layer may include only the layers that it names here.
+layer(base m Threads::Threads)
+layer(driver wg_base ${CMAKE_DL_LIBS})
+layer(fields wg_base)
+layer(xid wg_base)
+layer(inject wg_base PkgConfig::JANSSON)
+layer(sampler wg_driver wg_fields)
+layer(worker wg_sampler)
+layer(policy wg_fields)
+layer(http wg_base PkgConfig::EVENT PkgConfig::ZLIB)
+layer(config wg_fields)

@@ -1,0 +1,88 @@
+#include "base/log.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+static enum log_level lowest_level = LEVEL_INFO;
+static bool as_json;
+
+void log_configure(enum log_level lowest, bool json)
+{
+    lowest_level = lowest;
+    as_json = json;
+}
+
+const char *log_level_name(enum log_level level)
+{
+    static const char *const names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
+
+    return names[level];
+}
+
+static bool needs_quotes(const char *value)
+{
+    for (const char *c = value; *c != '\0'; c++) {
+        if (*c <= ' ' || *c > '~' || strchr("\"=\\", *c) != NULL)
+            return true;
+    }
+    return *value == '\0';
+}
+
+static void add_pair(struct buffer *line, const char *key, const char *value)
+{
+    if (as_json)
+        buffer_printf(line, "%s\"%s\":", line->length ? "," : "{", key);
+    else
+        buffer_printf(line, "%s%s=", line->length ? " " : "", key);
+    if (as_json || needs_quotes(value))
+        text_append_quoted(line, value);
+    else
+        buffer_add(line, value);
+}
+
+static void add_time(struct buffer *line)
+{
+    int64_t now = clock_wall_ns();
+    time_t seconds = now / SECOND;
+    struct tm parts;
+    char text[40];
+    size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &parts));
+
+    snprintf(text + length, sizeof(text) - length, ".%03dZ", (int)(now % SECOND / MS));
+    add_pair(line, "time", text);
+}
+
+void log_pairs(enum log_level level, const char *message, const struct log_pair *pairs,
+               size_t count)
+{
+    struct buffer line = {0};
+
+    if (level < lowest_level)
+        return;
+    add_time(&line);
+    add_pair(&line, "level", log_level_name(level));
+    add_pair(&line, "msg", message);
+    for (size_t i = 0; i < count; i++) {
+        if (pairs[i].value != NULL)
+            add_pair(&line, pairs[i].key, pairs[i].value);
+    }
+    buffer_add(&line, as_json ? "}\n" : "\n");
+    fputs(line.data, stderr);
+    buffer_free(&line);
+}
+
+void log_printf(enum log_level level, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    log_pairs(level, message, NULL, 0);
+}

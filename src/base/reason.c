@@ -1,0 +1,119 @@
+#include "base/reason.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    INTERN_SLOTS = 4096,
+    INTERN_LIMIT = INTERN_SLOTS / 2
+};
+
+static const struct {
+    const char *name;
+    enum layer layer;
+} statuses[STATUS_COUNT] = {
+    [STATUS_PENDING] = {"pending", LAYER_ENGINE},
+    [STATUS_OK] = {"ok", LAYER_ENGINE},
+    [STATUS_UNSUPPORTED] = {"unsupported", LAYER_CHIP},
+    [STATUS_NO_DRIVER] = {"no_driver", LAYER_DRIVER},
+    [STATUS_NO_LIBRARY] = {"no_library", LAYER_LIBRARY},
+    [STATUS_NO_PERMISSION] = {"no_permission", LAYER_PERMISSION},
+    [STATUS_BUSY] = {"busy", LAYER_OTHER_TOOL},
+    [STATUS_PAUSED] = {"paused", LAYER_ENGINE},
+    [STATUS_RELEASED] = {"released", LAYER_ENGINE},
+    [STATUS_STALLED] = {"stalled", LAYER_DRIVER},
+    [STATUS_IMPLAUSIBLE] = {"implausible", LAYER_DRIVER},
+    [STATUS_HUNG] = {"hung", LAYER_DRIVER},
+    [STATUS_CRASHED] = {"crashed", LAYER_LIBRARY},
+    [STATUS_GPU_LOST] = {"gpu_lost", LAYER_CHIP},
+    [STATUS_ERROR] = {"error", LAYER_DRIVER},
+};
+
+const char *status_name(enum status status)
+{
+    return statuses[status].name;
+}
+
+const char *layer_name(enum layer layer)
+{
+    static const char *const names[LAYER_COUNT] = {
+        [LAYER_ENGINE] = "engine", [LAYER_LIBRARY] = "library",
+        [LAYER_DRIVER] = "driver", [LAYER_PERMISSION] = "permission",
+        [LAYER_CHIP] = "chip",     [LAYER_OTHER_TOOL] = "another tool",
+    };
+
+    return names[layer];
+}
+
+bool status_from_name(const char *name, enum status *out)
+{
+    for (enum status status = 0; status < STATUS_COUNT; status++) {
+        if (strcmp(name, statuses[status].name) == 0) {
+            *out = status;
+            return true;
+        }
+    }
+    return false;
+}
+
+PRINTF_LIKE(3, 0)
+static void fill(struct reason *why, enum status status, const char *format, va_list arguments)
+{
+    /* Built apart, because an argument may be the text that is being replaced. */
+    struct reason fresh = {.status = status, .layer = statuses[status].layer};
+
+    vsnprintf(fresh.text, sizeof(fresh.text), format, arguments);
+    *why = fresh;
+}
+
+enum status reason_set(struct reason *why, enum status status, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    fill(why, status, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+static bool same(const struct reason *a, const struct reason *b)
+{
+    return a->status == b->status && a->layer == b->layer && a->code == b->code &&
+           strcmp(a->text, b->text) == 0;
+}
+
+const struct reason *reason_intern(const struct reason *why)
+{
+    static struct reason *slots[INTERN_SLOTS];
+    static struct reason brief[STATUS_COUNT];
+    static size_t used;
+    size_t at = why->status;
+
+    for (const char *c = why->text; *c != '\0'; c++)
+        at = at * 31 + (unsigned char)*c;
+    for (at %= INTERN_SLOTS; slots[at] != NULL; at = (at + 1) % INTERN_SLOTS) {
+        if (same(slots[at], why))
+            return slots[at];
+    }
+    /* Ever-changing sentences must not grow the process: past the limit only the status stays. */
+    if (used == INTERN_LIMIT) {
+        reason_set(&brief[why->status], why->status, "%s", status_name(why->status));
+        return &brief[why->status];
+    }
+    used++;
+    slots[at] = xcalloc(1, sizeof(*why));
+    *slots[at] = *why;
+    return slots[at];
+}
+
+const struct reason *reason_of(enum status status, const char *format, ...)
+{
+    struct reason why;
+    va_list arguments;
+
+    va_start(arguments, format);
+    fill(&why, status, format, arguments);
+    va_end(arguments);
+    return reason_intern(&why);
+}

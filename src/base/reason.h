@@ -1,0 +1,55 @@
+/* Why a value is missing: a status for programs and a sentence for people. */
+#pragma once
+
+#include "base/util.h"
+
+/* Zeroed memory is pending, never valid. The names are public. */
+enum status {
+    STATUS_PENDING,
+    STATUS_OK,
+    STATUS_UNSUPPORTED,
+    STATUS_NO_DRIVER,
+    STATUS_NO_LIBRARY,
+    STATUS_NO_PERMISSION,
+    STATUS_BUSY,
+    STATUS_PAUSED,
+    STATUS_RELEASED,
+    STATUS_STALLED,
+    STATUS_IMPLAUSIBLE,
+    STATUS_HUNG,
+    STATUS_CRASHED,
+    STATUS_GPU_LOST,
+    STATUS_ERROR,
+    STATUS_COUNT
+};
+
+/* Who refused. */
+enum layer {
+    LAYER_ENGINE,
+    LAYER_LIBRARY,
+    LAYER_DRIVER,
+    LAYER_PERMISSION,
+    LAYER_CHIP,
+    LAYER_OTHER_TOOL,
+    LAYER_COUNT
+};
+
+/* Plain data, so that it can cross a socket. */
+struct reason {
+    enum status status;
+    enum layer layer;
+    int code; /* the vendor library's own, or 0 */
+    char text[244];
+};
+
+const char *status_name(enum status status);
+const char *layer_name(enum layer layer);
+bool status_from_name(const char *name, enum status *out);
+
+/* Fills *why, with the layer that usually gives this status, and returns the status. */
+enum status reason_set(struct reason *why, enum status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* A lasting copy. Equal reasons share one, so pointers can be compared. Not thread-safe. */
+const struct reason *reason_intern(const struct reason *why);
+const struct reason *reason_of(enum status status, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,39 @@
+#include "driver/call.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+static _Thread_local struct call_trace *current;
+static _Thread_local const char *last_name = "";
+
+void call_trace_into(struct call_trace *trace)
+{
+    current = trace;
+}
+
+void call_enter(const char *name)
+{
+    last_name = name;
+    if (current == NULL)
+        return;
+    TEXT_COPY(current->name, name);
+    current->started_ns = clock_now_ns();
+}
+
+int call_leave(int result)
+{
+    if (current != NULL)
+        current->started_ns = 0;
+    return result;
+}
+
+const char *call_last_name(void)
+{
+    return last_name;
+}
+
+void call_mark_crashed(void)
+{
+    if (current != NULL)
+        current->crashed = 1;
+}

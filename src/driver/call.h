@@ -1,0 +1,22 @@
+/* Every vendor call leaves a trace, so that a hang or a crash can be pinned on a GPU and a call. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* Lives in memory that the engine shares: it must be readable when the worker is not. */
+struct call_trace {
+    _Atomic int64_t started_ns; /* 0 outside a call */
+    _Atomic int crashed;
+    char name[52];
+};
+
+/* From now on this thread's calls are recorded in *trace. */
+void call_trace_into(struct call_trace *trace);
+
+void call_enter(const char *name);
+int call_leave(int result); /* returns its argument */
+const char *call_last_name(void);
+
+/* For a signal handler. */
+void call_mark_crashed(void);

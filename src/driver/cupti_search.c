@@ -1,0 +1,118 @@
+#include "driver/cupti_search.h"
+
+#include "driver/cupti.h"
+#include "driver/library.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    NEWEST_MAJOR = 13,
+    OLDEST_MAJOR = 12
+};
+
+/* Each pattern follows the value of its variable, if it names one. */
+static const struct {
+    const char *variable;
+    const char *pattern;
+} places[] = {
+    {"CUDA_HOME", "/{lib64,extras/CUPTI/lib64}"},
+    {"CONDA_PREFIX", "/{lib,lib/python3*/site-packages/nvidia/*/lib}"},
+    {"VIRTUAL_ENV", "/lib/python3*/site-packages/nvidia/*/lib"},
+    {NULL, "/usr/local/cuda*/{lib64,extras/CUPTI/lib64}"},
+    {NULL, "/opt/{cuda/extras/CUPTI/lib64,conda/lib}"},
+    {NULL, "/{usr,usr/local,opt/conda}/lib/python3*/*-packages/nvidia/*/lib"},
+    {"HOME", "/.local/lib/python3*/site-packages/nvidia/*/lib"},
+};
+
+/* CUPTI asks for these by bare name, which finds them only if they are loaded already. */
+static void load_siblings(void *library)
+{
+    static const char *const siblings[] = {"libnvperf_host.so", "libnvperf_target.so"};
+    char directory[PATH_MAX];
+    char path[PATH_MAX];
+    struct reason ignored; /* CUPTI reports their absence itself */
+
+    if (dlinfo(library, RTLD_DI_ORIGIN, directory) != 0)
+        return;
+    for (size_t i = 0; i < ARRAY_LEN(siblings); i++) {
+        snprintf(path, sizeof(path), "%s/%s", directory, siblings[i]);
+        library_open(path, STATUS_NO_LIBRARY, &ignored);
+    }
+}
+
+/* *why changes only if the library is there but too old. */
+static void *try_path(const char *path, struct reason *why)
+{
+    struct reason absent;
+    void *library = library_open(path, STATUS_NO_LIBRARY, &absent);
+
+    if (library == NULL)
+        return NULL;
+    if (dlsym(library, "cuptiPmSamplingEnable") == NULL) {
+        reason_set(why, STATUS_NO_LIBRARY, "%s cannot sample: that takes CUPTI 12.6 or later",
+                   path);
+        dlclose(library);
+        return NULL;
+    }
+    load_siblings(library);
+    return library;
+}
+
+static void *try_pattern(const char *pattern, struct reason *why)
+{
+    glob_t found;
+    void *library = NULL;
+
+    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+        return NULL;
+    /* Backwards, since newer toolkits sort later. */
+    for (size_t i = found.gl_pathc; i > 0 && library == NULL; i--)
+        library = try_path(found.gl_pathv[i - 1], why);
+    globfree(&found);
+    return library;
+}
+
+static void *try_major(int major, const char *only_directory, struct reason *why)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s%slibcupti.so.%d", only_directory ? only_directory : "",
+             only_directory ? "/" : "", major);
+    void *library = try_path(path, why);
+    for (size_t i = 0; i < ARRAY_LEN(places) && library == NULL && only_directory == NULL; i++) {
+        const char *root = places[i].variable ? secure_getenv(places[i].variable) : "";
+        if (root == NULL)
+            continue;
+        snprintf(path, sizeof(path), "%s%s/libcupti.so.%d", root, places[i].pattern, major);
+        library = try_pattern(path, why);
+    }
+    return library;
+}
+
+void *cupti_search(int cuda_version, struct reason *why)
+{
+    const char *directory = secure_getenv(CUPTI_DIRECTORY_VARIABLE);
+    int major = cuda_version == 0 ? NEWEST_MAJOR : (int)min_i64(cuda_version / 1000, NEWEST_MAJOR);
+    void *library = NULL;
+
+    if (major < OLDEST_MAJOR) {
+        reason_set(why, STATUS_UNSUPPORTED,
+                   "this driver runs CUDA %d.%d, and counter sampling takes 12.6 (driver 560)",
+                   major, cuda_version % 1000 / 10);
+        why->layer = LAYER_DRIVER;
+        return NULL;
+    }
+    if (directory != NULL && *directory == '\0')
+        directory = NULL;
+    reason_set(why, STATUS_NO_LIBRARY, "CUPTI (libcupti.so.%d%s) was not found in %s", major,
+               major > OLDEST_MAJOR ? " or .12" : "",
+               directory ? directory
+                         : "the library path or the usual toolkit, conda and pip places");
+    for (; major >= OLDEST_MAJOR && library == NULL; major--)
+        library = try_major(major, directory, why);
+    return library;
+}

@@ -1,0 +1,189 @@
+/* The part of NVML's binary interface that we use. A test checks it against NVIDIA's headers. */
+#pragma once
+
+#include <stdint.h>
+
+enum nvml_result {
+    NVML_OK = 0,
+    NVML_UNINITIALIZED = 1,
+    NVML_INVALID_ARGUMENT = 2,
+    NVML_NOT_SUPPORTED = 3,
+    NVML_NO_PERMISSION = 4,
+    NVML_NOT_FOUND = 6,
+    NVML_INSUFFICIENT_SIZE = 7,
+    NVML_DRIVER_NOT_LOADED = 9,
+    NVML_TIMEOUT = 10,
+    NVML_LIBRARY_NOT_FOUND = 12,
+    NVML_FUNCTION_NOT_FOUND = 13,
+    NVML_GPU_IS_LOST = 15,
+    NVML_RESET_REQUIRED = 16,
+    NVML_OPERATING_SYSTEM = 17,
+    NVML_LIB_RM_VERSION_MISMATCH = 18,
+    NVML_IN_USE = 19,
+    NVML_NO_DATA = 21,
+    NVML_ARGUMENT_VERSION_MISMATCH = 25,
+    NVML_DEPRECATED = 26,
+    NVML_GPU_NOT_FOUND = 28,
+    NVML_UNKNOWN = 999,
+};
+
+enum nvml_architecture {
+    NVML_ARCH_KEPLER = 2,
+    NVML_ARCH_VOLTA = 5,
+    NVML_ARCH_TURING = 6,
+    NVML_ARCH_AMPERE = 7,
+    NVML_ARCH_ADA = 8,
+    NVML_ARCH_HOPPER = 9,
+    NVML_ARCH_BLACKWELL = 10,
+};
+
+enum nvml_value_type {
+    NVML_AS_DOUBLE = 0,
+    NVML_AS_UINT = 1,
+    NVML_AS_ULONG = 2,
+    NVML_AS_ULONGLONG = 3,
+    NVML_AS_LONGLONG = 4,
+    NVML_AS_INT = 5,
+    NVML_AS_USHORT = 6,
+};
+
+enum {
+    NVML_TEXT_SIZE = 96,
+    NVML_INIT_NO_ATTACH = 2,
+    NVML_EVENT_XID = 8,
+    NVML_GRID_FEATURE_VGPU = 1,
+    NVML_P2P_NVLINK = 2,
+    NVML_GPM_VERSION = 1,
+    NVML_GPM_CAPACITY = 333, /* the largest of any header; drivers read only `count` entries */
+};
+
+enum nvml_gpm_id {
+    NVML_GPM_GRAPHICS = 1,
+    NVML_GPM_SM = 2,
+    NVML_GPM_DRAM = 10,
+    NVML_GPM_PCIE_TX = 20,
+    NVML_GPM_PCIE_RX = 21,
+    NVML_GPM_NVLINK_RX = 60,
+    NVML_GPM_NVLINK_TX = 61,
+};
+
+struct nvml_device;
+struct nvml_event_set;
+struct nvml_gpm_sample;
+
+struct nvml_pci_info {
+    char short_bus_id[16];
+    unsigned domain, bus, device;
+    unsigned device_id, subsystem_id;
+    char bus_id[32];
+};
+
+struct nvml_utilization {
+    unsigned gpu, memory;
+};
+
+struct nvml_memory {
+    uint64_t total, free, used;
+};
+
+struct nvml_memory_v2 {
+    unsigned version;
+    uint64_t total, reserved, free, used;
+};
+#define NVML_MEMORY_V2_VERSION ((unsigned)sizeof(struct nvml_memory_v2) | 2U << 24)
+
+struct nvml_field_value {
+    unsigned id, scope;
+    int64_t timestamp_us, latency_us;
+    int type; /* enum nvml_value_type */
+    int result;
+    union {
+        double as_double;
+        int as_int;
+        unsigned as_uint;
+        uint64_t as_uint64;
+        int64_t as_int64;
+        unsigned short as_ushort;
+    } value;
+};
+
+struct nvml_event {
+    struct nvml_device *device;
+    uint64_t type, data;
+    unsigned gpu_instance, compute_instance;
+};
+
+struct nvml_grid_feature {
+    int code;
+    unsigned state;
+    char license[128], product[128];
+    unsigned enabled;
+    unsigned expiry[4];
+};
+
+struct nvml_grid_features {
+    int supported;
+    unsigned count;
+    struct nvml_grid_feature features[3];
+};
+
+struct nvml_gpm_support {
+    unsigned version, supported;
+};
+
+struct nvml_gpm_metric {
+    unsigned id;
+    int result;
+    double value;
+    char *short_name, *long_name, *unit;
+};
+
+struct nvml_gpm_query {
+    unsigned version, count;
+    struct nvml_gpm_sample *earlier, *later;
+    struct nvml_gpm_metric metrics[NVML_GPM_CAPACITY];
+};
+
+/* X(symbol, parameter types...). Every function returns an enum nvml_result as an int. */
+#define NVML_FUNCTIONS(X)                                                                        \
+    X(nvmlInit_v2, void)                                                                         \
+    X(nvmlInitWithFlags, unsigned)                                                               \
+    X(nvmlSystemGetDriverVersion, char *, unsigned)                                              \
+    X(nvmlSystemGetNVMLVersion, char *, unsigned)                                                \
+    X(nvmlDeviceGetCount_v2, unsigned *)                                                         \
+    X(nvmlDeviceGetHandleByIndex_v2, unsigned, struct nvml_device **)                            \
+    X(nvmlDeviceGetHandleByPciBusId_v2, const char *, struct nvml_device **)                     \
+    X(nvmlDeviceGetIndex, struct nvml_device *, unsigned *)                                      \
+    X(nvmlDeviceGetUUID, struct nvml_device *, char *, unsigned)                                 \
+    X(nvmlDeviceGetName, struct nvml_device *, char *, unsigned)                                 \
+    X(nvmlDeviceGetPciInfo_v3, struct nvml_device *, struct nvml_pci_info *)                     \
+    X(nvmlDeviceGetArchitecture, struct nvml_device *, unsigned *)                               \
+    X(nvmlDeviceGetBrand, struct nvml_device *, int *)                                           \
+    X(nvmlDeviceGetSerial, struct nvml_device *, char *, unsigned)                               \
+    X(nvmlDeviceGetInforomVersion, struct nvml_device *, int, char *, unsigned)                  \
+    X(nvmlDeviceGetInforomImageVersion, struct nvml_device *, char *, unsigned)                  \
+    X(nvmlDeviceGetVbiosVersion, struct nvml_device *, char *, unsigned)                         \
+    X(nvmlDeviceGetClockInfo, struct nvml_device *, int, unsigned *)                             \
+    X(nvmlDeviceGetCurrentClocksEventReasons, struct nvml_device *, uint64_t *)                  \
+    X(nvmlDeviceGetCurrentClocksThrottleReasons, struct nvml_device *, uint64_t *)               \
+    X(nvmlDeviceGetTemperature, struct nvml_device *, int, unsigned *)                           \
+    X(nvmlDeviceGetPowerUsage, struct nvml_device *, unsigned *)                                 \
+    X(nvmlDeviceGetPcieReplayCounter, struct nvml_device *, unsigned *)                          \
+    X(nvmlDeviceGetUtilizationRates, struct nvml_device *, struct nvml_utilization *)            \
+    X(nvmlDeviceGetEncoderUtilization, struct nvml_device *, unsigned *, unsigned *)             \
+    X(nvmlDeviceGetDecoderUtilization, struct nvml_device *, unsigned *, unsigned *)             \
+    X(nvmlDeviceGetMemoryInfo, struct nvml_device *, struct nvml_memory *)                       \
+    X(nvmlDeviceGetMemoryInfo_v2, struct nvml_device *, struct nvml_memory_v2 *)                 \
+    X(nvmlDeviceGetRetiredPages, struct nvml_device *, int, unsigned *, uint64_t *)              \
+    X(nvmlDeviceGetFieldValues, struct nvml_device *, int, struct nvml_field_value *)            \
+    X(nvmlDeviceGetGridLicensableFeatures_v4, struct nvml_device *, struct nvml_grid_features *) \
+    X(nvmlDeviceGetP2PStatus, struct nvml_device *, struct nvml_device *, int, int *)            \
+    X(nvmlEventSetCreate, struct nvml_event_set **)                                              \
+    X(nvmlEventSetFree, struct nvml_event_set *)                                                 \
+    X(nvmlDeviceRegisterEvents, struct nvml_device *, uint64_t, struct nvml_event_set *)         \
+    X(nvmlEventSetWait_v2, struct nvml_event_set *, struct nvml_event *, unsigned)               \
+    X(nvmlGpmQueryDeviceSupport, struct nvml_device *, struct nvml_gpm_support *)                \
+    X(nvmlGpmSampleAlloc, struct nvml_gpm_sample **)                                             \
+    X(nvmlGpmSampleFree, struct nvml_gpm_sample *)                                               \
+    X(nvmlGpmSampleGet, struct nvml_device *, struct nvml_gpm_sample *)                          \
+    X(nvmlGpmMetricsGet, struct nvml_gpm_query *)

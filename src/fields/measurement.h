@@ -1,0 +1,22 @@
+/* What a source found for one field of one GPU. Plain data: it crosses the worker's socket. */
+#pragma once
+
+#include "base/reason.h"
+
+enum {
+    VALUE_TEXT_SIZE = 96
+};
+
+/* The field's type says which member holds it; a mean is always in `real`. */
+struct value {
+    int64_t integer;
+    double real;
+    char text[VALUE_TEXT_SIZE];
+};
+
+struct measurement {
+    uint16_t field_id;
+    struct reason why; /* the rest counts only if its status is STATUS_OK */
+    struct value value;
+    double seconds; /* for a mean, the validly measured time behind it */
+};
