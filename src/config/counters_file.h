@@ -1,0 +1,29 @@
+/* The counters file: which fields to export, under which names. */
+#pragma once
+
+#include "base/buffer.h"
+#include "fields/field.h"
+
+struct counter {
+    const struct field *field;
+    char name[FIELD_NAME_SIZE]; /* the file's choice of name, in its proper letter case */
+    const char *type;           /* for the TYPE line; NULL for a label */
+    char *help;                 /* valid UTF-8, not escaped; the field's own if the file has none */
+};
+
+/* In ascending field id. No name occurs twice. */
+struct counters {
+    struct counter *rows;
+    size_t count;
+    struct buffer warnings; /* one a line, for the caller to log */
+};
+
+/* NULL on a mistake; `errors` then holds one "origin:line: cause" line for each. */
+struct counters *counters_parse(const char *bytes, size_t length, const char *origin,
+                                struct buffer *errors);
+struct counters *counters_load(const char *path, struct buffer *errors);
+
+/* A shipped file that is built into the program, by its base name; NULL if there is none. */
+struct counters *counters_builtin(const char *name);
+
+void counters_free(struct counters *counters);

@@ -1,0 +1,21 @@
+/* dcgm-exporter's device selector: "f", "g", "i", "g:0,2-3". */
+#pragma once
+
+#include "base/buffer.h"
+
+enum {
+    SELECTOR_MAX_RANGES = 64
+};
+
+struct selector {
+    char kind;          /* 'f', 'g' or 'i' */
+    size_t range_count; /* 0 selects every id */
+    struct {
+        unsigned first, last;
+    } ranges[SELECTOR_MAX_RANGES];
+};
+
+bool selector_parse(const char *text, struct selector *out, struct buffer *error);
+
+/* Whether a whole GPU gets rows. */
+bool selector_has_gpu(const struct selector *selector, unsigned gpu);

@@ -1,0 +1,47 @@
+/* The flags and environment variables of `serve`, which include all of dcgm-exporter's. */
+#pragma once
+
+#include "config/selector.h"
+
+enum profiling_source {
+    PROFILING_AUTO,
+    PROFILING_GPM,
+    PROFILING_PM,
+    PROFILING_NONE,
+};
+
+/* Strings point into the arguments or the environment. NULL means not given. */
+struct serve_options {
+    const char *collectors;
+    const char *address; /* "none" for no HTTP */
+    int64_t interval_ns;
+    struct selector devices;
+    bool old_namespace, no_hostname, replace_blanks;
+    const char *hostname_label;
+    char hostname[256]; /* the label's value */
+    int64_t xid_window_ns, clock_events_window_ns;
+    bool debug, log_json;
+    bool check; /* only check the configuration */
+
+    const char *socket; /* "none" for no control socket */
+    const char *state_dir;
+    const char *control_group;
+    const char *simulate;
+    bool allow_injection;
+    const char *kmsg; /* "none" for no kernel log */
+    enum profiling_source profiling_source;
+    bool pm_sysclk;         /* --pm-trigger sysclk, where `auto` would use the time trigger */
+    size_t pm_memory_bytes; /* the cap on all hardware buffers together */
+    int64_t driver_timeout_ns;
+
+    struct buffer warnings; /* one a line, for the caller to log and free */
+};
+
+enum parse_outcome {
+    PARSE_RUN,
+    PARSE_DONE,   /* help or the version has been printed */
+    PARSE_FAILED, /* the cause has been printed */
+};
+
+/* arguments[0] is the name to show in help and errors. */
+enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out);

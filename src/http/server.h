@@ -1,0 +1,30 @@
+/* A read-only HTTP server that slow or numerous clients cannot starve. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct event_base;
+struct http_server;
+
+/* A rendered body, shared by every response that is still sending it. Gzipped at most once. */
+struct http_body;
+struct http_body *http_body_new(struct buffer *text); /* takes the text and leaves it empty */
+void http_body_release(struct http_body *body);       /* accepts NULL */
+struct http_body *http_body_retain(struct http_body *body);
+
+struct http_response {
+    int status;                             /* 200 unless the handler changes it */
+    const char *content_type;               /* plain UTF-8 text unless the handler changes it */
+    struct http_body *body;                 /* the server releases it */
+    const char *header_name, *header_value; /* one more header, or NULL */
+};
+
+typedef void http_handler(void *context, struct http_response *response);
+
+/* Listens on "host:port", ":port" or "[v6]:port". Port 0 picks one. NULL, with *error, if not. */
+struct http_server *http_server_new(struct event_base *loop, const char *address,
+                                    struct buffer *error);
+void http_server_route(struct http_server *server, const char *path, http_handler *handler,
+                       void *context);
+const char *http_server_address(const struct http_server *server); /* with the real port */
+void http_server_free(struct http_server *server);
