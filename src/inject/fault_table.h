@@ -23,3 +23,6 @@ void fault_table_clear(struct fault_table *table, const char *uuid);
 
 /* Appends a line for each kind of fault, for --help. */
 void fault_kinds_describe(struct buffer *out);
+
+/* A new array of {"kind", "uuid", "call", "active", "fired"}; null stands for all. */
+json_t *fault_table_report(struct fault_table *table);

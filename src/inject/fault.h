@@ -1,0 +1,50 @@
+/* One fault, as the table stores it and the shim reads it. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+enum fault_kind {
+    FAULT_XID,
+    FAULT_FROZEN,
+    FAULT_FROZEN_SM,
+    FAULT_EMPTY,
+    FAULT_STILL,
+    FAULT_OVERFLOW,
+    FAULT_IMPOSSIBLE,
+    FAULT_BUSY,
+    FAULT_DENIED,
+    FAULT_ERROR,
+    FAULT_HANG,
+    FAULT_CRASH,
+    FAULT_LOST,
+    FAULT_NO_DRIVER,
+    FAULT_MISMATCH,
+    FAULT_KIND_COUNT
+};
+
+enum fault_until {
+    UNTIL_CLEARED,
+    UNTIL_SESSION, /* spares sessions begun after the fault */
+    UNTIL_WORKER,  /* spares processes begun after the fault */
+    UNTIL_COUNT
+};
+
+#define FAULT_UUID_SIZE 96
+
+struct fault {
+    enum fault_kind kind;
+    enum fault_until until;
+    int code;
+    bool lock;
+    int64_t count;              /* 0: without limit */
+    int64_t begin_ns, end_ns;   /* monotonic */
+    char call[64];              /* empty: every call */
+    char uuid[FAULT_UUID_SIZE]; /* empty: every GPU */
+};
+
+/* Reads all but the GPU. Times in the JSON count from `now_ns`. */
+bool fault_parse(const json_t *json, int64_t now_ns, struct fault *out, struct buffer *error);
+
+const char *fault_kind_name(enum fault_kind kind);
