@@ -1,6 +1,7 @@
 /* The flags and environment variables of `serve`, which include all of dcgm-exporter's. */
 #pragma once
 
+#include "config/flags.h"
 #include "config/selector.h"
 
 enum profiling_source {
@@ -37,11 +38,5 @@ struct serve_options {
     struct buffer warnings; /* one a line, for the caller to log and free */
 };
 
-enum parse_outcome {
-    PARSE_RUN,
-    PARSE_DONE,   /* help or the version has been printed */
-    PARSE_FAILED, /* the cause has been printed */
-};
-
-/* arguments[0] is the name to show in help and errors. */
+/* arguments[0] is the name to show in help and errors. Only PARSE_RUN leaves warnings. */
 enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out);

@@ -1,0 +1,221 @@
+#include "config/serve_options.h"
+
+#include "base/clock.h"
+#include "config/serve_options_ignored.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#define DAY_MS INT64_C(86400000)
+#define LABEL_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+enum {
+    MAX_LABEL_LENGTH = 63
+};
+
+/* Values as they were typed, where serve_options holds another form. */
+struct typed {
+    int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
+    int64_t log_format, profiling_source, pm_trigger;
+    const char *devices, *web_config_file;
+    bool version;
+    struct ignored_flags ignored;
+};
+
+static enum parse_outcome read_flags(int count, char **arguments, struct typed *typed,
+                                     struct serve_options *out)
+{
+    const struct flag own[] = {
+        {"collectors", "f", "DCGM_EXPORTER_COLLECTORS", FLAG_TEXT, &out->collectors, "FILE",
+         "The counters file, which lists the fields to serve.", 0, 0},
+        {"address", "a", "DCGM_EXPORTER_LISTEN", FLAG_TEXT, &out->address, "HOST:PORT|none",
+         "Where to serve HTTP (default :9400, on every interface).", 0, 0},
+        {"collect-interval", "c", "DCGM_EXPORTER_INTERVAL", FLAG_INTEGER, &typed->interval_ms, "MS",
+         "Milliseconds between readings (default 30000).", 10, DAY_MS},
+        {"devices", "d", "DCGM_EXPORTER_DEVICES_STR", FLAG_TEXT, &typed->devices, "SELECTOR",
+         "Which devices get rows: f (all, the default), g, i, or ids as in g:0,2-3.", 0, 0},
+        {"use-old-namespace", "o", "DCGM_EXPORTER_USE_OLD_NAMESPACE", FLAG_BOOL,
+         &out->old_namespace, NULL, "Use the label names of dcgm-exporter 1.x.", 0, 0},
+        {"no-hostname", "n", "DCGM_EXPORTER_NO_HOSTNAME", FLAG_BOOL, &out->no_hostname, NULL,
+         "Leave out the host label.", 0, 0},
+        {"hostname-label", NULL, "WARPGAUGE_HOSTNAME_LABEL", FLAG_TEXT, &out->hostname_label,
+         "NAME", "The name of the host label (default Hostname).", 0, 0},
+        {"replace-blanks-in-model-name", "rbmn", "DCGM_EXPORTER_REPLACE_BLANKS_IN_MODEL_NAME",
+         FLAG_BOOL, &out->replace_blanks, NULL, "Turn the spaces in modelName into dashes.", 0, 0},
+        {"xid-count-window-size", "x", "DCGM_EXPORTER_XID_COUNT_WINDOW_SIZE", FLAG_INTEGER,
+         &typed->xid_window_ms, "MS", "How far back Xids are counted (default 300000).", 1,
+         365 * DAY_MS},
+        {"clock-events-count-window-size", NULL, "DCGM_EXPORTER_CLOCK_EVENTS_COUNT_WINDOW_SIZE",
+         FLAG_INTEGER, &typed->clock_events_window_ms, "MS",
+         "How far back clock events are counted (default 300000).", 1, 365 * DAY_MS},
+        {"profiling-source", NULL, "WARPGAUGE_PROFILING_SOURCE", FLAG_CHOICE,
+         &typed->profiling_source, "auto|gpm|pm|none",
+         "Where profiling fields come from (default auto).", 0, 0},
+        {"pm-trigger", NULL, "WARPGAUGE_PM_TRIGGER", FLAG_CHOICE, &typed->pm_trigger, "auto|sysclk",
+         "What paces the pm source; sysclk forces the trigger of older chips (default auto).", 0,
+         0},
+        {"pm-memory", NULL, "WARPGAUGE_PM_MEMORY", FLAG_INTEGER, &typed->pm_memory_mib, "MIB",
+         "The cap on the pm source's buffers, for all GPUs together (default 192).", 1, 65536},
+        {"driver-timeout", NULL, "WARPGAUGE_DRIVER_TIMEOUT", FLAG_DURATION, &out->driver_timeout_ns,
+         "DURATION", "How long a driver call may take before it counts as hung (default 3s).",
+         10 * MS, 3600 * SECOND},
+        {"kmsg", NULL, "WARPGAUGE_KMSG", FLAG_TEXT, &out->kmsg, "PATH|none",
+         "The kernel log to read Xids from (default /dev/kmsg; none with --simulate).", 0, 0},
+        {"socket", NULL, "WARPGAUGE_SOCKET", FLAG_TEXT, &out->socket, "PATH|none",
+         "The control socket (default: in /run/warpgauge or your runtime directory).", 0, 0},
+        {"control-group", NULL, "WARPGAUGE_CONTROL_GROUP", FLAG_TEXT, &out->control_group, "GROUP",
+         "A group whose members may control collection through the socket.", 0, 0},
+        {"state-dir", NULL, "WARPGAUGE_STATE_DIR", FLAG_TEXT, &out->state_dir, "DIR",
+         "Where to keep what must outlast a restart.", 0, 0},
+        {"simulate", NULL, "WARPGAUGE_SIMULATE", FLAG_TEXT, &out->simulate, "SCENARIO",
+         "Read simulated GPUs, from a scenario's name or file.", 0, 0},
+        {"allow-injection", NULL, "WARPGAUGE_ALLOW_INJECTION", FLAG_BOOL, &out->allow_injection,
+         NULL, "Let 'warpgauge inject' add faults.", 0, 0},
+        {"check", NULL, "WARPGAUGE_CHECK", FLAG_BOOL, &out->check, NULL,
+         "Check the flags and the counters file, then exit.", 0, 0},
+        {"debug", NULL, "DCGM_EXPORTER_DEBUG", FLAG_BOOL, &out->debug, NULL, "Log in detail.", 0,
+         0},
+        {"log-format", NULL, "DCGM_EXPORTER_LOG_FORMAT", FLAG_CHOICE, &typed->log_format,
+         "text|json", "The form of log lines (default text).", 0, 0},
+        {"version", "v", NULL, FLAG_BOOL, &typed->version, NULL, "Show the version.", 0, 0},
+        {"web-config-file", NULL, "DCGM_EXPORTER_WEB_CONFIG_FILE", FLAG_TEXT,
+         &typed->web_config_file, NULL, NULL, 0, 0},
+    };
+    struct flag flags[ARRAY_LEN(own) + IGNORED_FLAG_COUNT];
+    char usage[256];
+    char example[256];
+    struct command_line line = {
+        .usage = usage,
+        .summary = "Collect GPU metrics and serve them to Prometheus.\n"
+                   "Other flags of dcgm-exporter are accepted with a warning, except\n"
+                   "--web-config-file, which is refused.",
+        .example = example,
+        .flags = flags,
+        .flag_count = ARRAY_LEN(flags),
+    };
+
+    memcpy(flags, own, sizeof(own));
+    ignored_flags_describe(&typed->ignored, flags + ARRAY_LEN(own));
+    snprintf(usage, sizeof(usage), "%s [flags]", arguments[0]);
+    snprintf(example, sizeof(example), "%s -f etc/dcp-metrics-included.csv -a :9400 -c 5000",
+             arguments[0]);
+    return flags_parse(&line, count, arguments);
+}
+
+/* Why the host label cannot have this name, or NULL. */
+static const char *label_problem(const char *name)
+{
+    static const char *const taken[] = {
+        "gpu",      "UUID",           "uuid",          "pci_bus_id",
+        "device",   "modelName",      "GPU_I_PROFILE", "GPU_I_ID",
+        "err_code", "err_msg",        "clock_event",   "window_size_in_ms",
+        "xid",      "field",          "reason",        "source",
+        "unit",     "container",      "namespace",     "pod",
+        "pod_uid",  "container_name", "pod_name",      "pod_namespace",
+        "hpc_job",  "vgpu",
+    };
+    size_t length = strlen(name);
+
+    if (strspn(name, LABEL_START) == 0 || strspn(name, LABEL_START "0123456789") != length ||
+        length > MAX_LABEL_LENGTH)
+        return "a label name is 1 to 63 letters, digits and underscores, with no digit first";
+    if (strncmp(name, "__", 2) == 0)
+        return "Prometheus reserves names that start with __";
+    if (strncasecmp(name, "DCGM_", 5) == 0)
+        return "names that start with DCGM_ are kept for fields used as labels";
+    for (size_t i = 0; i < ARRAY_LEN(taken); i++)
+        if (strcmp(name, taken[i]) == 0)
+            return "another label has that name";
+    return NULL;
+}
+
+/* The host of "host", "host:port" or "[v6]:port". */
+static void copy_host(char *to, size_t size, const char *address)
+{
+    bool bracketed = address[0] == '[';
+
+    text_copy(to, size, address + bracketed);
+    if (bracketed || strchr(to, ':') == strrchr(to, ':'))
+        to[strcspn(to, bracketed ? "]" : ":")] = '\0';
+}
+
+static void choose_hostname(const struct typed *typed, struct serve_options *out)
+{
+    const char *remote = ignored_flags_remote_host(&typed->ignored);
+    const char *node = getenv("NODE_NAME");
+    struct utsname kernel;
+
+    if (remote != NULL)
+        copy_host(out->hostname, sizeof(out->hostname), remote);
+    else if (node != NULL && node[0] != '\0')
+        TEXT_COPY(out->hostname, node);
+    else if (uname(&kernel) == 0)
+        TEXT_COPY(out->hostname, kernel.nodename);
+}
+
+static enum parse_outcome check(const char *program, const struct typed *typed,
+                                struct serve_options *out)
+{
+    const char *problem = label_problem(out->hostname_label);
+    struct buffer error = {0};
+    enum parse_outcome outcome = PARSE_RUN;
+
+    if (typed->web_config_file != NULL && typed->web_config_file[0] != '\0')
+        return flags_fail(
+            program, "--web-config-file ($DCGM_EXPORTER_WEB_CONFIG_FILE) is not supported, and "
+                     "ignoring it would serve metrics without TLS or passwords; remove it, "
+                     "listen on 127.0.0.1 and put a proxy in front");
+    if (problem != NULL)
+        return flags_fail(program, "--hostname-label cannot be \"%s\": %s", out->hostname_label,
+                          problem);
+    if (!selector_parse(typed->devices, &out->devices, &error))
+        outcome = flags_fail(program, "--devices: %s", error.data);
+    buffer_free(&error);
+    return outcome;
+}
+
+static void convert(const struct typed *typed, struct serve_options *out)
+{
+    out->interval_ns = typed->interval_ms * MS;
+    out->xid_window_ns = typed->xid_window_ms * MS;
+    out->clock_events_window_ns = typed->clock_events_window_ms * MS;
+    out->log_json = typed->log_format == 1;
+    out->profiling_source = (enum profiling_source)typed->profiling_source;
+    out->pm_sysclk = typed->pm_trigger == 1;
+    out->pm_memory_bytes = (size_t)typed->pm_memory_mib * MIB;
+    /* The real kernel's Xids must not be pinned on simulated GPUs. */
+    if (out->kmsg == NULL)
+        out->kmsg = out->simulate != NULL ? "none" : "/dev/kmsg";
+    choose_hostname(typed, out);
+    ignored_flags_warn(&typed->ignored, &out->warnings);
+}
+
+enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out)
+{
+    struct typed typed = {
+        .interval_ms = 30000,
+        .xid_window_ms = 300000,
+        .clock_events_window_ms = 300000,
+        .pm_memory_mib = 192,
+        .devices = "f",
+    };
+
+    *out = (struct serve_options){
+        .address = ":9400",
+        .hostname_label = "Hostname",
+        .driver_timeout_ns = 3 * SECOND,
+    };
+    enum parse_outcome outcome = read_flags(count, arguments, &typed, out);
+    if (outcome != PARSE_RUN)
+        return outcome;
+    if (typed.version) {
+        printf("warpgauge %s\n", WARPGAUGE_VERSION);
+        return PARSE_DONE;
+    }
+    outcome = check(arguments[0], &typed, out);
+    if (outcome == PARSE_RUN)
+        convert(&typed, out);
+    return outcome;
+}
