@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/util.h"
+#include "fields/nvml_recipe.h"
 
 /* The fields that code refers to by id. Ids are DCGM's. */
 enum field_id {
@@ -46,25 +47,20 @@ enum field_kind {
     KIND_DERIVED,    /* worked out by the engine from events and other fields */
 };
 
-/* How NVML gives a device field. `call` picks a reader of worker/device_fields.c. */
-struct nvml_recipe {
-    uint8_t call;
-    uint32_t argument, scope;
-};
-
+/* Packed into 64 bytes: rows hold pointers, so every process has its own copy of the table. */
 struct field {
     uint16_t id;
-    enum field_kind kind;
-    enum field_type type;
+    enum field_kind kind : 8;
+    enum field_type type : 8;
+    struct nvml_recipe nvml;
     const char *name;    /* DCGM 4.6's */
     const char *aliases; /* the other accepted names, separated by spaces; or NULL */
     const char *help;
     const char *unit; /* for the busy-time counters of a ratio, such as "tensor"; or NULL */
     double limit;     /* a value above it, or below 0, cannot be true; 0 if there is no bound */
     double scale;     /* from the driver's unit to the field's; 0 if they are the same */
-    struct nvml_recipe nvml;
-    uint16_t gpm_id;
-    uint8_t links; /* for a field with one value per NVLink, the most links; else 0 */
+    uint16_t gpm_id;  /* with `links`, that of link 0; link n has gpm_id + 2n */
+    uint8_t links;    /* for a field with one value per NVLink, the most links; else 0 */
 };
 
 /* Rows are in ascending id. */
@@ -74,10 +70,14 @@ size_t field_index(const struct field *field);
 
 const struct field *field_by_id(unsigned id); /* NULL if there is none */
 
-/* Looks up any accepted name, in any letter case, and gives its proper spelling. */
 enum {
     FIELD_NAME_SIZE = 160
 };
+
+/*
+ * Looks up any accepted name, in any letter case, and gives its proper spelling; NULL if there is
+ * none. Where two names differ only in case, an exact match wins.
+ */
 const struct field *field_by_name(const char *name, char spelling[FIELD_NAME_SIZE]);
 
 /* The accepted name that is most like `name`. */
