@@ -1,0 +1,10 @@
+/* The bytes of a counters file, as an editor or a spreadsheet saved them, turned into text. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Appends valid UTF-8 whose only control characters are tabs and '\n' line ends, with invisible
+ * marks dropped and odd spaces made plain. False if the bytes are not text.
+ */
+bool counters_decode(const char *bytes, size_t length, struct buffer *text);
