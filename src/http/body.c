@@ -1,0 +1,110 @@
+#include "http/body.h"
+
+#include <event2/buffer.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+/* Rows repeat within a few KiB, so 48 KiB of zlib state serves where the default takes 256. */
+enum {
+    WINDOW_BITS = 13,
+    MEMORY_LEVEL = 5,
+    GZIP_WRAPPER = 16
+};
+
+struct http_body {
+    size_t references;
+    struct buffer text;
+    struct buffer gzipped; /* empty until first asked for */
+};
+
+struct http_body *http_body_new(struct buffer *text)
+{
+    struct http_body *body = xcalloc(1, sizeof(*body));
+
+    body->references = 1;
+    body->text = *text;
+    *text = (struct buffer){0};
+    return body;
+}
+
+struct http_body *http_body_retain(struct http_body *body)
+{
+    body->references++;
+    return body;
+}
+
+void http_body_release(struct http_body *body)
+{
+    if (body == NULL || --body->references > 0)
+        return;
+    buffer_free(&body->text);
+    buffer_free(&body->gzipped);
+    free(body);
+}
+
+/* Leaves *out empty on failure. */
+static void gzip(const struct buffer *text, struct buffer *out)
+{
+    z_stream stream = {.next_in = (Bytef *)text->data, .avail_in = (uInt)text->length};
+    int result = Z_OK;
+
+    if (text->length > UINT_MAX ||
+        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS + GZIP_WRAPPER, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return;
+    while (result == Z_OK) {
+        Bytef chunk[4096];
+        stream.next_out = chunk;
+        stream.avail_out = sizeof(chunk);
+        result = deflate(&stream, Z_FINISH);
+        buffer_append(out, chunk, sizeof(chunk) - stream.avail_out);
+    }
+    deflateEnd(&stream);
+    if (result != Z_STREAM_END)
+        buffer_clear(out);
+}
+
+static void on_sent(const void *bytes, size_t length, void *body)
+{
+    (void)bytes;
+    (void)length;
+    http_body_release(body);
+}
+
+bool http_body_attach(struct http_body *body, bool want_gzip, struct evbuffer *out)
+{
+    if (body->text.length == 0)
+        return false;
+    if (want_gzip && body->gzipped.length == 0)
+        gzip(&body->text, &body->gzipped);
+    bool gzipped = want_gzip && body->gzipped.length > 0;
+    const struct buffer *bytes = gzipped ? &body->gzipped : &body->text;
+    if (evbuffer_add_reference(out, bytes->data, bytes->length, on_sent, body) != 0)
+        abort(); /* out of memory; an empty page would pass for a true one */
+    http_body_retain(body);
+    return gzipped;
+}
+
+/* `parameters` is what follows a coding's name, such as " ; q=0.5, br". */
+static bool has_weight(const char *parameters)
+{
+    parameters += strspn(parameters, " \t;");
+    return strncasecmp(parameters, "q=", 2) != 0 || strtod(parameters + 2, NULL) > 0;
+}
+
+bool http_accepts_gzip(const char *accept_encoding)
+{
+    bool any = false;
+
+    for (const char *item = accept_encoding; item != NULL; item = strchr(item, ',')) {
+        item += strspn(item, ", \t");
+        size_t length = strcspn(item, ",; \t");
+        if (length == 4 && strncasecmp(item, "gzip", length) == 0)
+            return has_weight(item + length);
+        if (length == 1 && item[0] == '*')
+            any = has_weight(item + length);
+    }
+    return any;
+}

@@ -1,0 +1,109 @@
+#include "http/listen.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct endpoint {
+    char host[256]; /* empty for every interface */
+    const char *port;
+};
+
+static bool split_address(const char *address, struct endpoint *out)
+{
+    const char *colon = strrchr(address, ':');
+    int64_t port = 0;
+
+    if (colon == NULL || !parse_integer(colon + 1, 0, UINT16_MAX, &port))
+        return false;
+    bool bracketed = address[0] == '[' && colon[-1] == ']';
+    size_t length = (size_t)(colon - address) - (bracketed ? 2 : 0);
+    if (length >= sizeof(out->host))
+        return false;
+    snprintf(out->host, sizeof(out->host), "%.*s", (int)length, address + bracketed);
+    out->port = colon + 1;
+    return strpbrk(out->host, bracketed ? "[]" : "[]:") == NULL;
+}
+
+/* A socket, or a negated errno value. */
+static int listen_at(const struct addrinfo *place)
+{
+    const int on = 1;
+    const int off = 0;
+    int fd = socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (fd < 0)
+        return -errno;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+    if (place->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
+    if (bind(fd, place->ai_addr, place->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+    int cause = errno;
+    close(fd);
+    return -cause;
+}
+
+/* Moves on only from addresses that this machine lacks: a port in use must stay an error. */
+static int listen_at_first(const struct addrinfo *places, int preferred_family)
+{
+    int fd = -EADDRNOTAVAIL;
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (const struct addrinfo *place = places; place != NULL; place = place->ai_next) {
+            if ((place->ai_family == preferred_family) != (pass == 0))
+                continue;
+            fd = listen_at(place);
+            if (fd != -EAFNOSUPPORT && fd != -EADDRNOTAVAIL)
+                return fd;
+        }
+    }
+    return fd;
+}
+
+static void describe_socket(int fd, struct buffer *out)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof(address);
+    char host[NI_MAXHOST] = "?";
+    char port[NI_MAXSERV] = "?";
+
+    if (getsockname(fd, (struct sockaddr *)&address, &size) == 0)
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    buffer_printf(out, address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+int http_listen(const char *address, struct buffer *bound, struct buffer *error)
+{
+    const struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV,
+                                   .ai_socktype = SOCK_STREAM};
+    struct addrinfo *places = NULL;
+    struct endpoint endpoint;
+
+    if (!split_address(address, &endpoint)) {
+        buffer_printf(error,
+                      "cannot listen on \"%s\": write HOST:PORT, :PORT or [IPV6]:PORT, with a port "
+                      "up to 65535",
+                      address);
+        return -1;
+    }
+    bool everywhere = endpoint.host[0] == '\0';
+    int result = getaddrinfo(everywhere ? NULL : endpoint.host, endpoint.port, &hints, &places);
+    if (result != 0) {
+        buffer_printf(error, "cannot listen on %s: %s", address, gai_strerror(result));
+        return -1;
+    }
+    /* IPv6's wildcard takes IPv4 too. For a name, dcgm-exporter prefers IPv4. */
+    int fd = listen_at_first(places, everywhere ? AF_INET6 : AF_INET);
+    freeaddrinfo(places);
+    if (fd < 0) {
+        buffer_printf(error, "cannot listen on %s: %s", address, strerror(-fd));
+        return -1;
+    }
+    describe_socket(fd, bound);
+    return fd;
+}
