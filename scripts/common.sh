@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What the other scripts share: installing packages and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=$(realpath -m "${WARPGAUGE_BUILD:-$root/build}")
+
+declare -A packages=(
+    [build]="build-essential cmake pkg-config libevent-dev libjansson-dev zlib1g-dev"
+    [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl"
+    [lint]="libcmocka-dev clang-format clang-tidy shellcheck flake8"
+)
+
+say() {
+    echo "$0: $*" >&2
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|[[:space:]])installed ]]
+}
+
+apt_install() {
+    local status=0 mask=false
+    # The tests start a Prometheus of their own, so keep the package from starting its service.
+    if [[ " $* " == *" prometheus "* && -d /run/systemd/system ]] &&
+        ! systemctl cat prometheus.service &>/dev/null; then
+        mask=true
+        as_root systemctl --quiet --runtime mask prometheus.service
+    fi
+    as_root apt-get update -qq || say "could not update the package lists; using the ones at hand"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "$@" || status=$?
+    if $mask; then
+        as_root systemctl --quiet --runtime unmask prometheus.service
+        ((status != 0)) || as_root systemctl --quiet disable prometheus.service
+    fi
+    return "$status"
+}
+
+# install_packages GROUP...: installs what is missing from those groups of $packages.
+install_packages() {
+    local group package wanted=() missing=()
+    for group; do
+        read -r -a wanted <<<"${wanted[*]} ${packages[$group]}"
+    done
+    if ! command -v apt-get >/dev/null; then
+        say "this system has no apt-get; it needs its own versions of: ${wanted[*]}"
+        return
+    fi
+    for package in "${wanted[@]}"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+        say "there is no sudo here; as root, run: apt-get install ${missing[*]}"
+        return 1
+    fi
+    say "installing ${missing[*]}"
+    apt_install "${missing[@]}" >&2
+}
+
+# build DIR CMAKE_OPTION...
+build() {
+    cmake -S "$root" -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+        -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >&2 &&
+        cmake --build "$1" --parallel "$(nproc)" >&2
+}
