@@ -1,17 +1,11 @@
 /* Following the kernel log for Xids: /dev/kmsg, or a file in kmsg, dmesg or syslog form. */
 #pragma once
 
+#include "xid/pci_address.h"
 #include "xid/xid.h"
 
 struct event_base;
 struct kernel_log;
-
-struct pci_address {
-    unsigned domain, bus, device;
-};
-
-/* Reads NVML's "00000000:1B:00.0" as well as the kernel's forms. */
-bool pci_address_parse(const char *text, struct pci_address *out);
 
 struct kernel_log_client {
     void *context;
@@ -24,6 +18,7 @@ struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
                                   const struct kernel_log_client *client);
 
 /* Takes a descriptor of the path, or -1 if it could not be opened. What the first descriptor
- * already holds is history and is skipped; a later one is read from its start. */
+ * already holds is history and is skipped; a later one is read from its start, once the one
+ * before has been read to its end. Open a FIFO with O_NONBLOCK. */
 void kernel_log_attach(struct kernel_log *log, int fd);
 void kernel_log_free(struct kernel_log *log);

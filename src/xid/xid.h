@@ -8,6 +8,9 @@ enum xid_origin {
     XID_FROM_LOG,
 };
 
+/* Reports of one Xid from the two origins come at most this far apart. */
+#define XID_PAIRING_SECONDS 10
+
 struct xid {
     enum xid_origin origin;
     unsigned code;
@@ -20,3 +23,16 @@ struct xid {
 
 /* What dcgm-exporter puts in `err_msg`, where alerts match on it; else our own name for it. */
 const char *xid_message(unsigned code);
+
+enum xid_severity {
+    SEVERITY_UNSTATED,
+    SEVERITY_NONFATAL,
+    SEVERITY_FATAL,
+};
+
+/* Whether it is one of the NVLink 5 errors, 144 to 150, whose line states a severity. */
+bool xid_has_severity(unsigned code);
+enum xid_severity xid_severity(const struct xid *xid);
+
+/* The action that the line of an Xid 154 asks for, numbered as in field 1523; else -1. */
+int xid_recovery_action(const struct xid *xid);

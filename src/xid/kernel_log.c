@@ -1,0 +1,259 @@
+#include "xid/kernel_log.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "xid/line_reader.h"
+
+#define UNWATCHED_POLL_NS SECOND
+#define WATCHED_POLL_NS (10 * SECOND) /* inotify misses other machines' writes */
+#define REOPEN_RETRY_NS (30 * SECOND)
+#define KMSG_DEVICE makedev(1, 11)
+
+enum {
+    STEPS_PER_TURN = 256 /* each is one read, one line or one Xid */
+};
+
+struct source {
+    int fd;
+    int watch;
+    struct stat identity;
+};
+
+static const struct source no_source = {.fd = -1, .watch = -1};
+
+struct kernel_log {
+    struct event_base *loop;
+    char *path;
+    struct kernel_log_client client;
+    struct event *timer, *readable, *notified;
+    int inotify_fd, folder_watch;
+    struct source current;
+    struct source next; /* after a rotation, until its writer moves over */
+    bool skips_history;
+    struct stat asked_for;
+    int64_t ask_again_ns;
+    struct line_reader reader;
+    struct xid_parser parser;
+    struct xid_line undelivered;
+};
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static void wake_after(struct kernel_log *log, int64_t delay_ns)
+{
+    struct timeval delay = clock_timeval(delay_ns);
+
+    evtimer_add(log->timer, &delay);
+}
+
+static void close_source(struct kernel_log *log, struct source *source)
+{
+    if (source->watch >= 0)
+        inotify_rm_watch(log->inotify_fd, source->watch);
+    if (source->fd >= 0)
+        close(source->fd);
+    *source = no_source;
+}
+
+static void watch_folder(struct kernel_log *log)
+{
+    char *path = xstrdup(log->path);
+
+    log->folder_watch = inotify_add_watch(log->inotify_fd, dirname(path), IN_CREATE | IN_MOVED_TO);
+    free(path);
+}
+
+/* A logger goes on writing to a rotated file until it is told, so an empty successor waits. */
+static bool next_has_begun(const struct kernel_log *log)
+{
+    struct stat now;
+
+    return log->next.fd >= 0 && (log->current.fd < 0 || fstat(log->next.fd, &now) != 0 ||
+                                 !S_ISREG(now.st_mode) || now.st_size > 0);
+}
+
+static void ask_if_replaced(struct kernel_log *log)
+{
+    const struct source *newest = log->next.fd >= 0 ? &log->next : &log->current;
+    struct stat found = {0};
+
+    /* A path that we may not look at is asked for now and then: the opener may have more rights. */
+    if (stat(log->path, &found) != 0 && errno == ENOENT) {
+        log->skips_history = false;
+        log->asked_for = found;
+        return;
+    }
+    if (newest->fd >= 0 && same_file(&found, &newest->identity))
+        return;
+    if (same_file(&found, &log->asked_for) && clock_now_ns() < log->ask_again_ns)
+        return;
+    log->asked_for = found;
+    log->ask_again_ns = clock_now_ns() + REOPEN_RETRY_NS;
+    log->client.on_reopen(log->client.context);
+}
+
+/* LINE_AGAIN if the turn ended with work left. */
+static enum line_result read_turn(struct kernel_log *log)
+{
+    struct xid_line *line = &log->undelivered;
+    size_t length;
+
+    for (int step = 0; step < STEPS_PER_TURN; step++) {
+        if (line->times > 0) {
+            line->times--;
+            line->xid.wall_ns = clock_wall_ns();
+            log->client.on_xid(log->client.context, &line->gpu, &line->xid);
+            continue;
+        }
+        enum line_result result = line_reader_next(&log->reader, &length);
+        if (result == LINE_BLOCKED || result == LINE_AT_END)
+            return result;
+        if (result == LINE_READY &&
+            !xid_parser_feed(&log->parser, log->reader.line, length, clock_now_ns(), line))
+            line->times = 0;
+    }
+    return LINE_AGAIN;
+}
+
+static void on_wake(evutil_socket_t fd, short what, void *context);
+
+static void switch_to_next(struct kernel_log *log)
+{
+    if (log->readable)
+        event_free(log->readable);
+    close_source(log, &log->current);
+    log->current = log->next;
+    log->next = no_source;
+    log->readable = event_new(log->loop, log->current.fd, EV_READ, on_wake, log);
+    line_reader_start(&log->reader, log->current.fd, S_ISREG(log->current.identity.st_mode));
+}
+
+static void on_wake(evutil_socket_t fd, short what, void *context)
+{
+    struct kernel_log *log = context;
+    enum line_result result = log->current.fd >= 0 ? read_turn(log) : LINE_AT_END;
+
+    (void)fd;
+    (void)what;
+    if (result == LINE_AGAIN) {
+        wake_after(log, 0);
+        return;
+    }
+    if (next_has_begun(log)) {
+        switch_to_next(log);
+        wake_after(log, 0);
+        return;
+    }
+    /* A FIFO with no writer is always readable, so it is left to inotify, like a file. */
+    if (result == LINE_BLOCKED && event_add(log->readable, NULL) == 0 &&
+        S_ISCHR(log->current.identity.st_mode))
+        return;
+    watch_folder(log);
+    bool watched = log->folder_watch >= 0 && (log->current.fd < 0 || log->current.watch >= 0);
+    wake_after(log, watched ? WATCHED_POLL_NS : UNWATCHED_POLL_NS);
+    ask_if_replaced(log);
+}
+
+static void on_notified(evutil_socket_t fd, short what, void *context)
+{
+    char events[4096];
+
+    (void)what;
+    if (read(fd, events, sizeof(events)) > 0)
+        wake_after(context, 0);
+}
+
+struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
+                                  const struct kernel_log_client *client)
+{
+    struct kernel_log *log = xcalloc(1, sizeof(*log));
+
+    log->loop = loop;
+    log->path = xstrdup(path);
+    log->client = *client;
+    log->current = log->next = no_source;
+    log->skips_history = true;
+    log->timer = evtimer_new(loop, on_wake, log);
+    log->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (log->inotify_fd >= 0) {
+        log->notified = event_new(loop, log->inotify_fd, EV_READ | EV_PERSIST, on_notified, log);
+        event_add(log->notified, NULL);
+    }
+    return log;
+}
+
+static bool is_new_log(const struct kernel_log *log, int fd, struct stat *identity)
+{
+    if (fstat(fd, identity) != 0 || !(S_ISREG(identity->st_mode) || S_ISFIFO(identity->st_mode) ||
+                                      identity->st_rdev == KMSG_DEVICE)) {
+        if (!same_file(identity, &log->asked_for))
+            log_warn("no Xids are read from %s: not a file, a FIFO or /dev/kmsg", log->path);
+        return false;
+    }
+    return !(log->current.fd >= 0 && same_file(identity, &log->current.identity)) &&
+           !(log->next.fd >= 0 && same_file(identity, &log->next.identity));
+}
+
+/* A file that is there but shut holds history when it opens at last; one that is not, does not. */
+static void note_failed_open(struct kernel_log *log)
+{
+    struct stat found = {0};
+
+    if (stat(log->path, &found) != 0 && errno == ENOENT)
+        log->skips_history = false;
+    else if (log->ask_again_ns == 0)
+        log->asked_for = found;
+    log->ask_again_ns = clock_now_ns() + REOPEN_RETRY_NS;
+}
+
+void kernel_log_attach(struct kernel_log *log, int fd)
+{
+    struct source source = {.fd = fd, .watch = -1};
+
+    wake_after(log, 0);
+    if (fd < 0 || !is_new_log(log, fd, &source.identity)) {
+        close_source(log, &source);
+        note_failed_open(log);
+        return;
+    }
+    close_source(log, &log->next);
+    fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
+    if (log->skips_history || S_ISCHR(source.identity.st_mode))
+        lseek(fd, 0, SEEK_END);
+    if (!S_ISCHR(source.identity.st_mode))
+        source.watch = inotify_add_watch(log->inotify_fd, log->path, IN_MODIFY);
+    log->skips_history = false;
+    log->next = source;
+    if (log->current.fd < 0)
+        switch_to_next(log);
+}
+
+void kernel_log_free(struct kernel_log *log)
+{
+    if (!log)
+        return;
+    if (log->readable)
+        event_free(log->readable);
+    close_source(log, &log->current);
+    close_source(log, &log->next);
+    if (log->notified) {
+        event_free(log->notified);
+        close(log->inotify_fd);
+    }
+    event_free(log->timer);
+    free(log->path);
+    free(log);
+}

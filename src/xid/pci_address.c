@@ -1,0 +1,47 @@
+#include "xid/pci_address.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *scan_hex(const char *text, size_t max_digits, unsigned *out)
+{
+    size_t length = strspn(text, "0123456789abcdefABCDEF");
+    char digits[9] = "";
+
+    if (length == 0 || length > max_digits)
+        return NULL;
+    memcpy(digits, text, length);
+    *out = (unsigned)strtoul(digits, NULL, 16);
+    return text + length;
+}
+
+const char *pci_address_scan(const char *text, struct pci_address *out)
+{
+    struct pci_address address;
+
+    if (strncmp(text, "PCI:", 4) == 0)
+        text += 4;
+    text = scan_hex(text, 8, &address.domain);
+    if (!text || *text != ':')
+        return NULL;
+    text = scan_hex(text + 1, 2, &address.bus);
+    if (!text || *text != ':')
+        return NULL;
+    text = scan_hex(text + 1, 2, &address.device);
+    if (!text)
+        return NULL;
+    *out = address;
+    return text[0] == '.' && text[1] >= '0' && text[1] <= '7' ? text + 2 : text;
+}
+
+bool pci_address_parse(const char *text, struct pci_address *out)
+{
+    const char *rest = pci_address_scan(text, out);
+
+    return rest && *rest == '\0';
+}
+
+bool pci_address_equal(const struct pci_address *a, const struct pci_address *b)
+{
+    return a->domain == b->domain && a->bus == b->bus && a->device == b->device;
+}

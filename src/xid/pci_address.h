@@ -1,0 +1,16 @@
+/* Where a GPU sits on the bus. The function number is left out, as in most Xid lines. */
+#pragma once
+
+#include "base/util.h"
+
+struct pci_address {
+    unsigned domain, bus, device;
+};
+
+/* Reads NVML's "00000000:1B:00.0" as well as the kernel's forms. */
+bool pci_address_parse(const char *text, struct pci_address *out);
+
+/* The same at the start of a longer text. Returns what follows the address, or NULL. */
+const char *pci_address_scan(const char *text, struct pci_address *out);
+
+bool pci_address_equal(const struct pci_address *a, const struct pci_address *b);
