@@ -44,7 +44,8 @@ static void trim(struct buffer *cell, const char *trailing)
     cell->data[cell->length] = '\0';
     size_t leading = strspn(cell->data, BLANKS "\n");
     cell->length -= leading;
-    memmove(cell->data, cell->data + leading, cell->length + 1);
+    if (leading > 0)
+        memmove(cell->data, cell->data + leading, cell->length + 1);
 }
 
 static void empty(struct buffer *cell)
@@ -148,7 +149,7 @@ static const char *read_help(const char *text, char separator, struct counters_r
         if (at_row_end(text))
             return text;
         if (row->help.length > 0 && !starts_with(text, "\"\""))
-            buffer_add(&row->help, ", ");
+            buffer_add(&row->help, starts_with(text, "\" ") ? "," : ", ");
     }
     const char *end = text;
     while (*end != '\0' && *end != '\n' && !begins_a_comment(end))
@@ -156,6 +157,12 @@ static const char *read_help(const char *text, char separator, struct counters_r
     buffer_append(&row->help, text, (size_t)(end - text));
     trim(&row->help, padding);
     return end;
+}
+
+/* Nothing, a comment, a spreadsheet's separator hint or a code fence that was pasted along. */
+static bool is_remark(const char *name)
+{
+    return at_row_end(name) || starts_with(name, "sep=") || starts_with(name, "```");
 }
 
 static const char *read_cells(const char *text, struct counters_row *row)
@@ -167,7 +174,7 @@ static const char *read_cells(const char *text, struct counters_row *row)
     /* Spaces separate cells only after a name, so that a title stays in one piece. */
     bool named = starts_with(text, "dcgm_");
     text = read_word(text, named ? BLANKS SEPARATORS "#\n" : SEPARATORS "\t#\n", &row->name, row);
-    if (row->name.length == 0 || row->name.data[0] == '#' || starts_with(row->name.data, "sep=")) {
+    if (is_remark(row->name.data)) {
         empty(&row->name);
         return text;
     }

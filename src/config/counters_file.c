@@ -91,6 +91,10 @@ static void take_unknown(struct parser *parser, const struct counters_row *row)
 {
     char nearest[FIELD_NAME_SIZE];
 
+    if (field_by_name(row->type.data, nearest) || field_by_name(row->help.data, nearest)) {
+        mistake(parser, "%s must be in the first column; the order is name, type, help", nearest);
+        return;
+    }
     field_nearest_name(row->name.data, nearest);
     if (is_heading(parser, row, nearest))
         parser->titles++;
@@ -195,6 +199,12 @@ static void take_row(struct parser *parser, struct counters_row *row)
         insert(parser, counter, type, help);
 }
 
+static void count_lines(struct parser *parser, const char *from, const char *to)
+{
+    for (; from < to; from++)
+        parser->line += *from == '\n';
+}
+
 static void take_rows(struct parser *parser, const char *text)
 {
     struct counters_row row = {0};
@@ -213,8 +223,8 @@ static void take_rows(struct parser *parser, const char *text)
             take_row(parser, &row);
             parser->rows++;
         }
-        for (; text < next; text++)
-            parser->line += *text == '\n';
+        count_lines(parser, text, next);
+        text = next;
     }
     counters_row_free(&row);
 }
@@ -226,12 +236,14 @@ struct counters *counters_parse(const char *bytes, size_t length, const char *or
     struct parser parser = {.origin = origin, .line = 1, .errors = errors, .counters = counters};
     struct buffer text = {0};
 
-    if (length > MAX_MIB * MIB)
+    if (length > MAX_MIB * MIB) {
         mistake(&parser, "the file is larger than the limit of %d MiB", MAX_MIB);
-    else if (!counters_decode(bytes, length, &text))
-        mistake(&parser, "the file is not UTF-8 or UTF-16 text; save it as CSV");
-    else
+    } else if (counters_decode(bytes, length, &text)) {
         take_rows(&parser, text.data);
+    } else {
+        count_lines(&parser, text.data, text.data + text.length);
+        mistake(&parser, "a NUL character: this is not UTF-8 or UTF-16 text; save it as CSV");
+    }
     buffer_free(&text);
     if (parser.mistakes == 0 && counters->count == 0) {
         parser.line = 1;

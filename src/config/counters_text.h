@@ -5,6 +5,6 @@
 
 /*
  * Appends valid UTF-8 whose only control characters are tabs and '\n' line ends, with invisible
- * marks dropped and odd spaces made plain. False if the bytes are not text.
+ * marks dropped and odd spaces made plain. Stops and returns false at a NUL character.
  */
 bool counters_decode(const char *bytes, size_t length, struct buffer *text);

@@ -27,35 +27,35 @@
 
 #define LACKING(id, name, aliases, type) \
     ROW(id, name, aliases, LACKING, type, .help = "A DCGM field that warpgauge does not collect.")
-#define REPLACED(id, name, aliases, text) ROW(id, name, aliases, LACKING, INTEGER, .help = text)
-#define DERIVED(id, name, aliases, text) ROW(id, name, aliases, DERIVED, INTEGER, .help = text)
+#define REPLACED(id, name, aliases, text) ROW(id, name, aliases, LACKING, INTEGER, .help = (text))
+#define DERIVED(id, name, aliases, text) ROW(id, name, aliases, DERIVED, INTEGER, .help = (text))
 
 /* Device fields. `call`, `argument` and `part` are those of struct nvml_recipe. */
-#define SCALED(id, name, aliases, type, call, argument, part, factor, most, text)                \
-    ROW(id, name, aliases, DEVICE, type, .nvml = {CALL_##call, part, argument}, .scale = factor, \
-        .limit = most, .help = text)
+#define SCALED(id, name, aliases, type, call, argument, part, factor, most, text)                  \
+    ROW(id, name, aliases, DEVICE, type, .nvml = {CALL_##call, part, argument}, .scale = (factor), \
+        .limit = (most), .help = (text))
 #define INTEGER(id, name, aliases, call, argument, part, most, text) \
     SCALED(id, name, aliases, INTEGER, call, argument, part, 0, most, text)
 #define TEXT(id, name, aliases, call, argument, text) \
     SCALED(id, name, aliases, TEXT, call, argument, 0, 0, 0, text)
 
 /* Profiling fields. `gpm` is the id of the GPM metric. */
-#define RATIO(id, name, aliases, gpm, busy_unit, text)                           \
-    ROW(id, name, aliases, MEAN, REAL, .gpm_id = gpm, .scale = 0.01, .limit = 1, \
-        .unit = busy_unit, .help = text)
+#define RATIO(id, name, aliases, gpm, busy_unit, text)                             \
+    ROW(id, name, aliases, MEAN, REAL, .gpm_id = (gpm), .scale = 0.01, .limit = 1, \
+        .unit = (busy_unit), .help = (text))
 #define PERCENT(id, name, aliases, gpm, text) \
-    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = gpm, .limit = 100, .help = text)
-#define PCIE_RATE(id, name, aliases, gpm, text)                                  \
-    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = gpm, .scale = GPM_PCIE_UNIT, \
-        .limit = MAX_PCIE_RATE, .help = text)
-#define LINK_RATE(id, name, aliases, gpm, text)                                                \
-    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = gpm, .scale = MIB, .limit = MAX_LINK_RATE, \
-        .help = text)
-#define PER_LINK(id, name, aliases, gpm, text)                                                 \
-    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = gpm, .scale = MIB, .limit = MAX_LINK_RATE, \
-        .links = 18, .help = text)
+    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = (gpm), .limit = 100, .help = (text))
+#define PCIE_RATE(id, name, aliases, gpm, text)                                    \
+    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = (gpm), .scale = GPM_PCIE_UNIT, \
+        .limit = MAX_PCIE_RATE, .help = (text))
+#define LINK_RATE(id, name, aliases, gpm, text)                                                  \
+    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = (gpm), .scale = MIB, .limit = MAX_LINK_RATE, \
+        .help = (text))
+#define PER_LINK(id, name, aliases, gpm, text)                                                   \
+    ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = (gpm), .scale = MIB, .limit = MAX_LINK_RATE, \
+        .links = 18, .help = (text))
 #define TOTAL(id, name, aliases, gpm, text) \
-    ROW(id, name, aliases, CUMULATIVE, INTEGER, .gpm_id = gpm, .limit = MAX_COUNT, .help = text)
+    ROW(id, name, aliases, CUMULATIVE, INTEGER, .gpm_id = (gpm), .limit = MAX_COUNT, .help = (text))
 
 static const struct field fields[] = {
 /* clang-format off */
