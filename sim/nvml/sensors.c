@@ -1,0 +1,135 @@
+/* The readings that follow the load. */
+#include "base/clock.h"
+#include "nvml/entry.h"
+
+#include <math.h>
+
+#define UTILIZATION_WINDOW_NS (500 * MS)
+
+enum {
+    CLOCK_OF_MEMORY = 2,
+    CLOCK_KINDS = 4,
+    CLOCK_EVENT_IDLE = 1,
+    CODEC_PERIOD_US = 167000,
+};
+
+static double level(const struct nvml_device *device, enum quantity quantity)
+{
+    return timeline_level(&gpu_of(device)->timeline, clock_now_ns()).of[quantity];
+}
+
+static struct quantities recent_mean(const struct nvml_device *device)
+{
+    int64_t now_ns = clock_now_ns();
+
+    return timeline_mean(&gpu_of(device)->timeline, now_ns - UTILIZATION_WINDOW_NS, now_ns);
+}
+
+static bool is_idle(const struct nvml_device *device)
+{
+    return recent_mean(device).of[Q_UTIL] < 0.5;
+}
+
+int nvmlDeviceGetClockInfo(struct nvml_device *device, int kind, unsigned *mhz)
+{
+    ENTER_DEVICE(device, mhz && kind >= 0 && kind < CLOCK_KINDS);
+    const struct profile *profile = profile_of(device);
+    if (kind == CLOCK_OF_MEMORY)
+        *mhz = profile->memory_mhz;
+    else
+        *mhz = is_idle(device) ? profile->idle_sm_mhz : profile->sm_mhz;
+    return NVML_OK;
+}
+
+static uint64_t clock_events(const struct nvml_device *device)
+{
+    uint64_t events = (uint64_t)level(device, Q_CLOCK_EVENTS);
+
+    return events == 0 && is_idle(device) ? CLOCK_EVENT_IDLE : events;
+}
+
+int nvmlDeviceGetCurrentClocksEventReasons(struct nvml_device *device, uint64_t *reasons)
+{
+    ENTER_DEVICE(device, reasons);
+    *reasons = clock_events(device);
+    return NVML_OK;
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(struct nvml_device *device, uint64_t *reasons)
+{
+    ENTER_DEVICE(device, reasons);
+    *reasons = clock_events(device);
+    return NVML_OK;
+}
+
+int nvmlDeviceGetTemperature(struct nvml_device *device, int sensor, unsigned *celsius)
+{
+    ENTER_DEVICE(device, celsius && sensor == 0);
+    *celsius = (unsigned)lround(level(device, Q_TEMPERATURE_C));
+    return NVML_OK;
+}
+
+int nvmlDeviceGetPowerUsage(struct nvml_device *device, unsigned *milliwatts)
+{
+    ENTER_DEVICE(device, milliwatts);
+    *milliwatts = (unsigned)lround(level(device, Q_POWER_W) * 1000);
+    return NVML_OK;
+}
+
+int nvmlDeviceGetUtilizationRates(struct nvml_device *device, struct nvml_utilization *rates)
+{
+    ENTER_DEVICE(device, rates);
+    struct quantities mean = recent_mean(device);
+    rates->gpu = (unsigned)lround(mean.of[Q_UTIL]);
+    rates->memory = (unsigned)lround(mean.of[Q_DRAM] * 100);
+    return NVML_OK;
+}
+
+/* No load uses the video engines. */
+int nvmlDeviceGetEncoderUtilization(struct nvml_device *device, unsigned *percent,
+                                    unsigned *period_us)
+{
+    ENTER_DEVICE(device, percent && period_us);
+    *percent = 0;
+    *period_us = CODEC_PERIOD_US;
+    return NVML_OK;
+}
+
+int nvmlDeviceGetDecoderUtilization(struct nvml_device *device, unsigned *percent,
+                                    unsigned *period_us)
+{
+    ENTER_DEVICE(device, percent && period_us);
+    *percent = 0;
+    *period_us = CODEC_PERIOD_US;
+    return NVML_OK;
+}
+
+static struct nvml_memory_v2 memory_now(const struct nvml_device *device)
+{
+    struct nvml_memory_v2 memory = {
+        .version = NVML_MEMORY_V2_VERSION,
+        .total = (uint64_t)profile_of(device)->memory_mib * MIB,
+        .reserved = (uint64_t)profile_of(device)->reserved_mib * MIB,
+        .used = (uint64_t)(level(device, Q_MEMORY_USED_MIB) * (double)MIB),
+    };
+
+    memory.free = memory.total - memory.reserved - memory.used;
+    return memory;
+}
+
+int nvmlDeviceGetMemoryInfo(struct nvml_device *device, struct nvml_memory *out)
+{
+    ENTER_DEVICE(device, out);
+    struct nvml_memory_v2 memory = memory_now(device);
+    *out = (struct nvml_memory){memory.total, memory.free, memory.used + memory.reserved};
+    return NVML_OK;
+}
+
+int nvmlDeviceGetMemoryInfo_v2(struct nvml_device *device, struct nvml_memory_v2 *out)
+{
+    ENTER_DEVICE(device, out);
+    if (out->version != NVML_MEMORY_V2_VERSION)
+        return NVML_ARGUMENT_VERSION_MISMATCH;
+    *out = memory_now(device);
+    return NVML_OK;
+}

@@ -1,0 +1,79 @@
+/* The simulated machine: a file that every process maps, and that outlasts them all. */
+#pragma once
+
+#include "world/load.h"
+#include "world/profile.h"
+
+#include <sys/types.h>
+
+#define WORLD_VARIABLE "WARPGAUGE_SIM_WORLD"
+#define WORLD_OFFSET ((off_t)1 << 20) /* the fault table comes first */
+
+/* Marks the functions that a stand-in library offers. */
+#define EXPORTED __attribute__((visibility("default")))
+
+enum {
+    MAX_GPUS = 128,
+    MAX_UNSUPPORTED = 32,
+    MAX_FIELD_SETTINGS = 64,
+    UUID_BYTES = 16,
+};
+
+struct field_setting {
+    unsigned id;
+    bool supported;
+    int64_t value;
+};
+
+struct gpu {
+    unsigned index;
+    unsigned profile;
+    unsigned features;
+    char name[64];
+    char uuid[48];
+    unsigned char uuid_bytes[UUID_BYTES];
+    double flood_bytes_per_s;
+
+    unsigned unsupported_count, field_count;
+    char unsupported[MAX_UNSUPPORTED][64];
+    struct field_setting fields[MAX_FIELD_SETTINGS];
+
+    atomic_int last_owner; /* a pid, cleared by a clean release */
+    atomic_uint sessions, unclean_exits;
+
+    struct timeline timeline;
+};
+
+struct world {
+    char magic[16];
+    uint32_t version, gpu_size;
+    int64_t start_ns; /* monotonic, like every time in the world */
+    unsigned driver;
+    bool profiling_admin_only;
+    unsigned gpu_count;
+    struct gpu gpus[];
+};
+
+/* Grows the file to hold a world with these GPUs, all zeroed. NULL and errno on failure. */
+struct world *world_create(int fd, unsigned gpu_count);
+
+/* NULL if the file is not a world of this version. */
+struct world *world_map(int fd);
+void world_unmap(struct world *world);
+
+/* Whether the file is a world of any version. */
+bool world_recognize(int fd);
+
+/* The world that WORLD_VARIABLE names, or NULL; and its descriptor. */
+struct world *world_current(void);
+int world_current_fd(void);
+
+static inline const struct profile *gpu_profile(const struct gpu *gpu)
+{
+    return &profiles[gpu->profile];
+}
+
+static inline bool gpu_has(const struct gpu *gpu, unsigned features)
+{
+    return (gpu->features & features) == features;
+}
