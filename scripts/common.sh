@@ -2,6 +2,7 @@
 # What the other scripts share: installing packages and building.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034  # the scripts that source this file use it
 build_dir=$(realpath -m "${WARPGAUGE_BUILD:-$root/build}")
 
 declare -A packages=(
