@@ -15,6 +15,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 add_subdirectory(src)
+add_subdirectory(shim)
 if(EXISTS ${PROJECT_SOURCE_DIR}/sim/CMakeLists.txt)
   add_subdirectory(sim)
 endif()
