@@ -18,12 +18,13 @@ void call_enter(const char *name)
         return;
     TEXT_COPY(current->name, name);
     current->started_ns = clock_now_ns();
+    current->inside = true;
 }
 
 int call_leave(int result)
 {
     if (current != NULL)
-        current->started_ns = 0;
+        current->inside = false;
     return result;
 }
 
@@ -35,5 +36,5 @@ const char *call_last_name(void)
 void call_mark_crashed(void)
 {
     if (current != NULL)
-        current->crashed = 1;
+        current->crashed = true;
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Lives in memory that the engine shares: it must be readable when the worker is not. */
 struct call_trace {
-    _Atomic int64_t started_ns; /* 0 outside a call */
-    _Atomic int crashed;
-    char name[52];
+    _Atomic int64_t started_ns; /* of the latest call */
+    _Atomic bool inside, crashed;
+    char name[54];
 };
 
 /* From now on this thread's calls are recorded in *trace. */

@@ -30,7 +30,7 @@ enum status cuda_check(int result, struct reason *why)
     return library_explain(meanings, ARRAY_LEN(meanings), result, why);
 }
 
-enum status cuda_start(int *version, struct reason *why)
+enum status cuda_load(int *version, struct reason *why)
 {
     void *library = library_open("libcuda.so.1", STATUS_NO_LIBRARY, why);
 
@@ -39,9 +39,7 @@ enum status cuda_start(int *version, struct reason *why)
 #define X(symbol, ...) library_bind(library, #symbol, &cuda.symbol);
     CUDA_FUNCTIONS(X)
 #undef X
-    if (cuda_check(CUDA(cuDriverGetVersion, (version)), why) != STATUS_OK)
-        return why->status;
-    return cuda_check(CUDA(cuInit, (0)), why);
+    return cuda_check(CUDA(cuDriverGetVersion, (version)), why);
 }
 
 enum status cuda_device_uuid(int ordinal, char uuid[CUDA_UUID_TEXT_SIZE], struct reason *why)

@@ -16,8 +16,8 @@ extern struct cuda_table cuda;
 #define CUDA(symbol, arguments) \
     (call_enter(#symbol), call_leave(cuda.symbol != NULL ? cuda.symbol arguments : CUDA_NOT_FOUND))
 
-/* Loads and initialises the driver. *version is the newest CUDA it runs: 13000 for 13.0. */
-enum status cuda_start(int *version, struct reason *why);
+/* Loads the driver; cuInit comes next. *version is the newest CUDA it runs: 13000 for 13.0. */
+enum status cuda_load(int *version, struct reason *why);
 
 enum status cuda_check(int result, struct reason *why);
 

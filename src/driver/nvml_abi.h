@@ -178,6 +178,7 @@ struct nvml_gpm_query {
     X(nvmlDeviceGetFieldValues, struct nvml_device *, int, struct nvml_field_value *)            \
     X(nvmlDeviceGetGridLicensableFeatures_v4, struct nvml_device *, struct nvml_grid_features *) \
     X(nvmlDeviceGetP2PStatus, struct nvml_device *, struct nvml_device *, int, int *)            \
+    X(nvmlDeviceGetNvLinkState, struct nvml_device *, unsigned, int *)                           \
     X(nvmlEventSetCreate, struct nvml_event_set **)                                              \
     X(nvmlEventSetFree, struct nvml_event_set *)                                                 \
     X(nvmlDeviceRegisterEvents, struct nvml_device *, uint64_t, struct nvml_event_set *)         \

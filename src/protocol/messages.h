@@ -1,0 +1,129 @@
+/* What the engine and its workers say to each other. Both ends are always the same build. */
+#pragma once
+
+#include "fields/field.h"
+#include "fields/measurement.h"
+
+enum {
+    MAX_GPUS = 128,
+    MAX_LINKS = 18,
+    REQUEST_MAX_FIELDS = 768,
+    REQUEST_MAX_METRICS = 48,
+    REPLY_MAX_MEASUREMENTS = 48,
+    REPLY_MAX_XIDS = 256,
+    XID_WAIT_MS = 10000,
+};
+
+/* One source on one GPU is a lane, served by a thread of its own. */
+enum source {
+    SOURCE_NVML,
+    SOURCE_GPM,
+    SOURCE_PM,
+    SOURCE_EVENTS, /* NVML's Xid events */
+    SOURCE_COUNT
+};
+
+enum worker_kind {
+    WORKER_NVML,
+    WORKER_PM,
+    WORKER_KINDS
+};
+
+/* A worker's traces: one for each lane, then one for its initialisation. */
+enum {
+    LANE_COUNT = MAX_GPUS * SOURCE_COUNT,
+    START_TRACE = LANE_COUNT,
+    TRACE_COUNT,
+};
+
+/* The descriptors that a worker inherits. */
+enum {
+    WORKER_SOCKET_FD = 3,
+    WORKER_TRACES_FD = 4,
+};
+
+const char *source_name(enum source source);
+const char *worker_kind_name(enum worker_kind kind);
+
+static inline enum worker_kind worker_kind_of(enum source source)
+{
+    return source == SOURCE_PM ? WORKER_PM : WORKER_NVML;
+}
+
+static inline unsigned lane_number(unsigned gpu, enum source source)
+{
+    return gpu * SOURCE_COUNT + source;
+}
+
+struct identity {
+    char uuid[VALUE_TEXT_SIZE], name[VALUE_TEXT_SIZE], bus_id[32];
+    unsigned index;        /* NVML's, which can change when the driver is reloaded */
+    unsigned architecture; /* NVML's; UINT_MAX if it does not say */
+    uint32_t links_up;
+};
+
+struct pm_options {
+    int64_t decode_every_ns;
+    size_t buffer_bytes;
+    bool force_sysclk;
+    bool apart; /* use small sets */
+};
+
+enum request_kind {
+    REQUEST_OPEN, /* closes what was open first */
+    REQUEST_COLLECT,
+    REQUEST_CLOSE,
+};
+
+struct request {
+    enum request_kind kind;
+    unsigned lane;
+    uint32_t serial;
+    struct identity gpu; /* until the bus id is known, only the index counts */
+    struct pm_options pm;
+    bool rotate;      /* pm: move on to the next set afterwards */
+    bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
+    int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or -1 */
+    size_t field_count;
+    uint16_t fields[REQUEST_MAX_FIELDS];
+};
+
+/* Signs of life from just after a profiling window: they show whether it can be trusted. */
+struct evidence {
+    bool present;
+    bool flat;       /* every counter stood exactly still, PCIe and DRAM included */
+    double activity; /* of the graphics engine or the SMs; negative if it was not measured */
+    double link_bytes_per_s;
+};
+
+enum reply_kind {
+    REPLY_STARTED, /* once, unasked: the libraries are loaded, or why not */
+    REPLY_PART,    /* measurements; more follow */
+    REPLY_DONE,
+};
+
+struct reply {
+    enum reply_kind kind;
+    unsigned lane;
+    uint32_t serial;
+    struct reason why; /* after a failure the lane is closed */
+
+    unsigned gpu_count;            /* started */
+    char library[VALUE_TEXT_SIZE]; /* started: the driver's version, or CUPTI's path */
+    struct identity gpu;           /* nvml, opened */
+    char chip[16];                 /* pm, opened */
+    unsigned set_count;            /* pm */
+    bool overflow;                 /* pm */
+    unsigned dropped;              /* impossible values that were left out of the means */
+    struct evidence evidence;
+    unsigned xid_count;
+    uint16_t xids[REPLY_MAX_XIDS];
+
+    unsigned count;
+    struct measurement measurements[REPLY_MAX_MEASUREMENTS]; /* only `count` are sent */
+};
+
+size_t reply_size(const struct reply *reply);
+
+/* Checks a received reply's size, counts and enums, and makes its text safe. */
+bool reply_sanitize(struct reply *reply, size_t size);

@@ -1,0 +1,216 @@
+#include "sampler/session.h"
+
+#include "base/clock.h"
+#include "driver/cuda.h"
+#include "sampler/recipes.h"
+
+#include <stdlib.h>
+
+/* The system clock runs between about a quarter of and twice 1 GHz, which the interval assumes. */
+enum {
+    SYSCLK_SLOWEST = 4,
+    SYSCLK_FASTEST = 2
+};
+
+struct session {
+    const char *const *metrics;
+    size_t metric_count;
+    struct program program;
+    struct cupti_sampler *sampler;
+    bool started, sysclk, image_used, seen_first;
+    uint64_t interval;
+    uint8_t *image;
+    size_t image_size;
+    size_t skipped; /* samples at the start of the image that are not handed out */
+};
+
+enum status sampler_start(struct reason *why)
+{
+    struct cupti_profiler_initialize init = {0};
+    int version = 0;
+
+    /* cuInit wakes every GPU, so it waits until CUPTI is known to be there. */
+    if (cuda_load(&version, why) != STATUS_OK || cupti_load(version, why) != STATUS_OK ||
+        cuda_check(CUDA(cuInit, (0)), why) != STATUS_OK ||
+        !CUPTI(cuptiProfilerInitialize, &init, why))
+        return why->status;
+    return STATUS_OK;
+}
+
+enum status sampler_device_open(const char *uuid, struct sampler_device *out, struct reason *why)
+{
+    int ordinal;
+
+    *out = (struct sampler_device){0};
+    if (cuda_find_device(uuid, &ordinal, why) != STATUS_OK)
+        return why->status;
+    out->ordinal = (size_t)ordinal;
+
+    struct cupti_chip_name name = {.device = out->ordinal};
+    struct cupti_availability query = {.device = out->ordinal};
+    if (!CUPTI(cuptiDeviceGetChipName, &name, why) ||
+        !CUPTI(cuptiPmSamplingGetCounterAvailability, &query, why))
+        return why->status;
+    TEXT_COPY(out->chip.name, name.name ? name.name : "");
+    query.availability = out->chip.availability = xcalloc(query.availability_size, 1);
+    if (CUPTI(cuptiPmSamplingGetCounterAvailability, &query, why))
+        return STATUS_OK;
+    sampler_device_close(out);
+    return why->status;
+}
+
+void sampler_device_close(struct sampler_device *device)
+{
+    free(device->chip.availability);
+    device->chip.availability = NULL;
+}
+
+/* Turing and GA100 count the interval in powers of two. */
+static uint64_t power_of_two_below(uint64_t number)
+{
+    uint64_t power = 32;
+
+    while (power * 2 <= number)
+        power *= 2;
+    return power;
+}
+
+static bool clear_image(struct session *session, struct reason *why)
+{
+    struct cupti_image_initialize init = {
+        .sampler = session->sampler, .image_size = session->image_size, .image = session->image};
+
+    return CUPTI(cuptiPmSamplingCounterDataImageInitialize, &init, why);
+}
+
+static bool make_image(struct session *session, int64_t decode_every_ns, struct reason *why)
+{
+    uint64_t shortest_ns = session->interval / (session->sysclk ? SYSCLK_FASTEST : 1);
+    struct cupti_image_size size = {
+        .sampler = session->sampler,
+        .names = session->metrics,
+        .count = session->metric_count,
+        .max_samples = (uint32_t)(2 * (uint64_t)decode_every_ns / shortest_ns + 8)};
+
+    if (!CUPTI(cuptiPmSamplingGetCounterDataSize, &size, why))
+        return false;
+    session->image_size = size.image_size;
+    session->image = xcalloc(size.image_size, 1);
+    return clear_image(session, why);
+}
+
+static bool configure(struct session *session, size_t ordinal, size_t buffer_bytes,
+                      struct reason *why)
+{
+    struct cupti_enable enable = {.device = ordinal};
+
+    if (!CUPTI(cuptiPmSamplingEnable, &enable, why))
+        return false;
+    session->sampler = enable.sampler;
+
+    struct cupti_set_config config = {.sampler = session->sampler,
+                                      .config_size = session->program.config_size,
+                                      .config = session->program.config,
+                                      .buffer_bytes = buffer_bytes,
+                                      .interval = session->interval,
+                                      .trigger = session->sysclk ? CUPTI_TRIGGER_SYSCLK
+                                                                 : CUPTI_TRIGGER_TIME};
+    return CUPTI(cuptiPmSamplingSetConfig, &config, why);
+}
+
+struct session *session_start(const struct sampler_device *device, const char *const *metrics,
+                              size_t count, const struct session_settings *settings,
+                              struct reason *why)
+{
+    struct session *session = xcalloc(1, sizeof(*session));
+
+    session->metrics = metrics;
+    session->metric_count = count;
+    session->sysclk =
+        settings->force_sysclk || !family_has_time_trigger(family_of_chip(device->chip.name));
+    session->interval = (uint64_t)settings->period_ns;
+    if (session->sysclk)
+        session->interval = power_of_two_below(session->interval);
+    if (program_compile(&device->chip, metrics, count, &session->program, why) == STATUS_OK &&
+        configure(session, device->ordinal, settings->buffer_bytes, why) &&
+        make_image(session, settings->decode_every_ns, why)) {
+        struct cupti_sampler_call start = {.sampler = session->sampler};
+        session->started = CUPTI(cuptiPmSamplingStart, &start, why);
+    }
+    if (session->started)
+        return session;
+    session_stop(session);
+    return NULL;
+}
+
+void session_stop(struct session *session)
+{
+    if (session == NULL)
+        return;
+    struct cupti_sampler_call call = {.sampler = session->sampler};
+    if (session->started)
+        cupti_call_cuptiPmSamplingStop(&call);
+    /* A sampler cannot be configured twice, so every set gets a new one. */
+    if (session->sampler != NULL)
+        cupti_call_cuptiPmSamplingDisable(&call);
+    program_free(&session->program);
+    free(session->image);
+    free(session);
+}
+
+enum status session_decode(struct session *session, struct batch *out, struct reason *why)
+{
+    struct cupti_decode decode = {
+        .sampler = session->sampler, .image = session->image, .image_size = session->image_size};
+    struct cupti_image_info info = {.image = session->image, .image_size = session->image_size};
+
+    *out = (struct batch){0};
+    if (session->image_used && !clear_image(session, why))
+        return why->status;
+    session->image_used = true;
+
+    int result = cupti_call_cuptiPmSamplingDecodeData(&decode);
+    if (decode.overflow) {
+        out->overflow = true;
+        reason_set(why, STATUS_STALLED,
+                   "the hardware buffer overflowed: cuptiPmSamplingDecodeData returned %d", result);
+        why->code = result;
+        return STATUS_STALLED;
+    }
+    if (cupti_check(result, why) != STATUS_OK ||
+        !CUPTI(cuptiPmSamplingGetCounterDataInfo, &info, why))
+        return why->status;
+    session->skipped = !session->seen_first && info.completed > 0;
+    session->seen_first |= info.completed > 0;
+    out->count = info.completed - session->skipped;
+    out->image_full = decode.stop_reason == CUPTI_STOP_IMAGE_FULL;
+    return STATUS_OK;
+}
+
+enum status session_sample(struct session *session, size_t index, struct sample *out,
+                           double *values, struct reason *why)
+{
+    struct cupti_sample_info info = {.sampler = session->sampler,
+                                     .image = session->image,
+                                     .image_size = session->image_size,
+                                     .sample = index + session->skipped};
+    struct cupti_evaluate evaluate = {.host = session->program.host,
+                                      .image = session->image,
+                                      .image_size = session->image_size,
+                                      .sample = info.sample,
+                                      .names = session->metrics,
+                                      .count = session->metric_count};
+
+    evaluate.values = values;
+    if (!CUPTI(cuptiPmSamplingCounterDataGetSampleInfo, &info, why) ||
+        !CUPTI(cuptiProfilerHostEvaluateToGpuValues, &evaluate, why))
+        return why->status;
+    *out = (struct sample){info.start_ns, info.end_ns};
+    return STATUS_OK;
+}
+
+int64_t session_longest_silence_ns(const struct session *session)
+{
+    /* The junk sample, the one in progress, and time for records to reach the host. */
+    return 2 * (int64_t)session->interval * (session->sysclk ? SYSCLK_SLOWEST : 1) + 150 * MS;
+}

@@ -1,0 +1,94 @@
+/* Device fields, and who the GPU is. */
+#include "worker/device_fields.h"
+#include "worker/source.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+struct nvml_lane {
+    struct nvml_device *device;
+    struct device_reader *reader;
+};
+
+static enum status identify(struct nvml_device *device, struct identity *gpu, struct reason *why)
+{
+    struct nvml_pci_info pci = {0};
+
+    if (nvml_check(NVML(nvmlDeviceGetUUID, (device, gpu->uuid, sizeof(gpu->uuid))), why) !=
+            STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetPciInfo_v3, (device, &pci)), why) != STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetIndex, (device, &gpu->index)), why) != STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetName, (device, gpu->name, sizeof(gpu->name))), why) !=
+            STATUS_OK)
+        return why->status;
+    TEXT_COPY(gpu->bus_id, pci.bus_id);
+    if (NVML(nvmlDeviceGetArchitecture, (device, &gpu->architecture)) != NVML_OK)
+        gpu->architecture = UINT_MAX;
+    for (unsigned link = 0; link < MAX_LINKS; link++) {
+        int up = 0;
+        if (NVML(nvmlDeviceGetNvLinkState, (device, link, &up)) == NVML_OK && up)
+            gpu->links_up |= 1U << link;
+    }
+    return STATUS_OK;
+}
+
+static void *open_lane(const struct request *request, struct reply *reply)
+{
+    struct nvml_device *device = nvml_find_device(&request->gpu, &reply->why);
+
+    if (device == NULL || identify(device, &reply->gpu, &reply->why) != STATUS_OK)
+        return NULL;
+    struct nvml_lane *lane = xcalloc(1, sizeof(*lane));
+    lane->device = device;
+    lane->reader = device_reader_new(device);
+    return lane;
+}
+
+/* One character for each GPU: NVML's status as a digit, or '-' where there is no answer. */
+static void read_peers(struct nvml_device *device, const int16_t *peers, struct measurement *out)
+{
+    out->why.status = STATUS_OK;
+    for (size_t gpu = 0; gpu < sizeof(out->value.text) - 1; gpu++) {
+        struct nvml_device *peer;
+        int status = 0;
+        out->value.text[gpu] = '-';
+        if (peers[gpu] < 0 ||
+            NVML(nvmlDeviceGetHandleByIndex_v2, ((unsigned)peers[gpu], &peer)) != NVML_OK)
+            continue;
+        int result = NVML(nvmlDeviceGetP2PStatus, (device, peer, NVML_P2P_NVLINK, &status));
+        if (result == NVML_OK && status >= 0 && status <= 9)
+            out->value.text[gpu] = (char)('0' + status);
+        else if (result != NVML_GPU_IS_LOST) /* which may be the peer's trouble */
+            nvml_check(result, &out->why);
+    }
+}
+
+static enum status collect(void *state, const struct request *request,
+                           struct measurement *measurements, struct reply *reply)
+{
+    struct nvml_lane *lane = state;
+    size_t count = request->field_count;
+
+    /* Fields come in ascending id, which puts this one last. */
+    if (count > 0 && measurements[count - 1].field_id == FIELD_EXP_P2P)
+        read_peers(lane->device, request->peers, &measurements[--count]);
+    device_reader_read(lane->reader, measurements, count);
+    for (size_t i = 0; i < count; i++) {
+        enum status status = measurements[i].why.status;
+        if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER) {
+            reply->why = measurements[i].why;
+            return status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static void close_lane(void *state)
+{
+    struct nvml_lane *lane = state;
+
+    device_reader_free(lane->reader);
+    free(lane);
+}
+
+const struct source_methods nvml_source = {open_lane, collect, close_lane};

@@ -1,0 +1,158 @@
+/* The main thread never enters a driver, so it can always end the process in good order. */
+#include "worker/worker.h"
+
+#include "base/clock.h"
+#include "driver/nvml.h"
+#include "sampler/session.h"
+#include "worker/lane_thread.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define CLOSING_TIME_NS (2 * SECOND)
+#define STUCK_AFTER_NS (1 * SECOND)
+
+static enum worker_kind kind;
+static bool lazy;
+static struct call_trace *traces;
+static struct lane_thread *threads[LANE_COUNT];
+
+static enum status start_nvml(struct reply *reply)
+{
+    if (nvml_start(lazy, &reply->why) != STATUS_OK)
+        return reply->why.status;
+    NVML(nvmlSystemGetDriverVersion, (reply->library, sizeof(reply->library)));
+    return nvml_check(NVML(nvmlDeviceGetCount_v2, (&reply->gpu_count)), &reply->why);
+}
+
+static enum status start_pm(struct reply *reply)
+{
+    enum status status = sampler_start(&reply->why);
+
+    TEXT_COPY(reply->library, cupti_path());
+    return status;
+}
+
+static void *start_libraries(void *unused)
+{
+    static struct reply reply = {.kind = REPLY_STARTED};
+
+    call_trace_into(&traces[START_TRACE]);
+    reply.why.status = kind == WORKER_PM ? start_pm(&reply) : start_nvml(&reply);
+    send_reply(&reply);
+    return unused;
+}
+
+static void on_crash(int signal_number)
+{
+    call_mark_crashed();
+    raise(signal_number);
+}
+
+static void on_terminate(int signal_number)
+{
+    (void)signal_number;
+    shutdown(WORKER_SOCKET_FD, SHUT_RD);
+}
+
+static void handle_signals(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    struct sigaction crash = {.sa_handler = on_crash, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction terminate = {.sa_handler = on_terminate, .sa_flags = SA_RESTART};
+
+    for (size_t i = 0; i < ARRAY_LEN(fatal); i++)
+        sigaction(fatal[i], &crash, NULL);
+    sigaction(SIGTERM, &terminate, NULL);
+}
+
+static bool is_valid(const struct request *request)
+{
+    if ((unsigned)request->kind > REQUEST_CLOSE || request->lane >= LANE_COUNT ||
+        worker_kind_of(request->lane % SOURCE_COUNT) != kind ||
+        request->field_count > REQUEST_MAX_FIELDS ||
+        memchr(request->gpu.uuid, 0, sizeof(request->gpu.uuid)) == NULL ||
+        memchr(request->gpu.bus_id, 0, sizeof(request->gpu.bus_id)) == NULL)
+        return false;
+    if (request->lane % SOURCE_COUNT == SOURCE_GPM && request->field_count > NVML_GPM_CAPACITY)
+        return false;
+    if (kind == WORKER_PM && request->kind == REQUEST_OPEN && request->pm.decode_every_ns < MS)
+        return false;
+    for (size_t i = 0; i < request->field_count; i++) {
+        if (field_by_id(request->fields[i]) == NULL)
+            return false;
+    }
+    return true;
+}
+
+static void serve_requests(void)
+{
+    for (;;) {
+        struct request request;
+        ssize_t size = recv(WORKER_SOCKET_FD, &request, sizeof(request), 0);
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size != (ssize_t)sizeof(request) || !is_valid(&request))
+            return;
+        struct lane_thread **thread = &threads[request.lane];
+        if (*thread == NULL)
+            *thread = lane_thread_start(request.lane % SOURCE_COUNT, &traces[request.lane]);
+        if (*thread == NULL)
+            return;
+        lane_thread_post(*thread, &request);
+    }
+}
+
+static bool is_settled(unsigned lane, int64_t now_ns)
+{
+    return threads[lane] == NULL || lane_thread_is_idle(threads[lane]) ||
+           (traces[lane].inside && now_ns - traces[lane].started_ns > STUCK_AFTER_NS);
+}
+
+/* A process that ends while it samples can take the GPU down with it. */
+static void close_sessions(void)
+{
+    int64_t deadline_ns = clock_now_ns() + CLOSING_TIME_NS;
+
+    for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
+        if (threads[lane] != NULL)
+            lane_thread_close(threads[lane]);
+    }
+    for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
+        while (!is_settled(lane, clock_now_ns()) && clock_now_ns() < deadline_ns)
+            clock_sleep_ns(2 * MS);
+    }
+}
+
+int worker_main(int count, char **arguments)
+{
+    pthread_t starter;
+
+    traces = mmap(NULL, TRACE_COUNT * sizeof(*traces), PROT_READ | PROT_WRITE, MAP_SHARED,
+                  WORKER_TRACES_FD, 0);
+    if (count < 2 || traces == MAP_FAILED) {
+        fputs("warpgauge: a worker can only be started by the engine\n", stderr);
+        return 1;
+    }
+    kind = strcmp(arguments[1], worker_kind_name(WORKER_PM)) == 0 ? WORKER_PM : WORKER_NVML;
+    lazy = count > 2 && strcmp(arguments[2], WORKER_LAZY) == 0;
+    /* One arena instead of one a thread, and buffers that go back to the system when freed. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, (int)MIB);
+    handle_signals();
+    if (pthread_create(&starter, NULL, start_libraries, NULL) != 0)
+        return 1;
+    pthread_detach(starter);
+    serve_requests();
+    if (kind == WORKER_PM)
+        close_sessions();
+    /* The libraries' exit handlers would wait for threads that may be stuck. */
+    _exit(0);
+}
