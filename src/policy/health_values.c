@@ -9,7 +9,7 @@
 #define MINUTE (60 * SECOND)
 #define WEEK (MINUTE * 60 * 24 * 7)
 
-/* Of the rules for one field, only the first that holds is reported. */
+/* The rules for one field stand together, and only the first that holds is reported. */
 struct rule {
     uint16_t field;
     uint16_t addend; /* another field, added to the first */

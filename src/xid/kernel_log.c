@@ -171,9 +171,9 @@ static void on_notified(evutil_socket_t fd, short what, void *context)
 {
     char events[4096];
 
-    (void)what;
+    /* Setting the timer instead would put it off again in every turn of a storm. */
     if (read(fd, events, sizeof(events)) > 0)
-        wake_after(context, 0);
+        on_wake(fd, what, context);
 }
 
 struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
