@@ -45,7 +45,7 @@ const struct gpu *gpu_of_handle(struct nvml_device *handle)
 
 const struct gpu *gpu_of_device(int device)
 {
-    struct cuda_uuid id;
+    struct cuda_uuid id = {0};
     char uuid[FAULT_UUID_SIZE];
 
     if (REAL(cuDeviceGetUuid, {&id}, {.word = (uintptr_t)device}) != CUDA_OK)
