@@ -34,10 +34,13 @@ const struct metric metrics[] = {
 
     {"sm__pipe_tensor_cycles_active", ALL, CUPTI_COUNTER, SHARE, Q_TENSOR, 1, TU104},
     CYCLES("sm__pipe_tensor_cycles_active_realtime", GA100 | AD103 | GH100, Q_TENSOR),
+    CYCLES("sm__pipe_tensor_cycles_active_realtime_v2", AD103, Q_TENSOR),
     CYCLES("sm__pipe_shared_cycles_active_realtime", TU104 | GA100 | GH100, Q_TENSOR),
     CYCLES(TRIAGE "sm__pipe_tensor_cycles_active_realtime", GH100, Q_TENSOR),
     CYCLES(TRIAGE "sm__pipe_tensor_op_hmma_cycles_active_realtime", GH100, Q_HMMA),
     CYCLES(TRIAGE "sm__pipe_tensor_op_imma_cycles_active_realtime", GH100, Q_IMMA),
+    CYCLES("SM_C.TriageCompute.smsp__pipe_tensor_op_dmma_cycles_active", GH100, Q_DMMA),
+    COUNTER("sm__inst_executed_pipe_fp64_op_dmma_realtime", AD103, SHARE, Q_DMMA, 0.0625),
     COUNTER("sm__inst_executed_pipe_tensor", ALL, SHARE, Q_TENSOR, 2),
 
     CYCLES("sm__pipe_fp64_cycles_active", ALL, Q_FP64),
