@@ -43,7 +43,7 @@ const struct metric metrics[] = {
     COUNTER("sm__inst_executed_pipe_fp64_op_dmma_realtime", AD103, SHARE, Q_DMMA, 0.0625),
     COUNTER("sm__inst_executed_pipe_tensor", ALL, SHARE, Q_TENSOR, 2),
 
-    CYCLES("sm__pipe_fp64_cycles_active", ALL, Q_FP64),
+    {"sm__pipe_fp64_cycles_active", ALL, CUPTI_COUNTER, SHARE, Q_FP64, 1, AD103 | GH100},
     CYCLES(TRIAGE "sm__pipe_fp64_cycles_active_realtime", GH100, Q_FP64),
     COUNTER("sm__inst_executed_pipe_fp64", TU104 | AD103, SHARE, Q_FP64, 0.0625),
 

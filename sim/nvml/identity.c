@@ -146,3 +146,14 @@ int nvmlDeviceGetP2PStatus(struct nvml_device *device, struct nvml_device *peer,
     *status = alike && (linked || capability != NVML_P2P_NVLINK) ? P2P_OK : P2P_NOT_SUPPORTED;
     return NVML_OK;
 }
+
+int nvmlDeviceGetNvLinkState(struct nvml_device *device, unsigned link, int *active)
+{
+    ENTER_DEVICE(device, active);
+    if (!gpu_has(gpu_of(device), HAS_NVLINK))
+        return NVML_NOT_SUPPORTED;
+    if (link >= profile_of(device)->nvlinks)
+        return NVML_INVALID_ARGUMENT;
+    *active = 1;
+    return NVML_OK;
+}

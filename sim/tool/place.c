@@ -60,7 +60,7 @@ bool expect_object(const struct place *place, const char *const *keys)
         return place_fail(place, "expected an object");
     json_object_foreach(place->value, key, value) {
         const char *nearest = keys[0];
-        for (const char *const *known = keys; *known != NULL; known++)
+        for (const char *const *known = keys + 1; *known != NULL; known++)
             if (text_distance(key, *known) < text_distance(key, nearest))
                 nearest = *known;
         if (strcmp(key, nearest) != 0) {

@@ -19,7 +19,7 @@ struct place place_element(const struct place *array, size_t index);
 /* Prints the error and returns false, as do the functions below on a bad value. */
 bool place_fail(const struct place *place, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* An object with no keys but these, which end with NULL. */
+/* An object with no keys but these, at least one, which end with NULL. */
 bool expect_object(const struct place *place, const char *const *keys);
 
 /* These accept an absent value, and then leave *out alone. */
