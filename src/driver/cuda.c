@@ -3,6 +3,7 @@
 #include "driver/library.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct cuda_table cuda;
@@ -58,6 +59,18 @@ enum status cuda_device_uuid(int ordinal, char uuid[CUDA_UUID_TEXT_SIZE], struct
     return STATUS_OK;
 }
 
+/* CUDA numbers its GPUs in the order of this list, so no other GPU need be touched. */
+static int likely_ordinal(const char *uuid)
+{
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    const char *found = list != NULL ? strstr(list, uuid) : NULL;
+    int commas = 0;
+
+    for (; found != NULL && list < found; list++)
+        commas += *list == ',';
+    return commas;
+}
+
 enum status cuda_find_device(const char *uuid, int *ordinal, struct reason *why)
 {
     int count = 0;
@@ -65,8 +78,9 @@ enum status cuda_find_device(const char *uuid, int *ordinal, struct reason *why)
     if (cuda_check(CUDA(cuDeviceGetCount, (&count)), why) != STATUS_OK)
         return why->status;
     reason_set(why, STATUS_ERROR, "CUDA does not list this GPU");
-    for (*ordinal = 0; *ordinal < count; (*ordinal)++) {
+    for (int i = 0; i < count; i++) {
         char text[CUDA_UUID_TEXT_SIZE];
+        *ordinal = (likely_ordinal(uuid) + i) % count;
         /* Another GPU's failure is no reason to give up on this one. */
         if (cuda_device_uuid(*ordinal, text, why) == STATUS_OK && strcmp(text, uuid) == 0)
             return STATUS_OK;

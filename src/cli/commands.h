@@ -1,0 +1,10 @@
+/* Every command. Each gets its own arguments, the first being its name for messages. */
+#pragma once
+
+int serve_main(int count, char **arguments);
+int doctor_main(int count, char **arguments);
+int pause_main(int count, char **arguments);
+int resume_main(int count, char **arguments);
+int restart_main(int count, char **arguments);
+int release_main(int count, char **arguments);
+int inject_main(int count, char **arguments);

@@ -1,0 +1,25 @@
+/* The control socket: one JSON object a line, each answered by one. */
+#pragma once
+
+#include "engine/engine.h"
+
+struct fault_table;
+struct control_server;
+
+struct control_settings {
+    const char *path;           /* NULL for the default place; "none" for no listener */
+    const char *group;          /* whose members may change things too; or NULL */
+    struct fault_table *faults; /* NULL unless the engine was started for injection */
+};
+
+/* A socket that is taken or unwritable costs a warning. Only an unknown group gives NULL. */
+struct control_server *control_server_new(struct event_base *loop, struct engine *engine,
+                                          const struct control_settings *settings,
+                                          struct buffer *error);
+void control_server_free(struct control_server *server);
+
+/* The configured fields, which `status` reports for a client that has no watch of its own. */
+void control_server_show(struct control_server *server, const struct watch *watch);
+
+/* Serves an already connected client, with full rights; when it leaves, the loop is ended. */
+void control_server_adopt(struct control_server *server, int fd);

@@ -1,0 +1,73 @@
+/* The engine: every GPU and watch, on one event loop. It never loads a vendor library. */
+#pragma once
+
+#include "config/selector.h"
+#include "engine/gpu.h"
+
+struct event_base;
+struct launcher;
+
+struct engine_settings {
+    struct monitor_settings monitor; /* its buffer cap is for all GPUs together */
+    int64_t driver_timeout_ns;
+    const char *kernel_log; /* or NULL */
+    bool simulated;         /* or open to injected faults */
+};
+
+struct driver_state {
+    const struct reason *why; /* NULL once NVML has listed a GPU */
+    char version[VALUE_TEXT_SIZE];
+    char cupti_path[VALUE_TEXT_SIZE];
+    unsigned listed; /* how many GPUs NVML last listed */
+    bool reads_kernel_log;
+};
+
+struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
+                          const struct engine_settings *settings);
+void engine_free(struct engine *engine); /* after its watches */
+
+const struct engine_settings *engine_settings(const struct engine *engine);
+const struct driver_state *engine_driver(const struct engine *engine);
+
+/* NULL if there is none. Do not keep the pointer beyond the current turn of the loop. */
+struct gpu *engine_gpu(const struct engine *engine, unsigned id);
+
+/* The next GPU by id; start with NULL. */
+struct gpu *engine_next_gpu(const struct engine *engine, const struct gpu *previous);
+#define FOR_EACH_GPU(variable, engine)                                             \
+    for (struct gpu *variable = engine_next_gpu(engine, NULL); (variable) != NULL; \
+         (variable) = engine_next_gpu(engine, variable))
+
+/* Grows whenever anything that can be shown changes. */
+uint64_t engine_generation(const struct engine *engine);
+
+/* A client's wish for fields at an interval. GPUs that appear later are covered too. */
+struct watch;
+struct watch *watch_new(struct engine *engine, const struct field *const *fields, size_t count,
+                        int64_t interval_ns, const struct selector *gpus);
+void watch_free(struct watch *watch); /* accepts NULL */
+
+/* Its entries are in the order of the fields. NULL if the watch does not select the GPU. */
+const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
+
+/* Called after each turn in which something changed. It must not free the watch. */
+void watch_on_change(struct watch *watch, void (*callback)(void *context), void *context);
+
+/* These act on a GPU's collection, never on the GPU. `by` goes in its journal. */
+void engine_hold(struct gpu *gpu, enum hold hold, const char *by);
+void engine_restart(struct gpu *gpu, const char *by);
+
+/* Whether the hold has taken effect: the counters are free, or every handle has been dropped. */
+bool engine_is_settled(const struct gpu *gpu);
+
+/* Ends isolation, tries everything again, and looks for new GPUs. */
+void engine_rediscover(struct engine *engine);
+
+struct worker_summary {
+    enum worker_kind kind;
+    int pid;       /* 0 before it is known */
+    int gpu;       /* -1 for a shared worker */
+    bool retiring; /* asked to end, and not yet gone */
+};
+size_t engine_list_workers(const struct engine *engine, struct worker_summary *out,
+                           size_t capacity);

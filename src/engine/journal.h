@@ -1,0 +1,38 @@
+/* A GPU's recent events, for the log and for `doctor`. */
+#pragma once
+
+#include "policy/monitor.h"
+#include "xid/xid.h"
+
+enum {
+    JOURNAL_CAPACITY = 32
+};
+
+struct journal_entry {
+    int64_t wall_ns;
+    enum happening what;
+    enum source source; /* SOURCE_COUNT if it is about the whole GPU */
+    enum status status; /* of a fault; otherwise STATUS_OK */
+    unsigned xid;
+    uint64_t count; /* a burst of one Xid is one entry */
+    char text[320];
+};
+
+/* Starts zeroed, apart from the GPU's number. */
+struct journal {
+    unsigned gpu;
+    struct journal_entry *ring;
+    size_t total;
+};
+
+void journal_clear(struct journal *journal);
+void journal_add_note(struct journal *journal, const struct note *note);
+void journal_add_xid(struct journal *journal, const struct xid *xid, bool counted);
+void journal_add_control(struct journal *journal, const char *text);
+
+size_t journal_count(const struct journal *journal);
+const struct journal_entry *journal_at(const struct journal *journal,
+                                       size_t index); /* oldest first */
+
+/* "fault", "check", "rebuild", "new_worker", "recovery", "xid" or "control". Public. */
+const char *happening_name(enum happening what);

@@ -1,0 +1,79 @@
+/* Picks the command, by the first argument or by the name that the program was started under. */
+#include "base/text.h"
+#include "cli/commands.h"
+#include "worker/worker.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int count, char **arguments);
+    const char *summary; /* NULL keeps it out of the help */
+} commands[] = {
+    {"serve", serve_main, "Run the engine and serve metrics, as dcgm-exporter does"},
+    {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
+    {"pause", pause_main, "Free the hardware counters for another tool"},
+    {"resume", resume_main, "Undo pause or release"},
+    {"restart", restart_main, "Rebuild a GPU's collection"},
+    {"release", release_main, "Drop every handle on a GPU, for maintenance"},
+    {"inject", inject_main, "Add or clear a fault in an engine started for it"},
+    {WORKER_COMMAND, worker_main, NULL},
+};
+
+static void print_usage(FILE *to)
+{
+    fputs("Usage: warpgauge COMMAND [flags]\n\nGPU telemetry and profiling.\n\nCommands:\n", to);
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+        if (commands[i].summary != NULL)
+            fprintf(to, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    }
+    fputs("\nEach command has --help.\n\nExample:\n  warpgauge serve -a 127.0.0.1:9400\n", to);
+}
+
+static int run_command(int count, char **arguments)
+{
+    const struct command *nearest = &commands[0];
+    char display_name[64];
+
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+        if (strcmp(arguments[0], commands[i].name) == 0) {
+            snprintf(display_name, sizeof(display_name), "warpgauge %s", commands[i].name);
+            arguments[0] = display_name;
+            return commands[i].run(count, arguments);
+        }
+        if (commands[i].summary != NULL && text_distance(arguments[0], commands[i].name) <
+                                               text_distance(arguments[0], nearest->name))
+            nearest = &commands[i];
+    }
+    text_make_printable(arguments[0]);
+    fprintf(stderr, "warpgauge: there is no command \"%s\". Did you mean \"%s\"? See --help.\n",
+            arguments[0], nearest->name);
+    return 1;
+}
+
+static bool is_one_of(const char *word, const char *a, const char *b, const char *c)
+{
+    return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
+}
+
+int main(int count, char **arguments)
+{
+    if (count > 0 && strcmp(basename(arguments[0]), "dcgm-exporter") == 0) {
+        arguments[0] = basename(arguments[0]);
+        return serve_main(count, arguments);
+    }
+    if (count < 2) {
+        print_usage(stderr);
+        return 1;
+    }
+    if (is_one_of(arguments[1], "help", "--help", "-h")) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (is_one_of(arguments[1], "version", "--version", "-v")) {
+        puts("warpgauge " WARPGAUGE_VERSION);
+        return 0;
+    }
+    return run_command(count - 1, arguments + 1);
+}

@@ -1,0 +1,138 @@
+/*
+ * Everything that is decided about one GPU: what to ask which source and when, what to believe,
+ * and how to recover. It takes replies and a clock and returns actions; it does no I/O.
+ */
+#pragma once
+
+#include "policy/liveness.h"
+#include "policy/recovery.h"
+#include "policy/store.h"
+
+enum hold {
+    HOLD_NONE,
+    HOLD_PAUSED,   /* no profiling */
+    HOLD_RELEASED, /* no handle at all */
+};
+
+enum lane_phase {
+    LANE_CLOSED,
+    LANE_OPENING,
+    LANE_READY,
+    LANE_COLLECTING,
+    LANE_CLOSING,
+};
+
+struct lane {
+    enum lane_phase phase;
+    uint32_t serial;
+    int64_t sent_ns;
+    bool in_use;     /* some watched field comes from it */
+    bool wanted;     /* and nothing stands in its way */
+    bool has_opened; /* ever */
+    bool must_close, needs_new_worker;
+    int64_t open_at_ns, collect_at_ns, not_before_ns;
+
+    const struct reason *failure; /* NULL once it has given a believed reading again */
+    bool checking;                /* a fresh session is to confirm or refute suspicious zeros */
+    int64_t failed_ns, success_ns;
+    int64_t rebuild_at_ns; /* for trouble that does not stop the other fields */
+    unsigned blemishes;    /* rounds in a row in which some field failed */
+    struct recovery recovery;
+    struct liveness liveness;
+    uint64_t restarts, dropped;
+};
+
+struct pm_state {
+    char chip[16];
+    unsigned set_count, turns;
+    int64_t turn_ends_ns;
+    unsigned overflows;
+    int64_t overflow_ns;
+    struct pm_options options; /* as they should be now */
+    uint64_t signature, open_signature;
+    int64_t interval_ns; /* the shortest that anyone watches at */
+};
+
+enum happening {
+    HAPPENED_FAULT,
+    HAPPENED_CHECK,
+    HAPPENED_REBUILD,
+    HAPPENED_NEW_WORKER,
+    HAPPENED_RECOVERY,
+    HAPPENED_MISSING, /* one field, while its source works */
+    HAPPENED_XID,
+    HAPPENED_CONTROL,
+};
+
+struct note {
+    enum happening what;
+    enum source source;        /* SOURCE_COUNT if it is about the whole GPU */
+    const struct reason *why;  /* or NULL */
+    const struct field *field; /* or NULL */
+    int64_t outage_ns;         /* for a recovery */
+};
+
+struct monitor_settings {
+    bool use_gpm, use_pm;
+    bool force_sysclk;
+    size_t buffer_cap_bytes;
+};
+
+struct monitor {
+    struct monitor_settings settings;
+    struct identity identity; /* the UUID is empty until the GPU has answered */
+    struct store store;
+    struct lane lanes[SOURCE_COUNT];
+    struct pm_state pm;
+    enum hold hold;
+    int64_t alert_until_ns;
+    /* Told of each change of state, never of a repeat. */
+    void (*on_note)(void *context, const struct note *note);
+    void *context;
+};
+
+void monitor_init(struct monitor *monitor, const struct monitor_settings *settings,
+                  unsigned nvml_index, int64_t epoch_ns);
+void monitor_clear(struct monitor *monitor);
+
+/* Call after changing the settings or the hold, or adding or freeing a view of the store. */
+void monitor_refresh(struct monitor *monitor);
+
+enum action {
+    ACTION_NONE,
+    ACTION_SEND,
+    ACTION_NEW_WORKER,
+};
+
+/* Ends intervals and expires old readings. Then ask each lane for actions until it has none. */
+void monitor_tick(struct monitor *monitor, int64_t now_ns);
+enum action monitor_next(struct monitor *monitor, enum source source, int64_t now_ns,
+                         struct request *request);
+int64_t monitor_wake_ns(const struct monitor *monitor);
+
+/* False if the reply answers a request that has been given up. */
+bool monitor_take_reply(struct monitor *monitor, enum source source, const struct reply *reply,
+                        int64_t now_ns);
+
+/* The lane's worker is gone: through this lane's fault, or with NULL through none of its own. */
+void monitor_lose_worker(struct monitor *monitor, enum source source, const struct reason *why,
+                         int64_t now_ns);
+
+/* Checks everything at once, and keeps a close watch for a while. */
+void monitor_alert(struct monitor *monitor, int64_t now_ns);
+
+/* Forgets failures and refusals, so that everything is tried again now. */
+void monitor_forgive(struct monitor *monitor);
+
+static inline bool monitor_is_identified(const struct monitor *monitor)
+{
+    return monitor->identity.uuid[0] != '\0';
+}
+
+static inline bool lane_is_waiting(const struct lane *lane)
+{
+    return lane->phase != LANE_CLOSED && lane->phase != LANE_READY;
+}
+
+/* What keeps the lane from giving readings, or NULL. */
+const struct reason *monitor_obstacle(const struct monitor *monitor, enum source source);

@@ -1,0 +1,308 @@
+/* What a lane's answers, and its failures, lead to. */
+#include "base/clock.h"
+#include "policy/monitor_timing.h"
+
+#include <string.h>
+
+#define UTILISATION_LIFETIME_NS (2500 * MS)
+enum {
+    ATTEMPTS_WORTH_TELLING = 2
+};
+
+static void tell(struct monitor *monitor, enum happening what, enum source source,
+                 const struct reason *why)
+{
+    monitor->on_note(monitor->context, &(struct note){what, source, why, NULL, 0});
+}
+
+static void mark_closed(struct monitor *monitor, enum source source)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    lane->phase = LANE_CLOSED;
+    lane->serial++;
+    lane->must_close = false;
+    for (size_t i = 0; i < monitor->store.cell_count; i++) {
+        if (monitor->store.cells[i]->source == source)
+            monitor->store.cells[i]->held = (struct totals){0};
+    }
+}
+
+static void apply(struct monitor *monitor, enum source source, struct remedy remedy,
+                  enum status status, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+    bool refusal = status == STATUS_UNSUPPORTED || status == STATUS_NO_LIBRARY ||
+                   status == STATUS_NO_PERMISSION || status == STATUS_BUSY;
+    bool new_worker = remedy.new_worker || status == STATUS_HUNG || status == STATUS_CRASHED;
+
+    lane->must_close = lane->phase == LANE_READY;
+    lane->needs_new_worker = remedy.new_worker;
+    lane->open_at_ns = now_ns + remedy.wait_ns;
+    lane->restarts += !refusal;
+    if (!refusal && lane->recovery.failures <= ATTEMPTS_WORTH_TELLING)
+        tell(monitor, new_worker ? HAPPENED_NEW_WORKER : HAPPENED_REBUILD, source, NULL);
+}
+
+static void note_failure(struct monitor *monitor, enum source source, const struct reason *why,
+                         int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    if (lane->failure == NULL || lane->failure->status != why->status)
+        tell(monitor, HAPPENED_FAULT, source, why);
+    if (lane->failure == NULL)
+        lane->failed_ns = now_ns;
+    lane->failure = why;
+    lane->checking = false;
+    /* The trouble may be the whole GPU's, which only its device lane can say. */
+    if (source != SOURCE_NVML)
+        store_find(&monitor->store, FIELD_GPU_UTIL)->due = true;
+}
+
+static void fail(struct monitor *monitor, enum source source, const struct reason *why,
+                 int64_t now_ns)
+{
+    note_failure(monitor, source, why, now_ns);
+    apply(monitor, source, recovery_decide(&monitor->lanes[source].recovery, why->status, now_ns),
+          why->status, now_ns);
+    monitor_refresh(monitor);
+}
+
+/* An overflow is the load's doing, so a new worker is the last thing to try, not the second. */
+static void overflow(struct monitor *monitor, const struct reason *why, int64_t now_ns)
+{
+    struct pm_state *pm = &monitor->pm;
+    struct lane *lane = &monitor->lanes[SOURCE_PM];
+    unsigned before = pm->overflows++;
+    struct remedy remedy = {0};
+
+    pm->overflow_ns = now_ns;
+    note_failure(monitor, SOURCE_PM, why, now_ns);
+    monitor_refresh(monitor);
+    if (pm->overflows == before) {
+        remedy = recovery_decide(&lane->recovery, why->status, now_ns);
+        remedy.new_worker &= lane->recovery.failures % 8 == 0;
+    }
+    apply(monitor, SOURCE_PM, remedy, why->status, now_ns);
+}
+
+static void succeed(struct monitor *monitor, enum source source, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+    const struct reason *failure = lane->failure;
+
+    lane->success_ns = now_ns;
+    if (lane->blemishes == 0 || source == SOURCE_NVML)
+        recovery_note_success(&lane->recovery, now_ns);
+    if (failure == NULL && !lane->checking)
+        return;
+    monitor->on_note(monitor->context, &(struct note){HAPPENED_RECOVERY, source, failure, NULL,
+                                                      now_ns - lane->failed_ns});
+    lane->failure = NULL;
+    lane->checking = false;
+    /* A GPU or a driver that has come back may not be the one that left. */
+    if (source == SOURCE_NVML && failure != NULL &&
+        (failure->status == STATUS_GPU_LOST || failure->status == STATUS_NO_DRIVER))
+        monitor_forgive(monitor);
+}
+
+static void note_missing(struct monitor *monitor, struct cell *cell, const struct reason *why)
+{
+    cell->held = (struct totals){0};
+    store_mark_missing(&monitor->store, cell, why);
+    if (why->status == STATUS_UNSUPPORTED) {
+        cell->unsupported = why;
+        cell->gpm_lacks_it |= cell->source == SOURCE_GPM;
+    }
+    if (why->status != STATUS_PENDING && cell->last_reported != why && cell_is_watched(cell)) {
+        cell->last_reported = why;
+        monitor->on_note(monitor->context,
+                         &(struct note){HAPPENED_MISSING, cell->source, why, cell->field, 0});
+    }
+}
+
+static void take_measurement(struct monitor *monitor, enum source source,
+                             const struct measurement *measurement, int64_t now_ns)
+{
+    struct cell *cell = store_find(&monitor->store, measurement->field_id);
+
+    if (cell == NULL || cell->source != source)
+        return;
+    if (measurement->why.status != STATUS_OK) {
+        cell->blocked = false;
+        monitor->lanes[source].dropped +=
+            measurement->why.status == STATUS_IMPLAUSIBLE && source != SOURCE_PM;
+        note_missing(monitor, cell, reason_intern(&measurement->why));
+    } else if (cell->field->kind == KIND_MEAN) {
+        cell->held.sum += measurement->value.real * measurement->seconds;
+        cell->held.seconds += measurement->seconds;
+    } else if (source == SOURCE_GPM) {
+        cell->held_value = measurement->value.integer;
+        cell->held.seconds = measurement->seconds;
+    } else {
+        store_put(&monitor->store, cell, &measurement->value, now_ns);
+    }
+}
+
+struct tally {
+    unsigned valid, failed, pending;
+    const struct reason *why;
+};
+
+static struct tally count_outcomes(const struct monitor *monitor, enum source source)
+{
+    struct tally tally = {0};
+
+    for (size_t i = 0; i < monitor->store.cell_count; i++) {
+        const struct cell *cell = monitor->store.cells[i];
+        enum status status = cell->latest.status;
+        if (cell->source != source || !cell_is_watched(cell))
+            continue;
+        if (status == STATUS_OK || cell->held.seconds > 0) {
+            tally.valid++;
+        } else if (!cell->blocked && (status == STATUS_ERROR || status == STATUS_IMPLAUSIBLE)) {
+            tally.failed++;
+            tally.why = cell->latest.why;
+        } else if (status == STATUS_PENDING && source == SOURCE_NVML) {
+            tally.pending++;
+        }
+    }
+    return tally;
+}
+
+static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
+{
+    const struct reading *reading = &store_find(&monitor->store, FIELD_GPU_UTIL)->latest;
+
+    if (reading->status != STATUS_OK || now_ns - reading->at_ns > UTILISATION_LIFETIME_NS)
+        return UTILISATION_UNKNOWN;
+    return (double)reading->value.integer;
+}
+
+/* A field that keeps failing earns rebuilds, but the back-off must not starve the others. */
+static void rebuild_for_blemish(struct monitor *monitor, enum source source, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    if (lane->blemishes < 2 || now_ns < lane->rebuild_at_ns)
+        return;
+    struct remedy remedy = recovery_decide(&lane->recovery, STATUS_IMPLAUSIBLE, now_ns);
+    lane->rebuild_at_ns = now_ns + 20 * remedy.wait_ns;
+    remedy.wait_ns = 0;
+    apply(monitor, source, remedy, STATUS_IMPLAUSIBLE, now_ns);
+}
+
+static void judge_window(struct monitor *monitor, enum source source,
+                         const struct evidence *evidence, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    switch (
+        liveness_judge(&lane->liveness, evidence, recent_utilisation(monitor, now_ns), now_ns)) {
+    case VERDICT_BELIEVE:
+        for (size_t i = 0; i < monitor->store.cell_count; i++) {
+            if (monitor->store.cells[i]->source == source)
+                store_believe(&monitor->store, monitor->store.cells[i], now_ns);
+        }
+        succeed(monitor, source, now_ns);
+        rebuild_for_blemish(monitor, source, now_ns);
+        break;
+    case VERDICT_HOLD:
+        break;
+    case VERDICT_CHECK:
+        lane->checking = lane->must_close = true;
+        if (lane->failure == NULL)
+            lane->failed_ns = now_ns;
+        tell(monitor, HAPPENED_CHECK, source, monitor_obstacle(monitor, source));
+        break;
+    case VERDICT_STALLED:
+        fail(monitor, source,
+             reason_of(STATUS_STALLED, "every counter stands still, PCIe and DRAM included, "
+                                       "though the GPU is not known to be idle"),
+             now_ns);
+        break;
+    }
+}
+
+static void finish_collection(struct monitor *monitor, enum source source,
+                              const struct reply *reply, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+    struct tally tally = count_outcomes(monitor, source);
+
+    lane->dropped += reply->dropped;
+    lane->blemishes = tally.failed + tally.pending > 0 ? lane->blemishes + 1 : 0;
+    if (source == SOURCE_PM)
+        monitor->pm.set_count = reply->set_count;
+    if (tally.failed > 0 && tally.valid == 0)
+        fail(monitor, source, tally.why, now_ns);
+    else if (source == SOURCE_NVML || source == SOURCE_EVENTS)
+        succeed(monitor, source, now_ns);
+    else if (reply->evidence.present)
+        judge_window(monitor, source, &reply->evidence, now_ns);
+    plan_next_collection(monitor, source, now_ns);
+}
+
+static void finish_opening(struct monitor *monitor, enum source source, const struct reply *reply,
+                           int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    lane->has_opened = true;
+    lane->liveness = (struct liveness){0};
+    if (source == SOURCE_NVML) {
+        bool swapped = strcmp(monitor->identity.uuid, reply->gpu.uuid) != 0;
+        monitor->identity = reply->gpu;
+        if (swapped) {
+            monitor->lanes[SOURCE_GPM].has_opened = false;
+            monitor_forgive(monitor);
+        }
+    } else if (source == SOURCE_PM) {
+        TEXT_COPY(monitor->pm.chip, reply->chip);
+        monitor->pm.set_count = reply->set_count;
+    } else if (source == SOURCE_EVENTS) {
+        succeed(monitor, source, now_ns);
+    }
+    plan_first_collection(monitor, source, now_ns);
+}
+
+bool monitor_take_reply(struct monitor *monitor, enum source source, const struct reply *reply,
+                        int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+    enum lane_phase phase = lane->phase;
+
+    if (!lane_is_waiting(lane) || reply->serial != lane->serial)
+        return false;
+    for (size_t i = 0; i < reply->count && lane->wanted; i++)
+        take_measurement(monitor, source, &reply->measurements[i], now_ns);
+    if (reply->kind != REPLY_DONE)
+        return true;
+
+    bool failed = reply->why.status != STATUS_OK;
+    lane->phase = LANE_READY;
+    if (phase == LANE_CLOSING || failed)
+        mark_closed(monitor, source);
+    if (phase == LANE_CLOSING || (phase == LANE_COLLECTING && !lane->wanted))
+        return true;
+    if (reply->overflow)
+        overflow(monitor, reason_intern(&reply->why), now_ns);
+    else if (failed)
+        fail(monitor, source, reason_intern(&reply->why), now_ns);
+    else if (phase == LANE_OPENING)
+        finish_opening(monitor, source, reply, now_ns);
+    else
+        finish_collection(monitor, source, reply, now_ns);
+    monitor_refresh(monitor);
+    return true;
+}
+
+void monitor_lose_worker(struct monitor *monitor, enum source source, const struct reason *why,
+                         int64_t now_ns)
+{
+    mark_closed(monitor, source);
+    if (why != NULL)
+        fail(monitor, source, why, now_ns);
+    monitor->lanes[source].needs_new_worker = false;
+}

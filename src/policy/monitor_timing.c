@@ -1,0 +1,265 @@
+/* When each lane acts, what it asks for, and when readings grow too old. */
+#include "policy/monitor_timing.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+#define FIRST_WINDOW_NS SECOND
+#define SECOND_LOOK_NS (500 * MS)
+#define ALERT_NS (60 * SECOND)
+#define SHORTEST_TURN_NS (300 * MS)
+#define TURN_OVERHEAD_NS (250 * MS)
+#define RELAX_AFTER_NS (3600 * SECOND)
+enum {
+    LIFETIME_INTERVALS = 3
+};
+
+static bool serves(const struct cell *cell, enum source source)
+{
+    return cell->source == source && cell_is_watched(cell);
+}
+
+static bool has_due_cell(const struct monitor *monitor, enum source source)
+{
+    for (size_t i = 0; i < monitor->store.cell_count; i++) {
+        const struct cell *cell = monitor->store.cells[i];
+        if (cell->source == source && cell->due && cell->unsupported == NULL)
+            return true;
+    }
+    return false;
+}
+
+static void make_due(struct monitor *monitor, enum source source)
+{
+    for (size_t i = 0; i < monitor->store.cell_count; i++)
+        monitor->store.cells[i]->due |= serves(monitor->store.cells[i], source);
+}
+
+static void want_utilisation(struct monitor *monitor)
+{
+    store_find(&monitor->store, FIELD_GPU_UTIL)->due = true;
+}
+
+/* Changing sets costs a tenth of a second, so each gets about two turns an interval. */
+static int64_t turn_ns(const struct pm_state *pm)
+{
+    return max_i64(pm->interval_ns / (2 * (int64_t)pm->set_count), SHORTEST_TURN_NS);
+}
+
+static void plan_decode(struct monitor *monitor, int64_t now_ns)
+{
+    struct pm_state *pm = &monitor->pm;
+    int64_t every_ns = pm->options.decode_every_ns;
+    int64_t at_ns = store_next_on_grid(&monitor->store, every_ns, now_ns + every_ns / 3);
+
+    if (pm->set_count > 1 && pm->turn_ends_ns == 0) {
+        /* The first round is quick. Later turns vary, so as not to beat with a periodic load. */
+        int64_t length_ns = turn_ns(pm) + turn_ns(pm) * (pm->turns * 7 % 5) / 20;
+        pm->turn_ends_ns = now_ns + (pm->turns < pm->set_count ? SHORTEST_TURN_NS : length_ns);
+    }
+    monitor->lanes[SOURCE_PM].collect_at_ns =
+        pm->set_count > 1 ? min_i64(at_ns, pm->turn_ends_ns) : at_ns;
+}
+
+void plan_first_collection(struct monitor *monitor, enum source source, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+    const struct view *view;
+    int64_t window_ns = FIRST_WINDOW_NS;
+
+    make_due(monitor, source);
+    lane->collect_at_ns = lane->not_before_ns = now_ns;
+    if (source == SOURCE_GPM) {
+        LIST_FOREACH(view, &monitor->store.views, of_store)
+            window_ns = min_i64(window_ns, view->interval_ns);
+        lane->not_before_ns = now_ns + window_ns;
+    } else if (source == SOURCE_PM) {
+        monitor->pm.turns = 0;
+        monitor->pm.turn_ends_ns = 0;
+        plan_decode(monitor, now_ns);
+    }
+}
+
+void plan_next_collection(struct monitor *monitor, enum source source, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+    bool wary = lane->liveness.flat_when_idle || now_ns < monitor->alert_until_ns;
+
+    lane->collect_at_ns = NEVER;
+    if (source == SOURCE_PM)
+        plan_decode(monitor, now_ns);
+    else if (source == SOURCE_EVENTS)
+        lane->collect_at_ns = now_ns;
+    else if (source == SOURCE_GPM && wary)
+        lane->collect_at_ns = store_next_on_grid(&monitor->store, SECOND, now_ns);
+    if (lane->liveness.doubting)
+        lane->collect_at_ns = min_i64(lane->collect_at_ns, now_ns + SECOND_LOOK_NS);
+    /* A field that failed, or a rate that needs a second total, need not wait a whole interval. */
+    if (lane->blemishes > 0)
+        lane->collect_at_ns = min_i64(lane->collect_at_ns,
+                                      now_ns + backoff_ns(lane->blemishes, SECOND, 600 * SECOND));
+}
+
+void monitor_alert(struct monitor *monitor, int64_t now_ns)
+{
+    bool repeat = now_ns < monitor->alert_until_ns - ALERT_NS + SECOND;
+
+    if (repeat) /* a storm of Xids must not become a storm of driver calls */
+        return;
+    monitor->alert_until_ns = now_ns + ALERT_NS;
+    make_due(monitor, SOURCE_NVML);
+    for (enum source source = SOURCE_GPM; source <= SOURCE_PM; source++) {
+        monitor->lanes[source].collect_at_ns = now_ns;
+        liveness_distrust(&monitor->lanes[source].liveness);
+    }
+}
+
+static int64_t expiry_ns(const struct monitor *monitor, const struct view_entry *entry)
+{
+    const struct pm_state *pm = &monitor->pm;
+    int64_t lifetime_ns = max_i64(LIFETIME_INTERVALS * entry->view->interval_ns, SECOND);
+
+    if (entry->reading.status != STATUS_OK)
+        return NEVER;
+    if (entry->reading.source == SOURCE_PM && pm->set_count > 1 && pm->interval_ns != NEVER)
+        lifetime_ns = max_i64(lifetime_ns, 2 * (turn_ns(pm) + TURN_OVERHEAD_NS) * pm->set_count);
+    return entry->reading.at_ns + lifetime_ns;
+}
+
+static const struct reason *why_expired(const struct lane *lane, int64_t now_ns)
+{
+    if (lane->phase == LANE_COLLECTING && now_ns - lane->sent_ns >= SECOND / 2)
+        return reason_of(STATUS_HUNG, "the driver has not answered in time for a fresh reading");
+    return reason_of(STATUS_PENDING, "the last reading has expired, and the next has not come");
+}
+
+void monitor_tick(struct monitor *monitor, int64_t now_ns)
+{
+    struct view *view;
+
+    LIST_FOREACH(view, &monitor->store.views, of_store) {
+        for (size_t i = 0; i < view->count; i++) {
+            struct reading *reading = &view->entries[i].reading;
+            if (now_ns < expiry_ns(monitor, &view->entries[i]))
+                continue;
+            reading->why = why_expired(&monitor->lanes[reading->source], now_ns);
+            reading->status = reading->why->status;
+            monitor->store.changes++;
+        }
+        view_tick(&monitor->store, view, now_ns);
+    }
+    if (monitor->pm.overflows > 0 && now_ns - monitor->pm.overflow_ns > RELAX_AFTER_NS) {
+        monitor->pm.overflows--;
+        monitor->pm.overflow_ns = now_ns;
+        monitor_refresh(monitor);
+    }
+}
+
+static bool is_outdated(const struct monitor *monitor, enum source source)
+{
+    return source == SOURCE_PM && monitor->pm.signature != monitor->pm.open_signature;
+}
+
+static int64_t lane_due_ns(const struct monitor *monitor, enum source source)
+{
+    const struct lane *lane = &monitor->lanes[source];
+
+    if (lane_is_waiting(lane))
+        return NEVER;
+    if (lane->phase == LANE_CLOSED)
+        return lane->needs_new_worker ? 0 : lane->wanted ? lane->open_at_ns : NEVER;
+    if (!lane->wanted || lane->must_close || is_outdated(monitor, source))
+        return 0;
+    if (source != SOURCE_PM && has_due_cell(monitor, source))
+        return lane->not_before_ns;
+    return max_i64(lane->collect_at_ns, lane->not_before_ns);
+}
+
+int64_t monitor_wake_ns(const struct monitor *monitor)
+{
+    const struct view *view;
+    int64_t wake_ns = NEVER;
+
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        wake_ns = min_i64(wake_ns, lane_due_ns(monitor, source));
+    LIST_FOREACH(view, &monitor->store.views, of_store) {
+        wake_ns = min_i64(wake_ns, view->due_ns);
+        for (size_t i = 0; i < view->count; i++)
+            wake_ns = min_i64(wake_ns, expiry_ns(monitor, &view->entries[i]));
+    }
+    return wake_ns;
+}
+
+/* Device fields are read when due or missing; a profiling window always covers every field. */
+static void list_fields(struct monitor *monitor, enum source source, struct request *request)
+{
+    for (size_t i = 0; i < monitor->store.cell_count; i++) {
+        struct cell *cell = monitor->store.cells[i];
+        bool listed = serves(cell, source);
+        if (cell->source != source)
+            continue;
+        if (source == SOURCE_NVML)
+            listed = cell->unsupported == NULL &&
+                     (cell->due || (listed && cell->latest.status != STATUS_OK));
+        if (listed && request->field_count < REQUEST_MAX_FIELDS)
+            request->fields[request->field_count++] = cell->field->id;
+        cell->due = false;
+    }
+}
+
+static void ask_to_collect(struct monitor *monitor, enum source source, int64_t now_ns,
+                           struct request *request)
+{
+    struct pm_state *pm = &monitor->pm;
+
+    request->kind = REQUEST_COLLECT;
+    request->closer_look = monitor->lanes[source].liveness.doubting;
+    list_fields(monitor, source, request);
+    if (source == SOURCE_GPM || source == SOURCE_PM)
+        want_utilisation(monitor);
+    if (source == SOURCE_PM && pm->set_count > 1 && now_ns >= pm->turn_ends_ns) {
+        request->rotate = true;
+        pm->turns++;
+        pm->turn_ends_ns = 0;
+    }
+}
+
+static void ask_to_open(struct monitor *monitor, enum source source, struct request *request)
+{
+    request->kind = REQUEST_OPEN;
+    if (source != SOURCE_PM)
+        return;
+    request->pm = monitor->pm.options;
+    monitor->pm.open_signature = monitor->pm.signature;
+    list_fields(monitor, source, request);
+    want_utilisation(monitor);
+}
+
+enum action monitor_next(struct monitor *monitor, enum source source, int64_t now_ns,
+                         struct request *request)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    if (now_ns < lane_due_ns(monitor, source))
+        return ACTION_NONE;
+    if (lane->phase == LANE_CLOSED && lane->needs_new_worker) {
+        lane->needs_new_worker = false;
+        return ACTION_NEW_WORKER;
+    }
+    memset(request, 0, sizeof(*request));
+    request->serial = ++lane->serial;
+    request->gpu = monitor->identity;
+    lane->sent_ns = now_ns;
+    if (lane->phase == LANE_CLOSED) {
+        ask_to_open(monitor, source, request);
+        lane->phase = LANE_OPENING;
+    } else if (!lane->wanted || lane->must_close || is_outdated(monitor, source)) {
+        request->kind = REQUEST_CLOSE;
+        lane->phase = LANE_CLOSING;
+    } else {
+        ask_to_collect(monitor, source, now_ns, request);
+        lane->phase = LANE_COLLECTING;
+    }
+    return ACTION_SEND;
+}

@@ -1,0 +1,172 @@
+#include "policy/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void store_clear(struct store *store)
+{
+    for (size_t i = 0; i < store->cell_count; i++)
+        free(store->cells[i]);
+    free(store->cells);
+    store->cells = NULL;
+    store->cell_count = 0;
+}
+
+static size_t position_of(const struct store *store, unsigned field_id)
+{
+    size_t low = 0;
+
+    for (size_t high = store->cell_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (store->cells[middle]->field->id < field_id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct cell *store_find(const struct store *store, unsigned field_id)
+{
+    size_t at = position_of(store, field_id);
+
+    return at < store->cell_count && store->cells[at]->field->id == field_id ? store->cells[at]
+                                                                             : NULL;
+}
+
+static struct reading not_read_yet(void)
+{
+    return (struct reading){.why = reason_of(STATUS_PENDING, "not measured yet")};
+}
+
+struct cell *store_cell(struct store *store, const struct field *field)
+{
+    struct cell *cell = store_find(store, field->id);
+
+    if (cell != NULL)
+        return cell;
+    size_t at = position_of(store, field->id);
+    cell = xcalloc(1, sizeof(*cell));
+    cell->field = field;
+    cell->latest = not_read_yet();
+    store->cells = xrealloc(store->cells, store->cell_count + 1, sizeof(struct cell *));
+    memmove(store->cells + at + 1, store->cells + at,
+            (store->cell_count++ - at) * sizeof(struct cell *));
+    store->cells[at] = cell;
+    return cell;
+}
+
+static void publish(struct store *store, struct cell *cell)
+{
+    struct view_entry *entry;
+
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        /* After a start or a recovery, nobody waits for the end of an interval. */
+        if (!entry->awaiting && entry->reading.status == STATUS_OK)
+            continue;
+        entry->reading = cell->latest;
+        store->changes++;
+        if (!entry->awaiting)
+            continue;
+        double seconds = cell->totals.seconds - entry->start.seconds;
+        if (seconds > 0)
+            entry->reading.value.real = (cell->totals.sum - entry->start.sum) / seconds;
+        entry->start = cell->totals;
+        entry->awaiting = false;
+    }
+}
+
+void store_put(struct store *store, struct cell *cell, const struct value *value, int64_t now_ns)
+{
+    cell->latest = (struct reading){STATUS_OK, NULL, cell->source, now_ns, *value};
+    publish(store, cell);
+}
+
+void store_believe(struct store *store, struct cell *cell, int64_t now_ns)
+{
+    struct totals held = cell->held;
+
+    if (held.seconds <= 0)
+        return;
+    cell->held = (struct totals){0};
+    if (cell->field->kind != KIND_MEAN) {
+        store_put(store, cell, &(struct value){.integer = cell->held_value}, now_ns);
+        return;
+    }
+    cell->totals.sum += held.sum;
+    cell->totals.seconds += held.seconds;
+    store_put(store, cell, &(struct value){.real = held.sum / held.seconds}, now_ns);
+}
+
+void store_mark_missing(struct store *store, struct cell *cell, const struct reason *why)
+{
+    struct view_entry *entry;
+
+    cell->latest = (struct reading){.status = why->status, .why = why, .source = cell->source};
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        store->changes += entry->reading.why != why;
+        entry->reading = cell->latest;
+    }
+}
+
+int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t after_ns)
+{
+    return after_ns + period_ns - (after_ns - store->epoch_ns) % period_ns;
+}
+
+struct view *view_new(struct store *store, const struct field *const *fields, size_t count,
+                      int64_t interval_ns, int64_t now_ns)
+{
+    struct view *view = xcalloc(1, sizeof(*view));
+
+    view->interval_ns = interval_ns;
+    view->due_ns = store_next_on_grid(store, interval_ns, now_ns);
+    view->entries = xcalloc(count, sizeof(*view->entries));
+    view->count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct view_entry *entry = &view->entries[i];
+        struct cell *cell = store_cell(store, fields[i]);
+        /* What others are being shown serves until its own arrives, so a reload leaves no gap. */
+        if (!cell_is_watched(cell) && cell->latest.status == STATUS_OK)
+            cell->latest = not_read_yet();
+        *entry = (struct view_entry){cell, cell->latest, cell->totals, true, view, {0}};
+        cell->due = true;
+        LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
+    }
+    LIST_INSERT_HEAD(&store->views, view, of_store);
+    store->changes++;
+    return view;
+}
+
+void view_free(struct view *view)
+{
+    if (view == NULL)
+        return;
+    for (size_t i = 0; i < view->count; i++)
+        LIST_REMOVE(&view->entries[i], of_cell);
+    LIST_REMOVE(view, of_store);
+    free(view->entries);
+    free(view);
+}
+
+void view_tick(const struct store *store, struct view *view, int64_t now_ns)
+{
+    if (now_ns < view->due_ns)
+        return;
+    view->due_ns = store_next_on_grid(store, view->interval_ns, now_ns);
+    for (size_t i = 0; i < view->count; i++) {
+        struct view_entry *entry = &view->entries[i];
+        /* Time from before an outage belongs to an interval that is over. */
+        if (entry->reading.status != STATUS_OK)
+            entry->start = entry->cell->totals;
+        entry->awaiting = true;
+        entry->cell->due = true;
+    }
+}
+
+double reading_number(const struct field *field, const struct reading *reading)
+{
+    bool real = field->kind == KIND_MEAN || field->type == TYPE_REAL;
+
+    return real ? reading->value.real : (double)reading->value.integer;
+}
