@@ -18,6 +18,7 @@ static const struct command {
     {"restart", restart_main, "Rebuild a GPU's collection"},
     {"release", release_main, "Drop every handle on a GPU, for maintenance"},
     {"inject", inject_main, "Add or clear a fault in an engine started for it"},
+    {"counters", counters_main, "List, describe and plan the hardware counters of a chip"},
     {WORKER_COMMAND, worker_main, NULL},
 };
 

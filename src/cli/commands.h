@@ -8,3 +8,4 @@ int resume_main(int count, char **arguments);
 int restart_main(int count, char **arguments);
 int release_main(int count, char **arguments);
 int inject_main(int count, char **arguments);
+int counters_main(int count, char **arguments);

@@ -2,6 +2,29 @@
 
 #include <stdlib.h>
 
+enum status host_open(const struct chip *chip, struct cupti_host **out, struct reason *why)
+{
+    struct cupti_host_initialize init = {
+        .profiler_type = chip->for_ranges ? CUPTI_FOR_RANGES : CUPTI_FOR_SAMPLING,
+        .chip = chip->name,
+        .availability = chip->availability,
+    };
+
+    *out = NULL;
+    if (!CUPTI(cuptiProfilerHostInitialize, &init, why))
+        return why->status;
+    *out = init.host;
+    return STATUS_OK;
+}
+
+void host_close(struct cupti_host *host)
+{
+    struct cupti_host_deinitialize done = {.host = host};
+
+    if (host != NULL)
+        cupti_call_cuptiProfilerHostDeinitialize(&done);
+}
+
 static bool add_metrics(struct cupti_host *host, const char *const *metrics, size_t count,
                         struct reason *why)
 {
@@ -41,14 +64,9 @@ static bool make_config(struct program *program, struct reason *why)
 enum status program_compile(const struct chip *chip, const char *const *metrics, size_t count,
                             struct program *out, struct reason *why)
 {
-    struct cupti_host_initialize init = {.profiler_type = CUPTI_FOR_SAMPLING,
-                                         .chip = chip->name,
-                                         .availability = chip->availability};
-
     *out = (struct program){0};
-    if (!CUPTI(cuptiProfilerHostInitialize, &init, why))
+    if (host_open(chip, &out->host, why) != STATUS_OK)
         return why->status;
-    out->host = init.host;
     if (add_metrics(out->host, metrics, count, why) && make_config(out, why))
         return STATUS_OK;
     program_free(out);
@@ -57,10 +75,7 @@ enum status program_compile(const struct chip *chip, const char *const *metrics,
 
 void program_free(struct program *program)
 {
-    if (program->host != NULL) {
-        struct cupti_host_deinitialize done = {.host = program->host};
-        cupti_call_cuptiProfilerHostDeinitialize(&done);
-    }
+    host_close(program->host);
     free(program->config);
     *program = (struct program){0};
 }

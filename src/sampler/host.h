@@ -6,7 +6,11 @@
 struct chip {
     char name[16];
     uint8_t *availability; /* which counters this very GPU has; NULL for the chip in general */
+    bool for_ranges;       /* the metrics of range profiling, not those of sampling */
 };
+
+enum status host_open(const struct chip *chip, struct cupti_host **out, struct reason *why);
+void host_close(struct cupti_host *host); /* accepts NULL */
 
 /* Metrics compiled for sampling. CUPTI keeps pointers into `config` while a session runs. */
 struct program {

@@ -1,0 +1,109 @@
+#include "catalog/chips.h"
+
+#include "catalog/products.h"
+#include "driver/cuda.h"
+#include "driver/nvml.h"
+#include "sampler/session.h"
+
+#include <strings.h>
+
+struct identity {
+    char uuid[96];
+    char product[96];
+};
+
+enum status chips_load_library(struct reason *why)
+{
+    return cupti_path()[0] != '\0' ? STATUS_OK : cupti_load(0, why);
+}
+
+enum status chips_list(const char *const **names, size_t *count, struct reason *why)
+{
+    struct cupti_supported_chips chips = {0};
+
+    *names = NULL;
+    *count = 0;
+    if (chips_load_library(why) != STATUS_OK ||
+        !CUPTI(cuptiProfilerHostGetSupportedChips, &chips, why))
+        return why->status;
+    *names = chips.names;
+    *count = chips.count;
+    return STATUS_OK;
+}
+
+static enum status name_chip(struct chip *out, const char *name)
+{
+    *out = (struct chip){0};
+    TEXT_COPY(out->name, name);
+    return STATUS_OK;
+}
+
+enum status chip_resolve(const char *text, struct chip *out, struct suggestions *similar,
+                         struct reason *why)
+{
+    const struct product *product = product_by_name(text);
+    const char *const *names;
+    size_t count;
+
+    similar->count = 0;
+    if (product != NULL)
+        return name_chip(out, product->chip);
+    for (size_t i = 0; i < product_count(); i++) {
+        if (strcasecmp(text, product_at(i)->chip) == 0)
+            return name_chip(out, product_at(i)->chip);
+    }
+    if (chips_list(&names, &count, why) != STATUS_OK)
+        return why->status;
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(text, names[i]) == 0)
+            return name_chip(out, names[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        suggestions_offer(similar, text, names[i]);
+    for (size_t i = 0; i < product_count(); i++)
+        suggestions_offer(similar, text, product_at(i)->name);
+    return reason_set(why, STATUS_UNSUPPORTED, "no chip or product is known as \"%.100s\"", text);
+}
+
+static enum status identify(unsigned index, struct identity *out, struct reason *why)
+{
+    struct nvml_device *device = NULL;
+    unsigned count = 0;
+
+    if (nvml_start(true, why) != STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetCount_v2, (&count)), why) != STATUS_OK)
+        return why->status;
+    if (index >= count)
+        return reason_set(why, STATUS_ERROR, "there is no GPU %u: this machine has %u", index,
+                          count);
+    if (nvml_check(NVML(nvmlDeviceGetHandleByIndex_v2, (index, &device)), why) != STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetUUID, (device, out->uuid, sizeof(out->uuid))), why) !=
+            STATUS_OK)
+        return why->status;
+    return nvml_check(NVML(nvmlDeviceGetName, (device, out->product, sizeof(out->product))), why);
+}
+
+static enum status ask_cupti(const char *uuid, struct chip *out, struct reason *why)
+{
+    int ordinal = 0;
+
+    if (sampler_start(why) != STATUS_OK || cuda_find_device(uuid, &ordinal, why) != STATUS_OK)
+        return why->status;
+    struct cupti_chip_name chip = {.device = (size_t)ordinal};
+    if (!CUPTI(cuptiDeviceGetChipName, &chip, why))
+        return why->status;
+    return name_chip(out, chip.name != NULL ? chip.name : "");
+}
+
+enum status chip_of_gpu(unsigned index, struct chip *out, struct reason *why)
+{
+    struct identity gpu = {0};
+
+    if (identify(index, &gpu, why) != STATUS_OK)
+        return why->status;
+    if (ask_cupti(gpu.uuid, out, why) == STATUS_OK)
+        return STATUS_OK;
+    /* CUPTI is silent on an old chip or without permission, but the product's name still tells. */
+    const struct product *product = product_by_name(gpu.product);
+    return product != NULL ? name_chip(out, product->chip) : why->status;
+}
