@@ -1,0 +1,115 @@
+/* doctor: what works on each GPU, why the rest does not, and what to do. */
+#include "cli/commands.h"
+#include "cli/connect.h"
+#include "cli/doctor_bundle.h"
+#include "cli/doctor_report.h"
+
+#include <string.h>
+
+#define PENDING_WAIT_NS (5 * SECOND)
+#define POLL_NS (100 * MS)
+
+struct options {
+    struct connect_options connect;
+    struct buffer gpus;
+    const char *bundle;
+    bool json;
+};
+
+static json_t *fetch_status(struct engine_link *link, const struct buffer *gpus)
+{
+    json_t *reply = link_call(link, request_new("status", gpus));
+    json_t *status = json_incref(json_object_get(reply, "status"));
+
+    json_decref(reply);
+    return status;
+}
+
+/* An engine that has just started does not know its GPUs yet, so they are chosen last. */
+static json_t *await_status(struct engine_link *link, const struct buffer *gpus)
+{
+    int64_t deadline_ns = clock_now_ns() + PENDING_WAIT_NS;
+    json_t *status = fetch_status(link, NULL);
+
+    while (status != NULL && status_is_pending(status) && clock_now_ns() < deadline_ns) {
+        json_decref(status);
+        clock_sleep_ns(POLL_NS);
+        status = fetch_status(link, NULL);
+    }
+    if (gpus->data == NULL || json_array_size(json_object_get(status, "gpus")) == 0)
+        return status;
+    json_decref(status);
+    return fetch_status(link, gpus);
+}
+
+static enum diagnosis add_verdicts(json_t *status)
+{
+    const json_t *gpus = json_object_get(status, "gpus");
+    enum diagnosis diagnosis = diagnose_node(status);
+
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        json_t *gpu = json_array_get(gpus, i);
+        json_object_set_new(gpu, "verdict", json_string(diagnosis_name(diagnose_gpu(gpu))));
+    }
+    json_object_set_new(status, "verdict", json_string(diagnosis_name(diagnosis)));
+    return diagnosis;
+}
+
+static bool save_bundle(const char *program, const char *path, json_t *status)
+{
+    int failure = doctor_write_bundle(path, status);
+
+    if (failure != 0)
+        fprintf(stderr, "%s: cannot write %s: %s\n", program, path, strerror(failure));
+    else
+        fprintf(stderr, "Wrote %s.\n", path);
+    return failure == 0;
+}
+
+static enum diagnosis examine(struct engine_link *link, const struct options *options)
+{
+    json_t *status = await_status(link, &options->gpus);
+
+    if (status == NULL)
+        return DIAGNOSIS_UNUSABLE;
+    enum diagnosis diagnosis = add_verdicts(status);
+    if (options->json)
+        print_json(status, stdout);
+    else
+        doctor_print_report(status, link->is_private);
+    fflush(stdout);
+    if (options->bundle != NULL && !save_bundle(link->program, options->bundle, status))
+        diagnosis = DIAGNOSIS_UNUSABLE;
+    json_decref(status);
+    return diagnosis;
+}
+
+int doctor_main(int count, char **arguments)
+{
+    struct options options = {0};
+    const struct flag flags[] = {
+        GPU_FLAG(&options.gpus),
+        JSON_FLAG(&options.json),
+        {"bundle", NULL, NULL, FLAG_TEXT, &options.bundle, "FILE",
+         "Also write what a bug report needs, as JSON.", 0, 0},
+        CONNECT_FLAGS(&options.connect),
+    };
+    struct command_line line = {
+        .usage = "warpgauge doctor [flags]",
+        .summary = "Say what works on each GPU, why the rest does not, and what to do. With no\n"
+                   "engine running, it collects for itself.\n\n"
+                   "Exit status: 0 well, 1 degraded, 2 no usable GPU or no report.",
+        .example = "warpgauge doctor --simulate k80",
+        .flags = flags,
+        .flag_count = ARRAY_LEN(flags)};
+    enum parse_outcome outcome = flags_parse(&line, count, arguments);
+    enum diagnosis diagnosis = outcome == PARSE_DONE ? DIAGNOSIS_WELL : DIAGNOSIS_UNUSABLE;
+    struct engine_link link;
+
+    if (outcome == PARSE_RUN && link_open(&link, arguments[0], &options.connect)) {
+        diagnosis = examine(&link, &options);
+        link_close(&link);
+    }
+    buffer_free(&options.gpus);
+    return (int)diagnosis;
+}

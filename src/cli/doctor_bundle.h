@@ -1,0 +1,9 @@
+/* What a bug report needs, in one JSON document. It holds no environment and no command line. */
+#pragma once
+
+#include "base/util.h"
+
+#include <jansson.h>
+
+/* Returns 0 or an errno value. A file that is there is replaced only by a whole bundle. */
+int doctor_write_bundle(const char *path, json_t *status);

@@ -1,0 +1,24 @@
+/* What doctor concludes from the engine's status, as docs/api.md describes it. */
+#pragma once
+
+#include "base/util.h"
+
+#include <jansson.h>
+
+/* Also the exit status. */
+enum diagnosis {
+    DIAGNOSIS_WELL,
+    DIAGNOSIS_DEGRADED,
+    DIAGNOSIS_UNUSABLE,
+};
+
+enum diagnosis diagnose_gpu(const json_t *gpu);
+enum diagnosis diagnose_node(const json_t *status);
+const char *diagnosis_name(enum diagnosis diagnosis);
+
+/* Whether something has neither been measured nor refused yet. */
+bool status_is_pending(const json_t *status);
+
+/* The string under the key, or "". */
+const char *member_text(const json_t *object, const char *key);
+bool member_is(const json_t *object, const char *key, const char *text);

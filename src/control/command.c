@@ -1,0 +1,115 @@
+#include "control/command.h"
+
+#include "control/subscription.h"
+#include "status/json_text.h"
+
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    void (*run)(struct call *call);
+    bool for_guests;
+    const char *keys[4]; /* besides "command" */
+} commands[] = {
+    {"status", command_status, true, {"gpus"}},
+    {"watch", command_watch, true, {"fields", "interval_ms"}},
+    {"pause", command_pause, false, {"gpus", "seconds", "lease"}},
+    {"release", command_release, false, {"gpus", "seconds", "lease"}},
+    {"resume", command_resume, false, {"gpus"}},
+    {"restart", command_restart, false, {"gpus"}},
+    {"inject", command_inject, false, {"gpus", "fault"}},
+    {"clear_faults", command_clear_faults, false, {"gpus"}},
+    {"list_faults", command_list_faults, true, {NULL}},
+};
+
+static const struct command *find_command(struct call *call)
+{
+    const char *name = json_string_value(json_object_get(call->request, "command"));
+
+    for (size_t i = 0; name != NULL && i < ARRAY_LEN(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    }
+    buffer_add(&call->error, "a request is a JSON object whose \"command\" is one of ");
+    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+        buffer_printf(&call->error, "%s%s", i == 0 ? "" : ", ", commands[i].name);
+    return NULL;
+}
+
+static bool takes_key(const struct command *command, const char *key)
+{
+    for (size_t i = 0; i < ARRAY_LEN(command->keys) && command->keys[i] != NULL; i++) {
+        if (strcmp(key, command->keys[i]) == 0)
+            return true;
+    }
+    return strcmp(key, "command") == 0;
+}
+
+/* A misspelt "gpus" must not come to mean every GPU. */
+static bool check_keys(struct call *call, const struct command *command)
+{
+    for (void *at = json_object_iter(call->request); at != NULL;
+         at = json_object_iter_next(call->request, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!takes_key(command, key)) {
+            buffer_printf(&call->error, "%s takes no \"%.80s\"", command->name, key);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_rights(struct call *call, const struct command *command)
+{
+    const struct peer *peer = &call->session->peer;
+
+    if (command->for_guests || peer->rank != RANK_GUEST)
+        return true;
+    buffer_printf(&call->error,
+                  "permission denied: %s is for root, the engine's user and members of its "
+                  "--control-group, and you are uid %u",
+                  command->name, peer->uid);
+    return false;
+}
+
+void call_start(struct call *call, struct session *session, const char *line, size_t length)
+{
+    json_error_t mistake;
+
+    call->session = session;
+    call->engine = session->control->engine;
+    call->reply = json_pack("{sb}", "ok", true);
+    call->request = json_loadb(line, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &mistake);
+    if (call->request == NULL) {
+        buffer_printf(&call->error, "the request is not JSON: %s", mistake.text);
+        return;
+    }
+    const struct command *command = find_command(call);
+    if (command != NULL && check_rights(call, command) && check_keys(call, command) &&
+        gpu_set_parse(call->engine, json_object_get(call->request, "gpus"), &call->gpus,
+                      &call->error))
+        command->run(call);
+}
+
+json_t *refusal_json(const char *text)
+{
+    return json_pack("{sb so}", "ok", false, "error", json_text(text));
+}
+
+json_t *call_answer(struct call *call)
+{
+    json_t *answer =
+        call->error.length > 0 ? refusal_json(call->error.data) : json_incref(call->reply);
+
+    json_decref(call->reply);
+    json_decref(call->request);
+    buffer_free(&call->error);
+    *call = (struct call){0};
+    return answer;
+}
+
+void session_end(struct session *session)
+{
+    holds_end_lease(session->control->holds, session);
+    subscription_free(session->subscription);
+}

@@ -1,0 +1,52 @@
+/* What a command is given. To add one, write its function and give it a row in command.c. */
+#pragma once
+
+#include "control/holds.h"
+#include "control/peer.h"
+
+/* What all clients share. */
+struct control {
+    struct event_base *loop;
+    struct engine *engine;
+    struct holds *holds;
+    const struct watch *shown;  /* the configured fields, or NULL */
+    struct fault_table *faults; /* or NULL */
+};
+
+/* What lasts as long as a client's connection. */
+struct session {
+    struct control *control;
+    struct peer peer;
+    struct subscription *subscription; /* or NULL */
+};
+
+/* One request and its answer. */
+struct call {
+    struct session *session;
+    struct engine *engine;
+    json_t *request;
+    struct gpu_set gpus; /* from "gpus" */
+    json_t *reply;       /* an object to add to */
+    struct buffer error; /* any text here makes the answer a refusal */
+
+    /* A command that cannot answer yet sets this. It is called until it returns true, as it must
+     * once it is `late`. */
+    bool (*finish)(struct call *call, bool late);
+};
+
+/* Parses and runs a request. The call must start zeroed; call_answer ends it. */
+void call_start(struct call *call, struct session *session, const char *line, size_t length);
+json_t *call_answer(struct call *call);
+
+json_t *refusal_json(const char *text);
+void session_end(struct session *session);
+
+void command_status(struct call *call);
+void command_watch(struct call *call);
+void command_pause(struct call *call);
+void command_release(struct call *call);
+void command_resume(struct call *call);
+void command_restart(struct call *call);
+void command_inject(struct call *call);
+void command_clear_faults(struct call *call);
+void command_list_faults(struct call *call);

@@ -1,0 +1,14 @@
+/*
+ * A client's watch. A guest's never covers a field that counter sampling might serve: for those it
+ * is shown what the configured watch reads, so it can neither start nor reshape a session.
+ */
+#pragma once
+
+#include "control/command.h"
+
+struct subscription *subscription_new(const struct control *control,
+                                      const struct field *const *fields, size_t count,
+                                      int64_t interval_ns, bool guest);
+void subscription_free(struct subscription *subscription);
+
+json_t *subscription_status(const struct subscription *subscription);
