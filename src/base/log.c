@@ -86,3 +86,12 @@ void log_printf(enum log_level level, const char *format, ...)
     va_end(arguments);
     log_pairs(level, message, NULL, 0);
 }
+
+void log_lines(enum log_level level, const char *lines)
+{
+    while (lines != NULL && *lines != '\0') {
+        size_t length = strcspn(lines, "\n");
+        log_printf(level, "%.*s", (int)length, lines);
+        lines += length + (lines[length] != '\0');
+    }
+}

@@ -20,6 +20,7 @@ struct driver_state {
     char cupti_path[VALUE_TEXT_SIZE];
     unsigned listed; /* how many GPUs NVML last listed */
     bool reads_kernel_log;
+    bool launcher_lost; /* which has ended the loop */
 };
 
 struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
@@ -49,6 +50,9 @@ void watch_free(struct watch *watch); /* accepts NULL */
 
 /* Its entries are in the order of the fields. NULL if the watch does not select the GPU. */
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
+
+/* Reports leave out all but the first `count` fields. */
+void watch_show_only(struct watch *watch, size_t count);
 
 /* Called after each turn in which something changed. It must not free the watch. */
 void watch_on_change(struct watch *watch, void (*callback)(void *context), void *context);

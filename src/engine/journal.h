@@ -15,6 +15,8 @@ struct journal_entry {
     enum status status; /* of a fault; otherwise STATUS_OK */
     unsigned xid;
     uint64_t count; /* a burst of one Xid is one entry */
+    int64_t latest_ns;
+    bool has_process;
     char text[320];
 };
 

@@ -122,7 +122,7 @@ struct view *view_new(struct store *store, const struct field *const *fields, si
     view->interval_ns = interval_ns;
     view->due_ns = store_next_on_grid(store, interval_ns, now_ns);
     view->entries = xcalloc(count, sizeof(*view->entries));
-    view->count = count;
+    view->count = view->shown = count;
     for (size_t i = 0; i < count; i++) {
         struct view_entry *entry = &view->entries[i];
         struct cell *cell = store_cell(store, fields[i]);

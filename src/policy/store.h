@@ -33,6 +33,7 @@ struct cell {
     struct totals totals;
     struct totals held; /* measured, but not yet believed */
     int64_t held_value; /* the same for a running total */
+    int64_t held_ns;    /* when the newest of it came */
     bool due;
     LIST_HEAD(, view_entry) watchers;
 
@@ -46,6 +47,7 @@ struct view {
     int64_t interval_ns, due_ns;
     struct view_entry *entries; /* in the order asked for */
     size_t count;
+    size_t shown; /* the entries after these only help to work out others */
     LIST_ENTRY(view) of_store;
 };
 

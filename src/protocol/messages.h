@@ -36,6 +36,10 @@ enum {
     TRACE_COUNT,
 };
 
+/* The launcher runs `warpgauge worker nvml|pm [lazy]`. */
+#define WORKER_COMMAND "worker"
+#define WORKER_LAZY "lazy"
+
 /* The descriptors that a worker inherits. */
 enum {
     WORKER_SOCKET_FD = 3,

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -146,6 +147,7 @@ int worker_main(int count, char **arguments)
     /* One arena instead of one a thread, and buffers that go back to the system when freed. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, (int)MIB);
+    prctl(PR_SET_NAME, kind == WORKER_PM ? "wg-pm" : "wg-nvml");
     handle_signals();
     if (pthread_create(&starter, NULL, start_libraries, NULL) != 0)
         return 1;

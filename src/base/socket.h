@@ -1,0 +1,14 @@
+/* Messages that carry descriptors, over a Unix socket. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum {
+    MESSAGE_MAX_FDS = 2
+};
+
+bool message_send(int socket, const void *message, size_t size, const int *fds, size_t fd_count);
+
+/* As recv. Entries of `fds` for which no descriptor came are set to -1. */
+ssize_t message_receive(int socket, void *message, size_t size, int fds[MESSAGE_MAX_FDS]);

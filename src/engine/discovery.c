@@ -1,0 +1,156 @@
+/* Finding GPUs, and keeping each one's number when NVML's list changes under us. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "driver/nvml_abi.h"
+#include "engine/internal.h"
+
+#include <string.h>
+
+void discovery_take_failure(struct engine *engine, const struct reason *why)
+{
+    struct discovery *discovery = &engine->discovery;
+
+    discovery->retry_ns = clock_now_ns() + backoff_ns(++discovery->failures, 250 * MS, 4 * SECOND);
+    if (engine->driver.why != why) {
+        const struct log_pair pairs[] = {{"reason", status_name(why->status)},
+                                         {"layer", layer_name(why->layer)},
+                                         {"detail", why->text}};
+        log_pairs(LEVEL_WARN, "NVML is not available, and will be tried again", pairs,
+                  ARRAY_LEN(pairs));
+    }
+    engine->driver.why = why;
+    engine->generation++;
+}
+
+void discovery_take_start(struct engine *engine, const struct reply *reply)
+{
+    struct driver_state *driver = &engine->driver;
+
+    if (reply->gpu_count == 0) {
+        discovery_take_failure(engine, reason_of(STATUS_NO_DRIVER, "the driver lists no GPU"));
+        if (engine->supervisor.shared[WORKER_NVML] != NULL && engine_next_gpu(engine, NULL) == NULL)
+            supervisor_retire(engine, engine->supervisor.shared[WORKER_NVML], NULL);
+        return;
+    }
+    if (driver->why != NULL || driver->listed != reply->gpu_count ||
+        strcmp(driver->version, reply->library) != 0)
+        log_info("driver %s lists %u GPU%s", reply->library, reply->gpu_count,
+                 reply->gpu_count == 1 ? "" : "s");
+    driver->why = NULL;
+    driver->listed = reply->gpu_count;
+    TEXT_COPY(driver->version, reply->library);
+    engine->discovery = (struct discovery){.scanning = true};
+    engine->generation++;
+}
+
+static void share_buffers(struct engine *engine)
+{
+    size_t count = 0;
+
+    FOR_EACH_GPU(gpu, engine)
+        count++;
+    FOR_EACH_GPU(gpu, engine) {
+        size_t share_mib = engine->settings.monitor.buffer_cap_bytes / MIB / (count ? count : 1);
+        gpu->monitor.settings.buffer_cap_bytes = (share_mib ? share_mib : 1) * MIB;
+        monitor_refresh(&gpu->monitor);
+        gpu_touch(gpu);
+    }
+}
+
+static void add_gpu(struct engine *engine, unsigned nvml_index)
+{
+    for (unsigned id = 0; id < MAX_GPUS; id++) {
+        if (engine->gpus[id] == NULL) {
+            engine->gpus[id] = gpu_new(engine, id, nvml_index);
+            return;
+        }
+    }
+}
+
+static void remove_gpu(struct gpu *gpu)
+{
+    supervisor_detach(gpu, WORKER_NVML);
+    gpu->engine->gpus[gpu->id] = NULL;
+    gpu->engine->generation++;
+    gpu_free(gpu);
+}
+
+bool discovery_accept(struct gpu *gpu, const struct identity *identity)
+{
+    if (monitor_is_identified(&gpu->monitor))
+        return true;
+    FOR_EACH_GPU(known, gpu->engine) {
+        if (strcmp(known->monitor.identity.bus_id, identity->bus_id) != 0)
+            continue;
+        known->monitor.identity.index = identity->index;
+        known->engine->discovery.scanning = true;
+        remove_gpu(gpu);
+        return false;
+    }
+    return true;
+}
+
+/* A GPU that has left the list gives its index to another. */
+static bool holds_its_index(const struct gpu *gpu)
+{
+    const struct reason *failure = gpu->monitor.lanes[SOURCE_NVML].failure;
+
+    return failure == NULL || failure->code != NVML_NOT_FOUND ||
+           !monitor_is_identified(&gpu->monitor);
+}
+
+static void scan(struct engine *engine)
+{
+    bool held[MAX_GPUS] = {0};
+
+    FOR_EACH_GPU(gpu, engine) {
+        if (gpu->monitor.lanes[SOURCE_NVML].phase == LANE_OPENING)
+            return; /* its index may be about to change */
+    }
+    for (unsigned id = 0; id < MAX_GPUS; id++) {
+        struct gpu *gpu = engine->gpus[id];
+        if (gpu == NULL)
+            continue;
+        unsigned index = gpu->monitor.identity.index;
+        if (!monitor_is_identified(&gpu->monitor) && index >= engine->driver.listed)
+            remove_gpu(gpu);
+        else if (index < MAX_GPUS && holds_its_index(gpu))
+            held[index] = true;
+    }
+    for (unsigned index = 0; index < engine->driver.listed && index < MAX_GPUS; index++) {
+        if (!held[index])
+            add_gpu(engine, index);
+    }
+    share_buffers(engine);
+    engine->discovery.scanning = false;
+}
+
+int64_t discovery_advance(struct engine *engine, int64_t now_ns)
+{
+    struct discovery *discovery = &engine->discovery;
+
+    if (discovery->scanning)
+        scan(engine);
+    if (!discovery->wanted || engine->supervisor.shared[WORKER_NVML] != NULL)
+        return NEVER;
+    if (now_ns < discovery->retry_ns)
+        return discovery->retry_ns;
+    supervisor_shared(engine, WORKER_NVML);
+    return NEVER;
+}
+
+void engine_rediscover(struct engine *engine)
+{
+    FOR_EACH_GPU(gpu, engine) {
+        for (enum worker_kind kind = 0; kind < WORKER_KINDS; kind++) {
+            if (gpu->workers[kind] != NULL && (kind == WORKER_NVML || gpu->isolated[kind]))
+                supervisor_retire(engine, gpu->workers[kind], NULL);
+            gpu->isolated[kind] = false;
+        }
+        monitor_forgive(&gpu->monitor);
+        gpu_touch(gpu);
+    }
+    engine->discovery = (struct discovery){
+        .wanted = engine->supervisor.shared[WORKER_NVML] == NULL || engine->discovery.wanted};
+    engine_wake(engine);
+}

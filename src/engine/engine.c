@@ -1,0 +1,198 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/socket.h"
+#include "engine/internal.h"
+#include "engine/process_limits.h"
+#include "xid/kernel_log.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What everything but the hardware buffers takes with one pm worker, and with each further one. */
+#define BASE_MEMORY_BYTES (176 * MIB)
+#define PM_WORKER_BYTES (136 * MIB)
+
+void engine_wake(struct engine *engine)
+{
+    static const struct timeval at_once;
+
+    /* As a timer, it lets the loop serve its sockets between two turns. */
+    evtimer_add(engine->soon, &at_once);
+}
+
+static void advance_due_gpus(struct engine *engine, int64_t now_ns)
+{
+    FOR_EACH_GPU(gpu, engine) {
+        if (gpu->wake_ns <= now_ns)
+            gpu_advance(gpu, now_ns);
+    }
+}
+
+static void advance(int fd, short what, void *argument)
+{
+    struct engine *engine = argument;
+    struct watch *watch;
+    int64_t now_ns = clock_now_ns();
+
+    (void)fd;
+    (void)what;
+    advance_due_gpus(engine, now_ns);
+    int64_t wake_ns = discovery_advance(engine, now_ns);
+    /* GPUs that have just been found have yet to claim their worker. */
+    advance_due_gpus(engine, now_ns);
+    wake_ns = min_i64(wake_ns, supervisor_advance(engine, now_ns));
+    FOR_EACH_GPU(gpu, engine)
+        wake_ns = min_i64(wake_ns, gpu->wake_ns);
+    LIST_FOREACH(watch, &engine->watches, siblings) {
+        if (watch->on_change != NULL)
+            watch->on_change(watch->context);
+    }
+    if (wake_ns != NEVER) {
+        struct timeval delay = clock_timeval(wake_ns - clock_now_ns());
+        evtimer_add(engine->timer, &delay);
+    }
+}
+
+static void on_logged_xid(void *context, const struct pci_address *address, const struct xid *xid)
+{
+    struct engine *engine = context;
+
+    FOR_EACH_GPU(gpu, engine) {
+        struct pci_address own;
+        if (pci_address_parse(gpu->monitor.identity.bus_id, &own) &&
+            pci_address_equal(&own, address))
+            gpu_take_xid(gpu, xid);
+    }
+}
+
+static void ask_for_kernel_log(void *context)
+{
+    struct engine *engine = context;
+    struct order order = {.kind = ORDER_OPEN_LOG};
+
+    if (!message_send(engine->launcher->fd, &order, sizeof(order), NULL, 0))
+        kernel_log_attach(engine->kernel_log, -1);
+}
+
+static void take_kernel_log(struct engine *engine, int fd, int error)
+{
+    if (fd < 0 && error != engine->kernel_log_error)
+        log_info(
+            "cannot read the kernel log %s (%s): Xids come from NVML alone, without the process",
+            engine->settings.kernel_log, strerror(error));
+    engine->kernel_log_error = error;
+    engine->driver.reads_kernel_log = fd >= 0;
+    kernel_log_attach(engine->kernel_log, fd);
+}
+
+static void on_notice(int fd, short what, void *argument)
+{
+    struct engine *engine = argument;
+    struct notice notice;
+    int fds[MESSAGE_MAX_FDS];
+    ssize_t size = message_receive(fd, &notice, sizeof(notice), fds);
+
+    (void)what;
+    if (size < 0 && errno == EAGAIN)
+        return;
+    if (size != (ssize_t)sizeof(notice)) {
+        log_error("the launcher has ended, so no worker could be started again");
+        event_base_loopbreak(engine->loop);
+        engine->driver.launcher_lost = true;
+        return;
+    }
+    if (notice.kind == NOTICE_LOG)
+        take_kernel_log(engine, fds[0], notice.number);
+    else
+        supervisor_take_notice(engine, &notice);
+    engine->generation++;
+    engine_wake(engine);
+}
+
+static void fit_in_memory(struct engine *engine)
+{
+    size_t limit = memory_limit_bytes();
+    size_t room = limit > BASE_MEMORY_BYTES ? limit - BASE_MEMORY_BYTES : 0;
+    size_t *cap = &engine->settings.monitor.buffer_cap_bytes;
+
+    if (*cap > room / 2)
+        *cap = room / 2;
+    engine->supervisor.spare_pm_workers = (room - *cap) / PM_WORKER_BYTES;
+}
+
+struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
+                          const struct engine_settings *settings)
+{
+    struct engine *engine = xcalloc(1, sizeof(*engine));
+
+    engine->loop = loop;
+    engine->launcher = launcher;
+    engine->settings = *settings;
+    engine->epoch_ns = clock_now_ns();
+    engine->driver.why = reason_of(STATUS_PENDING, "the driver has not answered yet");
+    engine->discovery.wanted = true;
+    fit_in_memory(engine);
+    engine->timer = evtimer_new(loop, advance, engine);
+    engine->soon = evtimer_new(loop, advance, engine);
+    engine->notices = event_new(loop, launcher->fd, EV_READ | EV_PERSIST, on_notice, engine);
+    event_add(engine->notices, NULL);
+    if (settings->kernel_log != NULL) {
+        const struct kernel_log_client client = {engine, on_logged_xid, ask_for_kernel_log};
+        engine->kernel_log = kernel_log_new(loop, settings->kernel_log, &client);
+        ask_for_kernel_log(engine);
+    }
+    engine_wake(engine);
+    return engine;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (engine == NULL)
+        return;
+    for (struct worker *worker = LIST_FIRST(&engine->supervisor.workers), *next; worker;
+         worker = next) {
+        next = LIST_NEXT(worker, siblings);
+        worker_free(worker);
+    }
+    for (unsigned id = 0; id < MAX_GPUS; id++) {
+        if (engine->gpus[id] != NULL)
+            gpu_free(engine->gpus[id]);
+    }
+    if (engine->kernel_log != NULL)
+        kernel_log_free(engine->kernel_log);
+    event_free(engine->notices);
+    event_free(engine->soon);
+    event_free(engine->timer);
+    free(engine);
+}
+
+const struct engine_settings *engine_settings(const struct engine *engine)
+{
+    return &engine->settings;
+}
+
+const struct driver_state *engine_driver(const struct engine *engine)
+{
+    return &engine->driver;
+}
+
+struct gpu *engine_gpu(const struct engine *engine, unsigned id)
+{
+    return id < MAX_GPUS ? engine->gpus[id] : NULL;
+}
+
+struct gpu *engine_next_gpu(const struct engine *engine, const struct gpu *previous)
+{
+    for (unsigned id = previous != NULL ? previous->id + 1 : 0; id < MAX_GPUS; id++) {
+        if (engine->gpus[id] != NULL)
+            return engine->gpus[id];
+    }
+    return NULL;
+}
+
+uint64_t engine_generation(const struct engine *engine)
+{
+    return engine->generation;
+}

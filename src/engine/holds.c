@@ -1,0 +1,74 @@
+/* Pausing, releasing and restarting a GPU's collection. */
+#include "engine/internal.h"
+
+#include <stdio.h>
+
+static void record(struct gpu *gpu, const char *what, const char *by)
+{
+    char text[256];
+
+    snprintf(text, sizeof(text), "%s by %s", what, by);
+    journal_add_control(&gpu->journal, text);
+    gpu_touch(gpu);
+}
+
+/* NVML opens every GPU as it starts, and only the end of a process closes them. */
+static bool may_have_handle(const struct worker *worker, const struct gpu *gpu)
+{
+    return worker->state != WORKER_WAITING &&
+           (worker->kind == WORKER_NVML || worker->visible[gpu->id]);
+}
+
+void engine_hold(struct gpu *gpu, enum hold hold, const char *by)
+{
+    static const char *const verbs[] = {"resumed", "paused", "released"};
+    struct worker *worker;
+
+    if (gpu->monitor.hold == hold)
+        return;
+    gpu->monitor.hold = hold;
+    record(gpu, verbs[hold], by);
+    LIST_FOREACH(worker, &gpu->engine->supervisor.workers, siblings) {
+        if (hold == HOLD_RELEASED &&
+            (may_have_handle(worker, gpu) || gpu->workers[worker->kind] == worker))
+            supervisor_retire(gpu->engine, worker, NULL);
+    }
+    if (hold == HOLD_NONE)
+        monitor_forgive(&gpu->monitor);
+    else
+        monitor_refresh(&gpu->monitor);
+}
+
+bool engine_is_settled(const struct gpu *gpu)
+{
+    bool released = gpu->monitor.hold == HOLD_RELEASED;
+    const struct worker *worker;
+
+    if (gpu->monitor.hold == HOLD_NONE)
+        return true;
+    LIST_FOREACH(worker, &gpu->engine->supervisor.workers, siblings) {
+        if (worker->state >= WORKER_RETIRING && may_have_handle(worker, gpu) &&
+            (released || worker->kind == WORKER_PM))
+            return false;
+    }
+    return gpu->monitor.lanes[SOURCE_PM].phase == LANE_CLOSED;
+}
+
+void engine_restart(struct gpu *gpu, const char *by)
+{
+    record(gpu, "restarted", by);
+    for (enum worker_kind kind = 0; kind < WORKER_KINDS; kind++) {
+        struct worker *worker = gpu->workers[kind];
+        size_t users = 0;
+        FOR_EACH_GPU(other, gpu->engine)
+            users += other->workers[kind] == worker;
+        if (worker != NULL && users == 1)
+            supervisor_retire(gpu->engine, worker, NULL);
+        else
+            supervisor_detach(gpu, kind);
+    }
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        gpu->monitor.lanes[source].restarts += gpu->monitor.lanes[source].wanted;
+    gpu->monitor.pm.overflows = 0;
+    monitor_forgive(&gpu->monitor);
+}

@@ -1,0 +1,79 @@
+/* The state that the engine's own files share. */
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/worker_link.h"
+
+struct watch {
+    struct engine *engine;
+    const struct field **fields;
+    size_t count, shown;
+    int64_t interval_ns;
+    struct selector gpus;
+    struct view *views[MAX_GPUS];
+    void (*on_change)(void *context);
+    void *context;
+    LIST_ENTRY(watch) siblings;
+};
+
+struct supervisor {
+    LIST_HEAD(, worker) workers;
+    struct worker *shared[WORKER_KINDS]; /* NULL while nothing needs one */
+    unsigned start_hangs[WORKER_KINDS], general_hangs[WORKER_KINDS];
+    size_t spare_pm_workers; /* how many isolated ones the memory limit leaves room for */
+};
+
+struct discovery {
+    bool wanted;   /* NVML is to be asked for its GPUs again */
+    bool scanning; /* it has answered, and GPUs that we do not know are yet to be added */
+    unsigned failures;
+    int64_t retry_ns;
+};
+
+struct engine {
+    struct event_base *loop;
+    struct launcher *launcher;
+    struct engine_settings settings;
+    struct driver_state driver;
+    struct gpu *gpus[MAX_GPUS];
+    LIST_HEAD(, watch) watches;
+    struct supervisor supervisor;
+    struct discovery discovery;
+    struct kernel_log *kernel_log;
+    int kernel_log_error;
+    struct event *timer, *soon, *notices;
+    int64_t epoch_ns;
+    uint64_t generation;
+};
+
+/* Has the loop advance the engine once the current callback has returned. */
+void engine_wake(struct engine *engine);
+
+void watch_cover(struct watch *watch, struct gpu *gpu);
+void watch_uncover(struct watch *watch, struct gpu *gpu);
+
+/* Functions that return a time give the next moment at which they need to be called. */
+int64_t discovery_advance(struct engine *engine, int64_t now_ns);
+void discovery_take_start(struct engine *engine, const struct reply *reply);
+void discovery_take_failure(struct engine *engine, const struct reason *why);
+/* False if the GPU turns out to be one that is known already, in which case it has been freed. */
+bool discovery_accept(struct gpu *gpu, const struct identity *identity);
+
+int64_t supervisor_advance(struct engine *engine, int64_t now_ns);
+void supervisor_send(struct gpu *gpu, enum source source, const struct request *request);
+void supervisor_take_notice(struct engine *engine, const struct notice *notice);
+struct worker *supervisor_shared(struct engine *engine, enum worker_kind kind); /* or a new one */
+/* Gives the lane a new process, disturbing other GPUs only if they are failing too. */
+void supervisor_renew(struct gpu *gpu, enum source source);
+/* Takes the GPU's lanes off their worker, which carries on. */
+void supervisor_detach(struct gpu *gpu, enum worker_kind kind);
+void supervisor_isolate(struct gpu *gpu, enum worker_kind kind);
+/* Ends a worker. Its lanes fail with `why`, or with NULL simply start again elsewhere. */
+void supervisor_retire(struct engine *engine, struct worker *worker, const struct reason *why);
+
+int64_t blame_check_deadlines(struct engine *engine, struct worker *worker, int64_t now_ns);
+void blame_exit(struct engine *engine, struct worker *worker, int wait_status);
+
+#define FOR_EACH_SOURCE_OF(variable, kind)                                  \
+    for (enum source variable = 0; (variable) < SOURCE_COUNT; (variable)++) \
+        if (worker_kind_of(variable) == (kind))

@@ -1,0 +1,125 @@
+/* The series that have labels of their own: XID_ERRORS and the DCGM_EXP_* four. */
+#include "base/clock.h"
+#include "exporter/page.h"
+
+#include <inttypes.h>
+
+static void latest_xid(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct xid *xid = xid_ledger_latest(gpu->gpu->xids);
+
+    if (xid == NULL)
+        return;
+    labels_add_number(page_scratch(page), "err_code", xid->code);
+    labels_add(&page->scratch, "err_msg", xid_message(xid->code));
+    family_row(family, &gpu->labels, &page->scratch, "%u", xid->code);
+}
+
+static void empty_window(struct page *page, const struct page_gpu *gpu, int64_t window_ns,
+                         struct family *family)
+{
+    labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
+    family_row(family, &gpu->labels, &page->scratch, "0");
+}
+
+static void xid_counts(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    int64_t window_ns = page->input->options->xid_window_ns;
+    const struct xid_tally *tallies;
+    size_t codes = xid_ledger_tallies(gpu->gpu->xids, &tallies);
+    bool any = false;
+
+    for (size_t i = 0; i < codes; i++) {
+        uint64_t count =
+            xid_ledger_count_since(gpu->gpu->xids, tallies[i].code, page->now_ns - window_ns);
+        if (count == 0)
+            continue;
+        labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
+        labels_add_number(&page->scratch, "xid", tallies[i].code);
+        family_row(family, &gpu->labels, &page->scratch, "%" PRIu64, count);
+        any = true;
+    }
+    if (!any)
+        empty_window(page, gpu, window_ns, family);
+}
+
+static void clock_event_counts(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    static const char *const by_bit[] = {"gpu_idle",    "clocks_setting", "power_cap",
+                                         "hw_slowdown", "sync_boost",     "sw_thermal",
+                                         "hw_thermal",  "hw_power_brake", "display_clocks"};
+    int64_t window_ns = page->input->options->clock_events_window_ns;
+    bool any = false;
+
+    for (size_t bit = 0; bit < ARRAY_LEN(by_bit); bit++) {
+        size_t count = clock_history_count(&page->input->clock_histories[gpu->gpu->id],
+                                           UINT64_C(1) << bit, page->now_ns - window_ns);
+        if (count == 0)
+            continue;
+        labels_add(page_scratch(page), "clock_event", by_bit[bit]);
+        labels_add_number(&page->scratch, "window_size_in_ms", window_ns / MS);
+        family_row(family, &gpu->labels, &page->scratch, "%zu", count);
+        any = true;
+    }
+    if (!any)
+        empty_window(page, gpu, window_ns, family);
+}
+
+static void health_status(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    for (enum health_system system = 0; system < SYSTEM_COUNT; system++) {
+        const struct incident *worst = NULL;
+        for (size_t i = 0; i < gpu->health.count && worst == NULL; i++) {
+            if (gpu->health.incidents[i].system == system &&
+                gpu->health.incidents[i].level != HEALTH_WELL)
+                worst = &gpu->health.incidents[i];
+        }
+        labels_add(page_scratch(page), "health_error_code", worst ? worst->code : "DCGM_FR_OK");
+        labels_add(&page->scratch, "health_watch", health_system_name(system));
+        family_row(family, &gpu->labels, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
+    }
+}
+
+static void peer_status(struct page *page, const struct page_gpu *gpu, const char *statuses,
+                        struct family *family)
+{
+    static const char *const names[] = {"OK",
+                                        "ChipsetNotSupported",
+                                        "GPUNotSupported",
+                                        "TopologyNotSupported",
+                                        "DisabledByRegKey",
+                                        "NotSupported"};
+
+    for (size_t peer = 0; statuses[peer] != '\0'; peer++) {
+        unsigned status = (unsigned)(statuses[peer] - '0');
+        if (status > 9)
+            continue;
+        labels_add(page_scratch(page), "link_status",
+                   status < ARRAY_LEN(names) ? names[status] : "Unknown");
+        labels_add_number(&page->scratch, "peer_gpu", (int64_t)peer);
+        family_row(family, &gpu->labels, &page->scratch, "%u", status);
+    }
+}
+
+void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, struct family *family)
+{
+    const struct view_entry *entry = &gpu->view->entries[row];
+
+    switch (entry->cell->field->id) {
+    case FIELD_XID:
+        latest_xid(page, gpu, family);
+        break;
+    case FIELD_EXP_XID_COUNT:
+        xid_counts(page, gpu, family);
+        break;
+    case FIELD_EXP_CLOCK_EVENTS:
+        clock_event_counts(page, gpu, family);
+        break;
+    case FIELD_EXP_HEALTH:
+        health_status(page, gpu, family);
+        break;
+    default:
+        peer_status(page, gpu, entry->reading.value.text, family);
+        break;
+    }
+}

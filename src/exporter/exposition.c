@@ -1,0 +1,79 @@
+#include "exporter/exposition.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static void add_escaped(struct buffer *out, const char *text, bool in_quotes)
+{
+    const char *plain = text;
+
+    while (*text != '\0') {
+        size_t length = text_utf8_length(text);
+        const char *escape = length == 0                 ? "\xef\xbf\xbd"
+                             : *text == '\\'             ? "\\\\"
+                             : *text == '\n'             ? "\\n"
+                             : *text == '\r'             ? " "
+                             : *text == '"' && in_quotes ? "\\\""
+                                                         : NULL;
+        if (escape == NULL) {
+            text += length;
+            continue;
+        }
+        buffer_append(out, plain, (size_t)(text - plain));
+        buffer_add(out, escape);
+        plain = ++text;
+    }
+    buffer_add(out, plain);
+}
+
+void labels_add(struct buffer *labels, const char *name, const char *value)
+{
+    if (labels->length > 0)
+        buffer_add(labels, ",");
+    buffer_add(labels, name);
+    buffer_add(labels, "=\"");
+    add_escaped(labels, value, true);
+    buffer_add(labels, "\"");
+}
+
+void labels_add_number(struct buffer *labels, const char *name, int64_t value)
+{
+    char text[24];
+
+    snprintf(text, sizeof(text), "%" PRId64, value);
+    labels_add(labels, name, text);
+}
+
+void family_row(struct family *family, const struct buffer *labels, const struct buffer *more,
+                const char *value_format, ...)
+{
+    struct buffer *page = family->page;
+    const struct buffer *lists[] = {labels, more};
+    bool any = false;
+    char value[400]; /* the largest double, written out */
+    va_list arguments;
+
+    if (!family->begun) {
+        buffer_printf(page, "# HELP %s ", family->name);
+        add_escaped(page, family->help, false);
+        buffer_printf(page, "\n# TYPE %s %s\n", family->name, family->type);
+        family->begun = true;
+    }
+    buffer_add(page, family->name);
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+        if (lists[i] == NULL || lists[i]->length == 0)
+            continue;
+        buffer_add(page, any ? "," : "{");
+        buffer_append(page, lists[i]->data, lists[i]->length);
+        any = true;
+    }
+    va_start(arguments, value_format);
+    vsnprintf(value, sizeof(value), value_format, arguments);
+    va_end(arguments);
+    buffer_add(page, any ? "} " : " ");
+    buffer_add(page, value);
+    buffer_add(page, "\n");
+}

@@ -1,0 +1,210 @@
+/* The warpgauge_* series. */
+#include "base/clock.h"
+#include "exporter/page.h"
+
+#include <inttypes.h>
+
+typedef void gpu_rows(struct page *page, const struct page_gpu *gpu, struct family *family);
+
+static void missing_row(struct page *page, const struct buffer *labels, size_t row,
+                        enum status status, struct family *family)
+{
+    labels_add(page_scratch(page), "field", page->input->counters->rows[row].name);
+    labels_add(&page->scratch, "reason", status_name(status));
+    family_row(family, labels, &page->scratch, "1");
+}
+
+static void missing_fields(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    for (size_t row = 0; row < page->input->counters->count; row++) {
+        enum status status = page_reading(gpu, row).status;
+        if (status != STATUS_OK)
+            missing_row(page, &gpu->own_labels, row, status, family);
+    }
+}
+
+/* With no GPU to put them on, the reasons stand alone. */
+static void missing_driver(struct page *page, struct family *family)
+{
+    for (size_t row = 0; row < page->input->counters->count; row++)
+        missing_row(page, NULL, row, engine_driver(page->input->engine)->why->status, family);
+}
+
+static void no_source(struct page *page, struct family *family)
+{
+    labels_add(page_scratch(page), "source", source_name(SOURCE_NVML));
+    family_row(family, &page->scratch, NULL, "0");
+}
+
+/* The lanes of the sources in use, one after another, with the row's label in the scratch. */
+static const struct lane *next_lane(struct page *page, const struct page_gpu *gpu, int *source)
+{
+    while (++*source <= SOURCE_PM) {
+        if (gpu->gpu->monitor.lanes[*source].in_use) {
+            labels_add(page_scratch(page), "source", source_name((enum source) * source));
+            return &gpu->gpu->monitor.lanes[*source];
+        }
+    }
+    return NULL;
+}
+
+static void sources_up(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    for (int source = -1; next_lane(page, gpu, &source) != NULL;)
+        family_row(family, &gpu->own_labels, &page->scratch, "%d",
+                   gpu_source_is_up(gpu->gpu, (enum source)source));
+}
+
+static void restarts(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct lane *lane;
+
+    for (int source = -1; (lane = next_lane(page, gpu, &source)) != NULL;)
+        family_row(family, &gpu->own_labels, &page->scratch, "%" PRIu64, lane->restarts);
+}
+
+static void dropped(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct lane *lane;
+
+    for (int source = -1; (lane = next_lane(page, gpu, &source)) != NULL;)
+        family_row(family, &gpu->own_labels, &page->scratch, "%" PRIu64, lane->dropped);
+}
+
+static void last_success(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct lane *lane;
+
+    for (int source = -1; (lane = next_lane(page, gpu, &source)) != NULL;) {
+        if (lane->success_ns != 0)
+            family_row(family, &gpu->own_labels, &page->scratch, "%.3f",
+                       to_seconds(clock_wall_ns() - clock_now_ns() + lane->success_ns));
+    }
+}
+
+static void health(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    (void)page;
+    family_row(family, &gpu->own_labels, NULL, "%d", (int)gpu->health.level);
+}
+
+static void recovery_action(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct reading *reading = &view_find(gpu->view, FIELD_RECOVERY_ACTION)->reading;
+
+    (void)page;
+    if (reading->status == STATUS_OK)
+        family_row(family, &gpu->own_labels, NULL, "%" PRId64, reading->value.integer);
+}
+
+static void xid_totals(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct xid_tally *tallies;
+    size_t count = xid_ledger_tallies(gpu->gpu->xids, &tallies);
+
+    for (size_t i = 0; i < count; i++) {
+        labels_add_number(page_scratch(page), "xid", tallies[i].code);
+        family_row(family, &gpu->own_labels, &page->scratch, "%" PRIu64, tallies[i].total);
+    }
+}
+
+static void xid_time(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct xid *xid = xid_ledger_latest(gpu->gpu->xids);
+
+    (void)page;
+    if (xid != NULL)
+        family_row(family, &gpu->own_labels, NULL, "%.3f", to_seconds(xid->wall_ns));
+}
+
+static void unit_seconds(struct page *page, const struct page_gpu *gpu, struct family *family,
+                         bool active)
+{
+    for (size_t row = 0; row < page->input->counters->count; row++) {
+        const struct cell *cell = gpu->view->entries[row].cell;
+        bool is_ratio = cell->field->limit == 1;
+        if (cell->field->unit == NULL || cell->totals.seconds == 0 || (active && !is_ratio))
+            continue;
+        labels_add(page_scratch(page), "unit", cell->field->unit);
+        family_row(family, &gpu->own_labels, &page->scratch, "%f",
+                   active ? cell->totals.sum : cell->totals.seconds);
+    }
+}
+
+static void active_seconds(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    unit_seconds(page, gpu, family, true);
+}
+
+static void profiled_seconds(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    unit_seconds(page, gpu, family, false);
+}
+
+static const struct {
+    const char *name, *type, *help;
+    gpu_rows *rows;
+    void (*rows_without_driver)(struct page *page, struct family *family);
+} gpu_families[] = {
+    {"warpgauge_field_missing", "gauge",
+     "1 for a configured field that has no value now, with why.", missing_fields, missing_driver},
+    {"warpgauge_source_up", "gauge", "Whether the source is giving valid readings.", sources_up,
+     no_source},
+    {"warpgauge_source_restarts_total", "counter", "Times that the source was started afresh.",
+     restarts, NULL},
+    {"warpgauge_source_implausible_total", "counter", "Impossible values that were dropped.",
+     dropped, NULL},
+    {"warpgauge_source_last_success_timestamp_seconds", "gauge",
+     "When the source last gave a valid reading.", last_success, NULL},
+    {"warpgauge_gpu_health", "gauge", "0 well, 1 warning, 2 failed or lost.", health, NULL},
+    {"warpgauge_gpu_recovery_action", "gauge",
+     "What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peers, 4 drain and reset.",
+     recovery_action, NULL},
+    {"warpgauge_xid_total", "counter", "Xids, each counted once.", xid_totals, NULL},
+    {"warpgauge_xid_last_timestamp_seconds", "gauge", "When the latest Xid came.", xid_time, NULL},
+    {"warpgauge_active_seconds_total", "counter", "Busy time within the validly measured time.",
+     active_seconds, NULL},
+    {"warpgauge_profiled_seconds_total", "counter", "Validly measured time.", profiled_seconds,
+     NULL},
+};
+
+static void node_gauge(struct page *page, const char *name, const char *help, size_t value)
+{
+    family_row(&(struct family){page->text, name, "gauge", help, false}, &page->scratch, NULL,
+               "%zu", value);
+    page_scratch(page);
+}
+
+static void render_node(struct page *page)
+{
+    size_t working = 0;
+
+    for (size_t i = 0; i < page->gpu_count; i++)
+        working += gpu_source_is_up(page->gpus[i].gpu, SOURCE_NVML);
+    labels_add(page_scratch(page), "version", WARPGAUGE_VERSION);
+    node_gauge(page, "warpgauge_build_info", "Always 1.", 1);
+    node_gauge(page, "warpgauge_simulated",
+               "1 if the data is simulated or open to injected faults.",
+               engine_settings(page->input->engine)->simulated);
+    node_gauge(page, "warpgauge_gpus_expected", "Selected GPUs that the driver has ever listed.",
+               page->gpu_count);
+    node_gauge(page, "warpgauge_gpus_working", "Those of them that answer now.", working);
+    node_gauge(page, "warpgauge_config_last_reload_successful",
+               "0 while an older counters file is in use because the newest has a mistake.",
+               !page->input->last_reload_failed);
+}
+
+void render_own_metrics(struct page *page)
+{
+    bool no_driver = page->gpu_count == 0 && engine_driver(page->input->engine)->why != NULL;
+
+    for (size_t i = 0; i < ARRAY_LEN(gpu_families); i++) {
+        struct family family = {page->text, gpu_families[i].name, gpu_families[i].type,
+                                gpu_families[i].help, false};
+        for (size_t gpu = 0; gpu < page->gpu_count; gpu++)
+            gpu_families[i].rows(page, &page->gpus[gpu], &family);
+        if (no_driver && gpu_families[i].rows_without_driver != NULL)
+            gpu_families[i].rows_without_driver(page, &family);
+    }
+    render_node(page);
+}

@@ -1,0 +1,209 @@
+/* The DCGM_* series, with dcgm-exporter's names, labels and number formats. */
+#include "exporter/page.h"
+
+#include "base/clock.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_LINK_FIELD = 1040
+};
+
+const struct view_entry *view_find(const struct view *view, unsigned field_id)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->entries[i].cell->field->id == field_id)
+            return &view->entries[i];
+    }
+    return NULL;
+}
+
+/* Each link has a field of its own too, sent and received in turn. */
+static unsigned link_field_id(const struct field *field, unsigned link)
+{
+    return FIRST_LINK_FIELD + 2 * link + (field->gpm_id != field_by_id(FIRST_LINK_FIELD)->gpm_id);
+}
+
+size_t page_helper_fields(const struct field *field, const struct field **out)
+{
+    const uint16_t *ids;
+    size_t count = 0;
+
+    for (; count < field->links; count++)
+        out[count] = field_by_id(link_field_id(field, (unsigned)count));
+    if (field->id == FIELD_EXP_CLOCK_EVENTS)
+        out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
+    if (field->id == FIELD_EXP_HEALTH) {
+        for (size_t total = health_fields(true, &ids); count < total; count++)
+            out[count] = field_by_id(ids[count]);
+    }
+    return count;
+}
+
+struct reading page_reading(const struct page_gpu *gpu, size_t row)
+{
+    const struct view_entry *entry = &gpu->view->entries[row];
+    const struct field *field = entry->cell->field;
+    uint32_t links_up = gpu->gpu->monitor.identity.links_up;
+
+    if (field->links == 0)
+        return gpu_read(gpu->gpu, entry);
+    if (links_up == 0)
+        return (struct reading){STATUS_UNSUPPORTED,
+                                reason_of(STATUS_UNSUPPORTED, "no NVLink is up"),
+                                SOURCE_COUNT,
+                                0,
+                                {0}};
+    return view_find(gpu->view, link_field_id(field, (unsigned)__builtin_ctz(links_up)))->reading;
+}
+
+static void format_value(const struct field *field, const struct reading *reading, char *text,
+                         size_t size)
+{
+    if (field->type == TYPE_TEXT)
+        text_copy(text, size, reading->value.text);
+    else if (field->type == TYPE_REAL)
+        snprintf(text, size, "%f", reading->value.real);
+    else if (field->kind == KIND_MEAN)
+        snprintf(text, size, "%.0f", reading->value.real);
+    else
+        snprintf(text, size, "%" PRId64, reading->value.integer);
+}
+
+static void model_name(const struct page *page, const struct gpu *gpu, char *out)
+{
+    const char *name = gpu->monitor.identity.name;
+    char *end = out;
+
+    for (const char *c = name; *c != '\0'; c++) {
+        if (!page->input->options->replace_blanks || !isspace((unsigned char)*c))
+            *end++ = *c;
+        else if (end > out && c[1] != '\0' && !isspace((unsigned char)c[1]))
+            *end++ = '-';
+    }
+    *end = '\0';
+}
+
+static void add_place(const struct page *page, const struct gpu *gpu, bool for_link,
+                      struct buffer *labels)
+{
+    const struct serve_options *options = page->input->options;
+    const struct identity *identity = &gpu->monitor.identity;
+    char device[24], model[VALUE_TEXT_SIZE];
+
+    snprintf(device, sizeof(device), "nvidia%u", gpu->id);
+    model_name(page, gpu, model);
+    labels_add_number(labels, "gpu", gpu->id);
+    labels_add(labels,
+               for_link                 ? "gpu_uuid"
+               : options->old_namespace ? "uuid"
+                                        : "UUID",
+               identity->uuid);
+    labels_add(labels, "pci_bus_id", identity->bus_id);
+    labels_add(labels, "device", device);
+    labels_add(labels, for_link ? "model_name" : "modelName", model);
+    if (!options->no_hostname)
+        labels_add(labels, for_link ? "hostname" : options->hostname_label, options->hostname);
+}
+
+static const struct counter *next_label(const struct counters *counters, const char *after)
+{
+    const struct counter *next = NULL;
+
+    for (const struct counter *row = counters->rows; row < counters->rows + counters->count;
+         row++) {
+        if (row->type == NULL && strcmp(row->name, after) > 0 &&
+            (next == NULL || strcmp(row->name, next->name) < 0))
+            next = row;
+    }
+    return next;
+}
+
+static void add_label_fields(const struct page *page, struct page_gpu *gpu)
+{
+    const struct counters *counters = page->input->counters;
+
+    for (const struct counter *row = next_label(counters, ""); row != NULL;
+         row = next_label(counters, row->name)) {
+        struct reading reading = page_reading(gpu, (size_t)(row - counters->rows));
+        char value[VALUE_TEXT_SIZE];
+        if (reading.status != STATUS_OK || (row->field->id == FIELD_XID && !reading.value.integer))
+            continue;
+        format_value(row->field, &reading, value, sizeof(value));
+        labels_add(&gpu->labels, row->name, value);
+    }
+}
+
+static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu)
+{
+    out->gpu = gpu;
+    out->view = watch_view(page->input->watch, gpu);
+    add_place(page, gpu, false, &out->labels);
+    add_label_fields(page, out);
+    labels_add_number(&out->own_labels, "gpu", gpu->id);
+    labels_add(&out->own_labels, "UUID", gpu->monitor.identity.uuid);
+    health_evaluate(gpu->health, page->now_ns, &out->health);
+}
+
+static void render_links(struct page *page, const struct page_gpu *gpu, const struct field *field,
+                         struct family *family)
+{
+    for (unsigned link = 0; link < field->links; link++) {
+        const struct reading *reading = &view_find(gpu->view, link_field_id(field, link))->reading;
+        if ((gpu->gpu->monitor.identity.links_up >> link & 1) == 0 || reading->status != STATUS_OK)
+            continue;
+        labels_add_number(page_scratch(page), "nvlink", link + 1);
+        add_place(page, gpu->gpu, true, &page->scratch);
+        family_row(family, &page->scratch, NULL, "%.0f", reading->value.real);
+    }
+}
+
+static void render_counter(struct page *page, size_t row)
+{
+    const struct counter *counter = &page->input->counters->rows[row];
+    struct family family = {page->text, counter->name, counter->type, counter->help, false};
+
+    for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
+        struct reading reading = page_reading(gpu, row);
+        char value[64];
+        if (counter->field->links > 0) {
+            render_links(page, gpu, counter->field, &family);
+        } else if (reading.status != STATUS_OK || !monitor_is_identified(&gpu->gpu->monitor)) {
+            continue;
+        } else if (counter->field->kind == KIND_DERIVED) {
+            render_event_rows(page, gpu, row, &family);
+        } else {
+            format_value(counter->field, &reading, value, sizeof(value));
+            family_row(&family, &gpu->labels, NULL, "%s", value);
+        }
+    }
+}
+
+void page_render(const struct page_input *input, struct buffer *text)
+{
+    struct page page = {.input = input, .text = text, .now_ns = clock_now_ns()};
+    size_t count = 0;
+
+    FOR_EACH_GPU(gpu, input->engine)
+        count++;
+    page.gpus = xcalloc(count, sizeof(*page.gpus));
+    FOR_EACH_GPU(gpu, input->engine) {
+        if (watch_view(input->watch, gpu) != NULL)
+            prepare_gpu(&page, &page.gpus[page.gpu_count++], gpu);
+    }
+    for (size_t row = 0; row < input->counters->count; row++) {
+        if (input->counters->rows[row].type != NULL)
+            render_counter(&page, row);
+    }
+    render_own_metrics(&page);
+    for (size_t i = 0; i < page.gpu_count; i++) {
+        buffer_free(&page.gpus[i].labels);
+        buffer_free(&page.gpus[i].own_labels);
+    }
+    buffer_free(&page.scratch);
+    free(page.gpus);
+}

@@ -1,0 +1,55 @@
+/* The /metrics page: what its parts are rendered from. */
+#pragma once
+
+#include "config/counters_file.h"
+#include "config/serve_options.h"
+#include "engine/engine.h"
+#include "exporter/clock_events.h"
+#include "exporter/exposition.h"
+
+/* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
+struct page_input {
+    const struct engine *engine;
+    const struct serve_options *options;
+    const struct counters *counters;
+    const struct watch *watch;
+    const struct clock_history *clock_histories; /* by GPU */
+    bool last_reload_failed;
+};
+
+/* What is worked out once for each GPU on the page. */
+struct page_gpu {
+    const struct gpu *gpu;
+    const struct view *view;
+    struct buffer labels;     /* for DCGM_*, label-type fields included */
+    struct buffer own_labels; /* for warpgauge_* */
+    struct health_report health;
+};
+
+struct page {
+    const struct page_input *input;
+    struct page_gpu *gpus;
+    size_t gpu_count;
+    struct buffer *text;
+    struct buffer scratch; /* for one row's further labels */
+    int64_t now_ns;
+};
+
+void page_render(const struct page_input *input, struct buffer *text);
+
+/* The further fields that must be watched for this one to be shown; at most 32. */
+size_t page_helper_fields(const struct field *field, const struct field **out);
+
+/* A counter's reading. For a field with a value for each link, that of the first that is up. */
+struct reading page_reading(const struct page_gpu *gpu, size_t row);
+const struct view_entry *view_find(const struct view *view, unsigned field_id);
+
+/* The page's other files. */
+void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, struct family *family);
+void render_own_metrics(struct page *page);
+
+static inline struct buffer *page_scratch(struct page *page)
+{
+    buffer_clear(&page->scratch);
+    return &page->scratch;
+}

@@ -1,0 +1,28 @@
+import itertools
+
+import pytest
+
+from harness import Engine, World
+
+
+@pytest.fixture
+def make_world(tmp_path):
+    """make_world(scenario): a shipped name, a list of GPUs, or a whole scenario."""
+    numbers = itertools.count()
+    return lambda scenario: World(tmp_path / f"w{next(numbers)}", scenario)
+
+
+@pytest.fixture
+def serve(tmp_path, make_world):
+    """serve(scenario or world or None, flags..., fields=[...]): an engine that must end cleanly."""
+    engines = []
+
+    def start(scenario, *flags, **options):
+        world = scenario if scenario is None or isinstance(scenario, World) else make_world(scenario)
+        engines.append(Engine(tmp_path / f"e{len(engines)}", *flags, world=world, **options))
+        return engines[-1]
+
+    yield start
+    running = [engine for engine in engines if engine.process.returncode is None]
+    statuses = [engine.stop() for engine in running]
+    assert not any(statuses), [engine.log() for engine in running]
