@@ -95,7 +95,9 @@ def make_loads():
         return step
 
     part = big[:len(host)]
-    facts = {"name": props["name"].decode(), "sms": sms}
+    device = cupy.cuda.Device(0).attributes
+    peak = device["MemoryClockRate"] * 1000 * 2 * device["GlobalMemoryBusWidth"] / 8
+    facts = {"name": props["name"].decode(), "sms": sms, "dram_bytes_per_s": peak}
     return facts, {
         "idle": lambda: time.sleep(0.02) or 0,
         "bf16 matmul": repeat(20, lambda: half @ half),
