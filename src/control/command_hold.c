@@ -42,8 +42,8 @@ static bool finish_hold(struct call *call, bool late)
             continue;
         if (late)
             buffer_printf(&call->error,
-                          "timed out: the driver has not let go of GPU %u. The request stays in "
-                          "force; see `warpgauge doctor`",
+                          "timed out: the driver has not let go of GPU %u, and the engine keeps "
+                          "trying; see `warpgauge doctor`",
                           gpu->id);
         return late;
     }

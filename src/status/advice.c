@@ -43,7 +43,8 @@ static const struct advice {
     {STATUS_UNSUPPORTED, ANY_LAYER, SOURCE_GPM, ANY_CODE, "has no GPM",
      "Start the engine with --profiling-source auto, which samples the counters instead."},
     {STATUS_UNSUPPORTED, LAYER_DRIVER, ANY_SOURCE, ANY_CODE, NULL,
-     "Upgrade the NVIDIA driver, or remove the field from the counters file."},
+     "Upgrade the NVIDIA driver if a later one supports this GPU, or remove the field from the "
+     "counters file."},
     {STATUS_UNSUPPORTED, LAYER_LIBRARY, ANY_SOURCE, ANY_CODE, NULL,
      "Upgrade the NVIDIA driver and its libraries, or remove the field from the counters file."},
     {STATUS_UNSUPPORTED, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,

@@ -77,7 +77,7 @@ static json_t *fields_json(const struct gpu *gpu, const struct view *view)
 {
     json_t *fields = json_array();
 
-    for (size_t i = 0; view != NULL && i < view->count; i++) {
+    for (size_t i = 0; view != NULL && i < view->shown; i++) {
         const struct view_entry *entry = &view->entries[i];
         struct reading reading = gpu_read(gpu, entry);
         json_array_append_new(fields, status_field_json(gpu, entry->cell->field, &reading));
