@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,11 +122,21 @@ static const char *or_empty(const char *text)
     return text != NULL ? text : "";
 }
 
-enum status catalog_describe(const struct catalog *catalog, const char *name,
-                             struct metric_description *out, struct reason *why)
+/* CUPTI 12 describes only full names. These sub-metrics have the unit of their base metric. */
+static const char *const plain_suffixes[] = {
+    [CUPTI_COUNTER] = ".sum",
+    [CUPTI_RATIO] = ".ratio",
+    [CUPTI_THROUGHPUT] = ".avg.pct_of_peak_sustained_elapsed",
+};
+
+enum status catalog_describe(const struct catalog *catalog, const struct base_metric *metric,
+                             const char *suffix, struct metric_description *out, struct reason *why)
 {
+    char name[CATALOG_NAME_SIZE];
     struct cupti_metric_properties properties = {.host = catalog->host, .metric = name};
 
+    snprintf(name, sizeof(name), "%s%s", metric->name,
+             suffix != NULL ? suffix : plain_suffixes[metric->type]);
     if (!CUPTI(cuptiProfilerHostGetMetricProperties, &properties, why))
         return why->status;
     TEXT_COPY(out->unit, or_empty(properties.unit));

@@ -35,9 +35,10 @@ const struct base_metric *catalog_at(const struct catalog *catalog, size_t index
 /* The base metric that a name starts with, in any case; or NULL. */
 const struct base_metric *catalog_find(const struct catalog *catalog, const char *name);
 
-/* For a base or a full name in its proper spelling. The unit depends on the sub-metric. */
-enum status catalog_describe(const struct catalog *catalog, const char *name,
-                             struct metric_description *out, struct reason *why);
+/* The unit is that of the sub-metric, or with a NULL suffix that of the base metric. */
+enum status catalog_describe(const struct catalog *catalog, const struct base_metric *metric,
+                             const char *suffix, struct metric_description *out,
+                             struct reason *why);
 
 /* On failure nothing is left to free. */
 enum status catalog_sub_metrics(const struct catalog *catalog, const struct base_metric *metric,

@@ -5,16 +5,45 @@
 #include "driver/nvml.h"
 #include "sampler/session.h"
 
+#include <dlfcn.h>
 #include <strings.h>
+
+/* Even asking for its version would crash it, so it is known by a symbol. */
+#define NEW_IN_CUPTI_13_2 "cuptiProfilerHostGetSinglePassSets"
+
+enum {
+    CUDA_13 = 13000
+};
 
 struct identity {
     char uuid[96];
     char product[96];
 };
 
+/* From 13.2 on, CUPTI routes every call through the driver, and with none it recurses to death. */
+static bool library_needs_driver(void)
+{
+    void *library = dlopen(cupti_path(), RTLD_LAZY | RTLD_NOLOAD);
+
+    if (library == NULL)
+        return false;
+    bool needs = dlsym(library, NEW_IN_CUPTI_13_2) != NULL;
+    dlclose(library);
+    return needs;
+}
+
 enum status chips_load_library(struct reason *why)
 {
-    return cupti_path()[0] != '\0' ? STATUS_OK : cupti_load(0, why);
+    int version = 0;
+
+    if (cupti_path()[0] == '\0' && cupti_load(0, why) != STATUS_OK)
+        return why->status;
+    if (library_needs_driver() && (cuda_load(&version, why) != STATUS_OK || version < CUDA_13))
+        return reason_set(why, STATUS_NO_LIBRARY,
+                          "CUPTI 13.2 and later work only with a driver for CUDA 13, and there is "
+                          "none here for %s",
+                          cupti_path());
+    return STATUS_OK;
 }
 
 enum status chips_list(const char *const **names, size_t *count, struct reason *why)

@@ -21,8 +21,8 @@ static const struct verb {
     {"plan", counters_plan_main, "Count the passes of a set, and split it into single-pass sets"},
 };
 
-enum parse_outcome counters_parse(struct command_line *line, struct counters_options *options,
-                                  int count, char **arguments)
+enum parse_outcome counters_parse_flags(struct command_line *line, struct counters_options *options,
+                                        int count, char **arguments)
 {
     *options = (struct counters_options){.program = arguments[0], .gpu = NO_GPU_GIVEN};
     enum parse_outcome outcome = flags_parse(line, count, arguments);
@@ -50,9 +50,10 @@ int counters_fail(const struct counters_options *options, const struct reason *w
         fprintf(stderr, "%s  %s\n", i == 0 ? "Did you mean one of these?\n" : "",
                 similar->best[i].name);
     if (why->status == STATUS_NO_LIBRARY)
-        fputs("Install CUPTI 12.6 or later, which needs no GPU: `pip install nvidia-cuda-cupti`,\n"
-              "`conda install -c conda-forge cuda-cupti`, or the CUDA toolkit. If it is in an "
-              "unusual\nplace, set " CUPTI_DIRECTORY_VARIABLE " to the folder of libcupti.so.\n",
+        fputs("CUPTI 12.6 to 13.1 need no GPU or driver. Install one, for example by either of:\n"
+              "  pip install 'nvidia-cuda-cupti==13.0.*'\n"
+              "  conda install -c conda-forge cuda-cupti=13.0\n"
+              "To choose among several, set " CUPTI_DIRECTORY_VARIABLE " to its folder.\n",
               stderr);
     return EXIT_FAILURE;
 }

@@ -37,8 +37,8 @@ struct counters_options {
 /* clang-format on */
 
 /* Fills *options and enters the simulator if asked to. */
-enum parse_outcome counters_parse(struct command_line *line, struct counters_options *options,
-                                  int count, char **arguments);
+enum parse_outcome counters_parse_flags(struct command_line *line, struct counters_options *options,
+                                        int count, char **arguments);
 
 /* The catalog that the options name; NULL after printing why not. */
 struct catalog *counters_open(const struct counters_options *options);

@@ -77,7 +77,7 @@ int counters_chips_main(int count, char **arguments)
         .flags = flags,
         .flag_count = ARRAY_LEN(flags),
     };
-    enum parse_outcome outcome = counters_parse(&line, &options, count, arguments);
+    enum parse_outcome outcome = counters_parse_flags(&line, &options, count, arguments);
     const char *const *names;
     size_t name_count;
     struct reason why;

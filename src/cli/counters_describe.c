@@ -12,9 +12,7 @@ static enum status add_sub_metrics(const struct catalog *catalog, const struct b
 
     for (size_t i = 0; i < offered.count && status == STATUS_OK; i++) {
         struct metric_description about;
-        char full[CATALOG_NAME_SIZE];
-        snprintf(full, sizeof(full), "%s%s", metric->name, offered.suffixes[i]);
-        status = catalog_describe(catalog, full, &about, why);
+        status = catalog_describe(catalog, metric, offered.suffixes[i], &about, why);
         if (status == STATUS_OK)
             json_array_append_new(
                 list, json_pack("{ss ss}", "suffix", offered.suffixes[i], "unit", about.unit));
@@ -32,7 +30,7 @@ static enum status add_metric(const struct catalog *catalog, const char *name, j
     size_t passes;
 
     if (catalog_complete(catalog, name, full, similar, why) != STATUS_OK ||
-        catalog_describe(catalog, metric->name, &about, why) != STATUS_OK ||
+        catalog_describe(catalog, metric, NULL, &about, why) != STATUS_OK ||
         host_count_passes(catalog_chip(catalog), &(const char *){full}, 1, &passes, why) !=
             STATUS_OK)
         return why->status;
@@ -45,6 +43,11 @@ static enum status add_metric(const struct catalog *catalog, const char *name, j
     return add_sub_metrics(catalog, metric, sub_metrics, why);
 }
 
+static const char *unit_of(const json_t *metric)
+{
+    return *text_at(metric, "unit") != '\0' ? text_at(metric, "unit") : "none";
+}
+
 static void print_metric(const json_t *metric)
 {
     const json_t *sub_metric;
@@ -52,12 +55,12 @@ static void print_metric(const json_t *metric)
 
     printf("%s\n  %s\n\n", text_at(metric, "name"), text_at(metric, "description"));
     printf("  Type           %s\n", text_at(metric, "type"));
-    printf("  Unit           %s\n", *text_at(metric, "unit") ? text_at(metric, "unit") : "none");
+    printf("  Unit           %s\n", unit_of(metric));
     printf("  Hardware unit  %s\n", text_at(metric, "hardware_unit"));
     printf("  Full name      %s\n", text_at(metric, "full_name"));
     printf("  Passes         %lld\n  Sub-metrics\n", integer_at(metric, "passes"));
     json_array_foreach(json_object_get(metric, "sub_metrics"), at, sub_metric)
-        printf("    %-42s %s\n", text_at(sub_metric, "suffix"), text_at(sub_metric, "unit"));
+        printf("    %-42s %s\n", text_at(sub_metric, "suffix"), unit_of(sub_metric));
 }
 
 static void print_metrics(const json_t *report)
@@ -102,7 +105,7 @@ int counters_describe_main(int count, char **arguments)
         .flag_count = ARRAY_LEN(flags),
         .max_operands = ARRAY_LEN(line.operands),
     };
-    enum parse_outcome outcome = counters_parse(&line, &options, count, arguments);
+    enum parse_outcome outcome = counters_parse_flags(&line, &options, count, arguments);
 
     if (outcome == PARSE_RUN && line.operand_count == 0)
         outcome = flags_fail(options.program, "name a metric; `warpgauge counters list` has them");

@@ -25,7 +25,7 @@ static enum status search(const struct catalog *catalog, const struct command_li
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct base_metric *metric = catalog_at(catalog, i);
         struct metric_description about;
-        if (catalog_describe(catalog, metric->name, &about, why) != STATUS_OK)
+        if (catalog_describe(catalog, metric, NULL, &about, why) != STATUS_OK)
             return why->status;
         if (matches(line, metric->name, about.text))
             json_array_append_new(found, json_pack("{ss ss ss ss ss}", "name", metric->name, "type",
@@ -75,10 +75,11 @@ static void print_names(const json_t *report)
 static int fail_no_match(const struct counters_options *options, const struct catalog *catalog,
                          const struct command_line *line)
 {
+    bool is_one_name = line->operand_count == 1 && strstr(line->operands[0], "__") != NULL;
     struct suggestions similar = {0};
     struct reason why;
 
-    for (size_t i = 0; i < catalog_count(catalog) && line->operand_count == 1; i++)
+    for (size_t i = 0; i < catalog_count(catalog) && is_one_name; i++)
         suggestions_offer(&similar, line->operands[0], catalog_at(catalog, i)->name);
     reason_set(&why, STATUS_UNSUPPORTED,
                "no metric of %s has every word of the search in its name or description",
@@ -115,7 +116,7 @@ int counters_list_main(int count, char **arguments)
         .flag_count = ARRAY_LEN(flags),
         .max_operands = ARRAY_LEN(line.operands),
     };
-    enum parse_outcome outcome = counters_parse(&line, &options, count, arguments);
+    enum parse_outcome outcome = counters_parse_flags(&line, &options, count, arguments);
 
     if (outcome != PARSE_RUN)
         return outcome == PARSE_FAILED;

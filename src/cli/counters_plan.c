@@ -150,7 +150,7 @@ int counters_plan_main(int count, char **arguments)
         .flag_count = ARRAY_LEN(flags),
         .max_operands = SPLIT_MAX_METRICS,
     };
-    enum parse_outcome outcome = counters_parse(&line, &options, count, arguments);
+    enum parse_outcome outcome = counters_parse_flags(&line, &options, count, arguments);
     int exit_status =
         outcome == PARSE_RUN ? run(&options, &line, fields.data, packing) : outcome == PARSE_FAILED;
 

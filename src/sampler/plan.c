@@ -208,11 +208,15 @@ enum status plan_make(struct plan *plan, const struct chip *chip, enum packing p
             why->status = STATUS_ERROR;
         return why->status;
     }
+    struct plan before = *plan;
     place_all(&planner);
     if (packing == PACK_TIGHT)
         fill_spare_room(&planner);
     if (planner.failure.status == STATUS_PENDING)
         return STATUS_OK;
+    /* Verdicts reached while the library failed say nothing about the chip. */
+    plan_clear(plan);
+    *plan = before;
     *why = planner.failure;
     return why->status;
 }

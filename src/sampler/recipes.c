@@ -121,8 +121,8 @@ const char *recipe_absence(unsigned field_id, unsigned families)
     if (families == 0)
         return "this chip has no counter sampling, which came with Turing, and no GPM";
     if (field_id == FIELD_TENSOR && families == FAMILY_TURING)
-        return "Turing's tensor counter takes two passes, so it cannot be sampled, and its "
-               "shared-pipe counter mixes in FP16 work";
+        return "on Turing chips that have tensor cores, their counter takes two passes, so it "
+               "cannot be sampled, and the shared-pipe counter mixes in FP16 work";
     if (field_id == FIELD_INTEGER)
         return "only GPM measures this: no counter that can be sampled covers all integer work";
     if (field_id > FIELD_INTEGER)
