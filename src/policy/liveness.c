@@ -3,11 +3,17 @@
 #include "base/clock.h"
 
 #define IDLE_PERCENT 5
+#define LIGHT_PERCENT 10
 #define BUSY_PERCENT 50
 #define RESTING_ACTIVITY 0.001
 #define COPYING_BYTES_PER_S 1e9
-/* Utilisation is a mean over up to a second, so it stays high for a while after work ends. */
-#define UTILISATION_LAG_NS (1500 * MS)
+/* Utilisation is a mean over up to a second, renewed as often, and ours may be one look old. */
+#define UTILISATION_LAG_NS (2500 * MS)
+
+static bool is_idle(double utilisation)
+{
+    return utilisation >= 0 && utilisation < IDLE_PERCENT;
+}
 
 static enum verdict believe(struct liveness *liveness)
 {
@@ -16,47 +22,102 @@ static enum verdict believe(struct liveness *liveness)
     return VERDICT_BELIEVE;
 }
 
+static void note_work(struct liveness *liveness, int64_t now_ns)
+{
+    liveness->window = WINDOW_WORKED;
+    liveness->seasoned = liveness->moved = true;
+    liveness->only_copying = liveness->second_opinion = false;
+    liveness->doubt_since_ns = now_ns;
+    liveness->doubted_ns = 0;
+}
+
 static enum verdict hold_then(struct liveness *liveness, enum verdict verdict, int64_t now_ns)
 {
     if (!liveness->doubting)
         liveness->doubt_since_ns = now_ns;
     liveness->doubting = true;
-    return now_ns - liveness->doubt_since_ns < UTILISATION_LAG_NS ? VERDICT_HOLD : verdict;
+    int64_t doubted_ns = liveness->doubted_ns + now_ns - liveness->doubt_since_ns;
+    return doubted_ns < UTILISATION_LAG_NS ? VERDICT_HOLD : verdict;
 }
 
 /* A live GPU is never exactly flat, if only because we talk to it; but we do not assume so. */
 static enum verdict judge_flat(struct liveness *liveness, double utilisation, int64_t now_ns)
 {
-    bool idle = utilisation >= 0 && utilisation < IDLE_PERCENT;
+    bool idle = is_idle(utilisation);
 
+    if (liveness->must_move && !liveness->moved)
+        return VERDICT_STALLED;
     if (idle && !liveness->seasoned && !liveness->doubting)
         liveness->flat_when_idle = true;
-    if (liveness->flat_when_idle)
-        return idle ? believe(liveness) : hold_then(liveness, VERDICT_STALLED, now_ns);
-    return idle ? VERDICT_CHECK : VERDICT_STALLED;
+    if (!liveness->flat_when_idle)
+        return idle ? VERDICT_CHECK : VERDICT_STALLED;
+    if (idle)
+        return believe(liveness);
+    /* Utilisation can only lag behind work that the counters have shown. */
+    if (utilisation >= 0 && !liveness->moved)
+        return VERDICT_STALLED;
+    return hold_then(liveness, VERDICT_STALLED, now_ns);
+}
+
+static enum verdict judge_resting(struct liveness *liveness, const struct evidence *evidence,
+                                  double utilisation, int64_t now_ns)
+{
+    /* A look often falls between the bursts of a light load; a whole window does not. */
+    double suspicious = liveness->window == WINDOW_RESTED ? LIGHT_PERCENT : BUSY_PERCENT;
+
+    if (is_idle(utilisation))
+        liveness->only_copying = false;
+    if (evidence->link_bytes_per_s >= COPYING_BYTES_PER_S) {
+        liveness->doubted_ns = 0;
+        return believe(liveness);
+    }
+    if (utilisation < suspicious) {
+        /* Bursts that are each shorter than the lag still add up to a check. */
+        if (liveness->doubting && liveness->window == WINDOW_RESTED)
+            liveness->doubted_ns += now_ns - liveness->doubt_since_ns;
+        return believe(liveness);
+    }
+    /* Copies count as utilisation, so this can be true. A fresh session settles it. */
+    if (!liveness->seasoned)
+        liveness->only_copying = true;
+    if (liveness->only_copying || liveness->second_opinion)
+        return believe(liveness);
+    return hold_then(liveness, VERDICT_CHECK, now_ns);
+}
+
+static enum verdict judge(struct liveness *liveness, const struct evidence *evidence,
+                          double utilisation, int64_t now_ns)
+{
+    if (evidence->flat)
+        return judge_flat(liveness, utilisation, now_ns);
+    liveness->moved = true;
+    if (evidence->activity < 0) /* no witness raises no doubt, and ends none */
+        return liveness->doubting ? hold_then(liveness, VERDICT_CHECK, now_ns) : believe(liveness);
+    if (evidence->activity < RESTING_ACTIVITY)
+        return judge_resting(liveness, evidence, utilisation, now_ns);
+    note_work(liveness, now_ns);
+    return believe(liveness);
 }
 
 enum verdict liveness_judge(struct liveness *liveness, const struct evidence *evidence,
                             double utilisation_percent, int64_t now_ns)
 {
-    if (evidence->flat)
-        return judge_flat(liveness, utilisation_percent, now_ns);
-    if (evidence->activity >= RESTING_ACTIVITY)
-        liveness->only_copying = false;
+    enum verdict verdict = judge(liveness, evidence, utilisation_percent, now_ns);
 
-    bool resting = evidence->activity >= 0 && evidence->activity < RESTING_ACTIVITY;
-    bool unexplained =
-        utilisation_percent >= BUSY_PERCENT && evidence->link_bytes_per_s < COPYING_BYTES_PER_S;
-    if (!resting || !unexplained)
-        return believe(liveness);
-    /* Copies count as utilisation, so this can be true. A fresh session settles it. */
-    if (!liveness->seasoned)
-        liveness->only_copying = true;
-    return liveness->only_copying ? believe(liveness) : hold_then(liveness, VERDICT_CHECK, now_ns);
+    liveness->window = WINDOW_UNSEEN;
+    return verdict;
+}
+
+void liveness_note_activity(struct liveness *liveness, double activity, int64_t now_ns)
+{
+    if (activity >= RESTING_ACTIVITY)
+        note_work(liveness, now_ns);
+    else if (liveness->window == WINDOW_UNSEEN)
+        liveness->window = WINDOW_RESTED;
 }
 
 void liveness_distrust(struct liveness *liveness)
 {
     liveness->flat_when_idle = false;
-    liveness->only_copying = false;
+    liveness->only_copying = liveness->second_opinion = false;
 }

@@ -37,7 +37,7 @@ struct lane {
     int64_t failed_ns, success_ns;
     int64_t rebuild_at_ns; /* for trouble that does not stop the other fields */
     unsigned blemishes;    /* rounds in a row in which some field failed */
-    struct recovery recovery;
+    struct recovery recovery, field_recovery;
     struct liveness liveness;
     uint64_t restarts, dropped;
 };

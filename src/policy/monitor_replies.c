@@ -6,7 +6,8 @@
 
 #define UTILISATION_LIFETIME_NS (2500 * MS)
 enum {
-    ATTEMPTS_WORTH_TELLING = 2
+    ATTEMPTS_WORTH_TELLING = 2,
+    STALLS_BEYOND_DOUBT = 5, /* they take longer than utilisation can lag */
 };
 
 static void tell(struct monitor *monitor, enum happening what, enum source source,
@@ -32,15 +33,14 @@ static void apply(struct monitor *monitor, enum source source, struct remedy rem
                   enum status status, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
-    bool refusal = status == STATUS_UNSUPPORTED || status == STATUS_NO_LIBRARY ||
-                   status == STATUS_NO_PERMISSION || status == STATUS_BUSY;
+    bool refusal = is_refusal(status);
     bool new_worker = remedy.new_worker || status == STATUS_HUNG || status == STATUS_CRASHED;
 
     lane->must_close = lane->phase == LANE_READY;
     lane->needs_new_worker = remedy.new_worker;
     lane->open_at_ns = now_ns + remedy.wait_ns;
     lane->restarts += !refusal;
-    if (!refusal && lane->recovery.failures <= ATTEMPTS_WORTH_TELLING)
+    if (!refusal && remedy.attempt <= ATTEMPTS_WORTH_TELLING)
         tell(monitor, new_worker ? HAPPENED_NEW_WORKER : HAPPENED_REBUILD, source, NULL);
 }
 
@@ -93,8 +93,9 @@ static void succeed(struct monitor *monitor, enum source source, int64_t now_ns)
     const struct reason *failure = lane->failure;
 
     lane->success_ns = now_ns;
-    if (lane->blemishes == 0 || source == SOURCE_NVML)
-        recovery_note_success(&lane->recovery, now_ns);
+    recovery_note_success(&lane->recovery, now_ns);
+    if (lane->blemishes == 0)
+        recovery_note_success(&lane->field_recovery, now_ns);
     if (failure == NULL && !lane->checking)
         return;
     monitor->on_note(monitor->context, &(struct note){HAPPENED_RECOVERY, source, failure, NULL,
@@ -137,7 +138,14 @@ static void take_measurement(struct monitor *monitor, enum source source,
     } else if (cell->field->kind == KIND_MEAN) {
         cell->held.sum += measurement->value.real * measurement->seconds;
         cell->held.seconds += measurement->seconds;
+        if (measurement->seconds > 0)
+            cell->held_ns = now_ns;
+        if (measurement->seconds > 0 &&
+            (measurement->field_id == FIELD_GRAPHICS || measurement->field_id == FIELD_SM))
+            liveness_note_activity(&monitor->lanes[source].liveness, measurement->value.real,
+                                   now_ns);
     } else if (source == SOURCE_GPM) {
+        cell->held_ns = now_ns;
         cell->held_value = measurement->value.integer;
         cell->held.seconds = measurement->seconds;
     } else {
@@ -187,7 +195,7 @@ static void rebuild_for_blemish(struct monitor *monitor, enum source source, int
 
     if (lane->blemishes < 2 || now_ns < lane->rebuild_at_ns)
         return;
-    struct remedy remedy = recovery_decide(&lane->recovery, STATUS_IMPLAUSIBLE, now_ns);
+    struct remedy remedy = recovery_decide(&lane->field_recovery, STATUS_IMPLAUSIBLE, now_ns);
     lane->rebuild_at_ns = now_ns + 20 * remedy.wait_ns;
     remedy.wait_ns = 0;
     apply(monitor, source, remedy, STATUS_IMPLAUSIBLE, now_ns);
@@ -202,10 +210,14 @@ static void judge_window(struct monitor *monitor, enum source source,
         liveness_judge(&lane->liveness, evidence, recent_utilisation(monitor, now_ns), now_ns)) {
     case VERDICT_BELIEVE:
         for (size_t i = 0; i < monitor->store.cell_count; i++) {
-            if (monitor->store.cells[i]->source == source)
-                store_believe(&monitor->store, monitor->store.cells[i], now_ns);
+            struct cell *cell = monitor->store.cells[i];
+            if (cell->source == source)
+                store_believe(&monitor->store, cell, cell->held_ns);
         }
-        succeed(monitor, source, now_ns);
+        if (count_outcomes(monitor, source).valid > 0) /* a first decode may bring only evidence */
+            succeed(monitor, source, now_ns);
+        if (evidence->flat) /* no proof of health: if it stalls again, try something stronger */
+            lane->recovery.well = false;
         rebuild_for_blemish(monitor, source, now_ns);
         break;
     case VERDICT_HOLD:
@@ -248,9 +260,12 @@ static void finish_opening(struct monitor *monitor, enum source source, const st
                            int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
+    bool stalled = lane->failure != NULL && lane->failure->status == STATUS_STALLED;
 
     lane->has_opened = true;
-    lane->liveness = (struct liveness){0};
+    lane->liveness =
+        (struct liveness){.must_move = stalled && lane->recovery.failures >= STALLS_BEYOND_DOUBT,
+                          .second_opinion = lane->checking && lane->liveness.doubting};
     if (source == SOURCE_NVML) {
         bool swapped = strcmp(monitor->identity.uuid, reply->gpu.uuid) != 0;
         monitor->identity = reply->gpu;
@@ -261,7 +276,8 @@ static void finish_opening(struct monitor *monitor, enum source source, const st
     } else if (source == SOURCE_PM) {
         TEXT_COPY(monitor->pm.chip, reply->chip);
         monitor->pm.set_count = reply->set_count;
-    } else if (source == SOURCE_EVENTS) {
+    } else if (source == SOURCE_EVENTS && lane->recovery.failures <= 1) {
+        /* After repeated failures, only a wait that ends well proves anything. */
         succeed(monitor, source, now_ns);
     }
     plan_first_collection(monitor, source, now_ns);

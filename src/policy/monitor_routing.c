@@ -51,11 +51,10 @@ static const struct reason *route_profiling(const struct monitor *monitor, struc
     cell->source = SOURCE_COUNT;
     if (!settings->use_pm && (by_name || !settings->use_gpm))
         return switched_off("--profiling-source leaves no source for it");
-    if (settings->use_gpm && (!settings->use_pm || !gpm_refuses))
-        cell->source = SOURCE_GPM;
-    else if (can_sample || !monitor_is_identified(monitor))
+    bool prefers_gpm = settings->use_gpm && (!settings->use_pm || !gpm_refuses);
+    if (!prefers_gpm && (can_sample || !monitor_is_identified(monitor)))
         cell->source = SOURCE_PM;
-    else if (cell->gpm_lacks_it)
+    else if (prefers_gpm || cell->gpm_lacks_it)
         cell->source = SOURCE_GPM;
     else
         return reason_of(STATUS_UNSUPPORTED, "%s", recipe_absence(id, families));

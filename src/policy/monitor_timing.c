@@ -93,8 +93,10 @@ void plan_next_collection(struct monitor *monitor, enum source source, int64_t n
         lane->collect_at_ns = now_ns;
     else if (source == SOURCE_GPM && wary)
         lane->collect_at_ns = store_next_on_grid(&monitor->store, SECOND, now_ns);
+    /* The delay varies, so that the looks do not all fall between a periodic load's bursts. */
     if (lane->liveness.doubting)
-        lane->collect_at_ns = min_i64(lane->collect_at_ns, now_ns + SECOND_LOOK_NS);
+        lane->collect_at_ns =
+            min_i64(lane->collect_at_ns, now_ns + SECOND_LOOK_NS - lane->serial * 3 % 7 * 37 * MS);
     /* A field that failed, or a rate that needs a second total, need not wait a whole interval. */
     if (lane->blemishes > 0)
         lane->collect_at_ns = min_i64(lane->collect_at_ns,

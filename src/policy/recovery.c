@@ -25,28 +25,31 @@ void recovery_note_success(struct recovery *recovery, int64_t now_ns)
 struct remedy recovery_decide(struct recovery *recovery, enum status status, int64_t now_ns)
 {
     if (recovery->well && now_ns - recovery->well_since_ns >= FORGIVEN_AFTER_NS)
-        recovery->failures = 0;
+        recovery->failures = recovery->refusals = 0;
+    if (status != recovery->last_status)
+        recovery->refusals = 0;
+    recovery->last_status = status;
     recovery->well = false;
 
-    unsigned failures = ++recovery->failures;
+    unsigned failures = is_refusal(status) ? ++recovery->refusals : ++recovery->failures;
     int64_t wait_ns = failures > 2 ? backoff_ns(failures - 2, 500 * MS, LONGEST_WAIT_NS) : 0;
     switch (status) {
     case STATUS_UNSUPPORTED: /* it can change, as when MIG is turned off */
-        return (struct remedy){false, backoff_ns(failures, 60 * SECOND, 600 * SECOND)};
+        return (struct remedy){false, backoff_ns(failures, 60 * SECOND, 600 * SECOND), failures};
     case STATUS_BUSY:
-        return (struct remedy){false, backoff_ns(failures, 500 * MS, 3 * SECOND)};
+        return (struct remedy){false, backoff_ns(failures, 500 * MS, 3 * SECOND), failures};
     case STATUS_NO_PERMISSION:
     case STATUS_NO_LIBRARY:
-        return (struct remedy){false, backoff_ns(failures, SECOND, 2 * LONGEST_WAIT_NS)};
+        return (struct remedy){false, backoff_ns(failures, SECOND, 2 * LONGEST_WAIT_NS), failures};
     case STATUS_NO_DRIVER: /* only a new process loads a new library */
-        return (struct remedy){true, backoff_ns(failures, 250 * MS, 4 * SECOND)};
+        return (struct remedy){true, backoff_ns(failures, 250 * MS, 4 * SECOND), failures};
     case STATUS_GPU_LOST:
-        return (struct remedy){true, backoff_ns(failures, 500 * MS, LONGEST_WAIT_NS)};
+        return (struct remedy){true, backoff_ns(failures, 500 * MS, LONGEST_WAIT_NS), failures};
     case STATUS_HUNG:
     case STATUS_CRASHED: /* the worker is gone already */
-        return (struct remedy){false, wait_ns};
+        return (struct remedy){false, wait_ns, failures};
     default:
-        return (struct remedy){failures % 2 == 0, wait_ns};
+        return (struct remedy){failures % 2 == 0, wait_ns, failures};
     }
 }
 

@@ -6,14 +6,24 @@
 struct remedy {
     bool new_worker; /* otherwise a new session is enough */
     int64_t wait_ns;
+    unsigned attempt;
 };
 
 /* Starts zeroed. */
 struct recovery {
     unsigned failures; /* since the lane last stayed well for a while */
+    unsigned refusals; /* counted apart, so that neither kind lengthens the other's waits */
+    enum status last_status;
     bool well;
     int64_t well_since_ns;
 };
+
+/* Nothing is broken: we are not let in. */
+static inline bool is_refusal(enum status status)
+{
+    return status == STATUS_UNSUPPORTED || status == STATUS_NO_LIBRARY ||
+           status == STATUS_NO_PERMISSION || status == STATUS_BUSY;
+}
 
 struct remedy recovery_decide(struct recovery *recovery, enum status status, int64_t now_ns);
 void recovery_note_success(struct recovery *recovery, int64_t now_ns);

@@ -1,0 +1,64 @@
+#include "base/reason.h"
+#include "unit.h"
+
+#include <string.h>
+
+static void every_status_and_layer_has_a_name(void **state)
+{
+    enum status found;
+
+    for (enum status status = 0; status < STATUS_COUNT; status++) {
+        assert_true(status_from_name(status_name(status), &found));
+        assert_int_equal(found, status);
+    }
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        assert_non_null(layer_name(layer));
+    assert_false(status_from_name("fine", &found));
+    assert_string_equal(status_name((struct reason){0}.status), "pending");
+}
+
+static void a_reason_can_quote_the_one_that_it_replaces(void **state)
+{
+    struct reason why = {.code = 7, .text = "held"};
+
+    assert_int_equal(reason_set(&why, STATUS_BUSY, "counters: %s", why.text), STATUS_BUSY);
+    assert_string_equal(why.text, "counters: held");
+    assert_int_equal(why.layer, LAYER_OTHER_TOOL);
+    assert_int_equal(why.code, 0);
+    reason_set(&why, STATUS_ERROR, "%1000s", "long");
+    assert_int_equal(strlen(why.text), sizeof(why.text) - 1);
+}
+
+static void only_equal_reasons_share_a_copy(void **state)
+{
+    const struct reason *first = reason_of(STATUS_ERROR, "call %d", 1);
+    struct reason copy = *first;
+
+    assert_ptr_equal(reason_intern(&copy), first);
+    assert_ptr_not_equal(reason_of(STATUS_ERROR, "call 2"), first);
+    assert_ptr_not_equal(reason_of(STATUS_HUNG, "call 1"), first);
+    copy.code = 999;
+    assert_ptr_not_equal(reason_intern(&copy), first);
+}
+
+static void endless_new_sentences_keep_only_their_status(void **state)
+{
+    const struct reason *early = reason_of(STATUS_HUNG, "early");
+
+    for (int i = 0; i < 10000; i++)
+        assert_int_equal(reason_of(STATUS_CRASHED, "pid %d", i)->status, STATUS_CRASHED);
+    assert_string_equal(reason_of(STATUS_CRASHED, "one more")->text, "crashed");
+    assert_ptr_equal(reason_of(STATUS_HUNG, "early"), early);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_status_and_layer_has_a_name),
+        cmocka_unit_test(a_reason_can_quote_the_one_that_it_replaces),
+        cmocka_unit_test(only_equal_reasons_share_a_copy),
+        cmocka_unit_test(endless_new_sentences_keep_only_their_status),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
