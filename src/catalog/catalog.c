@@ -122,7 +122,7 @@ static const char *or_empty(const char *text)
     return text != NULL ? text : "";
 }
 
-/* CUPTI 12 describes only full names. These sub-metrics have the unit of their base metric. */
+/* CUPTI 12 answers only for full names. These sub-metrics have the unit of their base metric. */
 static const char *const plain_suffixes[] = {
     [CUPTI_COUNTER] = ".sum",
     [CUPTI_RATIO] = ".ratio",
@@ -148,10 +148,12 @@ enum status catalog_describe(const struct catalog *catalog, const struct base_me
 enum status catalog_sub_metrics(const struct catalog *catalog, const struct base_metric *metric,
                                 struct sub_metrics *out, struct reason *why)
 {
+    char name[CATALOG_NAME_SIZE];
     struct cupti_sub_metrics list = {
-        .host = catalog->host, .metric_type = (int)metric->type, .metric = metric->name};
+        .host = catalog->host, .metric_type = (int)metric->type, .metric = name};
 
     *out = (struct sub_metrics){0};
+    snprintf(name, sizeof(name), "%s%s", metric->name, plain_suffixes[metric->type]);
     if (!CUPTI(cuptiProfilerHostGetSubMetrics, &list, why))
         return why->status;
     out->suffixes = xcalloc(list.count, sizeof(*out->suffixes));
