@@ -144,8 +144,8 @@ void holds_end_lease(struct holds *holds, const void *owner)
     if (claim == NULL)
         return;
     LIST_REMOVE(claim, link);
-    free(claim);
     enforce(holds, "the end of a lease");
+    free(claim);
 }
 
 unsigned holds_count_leases(const struct holds *holds, unsigned gpu)

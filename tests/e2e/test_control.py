@@ -226,6 +226,7 @@ def test_with_no_engine_only_a_command_goes_ahead(tmp_path):
 
 def test_a_watch_is_the_clients_own_and_ends_with_it(serve, connect):
     engine = serve(A100S, fields=[UTIL])
+    engine.settled()
     client = connect(engine)
     assert client.ask("watch", fields=[SM, 150], interval_ms=200)["ok"]
     assert [(field["id"], field["status"]) for field in client.fields()] == [
