@@ -16,14 +16,15 @@ enum {
 
 /*
  * After the last fault has begun or passed: a wait for Xids or an interval to notice it, 20 s of
- * attempts, and a back-off that grows with the length of the trouble, up to a minute.
+ * attempts, and a back-off that grows with the length of the trouble, up to a minute. A fault that
+ * follows another may inherit the longest back-off, 30 s, for one more attempt.
  */
 static inline int64_t cure_deadline_ns(const struct schedule *schedule)
 {
     int64_t trouble_ns = max_i64(schedule->calm_ns - schedule->first_fault_ns, 0);
 
     return schedule->calm_ns + max_i64(schedule->longest_ns, XID_WAIT_MS * MS) + 20 * SECOND +
-           min_i64(trouble_ns, 60 * SECOND);
+           min_i64(trouble_ns, 60 * SECOND) + (schedule->fault_count > 1 ? 30 * SECOND : 0);
 }
 
 /* The schedule's only fault, Xids aside, if it is a stall that a new session cures. */
