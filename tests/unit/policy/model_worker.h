@@ -9,7 +9,6 @@
 #define GPM_SHORTEST_WINDOW_NS (150 * MS)
 #define HANG_LIMIT_NS (3 * SECOND)
 enum {
-    FIELD_TEMPERATURE = 150, /* stands for device fields: its value is the time of the reading */
     HOPPER = 9,
 };
 
@@ -208,6 +207,7 @@ static inline void collect_pm(struct call *call)
     }
 }
 
+/* The temperature stands for every device field: its value is the time of the reading. */
 static inline void collect_device(struct call *call)
 {
     for (size_t i = 0; i < call->request->field_count; i++) {
