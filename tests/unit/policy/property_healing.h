@@ -148,6 +148,9 @@ static inline bool healing_check(struct run *run, bool complete)
             violate(run, "not cured in time");
         return false;
     }
+    if (!complete &&
+        run->now_ns > cure_deadline_ns(schedule) + schedule->longest_ns + LONGEST_DOUBT_NS)
+        violate(run, "values came back, but did not stay");
     run->well_since_ns = min_i64(run->well_since_ns, run->now_ns);
     run->statistics->slowest_cure_ns =
         max_i64(run->statistics->slowest_cure_ns, run->well_since_ns - schedule->calm_ns);

@@ -77,6 +77,7 @@ static void no_schedule_breaks_a_property(void **state)
         failures++;
         printf("SCHEDULE_SEED=%" PRId64 " at %.3f s: %s\n", seed, to_seconds(run.now_ns),
                run.violation);
+        fflush(stdout);
     }
     print_statistics(&statistics);
     fflush(stdout);
