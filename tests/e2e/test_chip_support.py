@@ -83,10 +83,11 @@ def test_the_support_table_is_true(cupti, chip):
 
 @every_chip
 def test_the_table_of_counters_is_true(cupti, chip):
+    fields = offered(plan(cupti, chip))
     documented = {}
     for row in documented_table("Field"):
         prefixes = tuple(row["On chips"].split(", "))
         if chip.startswith(prefixes) or prefixes == ("others",) or prefixes == ("all",):
             documented.setdefault(int(row["Field"][:4]), re.findall("`(.*?)`", row["Counters"]))
-    for id, metrics in offered(plan(cupti, chip)).items():
+    for id, metrics in fields.items():
         assert [re.sub(r"\.(avg|sum).*", "", metric) for metric in metrics] == documented[id]
