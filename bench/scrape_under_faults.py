@@ -1,0 +1,51 @@
+"""How long a scrape takes while one simulated GPU hangs or keeps crashing the driver library.
+
+    WARPGAUGE_BUILD=build /usr/bin/python3 bench/scrape_under_faults.py
+
+Exits 1 if any scrape takes 100 ms or more. Run it on a machine that is otherwise idle.
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+from faults import ask, gpus, inject, node  # noqa: E402
+
+SECONDS, LIMIT_MS = 6, 100
+FAULTS = {"none": None, "hang": {"kind": "hang"}, "hang with lock": {"kind": "hang", "lock": True},
+          "crash": {"kind": "crash"}}
+
+
+def scrape_times_ms(source, fault):
+    with tempfile.TemporaryDirectory() as folder, node(
+            Path(folder), gpus(source, 8), "-c", 1000, fields=None) as engine:
+        engine.settled()
+        if fault:
+            inject(engine, gpu=1, **fault)
+        times, deadline = [], time.monotonic() + SECONDS
+        while (begun := time.monotonic()) < deadline:
+            with engine.get("/metrics") as response:
+                response.read()
+            times.append((time.monotonic() - begun) * 1000)
+            time.sleep(0.01)
+        assert not fault or ask(engine, "list_faults")["faults"][0]["fired"]
+        return sorted(times)
+
+
+def main():
+    slowest = 0
+    print(f"{'source':8}{'fault':16}{'scrapes':>8}{'median ms':>11}{'99% ms':>9}{'worst ms':>10}")
+    for source in ("gpm", "pm"):
+        for name, fault in FAULTS.items():
+            times = scrape_times_ms(source, fault)
+            slowest = max(slowest, times[-1])
+            print(f"{source:8}{name:16}{len(times):8}{statistics.median(times):11.1f}"
+                  f"{times[len(times) * 99 // 100]:9.1f}{times[-1]:10.1f}", flush=True)
+    return slowest >= LIMIT_MS
+
+
+if __name__ == "__main__":
+    sys.exit(main())
