@@ -3,14 +3,12 @@
 #include "base/clock.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Real CUPTI calls hold this for reading; closing another thread's sampler needs it alone. */
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sampler *samplers; /* newest first */
-static atomic_bool closed_for_good;
 
 /* Every block that has a sampler has it first. */
 static struct cupti_sampler **first_member(const struct call *call)
@@ -61,7 +59,7 @@ int64_t samplers_session_ns(const struct call *call)
 static int enable(const struct call *call)
 {
     struct cupti_enable *block = call->arguments[0].pointer;
-    int result = closed_for_good ? CUPTI_UNKNOWN : symbol_forward(call->symbol, call->arguments);
+    int result = symbol_forward(call->symbol, call->arguments);
 
     if (result != CUPTI_OK)
         return result;
@@ -133,9 +131,9 @@ void samplers_forget(const struct call *call)
     free(sampler);
 }
 
-void samplers_close(const struct gpu *gpu)
+/* With the gate held for writing. */
+static void close_behind_gate(const struct gpu *gpu)
 {
-    pthread_rwlock_wrlock(&gate);
     pthread_mutex_lock(&list_lock);
     for (struct sampler *sampler = samplers; sampler != NULL; sampler = sampler->next) {
         struct cupti_sampler_call block = {{.size = sizeof(block)}, sampler->real};
@@ -148,11 +146,18 @@ void samplers_close(const struct gpu *gpu)
         sampler->real = NULL;
     }
     pthread_mutex_unlock(&list_lock);
+}
+
+void samplers_close(const struct gpu *gpu)
+{
+    pthread_rwlock_wrlock(&gate);
+    close_behind_gate(gpu);
     pthread_rwlock_unlock(&gate);
 }
 
+/* The gate stays shut, or other threads would report errors that no real crash gives. */
 void samplers_close_for_good(void)
 {
-    closed_for_good = true;
-    samplers_close(NULL);
+    pthread_rwlock_wrlock(&gate);
+    close_behind_gate(NULL);
 }

@@ -34,4 +34,4 @@ void samplers_forget(const struct call *call);
 
 /* Stops and disables one GPU's real samplers, or all with NULL, after calls in progress end. */
 void samplers_close(const struct gpu *gpu);
-void samplers_close_for_good(void); /* all, and no more can be enabled */
+void samplers_close_for_good(void); /* all, and no call gets through again */

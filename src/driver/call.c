@@ -33,6 +33,14 @@ const char *call_last_name(void)
     return last_name;
 }
 
+void call_mark_waiting(bool waiting)
+{
+    if (current == NULL)
+        return;
+    current->started_ns = clock_now_ns(); /* first, or the wait would look like a hang */
+    current->waiting = waiting;
+}
+
 void call_mark_crashed(void)
 {
     if (current != NULL)

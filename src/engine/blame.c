@@ -30,21 +30,15 @@ static int64_t patience_ns(int64_t timeout_ns, unsigned hangs)
     return backoff_ns(hangs + 1, timeout_ns, MOST_PATIENCE * timeout_ns);
 }
 
-static bool is_waiting_for_events(struct suspect suspect)
-{
-    return suspect.source == SOURCE_EVENTS &&
-           suspect.gpu->monitor.lanes[SOURCE_EVENTS].phase != LANE_OPENING;
-}
-
 static int64_t deadline_ns(const struct worker *worker, struct suspect suspect)
 {
     const struct lane *lane = &suspect.gpu->monitor.lanes[suspect.source];
     int64_t timeout_ns = suspect.gpu->engine->settings.driver_timeout_ns;
+    int64_t wait_ns = trace_of(worker, suspect)->waiting ? XID_WAIT_MS * MS : 0;
     int64_t active_ns = min_i64(trace_of(worker, suspect)->started_ns, clock_now_ns());
 
     return max_i64(max_i64(lane->sent_ns, worker->since_ns), active_ns) +
-           patience_ns(timeout_ns, suspect.gpu->hangs[suspect.source]) +
-           (is_waiting_for_events(suspect) ? XID_WAIT_MS * MS : 0);
+           patience_ns(timeout_ns, suspect.gpu->hangs[suspect.source]) + wait_ns;
 }
 
 /*
@@ -64,7 +58,7 @@ static struct suspect longest_in_call(struct engine *engine, const struct worker
         FOR_EACH_SOURCE_OF(source, worker->kind) {
             struct suspect suspect = {gpu, source};
             const struct call_trace *trace = trace_of(worker, suspect);
-            if (!trace->inside || trace->started_ns > before_ns || is_waiting_for_events(suspect))
+            if (!trace->inside || trace->waiting || trace->started_ns > before_ns)
                 continue;
             in_call = true;
             if (longest.gpu == NULL || trace->started_ns < trace_of(worker, longest)->started_ns)
@@ -105,6 +99,10 @@ static void blame_hang(struct engine *engine, struct worker *worker, struct susp
     if (gpus > 1 && stuck == gpus && ++*general_hangs > MOST_GENERAL_HANGS)
         supervisor_retire(engine, worker,
                           reason_of(STATUS_HUNG, "the driver has stopped answering for every GPU"));
+    else if (stuck == 0 && !trace_of(worker, overdue)->inside)
+        supervisor_retire(
+            engine, worker,
+            reason_of(STATUS_HUNG, "the worker has stopped answering, outside any driver call"));
     else
         convict(worker, culprit, STATUS_HUNG, "did not return");
 }

@@ -20,22 +20,30 @@ static void *open_lane(const struct request *request, struct reply *reply)
     return NULL;
 }
 
+static int take_event(struct nvml_event_set *set, unsigned wait_ms, struct reply *reply)
+{
+    struct nvml_event event = {0};
+
+    call_mark_waiting(wait_ms > 0);
+    int result = NVML(nvmlEventSetWait_v2, (set, &event, wait_ms));
+    call_mark_waiting(false);
+    if (result == NVML_OK && event.type == NVML_EVENT_XID)
+        reply->xids[reply->xid_count++] = (uint16_t)event.data;
+    return result;
+}
+
 static enum status collect(void *set, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
     (void)request;
     (void)measurements;
-    for (unsigned taken = 0; taken < REPLY_MAX_XIDS; taken++) {
-        struct nvml_event event = {0};
-        int result = NVML(nvmlEventSetWait_v2, (set, &event, taken == 0 ? XID_WAIT_MS : 0));
-        if (result == NVML_TIMEOUT)
-            break;
-        if (result != NVML_OK)
-            return nvml_check(result, &reply->why);
-        if (event.type == NVML_EVENT_XID)
-            reply->xids[reply->xid_count++] = (uint16_t)event.data;
-    }
-    return STATUS_OK;
+    /* A hang in a long wait looks like any other wait. In this call it can be pinned on its GPU. */
+    int result = take_event(set, 0, reply);
+    if (result == NVML_TIMEOUT)
+        result = take_event(set, XID_WAIT_MS, reply);
+    for (unsigned taken = 1; taken < REPLY_MAX_XIDS && result == NVML_OK; taken++)
+        result = take_event(set, 0, reply);
+    return result == NVML_TIMEOUT ? STATUS_OK : nvml_check(result, &reply->why);
 }
 
 const struct source_methods events_source = {open_lane, collect, close_lane};
