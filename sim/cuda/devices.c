@@ -1,16 +1,28 @@
 /* The CUDA driver's start-up and device list. */
-#include "driver/cuda_abi.h"
+#include "cuda/devices.h"
+
 #include "world/cuda_order.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#define X(symbol, ...) EXPORTED int symbol(__VA_ARGS__);
-CUDA_FUNCTIONS(X)
-#undef X
 
 static atomic_bool initialized;
 
-static int check_device(const void *out, int ordinal)
+const struct chip_facts *chip_facts(const struct gpu *gpu)
+{
+    static const struct chip_facts chips[] = {
+        {"GK210", 37, 384}, {"TU104", 75, 256},  {"GA100", 80, 5120},
+        {"AD103", 89, 256}, {"GH100", 90, 5120},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(chips); i++) {
+        if (strcmp(chips[i].chip, gpu_profile(gpu)->chip) == 0)
+            return &chips[i];
+    }
+    abort(); /* a profile's chip has no row */
+}
+
+int check_device(const void *out, int ordinal)
 {
     if (!initialized)
         return CUDA_NOT_INITIALIZED;
@@ -66,4 +78,27 @@ int cuDeviceGetUuid(struct cuda_uuid *uuid, int device)
     if (result == CUDA_OK)
         memcpy(uuid->bytes, cuda_order()->gpus[device]->uuid_bytes, sizeof(uuid->bytes));
     return result;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+    int result = check_device(value, device);
+
+    if (result != CUDA_OK)
+        return result;
+    const struct gpu *gpu = cuda_order()->gpus[device];
+    const int values[][2] = {
+        {CUDA_SM_COUNT, (int)gpu_profile(gpu)->sm_count},
+        {CUDA_MEMORY_KHZ, (int)gpu_profile(gpu)->memory_mhz * 1000},
+        {CUDA_MEMORY_BUS_BITS, chip_facts(gpu)->memory_bus_bits},
+        {CUDA_CAPABILITY_MAJOR, chip_facts(gpu)->capability / 10},
+        {CUDA_CAPABILITY_MINOR, chip_facts(gpu)->capability % 10},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(values); i++) {
+        if (values[i][0] == attribute) {
+            *value = values[i][1];
+            return CUDA_OK;
+        }
+    }
+    return CUDA_INVALID_VALUE;
 }

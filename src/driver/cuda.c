@@ -14,11 +14,17 @@ struct cuda_table cuda;
     }
 static const struct result_meaning meanings[] = {
     MEANING(INVALID_VALUE, ERROR, DRIVER),
+    MEANING(OUT_OF_MEMORY, ERROR, DRIVER),
     MEANING(NOT_INITIALIZED, NO_DRIVER, DRIVER),
     MEANING(STUB_LIBRARY, NO_LIBRARY, LIBRARY),
+    MEANING(DEVICE_UNAVAILABLE, BUSY, OTHER_TOOL),
     MEANING(NO_DEVICE, NO_DRIVER, DRIVER),
     MEANING(INVALID_DEVICE, ERROR, DRIVER),
+    MEANING(INVALID_CONTEXT, ERROR, DRIVER),
+    MEANING(INVALID_PTX, ERROR, DRIVER),
+    MEANING(JIT_COMPILER_NOT_FOUND, NO_LIBRARY, LIBRARY),
     MEANING(NOT_FOUND, ERROR, DRIVER),
+    MEANING(ILLEGAL_ADDRESS, ERROR, DRIVER),
     MEANING(NOT_PERMITTED, NO_PERMISSION, PERMISSION),
     MEANING(SYSTEM_DRIVER_MISMATCH, NO_DRIVER, DRIVER),
     MEANING(UNKNOWN, ERROR, DRIVER),
@@ -39,6 +45,7 @@ enum status cuda_load(int *version, struct reason *why)
         return why->status;
 #define X(symbol, ...) library_bind(library, #symbol, &cuda.symbol);
     CUDA_FUNCTIONS(X)
+    CUDA_WORK_FUNCTIONS(X)
 #undef X
     return cuda_check(CUDA(cuDriverGetVersion, (version)), why);
 }

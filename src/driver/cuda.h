@@ -8,6 +8,7 @@
 struct cuda_table {
 #define X(symbol, ...) int (*symbol)(__VA_ARGS__);
     CUDA_FUNCTIONS(X)
+    CUDA_WORK_FUNCTIONS(X)
 #undef X
 };
 extern struct cuda_table cuda;

@@ -1,18 +1,41 @@
 /* The part of the CUDA driver's binary interface that we use. */
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
+
 enum cuda_result {
     CUDA_OK = 0,
     CUDA_INVALID_VALUE = 1,
+    CUDA_OUT_OF_MEMORY = 2,
     CUDA_NOT_INITIALIZED = 3,
     CUDA_STUB_LIBRARY = 34,
+    CUDA_DEVICE_UNAVAILABLE = 46,
     CUDA_NO_DEVICE = 100,
     CUDA_INVALID_DEVICE = 101,
+    CUDA_INVALID_CONTEXT = 201,
+    CUDA_INVALID_PTX = 218,
+    CUDA_JIT_COMPILER_NOT_FOUND = 221,
     CUDA_NOT_FOUND = 500,
+    CUDA_ILLEGAL_ADDRESS = 700,
     CUDA_NOT_PERMITTED = 800,
     CUDA_SYSTEM_DRIVER_MISMATCH = 803,
     CUDA_UNKNOWN = 999,
 };
+
+enum cuda_attribute {
+    CUDA_SM_COUNT = 16,
+    CUDA_MEMORY_KHZ = 36,
+    CUDA_MEMORY_BUS_BITS = 37,
+    CUDA_CAPABILITY_MAJOR = 75,
+    CUDA_CAPABILITY_MINOR = 76,
+};
+
+struct cuda_context;
+struct cuda_module;
+struct cuda_kernel;
+struct cuda_stream;
+struct cuda_event;
 
 struct cuda_uuid {
     unsigned char bytes[16];
@@ -25,3 +48,21 @@ struct cuda_uuid {
     X(cuDeviceGetCount, int *)   \
     X(cuDeviceGet, int *, int)   \
     X(cuDeviceGetUuid, struct cuda_uuid *, int)
+
+/* Running work, for the self-test. The fault-injection shim leaves these alone. */
+#define CUDA_WORK_FUNCTIONS(X)                                                                \
+    X(cuDeviceGetAttribute, int *, int, int)                                                  \
+    X(cuDevicePrimaryCtxRetain, struct cuda_context **, int)                                  \
+    X(cuCtxSetCurrent, struct cuda_context *)                                                 \
+    X(cuModuleLoadData, struct cuda_module **, const void *)                                  \
+    X(cuModuleGetFunction, struct cuda_kernel **, struct cuda_module *, const char *)         \
+    X(cuMemAlloc_v2, uint64_t *, size_t)                                                      \
+    X(cuMemAllocHost_v2, void **, size_t)                                                     \
+    X(cuMemcpyHtoDAsync_v2, uint64_t, const void *, size_t, struct cuda_stream *)             \
+    X(cuMemcpyDtoHAsync_v2, void *, uint64_t, size_t, struct cuda_stream *)                   \
+    X(cuLaunchKernel, struct cuda_kernel *, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      unsigned, unsigned, struct cuda_stream *, void **, void **)                             \
+    X(cuEventCreate, struct cuda_event **, unsigned)                                          \
+    X(cuEventRecord, struct cuda_event *, struct cuda_stream *)                               \
+    X(cuEventSynchronize, struct cuda_event *)                                                \
+    X(cuEventElapsedTime, float *, struct cuda_event *, struct cuda_event *)

@@ -92,6 +92,7 @@ def checks(source, sdk):
                for name, body in re.findall(r"^struct (\w+) \{(.*?)^\};", source, re.S | re.M)}
     functions = [re.split(r",\s*", text) for text in re.findall(r"\bX\((\w+,.*?)\)", source)]
     blocks = [function for function in functions if function[0].startswith("cupti")]
+    unwrapped = re.search(r"#define CUDA_WORK_FUNCTIONS.*", source)[0]
 
     yield from constant_checks(source, names, sdk)
     for struct in sorted(structs.keys() - {block for _, block, _ in blocks}):
@@ -104,6 +105,8 @@ def checks(source, sdk):
         else:
             ours, theirs = f"int (*)({', '.join(function[1:])})", f"decltype(&{function[0]})"
             yield f"same_signature(({ours})nullptr, ({theirs})nullptr)"
+            if f"X({function[0]}," not in unwrapped:
+                yield f"{len(function) - 1} <= 6 /* the registers that the shim forwards */"
 
 
 def compile_checks(sdk, folder, old="", new=""):

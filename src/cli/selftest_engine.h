@@ -1,0 +1,27 @@
+/* The self-test's own engines, and its loan of the counters from a running one. */
+#pragma once
+
+#include "cli/connect.h"
+
+struct selftest_gpu {
+    int number;
+    char uuid[96], name[96];
+    int utilisation_percent; /* the highest seen; -1 if the GPU does not say */
+};
+
+struct selftest_setting {
+    const char *program; /* for messages: failures are printed */
+    bool simulated;
+};
+
+/* Finds the GPU by number, UUID or bus id, and sees how busy it is. */
+bool selftest_survey(const struct selftest_setting *setting, const char *name,
+                     struct selftest_gpu *out);
+
+/* An engine that profiles only this GPU, with only this source. Close it with link_close. */
+bool selftest_open_engine(struct engine_link *link, const struct selftest_setting *setting,
+                          const char *source, const char *uuid);
+
+/* Pauses a running engine's profiling of the GPU, if there is one, until `lender` is closed. */
+bool selftest_borrow_counters(struct client *lender, const struct selftest_setting *setting,
+                              const char *socket, const char *uuid);
