@@ -17,11 +17,12 @@ struct session {
     size_t metric_count;
     struct program program;
     struct cupti_sampler *sampler;
-    bool started, sysclk, image_used, seen_first;
+    bool started, sysclk, seen_first;
     uint64_t interval;
-    uint8_t *image;
+    int64_t sized_for_ns; /* the room that CUPTI was last asked about, and its answer */
     size_t image_size;
-    size_t skipped; /* samples at the start of the image that are not handed out */
+    struct image image; /* for session_decode */
+    int64_t image_room_ns;
 };
 
 enum status sampler_start(struct reason *why)
@@ -75,28 +76,62 @@ static uint64_t power_of_two_below(uint64_t number)
     return power;
 }
 
-static bool clear_image(struct session *session, struct reason *why)
+static bool uses_sysclk(const struct chip *chip, const struct session_settings *settings)
 {
-    struct cupti_image_initialize init = {
-        .sampler = session->sampler, .image_size = session->image_size, .image = session->image};
-
-    return CUPTI(cuptiPmSamplingCounterDataImageInitialize, &init, why);
+    return settings->force_sysclk || !family_has_time_trigger(family_of_chip(chip->name));
 }
 
-static bool make_image(struct session *session, int64_t decode_every_ns, struct reason *why)
+void sample_length_bounds(const struct chip *chip, const struct session_settings *settings,
+                          int64_t *shortest_ns, int64_t *longest_ns)
+{
+    int64_t cycles = (int64_t)power_of_two_below((uint64_t)settings->period_ns);
+    bool sysclk = uses_sysclk(chip, settings);
+
+    *shortest_ns = sysclk ? cycles / SYSCLK_FASTEST : settings->period_ns;
+    *longest_ns = sysclk ? cycles * SYSCLK_SLOWEST : settings->period_ns;
+}
+
+static bool ask_image_size(struct session *session, int64_t room_ns, struct reason *why)
 {
     uint64_t shortest_ns = session->interval / (session->sysclk ? SYSCLK_FASTEST : 1);
-    struct cupti_image_size size = {
-        .sampler = session->sampler,
-        .names = session->metrics,
-        .count = session->metric_count,
-        .max_samples = (uint32_t)(2 * (uint64_t)decode_every_ns / shortest_ns + 8)};
+    struct cupti_image_size size = {.sampler = session->sampler,
+                                    .names = session->metrics,
+                                    .count = session->metric_count,
+                                    .max_samples = (uint32_t)((uint64_t)room_ns / shortest_ns + 8)};
 
     if (!CUPTI(cuptiPmSamplingGetCounterDataSize, &size, why))
         return false;
+    session->sized_for_ns = room_ns;
     session->image_size = size.image_size;
-    session->image = xcalloc(size.image_size, 1);
-    return clear_image(session, why);
+    return true;
+}
+
+enum status session_prepare_image(struct session *session, struct image *image, int64_t room_ns,
+                                  struct reason *why)
+{
+    if (room_ns != session->sized_for_ns && !ask_image_size(session, room_ns, why))
+        return why->status;
+    if (image->size != session->image_size) {
+        image_free(image);
+        image->bytes = calloc(session->image_size, 1);
+        if (image->bytes == NULL)
+            return reason_set(why, STATUS_ERROR, "no memory for a counter image of %zu MiB",
+                              session->image_size / MIB);
+        image->size = session->image_size;
+    } else if (!image->used) {
+        return STATUS_OK;
+    }
+
+    struct cupti_image_initialize init = {
+        .sampler = session->sampler, .image_size = image->size, .image = image->bytes};
+    image->used = !CUPTI(cuptiPmSamplingCounterDataImageInitialize, &init, why);
+    return image->used ? why->status : STATUS_OK;
+}
+
+void image_free(struct image *image)
+{
+    free(image->bytes);
+    *image = (struct image){0};
 }
 
 static bool configure(struct session *session, size_t ordinal, size_t buffer_bytes,
@@ -118,29 +153,56 @@ static bool configure(struct session *session, size_t ordinal, size_t buffer_byt
     return CUPTI(cuptiPmSamplingSetConfig, &config, why);
 }
 
-struct session *session_start(const struct sampler_device *device, const char *const *metrics,
-                              size_t count, const struct session_settings *settings,
-                              struct reason *why)
+struct session *session_open(const struct sampler_device *device, const char *const *metrics,
+                             size_t count, const struct session_settings *settings,
+                             struct reason *why)
 {
     struct session *session = xcalloc(1, sizeof(*session));
 
     session->metrics = metrics;
     session->metric_count = count;
-    session->sysclk =
-        settings->force_sysclk || !family_has_time_trigger(family_of_chip(device->chip.name));
+    session->sysclk = uses_sysclk(&device->chip, settings);
     session->interval = (uint64_t)settings->period_ns;
     if (session->sysclk)
         session->interval = power_of_two_below(session->interval);
     if (program_compile(&device->chip, metrics, count, &session->program, why) == STATUS_OK &&
-        configure(session, device->ordinal, settings->buffer_bytes, why) &&
-        make_image(session, settings->decode_every_ns, why)) {
-        struct cupti_sampler_call start = {.sampler = session->sampler};
-        session->started = CUPTI(cuptiPmSamplingStart, &start, why);
-    }
-    if (session->started)
+        configure(session, device->ordinal, settings->buffer_bytes, why))
         return session;
     session_stop(session);
     return NULL;
+}
+
+enum status session_begin(struct session *session, struct reason *why)
+{
+    struct cupti_sampler_call start = {.sampler = session->sampler};
+
+    session->started = CUPTI(cuptiPmSamplingStart, &start, why);
+    return session->started ? STATUS_OK : why->status;
+}
+
+struct session *session_start(const struct sampler_device *device, const char *const *metrics,
+                              size_t count, const struct session_settings *settings,
+                              struct reason *why)
+{
+    struct session *session = session_open(device, metrics, count, settings, why);
+
+    if (session == NULL)
+        return NULL;
+    session->image_room_ns = 2 * settings->decode_every_ns;
+    if (session_prepare_image(session, &session->image, session->image_room_ns, why) == STATUS_OK &&
+        session_begin(session, why) == STATUS_OK)
+        return session;
+    session_stop(session);
+    return NULL;
+}
+
+void session_halt(struct session *session)
+{
+    struct cupti_sampler_call call = {.sampler = session->sampler};
+
+    if (session->started)
+        cupti_call_cuptiPmSamplingStop(&call);
+    session->started = false;
 }
 
 void session_stop(struct session *session)
@@ -148,26 +210,24 @@ void session_stop(struct session *session)
     if (session == NULL)
         return;
     struct cupti_sampler_call call = {.sampler = session->sampler};
-    if (session->started)
-        cupti_call_cuptiPmSamplingStop(&call);
+    session_halt(session);
     /* A sampler cannot be configured twice, so every set gets a new one. */
     if (session->sampler != NULL)
         cupti_call_cuptiPmSamplingDisable(&call);
     program_free(&session->program);
-    free(session->image);
+    image_free(&session->image);
     free(session);
 }
 
-enum status session_decode(struct session *session, struct batch *out, struct reason *why)
+enum status session_decode_into(struct session *session, struct image *image, struct batch *out,
+                                struct reason *why)
 {
     struct cupti_decode decode = {
-        .sampler = session->sampler, .image = session->image, .image_size = session->image_size};
-    struct cupti_image_info info = {.image = session->image, .image_size = session->image_size};
+        .sampler = session->sampler, .image = image->bytes, .image_size = image->size};
+    struct cupti_image_info info = {.image = image->bytes, .image_size = image->size};
 
     *out = (struct batch){0};
-    if (session->image_used && !clear_image(session, why))
-        return why->status;
-    session->image_used = true;
+    image->used = true;
 
     int result = cupti_call_cuptiPmSamplingDecodeData(&decode);
     if (decode.overflow) {
@@ -180,23 +240,24 @@ enum status session_decode(struct session *session, struct batch *out, struct re
     if (cupti_check(result, why) != STATUS_OK ||
         !CUPTI(cuptiPmSamplingGetCounterDataInfo, &info, why))
         return why->status;
-    session->skipped = !session->seen_first && info.completed > 0;
+    image->skipped = !session->seen_first && info.completed > 0;
     session->seen_first |= info.completed > 0;
-    out->count = info.completed - session->skipped;
+    out->count = info.completed - image->skipped;
     out->image_full = decode.stop_reason == CUPTI_STOP_IMAGE_FULL;
+    out->drained = decode.stop_reason == CUPTI_STOP_END_OF_RECORDS;
     return STATUS_OK;
 }
 
-enum status session_sample(struct session *session, size_t index, struct sample *out,
-                           double *values, struct reason *why)
+enum status session_sample_of(const struct session *session, const struct image *image,
+                              size_t index, struct sample *out, double *values, struct reason *why)
 {
     struct cupti_sample_info info = {.sampler = session->sampler,
-                                     .image = session->image,
-                                     .image_size = session->image_size,
-                                     .sample = index + session->skipped};
+                                     .image = image->bytes,
+                                     .image_size = image->size,
+                                     .sample = index + image->skipped};
     struct cupti_evaluate evaluate = {.host = session->program.host,
-                                      .image = session->image,
-                                      .image_size = session->image_size,
+                                      .image = image->bytes,
+                                      .image_size = image->size,
                                       .sample = info.sample,
                                       .names = session->metrics,
                                       .count = session->metric_count};
@@ -207,6 +268,20 @@ enum status session_sample(struct session *session, size_t index, struct sample 
         return why->status;
     *out = (struct sample){info.start_ns, info.end_ns};
     return STATUS_OK;
+}
+
+enum status session_decode(struct session *session, struct batch *out, struct reason *why)
+{
+    *out = (struct batch){0};
+    if (session_prepare_image(session, &session->image, session->image_room_ns, why) != STATUS_OK)
+        return why->status;
+    return session_decode_into(session, &session->image, out, why);
+}
+
+enum status session_sample(struct session *session, size_t index, struct sample *out,
+                           double *values, struct reason *why)
+{
+    return session_sample_of(session, &session->image, index, out, values, why);
 }
 
 int64_t session_longest_silence_ns(const struct session *session)

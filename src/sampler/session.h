@@ -25,6 +25,7 @@ struct session_settings {
 struct batch {
     size_t count;
     bool image_full; /* later samples were lost */
+    bool drained;    /* CUPTI says that no record is left */
     bool overflow;   /* only with a failure; the session is dead for good */
 };
 
@@ -49,3 +50,35 @@ enum status session_sample(struct session *session, size_t index, struct sample 
 
 /* How long a healthy session may go without finishing a sample. */
 int64_t session_longest_silence_ns(const struct session *session);
+
+/* The same in single steps, for a caller that keeps images of its own. */
+
+/* Where samples are decoded to. It starts zeroed, and serves one session. */
+struct image {
+    uint8_t *bytes;
+    size_t size;
+    bool used;
+    size_t skipped; /* samples at its start that are not handed out */
+};
+
+/* Takes the counters, but does not start sampling. */
+struct session *session_open(const struct sampler_device *device, const char *const *metrics,
+                             size_t count, const struct session_settings *settings,
+                             struct reason *why);
+enum status session_begin(struct session *session, struct reason *why);
+void session_halt(struct session *session); /* what has been sampled can still be decoded */
+
+/* Makes the image empty, with room for that long a time. The cost grows with the room. */
+enum status session_prepare_image(struct session *session, struct image *image, int64_t room_ns,
+                                  struct reason *why);
+enum status session_decode_into(struct session *session, struct image *image, struct batch *out,
+                                struct reason *why);
+
+/* One other thread may call this while the session decodes into another image. */
+enum status session_sample_of(const struct session *session, const struct image *image,
+                              size_t index, struct sample *out, double *values, struct reason *why);
+void image_free(struct image *image);
+
+/* The shortest and longest that a sample can be with these settings. */
+void sample_length_bounds(const struct chip *chip, const struct session_settings *settings,
+                          int64_t *shortest_ns, int64_t *longest_ns);

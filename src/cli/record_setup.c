@@ -1,0 +1,162 @@
+#include "cli/record_setup.h"
+
+#include "base/text.h"
+#include "catalog/split.h"
+#include "cli/connect.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+void record_say(const struct recording *recording, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    text_make_printable(text);
+    fprintf(stderr, "%s: %s\n", recording->program, text);
+}
+
+static enum status find_gpu(struct recording *recording, struct reason *why)
+{
+    struct capture_header *header = &recording->header;
+    struct nvml_device **gpu = &recording->recorder.gpu;
+    unsigned index = (unsigned)recording->options.gpu, count = 0;
+
+    if (nvml_start(true, why) != STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetCount_v2, (&count)), why) != STATUS_OK)
+        return why->status;
+    if (index >= count)
+        return reason_set(why, STATUS_ERROR, "there is no such GPU: this machine has %u", count);
+    if (nvml_check(NVML(nvmlDeviceGetHandleByIndex_v2, (index, gpu)), why) != STATUS_OK ||
+        nvml_check(NVML(nvmlDeviceGetUUID, (*gpu, header->gpu_uuid, sizeof(header->gpu_uuid))),
+                   why) != STATUS_OK)
+        return why->status;
+    /* These two only describe the capture, and stay empty on failure. */
+    NVML(nvmlDeviceGetName, (*gpu, header->gpu_name, sizeof(header->gpu_name)));
+    NVML(nvmlSystemGetDriverVersion, (header->driver, sizeof(header->driver)));
+    return STATUS_OK;
+}
+
+/* An engine that says no may not be using the counters at all, so that is only a warning. */
+static bool borrow_counters(struct recording *recording)
+{
+    const struct record_options *options = &recording->options;
+    bool is_named = options->socket != NULL && strcmp(options->socket, SOCKET_NONE) != 0;
+
+    if (options->simulate != NULL && !is_named)
+        return true;
+
+    enum client_outcome outcome = client_connect(&recording->lease, options->socket);
+    if (outcome != CLIENT_CONNECTED && is_named) {
+        record_say(recording, "%s", recording->lease.error);
+        return false;
+    }
+    json_t *reply = NULL;
+    if (outcome == CLIENT_CONNECTED)
+        reply = client_call(&recording->lease,
+                            json_pack("{ss s[s] sb}", "command", "pause", "gpus",
+                                      recording->header.gpu_uuid, "lease", true),
+                            CLIENT_TIMEOUT_NS);
+    if (reply == NULL && outcome != CLIENT_NO_ENGINE)
+        record_say(recording, "the engine did not lend the counters: %s", recording->lease.error);
+    json_decref(reply);
+    return true;
+}
+
+static bool choose_metrics(struct recording *recording)
+{
+    struct recorder *recorder = &recording->recorder;
+    struct selection *selection = &recorder->selection;
+    struct buffer error = {0};
+    bool ok = selection_make(recording->options.metrics, &recorder->device.chip, selection,
+                             &recording->header, &error);
+
+    for (char *rest = ok ? NULL : error.data, *line; (line = strsep(&rest, "\n")) != NULL;)
+        record_say(recording, "%s", line);
+    buffer_free(&error);
+    if (ok && recording->header.omitted[0] != '\0')
+        record_say(recording, "not recorded on %s: %s", recorder->device.chip.name,
+                   recording->header.omitted);
+    if (ok &&
+        metrics_exceed_slots(&recorder->device.chip, selection->counters, selection->counter_count))
+        record_say(recording, "warning: this set may take more wide counters than an SM has, and "
+                              "then a busy GPU overflows the buffer unless --buffer is larger");
+    return ok;
+}
+
+static enum status open_recorder(struct recording *recording, struct reason *why)
+{
+    const struct record_options *options = &recording->options;
+    struct recorder *recorder = &recording->recorder;
+    struct demand demand = {.rate_hz = options->rate_hz,
+                            .duration_ns = options->duration_ns ? options->duration_ns : NEVER,
+                            .buffer_bytes = (size_t)options->buffer_mib * MIB,
+                            .counter_count = recorder->selection.counter_count};
+
+    recorder->duration_ns = demand.duration_ns;
+    if (budget_make(&demand, &recorder->device.chip, memory_available_bytes(), &recorder->budget,
+                    why) != STATUS_OK)
+        return why->status;
+    return recorder_open(recorder, why);
+}
+
+static void describe(struct recording *recording)
+{
+    const struct record_options *options = &recording->options;
+    struct capture_header *header = &recording->header;
+    struct buffer command = {0};
+
+    for (char **word = options->command; word != NULL && *word != NULL; word++)
+        buffer_printf(&command, "%s%s", word == options->command ? "" : " ", *word);
+    TEXT_COPY(header->command, command.data ? command.data : "");
+    text_make_printable(header->command);
+    buffer_free(&command);
+    TEXT_COPY(header->chip, recording->recorder.device.chip.name);
+    TEXT_COPY(header->recorder, "warpgauge " WARPGAUGE_VERSION);
+    gethostname(header->host, sizeof(header->host) - 1);
+    header->gpu_index = options->gpu;
+    header->period_ns = SECOND / options->rate_hz;
+    header->simulated = options->simulate != NULL;
+}
+
+static bool refuse(const struct recording *recording, const struct reason *why)
+{
+    const char *advice = "";
+
+    if (why->status == STATUS_BUSY)
+        advice = ". Stop the profiler that has the counters, or name their engine with --socket";
+    else if (why->status == STATUS_NO_PERMISSION || why->status == STATUS_NO_LIBRARY)
+        advice = ". See `warpgauge doctor --profiling-source pm`";
+    record_say(recording, "cannot record GPU %d: %s%s", (int)recording->options.gpu, why->text,
+               advice);
+    return false;
+}
+
+bool record_set_up(struct recording *recording)
+{
+    struct reason why;
+
+    recording->lease.fd = -1;
+    if (find_gpu(recording, &why) != STATUS_OK || sampler_start(&why) != STATUS_OK)
+        return refuse(recording, &why);
+    if (!borrow_counters(recording))
+        return false;
+    if (sampler_device_open(recording->header.gpu_uuid, &recording->recorder.device, &why) !=
+        STATUS_OK)
+        return refuse(recording, &why);
+    if (!choose_metrics(recording))
+        return false;
+    describe(recording);
+    return open_recorder(recording, &why) == STATUS_OK || refuse(recording, &why);
+}
+
+void record_release(struct recording *recording)
+{
+    recorder_cancel(&recording->recorder);
+    sampler_device_close(&recording->recorder.device);
+    client_close(&recording->lease);
+}
