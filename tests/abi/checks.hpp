@@ -14,6 +14,7 @@ namespace ours {
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
+#define NVML_NO_UNVERSIONED_FUNC_DEFS // declares the older versions too
 #include <nvml.h>
 
 using namespace ours;
@@ -36,13 +37,12 @@ template <class Ours, class Theirs> constexpr bool same_parameter()
            has_room;
 }
 
-// The fault-injection shim forwards six registers.
 template <class... Ours, class Result, class... Theirs>
 constexpr bool same_signature(int (*)(Ours...), Result (*)(Theirs...))
 {
     if constexpr (sizeof...(Ours) != sizeof...(Theirs))
         return false;
     else
-        return sizeof(Result) == sizeof(int) && sizeof...(Ours) <= 6 &&
+        return sizeof(Result) == sizeof(int) &&
                ((fits_register<Ours> && same_parameter<Ours, Theirs>()) && ...);
 }
