@@ -2,6 +2,7 @@
 
 #include "driver/cupti.h"
 #include "driver/library.h"
+#include "driver/zero_pages.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -28,20 +29,24 @@ static const struct {
     {"HOME", "/.local/lib/python3*/site-packages/nvidia/*/lib"},
 };
 
-/* CUPTI asks for these by bare name, which finds them only if they are loaded already. */
-static void load_siblings(void *library)
+/*
+ * CUPTI asks for this by bare name, which finds it only if it is loaded already. It never asks for
+ * libnvperf_target.so, which would take another 100 MiB.
+ */
+static void load_sibling(void *library)
 {
-    static const char *const siblings[] = {"libnvperf_host.so", "libnvperf_target.so"};
     char directory[PATH_MAX];
     char path[PATH_MAX];
-    struct reason ignored; /* CUPTI reports their absence itself */
+    struct reason ignored; /* CUPTI reports its absence itself */
 
     if (dlinfo(library, RTLD_DI_ORIGIN, directory) != 0)
         return;
-    for (size_t i = 0; i < ARRAY_LEN(siblings); i++) {
-        snprintf(path, sizeof(path), "%s/%s", directory, siblings[i]);
-        library_open(path, STATUS_NO_LIBRARY, &ignored);
-    }
+    snprintf(path, sizeof(path), "%s/libnvperf_host.so", directory);
+    if (dlopen(path, RTLD_LAZY | RTLD_NOLOAD) != NULL)
+        return;
+    void *sibling = library_open(path, STATUS_NO_LIBRARY, &ignored);
+    if (sibling != NULL) /* two thirds of the 100 MiB that it has just written */
+        release_zero_pages(sibling);
 }
 
 /* *why changes only if the library is there but too old. */
@@ -58,7 +63,7 @@ static void *try_path(const char *path, struct reason *why)
         dlclose(library);
         return NULL;
     }
-    load_siblings(library);
+    load_sibling(library);
     return library;
 }
 

@@ -3,5 +3,5 @@
 
 #include "base/reason.h"
 
-/* An open CUPTI that can sample, with its helper libraries loaded; or NULL. */
+/* An open CUPTI that can sample, with its helper library loaded; or NULL. */
 void *cupti_search(int cuda_version, struct reason *why);
