@@ -49,11 +49,11 @@ const struct metric metrics[] = {
 
     COUNTER("sm__pipe_fma_cycles_active", ALL, FMA, Q_FP32, 4),
     COUNTER("sm__inst_executed_pipe_fma", TU104 | AD103 | GH100, FMA, Q_FP32, 4),
-    COUNTER("sm__inst_executed_pipe_fma_realtime", TU104 | GA100, FMA, Q_FP32, 4),
+    COUNTER("sm__inst_executed_pipe_fma_realtime", TU104 | GA100, SHARE, Q_FP32, 4),
     COUNTER(TRIAGE "sm__inst_executed_pipe_fma_realtime", GH100, FMA, Q_FP32, 4),
     COUNTER("sm__inst_executed_pipe_fmaheavy_realtime", AD103, FMA, Q_FP32, 2),
     COUNTER("sm__inst_executed_pipe_fmalite_realtime", AD103, FMA, Q_FP32, 2),
-    COUNTER("sm__inst_executed_pipe_fma_type_fp16", AD103 | GH100, SHARE, Q_FP16, 4),
+    COUNTER("sm__inst_executed_pipe_fma_type_fp16", AD103 | GH100, SHARE, Q_FP16, 2),
     COUNTER("sm__inst_executed_pipe_fp16", TU104, SHARE, Q_FP16, 2),
 
     CYCLES("sm__pipe_alu_cycles_active", ALL, Q_INTEGER),

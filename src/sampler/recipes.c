@@ -7,10 +7,8 @@
 #include <string.h>
 
 #define PEAK ".avg.pct_of_peak_sustained_elapsed"
-#define PER_CYCLE ".avg.per_cycle_elapsed"
 #define TRIAGE "TPC.TriageCompute."
 #define PERCENT 0.01
-#define PER_LANE_GROUP 0.25 /* an SM of 128 FP32 lanes issues four warp instructions a cycle */
 
 enum {
     ALL = 0xff,
@@ -40,12 +38,12 @@ static const struct recipe recipes[] = {
 
     {FIELD_FP32, FAMILY_TURING | FAMILY_GA100, {{"sm__inst_executed_pipe_fma_realtime" PEAK, PERCENT}}},
     {FIELD_FP32, FAMILY_HOPPER,
-     {{TRIAGE "sm__inst_executed_pipe_fma_realtime" PER_CYCLE, PER_LANE_GROUP},
-      {"sm__inst_executed_pipe_fma_type_fp16" PER_CYCLE, -PER_LANE_GROUP}}},
+     {{TRIAGE "sm__inst_executed_pipe_fma_realtime" PEAK, PERCENT},
+      {"sm__inst_executed_pipe_fma_type_fp16" PEAK, -PERCENT}}},
     {FIELD_FP32, SHARED_FMA & ~FAMILY_HOPPER,
-     {{"sm__inst_executed_pipe_fmaheavy_realtime" PER_CYCLE, PER_LANE_GROUP},
-      {"sm__inst_executed_pipe_fmalite_realtime" PER_CYCLE, PER_LANE_GROUP},
-      {"sm__inst_executed_pipe_fma_type_fp16" PER_CYCLE, -PER_LANE_GROUP}}},
+     {{"sm__inst_executed_pipe_fmaheavy_realtime" PEAK, PERCENT / 2},
+      {"sm__inst_executed_pipe_fmalite_realtime" PEAK, PERCENT / 2},
+      {"sm__inst_executed_pipe_fma_type_fp16" PEAK, -PERCENT}}},
 
     {FIELD_FP16, FAMILY_TURING, {{"sm__inst_executed_pipe_fp16" PEAK, PERCENT}}},
     {FIELD_FP16, SHARED_FMA, {{"sm__inst_executed_pipe_fma_type_fp16" PEAK, PERCENT}}},
@@ -173,5 +171,6 @@ bool metric_is_sum(const char *metric)
 {
     const char *suffix = strrchr(metric, '.');
 
-    return suffix != NULL && strcmp(suffix, ".sum") == 0;
+    return suffix != NULL && (strcmp(suffix, ".sum") == 0 || strcmp(suffix, ".avg") == 0 ||
+                              strcmp(suffix, ".min") == 0 || strcmp(suffix, ".max") == 0);
 }

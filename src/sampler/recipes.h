@@ -50,5 +50,6 @@ void metric_add_slots(const char *metric, enum family family, unsigned slots[SLO
 /* The longest sample in which the metric's 32-bit counters cannot fill up. */
 int64_t metric_longest_period_ns(const char *metric);
 
-/* A sum grows with the length of a sample, so it is turned into a rate. */
+/* A count, however it is rolled up over the units, grows with the length of a sample, so it is
+ * turned into a rate. */
 bool metric_is_sum(const char *metric);
