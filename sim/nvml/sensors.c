@@ -76,6 +76,13 @@ int nvmlDeviceGetPowerUsage(struct nvml_device *device, unsigned *milliwatts)
     return NVML_OK;
 }
 
+int nvmlDeviceGetEnforcedPowerLimit(struct nvml_device *device, unsigned *milliwatts)
+{
+    ENTER_DEVICE(device, milliwatts);
+    *milliwatts = (unsigned)lround(profile_of(device)->limit_w * 1000);
+    return NVML_OK;
+}
+
 int nvmlDeviceGetUtilizationRates(struct nvml_device *device, struct nvml_utilization *rates)
 {
     ENTER_DEVICE(device, rates);

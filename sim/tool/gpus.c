@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "driver/nvml_abi.h"
 #include "tool/loads.h"
+#include "tool/processes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,8 +12,9 @@ enum {
     MAX_FIELD_ID = 65535
 };
 
-static const char *const gpu_keys[] = {"profile",     "count",  "load",           "name", "nvlink",
-                                       "unsupported", "fields", "flood_mb_per_s", NULL};
+static const char *const gpu_keys[] = {"profile",   "count",       "load",   "name",
+                                       "nvlink",    "unsupported", "fields", "flood_mb_per_s",
+                                       "processes", NULL};
 
 /* The functions that "unsupported" can name are those that take a GPU first. */
 static const struct {
@@ -165,6 +167,7 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     struct place fields = place_member(entry, "fields");
     struct place flood = place_member(entry, "flood_mb_per_s");
     struct place load = place_member(entry, "load");
+    struct place processes = place_member(entry, "processes");
     struct load first_load;
 
     if (!read_profile(&profile, &gpu->profile) || !choose_driver(&profile, gpu_profile(gpu), world))
@@ -174,7 +177,7 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     gpu->features = gpu_profile(gpu)->features;
     if (!read_text(&name, sizeof(gpu->name) - 1, &shown_name) || !read_nvlink(&nvlink, gpu) ||
         !read_unsupported(&unsupported, gpu) || !read_fields(&fields, gpu) ||
-        !read_number(&flood, 0, 1e6, &flood_mb_per_s) ||
+        !read_number(&flood, 0, 1e6, &flood_mb_per_s) || !read_processes(&processes, gpu) ||
         !read_load(&load, gpu_profile(gpu), &first_load))
         return false;
     TEXT_COPY(gpu->name, shown_name);

@@ -40,8 +40,9 @@ static json_t *parse_file(const char *path)
 
 static bool check_top(const struct place *top)
 {
-    static const char *const keys[] = {"version", "description", "gpus", "profiling_admin_only",
-                                       "faults",  NULL};
+    static const char *const keys[] = {
+        "version", "description", "gpus", "profiling_admin_only", "long_process_records",
+        "faults",  NULL};
     struct place version = place_member(top, "version");
     struct place description = place_member(top, "description");
     const char *text;
@@ -74,9 +75,11 @@ static bool fill(const struct place *top, struct world *world, struct fault_tabl
 {
     struct place gpus = place_member(top, "gpus");
     struct place admin_only = place_member(top, "profiling_admin_only");
+    struct place long_records = place_member(top, "long_process_records");
     struct place faults = place_member(top, "faults");
 
     if (!read_gpus(&gpus, world) || !read_flag(&admin_only, &world->profiling_admin_only) ||
+        !read_flag(&long_records, &world->long_process_records) ||
         !expect_array(&faults, MAX_FAULT_ENTRIES))
         return false;
     for (size_t i = 0; i < json_array_size(faults.value); i++) {

@@ -16,6 +16,7 @@ enum {
     MAX_GPUS = 128,
     MAX_UNSUPPORTED = 32,
     MAX_FIELD_SETTINGS = 64,
+    MAX_PROCESSES = 40,
     UUID_BYTES = 16,
 };
 
@@ -23,6 +24,17 @@ struct field_setting {
     unsigned id;
     bool supported;
     int64_t value;
+};
+
+enum process_kind {
+    DOES_COMPUTE = 1 << 0,
+    DOES_GRAPHICS = 1 << 1,
+};
+
+struct process {
+    unsigned pid, kinds;
+    int64_t memory_mib; /* negative if the driver does not say */
+    char name[96];      /* empty likewise */
 };
 
 struct gpu {
@@ -37,6 +49,8 @@ struct gpu {
     unsigned unsupported_count, field_count;
     char unsupported[MAX_UNSUPPORTED][64];
     struct field_setting fields[MAX_FIELD_SETTINGS];
+    unsigned process_count;
+    struct process processes[MAX_PROCESSES];
 
     atomic_int last_owner; /* a pid, cleared by a clean release */
     atomic_uint sessions, unclean_exits;
@@ -50,6 +64,7 @@ struct world {
     int64_t start_ns; /* monotonic, like every time in the world */
     unsigned driver;
     bool profiling_admin_only;
+    bool long_process_records;
     unsigned gpu_count;
     struct gpu gpus[];
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "config/counters_cells.h"
 #include "config/counters_text.h"
+#include "fields/catalog_fields.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -116,6 +117,10 @@ static bool choose_type(struct parser *parser, struct counter *counter, const ch
                 counter->name, type);
         return false;
     }
+    if (label && field_is_from_catalog(field)) {
+        mistake(parser, "%s is a hardware metric, so it cannot be a label; use gauge", field->name);
+        return false;
+    }
     if (label && (field->links > 0 || field->id >= FIELD_EXP_CLOCK_EVENTS)) {
         mistake(parser, "%s has several values for each GPU, so it cannot be a label; use gauge",
                 counter->name);
@@ -158,6 +163,14 @@ static void insert(struct parser *parser, struct counter counter, const char *ty
     struct counters *counters = parser->counters;
     size_t at = 0;
 
+    for (size_t i = 0; i < counters->count; i++) {
+        if (counters->rows[i].field != counter.field &&
+            strcmp(counters->rows[i].name, counter.name) == 0) {
+            mistake(parser, "%s and %s would both be served as %s", counters->rows[i].field->name,
+                    counter.field->name, counter.name);
+            return;
+        }
+    }
     while (at < counters->count && counters->rows[at].field->id < counter.field->id)
         at++;
     if (at < counters->count && counters->rows[at].field == counter.field) {
@@ -183,6 +196,14 @@ static void take_row(struct parser *parser, struct counters_row *row)
         return;
     }
     counter.field = field_by_name(row->name.data, counter.name);
+    if (counter.field == NULL && is_catalog_name(row->name.data)) {
+        counter.field = catalog_field_add(row->name.data, counter.name);
+        if (counter.field == NULL) {
+            mistake(parser, "one engine takes at most %d different hardware metrics in its life",
+                    MAX_CATALOG_FIELDS);
+            return;
+        }
+    }
     if (counter.field == NULL) {
         take_unknown(parser, row);
         return;

@@ -107,6 +107,12 @@ struct nvml_field_value {
     } value;
 };
 
+struct nvml_process {
+    unsigned pid;
+    uint64_t memory_bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
 struct nvml_event {
     struct nvml_device *device;
     uint64_t type, data;
@@ -168,6 +174,7 @@ struct nvml_gpm_query {
     X(nvmlDeviceGetCurrentClocksThrottleReasons, struct nvml_device *, uint64_t *)               \
     X(nvmlDeviceGetTemperature, struct nvml_device *, int, unsigned *)                           \
     X(nvmlDeviceGetPowerUsage, struct nvml_device *, unsigned *)                                 \
+    X(nvmlDeviceGetEnforcedPowerLimit, struct nvml_device *, unsigned *)                         \
     X(nvmlDeviceGetPcieReplayCounter, struct nvml_device *, unsigned *)                          \
     X(nvmlDeviceGetUtilizationRates, struct nvml_device *, struct nvml_utilization *)            \
     X(nvmlDeviceGetEncoderUtilization, struct nvml_device *, unsigned *, unsigned *)             \
@@ -179,6 +186,15 @@ struct nvml_gpm_query {
     X(nvmlDeviceGetGridLicensableFeatures_v4, struct nvml_device *, struct nvml_grid_features *) \
     X(nvmlDeviceGetP2PStatus, struct nvml_device *, struct nvml_device *, int, int *)            \
     X(nvmlDeviceGetNvLinkState, struct nvml_device *, unsigned, int *)                           \
+    X(nvmlDeviceGetComputeRunningProcesses_v2, struct nvml_device *, unsigned *,                 \
+      struct nvml_process *)                                                                     \
+    X(nvmlDeviceGetComputeRunningProcesses_v3, struct nvml_device *, unsigned *,                 \
+      struct nvml_process *)                                                                     \
+    X(nvmlDeviceGetGraphicsRunningProcesses_v2, struct nvml_device *, unsigned *,                \
+      struct nvml_process *)                                                                     \
+    X(nvmlDeviceGetGraphicsRunningProcesses_v3, struct nvml_device *, unsigned *,                \
+      struct nvml_process *)                                                                     \
+    X(nvmlSystemGetProcessName, unsigned, char *, unsigned)                                      \
     X(nvmlEventSetCreate, struct nvml_event_set **)                                              \
     X(nvmlEventSetFree, struct nvml_event_set *)                                                 \
     X(nvmlDeviceRegisterEvents, struct nvml_device *, uint64_t, struct nvml_event_set *)         \

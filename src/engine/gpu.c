@@ -127,6 +127,14 @@ static void inform_health(struct gpu *gpu, const struct reply *reply, int64_t no
     }
 }
 
+static void keep_processes(struct gpu *gpu, const struct reply *reply)
+{
+    for (size_t i = 0; i < reply->count; i++) {
+        if (reply->measurements[i].field_id == FIELD_PROCESSES)
+            gpu->processes = reply->processes;
+    }
+}
+
 void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply)
 {
     int64_t now_ns = clock_now_ns();
@@ -135,17 +143,19 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     if (source == SOURCE_NVML && reply->gpu.bus_id[0] != '\0' &&
         !discovery_accept(gpu, &reply->gpu))
         return;
+    /* An Xid has happened even if the request that brings it has been given up. */
+    for (size_t i = 0; i < reply->xid_count; i++)
+        gpu_take_xid(gpu, &(struct xid){.origin = XID_FROM_NVML,
+                                        .code = reply->xids[i],
+                                        .at_ns = now_ns,
+                                        .wall_ns = clock_wall_ns()});
     if (!monitor_take_reply(&gpu->monitor, source, reply, now_ns))
         return;
     if (phase == LANE_COLLECTING)
         gpu->hangs[source] = 0;
     if (source == SOURCE_NVML)
         inform_health(gpu, reply, now_ns);
-    for (size_t i = 0; i < reply->xid_count; i++)
-        gpu_take_xid(gpu, &(struct xid){.origin = XID_FROM_NVML,
-                                        .code = reply->xids[i],
-                                        .at_ns = now_ns,
-                                        .wall_ns = clock_wall_ns()});
+    keep_processes(gpu, reply);
     gpu_touch(gpu);
 }
 

@@ -13,6 +13,7 @@ struct gpu {
     struct health *health;
     struct xid_ledger *xids;
     struct journal journal;
+    struct process_list processes; /* counts only while the reading of processes_field is valid */
 
     int64_t wake_ns;
     struct worker *workers[WORKER_KINDS];

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/socket.h"
 #include "base/text.h"
+#include "fields/catalog_fields.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -148,12 +149,26 @@ bool worker_spawn(struct worker *worker, struct event_base *loop, const struct l
     return sent;
 }
 
-void worker_send(struct worker *worker, const struct request *request)
+static struct request *enqueue(struct worker *worker)
 {
     struct queued_request *queued = xcalloc(1, sizeof(*queued));
 
-    queued->request = *request;
     STAILQ_INSERT_TAIL(&worker->queue, queued, later);
+    return &queued->request;
+}
+
+void worker_send(struct worker *worker, const struct request *request)
+{
+    for (size_t i = 0; i < request->field_count && request->kind == REQUEST_OPEN; i++) {
+        const struct field *field = catalog_field_by_id(request->fields[i]);
+        if (field == NULL)
+            continue;
+        struct request *definition = enqueue(worker);
+        definition->kind = REQUEST_DEFINE;
+        definition->fields[0] = field->id;
+        TEXT_COPY(definition->catalog_name, field->name);
+    }
+    *enqueue(worker) = *request;
     flush(worker);
 }
 

@@ -7,9 +7,16 @@
 /* The fields that code refers to by id. Ids are DCGM's. */
 enum field_id {
     FIELD_DRIVER_VERSION = 1,
+    FIELD_SM_CLOCK = 100,
+    FIELD_MEMORY_CLOCK = 101,
     FIELD_CLOCK_EVENTS = 112,
+    FIELD_TEMPERATURE = 150,
+    FIELD_POWER = 155,
+    FIELD_POWER_LIMIT = 164,
     FIELD_GPU_UTIL = 203,
     FIELD_XID = 230,
+    FIELD_MEMORY_TOTAL = 250,
+    FIELD_MEMORY_USED = 252,
     FIELD_GRAPHICS = 1001,
     FIELD_SM = 1002,
     FIELD_OCCUPANCY = 1003,
@@ -27,6 +34,7 @@ enum field_id {
     FIELD_DFMA = 1015,
     FIELD_INTEGER = 1016,
     FIELD_RECOVERY_ACTION = 1523,
+    FIELD_PROCESSES = 9000, /* ours; see processes.h */
     FIELD_EXP_CLOCK_EVENTS = 9001,
     FIELD_EXP_XID_COUNT = 9002,
     FIELD_EXP_HEALTH = 9003,

@@ -23,6 +23,7 @@ enum nvml_call {
     CALL_CLOCK_EVENTS,
     CALL_TEMPERATURE,
     CALL_POWER,
+    CALL_POWER_LIMIT,
     CALL_PCIE_REPLAYS,
     CALL_UTILIZATION, /* part 0 is the GPU and part 1 its memory */
     CALL_ENCODER,

@@ -1,6 +1,8 @@
 /* The field table. Its rows are in rows/, split by range of id. */
 #include "fields/field.h"
 
+#include "fields/catalog_fields.h"
+
 #include <stdlib.h>
 
 /* Far beyond any real GPU: these catch placeholders and garbage, not unusual readings. */
@@ -97,5 +99,7 @@ static int compare_id(const void *key, const void *row)
 
 const struct field *field_by_id(unsigned id)
 {
+    if (id >= FIRST_CATALOG_FIELD)
+        return catalog_field_by_id(id);
     return bsearch(&id, fields, ARRAY_LEN(fields), sizeof(fields[0]), compare_id);
 }

@@ -37,13 +37,15 @@ bool reply_sanitize(struct reply *reply, size_t size)
     if (size < offsetof(struct reply, measurements) || reply->count > REPLY_MAX_MEASUREMENTS ||
         size != reply_size(reply) || (unsigned)reply->kind > REPLY_DONE ||
         reply->lane >= LANE_COUNT || reply->xid_count > REPLY_MAX_XIDS ||
-        !sanitize_reason(&reply->why))
+        reply->processes.count > MAX_LISTED_PROCESSES || !sanitize_reason(&reply->why))
         return false;
     TAME(reply->library);
     TAME(reply->chip);
     TAME(reply->gpu.uuid);
     TAME(reply->gpu.name);
     TAME(reply->gpu.bus_id);
+    for (size_t i = 0; i < reply->processes.count; i++)
+        TAME(reply->processes.items[i].name);
     for (size_t i = 0; i < reply->count; i++) {
         TAME(reply->measurements[i].value.text);
         if (!sanitize_reason(&reply->measurements[i].why))

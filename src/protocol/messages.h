@@ -3,12 +3,12 @@
 
 #include "fields/field.h"
 #include "fields/measurement.h"
+#include "fields/processes.h"
 
 enum {
     MAX_GPUS = 128,
     MAX_LINKS = 18,
     REQUEST_MAX_FIELDS = 768,
-    REQUEST_MAX_METRICS = 48,
     REPLY_MAX_MEASUREMENTS = 48,
     REPLY_MAX_XIDS = 256,
     XID_WAIT_MS = 10000,
@@ -77,6 +77,7 @@ enum request_kind {
     REQUEST_OPEN, /* closes what was open first */
     REQUEST_COLLECT,
     REQUEST_CLOSE,
+    REQUEST_DEFINE, /* names the catalog field fields[0]; it gets no reply */
 };
 
 struct request {
@@ -88,6 +89,7 @@ struct request {
     bool rotate;      /* pm: move on to the next set afterwards */
     bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or -1 */
+    char catalog_name[FIELD_NAME_SIZE];
     size_t field_count;
     uint16_t fields[REQUEST_MAX_FIELDS];
 };
@@ -122,6 +124,7 @@ struct reply {
     struct evidence evidence;
     unsigned xid_count;
     uint16_t xids[REPLY_MAX_XIDS];
+    struct process_list processes; /* nvml, with a valid measurement of FIELD_PROCESSES */
 
     unsigned count;
     struct measurement measurements[REPLY_MAX_MEASUREMENTS]; /* only `count` are sent */

@@ -38,6 +38,7 @@ TEXT_CALL(vbios, nvmlDeviceGetVbiosVersion, in.device, answer->text)
 NUMBER_CALL(clock_rate, nvmlDeviceGetClockInfo, in.argument, out)
 NUMBER_CALL(temperature, nvmlDeviceGetTemperature, in.argument, out)
 NUMBER_CALL(power, nvmlDeviceGetPowerUsage, out)
+NUMBER_CALL(power_limit, nvmlDeviceGetEnforcedPowerLimit, out)
 NUMBER_CALL(pcie_replays, nvmlDeviceGetPcieReplayCounter, out)
 NUMBER_CALL(encoder, nvmlDeviceGetEncoderUtilization, out, out + 1)
 NUMBER_CALL(decoder, nvmlDeviceGetDecoderUtilization, out, out + 1)
@@ -148,6 +149,7 @@ static call_function *const functions[CALL_COUNT] = {
     [CALL_CLOCK_EVENTS] = clock_events,
     [CALL_TEMPERATURE] = temperature,
     [CALL_POWER] = power,
+    [CALL_POWER_LIMIT] = power_limit,
     [CALL_PCIE_REPLAYS] = pcie_replays,
     [CALL_UTILIZATION] = utilization,
     [CALL_ENCODER] = encoder,

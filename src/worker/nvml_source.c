@@ -1,5 +1,6 @@
 /* Device fields, and who the GPU is. */
 #include "worker/device_fields.h"
+#include "worker/process_list.h"
 #include "worker/source.h"
 
 #include <limits.h>
@@ -69,9 +70,11 @@ static enum status collect(void *state, const struct request *request,
     struct nvml_lane *lane = state;
     size_t count = request->field_count;
 
-    /* Fields come in ascending id, which puts this one last. */
+    /* Fields come in ascending id, which puts these two last. */
     if (count > 0 && measurements[count - 1].field_id == FIELD_EXP_P2P)
         read_peers(lane->device, request->peers, &measurements[--count]);
+    if (count > 0 && measurements[count - 1].field_id == FIELD_PROCESSES)
+        process_list_read(lane->device, &reply->processes, &measurements[--count].why);
     device_reader_read(lane->reader, measurements, count);
     for (size_t i = 0; i < count; i++) {
         enum status status = measurements[i].why.status;

@@ -1,6 +1,7 @@
 /* Profiling through CUPTI's PM sampling: one set of counters at a time, in rotation. */
 #include "base/clock.h"
 #include "worker/pm_window.h"
+#include "worker/pm_wishes.h"
 #include "worker/source.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ enum {
 struct pm_lane {
     struct sampler_device device;
     struct pm_options options;
+    struct wished_names names;
     struct plan plan;
     enum packing packing;
     size_t current;
@@ -72,6 +74,7 @@ static void close_lane(void *state)
 
     session_stop(lane->session);
     plan_clear(&lane->plan);
+    wished_names_clear(&lane->names);
     sampler_device_close(&lane->device);
     free(lane);
 }
@@ -82,10 +85,9 @@ static void *open_lane(const struct request *request, struct reply *reply)
 
     lane->options = request->pm;
     lane->packing = request->pm.apart ? PACK_APART : PACK_TIGHT;
-    plan_init(&lane->plan);
-    for (size_t i = 0; i < request->field_count; i++)
-        plan_want(&lane->plan, request->fields[i], NULL);
     if (sampler_device_open(request->gpu.uuid, &lane->device, &reply->why) != STATUS_OK ||
+        plan_wishes(&lane->plan, &lane->device.chip, request, &lane->names, &reply->why) !=
+            STATUS_OK ||
         plan_make(&lane->plan, &lane->device.chip, lane->packing, &reply->why) != STATUS_OK ||
         start_current_set(lane, &reply->why) != STATUS_OK) {
         close_lane(lane);
@@ -108,6 +110,8 @@ static void report(const struct plan *plan, const struct item_total *totals,
                    PLAN_MAX_ITEMS);
     } else if (totals[i].dropped && totals[i].seconds == 0) {
         reason_set(&out->why, STATUS_IMPLAUSIBLE, "the counters gave values that cannot be true");
+    } else if (totals[i].undefined && totals[i].seconds == 0) {
+        reason_set(&out->why, STATUS_PENDING, "nothing has happened for it to be a ratio of");
     } else {
         out->why = plan->items[i].why;
         out->seconds = totals[i].seconds;

@@ -4,6 +4,7 @@
 #include "worker/source.h"
 
 #include <math.h>
+#include <string.h>
 
 void pm_window_reset(struct pm_window *window)
 {
@@ -16,6 +17,13 @@ static void witness(struct evidence *evidence, unsigned field_id, double value)
         evidence->activity = fmax(evidence->activity, value);
     else if (field_id >= FIELD_PCIE_TX && field_id <= FIELD_NVLINK_RX)
         evidence->link_bytes_per_s += value;
+}
+
+static double limit_of(const struct plan_item *item)
+{
+    if (item->by_name && strstr(item->recipe.terms[0].metric, ".pct_of_peak") != NULL)
+        return 100;
+    return field_by_id(item->field_id)->limit;
 }
 
 static void add_sample(struct pm_window *window, const struct plan *plan,
@@ -34,7 +42,9 @@ static void add_sample(struct pm_window *window, const struct plan *plan,
         window->newest[i] = (struct item_total){0};
         if (!item->by_name) /* a catalog metric may be a constant, or count cycles */
             evidence.flat &= value == 0;
-        if (mean_make_plausible(field_by_id(item->field_id), &value)) {
+        if (item->by_name && isnan(value)) {
+            totals[i].undefined = true;
+        } else if (mean_make_plausible(limit_of(item), &value)) {
             window->newest[i] = (struct item_total){.sum = value * seconds, .seconds = seconds};
             witness(&evidence, item->field_id, value);
         } else {

@@ -7,7 +7,7 @@
 
 struct item_total {
     double sum, seconds; /* value x time, and time */
-    bool dropped;
+    bool dropped, undefined;
 };
 
 struct pm_window {

@@ -21,11 +21,12 @@ struct nvml_device *nvml_find_device(const struct identity *gpu, struct reason *
     return NULL;
 }
 
-bool mean_make_plausible(const struct field *field, double *value)
+bool mean_make_plausible(double limit, double *value)
 {
-    double slack = field->limit <= 100 ? field->limit * OVERSHOOT : 0;
-    double limit = field->limit > 0 ? field->limit : 1e18;
+    double slack = limit <= 100 ? limit * OVERSHOOT : 0;
 
+    if (limit == 0)
+        limit = 1e18;
     if (!(*value >= -slack && *value <= limit + slack))
         return false;
     *value = *value > 0 ? fmin(*value, limit) : 0;

@@ -19,4 +19,4 @@ extern const struct source_methods nvml_source, gpm_source, pm_source, events_so
 struct nvml_device *nvml_find_device(const struct identity *gpu, struct reason *why);
 
 /* Forgives the little by which a measured mean can overshoot. False if it is impossible. */
-bool mean_make_plausible(const struct field *field, double *value);
+bool mean_make_plausible(double limit, double *value);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "driver/nvml.h"
+#include "fields/catalog_fields.h"
 #include "sampler/session.h"
 #include "worker/lane_thread.h"
 
@@ -100,7 +101,13 @@ static void serve_requests(void)
         ssize_t size = recv(WORKER_SOCKET_FD, &request, sizeof(request), 0);
         if (size < 0 && errno == EINTR)
             continue;
-        if (size != (ssize_t)sizeof(request) || !is_valid(&request))
+        if (size != (ssize_t)sizeof(request))
+            return;
+        request.catalog_name[sizeof(request.catalog_name) - 1] = '\0';
+        if (request.kind == REQUEST_DEFINE &&
+            catalog_field_adopt(request.fields[0], request.catalog_name))
+            continue;
+        if (!is_valid(&request))
             return;
         struct lane_thread **thread = &threads[request.lane];
         if (*thread == NULL)

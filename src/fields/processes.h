@@ -1,0 +1,22 @@
+/* The processes that use a GPU. Plain data: it crosses the worker's socket. */
+#pragma once
+
+#include "fields/field.h"
+
+enum {
+    MAX_LISTED_PROCESSES = 32
+};
+
+struct gpu_process {
+    int64_t memory_bytes; /* negative if the driver does not say */
+    uint32_t pid;
+    char name[52]; /* empty if it is not known */
+};
+
+struct process_list {
+    unsigned total, count;
+    struct gpu_process items[MAX_LISTED_PROCESSES]; /* those with the most memory, first */
+};
+
+/* Watched as a field is, but outside the table, so that no name or id leads to it. */
+extern const struct field processes_field;

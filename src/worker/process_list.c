@@ -1,0 +1,136 @@
+#include "worker/process_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CAPACITY = 1024,
+    /* Early 535 drivers write records with a further member, under the same function names. */
+    LONG_RECORD_BYTES = sizeof(struct nvml_process) + sizeof(uint64_t),
+    RECORDS_BYTES = (CAPACITY + 1) * LONG_RECORD_BYTES,
+};
+
+struct found {
+    struct gpu_process *items;
+    size_t count;
+};
+
+typedef int list_call(struct nvml_device *device, unsigned *count, void *records);
+
+#define LIST_CALL(function, symbol)                                                 \
+    static int function(struct nvml_device *device, unsigned *count, void *records) \
+    {                                                                               \
+        int result = NVML(symbol##_v3, (device, count, records));                   \
+        if (result == NVML_FUNCTION_NOT_FOUND)                                      \
+            result = NVML(symbol##_v2, (device, count, records));                   \
+        return result;                                                              \
+    }
+
+LIST_CALL(list_compute, nvmlDeviceGetComputeRunningProcesses)
+LIST_CALL(list_graphics, nvmlDeviceGetGraphicsRunningProcesses)
+
+static struct nvml_process record_at(const char *records, size_t stride, size_t index)
+{
+    struct nvml_process record;
+
+    memcpy(&record, records + index * stride, sizeof(record));
+    return record;
+}
+
+/* With the right stride, every record has a pid and the zeroed buffer resumes after the last. */
+static bool stride_fits(const char *records, size_t stride, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        unsigned pid = record_at(records, stride, i).pid;
+        if (pid == 0 || pid > INT32_MAX)
+            return false;
+    }
+    return record_at(records, stride, count).pid == 0;
+}
+
+static void add(struct found *found, struct nvml_process record)
+{
+    /* All ones stands for "not available". */
+    int64_t bytes = record.memory_bytes < INT64_MAX ? (int64_t)record.memory_bytes : -1;
+
+    for (size_t i = 0; i < found->count; i++) {
+        if (found->items[i].pid == record.pid) {
+            found->items[i].memory_bytes = max_i64(found->items[i].memory_bytes, bytes);
+            return;
+        }
+    }
+    found->items = xrealloc(found->items, found->count + 1, sizeof(*found->items));
+    found->items[found->count++] = (struct gpu_process){.memory_bytes = bytes, .pid = record.pid};
+}
+
+static enum status add_records(const char *records, size_t count, struct found *found,
+                               struct reason *why)
+{
+    static const size_t strides[] = {sizeof(struct nvml_process), LONG_RECORD_BYTES};
+
+    for (size_t s = 0; s < ARRAY_LEN(strides) && count <= CAPACITY; s++) {
+        if (!stride_fits(records, strides[s], count))
+            continue;
+        for (size_t i = 0; i < count; i++)
+            add(found, record_at(records, strides[s], i));
+        return STATUS_OK;
+    }
+    return reason_set(why, STATUS_IMPLAUSIBLE, "the driver's process list has no known layout");
+}
+
+static enum status gather(struct nvml_device *device, list_call *call, struct found *found,
+                          struct reason *why)
+{
+    char *records = xcalloc(RECORDS_BYTES, 1);
+    unsigned count = CAPACITY;
+    enum status status = nvml_check(call(device, &count, records), why);
+
+    if (status == STATUS_OK)
+        status = add_records(records, count, found, why);
+    free(records);
+    return status;
+}
+
+static int by_memory(const void *left, const void *right)
+{
+    const struct gpu_process *a = left, *b = right;
+
+    if (a->memory_bytes != b->memory_bytes)
+        return a->memory_bytes > b->memory_bytes ? -1 : 1;
+    return (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+/* Only the program: its folder and options can be private. */
+static void find_name(struct gpu_process *process)
+{
+    char text[1024] = "";
+
+    if (NVML(nvmlSystemGetProcessName, (process->pid, text, sizeof(text) - 1)) != NVML_OK)
+        return;
+    char *options = strstr(text, " -");
+    if (options != NULL)
+        *options = '\0';
+    TEXT_COPY(process->name, text[0] == '/' || text[0] == '.' ? basename(text) : text);
+}
+
+void process_list_read(struct nvml_device *device, struct process_list *out, struct reason *why)
+{
+    struct found found = {0};
+    enum status status = gather(device, list_compute, &found, why);
+
+    if (status == STATUS_OK) {
+        status = gather(device, list_graphics, &found, why);
+        if (status == STATUS_OK || status == STATUS_UNSUPPORTED) /* a GPU with no graphics */
+            *why = (struct reason){.status = STATUS_OK};
+    }
+    if (why->status == STATUS_OK && found.count > 0) {
+        qsort(found.items, found.count, sizeof(*found.items), by_memory);
+        out->total = (unsigned)found.count;
+        out->count = (unsigned)min_i64(out->total, MAX_LISTED_PROCESSES);
+        for (size_t i = 0; i < out->count; i++) {
+            out->items[i] = found.items[i];
+            find_name(&out->items[i]);
+        }
+    }
+    free(found.items);
+}
