@@ -93,3 +93,12 @@ void field_nearest_name(const char *name, char nearest[FIELD_NAME_SIZE]);
 
 /* The name that dcgm-exporter's own files use, which is the one that people know. */
 void field_familiar_name(const struct field *field, char name[FIELD_NAME_SIZE]);
+
+/* The texts last, and none is NULL. */
+struct dmon_column {
+    const char *tag, *unit, *long_tag;
+    unsigned width;
+};
+
+/* Fields of other things than GPUs, and our own, have the tag OTHER and their name as long tag. */
+struct dmon_column field_dmon_column(const struct field *field);

@@ -1,0 +1,31 @@
+#include "fields/field.h"
+
+#include <stdlib.h>
+
+enum {
+    PLAIN_WIDTH = 5
+};
+
+/* No pointers: the rows need no relocation, so they cost nothing until they are read. */
+static const struct row {
+    uint16_t id;
+    char tag[10], unit[4];
+    uint8_t width;
+    char long_tag[49];
+} rows[] = {
+#include "fields/rows/dmon_columns.inc"
+};
+
+static int compare_id(const void *key, const void *row)
+{
+    return ((const struct field *)key)->id - ((const struct row *)row)->id;
+}
+
+struct dmon_column field_dmon_column(const struct field *field)
+{
+    const struct row *row = bsearch(field, rows, ARRAY_LEN(rows), sizeof(rows[0]), compare_id);
+
+    if (row == NULL)
+        return (struct dmon_column){"OTHER", "", field->name, PLAIN_WIDTH};
+    return (struct dmon_column){row->tag, row->unit, row->long_tag, row->width};
+}
