@@ -1,0 +1,167 @@
+"""Every driver call in use fails in turn: with an error, a hang or a crash; once or for good."""
+
+import itertools
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from faults import TOLERANCE, all_at_once, ask, clear, inject, node
+from harness import ROOT, wait_for
+
+NODE = [{"profile": "h100", "load": "tensor"}, {"profile": "a100", "load": "tensor"}]
+FLAGS = ["-c", 200, "--driver-timeout", "300ms"]
+SHARES = 3
+FIELDS = [
+    *(line.split(",")[0] for line in (ROOT / "etc/default-counters.csv").read_text().split("\n")
+      if line.startswith("DCGM") and "XID" not in line and "label" not in line),
+    "DCGM_EXP_P2P_STATUS", "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS", "DCGM_FI_DEV_RETIRED_SBE",
+    *(f"DCGM_FI_{name}, label, help" for name in (
+        "DRIVER_VERSION", "NVML_VERSION", "DEV_BRAND", "DEV_SERIAL", "DEV_VBIOS_VERSION",
+        "DEV_ECC_INFOROM_VER", "DEV_INFOROM_IMAGE_VER"))]
+GROWING = {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"}
+
+
+def restart_each_gpu(engine):
+    for gpu in range(len(NODE)):
+        ask(engine, "restart", gpus=[gpu])
+    inject(engine, "xid", 0, code=43)  # which ends the wait for events
+
+
+def reload(engine):
+    engine.process.send_signal(signal.SIGHUP)
+
+
+def release_briefly(engine):
+    ask(engine, "release", gpus=[1], seconds=0.3)
+
+
+# Some calls are made only when a session or a worker begins or ends.
+PROVOCATIONS = [lambda engine: None, restart_each_gpu, reload, release_briefly]
+
+
+class Subject:
+    """An engine whose every reading is compared with what it read before any fault."""
+
+    def __init__(self, engine):
+        self.engine, self.truth = engine, {}
+        wait_for(self.is_well, 60, self.readings)
+        self.truth = self.readings()
+
+    def readings(self):
+        self.status = ask(self.engine, "status")["status"]
+        return {(gpu["gpu"], field["name"]): field
+                for gpu in self.status["gpus"] for field in gpu["fields"]}
+
+    def check(self):
+        readings = self.readings()
+        for key, field in readings.items():
+            assert field["status"] == "ok" or ("value" not in field and field["reason"]), field
+            value, truth = field.get("value"), self.truth.get(key, field).get("value")
+            if value is None or not self.truth:
+                continue
+            if key[1] in GROWING:
+                assert value >= truth, (key, value, truth)
+            else:
+                assert value == pytest.approx(truth, rel=TOLERANCE, abs=TOLERANCE / 4), key
+        return readings
+
+    def is_well(self, since=None):
+        age = float("inf") if since is None else time.monotonic() - since
+        readings = self.check()
+        return readings and len(self.status["gpus"]) == len(NODE) and all(
+            field.get("age_seconds", 0) < age if field["status"] == "ok" else
+            field["status"] == "unsupported" == self.truth.get(key, field)["status"]
+            for key, field in readings.items()) and all(
+                source["up"] for gpu in self.status["gpus"] for source in gpu["sources"].values())
+
+    def wait(self, condition, seconds):
+        """Whether the condition came true."""
+        deadline = time.monotonic() + seconds
+        while not (result := condition()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return result
+
+    def watch(self, seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self.check()
+            time.sleep(0.1)
+
+    def recover(self):
+        since = time.monotonic()
+        assert self.wait(lambda: self.is_well(since), 60), [
+            (key, field["reason"]["text"]) for key, field in self.readings().items()
+            if "reason" in field] + [gpu["sources"] for gpu in self.status["gpus"]]
+
+    def has_fired(self, call):
+        self.check()
+        return any(fault["call"] == call and fault["fired"]
+                   for fault in ask(self.engine, "list_faults")["faults"])
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.engine.process.pid}/fd"))
+
+    def has_only_shared_workers(self):
+        maps = Path(f"/proc/{self.engine.process.pid}/maps").read_text()
+        return maps.count("warpgauge-traces") == 2 and sorted(
+            self.engine.processes().values()) == ["warpgauge", "wg-launcher", "wg-nvml", "wg-pm"]
+
+    def heap_kib(self):
+        status = Path(f"/proc/{self.engine.process.pid}/status").read_text()
+        return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+
+
+def calls_in_use(folder):
+    folder.mkdir()
+    record = folder / "calls"
+    with node(folder, NODE, "-c", 200, fields=FIELDS,
+              env={"WARPGAUGE_INJECT_CALLS": str(record)}) as engine:
+        subject = Subject(engine)
+        for provoke in PROVOCATIONS:
+            provoke(engine)
+            subject.recover()
+    return sorted(set(record.read_text().split()))
+
+
+def make_it_fire(subject, call, first):
+    """Returns the number of the provocation that did it."""
+    for turn in range(first, first + 5 * len(PROVOCATIONS)):
+        PROVOCATIONS[turn % len(PROVOCATIONS)](subject.engine)
+        if subject.wait(lambda: subject.has_fired(call), 0.5 + turn // len(PROVOCATIONS)):
+            return turn % len(PROVOCATIONS)
+    raise AssertionError("the fault never fired")
+
+
+def fail_in_every_way(folder, call):
+    with node(folder, NODE, *FLAGS, fields=FIELDS) as engine:
+        subject, provocation = Subject(engine), 0
+        heap_kib, descriptors = subject.heap_kib(), subject.descriptors()
+        for kind, once in itertools.product(["error", "hang", "crash"], [True, False]):
+            inject(engine, kind, call=call, **({"count": 1} if once else {}))
+            provocation = make_it_fire(subject, call, provocation)
+            if not once:
+                subject.watch(0.8)
+                clear(engine)
+            subject.recover()
+            clear(engine)
+            reload(engine)  # so that each fault meets shared workers and no back-off
+            subject.recover()
+        assert subject.wait(subject.has_only_shared_workers, 30), engine.processes()
+        assert subject.wait(lambda: subject.descriptors() <= descriptors, 30)
+        assert subject.heap_kib() < heap_kib + 1024
+    assert not any(gpu["owner"] or gpu["unclean_exits"] for gpu in engine.world.gpus())
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_no_failing_call_gives_a_false_value_an_engine_crash_or_memory_growth(tmp_path, share):
+    calls = calls_in_use(tmp_path / "learning")
+    assert {"nvmlInit_v2", "nvmlGpmSampleFree", "nvmlEventSetWait_v2", "cuInit",
+            "cuptiPmSamplingDisable"} <= set(calls)
+    # A call that only one share happened to see must not shift the others between shares.
+    mine = [(call,) for call in calls if sum(call.encode()) % SHARES == share]
+    print(f"{len(mine)} of {len(calls)} calls")
+    all_at_once(tmp_path, fail_in_every_way, mine, most=12)
