@@ -72,7 +72,8 @@ static void take_missing(const struct gauge *gauge, struct gauge_field *field, j
         field->missing_since_ns = now_ns;
     if (gauge_is_refusal(status) || now_ns - field->missing_since_ns > gauge->patience_ns) {
         reason_set(&field->why, status, "%s", text);
-        TEXT_COPY(field->remedy, remedy);
+        if (status != STATUS_UNSUPPORTED) /* that remedy is a flag of serve */
+            TEXT_COPY(field->remedy, remedy);
     }
 }
 
