@@ -219,7 +219,7 @@ def test_a_fault_is_a_named_gap_and_sampling_carries_on(make_world, out, fault, 
 def test_a_real_overflow_is_a_gap_and_no_samples_is_a_failure(world, out):
     done = record(world, out, "--buffer", 1, "--duration", "500ms")
     capture = Capture(out)
-    assert done.returncode == 1 or capture.samples
+    assert done.returncode == (0 if capture.samples else 1)
     assert capture.gaps[0].reason == "overflow" and "overflowed" in done.stderr
     assert_closed_cleanly(world)
 

@@ -1,6 +1,7 @@
 """Checks `warpgauge record` on a real GPU, in under 110 s. Needs PyTorch and CuPy.
 
-Usage: python3 tests/hardware/record.py [--simulate]
+Usage: python3 tests/hardware/record.py [--simulate] [pulses] [long_run] [burst] [slowdown]
+With no check named, all run.
 With --simulate it is a short dry run of the script itself, whose figures mean nothing.
 """
 
@@ -155,7 +156,7 @@ def check_burst(bench):
             whole, text = describe_loss(capture, round(BURST_S * rate), process)
             text += f"; tensor {capture.mean('tensor'):.3f}" if capture.samples else ""
         bench.row(f"{BURST_S} s at {rate // 1000} kHz", whole, f"{text}; took {took:.1f} s")
-        if whole or left() < 10:
+        if whole or left() < 15:
             return
 
 
@@ -191,11 +192,13 @@ def check_slowdown(bench):
 
 
 def main():
+    checks = [check_pulses, check_long_run, check_burst, check_slowdown]
+    named = [check for check in checks if check.__name__.removeprefix("check_") in sys.argv]
     with tempfile.TemporaryDirectory() as folder, \
             (SimulatedLoads(Path(folder)) if DRY else Loads()) as loads:
         bench = Bench(Path(folder), loads)
         print(loads.facts["name"], flush=True)
-        for check in (check_pulses, check_long_run, check_burst, check_slowdown):
+        for check in named or checks:
             try:
                 check(bench)
             except Exception as error:  # GPU time is scarce, so the other checks still run

@@ -123,7 +123,7 @@ static enum status make_room(struct recorder *recorder, struct image *image)
 
 static double read_utilisation(const struct recorder *recorder)
 {
-    struct nvml_utilization rates;
+    struct nvml_utilization rates = {0};
 
     if (NVML(nvmlDeviceGetUtilizationRates, (recorder->gpu, &rates)) != NVML_OK || rates.gpu > 100)
         return -1;

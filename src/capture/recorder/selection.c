@@ -183,7 +183,7 @@ static void add_witnesses(struct chooser *chooser, struct selection *selection)
     for (size_t i = 0; ok && i < ARRAY_LEN(names); i++)
         ok = wish_resolve(names[i], chooser->chip, &chooser->catalog, &wish, &ignored) ==
                  STATUS_OK &&
-             try_add(chooser->chip, &grown, &wish, NULL);
+             try_add(chooser->chip, &grown, &wish, names[i]);
     buffer_free(&ignored);
     grown.column_count = selection->column_count;
     if (ok)
