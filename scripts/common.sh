@@ -6,8 +6,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=$(realpath -m "${WARPGAUGE_BUILD:-$root/build}")
 
 declare -A packages=(
-    [build]="build-essential cmake pkg-config libevent-dev libjansson-dev zlib1g-dev"
-    [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl"
+    [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev"
+    [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl
+        tmux chromium chromium-driver python3-selenium"
     [lint]="libcmocka-dev clang-format clang-tidy shellcheck flake8"
 )
 
@@ -45,7 +46,7 @@ apt_install() {
 install_packages() {
     local group package wanted=() missing=()
     for group; do
-        read -r -a wanted <<<"${wanted[*]} ${packages[$group]}"
+        read -r -a wanted <<<"${wanted[*]} ${packages[$group]//$'\n'/ }"
     done
     if ! command -v apt-get >/dev/null; then
         say "this system has no apt-get; it needs its own versions of: ${wanted[*]}"

@@ -1,6 +1,7 @@
 /* Picks the command, by the first argument or by the name that the program was started under. */
 #include "base/text.h"
 #include "cli/commands.h"
+#include "selftest/runner.h"
 #include "worker/worker.h"
 
 #include <stdio.h>
@@ -13,12 +14,17 @@ static const struct command {
 } commands[] = {
     {"serve", serve_main, "Run the engine and serve metrics, as dcgm-exporter does"},
     {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
+    {"top", top_main, "Show each GPU's activity, power, clocks and processes, live"},
     {"pause", pause_main, "Free the hardware counters for another tool"},
     {"resume", resume_main, "Undo pause or release"},
     {"restart", restart_main, "Rebuild a GPU's collection"},
     {"release", release_main, "Drop every handle on a GPU, for maintenance"},
     {"inject", inject_main, "Add or clear a fault in an engine started for it"},
     {"counters", counters_main, "List, describe and plan the hardware counters of a chip"},
+    {"record", record_main, "Record hardware counters at a high rate, into a capture"},
+    {"report", report_main, "Summarise a capture, and export it as CSV, a trace or a page"},
+    {"selftest", selftest_main, "Run known loads and check the readings against them"},
+    {RUNNER_COMMAND, runner_main, NULL},
     {WORKER_COMMAND, worker_main, NULL},
 };
 

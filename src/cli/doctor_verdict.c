@@ -2,20 +2,6 @@
 
 #include "status/status.h"
 
-#include <string.h>
-
-const char *member_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : "";
-}
-
-bool member_is(const json_t *object, const char *key, const char *text)
-{
-    return strcmp(member_text(object, key), text) == 0;
-}
-
 const char *diagnosis_name(enum diagnosis diagnosis)
 {
     static const char *const names[] = {[DIAGNOSIS_WELL] = "well",

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/util.h"
-
-#include <jansson.h>
+#include "status/json_text.h"
 
 /* Also the exit status. */
 enum diagnosis {
@@ -18,7 +17,3 @@ const char *diagnosis_name(enum diagnosis diagnosis);
 
 /* Whether something has neither been measured nor refused yet. */
 bool status_is_pending(const json_t *status);
-
-/* The string under the key, or "". */
-const char *member_text(const json_t *object, const char *key);
-bool member_is(const json_t *object, const char *key, const char *text);

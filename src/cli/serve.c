@@ -9,6 +9,7 @@
 #include "exporter/exporter.h"
 #include "http/server.h"
 #include "inject/fault_table.h"
+#include "web/web.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -29,6 +30,7 @@ struct server {
     struct control_server *control;
     struct exporter *exporter;
     struct http_server *http;
+    struct web *web;
 };
 
 static const char *unless_none(const char *value)
@@ -138,6 +140,7 @@ static bool start(struct server *server, struct buffer *error)
         const struct log_pair pairs[] = {{"address", http_server_address(server->http)},
                                          {"version", WARPGAUGE_VERSION}};
         exporter_add_routes(server->exporter, server->http);
+        server->web = web_new(server->http, control_server_shared(server->control), options);
         log_pairs(LEVEL_INFO, "serving metrics", pairs, ARRAY_LEN(pairs));
     }
     return true;
@@ -147,6 +150,7 @@ static void stop(struct server *server)
 {
     if (server->http != NULL)
         http_server_free(server->http);
+    web_free(server->web);
     if (server->control != NULL)
         control_server_free(server->control);
     exporter_free(server->exporter);

@@ -18,7 +18,7 @@ enum {
 /* Values as they were typed, where serve_options holds another form. */
 struct typed {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
-    int64_t log_format, profiling_source, pm_trigger;
+    int64_t log_format, profiling_source, pm_trigger, process_names;
     const char *devices, *web_config_file;
     bool version;
     struct ignored_flags ignored;
@@ -61,6 +61,10 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"driver-timeout", NULL, "WARPGAUGE_DRIVER_TIMEOUT", FLAG_DURATION, &out->driver_timeout_ns,
          "DURATION", "How long a driver call may take before it counts as hung (default 3s).",
          10 * MS, 3600 * SECOND},
+        {"web-process-names", NULL, "WARPGAUGE_WEB_PROCESS_NAMES", FLAG_CHOICE,
+         &typed->process_names, "auto|show|hide",
+         "Whether the page names processes; auto does on a loopback address only (default auto).",
+         0, 0},
         {"kmsg", NULL, "WARPGAUGE_KMSG", FLAG_TEXT, &out->kmsg, "PATH|none",
          "The kernel log to read Xids from (default /dev/kmsg; none with --simulate).", 0, 0},
         {"socket", NULL, "WARPGAUGE_SOCKET", FLAG_TEXT, &out->socket, "PATH|none",
@@ -184,6 +188,7 @@ static void convert(const struct typed *typed, struct serve_options *out)
     out->log_json = typed->log_format == 1;
     out->profiling_source = (enum profiling_source)typed->profiling_source;
     out->pm_sysclk = typed->pm_trigger == 1;
+    out->process_names = (enum process_names)typed->process_names;
     out->pm_memory_bytes = (size_t)typed->pm_memory_mib * MIB;
     /* The real kernel's Xids must not be pinned on simulated GPUs. */
     if (out->kmsg == NULL)

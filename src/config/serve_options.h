@@ -11,6 +11,12 @@ enum profiling_source {
     PROFILING_NONE,
 };
 
+enum process_names {
+    NAMES_AUTO, /* shown if the address is a loopback one */
+    NAMES_SHOW,
+    NAMES_HIDE,
+};
+
 /* Strings point into the arguments or the environment. NULL means not given. */
 struct serve_options {
     const char *collectors;
@@ -34,6 +40,7 @@ struct serve_options {
     bool pm_sysclk;         /* --pm-trigger sysclk, where `auto` would use the time trigger */
     size_t pm_memory_bytes; /* the cap on all hardware buffers together */
     int64_t driver_timeout_ns;
+    enum process_names process_names; /* over HTTP */
 
     struct buffer warnings; /* one a line, for the caller to log and free */
 };

@@ -12,7 +12,7 @@ static const struct command {
     const char *keys[4]; /* besides "command" */
 } commands[] = {
     {"status", command_status, true, {"gpus"}},
-    {"watch", command_watch, true, {"fields", "interval_ms"}},
+    {"watch", command_watch, true, {"fields", "interval_ms", "processes"}},
     {"pause", command_pause, false, {"gpus", "seconds", "lease"}},
     {"release", command_release, false, {"gpus", "seconds", "lease"}},
     {"resume", command_resume, false, {"gpus"}},

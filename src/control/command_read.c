@@ -71,7 +71,8 @@ void command_watch(struct call *call)
     struct session *session = call->session;
     bool guest = session->peer.rank == RANK_GUEST;
     int64_t interval_ms = json_integer_value(json_object_get(call->request, "interval_ms"));
-    const struct field *fields[MAX_FIELDS];
+    const struct field *fields[MAX_FIELDS + 1];
+    const json_t *processes = json_object_get(call->request, "processes");
     size_t count;
 
     if (!parse_fields(call, guest ? GUEST_MAX_FIELDS : MAX_FIELDS, fields, &count))
@@ -81,13 +82,19 @@ void command_watch(struct call *call)
                       MIN_INTERVAL_MS, MAX_INTERVAL_MS);
         return;
     }
+    if (processes != NULL && !json_is_boolean(processes)) {
+        buffer_add(&call->error, "\"processes\" must be true or false");
+        return;
+    }
+    if (json_is_true(processes))
+        fields[count++] = &processes_field;
     if (guest)
         interval_ms = max_i64(interval_ms, GUEST_MIN_INTERVAL_MS);
 
     /* The old one goes last, so that a session that both need stays open. */
     struct subscription *old = session->subscription;
     session->subscription =
-        subscription_new(session->control, fields, count, interval_ms * MS, guest);
+        subscription_new(session->control, fields, count, interval_ms * MS, guest, NULL);
     subscription_free(old);
     json_object_set_new(call->reply, "interval_ms", json_integer(interval_ms));
 }

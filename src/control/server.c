@@ -108,6 +108,11 @@ void control_server_show(struct control_server *server, const struct watch *watc
     server->control.shown = watch;
 }
 
+const struct control *control_server_shared(const struct control_server *server)
+{
+    return &server->control;
+}
+
 void control_server_adopt(struct control_server *server, int fd)
 {
     struct peer parent = {.uid = geteuid(), .pid = getppid(), .rank = RANK_OPERATOR};

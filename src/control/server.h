@@ -5,6 +5,7 @@
 
 struct fault_table;
 struct control_server;
+struct control;
 
 struct control_settings {
     const char *path;           /* NULL for the default place; "none" for no listener */
@@ -20,6 +21,9 @@ void control_server_free(struct control_server *server);
 
 /* The configured fields, which `status` reports for a client that has no watch of its own. */
 void control_server_show(struct control_server *server, const struct watch *watch);
+
+/* What a subscription needs, for a reader that does not come through the socket. */
+const struct control *control_server_shared(const struct control_server *server);
 
 /* Serves an already connected client, with full rights; when it leaves, the loop is ended. */
 void control_server_adopt(struct control_server *server, int fd);

@@ -4,11 +4,15 @@
 #include "status/status.h"
 
 #include <event2/event.h>
+#include <string.h>
 
 struct subscription {
     const struct control *control;
+    struct selector gpus;
     struct watch *watch;
-    struct event *review; /* for a guest */
+    struct selector unsampled;     /* the GPUs that would sample none of the borrowed fields */
+    struct watch *unsampled_watch; /* of those fields on those GPUs; or NULL */
+    struct event *review;          /* for a guest */
     int64_t interval_ns;
     size_t count;
     struct item {
@@ -40,6 +44,35 @@ static bool might_sample(const struct engine *engine, const struct field *field)
     return engine_next_gpu(engine, NULL) == NULL;
 }
 
+static bool is_unsampled(const struct subscription *subscription, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < subscription->count; i++) {
+        const struct item *item = &subscription->items[i];
+        if (item->borrowed && gpu_might_sample(&gpu->monitor, item->field))
+            return false;
+    }
+    return selector_has_gpu(&subscription->gpus, gpu->id);
+}
+
+/* Returns whether anything changed. */
+static bool choose_unsampled(struct subscription *subscription)
+{
+    _Static_assert(MAX_GPUS <= 2 * SELECTOR_MAX_RANGES, "every other GPU must fit a selector");
+    struct selector chosen = {.kind = 'g'}, *old = &subscription->unsampled;
+
+    FOR_EACH_GPU(gpu, subscription->control->engine) {
+        if (!is_unsampled(subscription, gpu))
+            continue;
+        if (chosen.range_count == 0 || chosen.ranges[chosen.range_count - 1].last + 1 != gpu->id)
+            chosen.ranges[chosen.range_count++].first = gpu->id;
+        chosen.ranges[chosen.range_count - 1].last = gpu->id;
+    }
+    bool changed = chosen.range_count != old->range_count ||
+                   memcmp(chosen.ranges, old->ranges, sizeof(chosen.ranges)) != 0;
+    *old = chosen;
+    return changed;
+}
+
 /* Returns whether anything changed. */
 static bool choose_borrowed(struct subscription *subscription)
 {
@@ -51,7 +84,7 @@ static bool choose_borrowed(struct subscription *subscription)
         changed = changed || borrowed != item->borrowed;
         item->borrowed = borrowed;
     }
-    return changed;
+    return choose_unsampled(subscription) || changed;
 }
 
 /* A watch cannot be replaced from within its own callback. */
@@ -60,23 +93,34 @@ static void on_engine_change(void *review)
     event_active(review, EV_TIMEOUT, 0);
 }
 
-static void replace_watch(struct subscription *subscription)
+static struct watch *watch_items(const struct subscription *subscription, bool borrowed,
+                                 const struct selector *gpus)
 {
-    static const struct selector every_gpu = {.kind = 'g'};
     const struct field **fields = xcalloc(subscription->count + 1, sizeof(const struct field *));
-    struct watch *old = subscription->watch;
     size_t count = 0;
 
     for (size_t i = 0; i < subscription->count; i++) {
-        if (!subscription->items[i].borrowed)
+        if (subscription->items[i].borrowed == borrowed)
             fields[count++] = subscription->items[i].field;
     }
-    subscription->watch = watch_new(subscription->control->engine, fields, count,
-                                    subscription->interval_ns, &every_gpu);
+    struct watch *watch =
+        watch_new(subscription->control->engine, fields, count, subscription->interval_ns, gpus);
+    free(fields);
+    return watch;
+}
+
+static void replace_watch(struct subscription *subscription)
+{
+    struct watch *old = subscription->watch, *old_unsampled = subscription->unsampled_watch;
+
+    subscription->watch = watch_items(subscription, false, &subscription->gpus);
+    subscription->unsampled_watch = subscription->unsampled.range_count > 0
+                                        ? watch_items(subscription, true, &subscription->unsampled)
+                                        : NULL;
     if (subscription->review != NULL)
         watch_on_change(subscription->watch, on_engine_change, subscription->review);
     watch_free(old);
-    free(fields);
+    watch_free(old_unsampled);
 }
 
 static void on_review(evutil_socket_t fd, short events, void *subscription)
@@ -89,12 +133,13 @@ static void on_review(evutil_socket_t fd, short events, void *subscription)
 
 struct subscription *subscription_new(const struct control *control,
                                       const struct field *const *fields, size_t count,
-                                      int64_t interval_ns, bool guest)
+                                      int64_t interval_ns, bool guest, const struct selector *gpus)
 {
     struct subscription *subscription =
         xcalloc(1, sizeof(*subscription) + count * sizeof(struct item));
 
     subscription->control = control;
+    subscription->gpus = gpus != NULL ? *gpus : (struct selector){.kind = 'g'};
     subscription->interval_ns = interval_ns;
     subscription->count = count;
     for (size_t i = 0; i < count; i++)
@@ -112,24 +157,40 @@ void subscription_free(struct subscription *subscription)
     if (subscription == NULL)
         return;
     watch_free(subscription->watch);
+    watch_free(subscription->unsampled_watch);
     if (subscription->review != NULL)
         event_free(subscription->review);
     free(subscription);
 }
 
-static struct reading borrow(const struct watch *shown, const struct gpu *gpu,
+static const struct view_entry *find_entry(const struct watch *watch, const struct gpu *gpu,
+                                           const struct field *field)
+{
+    const struct view *view = watch != NULL ? watch_view(watch, gpu) : NULL;
+
+    for (size_t i = 0; view != NULL && i < view->count; i++) {
+        if (view->entries[i].cell->field == field)
+            return &view->entries[i];
+    }
+    return NULL;
+}
+
+static struct reading borrow(const struct subscription *subscription, const struct gpu *gpu,
                              const struct field *field)
 {
     static const struct reason refused = {
         STATUS_NO_PERMISSION, LAYER_ENGINE, 0,
         "the field is not configured, and an unprivileged client may not start counter sampling"};
-    const struct view *view = shown != NULL ? watch_view(shown, gpu) : NULL;
+    const struct view_entry *entry = find_entry(subscription->unsampled_watch, gpu, field);
 
-    for (size_t i = 0; view != NULL && i < view->count; i++) {
-        if (view->entries[i].cell->field == field)
-            return gpu_read(gpu, &view->entries[i]);
-    }
-    return (struct reading){.status = refused.status, .why = &refused};
+    if (entry == NULL)
+        entry = find_entry(subscription->control->shown, gpu, field);
+    if (entry == NULL)
+        return (struct reading){.status = refused.status, .why = &refused};
+    /* A session is decoded at least once a second, however long the configured interval is. */
+    if (entry->reading.status == STATUS_OK && subscription->interval_ns < entry->view->interval_ns)
+        return entry->cell->latest;
+    return gpu_read(gpu, entry);
 }
 
 json_t *subscription_status(const struct subscription *subscription)
@@ -143,9 +204,9 @@ json_t *subscription_status(const struct subscription *subscription)
         json_t *fields = json_object_get(json_array_get(gpus, position++), "fields");
         for (size_t i = 0; i < subscription->count; i++) {
             const struct item *item = &subscription->items[i];
-            if (!item->borrowed)
+            if (!item->borrowed || watch_view(subscription->watch, gpu) == NULL)
                 continue;
-            struct reading reading = borrow(control->shown, gpu, item->field);
+            struct reading reading = borrow(subscription, gpu, item->field);
             json_array_insert_new(fields, i, status_field_json(gpu, item->field, &reading));
         }
     }

@@ -6,9 +6,10 @@
 
 #include "control/command.h"
 
+/* If processes_field is among the fields, it comes last. NULL selects every GPU. */
 struct subscription *subscription_new(const struct control *control,
                                       const struct field *const *fields, size_t count,
-                                      int64_t interval_ns, bool guest);
+                                      int64_t interval_ns, bool guest, const struct selector *gpus);
 void subscription_free(struct subscription *subscription);
 
 json_t *subscription_status(const struct subscription *subscription);

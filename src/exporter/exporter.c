@@ -237,20 +237,10 @@ static void serve_status(void *context, struct http_response *response)
     json_decref(status);
 }
 
-static void serve_index(void *context, struct http_response *response)
-{
-    (void)context;
-    response->content_type = "text/html; charset=utf-8";
-    response->body =
-        body_of("<!doctype html><title>GPU Exporter</title><h1>warpgauge</h1>"
-                "<p><a href=\"./metrics\">Metrics</a> <a href=\"./health\">Health</a>\n");
-}
-
 void exporter_add_routes(struct exporter *exporter, struct http_server *server)
 {
     http_server_route(server, "/metrics", serve_metrics, exporter);
     http_server_route(server, "/health", serve_health, exporter);
     http_server_route(server, "/ready", serve_ready, exporter);
     http_server_route(server, "/api/v1/status", serve_status, exporter);
-    http_server_route(server, "/", serve_index, exporter);
 }

@@ -80,9 +80,40 @@ static json_t *fields_json(const struct gpu *gpu, const struct view *view)
     for (size_t i = 0; view != NULL && i < view->shown; i++) {
         const struct view_entry *entry = &view->entries[i];
         struct reading reading = gpu_read(gpu, entry);
-        json_array_append_new(fields, status_field_json(gpu, entry->cell->field, &reading));
+        if (entry->cell->field != &processes_field)
+            json_array_append_new(fields, status_field_json(gpu, entry->cell->field, &reading));
     }
     return fields;
+}
+
+static json_t *process_list_json(const struct process_list *processes)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct gpu_process *process = &processes->items[i];
+        json_int_t bytes = process->memory_bytes;
+        json_array_append_new(list, json_pack("{sI so so?}", "pid", (json_int_t)process->pid,
+                                              "name", json_text(process->name), "memory_bytes",
+                                              bytes >= 0 ? json_integer(bytes) : NULL));
+    }
+    return list;
+}
+
+/* NULL unless the view asks for them. */
+static json_t *processes_json(const struct gpu *gpu, const struct view *view)
+{
+    for (size_t i = 0; view != NULL && i < view->shown; i++) {
+        const struct reading *reading = &view->entries[i].reading;
+        if (view->entries[i].cell->field != &processes_field)
+            continue;
+        if (reading->status != STATUS_OK)
+            return json_pack("{ss so}", "status", status_name(reading->status), "reason",
+                             reason_json(reading->why, SOURCE_NVML, gpu, &processes_field));
+        return json_pack("{ss si so}", "status", status_name(STATUS_OK), "count",
+                         (int)gpu->processes.total, "list", process_list_json(&gpu->processes));
+    }
+    return NULL;
 }
 
 static json_t *health_json(const struct gpu *gpu)
@@ -220,7 +251,11 @@ json_t *status_json(const struct engine *engine, const struct watch *watch)
         const struct view *view = watch != NULL ? watch_view(watch, gpu) : NULL;
         if (view != NULL && interval == NULL)
             interval = seconds_json(view->interval_ns);
-        json_array_append_new(gpus, gpu_json(gpu, view));
+        json_t *json = gpu_json(gpu, view);
+        json_t *processes = processes_json(gpu, view);
+        if (processes != NULL)
+            json_object_set_new(json, "processes", processes);
+        json_array_append_new(gpus, json);
     }
     return json_pack("{si ss sb so so? so so so}", "version", STATUS_FORMAT, "warpgauge",
                      WARPGAUGE_VERSION, "simulated", engine_settings(engine)->simulated, "time",

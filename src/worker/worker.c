@@ -88,7 +88,7 @@ static bool is_valid(const struct request *request)
     if (kind == WORKER_PM && request->kind == REQUEST_OPEN && request->pm.decode_every_ns < MS)
         return false;
     for (size_t i = 0; i < request->field_count; i++) {
-        if (field_by_id(request->fields[i]) == NULL)
+        if (field_by_id(request->fields[i]) == NULL && request->fields[i] != FIELD_PROCESSES)
             return false;
     }
     return true;

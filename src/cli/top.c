@@ -1,0 +1,171 @@
+/* top: each GPU's activity, live. */
+#include "cli/commands.h"
+#include "cli/connect.h"
+#include "cli/doctor_verdict.h"
+#include "top/measures.h"
+#include "top/plain.h"
+#include "top/screen.h"
+
+#include <locale.h>
+#include <unistd.h>
+
+#define PENDING_WAIT_NS (5 * SECOND)
+#define POLL_NS (100 * MS)
+#define PATIENCE_NS (2 * SECOND) /* keys go unanswered meanwhile */
+
+struct options {
+    struct connect_options connect;
+    struct buffer gpus;
+    int64_t interval_ns;
+    bool json;
+};
+
+struct feed {
+    const struct options *options;
+    struct engine_link link;
+    struct top_source source;
+    bool is_watching;
+};
+
+static json_t *call(struct feed *feed, json_t *request)
+{
+    /* A private engine ends when its connection does, so it is given up last. */
+    json_t *reply = client_call(&feed->link.client, request,
+                                feed->link.is_private ? CLIENT_TIMEOUT_NS : PATIENCE_NS);
+
+    feed->is_watching = reply != NULL;
+    return reply;
+}
+
+static bool start_watch(struct feed *feed)
+{
+    json_t *reply =
+        call(feed, json_pack("{ss so sI sb}", "command", "watch", "fields", measure_field_ids(),
+                             "interval_ms", (json_int_t)(feed->options->interval_ns / MS),
+                             "processes", true));
+    json_int_t granted_ms = json_integer_value(json_object_get(reply, "interval_ms"));
+
+    feed->source.interval_ns = max_i64(granted_ms * MS, feed->options->interval_ns);
+    json_decref(reply);
+    return feed->is_watching;
+}
+
+static json_t *fetch_status(struct feed *feed, const struct buffer *gpus)
+{
+    json_t *reply = call(feed, request_new("status", gpus));
+    json_t *status = json_incref(json_object_get(reply, "status"));
+
+    json_decref(reply);
+    return status;
+}
+
+static bool reconnect(struct feed *feed)
+{
+    if (feed->link.is_private)
+        return false;
+    client_close(&feed->link.client);
+    return client_connect(&feed->link.client, feed->options->connect.socket) == CLIENT_CONNECTED &&
+           start_watch(feed);
+}
+
+static json_t *fetch_for_screen(void *context, const char **error)
+{
+    struct feed *feed = context;
+    json_t *status =
+        feed->is_watching || reconnect(feed) ? fetch_status(feed, &feed->options->gpus) : NULL;
+
+    if (status == NULL)
+        *error = feed->link.client.error;
+    return status;
+}
+
+static size_t count_gpus(const json_t *status)
+{
+    return json_array_size(json_object_get(status, "gpus"));
+}
+
+/* An engine that has just started does not know its GPUs yet, so they are chosen last. */
+static json_t *await_status(struct feed *feed, int64_t longest_ns)
+{
+    int64_t deadline_ns = clock_now_ns() + longest_ns;
+    json_t *status = fetch_status(feed, NULL);
+
+    while (status != NULL && status_is_pending(status) && clock_now_ns() < deadline_ns) {
+        json_decref(status);
+        clock_sleep_ns(POLL_NS);
+        status = fetch_status(feed, NULL);
+    }
+    if (feed->options->gpus.data == NULL || count_gpus(status) == 0)
+        return status;
+    json_decref(status);
+    return fetch_status(feed, &feed->options->gpus);
+}
+
+static int report_failure(const struct feed *feed)
+{
+    fprintf(stderr, "%s: %s\n", feed->link.program, feed->link.client.error);
+    return 1;
+}
+
+static int print_once(struct feed *feed)
+{
+    json_t *status = await_status(feed, PENDING_WAIT_NS);
+    bool has_gpus = count_gpus(status) > 0;
+
+    if (status == NULL)
+        return report_failure(feed);
+    if (feed->options->json)
+        print_json(status, stdout);
+    else
+        top_print_plain(status);
+    json_decref(status);
+    return has_gpus && fflush(stdout) == 0 && !ferror(stdout) ? 0 : 1;
+}
+
+static int show(struct feed *feed)
+{
+    const struct options *options = feed->options;
+
+    if (!start_watch(feed))
+        return report_failure(feed);
+    if (options->json || !isatty(STDOUT_FILENO))
+        return print_once(feed);
+
+    /* A wrong --gpu is refused before the screen is taken over. */
+    json_t *status = await_status(feed, options->gpus.data != NULL ? PENDING_WAIT_NS : SECOND / 2);
+    if (status == NULL)
+        return report_failure(feed);
+    json_decref(status);
+    return top_run_screen(&feed->source) ? 0 : print_once(feed);
+}
+
+int top_main(int count, char **arguments)
+{
+    struct options options = {.interval_ns = SECOND};
+    const struct flag flags[] = {
+        GPU_FLAG(&options.gpus),
+        {"interval", NULL, NULL, FLAG_DURATION, &options.interval_ns, "DURATION",
+         "How often to read (default 1s).", 200 * MS, 3600 * SECOND},
+        JSON_FLAG(&options.json),
+        CONNECT_FLAGS(&options.connect),
+    };
+    struct command_line line = {
+        .usage = "warpgauge top [flags]",
+        .summary = "Show each GPU's activity, power, clocks and processes, live. With no engine\n"
+                   "running, it collects for itself. When piped, it prints one table and ends.\n\n"
+                   "Keys: up and down choose a GPU, w says why something is missing, q quits.",
+        .example = "warpgauge top --simulate demo",
+        .flags = flags,
+        .flag_count = ARRAY_LEN(flags)};
+    enum parse_outcome outcome = flags_parse(&line, count, arguments);
+    struct feed feed = {.options = &options, .source = {fetch_for_screen, &feed, 0}};
+    int exit_status = outcome != PARSE_DONE;
+
+    if (outcome == PARSE_RUN && link_open(&feed.link, arguments[0], &options.connect)) {
+        setlocale(LC_CTYPE, "");
+        exit_status = show(&feed);
+        link_close(&feed.link);
+    }
+    buffer_free(&options.gpus);
+    return exit_status;
+}

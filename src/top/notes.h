@@ -1,0 +1,26 @@
+/* What is wrong or missing, in sentences. GPUs with the same trouble share a note. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+struct note_entry {
+    struct buffer gpus; /* "0,1"; empty for the whole node */
+    struct buffer text;
+    const char *remedy; /* into the status document */
+    bool is_fault;      /* rather than something that the hardware lacks, or is still to come */
+};
+
+/* Starts zeroed. */
+struct notes {
+    struct note_entry *items;
+    size_t count;
+};
+
+/* Faults come first. */
+void notes_gather(struct notes *notes, const json_t *status);
+void notes_clear(struct notes *notes);
+
+/* Appends "GPU 0,1: text". */
+void note_format(const struct note_entry *note, struct buffer *out);

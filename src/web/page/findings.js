@@ -1,0 +1,61 @@
+// The doctor's findings about the configured fields, and the latest events.
+import { element } from "./dom.js";
+import { groupMissing } from "./measures.js";
+
+const MOST_NAMED_FIELDS = 3;
+const MOST_EVENTS = 20;
+const LEVELS = ["failed", "warning", "faint"];
+
+function missingFinding({ reason, fields }) {
+  const names = fields.length > MOST_NAMED_FIELDS
+    ? `${fields.length} fields` : fields.map(({ name }) => name).join(", ");
+  return {
+    level: ["unsupported", "pending"].includes(reason.status) ? "faint" : "warning",
+    text: `${names} missing (${reason.status}): ${reason.text}`,
+    remedy: reason.remedy,
+  };
+}
+
+function findingsOf(gpu) {
+  const xids = gpu.xids.map(({ xid, count, name, remedy }) =>
+    ({ level: "faint", text: `Xid ${xid} (${name ?? "unknown"}), ${count} so far`, remedy }));
+  return [...gpu.health.incidents, ...groupMissing(gpu.fields).map(missingFinding), ...xids];
+}
+
+// GPUs with the same trouble share a row; the worst come first.
+export function findingRows(status) {
+  const shared = new Map();
+  for (const gpu of status.gpus) {
+    for (const finding of findingsOf(gpu)) {
+      if (!shared.has(finding.text)) shared.set(finding.text, { ...finding, gpus: [] });
+      shared.get(finding.text).gpus.push(gpu.gpu);
+    }
+  }
+  const findings = [...shared.values()];
+  if (status.driver.reason) findings.push({ ...status.driver.reason, level: "failed" });
+  if (findings.length === 0) return [element("li", "well", "Every configured field is being read.")];
+  return findings
+    .sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level))
+    .map(({ level, gpus, text, remedy }) =>
+      element("li", "", element("b", level, gpus ? `GPU ${gpus.join(", ")} ` : "Driver "),
+              element("bdi", "", text), element("p", "", remedy ?? "")));
+}
+
+export function eventRows(status) {
+  const styles = { fault: "warning", xid: "failed", recovery: "well" };
+  const rows = status.gpus
+    .flatMap(({ gpu, events }) => events.map((event) => ({ ...event, gpu })).reverse())
+    .sort((a, b) => b.time - a.time)
+    .slice(0, MOST_EVENTS)
+    .map(({ time, gpu, kind, source, text }) => {
+      const date = new Date(time * 1000);
+      const today = date.toDateString() === new Date().toDateString();
+      return element(
+        "li", "",
+        element("span", "faint", today ? date.toLocaleTimeString() : date.toLocaleDateString()),
+        element("span", "", `GPU ${gpu}`),
+        element("bdi", "", element("b", styles[kind] ?? "", kind.replace("_", " ")),
+                `${source ? ` (${source})` : ""} ${text ?? ""}`));
+    });
+  return rows.length > 0 ? rows : [element("li", "faint", "None since the engine started.")];
+}
