@@ -124,6 +124,16 @@ static bool is_settled(unsigned lane, int64_t now_ns)
            (traces[lane].inside && now_ns - traces[lane].started_ns > STUCK_AFTER_NS);
 }
 
+/* At one moment, since a call that seemed stuck can return while we wait for another. */
+static bool are_all_settled(int64_t now_ns)
+{
+    for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
+        if (!is_settled(lane, now_ns))
+            return false;
+    }
+    return true;
+}
+
 /* A process that ends while it samples can take the GPU down with it. */
 static void close_sessions(void)
 {
@@ -133,10 +143,8 @@ static void close_sessions(void)
         if (threads[lane] != NULL)
             lane_thread_close(threads[lane]);
     }
-    for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
-        while (!is_settled(lane, clock_now_ns()) && clock_now_ns() < deadline_ns)
-            clock_sleep_ns(2 * MS);
-    }
+    while (!are_all_settled(clock_now_ns()) && clock_now_ns() < deadline_ns)
+        clock_sleep_ns(2 * MS);
 }
 
 int worker_main(int count, char **arguments)
