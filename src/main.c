@@ -1,6 +1,7 @@
 /* Picks the command, by the first argument or by the name that the program was started under. */
 #include "base/text.h"
 #include "cli/commands.h"
+#include "dcgmi/dcgmi.h"
 #include "selftest/runner.h"
 #include "worker/worker.h"
 
@@ -70,6 +71,8 @@ int main(int count, char **arguments)
         arguments[0] = basename(arguments[0]);
         return serve_main(count, arguments);
     }
+    if (count > 0 && strcmp(basename(arguments[0]), "dcgmi") == 0)
+        return dcgmi_main(count, arguments);
     if (count < 2) {
         print_usage(stderr);
         return 1;

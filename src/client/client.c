@@ -213,6 +213,8 @@ json_t *client_call(struct client *client, json_t *request, int64_t timeout_ns)
     char *text = json_dumps(request, JSON_COMPACT);
 
     json_decref(request);
+    client->refused = false;
+    client->code[0] = '\0';
     if (text == NULL) {
         fail(client, "the request cannot be written as JSON");
         return NULL;
@@ -222,6 +224,9 @@ json_t *client_call(struct client *client, json_t *request, int64_t timeout_ns)
     if (reply == NULL || json_is_true(json_object_get(reply, "ok")))
         return reply;
     const char *error = json_string_value(json_object_get(reply, "error"));
+    const char *code = json_string_value(json_object_get(reply, "code"));
+    client->refused = true;
+    TEXT_COPY(client->code, code != NULL ? code : "");
     fail(client, "%s", error != NULL ? error : "the engine refused the request");
     json_decref(reply);
     return NULL;

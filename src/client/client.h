@@ -12,6 +12,8 @@
 struct client {
     int fd;          /* closed on exec; -1 if not connected */
     char error[512]; /* printable: why the last call failed */
+    bool refused;    /* by the engine, which is still there */
+    char code[16];   /* the refusal's, or empty */
 };
 
 enum client_outcome {

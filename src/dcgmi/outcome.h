@@ -1,0 +1,30 @@
+/* Exit statuses, and the error lines that go with them. Any text is safe to pass. */
+#pragma once
+
+#include "base/util.h"
+
+/* From 200 up, other than OUTCOME_USAGE, each is 256 plus a DCGM status code. */
+enum outcome {
+    OUTCOME_OK = 0,
+    OUTCOME_PARSE_ERROR = 1,
+    OUTCOME_NOT_LOADED = 223,
+    OUTCOME_DUPLICATE = 230,
+    OUTCOME_LIMIT = 232,
+    OUTCOME_NO_ENGINE = 235,
+    OUTCOME_DENIED = 239,
+    OUTCOME_NO_DATA = 242, /* no such job or field group */
+    OUTCOME_NOT_SUPPORTED = 250,
+    OUTCOME_NOT_CONFIGURED = 251, /* no such group */
+    OUTCOME_GENERIC = 253,
+    OUTCOME_USAGE = 254,
+    OUTCOME_BAD_PARAMETER = 255,
+};
+
+/* Prints "Error: TEXT. Return: STATUS." on standard output, and returns the outcome. */
+int fail_with(enum outcome outcome, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For flags that make no sense: prints "Error: TEXT." on standard error; OUTCOME_USAGE. */
+int fail_usage(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* What DCGM would not say goes to standard error, where it breaks no script. */
+void remark(const char *format, ...) PRINTF_LIKE(1, 2);
