@@ -2,6 +2,7 @@
 """Checks scraped values on a real, otherwise idle GPU 0 that has GPM. Prints docs/accuracy.md's
 tables. Needs a build, PyTorch, CuPy and nvidia-smi; takes about three minutes; changes nothing."""
 
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -105,9 +106,19 @@ def read(server):
     return {short: page.value(name) for short, name in FIELDS.items()}
 
 
+def mean_rates(servers, seconds):
+    """Copy speeds wander by a tenth from second to second, and rotation sees only part of each."""
+    readings = []
+    for _ in range(seconds * 10):
+        readings.append([read(server) for server in servers])
+        time.sleep(0.1)
+    return [{short: statistics.fmean(reading[short] for reading in series) for short in RATES}
+            for series in zip(*readings)]
+
+
 def compare_sources(loads, gpm, undisturbed, title, shorts, flags, names, seconds):
     """Starting a sampler makes GPM read low, so GPM's ratios are those of the run with one set.
-    Copy speeds wander, so its byte rates are always those of the same moment."""
+    Its byte rates are always those of the same time."""
     heading(f"gpm / pm, {title}", "Load", *shorts, "Truth")
     with engine("-c", 1000, "--profiling-source", "pm", *flags,
                 fields=[FIELDS[short] for short in shorts]) as pm:
@@ -119,6 +130,9 @@ def compare_sources(loads, gpm, undisturbed, title, shorts, flags, names, second
             time.sleep(seconds)
             by_gpm, by_pm = read(gpm), read(pm)
             by_gpm = {**undisturbed.setdefault(load, by_gpm), **{x: by_gpm[x] for x in RATES}}
+            if load.startswith("copy") and sets > 1:
+                for reading, rates in zip((by_gpm, by_pm), mean_rates((gpm, pm), 12)):
+                    reading.update(rates)
             truth = against_truth(load, (by_gpm, by_pm), loads.switch(load), loads.facts)
             row(load, *(cell(short, by_gpm[short], by_pm[short]) for short in shorts), truth)
             for short in shorts:
