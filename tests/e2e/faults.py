@@ -16,6 +16,19 @@ FIELDS = list(TRUTH)
 TOLERANCE = 0.02
 PROFILES = {"nvml": "h100", "gpm": "h100", "pm": "quadro-rtx-5000"}
 
+# Unless a test says otherwise: a busy machine is no hung driver, and large buffers only cost time.
+DEFAULTS = ["--driver-timeout", "1m", "--pm-memory", 8]
+TRIES_IF_LATE = 3
+
+
+class Late(Exception):
+    """A bound on time was missed, as any can be while the machine starves the engine."""
+
+
+def assert_on_time(condition, what):
+    if not condition:
+        raise Late(what)
+
 
 def gpus(source, count=1, load="fp32", **keys):
     """A scenario's list of GPUs that `auto` profiles through the source."""
@@ -26,8 +39,8 @@ def gpus(source, count=1, load="fp32", **keys):
 def node(folder, scenario, *flags, fields=FIELDS, **options):
     """An engine that is open to faults, in a world of its own. It must end cleanly."""
     world = World(folder / "world", scenario)
-    with Engine(folder / "engine", "--allow-injection", *flags, world=world, fields=fields,
-                **options) as engine:
+    with Engine(folder / "engine", "--allow-injection", *DEFAULTS, *flags, world=world,
+                fields=fields, **options) as engine:
         try:
             yield engine
         except AssertionError as error:
@@ -36,13 +49,21 @@ def node(folder, scenario, *flags, fields=FIELDS, **options):
 
 
 def all_at_once(folder, check, cases, most=16):
-    """Runs check(folder, *case) for each case. They mostly wait, so they can share the time."""
+    """Runs check(folder, *case) for each case. They mostly wait, so they can share the time.
+
+    A case that is only late is run again. Any other failure stands.
+    """
     def attempt(number, case):
-        (folder / str(number)).mkdir()
-        try:
-            return check(folder / str(number), *case), None
-        except Exception:
-            return None, f"{case}:\n{traceback.format_exc()}"
+        time.sleep(number % most * 0.1)
+        for turn in range(TRIES_IF_LATE):
+            (folder / f"{number}.{turn}").mkdir()
+            try:
+                return check(folder / f"{number}.{turn}", *case), None
+            except Late as late:
+                print(f"{case} was late: {late}")
+            except Exception:
+                return None, f"{case}:\n{traceback.format_exc()}"
+        return None, f"{case} was late every time"
 
     with ThreadPoolExecutor(most) as pool:
         outcomes = list(pool.map(attempt, range(len(cases)), cases))

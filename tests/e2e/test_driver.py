@@ -6,12 +6,12 @@ import urllib.error
 
 import pytest
 
-from faults import (FIELDS, TRUTH, Witness, all_at_once, ask, clear, cpu_seconds, events, gpus,
-                    inject, is_running, node, workers)
+from faults import (DEFAULTS, FIELDS, TRUTH, Witness, all_at_once, ask, assert_on_time, clear,
+                    cpu_seconds, events, gpus, inject, is_running, node, workers)
 from harness import GRAPHICS, SIM, UTIL, wait_for
 
 POWER = "DCGM_FI_DEV_POWER_USAGE"
-FAST = ["-c", 300]
+FAST = [*DEFAULTS, "-c", 300]
 MIXED = gpus("gpm") + gpus("pm")
 
 
@@ -43,7 +43,8 @@ def lose_gpu_1(folder, source):
         calls, cpu = refused_calls(), cpu_seconds(engine)
         witness.watch(4)
         assert refused_calls() - calls < 40 and cpu_seconds(engine) - cpu < 2
-        assert not witness.reasons[0] and not witness.reasons[2]
+        assert not engine.events(0) and not engine.events(2)
+        assert_on_time(not any(witness.reasons[::2]), f"the others missed: {witness.reasons}")
         clear(engine)
         page = witness.whole(60)
         assert page.rows("warpgauge_gpu_health", gpu=1) == [(identity, 0)]
@@ -222,7 +223,7 @@ def test_a_release_for_maintenance_ends_every_process_with_a_handle(tmp_path):
 
 def repeat_a_fault(folder, source, fault):
     scenario = gpus(source, unsupported=["nvmlDeviceGetTemperature"])
-    with node(folder, scenario, "-c", 100, "--pm-memory", 8,
+    with node(folder, scenario, "-c", 100,
               fields=[*FIELDS, POWER, "DCGM_FI_DEV_GPU_TEMP"]) as engine:
         Witness(engine, 1).whole()
         inject(engine, **fault)

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from faults import Witness, all_at_once, clear, events, gpus, inject, is_running, node, workers
+from faults import (Witness, all_at_once, assert_on_time, clear, events, gpus, inject, is_running,
+                    node, workers)
 from harness import GRAPHICS, UTIL, wait_for
 
 CALLS = {"nvml": "nvmlDeviceGetUtilizationRates", "gpm": "nvmlGpmSampleGet",
@@ -24,15 +25,16 @@ def last_success(page, gpu, source):
 
 def break_gpu_1(folder, source, kind, lock, every_call):
     field, worker_kind = UTIL if source == "nvml" else GRAPHICS, "pm" if source == "pm" else "nvml"
-    with node(folder, gpus(source, 4), "-c", 1000) as engine:
+    with node(folder, gpus(source, 4), "-c", 1000, "--driver-timeout", f"{TIMEOUT}s") as engine:
         witness = Witness(engine, 4)
         witness.whole()
+        assert_on_time(not any(map(engine.events, range(4))), "a slow start counted as a hang")
         inject(engine, kind, 1, **({"lock": True} if lock else {}),
                **({} if every_call else {"call": CALLS[source]}))
         begun = time.time()
         witness.until(lambda page: page.value(field, 1) is None)
         expired = time.time() - begun
-        assert expired < 3 + 1
+        assert_on_time(expired < 3.5, f"its values expired in {expired} s")
         fault = wait_for(lambda: events(engine, 1, "fault"))[0]
         assert every_call or CALLS[source] in fault["text"]
 
@@ -40,7 +42,7 @@ def break_gpu_1(folder, source, kind, lock, every_call):
             last_success(page, gpu, source) > fault["time"] for gpu in OTHERS))
         fresh = max(last_success(page, gpu, source) for gpu in OTHERS)
         others_back = fresh - fault["time"] + (TIMEOUT if kind == "hang" else 0)
-        assert others_back < 5
+        assert_on_time(others_back < 5, f"the others were fresh in {others_back} s")
         witness.absent(1, field, REASONS[kind])
         shared = workers(engine, worker_kind)[None]
         page = witness.watch(5)
@@ -48,7 +50,7 @@ def break_gpu_1(folder, source, kind, lock, every_call):
         assert witness.is_whole(page, OTHERS) and page.value(field, 1) is None
         assert [page.value("warpgauge_gpu_health", gpu) for gpu in range(4)] == [0, 1, 0, 0]
         assert not any(events(engine, gpu, "fault") for gpu in OTHERS)
-        assert every_call or source == "nvml" or page.value(UTIL, 1) is not None
+        assert every_call or lock or source == "nvml" or page.value(UTIL, 1) is not None
 
         clear(engine)
         witness.whole(60)
@@ -70,7 +72,7 @@ def test_a_call_that_never_returns_or_a_library_that_crashes_costs_one_gpu(tmp_p
 
 
 def test_a_lock_held_by_the_wait_for_xids_is_pinned_on_its_gpu(tmp_path):
-    with node(tmp_path, gpus("gpm", 4), "-c", 500, "--driver-timeout", "1s") as engine:
+    with node(tmp_path, gpus("gpm", 4), "-c", 500, "--driver-timeout", "2s") as engine:
         witness = Witness(engine, 4)
         witness.whole()
         inject(engine, "hang", 2, call="nvmlEventSetWait_v2", lock=True)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from faults import FIELDS, Witness, all_at_once, ask, gpus, inject, is_running, node, workers
+from faults import (DEFAULTS, FIELDS, Witness, all_at_once, ask, assert_on_time, gpus, inject,
+                    is_running, node, workers)
 from harness import Engine, World, wait_for
 
 NODE = gpus("gpm") + gpus("pm", 3)
@@ -21,8 +22,8 @@ def assert_sessions_were_closed(world):
 
 def end_engine(folder, ending, to_group, hung_call, lock):
     world = World(folder / "world", NODE)
-    with Engine(folder / "engine", "--allow-injection", "-c", 300, "--driver-timeout", "1h",
-                world=world, fields=FIELDS, start_new_session=True) as engine:
+    with Engine(folder / "engine", "--allow-injection", *DEFAULTS, "-c", 300, world=world,
+                fields=FIELDS, start_new_session=True) as engine:
         Witness(engine, 4).whole()
         if hung_call:
             inject(engine, "hang", 1, call=hung_call, lock=lock)
@@ -33,7 +34,7 @@ def end_engine(folder, ending, to_group, hung_call, lock):
         assert engine.process.wait(10) == (-ending if ending == signal.SIGKILL else 0)
         wait_for(lambda: not any(map(is_running, family)))
         took = time.monotonic() - begun
-        assert took < 3
+        assert_on_time(took < 3, f"it took {took} s")
         assert_sessions_were_closed(world)
         return took
 
@@ -56,7 +57,7 @@ def test_a_stopped_worker_is_woken_to_close_its_sessions(tmp_path):
 
 
 def test_workers_and_engine_end_with_their_launcher(serve):
-    engine = serve(NODE, "-c", 300, fields=FIELDS)
+    engine = serve(NODE, *DEFAULTS, "-c", 300, fields=FIELDS)
     Witness(engine, 4).whole()
     family = engine.processes()
     os.kill(next(pid for pid, name in family.items() if name == "wg-launcher"), signal.SIGKILL)
@@ -72,7 +73,7 @@ def capabilities(pid):
 
 @pytest.mark.skipif(not any(capabilities("self")), reason="there is no capability to drop")
 def test_the_engine_holds_no_capability_and_its_new_workers_do(serve):
-    engine = serve(NODE, "-c", 300, fields=FIELDS)
+    engine = serve(NODE, *DEFAULTS, "-c", 300, fields=FIELDS)
     witness = Witness(engine, 4)
     witness.whole()
     assert not any(capabilities(engine.process.pid))

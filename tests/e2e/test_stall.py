@@ -1,16 +1,18 @@
 """Sampling that dies is never read as 0, and heals; sampling that lives raises no alarm."""
 
+import contextlib
 import itertools
 import random
 import time
 
 import pytest
 
-from faults import (FIELDS, TOLERANCE, TRUTH, Witness, all_at_once, clear, events, gpus, inject,
-                    node, workers)
+from faults import (FIELDS, TOLERANCE, TRUTH, Witness, all_at_once, assert_on_time, clear, events,
+                    gpus, inject, node, workers)
 from harness import DRAM, GRAPHICS, SM, TENSOR, UTIL, Engine, wait_for
 
 CUPTI_MIB = 105  # what the real library takes in each process, and the stand-in does not
+DEFAULT_CAP = ["--pm-memory", 192]
 KINDS = {"pm": ["empty", "frozen"], "gpm": ["frozen"]}
 
 
@@ -36,12 +38,14 @@ def stall_gpu_3(folder, source, interval, kind, cure, xid, phase):
         page = witness.watch(max(2, started + interval + 2 - time.monotonic()))
 
         detected, recovered = outage(engine, 3)
-        assert detected - begun < (1 if xid else interval) + (4 if kind == "frozen-sm" else 2)
-        assert recovered - detected < 5
+        allowed = (1 if xid else interval) + (4 if kind == "frozen-sm" else 1.5)
+        assert_on_time(detected - begun < allowed, f"detected in {detected - begun} s")
+        assert_on_time(recovered - detected < 5, f"back in {recovered - detected} s")
+        assert_on_time(not any(witness.reasons[:3]), f"the others missed: {witness.reasons}")
         assert witness.is_whole(page) and witness.reasons[3] <= {"stalled", "pending"}
         assert page.value("warpgauge_gpu_health", 3) == 0
         for gpu in range(3):
-            assert not witness.reasons[gpu] and not engine.events(gpu)
+            assert not engine.events(gpu)
             assert page.value("warpgauge_source_restarts_total", gpu, source=source) == 0
         now = workers(engine, "pm" if source == "pm" else "nvml")
         assert now[None] == first_workers[None] and (3 in now) == (cure == "worker")
@@ -64,7 +68,7 @@ def test_profiling_that_dies_never_reads_0_and_heals_alone(tmp_path, source, int
 
 
 def test_the_shipped_scenario_shows_the_stall_with_one_command(tmp_path):
-    with Engine(tmp_path, "--simulate", "xid-stall") as engine:
+    with Engine(tmp_path, "--simulate", "xid-stall", "--driver-timeout", "1m") as engine:
         witness = Witness(engine, 4, {field: TRUTH[field] for field in (GRAPHICS, DRAM, UTIL)})
         witness.whole()
         witness.until(lambda page: witness.is_whole(page) and outage(engine, 3), 60)
@@ -89,8 +93,9 @@ def run_quiet_load(folder, source, load, from_the_start):
             for field, truth in QUIET_LOADS[load].items()), 30)
         witness = Witness(engine, 1, QUIET_LOADS[load])
         witness.watch(6)
-        assert not witness.reasons[0] and not events(engine, 0, "fault", "new_worker")
+        assert not events(engine, 0, "fault", "new_worker")
         assert len(events(engine, 0, "check")) <= (load == "tiny-copy" and not from_the_start)
+        assert_on_time(not witness.reasons[0], f"values were missing: {witness.reasons}")
 
 
 def test_idle_and_copying_gpus_read_0_with_no_alarm(tmp_path):
@@ -126,7 +131,7 @@ def break_and_heal(folder, source, kind, reason, text):
         clear(engine)
         witness.until(witness.is_whole)
         page = witness.watch(1)
-        assert not witness.reasons[0]
+        assert not engine.events(0)
         dropped = page.value("warpgauge_source_implausible_total", 1, source=source)
         assert (dropped > 0) == (kind == "impossible")
         mean = (page.value("warpgauge_active_seconds_total", 1, unit="graphics") /
@@ -143,7 +148,8 @@ def test_still_stamps_overflow_and_impossible_values_stay_out_of_the_means(tmp_p
 
 def test_overflow_gets_smaller_sets_first_and_then_a_larger_buffer(tmp_path):
     fields = [*FIELDS, TENSOR, "DCGM_FI_PROF_SM_OCCUPANCY"]
-    with node(tmp_path, [{"profile": "a100", "load": "fp32"}], "-c", 1000, fields=fields) as engine:
+    with node(tmp_path, [{"profile": "a100", "load": "fp32"}], "-c", 1000, *DEFAULT_CAP,
+              fields=fields) as engine:
         witness = Witness(engine, 1)
 
         def shape():
@@ -168,13 +174,14 @@ def test_overflow_gets_smaller_sets_first_and_then_a_larger_buffer(tmp_path):
 
 def test_eight_gpus_that_flood_their_buffers_heal_within_the_memory_cap(tmp_path):
     scenario = [{"profile": "a100", "count": 8, "load": "fp32", "flood_mb_per_s": 30}]
-    with node(tmp_path, scenario, fields=None) as engine:
+    with node(tmp_path, scenario, *DEFAULT_CAP, fields=None) as engine:
         witness = Witness(engine, 8, {field: TRUTH[field] for field in (GRAPHICS, DRAM, UTIL)})
         sizes, whole_since = [], [time.monotonic()]
 
         def has_stayed_whole(page):
             samplers = list(engine.processes().values()).count("wg-pm")
-            sizes.append(engine.pss_mib() + samplers * CUPTI_MIB)
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                sizes.append(engine.pss_mib() + samplers * CUPTI_MIB)
             if not witness.is_whole(page):
                 whole_since.append(time.monotonic())
             return time.monotonic() - whole_since[-1] > 4

@@ -13,7 +13,7 @@ from faults import TOLERANCE, all_at_once, ask, clear, inject, node
 from harness import ROOT, wait_for
 
 NODE = [{"profile": "h100", "load": "tensor"}, {"profile": "a100", "load": "tensor"}]
-FLAGS = ["-c", 200, "--driver-timeout", "300ms"]
+FLAGS = ["-c", 200, "--driver-timeout", "300ms", "--pm-memory", 2]
 SHARES = 3
 FIELDS = [
     *(line.split(",")[0] for line in (ROOT / "etc/default-counters.csv").read_text().split("\n")
