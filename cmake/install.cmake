@@ -1,0 +1,26 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS warpgauge)
+install(DIRECTORY etc/ DESTINATION ${CMAKE_INSTALL_DATADIR}/warpgauge FILES_MATCHING PATTERN *.csv)
+
+# The program looks for the simulator here, whatever the system calls its library folder.
+cmake_path(SET sim NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/warpgauge/sim)
+install(TARGETS warpgauge-inject DESTINATION ${sim})
+if(TARGET warpgauge-sim)
+  install(TARGETS warpgauge-sim DESTINATION ${sim})
+  install(TARGETS sim_lib_nvml sim_lib_cuda sim_lib_cupti DESTINATION ${sim}/lib)
+  install(TARGETS sim_lib-470_nvml sim_lib-470_cuda DESTINATION ${sim}/lib-470)
+  install(DIRECTORY sim/scenarios DESTINATION ${sim})
+endif()
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/warpgauge)
+install(FILES include/warpgauge.h TYPE INCLUDE)
+install(TARGETS libwarpgauge EXPORT warpgauge INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT warpgauge NAMESPACE warpgauge:: FILE warpgaugeConfig.cmake DESTINATION ${package})
+write_basic_package_version_file(warpgaugeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/warpgaugeConfigVersion.cmake DESTINATION ${package})
+
+# Relative to the file itself, so that `cmake --install --prefix` and a moved tree both work.
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/warpgauge.pc.in warpgauge.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/warpgauge.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
