@@ -15,9 +15,10 @@ static pid_t engine_pid;
 
 _Noreturn static void become_engine(const char *const *flags, int client)
 {
-    char *arguments[MOST_FLAGS + 1] = {"warpgauge", "--address=none", "--socket=none"};
+    char *arguments[MOST_FLAGS + 1] = {"warpgauge", "--address=none", "--socket=none",
+                                       "--state-dir=none"};
     struct serve_options options;
-    int count = 3;
+    int count = 4;
 
     while (*flags != NULL && count < MOST_FLAGS)
         arguments[count++] = (char *)*flags++;

@@ -9,6 +9,7 @@
 #include "exporter/exporter.h"
 #include "http/server.h"
 #include "inject/fault_table.h"
+#include "jobs/records.h"
 #include "web/web.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@ struct server {
     struct event *signals[ARRAY_LEN(handled_signals)];
     struct engine *engine;
     struct control_server *control;
+    struct records *records;
     struct exporter *exporter;
     struct http_server *http;
     struct web *web;
@@ -136,6 +138,8 @@ static bool start(struct server *server, struct buffer *error)
         buffer_printf(error, "cannot give up capabilities: %s", strerror(errno));
         return false;
     }
+    server->records = records_open(server->loop, server->engine, options->state_dir);
+    control_server_keep(server->control, server->records);
     if (server->http != NULL) {
         const struct log_pair pairs[] = {{"address", http_server_address(server->http)},
                                          {"version", WARPGAUGE_VERSION}};
@@ -153,6 +157,7 @@ static void stop(struct server *server)
     web_free(server->web);
     if (server->control != NULL)
         control_server_free(server->control);
+    records_close(server->records);
     exporter_free(server->exporter);
     counters_free(server->counters);
     engine_free(server->engine);

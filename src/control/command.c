@@ -1,5 +1,6 @@
 #include "control/command.h"
 
+#include "control/record_call.h"
 #include "control/subscription.h"
 #include "status/json_text.h"
 
@@ -10,16 +11,26 @@ static const struct command {
     void (*run)(struct call *call);
     bool for_guests;
     const char *keys[4]; /* besides "command" */
+    bool on_records;
 } commands[] = {
-    {"status", command_status, true, {"gpus"}},
-    {"watch", command_watch, true, {"fields", "interval_ms", "processes"}},
-    {"pause", command_pause, false, {"gpus", "seconds", "lease"}},
-    {"release", command_release, false, {"gpus", "seconds", "lease"}},
-    {"resume", command_resume, false, {"gpus"}},
-    {"restart", command_restart, false, {"gpus"}},
-    {"inject", command_inject, false, {"gpus", "fault"}},
-    {"clear_faults", command_clear_faults, false, {"gpus"}},
-    {"list_faults", command_list_faults, true, {NULL}},
+    {"status", command_status, true, {"gpus"}, false},
+    {"watch", command_watch, true, {"fields", "interval_ms", "processes"}, false},
+    {"pause", command_pause, false, {"gpus", "seconds", "lease"}, false},
+    {"release", command_release, false, {"gpus", "seconds", "lease"}, false},
+    {"resume", command_resume, false, {"gpus"}, false},
+    {"restart", command_restart, false, {"gpus"}, false},
+    {"inject", command_inject, false, {"gpus", "fault"}, false},
+    {"clear_faults", command_clear_faults, false, {"gpus"}, false},
+    {"list_faults", command_list_faults, true, {NULL}, false},
+    {"group_create", command_group_create, false, {"name", "gpus"}, true},
+    {"group_delete", command_group_delete, false, {"id"}, true},
+    {"group_add", command_group_add, false, {"id", "gpus"}, true},
+    {"group_remove", command_group_remove, false, {"id", "gpus"}, true},
+    {"group_list", command_group_list, true, {NULL}, true},
+    {"fieldgroup_create", command_fieldgroup_create, false, {"name", "fields"}, true},
+    {"fieldgroup_delete", command_fieldgroup_delete, false, {"id"}, true},
+    {"fieldgroup_list", command_fieldgroup_list, true, {NULL}, true},
+    {"health_set", command_health_set, false, {"group", "mask", "interval_ms"}, true},
 };
 
 static const struct command *find_command(struct call *call)
@@ -51,10 +62,9 @@ static bool check_keys(struct call *call, const struct command *command)
     for (void *at = json_object_iter(call->request); at != NULL;
          at = json_object_iter_next(call->request, at)) {
         const char *key = json_object_iter_key(at);
-        if (!takes_key(command, key)) {
-            buffer_printf(&call->error, "%s takes no \"%.80s\"", command->name, key);
-            return false;
-        }
+        if (!takes_key(command, key))
+            return refusal_set(&call->refusal, CODE_INVALID, "%s takes no \"%.80s\"", command->name,
+                               key);
     }
     return true;
 }
@@ -65,11 +75,10 @@ static bool check_rights(struct call *call, const struct command *command)
 
     if (command->for_guests || peer->rank != RANK_GUEST)
         return true;
-    buffer_printf(&call->error,
-                  "permission denied: %s is for root, the engine's user and members of its "
-                  "--control-group, and you are uid %u",
-                  command->name, peer->uid);
-    return false;
+    return refusal_set(&call->refusal, CODE_DENIED,
+                       "permission denied: %s is for root, the engine's user and members of its "
+                       "--control-group, and you are uid %u",
+                       command->name, peer->uid);
 }
 
 void call_start(struct call *call, struct session *session, const char *line, size_t length)
@@ -85,9 +94,12 @@ void call_start(struct call *call, struct session *session, const char *line, si
         return;
     }
     const struct command *command = find_command(call);
-    if (command != NULL && check_rights(call, command) && check_keys(call, command) &&
-        gpu_set_parse(call->engine, json_object_get(call->request, "gpus"), &call->gpus,
-                      &call->error))
+    if (command == NULL || !check_rights(call, command) || !check_keys(call, command))
+        return;
+    if (command->on_records)
+        record_call_start(call, command->run, !command->for_guests);
+    else if (gpu_set_parse(call->engine, json_object_get(call->request, "gpus"), &call->gpus,
+                           &call->error))
         command->run(call);
 }
 
@@ -98,9 +110,12 @@ json_t *refusal_json(const char *text)
 
 json_t *call_answer(struct call *call)
 {
+    if (call->refusal.code != NULL)
+        buffer_add(&call->error, call->refusal.text);
     json_t *answer =
         call->error.length > 0 ? refusal_json(call->error.data) : json_incref(call->reply);
-
+    if (call->refusal.code != NULL)
+        json_object_set_new(answer, "code", json_string(call->refusal.code));
     json_decref(call->reply);
     json_decref(call->request);
     buffer_free(&call->error);

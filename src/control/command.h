@@ -3,12 +3,14 @@
 
 #include "control/holds.h"
 #include "control/peer.h"
+#include "jobs/refusal.h"
 
 /* What all clients share. */
 struct control {
     struct event_base *loop;
     struct engine *engine;
     struct holds *holds;
+    struct records *records;
     const struct watch *shown;  /* the configured fields, or NULL */
     struct fault_table *faults; /* or NULL */
 };
@@ -25,13 +27,23 @@ struct call {
     struct session *session;
     struct engine *engine;
     json_t *request;
-    struct gpu_set gpus; /* from "gpus" */
-    json_t *reply;       /* an object to add to */
-    struct buffer error; /* any text here makes the answer a refusal */
+    struct gpu_set gpus;    /* from "gpus" */
+    json_t *reply;          /* an object to add to */
+    struct buffer error;    /* any text here makes the answer a refusal */
+    struct refusal refusal; /* so does a code here */
 
     /* A command that cannot answer yet sets this. It is called until it returns true, as it must
      * once it is `late`. */
     bool (*finish)(struct call *call, bool late);
+
+    /* Kept by record_call.c, except that a command may set `wait`, which is like `finish`. */
+    struct {
+        void (*run)(struct call *call);
+        bool (*wait)(struct call *call, bool late);
+        bool changes;
+        int64_t since_ns;
+        uint64_t mark;
+    } steps;
 };
 
 /* Parses and runs a request. The call must start zeroed; call_answer ends it. */
@@ -50,3 +62,12 @@ void command_restart(struct call *call);
 void command_inject(struct call *call);
 void command_clear_faults(struct call *call);
 void command_list_faults(struct call *call);
+void command_group_create(struct call *call);
+void command_group_delete(struct call *call);
+void command_group_add(struct call *call);
+void command_group_remove(struct call *call);
+void command_group_list(struct call *call);
+void command_fieldgroup_create(struct call *call);
+void command_fieldgroup_delete(struct call *call);
+void command_fieldgroup_list(struct call *call);
+void command_health_set(struct call *call);

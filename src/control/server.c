@@ -113,6 +113,11 @@ const struct control *control_server_shared(const struct control_server *server)
     return &server->control;
 }
 
+void control_server_keep(struct control_server *server, struct records *records)
+{
+    server->control.records = records;
+}
+
 void control_server_adopt(struct control_server *server, int fd)
 {
     struct peer parent = {.uid = geteuid(), .pid = getppid(), .rank = RANK_OPERATOR};

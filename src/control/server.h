@@ -4,6 +4,7 @@
 #include "engine/engine.h"
 
 struct fault_table;
+struct records;
 struct control_server;
 struct control;
 
@@ -24,6 +25,9 @@ void control_server_show(struct control_server *server, const struct watch *watc
 
 /* What a subscription needs, for a reader that does not come through the socket. */
 const struct control *control_server_shared(const struct control_server *server);
+
+/* The groups and jobs. It must be called before the loop runs. */
+void control_server_keep(struct control_server *server, struct records *records);
 
 /* Serves an already connected client, with full rights; when it leaves, the loop is ended. */
 void control_server_adopt(struct control_server *server, int fd);

@@ -54,6 +54,9 @@ const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
 /* Reports leave out all but the first `count` fields. */
 void watch_show_only(struct watch *watch, size_t count);
 
+/* The watch is not to start or reshape counter sampling. Call it in the turn that made it. */
+void watch_never_sample(struct watch *watch);
+
 /* Called after each turn in which something changed. It must not free the watch. */
 void watch_on_change(struct watch *watch, void (*callback)(void *context), void *context);
 

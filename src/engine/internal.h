@@ -10,6 +10,7 @@ struct watch {
     size_t count, shown;
     int64_t interval_ns;
     struct selector gpus;
+    bool never_samples;
     struct view *views[MAX_GPUS];
     void (*on_change)(void *context);
     void *context;

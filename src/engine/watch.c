@@ -11,6 +11,7 @@ void watch_cover(struct watch *watch, struct gpu *gpu)
     watch->views[gpu->id] = view_new(&gpu->monitor.store, watch->fields, watch->count,
                                      watch->interval_ns, clock_now_ns());
     watch->views[gpu->id]->shown = watch->shown;
+    watch->views[gpu->id]->never_samples = watch->never_samples;
     monitor_refresh(&gpu->monitor);
     gpu_touch(gpu);
 }
@@ -64,6 +65,16 @@ void watch_show_only(struct watch *watch, size_t count)
     for (size_t id = 0; id < MAX_GPUS; id++) {
         if (watch->views[id] != NULL)
             watch->views[id]->shown = count;
+    }
+}
+
+void watch_never_sample(struct watch *watch)
+{
+    watch->never_samples = true;
+    FOR_EACH_GPU(gpu, watch->engine) {
+        if (watch->views[gpu->id] != NULL)
+            watch->views[gpu->id]->never_samples = true;
+        monitor_refresh(&gpu->monitor);
     }
 }
 

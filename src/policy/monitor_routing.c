@@ -143,8 +143,10 @@ static void refresh_pm(struct monitor *monitor)
         if (cell->source != SOURCE_PM || !cell_is_watched(cell))
             continue;
         pm->signature = pm->signature * 1000003 + cell->field->id;
-        LIST_FOREACH(entry, &cell->watchers, of_cell)
-            pm->interval_ns = min_i64(pm->interval_ns, entry->view->interval_ns);
+        LIST_FOREACH(entry, &cell->watchers, of_cell) {
+            if (!entry->view->never_samples)
+                pm->interval_ns = min_i64(pm->interval_ns, entry->view->interval_ns);
+        }
     }
     /* Twice an interval, so that silence is noticed within one. */
     pm->options = (struct pm_options){.decode_every_ns =

@@ -47,7 +47,8 @@ struct view {
     int64_t interval_ns, due_ns;
     struct view_entry *entries; /* in the order asked for */
     size_t count;
-    size_t shown; /* the entries after these only help to work out others */
+    size_t shown;       /* the entries after these only help to work out others */
+    bool never_samples; /* it takes what others have the pm source measure, and asks for nothing */
     LIST_ENTRY(view) of_store;
 };
 
@@ -82,7 +83,13 @@ int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t
 
 static inline bool cell_is_watched(const struct cell *cell)
 {
-    return !LIST_EMPTY(&cell->watchers);
+    const struct view_entry *entry;
+
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        if (cell->source != SOURCE_PM || !entry->view->never_samples)
+            return true;
+    }
+    return false;
 }
 
 /* A valid reading of a numeric field, whichever member holds it. */

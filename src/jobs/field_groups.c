@@ -1,0 +1,115 @@
+#include "jobs/field_groups.h"
+
+#include "fields/field.h"
+#include "jobs/numbering.h"
+
+#include <string.h>
+
+#define KIND_FIELD_GROUP "field_group"
+
+enum {
+    BUILT_IN_COUNT = 3,
+    MAX_FIELD_GROUPS = 64,
+    MAX_FIELDS = 127,
+    MAX_NAME_BYTES = 255,
+};
+
+/* As DCGM lists them, repeats included. */
+static const char built_in[] =
+    "{\"1\": {\"id\": 1, \"name\": \"DCGM_INTERNAL_30SEC\", \"fields\": [300]},"
+    " \"2\": {\"id\": 2, \"name\": \"DCGM_INTERNAL_HOURLY\","
+    "  \"fields\": [501, 509, 510, 511, 512, 513]},"
+    " \"3\": {\"id\": 3, \"name\": \"DCGM_INTERNAL_JOB\","
+    "  \"fields\": [205, 155, 156, 200, 201, 202, 1501, 203, 204, 311, 100, 101, 230, 221, 220,"
+    "   240, 241, 242, 210, 211, 390, 391, 392, 84, 241, 240, 409, 419, 429, 439]}}";
+
+struct field_groups {
+    struct archive *archive;
+    struct numbering numbering;
+    json_t *by_id; /* in the order of their making */
+};
+
+struct field_groups *field_groups_new(struct archive *archive, const json_t *records)
+{
+    struct field_groups *groups = xcalloc(1, sizeof(*groups));
+
+    groups->archive = archive;
+    groups->numbering = numbering_restore(records, KIND_FIELD_GROUP, BUILT_IN_COUNT + 1);
+    groups->by_id = json_loads(built_in, 0, NULL);
+    json_object_update_missing(groups->by_id, json_object_get(records, KIND_FIELD_GROUP));
+    return groups;
+}
+
+void field_groups_free(struct field_groups *groups)
+{
+    json_decref(groups->by_id);
+    free(groups);
+}
+
+json_t *field_groups_list(const struct field_groups *groups)
+{
+    json_t *list = json_array(), *group;
+    const char *key;
+
+    json_object_foreach(groups->by_id, key, group)
+        json_array_append(list, group);
+    return list;
+}
+
+static bool check_fields(const json_t *fields, struct refusal *why)
+{
+    size_t count = json_array_size(fields);
+
+    if (count == 0 || count > MAX_FIELDS)
+        return refusal_set(why, CODE_INVALID, "a field group has 1 to %d field ids", MAX_FIELDS);
+    for (size_t i = 0; i < count; i++) {
+        json_int_t id = json_integer_value(json_array_get(fields, i));
+        if (id <= 0 || id > UINT16_MAX || field_by_id((unsigned)id) == NULL)
+            return refusal_set(why, CODE_INVALID, "item %zu is not the id of a known field", i + 1);
+    }
+    return true;
+}
+
+static bool check_unused(const struct field_groups *groups, const char *name, struct refusal *why)
+{
+    const char *key;
+    json_t *group;
+
+    json_object_foreach(groups->by_id, key, group) {
+        const char *taken = json_string_value(json_object_get(group, "name"));
+        if (taken != NULL && strcmp(taken, name) == 0)
+            return refusal_set(why, CODE_DUPLICATE, "field group %s has that name", key);
+    }
+    return true;
+}
+
+bool field_groups_create(struct field_groups *groups, const char *name, const json_t *fields,
+                         int64_t *id, struct refusal *why)
+{
+    if (!check_name(name, "a field group's name", MAX_NAME_BYTES, why) ||
+        !check_fields(fields, why) || !check_unused(groups, name, why))
+        return false;
+    if (json_object_size(groups->by_id) >= MAX_FIELD_GROUPS)
+        return refusal_set(why, CODE_LIMIT, "there are %d field groups already; delete some",
+                           MAX_FIELD_GROUPS);
+    *id = numbering_take(&groups->numbering, groups->archive);
+    json_t *group = json_pack("{sI ss so}", "id", (json_int_t)*id, "name", name, "fields",
+                              json_deep_copy(fields));
+    archive_put(groups->archive, KIND_FIELD_GROUP, key_of(*id).text, group);
+    archive_commit(groups->archive);
+    json_object_set_new(groups->by_id, key_of(*id).text, group);
+    return true;
+}
+
+bool field_groups_delete(struct field_groups *groups, int64_t id, struct refusal *why)
+{
+    struct key key = key_of(id);
+
+    if (id >= 1 && id <= BUILT_IN_COUNT)
+        return refusal_set(why, CODE_INVALID, "field group %s is built in", key.text);
+    if (json_object_del(groups->by_id, key.text) != 0)
+        return refusal_set(why, CODE_NOT_FOUND, "there is no field group %s", key.text);
+    archive_put(groups->archive, KIND_FIELD_GROUP, key.text, NULL);
+    archive_commit(groups->archive);
+    return true;
+}

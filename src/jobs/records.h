@@ -1,0 +1,20 @@
+/* Everything that an engine keeps in its state directory. */
+#pragma once
+
+#include "jobs/field_groups.h"
+#include "jobs/groups.h"
+
+#define STATE_DIR_NONE "none"
+
+struct records {
+    struct archive *archive;
+    struct groups *groups;
+    struct field_groups *field_groups;
+};
+
+/*
+ * A NULL directory is the default place, or for a simulated engine none. Call it after giving up
+ * capabilities: a thread that is started before would keep them.
+ */
+struct records *records_open(struct event_base *loop, struct engine *engine, const char *directory);
+void records_close(struct records *records); /* accepts NULL */
