@@ -109,6 +109,10 @@ static int report_failure(const struct feed *feed)
 
 static int print_once(struct feed *feed)
 {
+    /* Until the watch's first interval ends, it shows the readings of a slower one. */
+    if (!feed->link.is_private)
+        clock_sleep_ns(min_i64(feed->source.interval_ns, PENDING_WAIT_NS) + POLL_NS);
+
     json_t *status = await_status(feed, PENDING_WAIT_NS);
     bool has_gpus = count_gpus(status) > 0;
 

@@ -38,10 +38,12 @@ void column_format(const struct column *column, const json_t *gpu, char out[FIGU
 
 const char *gpu_short_name(const json_t *gpu)
 {
-    static const char maker[] = "NVIDIA ";
+    static const char *const brands[] = {"NVIDIA ", "GeForce ", "Quadro "};
     const char *name = member_text(gpu, "name");
 
-    if (strncmp(name, maker, strlen(maker)) == 0)
-        name += strlen(maker);
+    for (size_t i = 0; i < ARRAY_LEN(brands); i++) {
+        if (strncmp(name, brands[i], strlen(brands[i])) == 0)
+            name += strlen(brands[i]);
+    }
     return name[0] != '\0' ? name : MISSING_MARK;
 }

@@ -17,5 +17,5 @@ extern const struct column table_columns[COLUMN_COUNT];
 
 void column_format(const struct column *column, const json_t *gpu, char out[FIGURE_SIZE]);
 
-/* The GPU's name without its maker's. */
+/* The GPU's name without the brands that would crowd out its model. */
 const char *gpu_short_name(const json_t *gpu);

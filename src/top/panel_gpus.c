@@ -120,6 +120,20 @@ void panel_table(struct area area, const json_t *gpus, size_t selected,
     }
 }
 
+/* Names the status in the present gap, once that is wide enough to hold it. */
+static void label_gap(struct area graph, const json_t *gpu, enum measure measure,
+                      const struct history *history)
+{
+    const char *status = member_text(measure_reason(gpu, measure), "status");
+    size_t length = strlen(status);
+
+    for (size_t age = 0; age < length; age++) {
+        if (!isnan(history_at(history, gpu_number(gpu), measure, age)))
+            return;
+    }
+    draw_text(graph, graph.height - 1, graph.width - (int)length, STYLE_FAINT, "%s", status);
+}
+
 static void draw_labelled_graph(struct area area, const json_t *gpu, enum measure measure,
                                 const struct history *history)
 {
@@ -134,11 +148,7 @@ static void draw_labelled_graph(struct area area, const json_t *gpu, enum measur
     draw_graph(graph, gpu, measure, history);
     draw_text(area, row, area.width - VALUE_WIDTH + 1, figure_style(gpu, measure), "%s%s", figure,
               isnan(value) ? "" : measure_unit(measure));
-    if (isnan(history_at(history, gpu_number(gpu), measure, (size_t)graph.width / 2)) &&
-        measure_reason(gpu, measure) != NULL) {
-        const char *status = member_text(measure_reason(gpu, measure), "status");
-        draw_text(graph, row, graph.width - (int)strlen(status), STYLE_FAINT, "%s", status);
-    }
+    label_gap(graph, gpu, measure, history);
 }
 
 void panel_graphs(struct area area, const json_t *gpu, const struct history *history)

@@ -8,7 +8,7 @@
 
 enum {
     MOST_GRAPH_HEIGHT = 4,
-    LIST_ROWS = 3, /* a list yields to the graphs only beyond these */
+    LIST_ROWS = 4, /* a list yields to the graphs only beyond these */
 };
 
 struct top {

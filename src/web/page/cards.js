@@ -34,7 +34,8 @@ function processRows(processes, showsNames) {
 function explain(subject, reason, names) {
   const needsSampling = reason.status === "no_permission" && reason.layer === "engine";
   const text = needsSampling
-    ? `this page never starts counter sampling. Add ${names.join(", ")} to the counters file.`
+    ? "this page never starts counter sampling. " +
+      `Add ${names.join(", ")} to the counters file, and it shows what this GPU offers.`
     : `${reason.text}. ${reason.remedy}`;
   return element("li", "", element("b", "", subject), ` missing (${reason.status}): ${text}`);
 }

@@ -2,7 +2,7 @@
 import { element } from "./dom.js";
 import { groupMissing } from "./measures.js";
 
-const MOST_NAMED_FIELDS = 3;
+const MOST_NAMED_FIELDS = 6;
 const MOST_EVENTS = 20;
 const LEVELS = ["failed", "warning", "faint"];
 
@@ -37,7 +37,7 @@ export function findingRows(status) {
   return findings
     .sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level))
     .map(({ level, gpus, text, remedy }) =>
-      element("li", "", element("b", level, gpus ? `GPU ${gpus.join(", ")} ` : "Driver "),
+      element("li", "", element("b", level, gpus ? `GPU ${gpus.join(", ")}: ` : "Driver: "),
               element("bdi", "", text), element("p", "", remedy ?? "")));
 }
 

@@ -1,0 +1,138 @@
+"""warpgauge top, in tmux and in a pipe."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import PROGRAM, UTIL, run, wait_for
+from terminal import Terminal
+
+BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
+        "processes": [{"pid": 4242, "name": "trainer", "memory_mib": 2000}]}
+HOSTILE = {"profile": "h100", "load": "tensor", "name": "%s\x1b[2J\u65e5\u672c\u8a9e" * 3,
+           "processes": [{"pid": 5, "name": "\x1b]2;owned\x07%n\n\u202e\u65e5\x9b31m!"}]}
+COLOUR = re.compile(r"\x1b\[(?:\d+;)*3[0-7][;m]")
+BARS = "\u2581-\u2588"
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    with Terminal(tmp_path) as opened:
+        yield opened
+
+
+def matches(pattern):
+    return lambda screen: re.search(pattern, screen, re.M)
+
+
+def busy_row(gpu):
+    return matches(rf"^[ >]{gpu} +H100.* 98% +94% +92% +23% .* 2\.0/80 +650/700 +\d+C \d+ power")
+
+
+def test_eight_gpus_fit_80_by_24(terminal, make_world):
+    terminal.run(PROGRAM, "top", "--simulate", make_world([{**BUSY, "count": 8}]).path)
+    terminal.until(*map(busy_row, range(8)), "SIMULATED", "limited by the power limit", "q quit",
+                   matches(r"pid 4242 +2000 MiB  trainer"), matches(rf"^SM +[{BARS}]{{2,}} 94%"))
+    assert COLOUR.search(terminal.screen("-e"))
+    terminal.press(*["Down"] * 9, "Up")
+    terminal.until(matches("^>6 "), " GPU 6 H100")
+
+
+def test_it_follows_resizes(terminal, make_world):
+    terminal.run(PROGRAM, "top", "--simulate", make_world([{**BUSY, "count": 8}]).path)
+    assert "SM HISTORY" not in terminal.until(busy_row(7))
+    terminal.resize(140, 40)
+    terminal.until("SM HISTORY", "H100 80GB HBM3  ", lambda screen: screen.count("trainer") == 8)
+    terminal.resize(2, 2)
+    terminal.until(matches(r"\Awa$"))
+    terminal.resize(40, 6)
+    terminal.press(*["Down"] * 7)
+    terminal.until(matches(r"^>7 .* 98% +94%"), "q quit")
+    terminal.resize(80, 24)
+    terminal.until(*map(busy_row, range(8)))
+
+
+def test_no_color_and_an_ascii_locale(terminal, make_world):
+    world = make_world([BUSY, HOSTILE])
+    terminal.run("env", "NO_COLOR=1", "LC_ALL=C", PROGRAM, "top", "--simulate", world.path)
+    assert terminal.until(busy_row(0), matches(r"^SM +[*#]+ 94%"), "owned").isascii()
+    assert not COLOUR.search(terminal.screen("-e"))
+
+
+def test_names_stay_text(terminal, make_world):
+    terminal.run(PROGRAM, "top", "--simulate", make_world([HOSTILE, BUSY]).path)
+    screen = terminal.until(busy_row(1), matches(r"pid 5 +-  \?\]2;owned\?%n\?\?\u65e5\?+31m!$"),
+                            matches(r"^>0  %s\?\[2J\u65e5\u672c\u8a9e +98% +94%.* none$"))
+    assert "\u202e" not in screen and "owned" not in terminal.state("pane_title")
+
+
+def test_what_is_missing_has_a_reason_and_a_remedy(terminal):
+    terminal.run(PROGRAM, "top", "--simulate", "k80")
+    terminal.until(matches(r"^>0  Tesla K80 +\d+% +- +- +- +- +- "), matches(r"^SM +unsupported -"),
+                   "GPU 0,1: SM, Tensor")
+    terminal.press("w")
+    terminal.until("No setting or library adds profiling")
+
+
+def test_a_pause_is_a_gap_in_the_history(terminal, serve):
+    engine = serve([BUSY])
+    terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "500ms")
+    terminal.until(busy_row(0))
+    assert engine.command("pause").returncode == 0
+    terminal.until(matches(r"^>0 .* 98% +- +- +- "), "missing (paused)")
+    assert engine.command("resume").returncode == 0
+    terminal.until(busy_row(0), matches(rf"^SM +[{BARS}]+ +[{BARS}]+ 94%"))
+
+
+def test_it_outlives_the_engine_and_finds_the_next(terminal, serve):
+    engine = serve([BUSY])
+    terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "500ms")
+    terminal.until(busy_row(0), "trainer")
+    engine.stop()
+    screen = terminal.until("No readings: no engine is running", matches(r"^>0  H100.*( +-){11}$"))
+    assert "trainer" not in screen
+    serve(engine.world, "--socket", engine.socket)
+    assert "No readings" not in terminal.until(busy_row(0))
+
+
+@pytest.mark.parametrize("ending", ["q", "C-c", "SIGTERM"])
+def test_the_terminal_is_restored(terminal, tmp_path, ending):
+    terminal.type(f"cd {tmp_path}; stty -g > before; {PROGRAM} top --simulate h100")
+    terminal.until("q quit")
+    if ending == "SIGTERM":
+        shell = terminal.state("pane_pid")
+        os.kill(int(Path(f"/proc/{shell}/task/{shell}/children").read_text()), signal.SIGTERM)
+    else:
+        terminal.press(ending)
+    wait_for(lambda: terminal.state("alternate_on") == "0")
+    terminal.type("stty -g | cmp - before && echo same=$?")
+    terminal.until("same=0")
+    assert terminal.state("cursor_flag") == "1"
+
+
+def test_a_dumb_terminal_gets_the_plain_table(terminal):
+    terminal.run("env", "TERM=dumb", PROGRAM, "top", "--simulate", "k80")
+    terminal.until("PROCESSES", "1   simulated Tesla K80")
+
+
+def test_a_pipe_gets_one_plain_table(make_world):
+    world = make_world([BUSY, HOSTILE, {"profile": "rtx-4080"}])
+    done = run("top", "--simulate", world.path, env={"LC_ALL": "C"})
+    titles, busy, hostile, idle = done.stdout.splitlines()
+    assert done.returncode == 0 and all(line.isprintable() for line in (busy, hostile))
+    assert titles.split()[:5] == ["GPU", "DATA", "NAME", "UTIL", "SM"]
+    assert re.fullmatch(r"0 +simulated H100.* 98% +94% +92% +23% .* power trainer\[4242\]", busy)
+    assert hostile.index("98%") == busy.index("98%")
+    assert re.search(r" 0% +0% +0% +0% +\S+ +- .* idle none$", idle)
+    assert "GPU 2: NVLink missing (unsupported)" in done.stderr
+
+
+def test_gpus_can_be_chosen(serve):
+    engine = serve([{**BUSY, "count": 3}], fields=[UTIL])
+    rows = engine.command("top", "--gpu", "2,0").stdout.splitlines()[1:]
+    assert [row.split()[0] for row in rows] == ["0", "2"]
+    wrong = engine.command("top", "--gpu", "7")
+    assert (wrong.returncode, wrong.stdout) == (1, "") and 'no GPU "7"' in wrong.stderr
