@@ -82,5 +82,6 @@ bool status_is_pending(const json_t *status)
         if (gpu_is_pending(json_array_get(gpus, i)))
             return true;
     }
-    return member_is(reason, "status", "pending");
+    /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
+    return reason == NULL ? json_array_size(gpus) == 0 : member_is(reason, "status", "pending");
 }
