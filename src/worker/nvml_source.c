@@ -11,6 +11,18 @@ struct nvml_lane {
     struct device_reader *reader;
 };
 
+/* After an error the link is kept, so that its fields give a value or their own reason. */
+static bool may_be_up(struct nvml_device *device, unsigned link)
+{
+    struct reason why;
+    int up = 0;
+    int result = NVML(nvmlDeviceGetNvLinkState, (device, link, &up));
+
+    if (result == NVML_OK)
+        return up != 0;
+    return result != NVML_INVALID_ARGUMENT && nvml_check(result, &why) != STATUS_UNSUPPORTED;
+}
+
 static enum status identify(struct nvml_device *device, struct identity *gpu, struct reason *why)
 {
     struct nvml_pci_info pci = {0};
@@ -26,8 +38,7 @@ static enum status identify(struct nvml_device *device, struct identity *gpu, st
     if (NVML(nvmlDeviceGetArchitecture, (device, &gpu->architecture)) != NVML_OK)
         gpu->architecture = UINT_MAX;
     for (unsigned link = 0; link < MAX_LINKS; link++) {
-        int up = 0;
-        if (NVML(nvmlDeviceGetNvLinkState, (device, link, &up)) == NVML_OK && up)
+        if (may_be_up(device, link))
             gpu->links_up |= 1U << link;
     }
     return STATUS_OK;

@@ -197,6 +197,13 @@ def test_link_rates_are_gauges_in_exact_units_and_never_dead(serve):
     assert all(f"# TYPE {field} gauge" in page.text for field in fields)
 
 
+def test_a_passing_error_does_not_hide_a_link_for_good(serve):
+    field = "DCGM_FI_PROF_NVLINK_TX_BYTES_PER_LINK"
+    fault = {"kind": "error", "call": "nvmlDeviceGetNvLinkState", "count": 1}
+    engine = serve({"gpus": gpus("gpm"), "faults": [fault]}, *FAST, fields=[field])
+    assert len(engine.until(lambda page: page.rows(field)).rows(field)) == 18
+
+
 def test_unified_memory_leaves_out_the_framebuffer_and_says_why(serve):
     calls = ["nvmlDeviceGetMemoryInfo", "nvmlDeviceGetMemoryInfo_v2"]
     engine = serve(gpus("gpm", unsupported=calls), fields=[*FIELDS, "DCGM_FI_DEV_FB_USED"])

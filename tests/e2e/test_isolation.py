@@ -35,7 +35,8 @@ def break_gpu_1(folder, source, kind, lock, every_call):
         witness.until(lambda page: page.value(field, 1) is None)
         expired = time.time() - begun
         assert_on_time(expired < 3.5, f"its values expired in {expired} s")
-        fault = wait_for(lambda: events(engine, 1, "fault"))[0]
+        fault = wait_for(lambda: [event for event in events(engine, 1, "fault")
+                                  if (event["source"] == "pm") == (source == "pm")])[0]
         assert every_call or CALLS[source] in fault["text"]
 
         page = witness.until(lambda page: witness.is_whole(page, OTHERS) and all(
