@@ -26,6 +26,7 @@ static const struct command {
     {"report", report_main, "Summarise a capture, and export it as CSV, a trace or a page"},
     {"selftest", selftest_main, "Run known loads and check the readings against them"},
     {RUNNER_COMMAND, runner_main, NULL},
+    {"fields", fields_main, NULL},
     {WORKER_COMMAND, worker_main, NULL},
 };
 

@@ -7,16 +7,25 @@
 #define JUNK UINT64_C(0x7ffffffffffffff2)
 
 enum {
+    FIELD_FIRST_ECC_TOTAL = 3,
     FIELD_RETIRED_SBE = 29,
     FIELD_RETIRED_DBE = 30,
+    FIELD_FLIT_ERRORS = 32, /* of link 0, as are the next three */
+    FIELD_DATA_ERRORS = 39,
+    FIELD_LINK_REPLAYS = 46,
+    FIELD_LINK_RECOVERIES = 53,
     FIELD_LINK_COUNT = 91,
     FIELD_PCIE_REPLAYS = 94,
+    FIELD_FIRST_AFTER_470 = 161,
     FIELD_RECOVERY_ACTION = 230,
+    LINKS_WITH_FIELDS = 6,
     MEMORY_COOLER_BY_C = 4,
 };
 
 enum source {
     ZERO,
+    ONE,
+    LEVEL,
     TOTAL,
     LINK_TOTAL, /* the scope is one link, or UINT_MAX for all */
     MEMORY_TEMPERATURE,
@@ -35,12 +44,16 @@ static const struct field {
     {                                              \
         first, last, features, as, ZERO, Q_UTIL, 0 \
     }
-    COUNT(3, 6, HAS_ECC, NVML_AS_ULONGLONG),
+    {1, 2, HAS_ECC, NVML_AS_UINT, ONE, Q_UTIL, 1},
+    COUNT(FIELD_FIRST_ECC_TOTAL, 6, HAS_ECC, NVML_AS_ULONGLONG),
     COUNT(FIELD_RETIRED_SBE, 31, HAS_RETIRED_PAGES, NVML_AS_UINT),
     COUNT(32, 59, HAS_NVLINK, NVML_AS_ULONGLONG), /* link errors */
-    COUNT(76, 79, 0, NVML_AS_ULONGLONG),          /* time held back for other causes */
+    COUNT(76, 81, 0, NVML_AS_ULONGLONG),          /* time held back for other causes */
     COUNT(FIELD_PCIE_REPLAYS, FIELD_PCIE_REPLAYS, 0, NVML_AS_UINT),
     COUNT(142, 145, HAS_REMAPPED_ROWS, NVML_AS_UINT),
+    COUNT(160, 163, HAS_NVLINK, NVML_AS_ULONGLONG), /* more link errors */
+    COUNT(173, 173, 0, NVML_AS_UINT),               /* corrected PCIe errors */
+    COUNT(270, 271, 0, NVML_AS_ULONGLONG),          /* time held back by the hardware */
     COUNT(FIELD_RECOVERY_ACTION, FIELD_RECOVERY_ACTION, 0, NVML_AS_UINT),
     {74, 74, 0, NVML_AS_ULONGLONG, TOTAL, Q_POWER_CAPPED, 1e9},
     {75, 75, 0, NVML_AS_ULONGLONG, TOTAL, Q_OVERHEATED, 1e9},
@@ -49,6 +62,8 @@ static const struct field {
     {FIELD_LINK_COUNT, FIELD_LINK_COUNT, HAS_NVLINK, NVML_AS_UINT, LINK_COUNT, Q_UTIL, 1},
     {138, 138, HAS_NVLINK, NVML_AS_ULONGLONG, LINK_TOTAL, Q_NVLINK_TX, 1.0 / 1024},
     {139, 139, HAS_NVLINK, NVML_AS_ULONGLONG, LINK_TOTAL, Q_NVLINK_RX, 1.0 / 1024},
+    {186, 186, 0, NVML_AS_UINT, LEVEL, Q_POWER_W, 1e3},
+    {269, 269, 0, NVML_AS_ULONGLONG, TOTAL, Q_OVERHEATED, 1e9},
 };
 
 static const struct field *find_field(unsigned id)
@@ -66,6 +81,10 @@ static double measure(const struct gpu *gpu, const struct field *field, unsigned
     double level = timeline_level(&gpu->timeline, now_ns).of[field->quantity];
 
     switch (field->source) {
+    case ONE:
+        return 1;
+    case LEVEL:
+        return level * field->scale;
     case TOTAL:
         return total;
     case LINK_TOTAL:
@@ -90,7 +109,7 @@ static int read_field(const struct gpu *gpu, unsigned id, unsigned scope, uint64
         }
     }
     if (field == NULL || !gpu_has(gpu, field->needs) ||
-        (id == FIELD_RECOVERY_ACTION && nvml_world()->driver == OLD_DRIVER))
+        (id >= FIELD_FIRST_AFTER_470 && nvml_world()->driver == OLD_DRIVER))
         return NVML_NOT_SUPPORTED;
     if (field->source == LINK_TOTAL && scope != UINT_MAX && scope >= gpu_profile(gpu)->nvlinks)
         return NVML_INVALID_ARGUMENT;
@@ -148,4 +167,37 @@ int nvmlDeviceGetRetiredPages(struct nvml_device *device, int cause, unsigned *c
     for (unsigned i = 0; i < pages; i++)
         addresses[i] = (uint64_t)(i + 1) << 16;
     return NVML_OK;
+}
+
+/* Every error that a scenario sets is in device memory. */
+int nvmlDeviceGetMemoryErrorCounter(struct nvml_device *device, int kind, int span, int place,
+                                    uint64_t *count)
+{
+    ENTER_DEVICE(device, count && (unsigned)kind <= 1 && (unsigned)span <= 1 &&
+                             (unsigned)place <= NVML_IN_SRAM);
+    unsigned total = FIELD_FIRST_ECC_TOTAL + (unsigned)(2 * span + kind);
+    bool merged = profile_of(device)->architecture >= NVML_ARCH_TURING;
+
+    if (place != NVML_IN_DRAM && (merged ? place != NVML_IN_SRAM : place > NVML_IN_TEXTURE))
+        return NVML_NOT_SUPPORTED;
+    RETURN_IF_REFUSED(read_field(gpu_of(device), total, 0, count));
+    if (place != NVML_IN_DRAM)
+        *count = 0;
+    return NVML_OK;
+}
+
+int nvmlDeviceGetNvLinkErrorCounter(struct nvml_device *device, unsigned link, int kind,
+                                    uint64_t *count)
+{
+    static const unsigned first_ids[] = {FIELD_LINK_REPLAYS, FIELD_LINK_RECOVERIES,
+                                         FIELD_FLIT_ERRORS, FIELD_DATA_ERRORS};
+
+    ENTER_DEVICE(device, count && (size_t)kind < ARRAY_LEN(first_ids));
+    if (!gpu_has(gpu_of(device), HAS_NVLINK))
+        return NVML_NOT_SUPPORTED;
+    if (link >= profile_of(device)->nvlinks)
+        return NVML_INVALID_ARGUMENT;
+    *count = 0;
+    return link < LINKS_WITH_FIELDS ? read_field(gpu_of(device), first_ids[kind] + link, 0, count)
+                                    : NVML_OK;
 }

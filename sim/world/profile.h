@@ -17,6 +17,7 @@ enum feature {
     HAS_SERIAL = 1 << 5,
     HAS_GPM = 1 << 6,
     HAS_NVLINK = 1 << 7,
+    HAS_FAN = 1 << 12,
 };
 
 struct profile {
@@ -29,7 +30,8 @@ struct profile {
     unsigned sm_count, warps_per_sm, nvlinks;
     unsigned sm_mhz, idle_sm_mhz, memory_mhz;
     unsigned memory_mib, reserved_mib;
-    double idle_w, limit_w;
+    unsigned bar1_mib, pcie_generation, capability; /* 10 x major + minor */
+    double idle_w, lowest_limit_w, limit_w;
     const char *vbios, *inforom_image;
     const char *inforom[3]; /* OEM, ECC and power; NULL if absent */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 int serve_main(int count, char **arguments);
+int fields_main(int count, char **arguments);
 int doctor_main(int count, char **arguments);
 int top_main(int count, char **arguments);
 int pause_main(int count, char **arguments);

@@ -65,8 +65,21 @@ static void list_peers(const struct gpu *gpu, struct request *request)
         bool fit = peer != NULL && peer != gpu && !peer->isolated[WORKER_NVML] &&
                    peer->monitor.lanes[SOURCE_NVML].has_opened &&
                    monitor_obstacle(&peer->monitor, SOURCE_NVML) == NULL;
-        request->peers[id] = (int16_t)(fit ? (int)peer->monitor.identity.index : -1);
+        bool opening = peer != NULL && !peer->monitor.lanes[SOURCE_NVML].has_opened &&
+                       monitor_obstacle(&peer->monitor, SOURCE_NVML) == NULL;
+        request->peers[id] = (int16_t)(fit       ? (int)peer->monitor.identity.index
+                                       : opening ? PEER_OPENING
+                                                 : PEER_UNFIT);
     }
+}
+
+static bool asks_about_peers(const struct request *request)
+{
+    for (size_t i = 0; i < request->field_count; i++) {
+        if (request->fields[i] == FIELD_EXP_P2P || request->fields[i] == FIELD_NVLINK_PEERS)
+            return true;
+    }
+    return false;
 }
 
 static void drive_lane(struct gpu *gpu, enum source source, int64_t now_ns)
@@ -80,7 +93,7 @@ static void drive_lane(struct gpu *gpu, enum source source, int64_t now_ns)
             continue;
         }
         request.lane = lane_number(gpu->id, source);
-        if (request.field_count > 0 && request.fields[request.field_count - 1] == FIELD_EXP_P2P)
+        if (asks_about_peers(&request))
             list_peers(gpu, &request);
         supervisor_send(gpu, source, &request);
     }

@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    FIRST_LINK_FIELD = 1040
-};
-
 const struct view_entry *view_find(const struct view *view, unsigned field_id)
 {
     for (size_t i = 0; i < view->count; i++) {
@@ -22,10 +18,15 @@ const struct view_entry *view_find(const struct view *view, unsigned field_id)
     return NULL;
 }
 
-/* Each link has a field of its own too, sent and received in turn. */
-static unsigned link_field_id(const struct field *field, unsigned link)
+static struct reading link_reading(const struct page_gpu *gpu, const struct field *field,
+                                   unsigned link)
 {
-    return FIRST_LINK_FIELD + 2 * link + (field->gpm_id != field_by_id(FIRST_LINK_FIELD)->gpm_id);
+    const struct field *holder = field_of_link(field, link);
+    struct reading reading = view_find(gpu->view, holder->id)->reading;
+
+    if (holder == field)
+        reading.value.real = (double)(reading.value.integer >> link & 1);
+    return reading;
 }
 
 size_t page_helper_fields(const struct field *field, const struct field **out)
@@ -34,7 +35,7 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
     size_t count = 0;
 
     for (; count < field->links; count++)
-        out[count] = field_by_id(link_field_id(field, (unsigned)count));
+        out[count] = field_of_link(field, (unsigned)count);
     if (field->id == FIELD_EXP_CLOCK_EVENTS)
         out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
     if (field->id == FIELD_EXP_HEALTH) {
@@ -58,7 +59,7 @@ struct reading page_reading(const struct page_gpu *gpu, size_t row)
                                 SOURCE_COUNT,
                                 0,
                                 {0}};
-    return view_find(gpu->view, link_field_id(field, (unsigned)__builtin_ctz(links_up)))->reading;
+    return link_reading(gpu, field, (unsigned)__builtin_ctz(links_up));
 }
 
 static void format_value(const struct field *field, const struct reading *reading, char *text,
@@ -66,6 +67,8 @@ static void format_value(const struct field *field, const struct reading *readin
 {
     if (field->type == TYPE_TEXT)
         text_copy(text, size, reading->value.text);
+    else if (field->nvml.call == CALL_ERROR_RATE)
+        snprintf(text, size, "%g", reading->value.real);
     else if (field->type == TYPE_REAL)
         snprintf(text, size, "%f", reading->value.real);
     else if (field->kind == KIND_MEAN)
@@ -153,12 +156,12 @@ static void render_links(struct page *page, const struct page_gpu *gpu, const st
                          struct family *family)
 {
     for (unsigned link = 0; link < field->links; link++) {
-        const struct reading *reading = &view_find(gpu->view, link_field_id(field, link))->reading;
-        if ((gpu->gpu->monitor.identity.links_up >> link & 1) == 0 || reading->status != STATUS_OK)
+        struct reading reading = link_reading(gpu, field, link);
+        if ((gpu->gpu->monitor.identity.links_up >> link & 1) == 0 || reading.status != STATUS_OK)
             continue;
         labels_add_number(page_scratch(page), "nvlink", link + 1);
         add_place(page, gpu->gpu, true, &page->scratch);
-        family_row(family, &page->scratch, NULL, "%.0f", reading->value.real);
+        family_row(family, &page->scratch, NULL, "%.0f", reading.value.real);
     }
 }
 

@@ -7,6 +7,7 @@
 /* The fields that code refers to by id. Ids are DCGM's. */
 enum field_id {
     FIELD_DRIVER_VERSION = 1,
+    FIELD_NVLINK_PEERS = 64,
     FIELD_SM_CLOCK = 100,
     FIELD_MEMORY_CLOCK = 101,
     FIELD_CLOCK_EVENTS = 112,
@@ -33,6 +34,7 @@ enum field_id {
     FIELD_HMMA = 1014,
     FIELD_DFMA = 1015,
     FIELD_INTEGER = 1016,
+    FIELD_LINKS_UP = 1508,
     FIELD_RECOVERY_ACTION = 1523,
     FIELD_PROCESSES = 9000, /* ours; see processes.h */
     FIELD_EXP_CLOCK_EVENTS = 9001,
@@ -77,6 +79,10 @@ const struct field *field_at(size_t index);
 size_t field_index(const struct field *field);
 
 const struct field *field_by_id(unsigned id); /* NULL if there is none */
+
+/* For a field with `links`: the one that holds a link's value, or itself if it is a mask of links.
+ */
+const struct field *field_of_link(const struct field *field, unsigned link);
 
 enum {
     FIELD_NAME_SIZE = 160

@@ -7,7 +7,6 @@
 
 enum {
     MAX_GPUS = 128,
-    MAX_LINKS = 18,
     REQUEST_MAX_FIELDS = 768,
     REPLY_MAX_MEASUREMENTS = 48,
     REPLY_MAX_XIDS = 256,
@@ -80,6 +79,11 @@ enum request_kind {
     REQUEST_DEFINE, /* names the catalog field fields[0]; it gets no reply */
 };
 
+enum {
+    PEER_UNFIT = -1,
+    PEER_OPENING = -2,
+};
+
 struct request {
     enum request_kind kind;
     unsigned lane;
@@ -88,7 +92,7 @@ struct request {
     struct pm_options pm;
     bool rotate;      /* pm: move on to the next set afterwards */
     bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
-    int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or -1 */
+    int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */
     char catalog_name[FIELD_NAME_SIZE];
     size_t field_count;
     uint16_t fields[REQUEST_MAX_FIELDS];

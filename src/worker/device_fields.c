@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "fields/field.h"
+#include "worker/device_batch.h"
 #include "worker/device_fields_calls.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@
 
 /* What earlier rounds found out about one field. */
 struct history {
-    bool settled; /* `last` is the answer for good */
+    int64_t holds_until_ns; /* `last` is the answer until then */
     bool had_value;
     struct measurement last;
     int64_t totals[2], totals_at_ns; /* of a rate; the time is 0 if there are none */
@@ -30,6 +31,7 @@ struct task {
 
 struct round {
     struct nvml_device *device;
+    int64_t now_ns;
     struct task *tasks;
     size_t count;
     const struct reason *fatal; /* once set, further calls are useless and may hang */
@@ -51,30 +53,14 @@ void device_reader_free(struct device_reader *reader)
     free(reader);
 }
 
-/* Both forms, because a double cannot hold every count exactly. */
-struct number {
-    int64_t integer;
-    double real;
-};
-
-static struct number from_unsigned(uint64_t value)
-{
-    return (struct number){value > INT64_MAX ? INT64_MAX : (int64_t)value, (double)value};
-}
-
-static struct number from_real(double value)
-{
-    return (struct number){fabs(value) < (double)INT64_MAX ? (int64_t)value : INT64_MAX, value};
-}
-
-static void set_number(struct task *task, struct number number)
+static void set_within(struct task *task, struct number number, double lowest)
 {
     const struct field *field = task->field;
 
     if (field->scale != 0)
         number = from_real(number.real * field->scale);
     if (!isfinite(number.real) ||
-        (field->limit != 0 && (number.real < 0 || number.real > field->limit))) {
+        (field->limit != 0 && (number.real < lowest || number.real > field->limit))) {
         reason_set(&task->out->why, STATUS_IMPLAUSIBLE,
                    "the driver gave a value that cannot be true for this field");
         return;
@@ -84,64 +70,40 @@ static void set_number(struct task *task, struct number number)
     task->out->value.real = number.real;
 }
 
+static void set_number(struct task *task, struct number number)
+{
+    set_within(task, number, 0);
+}
+
 static void finish(struct round *round, struct task *task)
 {
     enum status status = task->out->why.status;
+    int64_t lifetime_ns = device_call_lifetime_ns(task->field->nvml.call);
 
     task->done = true;
     if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER)
         round->fatal = &task->out->why;
     if (status == STATUS_OK)
         task->history->had_value = true;
-    if (status == STATUS_UNSUPPORTED || (status == STATUS_OK && task->field->type == TYPE_TEXT)) {
-        task->history->settled = true;
+    if (status == STATUS_UNSUPPORTED || (status == STATUS_OK && lifetime_ns != 0)) {
+        bool for_good = status == STATUS_UNSUPPORTED || lifetime_ns == NEVER;
+        task->history->holds_until_ns = for_good ? NEVER : round->now_ns + lifetime_ns;
         task->history->last = *task->out;
     }
 }
 
-static bool decode_entry(const struct nvml_field_value *entry, struct number *out,
-                         struct reason *why)
+static void take_value(struct task *task, const struct batch *batch)
 {
-    if (nvml_check(entry->result, why) != STATUS_OK) {
-        /* This is how a driver that is older than the field may answer. */
-        if (entry->result == NVML_INVALID_ARGUMENT)
-            why->status = STATUS_UNSUPPORTED;
-        return false;
-    }
-    switch (entry->type) {
-    case NVML_AS_DOUBLE:
-        *out = from_real(entry->value.as_double);
-        return true;
-    case NVML_AS_UINT:
-        *out = from_unsigned(entry->value.as_uint);
-        return true;
-    case NVML_AS_ULONG:
-    case NVML_AS_ULONGLONG:
-        *out = from_unsigned(entry->value.as_uint64);
-        return true;
-    case NVML_AS_LONGLONG:
-        *out = (struct number){entry->value.as_int64, (double)entry->value.as_int64};
-        return true;
-    case NVML_AS_INT:
-        *out = from_real(entry->value.as_int);
-        return true;
-    case NVML_AS_USHORT:
-        *out = from_unsigned(entry->value.as_ushort);
-        return true;
-    default:
-        reason_set(why, STATUS_ERROR, "the driver gave a value of an unknown type");
-        return false;
-    }
-}
-
-static void take_value(struct task *task, const struct nvml_field_value *entry)
-{
+    struct nvml_recipe recipe = task->field->nvml;
     struct reason *why = &task->out->why;
     struct number number;
 
-    if (!decode_entry(entry, &number, why))
+    if (!batch_get(batch, recipe.argument, recipe.part, &number, why))
         return;
-    if (task->field->nvml.call != CALL_SENSOR || number.real != 0)
+    if (recipe.call == CALL_ERROR_RATE && number.integer >= 0 && number.real < UINT32_MAX)
+        number = from_real((double)(number.integer >> 8 & 0xf) /
+                           pow(10, (double)(number.integer & 0xff)));
+    if (recipe.call != CALL_SENSOR || number.real != 0)
         set_number(task, number);
     else if (task->history->had_value)
         reason_set(why, STATUS_IMPLAUSIBLE, "the sensor gave no reading");
@@ -149,17 +111,46 @@ static void take_value(struct task *task, const struct nvml_field_value *entry)
         reason_set(why, STATUS_UNSUPPORTED, "this GPU has no such sensor");
 }
 
-static void take_rate(struct task *task, const struct nvml_field_value entries[2], int64_t now_ns)
+static void take_link_sum(struct task *task, const struct batch *batch)
 {
+    struct reason *why = &task->out->why;
+    double sum = 0;
+    bool any = false;
+
+    for (int link = 0; link < MAX_LINKS; link++) {
+        struct number number;
+        if (batch_get(batch, task->field->nvml.argument, link, &number, why)) {
+            sum += number.real;
+            any = true;
+        } else if (why->status != STATUS_UNSUPPORTED) {
+            return;
+        }
+    }
+    if (any) {
+        *why = (struct reason){0};
+        set_number(task, from_real(sum));
+    }
+}
+
+static const struct {
+    enum link_way way;
+    unsigned id;
+} link_totals[] = {{WAY_SENT, NVML_VALUE_LINK_SENT}, {WAY_RECEIVED, NVML_VALUE_LINK_RECEIVED}};
+
+static void take_rate(struct task *task, const struct batch *batch)
+{
+    struct nvml_recipe recipe = task->field->nvml;
     struct history *history = task->history;
     int64_t earlier_ns = history->totals_at_ns;
-    bool comparable = earlier_ns != 0 && now_ns > earlier_ns;
+    bool comparable = earlier_ns != 0 && batch->read_ns > earlier_ns;
     double kib = 0;
 
     history->totals_at_ns = 0;
-    for (size_t i = 0; i < ARRAY_LEN(history->totals); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
         struct number total;
-        if (!decode_entry(&entries[i], &total, &task->out->why))
+        if ((recipe.argument & link_totals[i].way) == 0)
+            continue;
+        if (!batch_get(batch, link_totals[i].id, recipe.part, &total, &task->out->why))
             return;
         if (total.integer < 0 || total.integer == INT64_MAX) {
             set_number(task, from_real(NAN));
@@ -169,77 +160,91 @@ static void take_rate(struct task *task, const struct nvml_field_value entries[2
         kib += (double)(total.integer - history->totals[i]);
         history->totals[i] = total.integer;
     }
-    history->totals_at_ns = now_ns;
+    history->totals_at_ns = batch->read_ns;
     if (comparable)
-        set_number(task, from_real(kib / to_seconds(now_ns - earlier_ns) / 1000));
+        set_number(task, from_real(kib / to_seconds(batch->read_ns - earlier_ns) / 1000));
     else
         reason_set(&task->out->why, STATUS_PENDING, "a rate needs two readings of its totals");
 }
 
-static unsigned entries_needed(const struct task *task)
+static bool is_batched(const struct task *task)
 {
-    enum nvml_call call = task->field->nvml.call;
-
-    if (call == CALL_THROUGHPUT)
-        return 2;
-    return call == CALL_VALUE || call == CALL_SENSOR ? 1 : 0;
+    return !task->done && task->field->nvml.call <= CALL_THROUGHPUT;
 }
 
-static int list_entries(const struct round *round, struct nvml_field_value *entries)
+static void add_entries(struct batch *batch, struct nvml_recipe recipe)
 {
-    int count = 0;
-
-    for (size_t i = 0; i < round->count; i++) {
-        struct nvml_recipe recipe = round->tasks[i].field->nvml;
-        /* The preset result keeps an entry that the driver skips from reading as 0. */
-        for (unsigned n = 0; n < entries_needed(&round->tasks[i]); n++)
-            entries[count++] = (struct nvml_field_value){
-                .id = recipe.argument + n, .scope = (unsigned)recipe.part, .result = NVML_UNKNOWN};
+    if (recipe.call == CALL_THROUGHPUT) {
+        for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
+            if (recipe.argument & link_totals[i].way)
+                batch_add(batch, link_totals[i].id, recipe.part);
+        }
+    } else if (recipe.call == CALL_LINK_SUM) {
+        for (int link = 0; link < MAX_LINKS; link++)
+            batch_add(batch, recipe.argument, link);
+    } else {
+        batch_add(batch, recipe.argument, recipe.part);
     }
-    return count;
 }
 
 static void read_batch(struct round *round)
 {
-    struct nvml_field_value *entries = xcalloc(2 * round->count, sizeof(*entries));
-    int count = list_entries(round, entries);
-    int result = count ? NVML(nvmlDeviceGetFieldValues, (round->device, count, entries)) : NVML_OK;
-    int64_t now_ns = clock_now_ns();
-    const struct nvml_field_value *next = entries;
+    struct task *end = round->tasks + round->count;
+    struct batch batch = {0};
 
-    for (size_t i = 0; i < round->count; i++) {
-        struct task *task = &round->tasks[i];
-        if (entries_needed(task) == 0)
+    for (struct task *task = round->tasks; task < end; task++) {
+        if (!is_batched(task))
             continue;
-        if (nvml_check(result, &task->out->why) != STATUS_OK)
-            task->history->totals_at_ns = 0;
-        else if (task->field->nvml.call == CALL_THROUGHPUT)
-            take_rate(task, next, now_ns);
+        if (task->history->had_value ||
+            batch_id_is_known(task->field->nvml.argument, &task->out->why))
+            add_entries(&batch, task->field->nvml);
         else
-            take_value(task, next);
-        next += entries_needed(task);
+            finish(round, task);
+    }
+    batch_read(&batch, round->device);
+    for (struct task *task = round->tasks; task < end; task++) {
+        if (!is_batched(task))
+            continue;
+        if (task->field->nvml.call == CALL_THROUGHPUT)
+            take_rate(task, &batch);
+        else if (task->field->nvml.call == CALL_LINK_SUM)
+            take_link_sum(task, &batch);
+        else
+            take_value(task, &batch);
         finish(round, task);
     }
-    free(entries);
+    batch_clear(&batch);
+}
+
+static bool is_by_link(struct nvml_recipe recipe)
+{
+    return recipe.call == CALL_LINK_ERRORS || recipe.call == CALL_LINKS_UP;
 }
 
 static void take_answer(struct task *task, const struct device_answer *answer)
 {
+    const struct field *field = task->field;
+    size_t part = is_by_link(field->nvml) ? 0 : (uint8_t)field->nvml.part;
     struct reason *why = &task->out->why;
 
     *why = answer->why;
     if (why->status != STATUS_OK)
         return;
-    if (task->field->nvml.part >= answer->part_count) {
-        reason_set(why, STATUS_UNSUPPORTED, "this driver is too old to report the field");
-        why->layer = LAYER_DRIVER;
-    } else if (task->field->type != TYPE_TEXT) {
-        set_number(task, from_unsigned(answer->parts[task->field->nvml.part]));
-    } else if (answer->text[0] == '\0') {
+    if (answer->missing[part] != NULL)
+        *why = *answer->missing[part];
+    else if (answer->is_signed)
+        set_within(task, from_signed((int64_t)answer->parts[part]), -field->limit);
+    else if (field->type != TYPE_TEXT)
+        set_number(task, from_unsigned(answer->parts[part]));
+    else if (answer->texts[part][0] == '\0')
         reason_set(why, STATUS_UNSUPPORTED, "the driver has no text for this field");
-    } else {
-        TEXT_COPY(task->out->value.text, answer->text);
-    }
+    else
+        TEXT_COPY(task->out->value.text, answer->texts[part]);
+}
+
+static bool is_same_call(struct nvml_recipe a, struct nvml_recipe b)
+{
+    return a.call == b.call && a.argument == b.argument && (a.part == b.part || !is_by_link(a));
 }
 
 /* Makes one call, and serves every task that needs the same one. */
@@ -250,8 +255,7 @@ static void read_call(struct round *round, struct nvml_recipe recipe)
     device_call(round->device, recipe, &answer);
     for (size_t i = 0; i < round->count; i++) {
         struct task *task = &round->tasks[i];
-        if (task->field->nvml.call == recipe.call &&
-            task->field->nvml.argument == recipe.argument) {
+        if (is_same_call(task->field->nvml, recipe)) {
             take_answer(task, &answer);
             finish(round, task);
         }
@@ -268,10 +272,12 @@ static void plan(struct device_reader *reader, struct round *round, struct measu
         out->why.layer = LAYER_ENGINE;
         return;
     }
+    if (field->nvml.call == CALL_PEERS)
+        return;
     struct history **history = &reader->histories[field_index(field)];
     if (*history == NULL)
         *history = xcalloc(1, sizeof(**history));
-    if ((*history)->settled)
+    if (round->now_ns < (*history)->holds_until_ns)
         *out = (*history)->last;
     else
         round->tasks[round->count++] = (struct task){field, *history, out, false};
@@ -280,7 +286,9 @@ static void plan(struct device_reader *reader, struct round *round, struct measu
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,
                         size_t count)
 {
-    struct round round = {.device = reader->device, .tasks = xcalloc(count, sizeof(struct task))};
+    struct round round = {.device = reader->device,
+                          .now_ns = clock_now_ns(),
+                          .tasks = xcalloc(count, sizeof(struct task))};
 
     for (size_t i = 0; i < count; i++)
         plan(reader, &round, &measurements[i]);

@@ -13,6 +13,7 @@ void device_reader_free(struct device_reader *reader);
 /*
  * Fills in each measurement, whose `field_id` is set and the rest zeroed. Fields succeed or fail
  * independently, and those that share a driver call share one. A rate is pending at first.
+ * FIELD_NVLINK_PEERS is left as it is.
  */
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,
                         size_t count);

@@ -5,14 +5,23 @@
 #include "fields/measurement.h"
 #include "fields/nvml_recipe.h"
 
+enum {
+    ANSWER_PARTS = 7,
+    ANSWER_TEXTS = 2,
+};
+
 /* What one call gave, in the driver's units. */
 struct device_answer {
     struct reason why;
-    uint64_t parts[MEMORY_PARTS];
-    int part_count; /* an older driver may give fewer than a recipe needs */
-    char text[VALUE_TEXT_SIZE];
+    uint64_t parts[ANSWER_PARTS];
+    bool is_signed; /* the parts are in two's complement */
+    char texts[ANSWER_TEXTS][VALUE_TEXT_SIZE];
+    const struct reason *missing[ANSWER_PARTS]; /* why a part is not there; lasts */
 };
 
 /* For any recipe that is not part of the batch of field values. */
 void device_call(struct nvml_device *device, struct nvml_recipe recipe,
                  struct device_answer *answer);
+
+/* For how long a good answer stays true: 0 for a reading of the moment, NEVER for a fixed fact. */
+int64_t device_call_lifetime_ns(enum nvml_call call);

@@ -75,6 +75,23 @@ static void read_peers(struct nvml_device *device, const int16_t *peers, struct 
     }
 }
 
+static void read_peer_mask(struct nvml_device *device, const int16_t *peers,
+                           struct measurement *out)
+{
+    struct measurement each = {0};
+    uint64_t mask = 0;
+
+    read_peers(device, peers, &each);
+    out->why = each.why;
+    for (unsigned gpu = 0; gpu < 64; gpu++) {
+        mask |= (uint64_t)(each.value.text[gpu] == '0') << gpu;
+        if (peers[gpu] == PEER_OPENING && out->why.status == STATUS_OK)
+            reason_set(&out->why, STATUS_PENDING, "another GPU is still being opened");
+    }
+    out->value.integer = (int64_t)mask;
+    out->value.real = (double)out->value.integer;
+}
+
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
@@ -88,6 +105,8 @@ static enum status collect(void *state, const struct request *request,
         process_list_read(lane->device, &reply->processes, &measurements[--count].why);
     device_reader_read(lane->reader, measurements, count);
     for (size_t i = 0; i < count; i++) {
+        if (measurements[i].field_id == FIELD_NVLINK_PEERS)
+            read_peer_mask(lane->device, request->peers, &measurements[i]);
         enum status status = measurements[i].why.status;
         if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER) {
             reply->why = measurements[i].why;

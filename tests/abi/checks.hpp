@@ -31,8 +31,9 @@ template <class T> constexpr bool fits_register = std::is_pointer_v<T> || std::i
 
 template <class Ours, class Theirs> constexpr bool same_parameter()
 {
-    bool has_room = std::is_same_v<Ours, nvml_gpm_query *> ? target_size<Ours> >= target_size<Theirs>
-                                                           : target_size<Ours> == target_size<Theirs>;
+    bool may_be_larger = std::is_same_v<Ours, nvml_gpm_query *> || std::is_same_v<Ours, nvml_fabric *>;
+    bool has_room = may_be_larger ? target_size<Ours> >= target_size<Theirs>
+                                  : target_size<Ours> == target_size<Theirs>;
     return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
            has_room;
 }

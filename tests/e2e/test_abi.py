@@ -33,17 +33,33 @@ def cuda_version(sdk):
     return int(re.search(r"#define CUDA_VERSION (\d+)", (sdk / "include/cuda.h").read_text())[1])
 
 
+def is_declared(name, names, sdk):
+    first = names.getint("first declared", name, fallback=0)
+    return not first or cuda_version(sdk) >= first
+
+
+def field_value_checks(names, sdk):
+    """The field table gives NVML's ids as numbers."""
+    rows = "".join(path.read_text() for path in (ROOT / "src/fields/rows").glob("*.inc"))
+    found = re.findall(r"^\w+\((\d+),.* (?:VALUE|SENSOR|ERROR_RATE|LINK_SUM), (\d+),", rows, re.M)
+    assert {field for field, _ in found} >= set(names["field values"])
+    for field, number in found:
+        check = f"{number} == NVML_FI_{name_of(names, 'field values', field)}"
+        if not is_declared("NVML_VALUE_FIRST_RENUMBERED", names, sdk):
+            check += f" || {number} >= NVML_VALUE_FIRST_RENUMBERED"
+        yield check
+
+
 def constant_checks(source, names, sdk):
     constants = [("", name) for name in re.findall(r"#define (\w+) ", source)]
     for enum, body in re.findall(r"enum (\w*) ?\{(.*?)\}", source, re.S):
         constants += [(enum, name) for name in re.findall(r"(\w+)[^,]*", body)]
-    version = cuda_version(sdk)
     for enum, name in constants:
         if enum.endswith("_result") and name not in names["constants"]:
             operator, theirs = "==", name.replace("_", "_ERROR_", 1)
         else:
             operator, theirs = relation(name_of(names, "constants", name))
-        if version >= names.getint("first declared", name, fallback=0):
+        if is_declared(name, names, sdk):
             yield f"(long long)({name}) {operator} (long long)({theirs})"
 
 
@@ -95,14 +111,17 @@ def checks(source, sdk):
     unwrapped = re.search(r"#define CUDA_WORK_FUNCTIONS.*", source)[0]
 
     yield from constant_checks(source, names, sdk)
+    yield from field_value_checks(names, sdk)
     for struct in sorted(structs.keys() - {block for _, block, _ in blocks}):
+        if not is_declared(struct, names, sdk):
+            continue
         operator, theirs = relation(name_of(names, struct, "struct"))
         yield f"sizeof({struct}) {operator} sizeof({theirs})"
         yield from member_checks(names, struct, structs[struct], theirs)
     for function in functions:
         if function in blocks:
             yield from block_checks(names, structs, function, sdk)
-        else:
+        elif is_declared(function[0], names, sdk):
             ours, theirs = f"int (*)({', '.join(function[1:])})", f"decltype(&{function[0]})"
             yield f"same_signature(({ours})nullptr, ({theirs})nullptr)"
             if f"X({function[0]}," not in unwrapped:

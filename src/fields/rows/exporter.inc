@@ -1,4 +1,4 @@
-/* dcgm-exporter's own metrics. The row macros are in table.c. */
+/* dcgm-exporter's own metrics. The row macros are in macros.h. */
 /* clang-format off */
 DERIVED(9001, "DCGM_EXP_CLOCK_EVENTS_COUNT", NULL, "Samples in the window in which each cause held the clocks down.")
 DERIVED(9002, "DCGM_EXP_XID_ERRORS_COUNT", NULL, "Xid errors in the window, by number.")

@@ -1,4 +1,4 @@
-/* Profiling. The row macros are in table.c. */
+/* Profiling. The row macros are in macros.h. */
 /* clang-format off */
 RATIO(1001, "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", "DCGM_FI_PROF_GR_ENGINE_ACTIVE dcgm_fi_prof_gr_engine_active", 1, "graphics",
     "Share of time in which the graphics and compute engine had work, from 0 to 1.")

@@ -1,0 +1,47 @@
+/* NVML's numbered field values, read in one call. */
+#pragma once
+
+#include "driver/nvml.h"
+
+#include <math.h>
+
+/* Both forms, because a double cannot hold every count exactly. */
+struct number {
+    int64_t integer;
+    double real;
+};
+
+static inline struct number from_unsigned(uint64_t value)
+{
+    return (struct number){value > INT64_MAX ? INT64_MAX : (int64_t)value, (double)value};
+}
+
+static inline struct number from_real(double value)
+{
+    return (struct number){fabs(value) < (double)INT64_MAX ? (int64_t)value : INT64_MAX, value};
+}
+
+static inline struct number from_signed(int64_t value)
+{
+    return (struct number){value, (double)value};
+}
+
+/* Starts zeroed. */
+struct batch {
+    struct nvml_field_value *entries;
+    size_t count, capacity;
+    struct reason why; /* of the call as a whole */
+    int64_t read_ns;
+};
+
+void batch_add(struct batch *batch, unsigned id, int scope); /* once, however often it is asked */
+void batch_read(struct batch *batch, struct nvml_device *device);
+
+/* For an entry that was added. False, with the reason, if it has no value. */
+bool batch_get(const struct batch *batch, unsigned id, int scope, struct number *out,
+               struct reason *why);
+
+void batch_clear(struct batch *batch);
+
+/* Whether the driver means by this id what we do. */
+bool batch_id_is_known(unsigned id, struct reason *why);
