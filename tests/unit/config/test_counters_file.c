@@ -121,7 +121,7 @@ static void rows_that_are_served_differently_warn(void **state)
     expect_part("dcgm_pcie_tx_throughput", "use DCGM_FI_PROF_PCIE_TX_BYTES");
     assert_string_equal(outcome("DCGM_FI_DEV_CPU_MODEL,label,x\nDCGM_FI_DEV_CPU_MODEL,label,x"),
                         "DCGM_FI_DEV_CPU_MODEL|label|x\nf:1: DCGM_FI_DEV_CPU_MODEL is unsupported. "
-                        "A DCGM field that warpgauge does not collect.\n");
+                        "warpgauge does not read CPUs.\n");
 }
 
 static void mistakes_give_line_cause_and_cure(void **state)

@@ -8,7 +8,7 @@
 
 static struct device_reader *reader;
 static struct measurement got[8];
-static struct nvml_field_value driver_values[256]; /* by NVML's id */
+static struct nvml_field_value driver_values[300]; /* by NVML's id */
 static unsigned calls, last_scope;
 static int call_result;
 
