@@ -37,10 +37,13 @@ static double cite(const struct inquiry *inquiry, enum signal signal)
 static const struct limit *tightest_limit(const struct signals *signals, double busy)
 {
     const struct limit *tightest = NULL;
+    double copying = fmax(signals_mean(signals, SIGNAL_COPYING), 0);
 
     for (const struct limit *limit = limits; limit < limits + ARRAY_LEN(limits); limit++) {
         double mean = signals_mean(signals, limit->signal);
-        if (mean >= limit->from * busy &&
+        /* Copies use the memory too, at its peak for all we know. */
+        double not_kernels = limit->signal == SIGNAL_DRAM ? copying : 0;
+        if (mean - not_kernels >= limit->from * busy &&
             (tightest == NULL || mean > signals_mean(signals, tightest->signal)))
             tightest = limit;
     }
