@@ -72,3 +72,10 @@ bool selector_has_gpu(const struct selector *selector, unsigned gpu)
             return true;
     return selector->range_count == 0;
 }
+
+void selector_append(struct selector *selector, unsigned gpu)
+{
+    if (selector->range_count == 0 || selector->ranges[selector->range_count - 1].last + 1 != gpu)
+        selector->ranges[selector->range_count++].first = gpu;
+    selector->ranges[selector->range_count - 1].last = gpu;
+}

@@ -19,3 +19,6 @@ bool selector_parse(const char *text, struct selector *out, struct buffer *error
 
 /* Whether a whole GPU gets rows. */
 bool selector_has_gpu(const struct selector *selector, unsigned gpu);
+
+/* Ids must ascend. Every other one of 128 fits. */
+void selector_append(struct selector *selector, unsigned gpu);

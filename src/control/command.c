@@ -14,7 +14,9 @@ static const struct command {
     bool on_records;
 } commands[] = {
     {"status", command_status, true, {"gpus"}, false},
-    {"watch", command_watch, true, {"fields", "interval_ms", "processes"}, false},
+    {"watch", command_watch, true, {"fields", "interval_ms", "processes", "gpus"}, false},
+    {"round", command_round, true, {NULL}, false},
+    {"usage", command_usage, true, {NULL}, false},
     {"pause", command_pause, false, {"gpus", "seconds", "lease"}, false},
     {"release", command_release, false, {"gpus", "seconds", "lease"}, false},
     {"resume", command_resume, false, {"gpus"}, false},

@@ -55,6 +55,8 @@ void session_end(struct session *session);
 
 void command_status(struct call *call);
 void command_watch(struct call *call);
+void command_round(struct call *call);
+void command_usage(struct call *call);
 void command_pause(struct call *call);
 void command_release(struct call *call);
 void command_resume(struct call *call);

@@ -1,4 +1,4 @@
-/* status and watch. */
+/* status, round and watch. */
 #include "control/command.h"
 
 #include "base/clock.h"
@@ -26,6 +26,24 @@ void command_status(struct call *call)
             json_array_remove(gpus, i);
     }
     json_object_set_new(call->reply, "status", status);
+}
+
+static bool finish_round(struct call *call, bool late)
+{
+    if (!late && !subscription_round_is_over(call->session->subscription))
+        return false;
+    command_status(call);
+    return true;
+}
+
+void command_round(struct call *call)
+{
+    if (call->session->subscription == NULL) {
+        buffer_add(&call->error, "a round needs a watch");
+        return;
+    }
+    subscription_start_round(call->session->subscription);
+    call->finish = finish_round;
 }
 
 static const struct field *find_field(const json_t *name, struct buffer *error)
@@ -93,8 +111,9 @@ void command_watch(struct call *call)
 
     /* The old one goes last, so that a session that both need stays open. */
     struct subscription *old = session->subscription;
+    struct selector gpus = gpu_set_selector(&call->gpus);
     session->subscription =
-        subscription_new(session->control, fields, count, interval_ms * MS, guest, NULL);
+        subscription_new(session->control, fields, count, interval_ms * MS, guest, &gpus);
     subscription_free(old);
     json_object_set_new(call->reply, "interval_ms", json_integer(interval_ms));
 }

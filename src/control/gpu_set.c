@@ -60,3 +60,14 @@ bool gpu_set_parse(const struct engine *engine, const json_t *names, struct gpu_
     }
     return true;
 }
+
+struct selector gpu_set_selector(const struct gpu_set *set)
+{
+    struct selector selector = {.kind = 'g'};
+
+    for (unsigned id = 0; !set->all && id < MAX_GPUS; id++) {
+        if (set->has[id])
+            selector_append(&selector, id);
+    }
+    return selector;
+}

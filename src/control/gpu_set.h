@@ -13,3 +13,5 @@ struct gpu_set {
 /* `names` is an array of numbers, UUIDs and bus ids, or NULL for all. */
 bool gpu_set_parse(const struct engine *engine, const json_t *names, struct gpu_set *out,
                    struct buffer *error);
+
+struct selector gpu_set_selector(const struct gpu_set *set);

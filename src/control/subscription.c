@@ -1,10 +1,13 @@
 #include "control/subscription.h"
 
+#include "base/clock.h"
 #include "sampler/recipes.h"
 #include "status/status.h"
 
 #include <event2/event.h>
 #include <string.h>
+
+#define ROUND_PATIENCE_NS (3 * SECOND)
 
 struct subscription {
     const struct control *control;
@@ -14,6 +17,7 @@ struct subscription {
     struct watch *unsampled_watch; /* of those fields on those GPUs; or NULL */
     struct event *review;          /* for a guest */
     int64_t interval_ns;
+    int64_t round_ns, windows_until_ns; /* 0 before the first round, and the second */
     size_t count;
     struct item {
         const struct field *field;
@@ -61,11 +65,8 @@ static bool choose_unsampled(struct subscription *subscription)
     struct selector chosen = {.kind = 'g'}, *old = &subscription->unsampled;
 
     FOR_EACH_GPU(gpu, subscription->control->engine) {
-        if (!is_unsampled(subscription, gpu))
-            continue;
-        if (chosen.range_count == 0 || chosen.ranges[chosen.range_count - 1].last + 1 != gpu->id)
-            chosen.ranges[chosen.range_count++].first = gpu->id;
-        chosen.ranges[chosen.range_count - 1].last = gpu->id;
+        if (is_unsampled(subscription, gpu))
+            selector_append(&chosen, gpu->id);
     }
     bool changed = chosen.range_count != old->range_count ||
                    memcmp(chosen.ranges, old->ranges, sizeof(chosen.ranges)) != 0;
@@ -211,4 +212,29 @@ json_t *subscription_status(const struct subscription *subscription)
         }
     }
     return status;
+}
+
+void subscription_start_round(struct subscription *subscription)
+{
+    int64_t now_ns = clock_now_ns(), interval_ns = subscription->interval_ns;
+    bool is_first = subscription->round_ns == 0;
+
+    if (!is_first && now_ns - subscription->round_ns < interval_ns / 2)
+        return;
+    subscription->round_ns = now_ns;
+    subscription->windows_until_ns = is_first ? 0 : now_ns + interval_ns * 3 / 4;
+    watch_pace(subscription->watch, !is_first);
+    if (subscription->unsampled_watch != NULL)
+        watch_pace(subscription->unsampled_watch, !is_first);
+}
+
+bool subscription_round_is_over(const struct subscription *subscription)
+{
+    const struct watch *unsampled = subscription->unsampled_watch;
+    int64_t now_ns = clock_now_ns();
+    bool windows = now_ns < subscription->windows_until_ns;
+
+    return now_ns - subscription->round_ns >= ROUND_PATIENCE_NS ||
+           !(watch_is_awaiting(subscription->watch, windows) ||
+             (unsampled != NULL && watch_is_awaiting(unsampled, windows)));
 }

@@ -13,3 +13,9 @@ struct subscription *subscription_new(const struct control *control,
 void subscription_free(struct subscription *subscription);
 
 json_t *subscription_status(const struct subscription *subscription);
+
+/* Ends the interval, unless this is the first round or less than half an interval has passed. */
+void subscription_start_round(struct subscription *subscription);
+
+/* Whether the round's readings have come, or have been waited for long enough. */
+bool subscription_round_is_over(const struct subscription *subscription);

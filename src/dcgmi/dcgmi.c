@@ -9,7 +9,8 @@
 #include <string.h>
 
 static const struct verb *const verbs[] = {
-    &group_verb,
+    &discovery_verb, &dmon_verb,       &fieldgroup_verb, &group_verb,
+    &health_verb,    &introspect_verb, &modules_verb,    &profile_verb,
 };
 
 static const struct lacking_verb {

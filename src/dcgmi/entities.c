@@ -183,20 +183,12 @@ int fieldgroup_fetch(struct invocation *run, int64_t id, json_t **fieldgroup)
     return fail_with(OUTCOME_NO_DATA, "There is no field group %" PRId64, id);
 }
 
-int option_gpus(struct invocation *run, const char *list_name, const char *group_name,
-                const json_t *status, json_t *gpus)
+int group_gpus(struct invocation *run, int64_t id, const json_t *status, json_t *gpus)
 {
     const json_t *known = json_object_get(status, "gpus");
     json_t *group = NULL;
-    int64_t id;
+    int outcome = id == GROUP_ALL_GPUS ? OUTCOME_OK : group_fetch(run, id, &group);
 
-    if (option_given(run, list_name) && option_given(run, group_name))
-        return fail_usage("--%s and --%s exclude each other", list_name, group_name);
-    if (option_given(run, list_name))
-        return entities_parse(option_text(run, list_name), status, gpus);
-    int outcome = option_group(run, group_name, &id);
-    if (outcome == OUTCOME_OK && id != GROUP_ALL_GPUS)
-        outcome = group_fetch(run, id, &group);
     for (size_t i = 0; outcome == OUTCOME_OK && i < json_array_size(known); i++) {
         json_int_t gpu = member_number(json_array_get(known, i), "gpu");
         if (group == NULL || has_number(json_object_get(group, "gpus"), gpu))
@@ -204,4 +196,17 @@ int option_gpus(struct invocation *run, const char *list_name, const char *group
     }
     json_decref(group);
     return outcome;
+}
+
+int option_gpus(struct invocation *run, const char *list_name, const char *group_name,
+                const json_t *status, json_t *gpus)
+{
+    int64_t id;
+
+    if (option_given(run, list_name) && option_given(run, group_name))
+        return fail_usage("--%s and --%s exclude each other", list_name, group_name);
+    if (option_given(run, list_name))
+        return entities_parse(option_text(run, list_name), status, gpus);
+    int outcome = option_group(run, group_name, &id);
+    return outcome == OUTCOME_OK ? group_gpus(run, id, status, gpus) : outcome;
 }

@@ -18,6 +18,9 @@ int option_group(const struct invocation *run, const char *name, int64_t *id);
 int group_fetch(struct invocation *run, int64_t id, json_t **group);
 int fieldgroup_fetch(struct invocation *run, int64_t id, json_t **fieldgroup);
 
+/* Appends those of the group's GPUs that are in the status document. */
+int group_gpus(struct invocation *run, int64_t id, const json_t *status, json_t *gpus);
+
 /* Appends the GPUs of the entity list, or else of the group, that these options name. */
 int option_gpus(struct invocation *run, const char *list_name, const char *group_name,
                 const json_t *status, json_t *gpus);

@@ -167,3 +167,12 @@ int option_number(const struct invocation *run, const char *name, int64_t min, i
     *out = number;
     return OUTCOME_OK;
 }
+
+bool letters_are_among(const char *letters, const char *allowed)
+{
+    for (const char *letter = letters; *letter != '\0'; letter++) {
+        if (strchr(allowed, *letter) == NULL || strchr(letter + 1, *letter) != NULL)
+            return false;
+    }
+    return letters[0] != '\0';
+}

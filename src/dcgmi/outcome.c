@@ -6,9 +6,11 @@
 #include <stdio.h>
 
 /* Scripts match these. */
-static const char *outcome_text(enum outcome outcome)
+const char *outcome_text(enum outcome outcome)
 {
     switch (outcome) {
+    case OUTCOME_GROUP_IS_EMPTY:
+        return "The group is empty";
     case OUTCOME_NOT_LOADED:
         return "The module for this request is not currently loaded";
     case OUTCOME_DUPLICATE:

@@ -7,6 +7,7 @@
 enum outcome {
     OUTCOME_OK = 0,
     OUTCOME_PARSE_ERROR = 1,
+    OUTCOME_GROUP_IS_EMPTY = 221,
     OUTCOME_NOT_LOADED = 223,
     OUTCOME_DUPLICATE = 230,
     OUTCOME_LIMIT = 232,
@@ -19,6 +20,8 @@ enum outcome {
     OUTCOME_USAGE = 254,
     OUTCOME_BAD_PARAMETER = 255,
 };
+
+const char *outcome_text(enum outcome outcome);
 
 /* Prints "Error: TEXT. Return: STATUS." on standard output, and returns the outcome. */
 int fail_with(enum outcome outcome, const char *format, ...) PRINTF_LIKE(2, 3);

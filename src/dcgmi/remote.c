@@ -142,7 +142,9 @@ static bool is_discovering(const json_t *status)
             (json_object_get(nvml, "reason") == NULL || is_pending(nvml)))
             return true;
     }
-    return is_pending(json_object_get(status, "driver"));
+    /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
+    const json_t *driver = json_object_get(status, "driver");
+    return json_object_get(driver, "reason") == NULL ? i == 0 : is_pending(driver);
 }
 
 int ask_status(struct invocation *run, json_t **status)

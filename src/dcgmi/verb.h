@@ -43,3 +43,6 @@ bool option_given(const struct invocation *run, const char *name);
 /* Leaves *out alone if the option was not given. Returns an outcome. */
 int option_number(const struct invocation *run, const char *name, int64_t min, int64_t max,
                   int64_t *out);
+
+/* At least one letter, and none twice. */
+bool letters_are_among(const char *letters, const char *allowed);

@@ -57,6 +57,15 @@ void watch_show_only(struct watch *watch, size_t count);
 /* The watch is not to start or reshape counter sampling. Call it in the turn that made it. */
 void watch_never_sample(struct watch *watch);
 
+/* Puts the end of the interval off until the next call, or one and a half intervals. */
+void watch_pace(struct watch *watch, bool ends_interval);
+
+/*
+ * Whether a reading for the last interval is still to come. A profiling window counts only with
+ * `windows`, but a source that is being opened for the first time always does.
+ */
+bool watch_is_awaiting(const struct watch *watch, bool windows);
+
 /* Called after each turn in which something changed. It must not free the watch. */
 void watch_on_change(struct watch *watch, void (*callback)(void *context), void *context);
 

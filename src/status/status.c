@@ -5,6 +5,8 @@
 #include "status/json_text.h"
 #include "xid/catalog.h"
 
+#include <limits.h>
+
 enum {
     STATUS_FORMAT = 1,
     MAX_LISTED_WORKERS = 4 * MAX_GPUS,
@@ -204,8 +206,11 @@ static json_t *events_json(const struct gpu *gpu)
 static json_t *gpu_json(const struct gpu *gpu, const struct view *view)
 {
     const struct monitor *monitor = &gpu->monitor;
+    unsigned architecture = monitor->identity.architecture;
+    bool is_known = monitor_is_identified(monitor) && architecture != UINT_MAX;
 
-    return json_pack("{si so so so so ss so so so so so}", "gpu", (int)gpu->id, "uuid",
+    return json_pack("{si so? so so so so ss so so so so so}", "gpu", (int)gpu->id, "architecture",
+                     is_known ? json_integer(architecture) : NULL, "uuid",
                      json_text(monitor->identity.uuid), "name", json_text(monitor->identity.name),
                      "bus_id", json_text(monitor->identity.bus_id), "chip",
                      json_text(monitor->pm.chip), "hold", hold_name(monitor->hold), "health",

@@ -1,0 +1,141 @@
+/* dcgmi health. */
+#include "policy/health.h"
+#include "dcgmi/entities.h"
+#include "dcgmi/health_report.h"
+#include "dcgmi/readings.h"
+#include "dcgmi/remote.h"
+
+#include <string.h>
+
+struct wish {
+    int64_t group, interval_s;
+    uint32_t mask;
+};
+
+static int parse_letters(const char *letters, uint32_t *mask)
+{
+    if (strcmp(letters, "a") != 0 && !letters_are_among(letters, "pmitndx"))
+        return fail_usage("--set takes a alone, or the letters p, m, i, t, n, d and x, each at "
+                          "most once");
+    for (const char *letter = letters; *letter != '\0'; letter++)
+        *mask |= health_mask_of(*letter);
+    if (*mask == 0)
+        return fail_with(OUTCOME_NOT_SUPPORTED, "ConnectX devices are not watched");
+    if (strchr(letters, 'x') != NULL)
+        remark("ConnectX devices are not watched");
+    return OUTCOME_OK;
+}
+
+static int parse_wish(const struct invocation *run, struct wish *wish)
+{
+    int64_t unused;
+    int outcome = option_group(run, "group", &wish->group);
+
+    if (outcome == OUTCOME_OK)
+        outcome = option_number(run, "update-interval", 1, 86400, &wish->interval_s);
+    if (outcome == OUTCOME_OK)
+        outcome = option_number(run, "max-keep-age", 0, INT32_MAX, &unused);
+    if (outcome == OUTCOME_OK && option_given(run, "set"))
+        outcome = parse_letters(option_text(run, "set"), &wish->mask);
+    return outcome;
+}
+
+static int set_watches(struct invocation *run, const struct wish *wish)
+{
+    int outcome = ask_engine(run,
+                             json_pack("{ss sI sI sI}", "command", "health_set", "group",
+                                       (json_int_t)wish->group, "mask", (json_int_t)wish->mask,
+                                       "interval_ms", (json_int_t)wish->interval_s * 1000),
+                             "set the health watches", NULL);
+
+    if (outcome == OUTCOME_OK)
+        puts("Health monitor systems set successfully.");
+    return outcome;
+}
+
+/* The rules' fields are read first, so that a check is not passed on old readings, or on none. */
+static int read_afresh(struct invocation *run, const json_t *members, json_t **status)
+{
+    json_t *gpus = json_array(), *ids = json_array(), *id;
+    const uint16_t *fields;
+    size_t i, count = health_fields(true, &fields);
+    int outcome = OUTCOME_OK;
+
+    for (i = 0; i < count; i++)
+        json_array_append_new(ids, json_integer(fields[i]));
+    json_array_foreach(members, i, id) {
+        if (status_gpu(*status, json_integer_value(id)) != NULL)
+            json_array_append(gpus, id);
+    }
+    if (json_array_size(gpus) > 0) {
+        json_decref(*status);
+        outcome = readings_once(run, gpus, ids, status);
+    }
+    json_decref(gpus);
+    json_decref(ids);
+    return outcome;
+}
+
+static int report(struct invocation *run, const json_t *group, json_t **status)
+{
+    const json_t *gpus = json_object_get(group, "gpus");
+    uint32_t mask = (uint32_t)member_number(group, "health_mask");
+
+    if (option_given(run, "fetch")) {
+        health_print_watches(mask, option_given(run, "json"));
+        return OUTCOME_OK;
+    }
+    if (mask == 0)
+        return fail_with(OUTCOME_GENERIC, "Health watches not enabled. Set some with --set");
+    if (json_array_size(gpus) == 0)
+        return fail_without_gpus(*status, OUTCOME_GENERIC);
+    int outcome = read_afresh(run, gpus, status);
+    if (outcome == OUTCOME_OK)
+        health_print_check(*status, gpus, mask, option_given(run, "json"));
+    return outcome;
+}
+
+static int act(struct invocation *run, const struct wish *wish)
+{
+    json_t *status = NULL, *group = NULL;
+
+    if (option_given(run, "set") || option_given(run, "clear"))
+        return set_watches(run, wish);
+    int outcome = ask_status(run, &status);
+    if (outcome == OUTCOME_OK)
+        outcome = group_fetch(run, wish->group, &group);
+    if (outcome == OUTCOME_OK)
+        outcome = report(run, group, &status);
+    json_decref(status);
+    json_decref(group);
+    return outcome;
+}
+
+static int run_health(struct invocation *run)
+{
+    struct wish wish = {.interval_s = 30};
+    int outcome = parse_wish(run, &wish);
+
+    if (outcome == OUTCOME_OK)
+        outcome = reach_engine(run, FALLBACK_NONE);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    /* Scripts expect the one status for whatever the engine refuses in this verb. */
+    return act(run, &wish) == OUTCOME_OK ? OUTCOME_OK : OUTCOME_GENERIC;
+}
+
+const struct verb health_verb = {
+    "health",
+    "Watch and check the health of GPUs",
+    "dcgmi health -s a && dcgmi health -c",
+    run_health,
+    {{'s', "set", "LETTERS", true,
+      "Watch p PCIe, m memory, i InfoROM, t heat and power, n NVLink, d driver; or a, all."},
+     {0, "clear", NULL, true, "Stop watching."},
+     {'f', "fetch", NULL, true, "Show what is watched."},
+     {'c', "check", NULL, true, "Report the incidents."},
+     {'g', "group", "ID", false, "The group (default: all GPUs)."},
+     {'u', "update-interval", "SECONDS", false, "With -s: how often to read (default: 30)."},
+     {'m', "max-keep-age", "SECONDS", false, "Ignored."},
+     {'j', "json", NULL, false, "Print JSON."}},
+};

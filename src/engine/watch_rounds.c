@@ -1,0 +1,45 @@
+/* A watch whose client, rather than the clock, says when an interval ends. */
+#include "base/clock.h"
+#include "engine/internal.h"
+
+void watch_pace(struct watch *watch, bool ends_interval)
+{
+    int64_t now_ns = clock_now_ns();
+
+    FOR_EACH_GPU(gpu, watch->engine) {
+        struct view *view = watch->views[gpu->id];
+        if (view == NULL)
+            continue;
+        if (ends_interval) {
+            view->due_ns = now_ns;
+            view_tick(&gpu->monitor.store, view, now_ns);
+        }
+        view->due_ns = now_ns + view->interval_ns * 3 / 2;
+        gpu_touch(gpu);
+    }
+}
+
+static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry, bool windows)
+{
+    enum source source = entry->cell->source;
+    enum status status = entry->reading.status;
+
+    if (!entry->awaiting || source == SOURCE_COUNT ||
+        (status != STATUS_OK && status != STATUS_PENDING))
+        return false;
+    if (source == SOURCE_NVML || windows)
+        return true;
+    return status == STATUS_PENDING && !gpu->monitor.lanes[source].has_opened;
+}
+
+bool watch_is_awaiting(const struct watch *watch, bool windows)
+{
+    FOR_EACH_GPU(gpu, watch->engine) {
+        const struct view *view = watch->views[gpu->id];
+        for (size_t i = 0; view != NULL && i < view->count; i++) {
+            if (is_on_its_way(gpu, &view->entries[i], windows))
+                return true;
+        }
+    }
+    return false;
+}
