@@ -33,6 +33,13 @@ static const struct command {
     {"fieldgroup_delete", command_fieldgroup_delete, false, {"id"}, true},
     {"fieldgroup_list", command_fieldgroup_list, true, {NULL}, true},
     {"health_set", command_health_set, false, {"group", "mask", "interval_ms"}, true},
+    {"job_configure", command_job_configure, false, {"group", "interval_ms"}, true},
+    {"job_start", command_job_start, false, {"id", "group"}, true},
+    {"job_stop", command_job_stop, false, {"id"}, true},
+    {"job_remove", command_job_remove, false, {"id"}, true},
+    {"job_remove_all", command_job_remove_all, false, {NULL}, true},
+    {"job_report", command_job_report, true, {"id"}, true},
+    {"job_find", command_job_find, true, {"pid"}, true},
 };
 
 static const struct command *find_command(struct call *call)

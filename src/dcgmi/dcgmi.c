@@ -9,8 +9,8 @@
 #include <string.h>
 
 static const struct verb *const verbs[] = {
-    &discovery_verb, &dmon_verb,       &fieldgroup_verb, &group_verb,
-    &health_verb,    &introspect_verb, &modules_verb,    &profile_verb,
+    &discovery_verb,  &dmon_verb,    &fieldgroup_verb, &group_verb, &health_verb,
+    &introspect_verb, &modules_verb, &profile_verb,    &stats_verb,
 };
 
 static const struct lacking_verb {

@@ -110,6 +110,8 @@ int ask_engine_for(struct invocation *run, json_t *request, const char *what,
     json_t *answer = client_call(client, request, CLIENT_TIMEOUT_NS);
     bool answered = answer != NULL;
 
+    if (json_object_get(answer, "warning") != NULL)
+        remark("%s", member_text(answer, "warning"));
     if (reply != NULL)
         *reply = answer;
     else

@@ -31,7 +31,7 @@ struct verb {
 };
 
 extern const struct verb discovery_verb, dmon_verb, fieldgroup_verb, group_verb, health_verb,
-    introspect_verb, modules_verb, profile_verb;
+    introspect_verb, modules_verb, profile_verb, stats_verb;
 
 /* False if the verb is not to run: help or a mistake was printed, and *outcome is set. */
 bool options_parse(struct invocation *run, int count, char **arguments, int *outcome);

@@ -38,6 +38,7 @@ struct records *records_open(struct event_base *loop, struct engine *engine, con
     records->archive = archive_open(place.data, saved);
     records->groups = groups_new(loop, engine, records->archive, saved);
     records->field_groups = field_groups_new(records->archive, saved);
+    records->jobs = jobs_new(loop, engine, records->archive, saved);
     json_decref(saved);
     buffer_free(&place);
     return records;
@@ -47,6 +48,7 @@ void records_close(struct records *records)
 {
     if (records == NULL)
         return;
+    jobs_free(records->jobs);
     field_groups_free(records->field_groups);
     groups_free(records->groups);
     archive_close(records->archive);

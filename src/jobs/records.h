@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jobs/field_groups.h"
-#include "jobs/groups.h"
+#include "jobs/jobs.h"
 
 #define STATE_DIR_NONE "none"
 
@@ -10,6 +10,7 @@ struct records {
     struct archive *archive;
     struct groups *groups;
     struct field_groups *field_groups;
+    struct jobs *jobs;
 };
 
 /*

@@ -1,0 +1,33 @@
+/* One running job: its watch, its clock and each GPU's usage. */
+#pragma once
+
+#include "engine/engine.h"
+
+#include <jansson.h>
+
+#define JOB_FRESH_WAIT_NS (2 * SECOND)
+
+struct job;
+
+struct job_host {
+    struct event_base *loop;
+    struct engine *engine;
+    struct event *save_soon; /* activated when a job has seen something that must not be lost */
+};
+
+struct job *job_new(const struct job_host *host, const json_t *uuids, int64_t interval_ms);
+struct job *job_restore(const struct job_host *host, const json_t *saved);
+void job_free(struct job *job);
+json_t *job_save(const struct job *job);
+
+/* Has the GPUs read now. Making or restoring a job does so too. */
+void job_refresh(struct job *job);
+
+/* Whether those readings are in, or have been given up on. Profiling may take a second longer. */
+bool job_is_fresh(struct job *job, bool with_profiling);
+
+/* A `final` report ends at the last refresh; any other ends now. */
+json_t *job_report(const struct job *job, const char *id, bool final);
+
+/* Every pid that was seen, once for each GPU. The caller owns the array. */
+json_t *job_pids(const struct job *job);

@@ -1,0 +1,146 @@
+#include "jobs/sightings.h"
+
+#include "status/json_text.h"
+
+#include <string.h>
+
+enum {
+    MAX_PROCESSES = 64,
+    MAX_XID_EVENTS = 10,
+    MAX_INCIDENTS = 16,
+};
+
+static json_t *saved_or(const json_t *saved, const char *key, const char *fresh)
+{
+    const json_t *part = json_object_get(saved, key);
+
+    return json_is_object(part) ? json_deep_copy(part) : json_loads(fresh, 0, NULL);
+}
+
+void sightings_init(struct sightings *sightings, const json_t *saved)
+{
+    *sightings = (struct sightings){
+        .processes = saved_or(saved, "processes", "{\"complete\": true, \"list\": []}"),
+        .xids = saved_or(saved, "xids", "{\"count\": 0, \"list\": []}"),
+        .health = saved_or(saved, "health", "{\"level\": \"well\", \"incidents\": []}")};
+}
+
+void sightings_clear(struct sightings *sightings)
+{
+    json_decref(sightings->processes);
+    json_decref(sightings->xids);
+    json_decref(sightings->health);
+    free(sightings->xids_before);
+}
+
+/* NULL if it is new and there is no room. */
+static json_t *process_entry(json_t *list, uint32_t pid, double at)
+{
+    json_t *entry;
+    size_t i;
+
+    json_array_foreach(list, i, entry) {
+        if (json_integer_value(json_object_get(entry, "pid")) == pid)
+            return entry;
+    }
+    if (json_array_size(list) >= MAX_PROCESSES)
+        return NULL;
+    json_array_append_new(list, json_pack("{sI sn sn sf}", "pid", (json_int_t)pid, "name",
+                                          "peak_memory_bytes", "first_seen", at));
+    return json_array_get(list, i);
+}
+
+void sightings_note_processes(struct sightings *sightings, const struct process_list *list,
+                              double at)
+{
+    bool complete = list->count == list->total;
+
+    for (unsigned i = 0; i < list->count; i++) {
+        const struct gpu_process *process = &list->items[i];
+        json_t *entry =
+            process_entry(json_object_get(sightings->processes, "list"), process->pid, at);
+        complete = complete && entry != NULL;
+        if (entry == NULL)
+            continue;
+        json_object_set_new(entry, "last_seen", json_real(at));
+        if (process->name[0] != '\0')
+            json_object_set_new(entry, "name", json_text(process->name));
+        if (process->memory_bytes >=
+            json_integer_value(json_object_get(entry, "peak_memory_bytes")))
+            json_object_set_new(entry, "peak_memory_bytes", json_integer(process->memory_bytes));
+    }
+    if (!complete)
+        json_object_set_new(sightings->processes, "complete", json_false());
+}
+
+static bool is_listed(const json_t *incidents, const struct incident *incident, const char *level)
+{
+    for (size_t i = 0; i < json_array_size(incidents); i++) {
+        const json_t *entry = json_array_get(incidents, i);
+        if (member_is(entry, "code", incident->code) && member_is(entry, "level", level) &&
+            member_is(entry, "system", health_system_name(incident->system)))
+            return true;
+    }
+    return false;
+}
+
+void sightings_note_health(struct sightings *sightings, const struct health_report *report,
+                           double at)
+{
+    json_t *incidents = json_object_get(sightings->health, "incidents");
+
+    for (size_t i = 0; i < report->count; i++) {
+        const struct incident *incident = &report->incidents[i];
+        const char *level = incident->level == HEALTH_FAILED ? "failed" : "warning";
+        if (incident->level == HEALTH_WELL)
+            continue;
+        if (!member_is(sightings->health, "level", "failed"))
+            json_object_set_new(sightings->health, "level", json_string(level));
+        if (json_array_size(incidents) < MAX_INCIDENTS && !is_listed(incidents, incident, level))
+            json_array_append_new(incidents, json_pack("{ss ss ss so sf}", "level", level, "system",
+                                                       health_system_name(incident->system), "code",
+                                                       incident->code, "text",
+                                                       json_text(incident->text), "at", at));
+    }
+}
+
+static uint64_t count_before(const struct sightings *sightings, unsigned code)
+{
+    for (size_t i = 0; i < sightings->xid_codes; i++) {
+        if (sightings->xids_before[i].code == code)
+            return sightings->xids_before[i].total;
+    }
+    return 0;
+}
+
+static void add_xids(json_t *xids, unsigned code, uint64_t count, double at)
+{
+    json_t *list = json_object_get(xids, "list");
+    json_int_t total = json_integer_value(json_object_get(xids, "count")) + (json_int_t)count;
+
+    json_object_set_new(xids, "count", json_integer(total));
+    for (; count > 0 && list != NULL && json_array_size(list) < MAX_XID_EVENTS; count--)
+        json_array_append_new(list, json_pack("{si sf}", "code", (int)code, "at", at));
+}
+
+bool sightings_note_xids(struct sightings *sightings, const struct xid_ledger *ledger, double at)
+{
+    const struct xid_tally *tallies;
+    size_t codes = xid_ledger_tallies(ledger, &tallies);
+    bool news = false;
+
+    for (size_t i = 0; i < codes && sightings->has_looked; i++) {
+        uint64_t before = count_before(sightings, tallies[i].code);
+        if (tallies[i].total > before) {
+            add_xids(sightings->xids, tallies[i].code, tallies[i].total - before, at);
+            news = true;
+        }
+    }
+    if (codes > 0 && (news || !sightings->has_looked)) {
+        sightings->xids_before = xrealloc(sightings->xids_before, codes, sizeof(*tallies));
+        memcpy(sightings->xids_before, tallies, codes * sizeof(*tallies));
+        sightings->xid_codes = codes;
+    }
+    sightings->has_looked = true;
+    return news;
+}

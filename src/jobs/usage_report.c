@@ -1,0 +1,112 @@
+/* One GPU's part of a job's report. It is public: see docs/jobs.md. */
+#include "jobs/usage.h"
+
+#include "status/json_text.h"
+
+#include <math.h>
+
+static double thousandths(double value)
+{
+    return round(value * 1000) / 1000;
+}
+
+static json_t *report_gauge(const struct gauge_tally *gauge)
+{
+    if (!gauge->seen)
+        return NULL;
+    return json_pack("{sf sf sf}", "mean", gauge_tally_mean(gauge), "min", gauge->min, "max",
+                     gauge->max);
+}
+
+static json_t *report_energy(const struct usage *usage, double seconds, double *measured)
+{
+    struct energy_total total = energy_tally_total(&usage->energy, &usage->rows[ROW_POWER].gauge);
+
+    *measured = total.counter_seconds + total.integrated_seconds;
+    if (*measured <= 0)
+        return NULL;
+    return json_pack("{sf sf sf sf}", "joules", thousandths(total.joules), "counter_seconds",
+                     thousandths(total.counter_seconds), "integrated_seconds",
+                     thousandths(total.integrated_seconds), "unaccounted_seconds",
+                     thousandths(fmax(seconds - *measured, 0)));
+}
+
+static json_t *report_counter(const struct counter_tally *counter, enum measure_kind kind)
+{
+    if (counter->seconds <= 0)
+        return NULL;
+    if (kind == MEASURE_ERRORS)
+        return json_pack("{sI}", "count", (json_int_t)counter->change);
+    return json_pack("{sf sf}", "seconds", thousandths(counter->change), "share",
+                     fmin(counter->change / counter->seconds, 1));
+}
+
+/* NULL if it was never measured. */
+static json_t *report_row(const struct usage *usage, size_t index, double seconds, double *measured)
+{
+    const struct usage_row *row = &usage->rows[index];
+    const struct sightings *sightings = &usage->sightings;
+
+    *measured = row->gauge.seconds + row->counter.seconds;
+    switch (measures[index].kind) {
+    case MEASURE_ENERGY:
+        return report_energy(usage, seconds, measured);
+    case MEASURE_ERRORS:
+    case MEASURE_THROTTLING:
+        return report_counter(&row->counter, measures[index].kind);
+    case MEASURE_PROCESSES:
+        return row->gauge.seen ? json_deep_copy(sightings->processes) : NULL;
+    case MEASURE_XIDS:
+        return row->gauge.seen || json_integer_value(json_object_get(sightings->xids, "count")) > 0
+                   ? json_deep_copy(sightings->xids)
+                   : NULL;
+    default:
+        return report_gauge(&row->gauge);
+    }
+}
+
+static json_t *report_absence(const struct usage *usage, size_t index)
+{
+    const struct reason *why = usage->rows[index].why;
+
+    /* Power would have stood in for the counter. */
+    if (index == ROW_ENERGY && (why == NULL || why->status == STATUS_UNSUPPORTED))
+        why = usage->rows[ROW_POWER].why;
+    if (!usage->attached)
+        why = reason_of(STATUS_GPU_LOST, "the engine has not seen this GPU");
+    else if (why == NULL || why->status == STATUS_PENDING)
+        why = reason_of(STATUS_PENDING, "the job has been too short to measure it");
+    return json_pack("{ss so}", "status", status_name(why->status), "text", json_text(why->text));
+}
+
+static json_t *report_health(const struct usage *usage)
+{
+    bool answered = false;
+
+    for (size_t i = 0; i < MEASURE_COUNT; i++)
+        answered |= measures[i].kind == MEASURE_GAUGE && usage->rows[i].gauge.seen;
+    return answered || !member_is(usage->sightings.health, "level", "well")
+               ? json_deep_copy(usage->sightings.health)
+               : json_null();
+}
+
+json_t *usage_report(const struct usage *usage, double seconds)
+{
+    json_t *missing = json_object();
+    json_t *report = json_pack(
+        "{so ss so so}", "gpu", usage->id >= 0 ? json_integer(usage->id) : json_null(), "uuid",
+        usage->uuid, "name", json_text(usage->name), "health", report_health(usage));
+
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+        double measured;
+        json_t *row = report_row(usage, i, seconds, &measured);
+        if (row != NULL)
+            json_object_set_new(row, "measured_share",
+                                json_real(thousandths(fmin(measured / seconds, 1))));
+        else
+            json_object_set_new(missing, measures[i].key, report_absence(usage, i));
+        json_object_set_new(report, measures[i].key, row != NULL ? row : json_null());
+    }
+    json_object_set_new(report, "missing", missing);
+    return report;
+}
