@@ -71,9 +71,7 @@ static int list_devices(const json_t *status, bool all)
 
     explain("no GPU", json_object_get(status, "driver"));
     json_array_foreach(json_object_get(status, "gpus"), i, gpu) {
-        char subject[48];
-        snprintf(subject, sizeof(subject), "GPU %d", (int)member_number(gpu, "gpu"));
-        explain(subject, nvml_of(gpu));
+        explain_gpu(gpu);
         if (all || is_active(gpu)) {
             add_gpu(report, gpu);
             count++;

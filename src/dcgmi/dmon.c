@@ -65,8 +65,9 @@ static int print_round(struct invocation *run, struct dmon *dmon, int64_t round)
     json_array_foreach(json_object_get(status, "gpus"), i, gpu)
         explain_missing(gpu, dmon->told);
     if (outcome == OUTCOME_OK && is_hopeless(status))
-        outcome = fail_with(OUTCOME_NOT_LOADED,
-                            "Unable to set the watches. Profiling is not supported here");
+        outcome =
+            fail_with(OUTCOME_NOT_LOADED,
+                      "Unable to set the watches. Profiling is not supported for these fields");
     if (outcome == OUTCOME_OK)
         dmon_print_round(status, dmon->gpus, dmon->ids, round);
     json_decref(status);

@@ -104,6 +104,7 @@ static void add_gpu(json_t *report, const json_t *status, json_int_t id, uint32_
     const json_t *gpu = status_gpu(status, id), *incident;
     size_t i;
 
+    explain_gpu(gpu);
     if (gpu == NULL)
         add_incident(report, id, "Whole GPU", HEALTH_FAILED, "The driver does not list this GPU.");
     json_array_foreach(json_object_get(json_object_get(gpu, "health"), "incidents"), i, incident) {

@@ -49,10 +49,20 @@ json_t *gpu_field(const json_t *gpu, json_int_t id)
 void explain(const char *subject, const json_t *owner)
 {
     const json_t *why = json_object_get(owner, "reason");
+    /* The engine's own refusals come with advice on its configuration, which is not dcgmi's. */
+    bool advises = !member_is(why, "status", "unsupported") || !member_is(why, "layer", "engine");
 
     if (why != NULL)
-        remark("%s: %s: %s. %s", subject, member_text(why, "status"), member_text(why, "text"),
-               member_text(why, "remedy"));
+        remark("%s: %s: %s.%s%s", subject, member_text(why, "status"), member_text(why, "text"),
+               advises ? " " : "", advises ? member_text(why, "remedy") : "");
+}
+
+void explain_gpu(const json_t *gpu)
+{
+    char subject[24];
+
+    snprintf(subject, sizeof(subject), "GPU %d", (int)member_number(gpu, "gpu"));
+    explain(subject, json_object_get(json_object_get(gpu, "sources"), "nvml"));
 }
 
 static bool is_news(const json_t *gpu, const json_t *field, json_t *told)

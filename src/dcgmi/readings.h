@@ -22,5 +22,8 @@ void explain_missing(const json_t *gpu, json_t *told);
 /* `owner` is whatever has a "reason". Nothing is said if it has none. */
 void explain(const char *subject, const json_t *owner);
 
+/* Says why, if the GPU is not being read at all. */
+void explain_gpu(const json_t *gpu);
+
 /* For a verb that needs a GPU and has none. Returns the outcome. */
 int fail_without_gpus(const json_t *status, enum outcome outcome);
