@@ -153,8 +153,9 @@ def test_modules_tell_whether_profiling_works(k80, quadro):
     assert report["body"]["Profiling"]["children"]["Module ID"] == {"value": "8"}
 
 
-@pytest.mark.parametrize("line, status", [("modules -l", 0), ("profile -l", 223),
-                                          ("dmon -e 1010", 223), ("dmon -e 150,1010 -c 2 -d 50", 0)])
+@pytest.mark.parametrize("line, status", [
+    ("modules -l", 0), ("profile -l", 223),
+    ("dmon -e 1010", 223), ("dmon -e 150,1010 -c 2 -d 50", 0)])
 def test_the_real_reason_is_given_once_on_standard_error(k80, line, status):
     done = attempt(k80.socket, *line.split())
     assert done.returncode == status
@@ -287,7 +288,8 @@ def test_health_reports_the_watched_systems_of_the_group(serve):
     unset = attempt(engine.socket, "health", "-c")
     assert unset.returncode == 253 and "Health watches not enabled" in unset.stdout
     assert dcgmi(engine, "health -s pt") == "Health monitor systems set successfully.\n"
-    assert re.findall(r"\| (\w+) +\| On", dcgmi(engine, "health -f")) == ["PCIe", "Thermal", "Power"]
+    watched = re.findall(r"\| (\w+) +\| On", dcgmi(engine, "health -f"))
+    assert watched == ["PCIe", "Thermal", "Power"]
     assert dcgmi(engine, "health -c -j") == (
         '{\n\t"body" : \n\t{\n\t\t"Overall Health" : \n\t\t{\n\t\t\t"value" : "Healthy"\n\t\t}\n'
         '\t},\n\t"header" : \n\t[\n\t\t"Health Monitor Report"\n\t]\n}\n')
