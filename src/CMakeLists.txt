@@ -17,9 +17,9 @@ layer(engine wg_policy wg_config PkgConfig::EVENT)
 layer(status wg_engine PkgConfig::JANSSON)
 layer(client wg_base PkgConfig::JANSSON)
 layer(jobs wg_status PkgConfig::SQLITE)
-layer(control wg_jobs wg_client wg_inject)
-layer(exporter wg_status wg_http)
-layer(web wg_control wg_http)
+layer(control wg_exporter wg_jobs wg_client wg_inject)
+layer(exporter wg_engine wg_http)
+layer(web wg_control)
 foreach(file index.html style.css main.js cards.js dom.js findings.js measures.js plot.js)
   string(MAKE_C_IDENTIFIER web_${file} symbol)
   embed(wg_web ${symbol} ${CMAKE_CURRENT_SOURCE_DIR}/web/page/${file})
@@ -45,4 +45,5 @@ target_link_libraries(warpgauge PRIVATE wg_dcgmi wg_cli strict_warnings)
 set_target_properties(warpgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_command(TARGET warpgauge POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge dcgmi
+  COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge nv-hostengine
   COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge dcgm-exporter)

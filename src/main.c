@@ -74,6 +74,8 @@ int main(int count, char **arguments)
     }
     if (count > 0 && strcmp(basename(arguments[0]), "dcgmi") == 0)
         return dcgmi_main(count, arguments);
+    if (count > 0 && strcmp(basename(arguments[0]), "nv-hostengine") == 0)
+        return hostengine_main(count, arguments);
     if (count < 2) {
         print_usage(stderr);
         return 1;

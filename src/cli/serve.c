@@ -3,14 +3,14 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/simulation.h"
+#include "config/counters_source.h"
 #include "control/server.h"
 #include "engine/launcher.h"
 #include "engine/process_limits.h"
-#include "exporter/exporter.h"
 #include "http/server.h"
 #include "inject/fault_table.h"
 #include "jobs/records.h"
-#include "web/web.h"
+#include "web/exporter.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -21,7 +21,9 @@
 static const int handled_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGQUIT};
 
 struct server {
-    const struct serve_options *options;
+    struct serve_options *options;
+    const struct serve_role *role;
+    struct buffer error;
     struct counters *counters; /* until the exporter takes them */
     struct fault_table *faults;
     struct launcher launcher;
@@ -32,7 +34,6 @@ struct server {
     struct records *records;
     struct exporter *exporter;
     struct http_server *http;
-    struct web *web;
 };
 
 static const char *unless_none(const char *value)
@@ -45,12 +46,13 @@ static void on_signal(int signal_number, short what, void *argument)
     struct server *server = argument;
 
     (void)what;
-    if (signal_number != SIGHUP) {
+    if (signal_number != SIGHUP || server->options->host_engine) {
         event_base_loopbreak(server->loop);
         return;
     }
     exporter_reload(server->exporter);
-    engine_rediscover(server->engine);
+    if (server->engine != NULL)
+        engine_rediscover(server->engine);
 }
 
 static bool prepare_driver(struct server *server, struct buffer *error)
@@ -105,48 +107,66 @@ static struct engine_settings settings_from(const struct serve_options *options)
         .simulated = options->simulate != NULL || options->allow_injection};
 }
 
-static void show_watch(void *control, const struct watch *watch)
+static bool give_up_capabilities(struct server *server)
 {
-    control_server_show(control, watch);
+    if (drop_capabilities())
+        return true;
+    buffer_printf(&server->error, "cannot give up capabilities: %s", strerror(errno));
+    return false;
 }
 
-static bool start(struct server *server, struct buffer *error)
+static struct control *start_engine(void *context)
 {
+    struct server *server = context;
     const struct serve_options *options = server->options;
-    struct engine_settings settings = settings_from(options);
-
-    if (!prepare_driver(server, error))
-        return false;
-    if (!launcher_start(&server->launcher, settings.kernel_log) || !make_loop(server)) {
-        buffer_printf(error, "cannot start: %s", strerror(errno));
-        return false;
-    }
-    if (unless_none(options->address) != NULL &&
-        (server->http = http_server_new(server->loop, options->address, error)) == NULL)
-        return false;
-    server->engine = engine_new(server->loop, &server->launcher, &settings);
-
+    const struct engine_settings settings = settings_from(options);
     const struct control_settings control = {options->socket, options->control_group,
                                              server->faults};
-    server->control = control_server_new(server->loop, server->engine, &control, error);
-    if (server->control == NULL)
-        return false;
-    server->exporter = exporter_new(server->loop, server->engine, options, server->counters,
-                                    show_watch, server->control);
-    server->counters = NULL;
-    if (!drop_capabilities()) {
-        buffer_printf(error, "cannot give up capabilities: %s", strerror(errno));
-        return false;
+
+    server->engine = engine_new(server->loop, &server->launcher, &settings);
+    server->control = control_server_new(server->loop, server->engine, &control, &server->error);
+    if (server->control == NULL || !give_up_capabilities(server))
+        return NULL;
+    if (options->host_engine && control_server_path(server->control) == NULL) {
+        buffer_add(&server->error, "without a control socket nobody could use this engine");
+        return NULL;
     }
     server->records = records_open(server->loop, server->engine, options->state_dir);
     control_server_keep(server->control, server->records);
+    if (server->role->client >= 0)
+        control_server_adopt(server->control, server->role->client);
+    return control_server_shared(server->control);
+}
+
+/* An attached exporter keeps a launcher too, for the day that it has to collect for itself. */
+static bool start(struct server *server)
+{
+    struct serve_options *options = server->options;
+
+    if (!prepare_driver(server, &server->error))
+        return false;
+    if (!launcher_start(&server->launcher, unless_none(options->kmsg)) || !make_loop(server)) {
+        buffer_printf(&server->error, "cannot start: %s", strerror(errno));
+        return false;
+    }
+    if (unless_none(options->address) != NULL &&
+        (server->http = http_server_new(server->loop, options->address, &server->error)) == NULL)
+        return false;
+
+    const struct exporter_host host = {server->loop, server->http,
+                                       server->role->client < 0 && !options->host_engine,
+                                       start_engine, server};
+    server->exporter = exporter_new(&host, options, server->counters);
+    server->counters = NULL;
+    if (server->exporter == NULL || !give_up_capabilities(server))
+        return false;
     if (server->http != NULL) {
         const struct log_pair pairs[] = {{"address", http_server_address(server->http)},
                                          {"version", WARPGAUGE_VERSION}};
-        exporter_add_routes(server->exporter, server->http);
-        server->web = web_new(server->http, control_server_shared(server->control), options);
         log_pairs(LEVEL_INFO, "serving metrics", pairs, ARRAY_LEN(pairs));
     }
+    if (server->role->on_ready != NULL)
+        server->role->on_ready(control_server_path(server->control));
     return true;
 }
 
@@ -154,11 +174,10 @@ static void stop(struct server *server)
 {
     if (server->http != NULL)
         http_server_free(server->http);
-    web_free(server->web);
+    exporter_free(server->exporter);
     if (server->control != NULL)
         control_server_free(server->control);
     records_close(server->records);
-    exporter_free(server->exporter);
     counters_free(server->counters);
     engine_free(server->engine);
     if (server->launcher.pid > 0)
@@ -171,31 +190,37 @@ static void stop(struct server *server)
         fault_table_unmap(server->faults);
 }
 
-int serve_run(struct serve_options *options, int client)
+/* The host engine watches only what tells of health, until its clients ask for more. */
+static struct counters *first_counters(struct server *server)
 {
-    struct server server = {.options = options};
-    struct buffer error = {0};
+    static const char least[] = "DCGM_FI_DEV_XID_ERRORS\n";
+
+    if (server->options->host_engine)
+        return counters_parse(least, strlen(least), "built in", &server->error);
+    return counters_read(server->options);
+}
+
+int serve_run(struct serve_options *options, const struct serve_role *role)
+{
+    struct server server = {.options = options, .role = role};
     bool well = false;
 
-    log_configure(client >= 0      ? LEVEL_ERROR
-                  : options->debug ? LEVEL_DEBUG
-                                   : LEVEL_INFO,
+    log_configure(options->debug && role->client < 0 ? LEVEL_DEBUG : role->log_level,
                   options->log_json);
     log_lines(LEVEL_WARN, options->warnings.data);
     buffer_free(&options->warnings);
-    server.counters = exporter_read_counters(options);
+    server.counters = first_counters(&server);
     if (server.counters != NULL && options->check) {
         printf("The configuration is valid: %zu fields.\n", server.counters->count);
         well = true;
-    } else if (server.counters != NULL && start(&server, &error)) {
-        if (client >= 0)
-            control_server_adopt(server.control, client);
+    } else if (server.counters != NULL && start(&server)) {
         event_base_dispatch(server.loop);
-        well = !engine_driver(server.engine)->launcher_lost;
+        well = server.error.length == 0 &&
+               (server.engine == NULL || !engine_driver(server.engine)->launcher_lost);
         log_info("stopping");
     }
-    log_lines(LEVEL_ERROR, error.data);
-    buffer_free(&error);
+    log_lines(LEVEL_ERROR, server.error.data);
+    buffer_free(&server.error);
     stop(&server);
     return well ? 0 : 1;
 }
@@ -205,5 +230,7 @@ int serve_main(int count, char **arguments)
     struct serve_options options;
     enum parse_outcome outcome = serve_options_parse(count, arguments, &options);
 
-    return outcome == PARSE_RUN ? serve_run(&options, -1) : outcome == PARSE_FAILED;
+    if (outcome != PARSE_RUN)
+        return outcome == PARSE_FAILED;
+    return serve_run(&options, &(struct serve_role){.client = -1, .log_level = LEVEL_INFO});
 }

@@ -19,7 +19,7 @@ enum {
 struct typed {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
     int64_t log_format, profiling_source, pm_trigger, process_names;
-    const char *devices, *web_config_file;
+    const char *web_config_file;
     bool version;
     struct ignored_flags ignored;
 };
@@ -34,8 +34,11 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
          "Where to serve HTTP (default :9400, on every interface).", 0, 0},
         {"collect-interval", "c", "DCGM_EXPORTER_INTERVAL", FLAG_INTEGER, &typed->interval_ms, "MS",
          "Milliseconds between readings (default 30000).", 10, DAY_MS},
-        {"devices", "d", "DCGM_EXPORTER_DEVICES_STR", FLAG_TEXT, &typed->devices, "SELECTOR",
+        {"devices", "d", "DCGM_EXPORTER_DEVICES_STR", FLAG_TEXT, &out->devices_text, "SELECTOR",
          "Which devices get rows: f (all, the default), g, i, or ids as in g:0,2-3.", 0, 0},
+        {"remote-hostengine-info", "r", "DCGM_REMOTE_HOSTENGINE_INFO", FLAG_TEXT, &out->remote,
+         "localhost|unix://PATH", "Attach to this engine; with none there, warn and collect alone.",
+         0, 0},
         {"use-old-namespace", "o", "DCGM_EXPORTER_USE_OLD_NAMESPACE", FLAG_BOOL,
          &out->old_namespace, NULL, "Use the label names of dcgm-exporter 1.x.", 0, 0},
         {"no-hostname", "n", "DCGM_EXPORTER_NO_HOSTNAME", FLAG_BOOL, &out->no_hostname, NULL,
@@ -108,8 +111,7 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
     return flags_parse(&line, count, arguments);
 }
 
-/* Why the host label cannot have this name, or NULL. */
-static const char *label_problem(const char *name)
+const char *hostname_label_problem(const char *name)
 {
     static const char *const taken[] = {
         "gpu",      "UUID",           "uuid",          "pci_bus_id",
@@ -147,12 +149,12 @@ static void copy_host(char *to, size_t size, const char *address)
 
 static void choose_hostname(const struct typed *typed, struct serve_options *out)
 {
-    const char *remote = ignored_flags_remote_host(&typed->ignored);
     const char *node = getenv("NODE_NAME");
     struct utsname kernel;
 
-    if (remote != NULL)
-        copy_host(out->hostname, sizeof(out->hostname), remote);
+    if (out->remote != NULL && strchr(out->remote, '/') == NULL &&
+        !ignored_flags_ask_for_pods(&typed->ignored))
+        copy_host(out->hostname, sizeof(out->hostname), out->remote);
     else if (node != NULL && node[0] != '\0')
         TEXT_COPY(out->hostname, node);
     else if (uname(&kernel) == 0)
@@ -162,7 +164,7 @@ static void choose_hostname(const struct typed *typed, struct serve_options *out
 static enum parse_outcome check(const char *program, const struct typed *typed,
                                 struct serve_options *out)
 {
-    const char *problem = label_problem(out->hostname_label);
+    const char *problem = hostname_label_problem(out->hostname_label);
     struct buffer error = {0};
     enum parse_outcome outcome = PARSE_RUN;
 
@@ -174,7 +176,7 @@ static enum parse_outcome check(const char *program, const struct typed *typed,
     if (problem != NULL)
         return flags_fail(program, "--hostname-label cannot be \"%s\": %s", out->hostname_label,
                           problem);
-    if (!selector_parse(typed->devices, &out->devices, &error))
+    if (!selector_parse(out->devices_text, &out->devices, &error))
         outcome = flags_fail(program, "--devices: %s", error.data);
     buffer_free(&error);
     return outcome;
@@ -193,6 +195,8 @@ static void convert(const struct typed *typed, struct serve_options *out)
     /* The real kernel's Xids must not be pinned on simulated GPUs. */
     if (out->kmsg == NULL)
         out->kmsg = out->simulate != NULL ? "none" : "/dev/kmsg";
+    if (out->remote != NULL && out->remote[0] == '\0')
+        out->remote = NULL;
     choose_hostname(typed, out);
     ignored_flags_warn(&typed->ignored, &out->warnings);
 }
@@ -204,11 +208,11 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
         .xid_window_ms = 300000,
         .clock_events_window_ms = 300000,
         .pm_memory_mib = 192,
-        .devices = "f",
     };
 
     *out = (struct serve_options){
         .address = ":9400",
+        .devices_text = "f",
         .hostname_label = "Hostname",
         .driver_timeout_ns = 3 * SECOND,
     };

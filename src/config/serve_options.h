@@ -23,6 +23,9 @@ struct serve_options {
     const char *address; /* "none" for no HTTP */
     int64_t interval_ns;
     struct selector devices;
+    const char *devices_text;
+    const char *remote;
+    bool host_engine; /* run as nv-hostengine: no fields of its own, and it never attaches */
     bool old_namespace, no_hostname, replace_blanks;
     const char *hostname_label;
     char hostname[256]; /* the label's value */
@@ -47,3 +50,6 @@ struct serve_options {
 
 /* arguments[0] is the name to show in help and errors. Only PARSE_RUN leaves warnings. */
 enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out);
+
+/* Why the host label cannot have this name, or NULL. */
+const char *hostname_label_problem(const char *name);

@@ -15,13 +15,10 @@ static const char one_log[] = "there is no DCGM log; use --debug";
 static const char no_polling[] = "GPUs that are lost are retried without it";
 
 enum {
-    REMOTE,
     KUBERNETES
 };
 
 static const struct ignored_flag table[] = {
-    [REMOTE] = {"remote-hostengine-info", "r", "DCGM_REMOTE_HOSTENGINE_INFO", FLAG_TEXT,
-                "the GPUs of this machine are read directly, not those of a remote engine", NULL},
     [KUBERNETES] = {"kubernetes", "k", "DCGM_EXPORTER_KUBERNETES", FLAG_BOOL, no_pods, NULL},
     {"kubernetes-gpu-id-type", NULL, "DCGM_EXPORTER_KUBERNETES_GPU_ID_TYPE", FLAG_TEXT, no_pods,
      "uid"},
@@ -98,9 +95,7 @@ void ignored_flags_warn(const struct ignored_flags *ignored, struct buffer *warn
                           table[i].effect);
 }
 
-const char *ignored_flags_remote_host(const struct ignored_flags *ignored)
+bool ignored_flags_ask_for_pods(const struct ignored_flags *ignored)
 {
-    bool named = asks_for_something(ignored, REMOTE) && !ignored->values[KUBERNETES].on;
-
-    return named ? ignored->values[REMOTE].text : NULL;
+    return ignored->values[KUBERNETES].on;
 }

@@ -4,7 +4,7 @@
 #include "config/flags.h"
 
 enum {
-    IGNORED_FLAG_COUNT = 26
+    IGNORED_FLAG_COUNT = 25
 };
 
 /* What was given. Starts zeroed. */
@@ -21,5 +21,4 @@ void ignored_flags_describe(struct ignored_flags *ignored, struct flag *rows);
 /* A line for each flag that asks for something; dcgm-exporter's own defaults ask for nothing. */
 void ignored_flags_warn(const struct ignored_flags *ignored, struct buffer *warnings);
 
-/* The address of the remote engine if dcgm-exporter would name the host after it, else NULL. */
-const char *ignored_flags_remote_host(const struct ignored_flags *ignored);
+bool ignored_flags_ask_for_pods(const struct ignored_flags *ignored);

@@ -1,6 +1,7 @@
 #include "control/command.h"
 
 #include "control/record_call.h"
+#include "control/site.h"
 #include "control/subscription.h"
 #include "status/json_text.h"
 
@@ -17,6 +18,8 @@ static const struct command {
     {"watch", command_watch, true, {"fields", "interval_ms", "processes", "gpus"}, false},
     {"round", command_round, true, {NULL}, false},
     {"usage", command_usage, true, {NULL}, false},
+    {"export", command_export, false, {"counters", "options"}, false},
+    {"fetch", command_fetch, false, {"path"}, false},
     {"pause", command_pause, false, {"gpus", "seconds", "lease"}, false},
     {"release", command_release, false, {"gpus", "seconds", "lease"}, false},
     {"resume", command_resume, false, {"gpus"}, false},
@@ -136,4 +139,5 @@ void session_end(struct session *session)
 {
     holds_end_lease(session->control->holds, session);
     subscription_free(session->subscription);
+    site_free(session->site);
 }

@@ -11,7 +11,7 @@ struct control {
     struct engine *engine;
     struct holds *holds;
     struct records *records;
-    const struct watch *shown;  /* the configured fields, or NULL */
+    LIST_HEAD(, site) sites;
     struct fault_table *faults; /* or NULL */
 };
 
@@ -20,6 +20,7 @@ struct session {
     struct control *control;
     struct peer peer;
     struct subscription *subscription; /* or NULL */
+    struct site *site;                 /* of an attached exporter; or NULL */
 };
 
 /* One request and its answer. */
@@ -57,6 +58,8 @@ void command_status(struct call *call);
 void command_watch(struct call *call);
 void command_round(struct call *call);
 void command_usage(struct call *call);
+void command_export(struct call *call);
+void command_fetch(struct call *call);
 void command_pause(struct call *call);
 void command_release(struct call *call);
 void command_resume(struct call *call);

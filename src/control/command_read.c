@@ -2,6 +2,7 @@
 #include "control/command.h"
 
 #include "base/clock.h"
+#include "control/site.h"
 #include "control/subscription.h"
 #include "status/status.h"
 
@@ -18,7 +19,7 @@ void command_status(struct call *call)
     const struct session *session = call->session;
     json_t *status = session->subscription != NULL
                          ? subscription_status(session->subscription)
-                         : status_json(call->engine, session->control->shown);
+                         : status_json(call->engine, control_configured_watch(session->control));
     json_t *gpus = json_object_get(status, "gpus");
 
     for (size_t i = json_array_size(gpus); i-- > 0;) {

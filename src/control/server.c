@@ -103,14 +103,14 @@ void control_server_free(struct control_server *server)
     free(server);
 }
 
-void control_server_show(struct control_server *server, const struct watch *watch)
-{
-    server->control.shown = watch;
-}
-
-const struct control *control_server_shared(const struct control_server *server)
+struct control *control_server_shared(struct control_server *server)
 {
     return &server->control;
+}
+
+const char *control_server_path(const struct control_server *server)
+{
+    return server->arrival != NULL ? server->listener.path : NULL;
 }
 
 void control_server_keep(struct control_server *server, struct records *records)

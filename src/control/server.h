@@ -20,11 +20,10 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
                                           struct buffer *error);
 void control_server_free(struct control_server *server);
 
-/* The configured fields, which `status` reports for a client that has no watch of its own. */
-void control_server_show(struct control_server *server, const struct watch *watch);
+/* For the exporter in this process, which does not come through the socket. */
+struct control *control_server_shared(struct control_server *server);
 
-/* What a subscription needs, for a reader that does not come through the socket. */
-const struct control *control_server_shared(const struct control_server *server);
+const char *control_server_path(const struct control_server *server); /* NULL if not listening */
 
 /* The groups and jobs. It must be called before the loop runs. */
 void control_server_keep(struct control_server *server, struct records *records);

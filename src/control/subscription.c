@@ -1,6 +1,7 @@
 #include "control/subscription.h"
 
 #include "base/clock.h"
+#include "control/site.h"
 #include "sampler/recipes.h"
 #include "status/status.h"
 
@@ -185,7 +186,7 @@ static struct reading borrow(const struct subscription *subscription, const stru
     const struct view_entry *entry = find_entry(subscription->unsampled_watch, gpu, field);
 
     if (entry == NULL)
-        entry = find_entry(subscription->control->shown, gpu, field);
+        entry = find_entry(control_configured_watch(subscription->control), gpu, field);
     if (entry == NULL)
         return (struct reading){.status = refused.status, .why = &refused};
     /* A session is decoded at least once a second, however long the configured interval is. */

@@ -1,41 +1,15 @@
 #include "dcgmi/remote.h"
 
 #include "base/text.h"
+#include "client/engine_address.h"
 #include "status/json_text.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define DISCOVERY_PATIENCE_NS (10 * SECOND)
 #define DISCOVERY_POLL_NS (20 * MS)
-
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return text != NULL && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix)
-                                                                      : NULL;
-}
-
-/* By name alone, with any port: nothing is looked up or dialled. */
-static bool is_this_machine(const char *host)
-{
-    char own[HOST_NAME_MAX + 1] = "localhost";
-    const char *const names[] = {"localhost", "127.0.0.1", "0.0.0.0", "[::1]", "::1", own};
-    const char *bare = after_prefix(host, "tcp://");
-    int64_t port;
-
-    gethostname(own, sizeof(own) - 1);
-    host = bare != NULL ? bare : host;
-    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        size_t length = strlen(names[i]);
-        if (strncasecmp(host, names[i], length) == 0 &&
-            (host[length] == '\0' ||
-             (host[length] == ':' && parse_integer(host + length + 1, 1, UINT16_MAX, &port))))
-            return true;
-    }
-    return false;
-}
 
 static int fail_to_connect(const struct invocation *run, const char *why)
 {
@@ -72,11 +46,10 @@ static int start_own_engine(struct invocation *run, enum fallback fallback)
 
 int reach_engine(struct invocation *run, enum fallback fallback)
 {
-    const char *path = after_prefix(run->host, "unix://");
+    const char *path = NULL;
 
-    if (run->host != NULL && path == NULL && !is_this_machine(run->host))
-        return fail_to_connect(run, "warpgauge does not speak DCGM's private protocol on port "
-                                    "5555, so it reaches no other host; run dcgmi on that host");
+    if (run->host != NULL && !engine_address_parse(run->host, &path))
+        return fail_to_connect(run, REMOTE_ENGINE_REFUSAL "; run dcgmi on that host");
     enum client_outcome outcome = client_connect(&run->link.client, path);
     if (outcome == CLIENT_CONNECTED)
         return OUTCOME_OK;

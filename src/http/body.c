@@ -29,6 +29,19 @@ struct http_body *http_body_new(struct buffer *text)
     return body;
 }
 
+struct http_body *http_body_of(const char *text)
+{
+    struct buffer copy = {0};
+
+    buffer_add(&copy, text);
+    return http_body_new(&copy);
+}
+
+const char *http_body_text(const struct http_body *body)
+{
+    return body->text.data != NULL ? body->text.data : "";
+}
+
 struct http_body *http_body_retain(struct http_body *body)
 {
     body->references++;

@@ -11,6 +11,8 @@ struct http_body;
 struct http_body *http_body_new(struct buffer *text); /* takes the text and leaves it empty */
 void http_body_release(struct http_body *body);       /* accepts NULL */
 struct http_body *http_body_retain(struct http_body *body);
+struct http_body *http_body_of(const char *text);
+const char *http_body_text(const struct http_body *body);
 
 struct http_response {
     int status;                             /* 200 unless the handler changes it */

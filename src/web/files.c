@@ -27,11 +27,8 @@ static void serve_file(void *context, struct http_response *response)
 {
     struct file *file = context;
 
-    if (file->body == NULL) {
-        struct buffer text = {0};
-        buffer_add(&text, file->text);
-        file->body = http_body_new(&text);
-    }
+    if (file->body == NULL)
+        file->body = http_body_of(file->text);
     response->content_type = file->type;
     response->header_name = "Content-Security-Policy";
     response->header_value = policy;

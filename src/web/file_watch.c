@@ -1,4 +1,4 @@
-#include "exporter/file_watch.h"
+#include "web/file_watch.h"
 
 #include "base/clock.h"
 #include "base/util.h"

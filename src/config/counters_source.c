@@ -1,0 +1,49 @@
+#include "config/counters_source.h"
+
+#include "base/log.h"
+#include "fields/catalog_fields.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SHIPPED_DIRECTORY "/etc/dcgm-exporter/"
+
+const char *counters_path(const struct serve_options *options)
+{
+    return options->collectors ? options->collectors : SHIPPED_DIRECTORY "default-counters.csv";
+}
+
+struct counters *counters_read(const struct serve_options *options)
+{
+    const char *path = counters_path(options);
+    struct counters *counters = NULL;
+    struct buffer errors = {0};
+
+    /* Removing dcgm-exporter's package takes its files along, but not the flags that name them. */
+    if (strncmp(path, SHIPPED_DIRECTORY, strlen(SHIPPED_DIRECTORY)) == 0 &&
+        access(path, F_OK) != 0 && errno == ENOENT)
+        counters = counters_builtin(path + strlen(SHIPPED_DIRECTORY));
+    if (counters != NULL && options->collectors != NULL)
+        log_info("%s does not exist, so the built-in file of that name is used", path);
+    if (counters == NULL)
+        counters = counters_load(path, &errors);
+    log_lines(LEVEL_ERROR, errors.data);
+    buffer_free(&errors);
+    if (counters != NULL)
+        log_lines(LEVEL_WARN, counters->warnings.data);
+    return counters;
+}
+
+void counters_write(const struct counters *counters, struct buffer *out)
+{
+    for (const struct counter *row = counters->rows; row < counters->rows + counters->count;
+         row++) {
+        buffer_printf(out, "%s,%s,\"",
+                      field_is_from_catalog(row->field) ? row->field->name : row->name,
+                      row->type != NULL ? row->type : "label");
+        for (const char *c = row->help; *c != '\0'; c++)
+            buffer_append(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+        buffer_add(out, "\"\n");
+    }
+}

@@ -1,0 +1,85 @@
+/* export and fetch: how an attached exporter configures its site and gets its pages. */
+#include "base/clock.h"
+#include "control/site.h"
+#include "http/server.h"
+#include "status/json_text.h"
+
+#include <string.h>
+
+#define LONGEST_MS (INT64_C(366) * 86400000)
+
+static bool is_duration(json_int_t ms, json_int_t shortest_ms)
+{
+    return ms >= shortest_ms && ms <= LONGEST_MS;
+}
+
+static bool parse_options(struct call *call, struct serve_options *out)
+{
+    json_int_t interval_ms, xid_ms, clock_ms;
+    int old_namespace, no_hostname, replace_blanks, names;
+    const char *devices, *hostname;
+    json_error_t mistake;
+
+    if (json_unpack_ex(json_object_get(call->request, "options"), &mistake, JSON_STRICT,
+                       "{sI sI sI sb sb sb sb ss ss ss}", "interval_ms", &interval_ms,
+                       "xid_window_ms", &xid_ms, "clock_events_window_ms", &clock_ms,
+                       "old_namespace", &old_namespace, "no_hostname", &no_hostname,
+                       "replace_blanks", &replace_blanks, "process_names", &names, "devices",
+                       &devices, "hostname", &hostname, "hostname_label",
+                       &out->hostname_label) != 0)
+        buffer_printf(&call->error, "\"options\": %s", mistake.text);
+    else if (!is_duration(interval_ms, 10) || !is_duration(xid_ms, 1) || !is_duration(clock_ms, 1))
+        buffer_add(&call->error, "\"options\": a time is out of range");
+    else if (hostname_label_problem(out->hostname_label) != NULL)
+        buffer_add(&call->error, hostname_label_problem(out->hostname_label));
+    else
+        selector_parse(devices, &out->devices, &call->error);
+    if (call->error.length > 0)
+        return false;
+    out->interval_ns = interval_ms * MS;
+    out->xid_window_ns = xid_ms * MS;
+    out->clock_events_window_ns = clock_ms * MS;
+    out->old_namespace = old_namespace;
+    out->no_hostname = no_hostname;
+    out->replace_blanks = replace_blanks;
+    out->process_names = names ? NAMES_SHOW : NAMES_HIDE;
+    TEXT_COPY(out->hostname, hostname);
+    return true;
+}
+
+/* The first call sets the options. Later ones reload; with no counters, a reload has failed. */
+void command_export(struct call *call)
+{
+    struct session *session = call->session;
+    const char *text = member_text(call->request, "counters");
+    struct serve_options options = {0};
+    struct counters *counters = NULL;
+
+    if (session->site == NULL && !parse_options(call, &options))
+        return;
+    if (session->site == NULL || text[0] != '\0')
+        counters = counters_parse(text, strlen(text), "counters", &call->error);
+    if (call->error.length > 0)
+        return;
+    if (session->site == NULL)
+        session->site = site_new(session->control, &options, counters);
+    else
+        site_reload(session->site, counters);
+}
+
+void command_fetch(struct call *call)
+{
+    struct http_response response = {.status = 200};
+    enum site_part part = 0;
+
+    while (part < PART_COUNT && !member_is(call->request, "path", site_part_path(part)))
+        part++;
+    if (call->session->site == NULL || part == PART_COUNT) {
+        buffer_add(&call->error, "fetch comes after export, and takes an exporter's \"path\"");
+        return;
+    }
+    site_answer(call->session->site, part, &response);
+    json_object_set_new(call->reply, "status", json_integer(response.status));
+    json_object_set_new(call->reply, "body", json_string(http_body_text(response.body)));
+    http_body_release(response.body);
+}

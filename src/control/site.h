@@ -1,0 +1,32 @@
+/* What the engine keeps for one exporter, its own or an attached one, and the answers it gives. */
+#pragma once
+
+#include "config/counters_file.h"
+#include "config/serve_options.h"
+#include "control/command.h"
+
+enum site_part {
+    PART_METRICS,
+    PART_READY,
+    PART_STATUS,
+    PART_LIVE,
+    PART_COUNT
+};
+
+struct http_response;
+
+/* Takes the counters and copies the options, in which `process_names` must not be NAMES_AUTO. */
+struct site *site_new(struct control *control, const struct serve_options *options,
+                      struct counters *counters);
+void site_free(struct site *site); /* accepts NULL */
+
+/* As publication_reload. */
+void site_reload(struct site *site, struct counters *counters);
+
+/* Sets the status and the body. */
+void site_answer(struct site *site, enum site_part part, struct http_response *response);
+
+const char *site_part_path(enum site_part part);
+
+/* The fields that `doctor` reports on: those of the oldest exporter that has a listener. */
+const struct watch *control_configured_watch(const struct control *control);

@@ -1,0 +1,132 @@
+#include "exporter/publication.h"
+
+#include "exporter/page.h"
+#include "http/server.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_HELPERS = 32
+};
+
+struct publication {
+    struct engine *engine;
+    struct counters *counters;
+    struct watch *watch;
+    struct page_input input;
+    struct clock_history clock_histories[MAX_GPUS];
+    struct http_body *page; /* NULL until a scrape asks for it */
+    uint64_t page_generation;
+};
+
+static void remember_clock_events(void *context)
+{
+    struct publication *publication = context;
+
+    FOR_EACH_GPU(gpu, publication->engine) {
+        const struct view *view = watch_view(publication->watch, gpu);
+        const struct reading *reading = view ? &view_find(view, FIELD_CLOCK_EVENTS)->reading : NULL;
+        if (reading != NULL && reading->status == STATUS_OK)
+            clock_history_add(&publication->clock_histories[gpu->id], reading->at_ns,
+                              (uint64_t)reading->value.integer,
+                              publication->input.options->clock_events_window_ns);
+    }
+}
+
+static size_t add_unique(const struct field **fields, size_t count, const struct field *field)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fields[i] == field)
+            return count;
+    }
+    fields[count] = field;
+    return count + 1;
+}
+
+static struct watch *watch_counters(struct publication *publication,
+                                    const struct counters *counters)
+{
+    const struct serve_options *options = publication->input.options;
+    const struct field **fields = xcalloc(field_count() + counters->count, sizeof(struct field *));
+    const uint16_t *health_ids;
+    size_t count = 0;
+    bool counts_clock_events = false;
+
+    for (; count < counters->count; count++)
+        fields[count] = counters->rows[count].field;
+    for (size_t row = 0; row < counters->count; row++) {
+        const struct field *helpers[MOST_HELPERS];
+        for (size_t i = page_helper_fields(fields[row], helpers); i-- > 0;)
+            count = add_unique(fields, count, helpers[i]);
+        counts_clock_events |= fields[row]->id == FIELD_EXP_CLOCK_EVENTS;
+    }
+    for (size_t i = health_fields(false, &health_ids); i-- > 0;)
+        count = add_unique(fields, count, field_by_id(health_ids[i]));
+
+    struct watch *watch =
+        watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);
+    watch_show_only(watch, counters->count);
+    if (counts_clock_events)
+        watch_on_change(watch, remember_clock_events, publication);
+    free(fields);
+    return watch;
+}
+
+void publication_reload(struct publication *publication, struct counters *counters)
+{
+    publication->input.last_reload_failed = counters == NULL;
+    http_body_release(publication->page);
+    publication->page = NULL;
+    if (counters == NULL)
+        return;
+
+    /* The new watch comes before the old one goes, so that sessions carry on. */
+    struct watch *watch = watch_counters(publication, counters);
+    watch_free(publication->watch);
+    counters_free(publication->counters);
+    publication->input.watch = publication->watch = watch;
+    publication->input.counters = publication->counters = counters;
+}
+
+struct publication *publication_new(struct engine *engine, const struct serve_options *options,
+                                    struct counters *counters)
+{
+    struct publication *publication = xcalloc(1, sizeof(*publication));
+
+    publication->engine = engine;
+    publication->input = (struct page_input){
+        .engine = engine, .options = options, .clock_histories = publication->clock_histories};
+    publication_reload(publication, counters);
+    return publication;
+}
+
+void publication_free(struct publication *publication)
+{
+    if (publication == NULL)
+        return;
+    for (size_t i = 0; i < MAX_GPUS; i++)
+        clock_history_clear(&publication->clock_histories[i]);
+    http_body_release(publication->page);
+    watch_free(publication->watch);
+    counters_free(publication->counters);
+    free(publication);
+}
+
+const struct watch *publication_watch(const struct publication *publication)
+{
+    return publication->watch;
+}
+
+struct http_body *publication_page(struct publication *publication)
+{
+    uint64_t generation = engine_generation(publication->engine);
+
+    if (publication->page == NULL || publication->page_generation != generation) {
+        struct buffer text = {0};
+        page_render(&publication->input, &text);
+        http_body_release(publication->page);
+        publication->page = http_body_new(&text);
+        publication->page_generation = generation;
+    }
+    return http_body_retain(publication->page);
+}

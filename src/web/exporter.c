@@ -1,0 +1,224 @@
+#include "web/exporter.h"
+
+#include "base/log.h"
+#include "config/counters_source.h"
+#include "exporter/exposition.h"
+#include "http/server.h"
+#include "web/file_watch.h"
+#include "web/files.h"
+#include "web/relay.h"
+
+#include <event2/event.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Long enough for a service manager to restart the engine; taking its socket would prevent that. */
+#define ENGINE_RETURN_NS (10 * SECOND)
+#define RETRY_NS (250 * MS)
+
+struct exporter {
+    struct exporter_host host;
+    const struct serve_options *options;
+    struct file_watch *file_watch;
+    struct route {
+        struct exporter *exporter;
+        enum site_part part;
+    } routes[PART_COUNT];
+
+    struct site *site; /* with an engine of its own; then what follows is unused */
+    struct counters *counters;
+    struct client engine;
+    struct event *hang_up, *retry;
+    int64_t lost_ns;
+};
+
+static bool collect_for_itself(struct exporter *exporter)
+{
+    struct control *control = exporter->host.start_engine(exporter->host.context);
+
+    if (control == NULL)
+        return false;
+    exporter->site = site_new(control, exporter->options, exporter->counters);
+    exporter->counters = NULL;
+    return true;
+}
+
+static void lose_engine(struct exporter *exporter)
+{
+    struct timeval delay = clock_timeval(RETRY_NS);
+
+    log_warn("the engine has gone; waiting for it to return");
+    event_free(exporter->hang_up);
+    exporter->hang_up = NULL;
+    client_close(&exporter->engine);
+    exporter->lost_ns = clock_now_ns();
+    evtimer_add(exporter->retry, &delay);
+}
+
+/* The engine never speaks unasked, so anything to read is the end of the connection. */
+static void on_hang_up(int fd, short what, void *exporter)
+{
+    (void)fd;
+    (void)what;
+    lose_engine(exporter);
+}
+
+static enum client_outcome attach(struct exporter *exporter)
+{
+    enum client_outcome outcome =
+        relay_attach(&exporter->engine, exporter->options, exporter->counters);
+
+    if (outcome != CLIENT_CONNECTED)
+        return outcome;
+    log_info("attached to the running engine, whose own flags decide how it collects");
+    exporter->hang_up =
+        event_new(exporter->host.loop, exporter->engine.fd, EV_READ, on_hang_up, exporter);
+    event_add(exporter->hang_up, NULL);
+    return outcome;
+}
+
+static void on_retry(int fd, short what, void *argument)
+{
+    struct exporter *exporter = argument;
+    struct timeval delay = clock_timeval(RETRY_NS);
+
+    (void)fd;
+    (void)what;
+    if (attach(exporter) == CLIENT_CONNECTED)
+        return;
+    if (clock_now_ns() - exporter->lost_ns < ENGINE_RETURN_NS) {
+        evtimer_add(exporter->retry, &delay);
+        return;
+    }
+    log_warn("the engine has not returned, so this exporter collects for itself");
+    if (!collect_for_itself(exporter))
+        event_base_loopbreak(exporter->host.loop);
+}
+
+void exporter_reload(struct exporter *exporter)
+{
+    struct stat file;
+
+    /* A pipe has been read to its end. */
+    if (stat(counters_path(exporter->options), &file) == 0 && S_ISFIFO(file.st_mode))
+        return;
+    struct counters *counters = counters_read(exporter->options);
+    if (counters == NULL)
+        log_error("the counters file was not reloaded: the previous configuration stays in use");
+    else
+        log_info("reloaded the counters file: %zu fields", counters->count);
+    if (exporter->site != NULL) {
+        site_reload(exporter->site, counters);
+        return;
+    }
+    if (exporter->hang_up != NULL && !relay_reload(&exporter->engine, counters))
+        lose_engine(exporter);
+    if (counters != NULL) {
+        counters_free(exporter->counters);
+        exporter->counters = counters;
+    }
+}
+
+static void on_file_change(void *exporter)
+{
+    exporter_reload(exporter);
+}
+
+static void serve_part(void *context, struct http_response *response)
+{
+    const struct route *route = context;
+    struct exporter *exporter = route->exporter;
+
+    if (exporter->site != NULL)
+        site_answer(exporter->site, route->part, response);
+    else if (exporter->hang_up != NULL && !relay_fetch(&exporter->engine, route->part, response))
+        lose_engine(exporter);
+    if (response->body == NULL) {
+        response->status = 503;
+        response->body = http_body_of("the engine that this exporter was attached to has gone\n");
+    } else if (route->part == PART_METRICS) {
+        response->content_type = EXPOSITION_CONTENT_TYPE;
+    } else if (route->part != PART_READY) {
+        response->content_type = "application/json";
+        response->header_name = "Cache-Control";
+        response->header_value = "no-store";
+    }
+}
+
+/* Liveness says nothing of the GPUs: restarting us would only hide their trouble. */
+static void serve_health(void *context, struct http_response *response)
+{
+    (void)context;
+    response->header_name = "X-Registry-Available";
+    response->header_value = "true";
+    response->body = http_body_of("OK");
+}
+
+static void add_routes(struct exporter *exporter, struct http_server *http)
+{
+    for (enum site_part part = 0; part < PART_COUNT; part++) {
+        exporter->routes[part] = (struct route){exporter, part};
+        http_server_route(http, site_part_path(part), serve_part, &exporter->routes[part]);
+    }
+    http_server_route(http, "/health", serve_health, NULL);
+    web_add_file_routes(http);
+}
+
+static bool is_loopback(const char *address)
+{
+    return strncmp(address, "127.", strlen("127.")) == 0 ||
+           strncmp(address, "[::1]:", strlen("[::1]:")) == 0;
+}
+
+static bool find_engine(struct exporter *exporter)
+{
+    enum client_outcome outcome = exporter->host.may_attach ? attach(exporter) : CLIENT_NO_ENGINE;
+
+    if (outcome == CLIENT_CONNECTED)
+        return true;
+    if (outcome == CLIENT_FAILED ||
+        (exporter->host.may_attach && exporter->options->remote != NULL))
+        log_warn("not attaching, so this exporter collects from this machine's GPUs itself: %s",
+                 exporter->engine.error);
+    return collect_for_itself(exporter);
+}
+
+struct exporter *exporter_new(const struct exporter_host *host, struct serve_options *options,
+                              struct counters *counters)
+{
+    struct exporter *exporter = xcalloc(1, sizeof(*exporter));
+
+    if (options->process_names == NAMES_AUTO)
+        options->process_names =
+            host->http && is_loopback(http_server_address(host->http)) ? NAMES_SHOW : NAMES_HIDE;
+    exporter->host = *host;
+    exporter->options = options;
+    exporter->counters = counters;
+    exporter->engine.fd = -1;
+    exporter->retry = evtimer_new(host->loop, on_retry, exporter);
+    if (!find_engine(exporter)) {
+        exporter_free(exporter);
+        return NULL;
+    }
+    if (host->http != NULL)
+        add_routes(exporter, host->http);
+    if (!options->host_engine && access(counters_path(options), F_OK) == 0)
+        exporter->file_watch =
+            file_watch_new(host->loop, counters_path(options), on_file_change, exporter);
+    return exporter;
+}
+
+void exporter_free(struct exporter *exporter)
+{
+    if (exporter == NULL)
+        return;
+    if (exporter->hang_up != NULL)
+        event_free(exporter->hang_up);
+    event_free(exporter->retry);
+    client_close(&exporter->engine);
+    file_watch_free(exporter->file_watch);
+    site_free(exporter->site);
+    counters_free(exporter->counters);
+    free(exporter);
+}

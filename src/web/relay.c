@@ -1,0 +1,102 @@
+#include "web/relay.h"
+
+#include "client/engine_address.h"
+#include "config/counters_source.h"
+#include "http/server.h"
+#include "status/json_text.h"
+
+#include <stdio.h>
+
+#define PATIENCE_NS (5 * SECOND)
+
+static json_t *call(struct client *client, json_t *request)
+{
+    json_t *reply = client_call(client, request, PATIENCE_NS);
+
+    if (reply == NULL)
+        client_close(client);
+    return reply;
+}
+
+static bool send_counters(struct client *client, const struct counters *counters, json_t *options)
+{
+    struct buffer text = {0};
+
+    if (counters != NULL)
+        counters_write(counters, &text);
+    json_t *reply = call(client, json_pack("{ss ss* so*}", "command", "export", "counters",
+                                           text.data, "options", options));
+    bool accepted = reply != NULL;
+    json_decref(reply);
+    buffer_free(&text);
+    return accepted;
+}
+
+static json_t *options_json(const struct serve_options *options)
+{
+    json_t *hostname = json_string(options->hostname);
+
+    return json_pack(
+        "{sI sI sI sb sb sb sb ss so ss}", "interval_ms", (json_int_t)(options->interval_ns / MS),
+        "xid_window_ms", (json_int_t)(options->xid_window_ns / MS), "clock_events_window_ms",
+        (json_int_t)(options->clock_events_window_ns / MS), "old_namespace", options->old_namespace,
+        "no_hostname", options->no_hostname, "replace_blanks", options->replace_blanks,
+        "process_names", options->process_names == NAMES_SHOW, "devices", options->devices_text,
+        "hostname", hostname != NULL ? hostname : json_text(options->hostname), "hostname_label",
+        options->hostname_label);
+}
+
+/* Simulated data must be asked for, and must not be replaced by real data either. */
+static bool is_the_kind_wanted(struct client *client, const struct serve_options *options)
+{
+    json_t *reply = call(client, json_pack("{ss}", "command", "status"));
+
+    if (reply == NULL)
+        return false;
+    bool simulated = json_is_true(json_object_get(json_object_get(reply, "status"), "simulated"));
+    json_decref(reply);
+    if (options->remote != NULL ||
+        simulated == (options->simulate != NULL || options->allow_injection))
+        return true;
+    client_close(client);
+    snprintf(client->error, sizeof(client->error), "the engine on the control socket is %s",
+             simulated ? "a simulated one" : "not a simulated one");
+    return false;
+}
+
+enum client_outcome relay_attach(struct client *client, const struct serve_options *options,
+                                 const struct counters *counters)
+{
+    const char *socket = options->socket;
+
+    *client = (struct client){.fd = -1};
+    if (options->remote != NULL && !engine_address_parse(options->remote, &socket)) {
+        snprintf(client->error, sizeof(client->error), "%s", REMOTE_ENGINE_REFUSAL);
+        return CLIENT_FAILED;
+    }
+    enum client_outcome outcome = client_connect(client, socket);
+    if (outcome != CLIENT_CONNECTED)
+        return outcome;
+    return is_the_kind_wanted(client, options) &&
+                   send_counters(client, counters, options_json(options))
+               ? CLIENT_CONNECTED
+               : CLIENT_FAILED;
+}
+
+bool relay_reload(struct client *client, const struct counters *counters)
+{
+    return send_counters(client, counters, NULL);
+}
+
+bool relay_fetch(struct client *client, enum site_part part, struct http_response *response)
+{
+    json_t *reply =
+        call(client, json_pack("{ss ss}", "command", "fetch", "path", site_part_path(part)));
+
+    if (reply == NULL)
+        return false;
+    response->status = (int)json_integer_value(json_object_get(reply, "status"));
+    response->body = http_body_of(member_text(reply, "body"));
+    json_decref(reply);
+    return true;
+}
