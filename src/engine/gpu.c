@@ -133,8 +133,11 @@ static void inform_health(struct gpu *gpu, const struct reply *reply, int64_t no
     for (size_t i = 0; i < reply->count; i++) {
         const struct measurement *measurement = &reply->measurements[i];
         const struct cell *cell = store_find(&gpu->monitor.store, measurement->field_id);
-        if (cell != NULL && measurement->why.status == STATUS_OK &&
-            cell->latest.status == STATUS_OK)
+        if (cell == NULL || !cell_is_watched(cell))
+            continue;
+        if (measurement->why.status != STATUS_OK)
+            health_note_missing(gpu->health, cell->field->id, measurement->why.status);
+        else if (cell->latest.status == STATUS_OK)
             health_note_value(gpu->health, cell->field->id,
                               reading_number(cell->field, &cell->latest), now_ns);
     }

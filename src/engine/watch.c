@@ -20,6 +20,11 @@ void watch_uncover(struct watch *watch, struct gpu *gpu)
 {
     view_free(watch->views[gpu->id]);
     watch->views[gpu->id] = NULL;
+    for (size_t i = 0; i < gpu->monitor.store.cell_count; i++) {
+        const struct cell *cell = gpu->monitor.store.cells[i];
+        if (!cell_is_watched(cell))
+            health_note_unwatched(gpu->health, cell->field->id);
+    }
     monitor_refresh(&gpu->monitor);
     gpu_touch(gpu);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_HELPERS = 32
+    MOST_HELPERS = HEALTH_MAX_FIELDS
 };
 
 struct publication {

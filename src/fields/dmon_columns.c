@@ -27,5 +27,6 @@ struct dmon_column field_dmon_column(const struct field *field)
 
     if (row == NULL)
         return (struct dmon_column){"OTHER", "", field->name, PLAIN_WIDTH};
-    return (struct dmon_column){row->tag, row->unit, row->long_tag, row->width};
+    const char *long_tag = row->long_tag[0] != '\0' ? row->long_tag : field->name;
+    return (struct dmon_column){row->tag, row->unit, long_tag, row->width};
 }

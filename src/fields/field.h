@@ -8,6 +8,7 @@
 enum field_id {
     FIELD_DRIVER_VERSION = 1,
     FIELD_NVLINK_PEERS = 64,
+    FIELD_MIG_MODE = 67,
     FIELD_SM_CLOCK = 100,
     FIELD_MEMORY_CLOCK = 101,
     FIELD_CLOCK_EVENTS = 112,
@@ -16,6 +17,8 @@ enum field_id {
     FIELD_POWER_LIMIT = 164,
     FIELD_GPU_UTIL = 203,
     FIELD_XID = 230,
+    FIELD_PCIE_GENERATION = 237,
+    FIELD_PCIE_LANES = 238,
     FIELD_MEMORY_TOTAL = 250,
     FIELD_MEMORY_USED = 252,
     FIELD_GRAPHICS = 1001,
@@ -106,5 +109,5 @@ struct dmon_column {
     unsigned width;
 };
 
-/* Fields of other things than GPUs, and our own, have the tag OTHER and their name as long tag. */
+/* Where DCGM's are not known, the tag is OTHER and the long tag is the field's name. */
 struct dmon_column field_dmon_column(const struct field *field);

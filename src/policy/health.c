@@ -44,6 +44,21 @@ void health_note_value(struct health *health, unsigned field_id, double value, i
     value_evidence_note(&health->values, field_id, value, now_ns);
 }
 
+/* A failed reading cures nothing, so only a field that is gone for good is forgotten. */
+void health_note_missing(struct health *health, unsigned field_id, enum status status)
+{
+    if (status == STATUS_UNSUPPORTED)
+        value_evidence_forget(&health->values, field_id);
+    else if (status == STATUS_ERROR || status == STATUS_IMPLAUSIBLE ||
+             status == STATUS_NO_PERMISSION)
+        value_evidence_note_unreadable(&health->values, field_id);
+}
+
+void health_note_unwatched(struct health *health, unsigned field_id)
+{
+    value_evidence_forget(&health->values, field_id);
+}
+
 void health_note_lost(struct health *health, bool lost)
 {
     health->lost = lost;

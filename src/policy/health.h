@@ -1,6 +1,7 @@
 /* The one judge of a GPU's health. Pure: it takes evidence and a clock. */
 #pragma once
 
+#include "base/reason.h"
 #include "xid/xid.h"
 
 enum health_level {
@@ -34,7 +35,8 @@ struct incident {
 };
 
 enum {
-    HEALTH_MAX_INCIDENTS = 16
+    HEALTH_MAX_INCIDENTS = 16,
+    HEALTH_MAX_FIELDS = 48,
 };
 
 struct health_report {
@@ -54,6 +56,8 @@ size_t health_fields(bool all, const uint16_t **ids);
 
 void health_note_xid(struct health *health, const struct xid *xid);
 void health_note_value(struct health *health, unsigned field_id, double value, int64_t now_ns);
+void health_note_missing(struct health *health, unsigned field_id, enum status status);
+void health_note_unwatched(struct health *health, unsigned field_id); /* its incidents end */
 void health_note_lost(struct health *health, bool lost);
 void health_note_unresponsive(struct health *health, bool unresponsive); /* hung or crashing */
 

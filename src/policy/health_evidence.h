@@ -1,10 +1,9 @@
 /* The two kinds of evidence behind health.h: Xids and field values. Zeroed, each holds none. */
 #pragma once
 
-#include "policy/health.h"
+#include "policy/health_rules.h"
 
 enum {
-    VALUE_RULE_COUNT = 18,
     RISE_SAMPLES = 14,
 };
 
@@ -22,10 +21,15 @@ struct rule_state {
         double value;
     } samples[RISE_SAMPLES];
     size_t samples_taken;
+    uint32_t links_seen;
 };
 
 struct value_evidence {
-    struct rule_state rules[VALUE_RULE_COUNT];
+    struct rule_state rules[RULE_COUNT];
+    bool mig_is_off;                      /* as opposed to on, or not known */
+    unsigned pcie_generation, pcie_lanes; /* 0 if not known */
+    double replay_allowance;              /* that of the fastest link of the last minute */
+    int64_t allowance_ns;
 };
 
 void xid_evidence_note(struct xid_evidence *evidence, const struct xid *xid);
@@ -35,6 +39,8 @@ void xid_evidence_report(const struct xid_evidence *evidence, int64_t now_ns,
 
 void value_evidence_note(struct value_evidence *evidence, unsigned field_id, double value,
                          int64_t now_ns);
+void value_evidence_note_unreadable(struct value_evidence *evidence, unsigned field_id);
+void value_evidence_forget(struct value_evidence *evidence, unsigned field_id);
 void value_evidence_reset(struct value_evidence *evidence);
 void value_evidence_report(const struct value_evidence *evidence, int64_t now_ns,
                            struct health_report *report);

@@ -1,123 +1,27 @@
-/* What field values say about a GPU. A rule is one row. */
+/* Keeping track of which rules hold. */
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "fields/field.h"
 #include "policy/health_evidence.h"
-#include "xid/catalog.h"
 
-#define MINUTE (60 * SECOND)
-#define WEEK (MINUTE * 60 * 24 * 7)
-
-/* The rules for one field stand together, and only the first that holds is reported. */
-struct rule {
-    uint16_t field;
-    uint16_t addend; /* another field, added to the first */
-    double at_least;
-    bool exactly;
-    double rises_over; /* with a window: it must also grow by more than this within it */
-    int64_t window_ns;
-    bool survives_reset;
-    enum health_level level;
-    enum health_system system;
-    const char *code;
-    const char *text;
-    enum xid_remedy remedy;
-};
-
-#define VERDICT(level_, system_, code_, remedy_, text_)                              \
-    .level = HEALTH_##level_, .system = SYSTEM_##system_, .code = "DCGM_FR_" #code_, \
-    .remedy = REMEDY_##remedy_, .text = text_
-
-static const struct rule rules[] = {
-    /* The allowance of a generation 5 link of 16 lanes. */
-    {.field = 202,
-     .rises_over = 31,
-     .window_ns = MINUTE,
-     VERDICT(WARNING, PCIE, PCI_REPLAY_RATE, INVESTIGATE,
-             "PCIe resent over 31 packets in a minute.")},
-    {.field = 241,
-     .window_ns = MINUTE,
-     VERDICT(WARNING, THERMAL, CLOCK_THROTTLE_THERMAL, COOL, "Heat slowed the GPU.")},
-    {.field = 311,
-     .at_least = 1,
-     VERDICT(FAILED, MEMORY, VOLATILE_DBE_DETECTED, RESET, "Memory had an uncorrectable error.")},
-    {.field = 390,
-     .addend = 391,
-     .at_least = 63,
-     .survives_reset = true,
-     VERDICT(FAILED, MEMORY, RETIRED_PAGES_LIMIT, SERVICE, "63 or more memory pages are retired.")},
-    {.field = 391,
-     .at_least = 16,
-     .rises_over = 1,
-     .window_ns = WEEK,
-     .survives_reset = true,
-     VERDICT(FAILED, MEMORY, RETIRED_PAGES_DBE_LIMIT, SERVICE,
-             "Uncorrectable errors keep retiring memory pages.")},
-    {.field = 392,
-     .at_least = 1,
-     VERDICT(WARNING, MEMORY, PENDING_PAGE_RETIREMENTS, RESET,
-             "A memory page waits to be retired.")},
-    {.field = 393,
-     .at_least = 512,
-     .survives_reset = true,
-     VERDICT(WARNING, MEMORY, UNCORRECTABLE_ROW_REMAP_LIMIT, SERVICE,
-             "Uncorrectable errors have remapped 512 or more memory rows.")},
-    {.field = 395,
-     .at_least = 1,
-     .survives_reset = true,
-     VERDICT(FAILED, MEMORY, ROW_REMAP_FAILURE, SERVICE, "A memory row could not be remapped.")},
-    {.field = 409,
-     .rises_over = 5999,
-     .window_ns = MINUTE,
-     VERDICT(FAILED, NVLINK, NVLINK_CRC_ERROR_THRESHOLD, SERVICE,
-             "NVLink has 100 or more flit CRC errors a second.")},
-    {.field = 409,
-     .window_ns = MINUTE,
-     VERDICT(WARNING, NVLINK, NVLINK_ERROR_THRESHOLD, NONE, "NVLink had flit CRC errors.")},
-    {.field = 419,
-     .rises_over = 5999,
-     .window_ns = MINUTE,
-     VERDICT(FAILED, NVLINK, NVLINK_CRC_ERROR_THRESHOLD, SERVICE,
-             "NVLink has 100 or more data CRC errors a second.")},
-    {.field = 419,
-     .window_ns = MINUTE,
-     VERDICT(WARNING, NVLINK, NVLINK_ERROR_THRESHOLD, NONE, "NVLink had data CRC errors.")},
-    {.field = 429,
-     .window_ns = MINUTE,
-     VERDICT(FAILED, NVLINK, NVLINK_ERROR_CRITICAL, INVESTIGATE, "NVLink had replay errors.")},
-    {.field = 439,
-     .window_ns = MINUTE,
-     VERDICT(FAILED, NVLINK, NVLINK_ERROR_CRITICAL, INVESTIGATE, "An NVLink had to recover.")},
-    {.field = 1523,
-     .at_least = 1,
-     .exactly = true,
-     VERDICT(FAILED, DRIVER, GPU_RECOVERY_RESET, RESET, "The driver asks for a GPU reset.")},
-    {.field = 1523,
-     .at_least = 2,
-     .exactly = true,
-     VERDICT(FAILED, DRIVER, GPU_RECOVERY_REBOOT, REBOOT, "The driver asks for a reboot.")},
-    {.field = 1523,
-     .at_least = 3,
-     .exactly = true,
-     VERDICT(WARNING, DRIVER, GPU_RECOVERY_DRAIN_P2P, RESTART_JOB,
-             "The driver asks for peer-to-peer traffic to stop.")},
-    {.field = 1523,
-     .at_least = 4,
-     .exactly = true,
-     VERDICT(FAILED, DRIVER, GPU_RECOVERY_DRAIN_RESET, RESET,
-             "The driver asks for the GPU to be drained and reset.")},
-};
-_Static_assert(ARRAY_LEN(rules) == VALUE_RULE_COUNT, "every rule needs its state");
-
-size_t health_fields(bool all, const uint16_t **ids)
+/* An idle link slows down, so the replays of a minute are held against its best speed in it. */
+static double replay_allowance(struct value_evidence *evidence, int64_t now_ns)
 {
-    static const uint16_t cheap[] = {395, 1523};
-    static const uint16_t every[] = {202, 241, 311, 390, 391, 392, 393,
-                                     395, 409, 419, 429, 439, 1523};
+    static const double gigatransfers[] = {32 /* if unknown */, 2.5, 5, 8, 16, 32, 64, 128};
+    size_t generation = evidence->pcie_generation < ARRAY_LEN(gigatransfers)
+                            ? evidence->pcie_generation
+                            : ARRAY_LEN(gigatransfers) - 1;
+    unsigned lanes = evidence->pcie_lanes != 0 ? evidence->pcie_lanes : 16;
+    double allowance = ceil(0.06 * gigatransfers[generation] * lanes);
 
-    *ids = all ? every : cheap;
-    return all ? ARRAY_LEN(every) : ARRAY_LEN(cheap);
+    if (evidence->pcie_generation == 0)
+        return allowance;
+    if (allowance >= evidence->replay_allowance || now_ns - evidence->allowance_ns > MINUTE) {
+        evidence->replay_allowance = allowance;
+        evidence->allowance_ns = now_ns;
+    }
+    return evidence->replay_allowance;
 }
 
 /* Growth over a longer span than the window is scaled down to it; shorter is not scaled up. */
@@ -134,21 +38,29 @@ static double rise_within(const struct rule_state *state, int64_t window_ns, int
 }
 
 static void note_counter(const struct rule *rule, struct rule_state *state, double value,
-                         int64_t now_ns)
+                         double allowance, int64_t now_ns)
 {
     bool grew = value > state->value;
 
     if (value < state->value) /* the counter started again */
         state->samples_taken = 0;
     state->value = value;
-    if (grew && value >= rule->at_least &&
-        rise_within(state, rule->window_ns, now_ns) > rule->rises_over)
+    if (grew && value >= rule->bound && rise_within(state, rule->window_ns, now_ns) > allowance)
         state->holds_until_ns = now_ns + rule->window_ns;
 
     int64_t spacing_ns = rule->window_ns / (RISE_SAMPLES - 2);
     if (state->samples_taken == 0 ||
         now_ns - state->samples[(state->samples_taken - 1) % RISE_SAMPLES].at_ns >= spacing_ns)
         state->samples[state->samples_taken++ % RISE_SAMPLES] = (struct rise_sample){now_ns, value};
+}
+
+static bool level_holds(const struct rule *rule, double value)
+{
+    if (rule->bits != 0)
+        value = value >= 0 && value <= UINT32_MAX ? (uint32_t)value & rule->bits : 0;
+    if (rule->test == TEST_EXACTLY || rule->test == TEST_BITS_EXACTLY)
+        return value == rule->bound;
+    return rule->test != TEST_UNREADABLE && value >= rule->bound;
 }
 
 static void note_level(const struct rule *rule, struct rule_state *state, unsigned field_id,
@@ -158,29 +70,83 @@ static void note_level(const struct rule *rule, struct rule_state *state, unsign
         state->value = value;
     else
         state->addend = value;
-    double sum = state->value + state->addend;
-    bool holds = rule->exactly ? sum == rule->at_least : sum >= rule->at_least;
-    state->holds_until_ns = holds ? NEVER : 0;
+    state->holds_until_ns = level_holds(rule, state->value + state->addend) ? NEVER : 0;
+}
+
+/* MIG takes the links down on purpose. */
+static void note_links(struct rule_state *state, double value, bool mig_is_off)
+{
+    uint32_t up = value >= 0 && value <= UINT32_MAX ? (uint32_t)value : 0;
+
+    state->links_seen = mig_is_off ? state->links_seen | up : up;
+    state->holds_until_ns = state->links_seen != up ? NEVER : 0;
+}
+
+static void note_setting(struct value_evidence *evidence, unsigned field_id, bool known,
+                         double value)
+{
+    unsigned count = known && value >= 0 && value <= UINT16_MAX ? (unsigned)value : 0;
+
+    if (field_id == FIELD_MIG_MODE)
+        evidence->mig_is_off = known && value == 0;
+    else if (field_id == FIELD_PCIE_GENERATION)
+        evidence->pcie_generation = count;
+    else if (field_id == FIELD_PCIE_LANES)
+        evidence->pcie_lanes = count;
+}
+
+static bool uses(const struct rule *rule, unsigned field_id)
+{
+    return field_id == rule->field || (rule->addend != 0 && field_id == rule->addend);
 }
 
 void value_evidence_note(struct value_evidence *evidence, unsigned field_id, double value,
                          int64_t now_ns)
 {
-    for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
-        const struct rule *rule = &rules[i];
-        if (field_id != rule->field && !(rule->addend && field_id == rule->addend))
+    note_setting(evidence, field_id, true, value);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule *rule = health_rule(i);
+        struct rule_state *state = &evidence->rules[i];
+        if (!uses(rule, field_id))
             continue;
-        if (rule->window_ns)
-            note_counter(rule, &evidence->rules[i], value, now_ns);
+        if (rule->test == TEST_GROWS)
+            note_counter(rule, state, value, rule->rises_over, now_ns);
+        else if (rule->test == TEST_GROWS_TOO_FAST_FOR_PCIE)
+            note_counter(rule, state, value, replay_allowance(evidence, now_ns), now_ns);
+        else if (rule->test == TEST_LINK_DROPPED)
+            note_links(state, value, evidence->mig_is_off);
         else
-            note_level(rule, &evidence->rules[i], field_id, value);
+            note_level(rule, state, field_id, value);
+    }
+}
+
+void value_evidence_note_unreadable(struct value_evidence *evidence, unsigned field_id)
+{
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        if (health_rule(i)->field == field_id && health_rule(i)->test == TEST_UNREADABLE)
+            evidence->rules[i].holds_until_ns = NEVER;
+    }
+}
+
+/* Earlier counts and links are kept, to compare with if the field is read again. */
+void value_evidence_forget(struct value_evidence *evidence, unsigned field_id)
+{
+    note_setting(evidence, field_id, false, 0);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule *rule = health_rule(i);
+        if (!uses(rule, field_id))
+            continue;
+        if (rule->addend != 0)
+            note_level(rule, &evidence->rules[i], field_id, 0);
+        else
+            evidence->rules[i].holds_until_ns = 0;
     }
 }
 
 void value_evidence_reset(struct value_evidence *evidence)
 {
-    for (size_t i = 0; i < ARRAY_LEN(rules); i++)
-        if (!rules[i].survives_reset)
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        if (!health_rule(i)->survives_reset)
             memset(&evidence->rules[i], 0, sizeof(evidence->rules[i]));
 }
 
@@ -189,8 +155,8 @@ void value_evidence_report(const struct value_evidence *evidence, int64_t now_ns
 {
     unsigned reported_field = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
-        const struct rule *rule = &rules[i];
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule *rule = health_rule(i);
         if (now_ns >= evidence->rules[i].holds_until_ns || rule->field == reported_field)
             continue;
         struct incident incident = {.level = rule->level,

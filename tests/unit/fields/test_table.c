@@ -66,6 +66,33 @@ static void no_two_fields_share_a_gpm_metric(void **state)
     }
 }
 
+static void each_link_of_a_field_has_a_row_of_its_own(void **state)
+{
+    assert_int_equal(field_of_link(field_by_id(1525), 17)->id, 483);
+    assert_int_equal(field_of_link(field_by_id(1531), 2)->id, 881);
+    assert_int_equal(field_of_link(field_by_id(1533), 1)->id, 1043);
+    for (size_t i = 0; i < field_count(); i++) {
+        const struct field *field = field_at(i);
+        for (unsigned link = 0; link < field->links && field->id != FIELD_LINKS_UP; link++)
+            assert_ptr_not_equal(field_of_link(field, link), field);
+    }
+}
+
+static void every_row_has_a_dmon_column(void **state)
+{
+    struct dmon_column power = field_dmon_column(field_by_id(155));
+
+    assert_string_equal(power.tag, "POWER");
+    assert_string_equal(power.unit, " W");
+    for (size_t i = 0; i < field_count(); i++) {
+        const struct field *field = field_at(i);
+        struct dmon_column column = field_dmon_column(field);
+        assert_true(column.width > 0 && column.tag[0] != '\0' && column.long_tag[0] != '\0');
+        if (field->kind != KIND_LACKING && field->kind != KIND_DERIVED)
+            assert_string_not_equal(column.tag, "OTHER");
+    }
+}
+
 static void letter_case_matters_only_between_two_real_names(void **state)
 {
     expect_name("dcgm_fi_dev_gpu_temp", 150, "DCGM_FI_DEV_GPU_TEMP");
@@ -103,6 +130,8 @@ int main(void)
         cmocka_unit_test(every_name_leads_to_its_own_row),
         cmocka_unit_test(every_row_has_what_its_kind_needs),
         cmocka_unit_test(no_two_fields_share_a_gpm_metric),
+        cmocka_unit_test(each_link_of_a_field_has_a_row_of_its_own),
+        cmocka_unit_test(every_row_has_a_dmon_column),
         cmocka_unit_test(letter_case_matters_only_between_two_real_names),
         cmocka_unit_test(a_misspelling_is_not_found_but_gets_a_suggestion),
         cmocka_unit_test(the_familiar_name_is_the_exporters),

@@ -1,6 +1,9 @@
 #include "base/clock.h"
-#include "policy/health.h"
+#include "fields/field.h"
+#include "policy/health_rules.h"
 #include "unit.h"
+
+#include <string.h>
 
 static struct health *health;
 static struct health_report report;
@@ -120,17 +123,100 @@ static void worn_memory_outlasts_a_reset(void **state)
     assert_int_equal(report.count, 1);
 }
 
-static void every_listed_field_has_a_rule(void **state)
+static void the_listed_fields_are_those_that_the_rules_use(void **state)
 {
+    bool used[2000] = {[67] = true, [237] = true, [238] = true};
     const uint16_t *ids;
-    size_t count = health_fields(true, &ids);
 
-    for (size_t i = 0; i < count; i++) {
-        stop(state);
-        start(state);
-        assert_int_equal(after_value(1, ids[i], 0), HEALTH_WELL);
-        assert_int_not_equal(after_value(1, ids[i], ids[i] == 1523 ? 3 : 1000), HEALTH_WELL);
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        used[health_rule(i)->field] = true;
+    for (size_t i = health_fields(true, &ids); i-- > 0;) {
+        assert_true(used[ids[i]]);
+        assert_int_equal(field_by_id(ids[i])->kind, KIND_DEVICE);
+        used[ids[i]] = false;
     }
+    assert_null(memchr(used, true, sizeof(used)));
+}
+
+static void incidents_come_and_go_with_their_values(void **state)
+{
+    static const struct {
+        unsigned field;
+        enum health_level level;
+        double good, bad;
+        const char *code;
+    } cases[] = {
+        {84, HEALTH_WARNING, 1, 0, "CORRUPT_INFOROM"},
+        {170, HEALTH_FAILED, 0, 1, "FABRIC_PROBE_STATE"},
+        {170, HEALTH_WARNING, 3, 2, "FABRIC_PROBE_STATE"},
+        {170, HEALTH_FAILED, 3, 4, "FABRIC_PROBE_STATE"},
+        {174, HEALTH_FAILED, 0x1aa, 0x1a9, "FIELD_VIOLATION"},
+        {174, HEALTH_FAILED, 0, 0x16a, "FIELD_VIOLATION"},
+        {174, HEALTH_FAILED, 0x11aa, 0x4aa, "FIELD_VIOLATION"},
+        {392, HEALTH_WARNING, 0, 1, "PENDING_PAGE_RETIREMENTS"},
+        {393, HEALTH_WARNING, 511, 512, "UNCORRECTABLE_ROW_REMAP_LIMIT"},
+        {395, HEALTH_FAILED, 0, 1, "ROW_REMAP_FAILURE"},
+        {1216, HEALTH_FAILED, 15e-238, 1e-200, "NVLINK_SYMBOL_BER_THRESHOLD"},
+        {1218, HEALTH_FAILED, 1e-12, 11e-13, "NVLINK_EFFECTIVE_BER_THRESHOLD"},
+        {1507, HEALTH_FAILED, 0, 1, "FAULTY_MEMORY"},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        assert_int_equal(after_value(1, cases[i].field, cases[i].bad), cases[i].level);
+        assert_string_equal(report.incidents[0].code + strlen("DCGM_FR_"), cases[i].code);
+        assert_int_equal(after_value(1, cases[i].field, cases[i].good), HEALTH_WELL);
+        after_value(1, cases[i].field, cases[i].bad);
+        health_note_missing(health, cases[i].field, STATUS_ERROR);
+        assert_int_equal(level(), cases[i].level);
+        health_note_unwatched(health, cases[i].field);
+        assert_int_equal(level(), HEALTH_WELL);
+    }
+}
+
+static void old_errors_do_not_count_and_new_ones_lapse(void **state)
+{
+    static const unsigned ids[] = {241,  419,  429,  439,  497,  498,  499,  1204, 1205, 1206,
+                                   1207, 1208, 1209, 1211, 1212, 1213, 1214, 1219, 1220, 1424};
+
+    for (size_t i = 0; i < ARRAY_LEN(ids); i++) {
+        assert_int_equal(after_value(1, ids[i], 7), HEALTH_WELL);
+        assert_int_not_equal(after_value(1, ids[i], 8), HEALTH_WELL);
+        assert_int_equal(after_value(60, ids[i], 8), HEALTH_WELL);
+    }
+}
+
+static void the_pcie_allowance_follows_the_fastest_recent_link(void **state)
+{
+    after_value(0, 237, 3);
+    after_value(0, 238, 8);
+    after_value(0, 202, 0);
+    after_value(0, 237, 1);
+    assert_int_equal(after_value(10, 202, 4), HEALTH_WELL);
+    assert_int_equal(after_value(10, 202, 5), HEALTH_WARNING);
+    for (int i = 0; i < 20; i++)
+        after_value(10, 202, 5);
+    assert_int_equal(after_value(10, 202, 7), HEALTH_WELL);
+    assert_int_equal(after_value(10, 202, 8), HEALTH_WARNING);
+}
+
+static void only_a_link_that_was_up_can_be_down(void **state)
+{
+    after_value(0, 67, 0);
+    assert_int_equal(after_value(1, 1508, 0x3), HEALTH_WELL);
+    assert_int_equal(after_value(1, 1508, 0x6), HEALTH_FAILED);
+    assert_int_equal(after_value(1, 1508, 0x7), HEALTH_WELL);
+    after_value(0, 67, 1);
+    assert_int_equal(after_value(1, 1508, 0), HEALTH_WELL);
+}
+
+static void power_that_should_be_readable_warns_until_it_is(void **state)
+{
+    health_note_missing(health, 155, STATUS_UNSUPPORTED);
+    health_note_missing(health, 150, STATUS_ERROR);
+    assert_int_equal(level(), HEALTH_WELL);
+    health_note_missing(health, 155, STATUS_ERROR);
+    assert_int_equal(level(), HEALTH_WARNING);
+    assert_int_equal(after_value(1, 155, 70), HEALTH_WELL);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
@@ -138,10 +224,20 @@ static void every_listed_field_has_a_rule(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(applications_do_not_condemn),   TEST(mild_xids_hide_nothing_and_lapse),
-        TEST(nvlink_xids_follow_their_line), TEST(recovery_actions),
-        TEST(lost_and_unresponsive),         TEST(counters_are_judged_by_their_growth),
-        TEST(worn_memory_outlasts_a_reset),  TEST(every_listed_field_has_a_rule),
+        TEST(applications_do_not_condemn),
+        TEST(mild_xids_hide_nothing_and_lapse),
+        TEST(nvlink_xids_follow_their_line),
+        TEST(recovery_actions),
+        TEST(lost_and_unresponsive),
+        TEST(counters_are_judged_by_their_growth),
+        TEST(worn_memory_outlasts_a_reset),
+        TEST(the_listed_fields_are_those_that_the_rules_use),
+        TEST(incidents_come_and_go_with_their_values),
+        TEST(old_errors_do_not_count_and_new_ones_lapse),
+        TEST(the_pcie_allowance_follows_the_fastest_recent_link),
+        TEST(only_a_link_that_was_up_can_be_down),
+        TEST(power_that_should_be_readable_warns_until_it_is),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

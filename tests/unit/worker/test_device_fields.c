@@ -1,15 +1,13 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "worker/device_fields.h"
+#include "reading.h"
 
 #include <math.h>
 #include <string.h>
 
-static struct device_reader *reader;
-static struct measurement got[8];
 static struct nvml_field_value driver_values[300]; /* by NVML's id */
-static unsigned calls, last_scope;
+static unsigned last_scope;
 static int call_result;
 
 static int answer(void)
@@ -95,30 +93,6 @@ static int set_up(void **state)
     reader = device_reader_new(NULL);
     return 0;
 }
-
-static int tear_down(void **state)
-{
-    device_reader_free(reader);
-    return 0;
-}
-
-static void read_ids(const uint16_t *ids)
-{
-    size_t count = 0;
-
-    for (; ids[count] != 0; count++)
-        got[count] = (struct measurement){.field_id = ids[count]};
-    calls = 0;
-    device_reader_read(reader, got, count);
-}
-
-#define READ(...) read_ids((const uint16_t[]){__VA_ARGS__, 0})
-#define expect_status(at, wanted) assert_int_equal(got[at].why.status, STATUS_##wanted)
-#define expect_integer(at, wanted)                       \
-    do {                                                 \
-        expect_status(at, OK);                           \
-        assert_int_equal(got[at].value.integer, wanted); \
-    } while (0)
 
 static void values_come_in_the_fields_units(void **state)
 {
@@ -262,8 +236,6 @@ static void other_fields_are_refused_without_a_call(void **state)
     for (size_t i = 0; i < 3; i++)
         expect_status(i, UNSUPPORTED);
 }
-
-#define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
 {
