@@ -61,7 +61,7 @@ static void read_peers(struct nvml_device *device, const int16_t *peers, struct 
 {
     out->why.status = STATUS_OK;
     for (size_t gpu = 0; gpu < sizeof(out->value.text) - 1; gpu++) {
-        struct nvml_device *peer;
+        struct nvml_device *peer = NULL;
         int status = 0;
         out->value.text[gpu] = '-';
         if (peers[gpu] < 0 ||
