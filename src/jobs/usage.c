@@ -35,7 +35,8 @@ static void take_reading(struct usage *usage, size_t index, const struct gpu *gp
     double at = job_time(clock, cell->latest.at_ns);
 
     row->taken_ns = cell->latest.at_ns;
-    usage->last_at = fmax(usage->last_at, at);
+    if (index == ROW_POWER || index == ROW_ENERGY)
+        usage->last_at = fmax(usage->last_at, at);
     if (measure->kind == MEASURE_ENERGY)
         energy_tally_sample(&usage->energy, &usage->rows[ROW_POWER].gauge, value, at);
     else if (measure->kind == MEASURE_ERRORS || measure->kind == MEASURE_THROTTLING)

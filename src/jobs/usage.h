@@ -25,7 +25,7 @@ struct usage {
     struct usage_row rows[MEASURE_COUNT];
     struct energy_tally energy;
     struct sightings sightings;
-    double last_at; /* of the newest device reading */
+    double last_at; /* of the newest power or energy reading, with which a job ends */
     bool attached;
     int64_t judged_ns;
 };

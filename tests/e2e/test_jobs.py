@@ -140,7 +140,8 @@ def test_a_job_uses_a_session_that_exists_and_leaves_it_alone(node):
 
 def test_only_the_jobs_own_xids_count_and_they_survive_a_restart(node):
     host = node([{"profile": "h100", "count": 2}], "--allow-injection", fields=[UTIL]).start()
-    host.engine.until(lambda page: page.value("warpgauge_source_up", source="events"))
+    host.stats("-s", "listening")
+    host.until("listening", lambda gpu: gpu["xids"] and gpu["xids"]["measured_share"] > 0.5)
     host.engine.inject("xid", "--gpu", 0, "--code", 13)
     host.engine.until(lambda page: page.value("warpgauge_xid_total", xid=13))
     host.stats("-s", "j")
