@@ -53,6 +53,23 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"clock-events-count-window-size", NULL, "DCGM_EXPORTER_CLOCK_EVENTS_COUNT_WINDOW_SIZE",
          FLAG_INTEGER, &typed->clock_events_window_ms, "MS",
          "How far back clock events are counted (default 300000).", 1, 365 * DAY_MS},
+        {"kubernetes", "k", "DCGM_EXPORTER_KUBERNETES", FLAG_BOOL, &out->kubernetes, NULL,
+         "Label each device with the pod that holds it.", 0, 0},
+        {"kubernetes-gpu-id-type", NULL, "DCGM_EXPORTER_KUBERNETES_GPU_ID_TYPE", FLAG_CHOICE, NULL,
+         "uid|device-name", "Has no effect: both kinds of id are always matched.", 0, 0},
+        {"kubernetes-virtual-gpus", NULL, "KUBERNETES_VIRTUAL_GPUS", FLAG_BOOL, &out->virtual_gpus,
+         NULL, "Give every share of a GPU its own rows.", 0, 0},
+        {"hpc-job-mapping-dir", NULL, "DCGM_HPC_JOB_MAPPING_DIR", FLAG_TEXT, &out->job_directory,
+         "DIR", "A folder with a file of job ids for each device.", 0, 0},
+        {"hpc-job-cgroups", NULL, "WARPGAUGE_HPC_JOB_CGROUPS", FLAG_BOOL, &out->jobs_from_cgroups,
+         NULL, "Take Slurm job ids from the cgroups of each device's processes.", 0, 0},
+        {"workload-join-only", NULL, "WARPGAUGE_WORKLOAD_JOIN_ONLY", FLAG_BOOL, &out->join_only,
+         NULL, "Name pods and jobs in warpgauge_pod_info and warpgauge_job_info only.", 0, 0},
+        {"process-metrics", NULL, "WARPGAUGE_PROCESS_METRICS", FLAG_INTEGER, &out->process_metrics,
+         "COUNT", "Export memory and utilization for up to this many processes (default 0).", 0,
+         MAX_PROCESS_METRICS},
+        {"proc-root", NULL, "WARPGAUGE_PROC_ROOT", FLAG_TEXT, &out->proc_root, "DIR",
+         "Where the host's /proc is mounted (default /proc).", 0, 0},
         {"profiling-source", NULL, "WARPGAUGE_PROFILING_SOURCE", FLAG_CHOICE,
          &typed->profiling_source, "auto|gpm|pm|none",
          "Where profiling fields come from (default auto).", 0, 0},
@@ -148,13 +165,12 @@ static void copy_host(char *to, size_t size, const char *address)
         to[strcspn(to, bracketed ? "]" : ":")] = '\0';
 }
 
-static void choose_hostname(const struct typed *typed, struct serve_options *out)
+static void choose_hostname(struct serve_options *out)
 {
     const char *node = getenv("NODE_NAME");
     struct utsname kernel;
 
-    if (out->remote != NULL && strchr(out->remote, '/') == NULL &&
-        !ignored_flags_ask_for_pods(&typed->ignored))
+    if (out->remote != NULL && strchr(out->remote, '/') == NULL && !out->kubernetes)
         copy_host(out->hostname, sizeof(out->hostname), out->remote);
     else if (node != NULL && node[0] != '\0')
         TEXT_COPY(out->hostname, node);
@@ -198,7 +214,7 @@ static void convert(const struct typed *typed, struct serve_options *out)
         out->kmsg = out->simulate != NULL ? "none" : "/dev/kmsg";
     if (out->remote != NULL && out->remote[0] == '\0')
         out->remote = NULL;
-    choose_hostname(typed, out);
+    choose_hostname(out);
     ignored_flags_warn(&typed->ignored, &out->warnings);
 }
 

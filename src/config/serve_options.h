@@ -4,6 +4,10 @@
 #include "config/flags.h"
 #include "config/selector.h"
 
+enum {
+    MAX_PROCESS_METRICS = 4096
+};
+
 enum profiling_source {
     PROFILING_AUTO,
     PROFILING_GPM,
@@ -31,6 +35,11 @@ struct serve_options {
     char hostname[256]; /* the label's value */
     int64_t xid_window_ns, clock_events_window_ns;
     bool debug, log_json;
+    bool kubernetes, virtual_gpus;
+    const char *job_directory;
+    bool jobs_from_cgroups, join_only;
+    int64_t process_metrics; /* how many processes get series */
+    const char *proc_root;
     bool check; /* only check the configuration */
 
     const char *socket; /* "none" for no control socket */

@@ -14,29 +14,19 @@ static const char no_dumps[] = "no debug snapshots are written";
 static const char one_log[] = "there is no DCGM log; use --debug";
 static const char no_polling[] = "GPUs that are lost are retried without it";
 
-enum {
-    KUBERNETES
-};
-
 static const struct ignored_flag table[] = {
-    [KUBERNETES] = {"kubernetes", "k", "DCGM_EXPORTER_KUBERNETES", FLAG_BOOL, no_pods, NULL},
-    {"kubernetes-gpu-id-type", NULL, "DCGM_EXPORTER_KUBERNETES_GPU_ID_TYPE", FLAG_TEXT, no_pods,
-     "uid"},
     {"kubernetes-enable-pod-labels", NULL, "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS", FLAG_BOOL,
      no_pods, NULL},
     {"kubernetes-pod-label-allowlist-regex", NULL,
      "DCGM_EXPORTER_KUBERNETES_POD_LABEL_ALLOWLIST_REGEX", FLAG_TEXT, no_pods, NULL},
     {"kubernetes-enable-pod-uid", NULL, "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID", FLAG_BOOL,
      no_pods, NULL},
-    {"kubernetes-virtual-gpus", NULL, "KUBERNETES_VIRTUAL_GPUS", FLAG_BOOL, no_pods, NULL},
     {"kubernetes-enable-dra", NULL, "KUBERNETES_ENABLE_DRA", FLAG_BOOL, no_pods, NULL},
     {"pod-resources-kubelet-socket", NULL, "DCGM_POD_RESOURCES_KUBELET_SOCKET", FLAG_TEXT, no_pods,
      "/var/lib/kubelet/pod-resources/kubelet.sock"},
     {"nvidia-resource-names", NULL, "NVIDIA_RESOURCE_NAMES", FLAG_TEXT, no_pods, NULL},
     {"configmap-data", "m", "DCGM_EXPORTER_CONFIGMAP_DATA", FLAG_TEXT,
      "the ConfigMap is not read; mount it and pass the file with -f", "none"},
-    {"hpc-job-mapping-dir", NULL, "DCGM_HPC_JOB_MAPPING_DIR", FLAG_TEXT,
-     "the hpc_job label will be absent", NULL},
     {"web-systemd-socket", NULL, "DCGM_EXPORTER_SYSTEMD_SOCKET", FLAG_BOOL,
      "sockets from systemd are not served; --address is used", NULL},
     {"switch-devices", "s", "DCGM_EXPORTER_OTHER_DEVICES_STR", FLAG_TEXT,
@@ -93,9 +83,4 @@ void ignored_flags_warn(const struct ignored_flags *ignored, struct buffer *warn
         if (asks_for_something(ignored, i))
             buffer_printf(warnings, "--%s ($%s) is ignored: %s\n", table[i].name, table[i].variable,
                           table[i].effect);
-}
-
-bool ignored_flags_ask_for_pods(const struct ignored_flags *ignored)
-{
-    return ignored->values[KUBERNETES].on;
 }

@@ -4,7 +4,7 @@
 #include "config/flags.h"
 
 enum {
-    IGNORED_FLAG_COUNT = 25
+    IGNORED_FLAG_COUNT = 21
 };
 
 /* What was given. Starts zeroed. */
@@ -20,5 +20,3 @@ void ignored_flags_describe(struct ignored_flags *ignored, struct flag *rows);
 
 /* A line for each flag that asks for something; dcgm-exporter's own defaults ask for nothing. */
 void ignored_flags_warn(const struct ignored_flags *ignored, struct buffer *warnings);
-
-bool ignored_flags_ask_for_pods(const struct ignored_flags *ignored);

@@ -18,7 +18,8 @@ static const struct command {
     {"watch", command_watch, true, {"fields", "interval_ms", "processes", "gpus"}, false},
     {"round", command_round, true, {NULL}, false},
     {"usage", command_usage, true, {NULL}, false},
-    {"export", command_export, false, {"counters", "options"}, false},
+    {"export", command_export, false, {"counters", "options", "workloads"}, false},
+    {"claim", command_claim, false, {"kind", "piece", "last"}, false},
     {"fetch", command_fetch, false, {"path"}, false},
     {"pause", command_pause, false, {"gpus", "seconds", "lease"}, false},
     {"release", command_release, false, {"gpus", "seconds", "lease"}, false},
@@ -140,4 +141,5 @@ void session_end(struct session *session)
     holds_end_lease(session->control->holds, session);
     subscription_free(session->subscription);
     site_free(session->site);
+    buffer_free(&session->claims);
 }

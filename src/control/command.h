@@ -21,6 +21,7 @@ struct session {
     struct peer peer;
     struct subscription *subscription; /* or NULL */
     struct site *site;                 /* of an attached exporter; or NULL */
+    struct buffer claims;              /* the pieces that have come so far */
 };
 
 /* One request and its answer. */
@@ -59,6 +60,7 @@ void command_watch(struct call *call);
 void command_round(struct call *call);
 void command_usage(struct call *call);
 void command_export(struct call *call);
+void command_claim(struct call *call);
 void command_fetch(struct call *call);
 void command_pause(struct call *call);
 void command_release(struct call *call);

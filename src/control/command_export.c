@@ -1,4 +1,4 @@
-/* export and fetch: how an attached exporter configures its site and gets its pages. */
+/* export, claim, fetch: how an attached exporter configures its site and gets its pages. */
 #include "base/clock.h"
 #include "control/site.h"
 #include "http/server.h"
@@ -47,6 +47,32 @@ static bool parse_options(struct call *call, struct serve_options *out)
     return true;
 }
 
+static bool parse_workloads(struct call *call, struct serve_options *out)
+{
+    json_t *workloads = json_object_get(call->request, "workloads");
+    int kubernetes, virtual_gpus, cgroups, join_only, processes;
+    json_error_t mistake;
+
+    if (workloads == NULL)
+        return true;
+    if (json_unpack_ex(workloads, &mistake, JSON_STRICT, "{sb sb sb sb si}", "kubernetes",
+                       &kubernetes, "virtual_gpus", &virtual_gpus, "jobs_from_cgroups", &cgroups,
+                       "join_only", &join_only, "process_metrics", &processes) != 0) {
+        buffer_printf(&call->error, "\"workloads\": %s", mistake.text);
+        return false;
+    }
+    if (processes < 0 || processes > MAX_PROCESS_METRICS) {
+        buffer_printf(&call->error, "\"process_metrics\" is from 0 to %d", MAX_PROCESS_METRICS);
+        return false;
+    }
+    out->kubernetes = kubernetes;
+    out->virtual_gpus = virtual_gpus;
+    out->jobs_from_cgroups = cgroups;
+    out->join_only = join_only;
+    out->process_metrics = processes;
+    return true;
+}
+
 /* The first call sets the options. Later ones reload; with no counters, a reload has failed. */
 void command_export(struct call *call)
 {
@@ -55,7 +81,8 @@ void command_export(struct call *call)
     struct serve_options options = {0};
     struct counters *counters = NULL;
 
-    if (session->site == NULL && !parse_options(call, &options))
+    if (session->site == NULL &&
+        !(parse_options(call, &options) && parse_workloads(call, &options)))
         return;
     if (session->site == NULL || text[0] != '\0')
         counters = counters_parse(text, strlen(text), "counters", &call->error);
@@ -65,6 +92,39 @@ void command_export(struct call *call)
         session->site = site_new(session->control, &options, counters);
     else
         site_reload(session->site, counters);
+}
+
+static void take_claims(struct call *call, enum claim_kind kind, const struct buffer *text)
+{
+    json_t *claims = json_loadb(text->data, text->length, 0, NULL);
+
+    if (json_is_array(claims))
+        site_set_claims(call->session->site, kind, claims);
+    else
+        buffer_add(&call->error, "the pieces do not make a JSON array");
+    json_decref(claims);
+}
+
+/* Claims outgrow a request, so their text comes in pieces and takes effect with the last. */
+void command_claim(struct call *call)
+{
+    struct buffer *text = &call->session->claims;
+    const char *piece = member_text(call->request, "piece");
+    enum claim_kind kind = 0;
+
+    while (kind < CLAIM_KINDS && !member_is(call->request, "kind", claim_kind_name(kind)))
+        kind++;
+    if (call->session->site == NULL || kind == CLAIM_KINDS) {
+        buffer_add(&call->error, "claim comes after export, and its \"kind\" is pods or jobs");
+    } else if (text->length + strlen(piece) > MAX_CLAIMS_BYTES) {
+        buffer_printf(&call->error, "claims may take %zu MiB", MAX_CLAIMS_BYTES / MIB);
+    } else {
+        buffer_add(text, piece);
+        if (!json_is_true(json_object_get(call->request, "last")))
+            return;
+        take_claims(call, kind, text);
+    }
+    buffer_free(text);
 }
 
 void command_fetch(struct call *call)

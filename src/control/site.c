@@ -52,6 +52,11 @@ void site_reload(struct site *site, struct counters *counters)
     publication_reload(site->publication, counters);
 }
 
+void site_set_claims(struct site *site, enum claim_kind kind, json_t *claims)
+{
+    publication_set_claims(site->publication, kind, claims);
+}
+
 const struct watch *control_configured_watch(const struct control *control)
 {
     const struct site *site, *chosen = NULL;

@@ -4,6 +4,7 @@
 #include "config/counters_file.h"
 #include "config/serve_options.h"
 #include "control/command.h"
+#include "labels/claims.h"
 
 enum site_part {
     PART_METRICS,
@@ -22,6 +23,9 @@ void site_free(struct site *site); /* accepts NULL */
 
 /* As publication_reload. */
 void site_reload(struct site *site, struct counters *counters);
+
+/* As publication_set_claims. */
+void site_set_claims(struct site *site, enum claim_kind kind, json_t *claims);
 
 /* Sets the status and the body. */
 void site_answer(struct site *site, enum site_part part, struct http_response *response);

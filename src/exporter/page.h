@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "exporter/clock_events.h"
 #include "exporter/exposition.h"
+#include "labels/claims.h"
 
 /* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
 struct page_input {
@@ -15,6 +16,7 @@ struct page_input {
     const struct watch *watch;
     const struct clock_history *clock_histories; /* by GPU */
     bool last_reload_failed;
+    json_t *claims[CLAIM_KINDS]; /* NULL for none */
 };
 
 /* What is worked out once for each GPU on the page. */

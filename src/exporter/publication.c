@@ -88,6 +88,15 @@ void publication_reload(struct publication *publication, struct counters *counte
     publication->input.counters = publication->counters = counters;
 }
 
+void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims)
+{
+    json_incref(claims);
+    json_decref(publication->input.claims[kind]);
+    publication->input.claims[kind] = claims;
+    http_body_release(publication->page);
+    publication->page = NULL;
+}
+
 struct publication *publication_new(struct engine *engine, const struct serve_options *options,
                                     struct counters *counters)
 {
@@ -109,6 +118,8 @@ void publication_free(struct publication *publication)
     http_body_release(publication->page);
     watch_free(publication->watch);
     counters_free(publication->counters);
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
+        json_decref(publication->input.claims[kind]);
     free(publication);
 }
 

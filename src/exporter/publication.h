@@ -4,6 +4,7 @@
 #include "config/counters_file.h"
 #include "config/serve_options.h"
 #include "engine/engine.h"
+#include "labels/claims.h"
 
 struct publication;
 
@@ -14,6 +15,9 @@ void publication_free(struct publication *publication); /* accepts NULL */
 
 /* Takes the counters; NULL records that a reload failed, and changes nothing else. */
 void publication_reload(struct publication *publication, struct counters *counters);
+
+/* Replaces those of their kind, and keeps a reference of its own. */
+void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims);
 
 const struct watch *publication_watch(const struct publication *publication);
 

@@ -21,6 +21,7 @@ struct exporter {
     struct exporter_host host;
     const struct serve_options *options;
     struct file_watch *file_watch;
+    json_t *claims[CLAIM_KINDS]; /* the latest, for the next engine; or NULL */
     struct route {
         struct exporter *exporter;
         enum site_part part;
@@ -41,6 +42,8 @@ static bool collect_for_itself(struct exporter *exporter)
         return false;
     exporter->site = site_new(control, exporter->options, exporter->counters);
     exporter->counters = NULL;
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
+        site_set_claims(exporter->site, kind, exporter->claims[kind]);
     return true;
 }
 
@@ -71,6 +74,11 @@ static enum client_outcome attach(struct exporter *exporter)
 
     if (outcome != CLIENT_CONNECTED)
         return outcome;
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++) {
+        if (exporter->claims[kind] != NULL &&
+            !relay_claims(&exporter->engine, kind, exporter->claims[kind]))
+            return CLIENT_FAILED;
+    }
     log_info("attached to the running engine, whose own flags decide how it collects");
     exporter->hang_up =
         event_new(exporter->host.loop, exporter->engine.fd, EV_READ, on_hang_up, exporter);
@@ -118,6 +126,31 @@ void exporter_reload(struct exporter *exporter)
         counters_free(exporter->counters);
         exporter->counters = counters;
     }
+}
+
+static void set_claims(struct exporter *exporter, enum claim_kind kind, json_t *claims)
+{
+    if (!claims_fit(claims)) {
+        log_warn("the labels of %s are left out: they take more than %zu MiB",
+                 claim_kind_name(kind), MAX_CLAIMS_BYTES / MIB);
+        json_decref(claims);
+        claims = json_array();
+    }
+    if (json_equal(claims, exporter->claims[kind])) {
+        json_decref(claims);
+        return;
+    }
+    json_decref(exporter->claims[kind]);
+    exporter->claims[kind] = claims;
+    if (exporter->site != NULL)
+        site_set_claims(exporter->site, kind, claims);
+    else if (exporter->hang_up != NULL && !relay_claims(&exporter->engine, kind, claims))
+        lose_engine(exporter);
+}
+
+void exporter_set_pods(struct exporter *exporter, json_t *claims)
+{
+    set_claims(exporter, CLAIMS_PODS, claims);
 }
 
 static void on_file_change(void *exporter)
@@ -220,5 +253,7 @@ void exporter_free(struct exporter *exporter)
     file_watch_free(exporter->file_watch);
     site_free(exporter->site);
     counters_free(exporter->counters);
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
+        json_decref(exporter->claims[kind]);
     free(exporter);
 }

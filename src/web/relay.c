@@ -6,8 +6,11 @@
 #include "status/json_text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define PATIENCE_NS (5 * SECOND)
+#define PIECE_BYTES 30000 /* escaping can double it, and a request may have 64 KiB */
 
 static json_t *call(struct client *client, json_t *request)
 {
@@ -18,14 +21,15 @@ static json_t *call(struct client *client, json_t *request)
     return reply;
 }
 
-static bool send_counters(struct client *client, const struct counters *counters, json_t *options)
+static bool send_counters(struct client *client, const struct counters *counters, json_t *options,
+                          json_t *workloads)
 {
     struct buffer text = {0};
 
     if (counters != NULL)
         counters_write(counters, &text);
-    json_t *reply = call(client, json_pack("{ss ss* so*}", "command", "export", "counters",
-                                           text.data, "options", options));
+    json_t *reply = call(client, json_pack("{ss ss* so* so*}", "command", "export", "counters",
+                                           text.data, "options", options, "workloads", workloads));
     bool accepted = reply != NULL;
     json_decref(reply);
     buffer_free(&text);
@@ -44,6 +48,14 @@ static json_t *options_json(const struct serve_options *options)
         "process_names", options->process_names == NAMES_SHOW, "devices", options->devices_text,
         "hostname", hostname != NULL ? hostname : json_text(options->hostname), "hostname_label",
         options->hostname_label);
+}
+
+static json_t *workloads_json(const struct serve_options *options)
+{
+    return json_pack("{sb sb sb sb si}", "kubernetes", options->kubernetes, "virtual_gpus",
+                     options->virtual_gpus, "jobs_from_cgroups", options->jobs_from_cgroups,
+                     "join_only", options->join_only, "process_metrics",
+                     (int)options->process_metrics);
 }
 
 /* Simulated data must be asked for, and must not be replaced by real data either. */
@@ -78,14 +90,42 @@ enum client_outcome relay_attach(struct client *client, const struct serve_optio
     if (outcome != CLIENT_CONNECTED)
         return outcome;
     return is_the_kind_wanted(client, options) &&
-                   send_counters(client, counters, options_json(options))
+                   send_counters(client, counters, options_json(options), workloads_json(options))
                ? CLIENT_CONNECTED
                : CLIENT_FAILED;
 }
 
 bool relay_reload(struct client *client, const struct counters *counters)
 {
-    return send_counters(client, counters, NULL);
+    return send_counters(client, counters, NULL, NULL);
+}
+
+/* A piece ends between two UTF-8 characters. */
+static size_t piece_length(const char *text)
+{
+    size_t length = strnlen(text, PIECE_BYTES);
+
+    while (((unsigned char)text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
+bool relay_claims(struct client *client, enum claim_kind kind, const json_t *claims)
+{
+    char *text = json_dumps(claims, JSON_COMPACT);
+    bool accepted = text != NULL;
+
+    for (const char *piece = text; accepted && *piece != '\0';) {
+        size_t length = piece_length(piece);
+        json_t *reply = call(client, json_pack("{ss ss ss% sb}", "command", "claim", "kind",
+                                               claim_kind_name(kind), "piece", piece, length,
+                                               "last", piece[length] == '\0'));
+        accepted = reply != NULL;
+        json_decref(reply);
+        piece += length;
+    }
+    free(text);
+    return accepted;
 }
 
 bool relay_fetch(struct client *client, enum site_part part, struct http_response *response)

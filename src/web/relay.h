@@ -13,4 +13,5 @@ enum client_outcome relay_attach(struct client *client, const struct serve_optio
 
 /* These return false if the engine did not answer, and leave the connection closed. */
 bool relay_reload(struct client *client, const struct counters *counters);
+bool relay_claims(struct client *client, enum claim_kind kind, const json_t *claims);
 bool relay_fetch(struct client *client, enum site_part part, struct http_response *response);

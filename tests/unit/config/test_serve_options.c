@@ -82,9 +82,10 @@ static void the_host_is_the_remote_then_the_node_then_the_kernel(void **state)
 
 static void an_ignored_flag_warns_once_if_it_asks_for_something(void **state)
 {
-    setenv("DCGM_EXPORTER_KUBERNETES", "true", 1);
-    assert_runs("-k", "-k", "-m", "none", "--enable-pprof=false", "--web-config-file=");
-    assert_has(got.warnings.data, "pod labels will be absent");
+    setenv("DCGM_EXPORTER_USE_FAKE_GPUS", "true", 1);
+    assert_runs("--fake-gpus", "--fake-gpus", "-m", "none", "--enable-pprof=false",
+                "--web-config-file=");
+    assert_has(got.warnings.data, "use --simulate");
     assert_string_equal(strchr(got.warnings.data, '\n'), "\n");
 }
 
