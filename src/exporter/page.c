@@ -144,6 +144,7 @@ static void add_label_fields(const struct page *page, struct page_gpu *gpu)
 static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu)
 {
     out->gpu = gpu;
+    out->instance_id = -1;
     out->view = watch_view(page->input->watch, gpu);
     add_place(page, gpu, false, &out->labels);
     add_label_fields(page, out);

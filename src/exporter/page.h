@@ -19,12 +19,14 @@ struct page_input {
     json_t *claims[CLAIM_KINDS]; /* NULL for none */
 };
 
-/* What is worked out once for each GPU on the page. */
+/* What is worked out once for each owner of rows: a whole GPU, or a MIG instance. */
 struct page_gpu {
-    const struct gpu *gpu;
+    const struct gpu *gpu; /* always the physical one, as is the view */
     const struct view *view;
-    struct buffer labels;     /* for DCGM_*, label-type fields included */
-    struct buffer own_labels; /* for warpgauge_* */
+    int instance_id;           /* GPU_I_ID; -1 for a whole GPU */
+    const char *instance_uuid; /* "MIG-..."; NULL for a whole GPU */
+    struct buffer labels;      /* for DCGM_*, label-type fields included */
+    struct buffer own_labels;  /* for warpgauge_* */
     struct health_report health;
 };
 

@@ -10,7 +10,8 @@ enum {
 struct gpu_process {
     int64_t memory_bytes; /* negative if the driver does not say */
     uint32_t pid;
-    char name[52]; /* empty if it is not known */
+    int instance_id; /* of the MIG instance that it runs in, or -1 */
+    char name[52];   /* empty if it is not known */
 };
 
 struct process_list {

@@ -52,15 +52,17 @@ static void add(struct found *found, struct nvml_process record)
 {
     /* All ones stands for "not available". */
     int64_t bytes = record.memory_bytes < INT64_MAX ? (int64_t)record.memory_bytes : -1;
+    int instance_id = record.gpu_instance <= INT32_MAX ? (int)record.gpu_instance : -1;
 
     for (size_t i = 0; i < found->count; i++) {
-        if (found->items[i].pid == record.pid) {
+        if (found->items[i].pid == record.pid && found->items[i].instance_id == instance_id) {
             found->items[i].memory_bytes = max_i64(found->items[i].memory_bytes, bytes);
             return;
         }
     }
     found->items = xrealloc(found->items, found->count + 1, sizeof(*found->items));
-    found->items[found->count++] = (struct gpu_process){.memory_bytes = bytes, .pid = record.pid};
+    found->items[found->count++] =
+        (struct gpu_process){.memory_bytes = bytes, .pid = record.pid, .instance_id = instance_id};
 }
 
 static enum status add_records(const char *records, size_t count, struct found *found,
