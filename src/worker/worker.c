@@ -118,17 +118,18 @@ static void serve_requests(void)
     }
 }
 
-static bool is_settled(unsigned lane, int64_t now_ns)
+/* Only a call from before the closing counts as stuck: a slow Stop is worth all the time. */
+static bool is_settled(unsigned lane, int64_t stuck_before_ns)
 {
     return threads[lane] == NULL || lane_thread_is_idle(threads[lane]) ||
-           (traces[lane].inside && now_ns - traces[lane].started_ns > STUCK_AFTER_NS);
+           (traces[lane].inside && traces[lane].started_ns < stuck_before_ns);
 }
 
 /* At one moment, since a call that seemed stuck can return while we wait for another. */
-static bool are_all_settled(int64_t now_ns)
+static bool are_all_settled(int64_t stuck_before_ns)
 {
     for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
-        if (!is_settled(lane, now_ns))
+        if (!is_settled(lane, stuck_before_ns))
             return false;
     }
     return true;
@@ -137,13 +138,14 @@ static bool are_all_settled(int64_t now_ns)
 /* A process that ends while it samples can take the GPU down with it. */
 static void close_sessions(void)
 {
-    int64_t deadline_ns = clock_now_ns() + CLOSING_TIME_NS;
+    int64_t began_ns = clock_now_ns();
 
     for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
         if (threads[lane] != NULL)
             lane_thread_close(threads[lane]);
     }
-    while (!are_all_settled(clock_now_ns()) && clock_now_ns() < deadline_ns)
+    while (!are_all_settled(min_i64(began_ns, clock_now_ns() - STUCK_AFTER_NS)) &&
+           clock_now_ns() < began_ns + CLOSING_TIME_NS)
         clock_sleep_ns(2 * MS);
 }
 
