@@ -120,7 +120,7 @@ static int run_discovery(struct invocation *run)
     if (option_given(run, "info"))
         outcome = info_check_letters(option_text(run, "info"));
     if (outcome == OUTCOME_OK)
-        outcome = reach_engine(run, FALLBACK_DEVICES);
+        outcome = reach_engine(run, FALLBACK_PRIVATE);
     if (outcome == OUTCOME_OK)
         outcome = ask_status(run, &status);
     if (outcome != OUTCOME_OK)

@@ -124,16 +124,10 @@ static int add_fieldgroup(struct invocation *run, json_t *ids)
 /* Reaches the engine too. */
 static int choose_fields(struct invocation *run, json_t *ids)
 {
-    enum fallback fallback = FALLBACK_DEVICES;
-
     if (option_given(run, "field-group-id"))
         return add_fieldgroup(run, ids);
     int outcome = field_ids_parse(option_text(run, "field-id"), ids);
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        if (is_profiling_id(json_array_get(ids, i)))
-            fallback = FALLBACK_PROFILING;
-    }
-    return outcome == OUTCOME_OK ? reach_engine(run, fallback) : outcome;
+    return outcome == OUTCOME_OK ? reach_engine(run, FALLBACK_PRIVATE) : outcome;
 }
 
 static int start_watch(struct invocation *run, struct dmon *dmon)

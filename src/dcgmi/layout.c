@@ -82,6 +82,7 @@ static const char *line_of(const json_t *node, size_t line)
     return json_string_value(json_array_get(json_object_get(node, "overflow"), line - 1));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the verbs, not their input, set the depth */
 static void print_nodes(json_t *nodes, const struct column columns[2], int depth)
 {
     const char *key;

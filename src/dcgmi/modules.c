@@ -55,7 +55,7 @@ static void print_modules(const char *profiling, bool as_json)
 static int list_modules(struct invocation *run)
 {
     json_t *status = NULL, *gpus = json_array(), *verdicts = json_array();
-    int outcome = reach_engine(run, FALLBACK_PROFILING);
+    int outcome = reach_engine(run, FALLBACK_PRIVATE);
 
     if (outcome == OUTCOME_OK)
         outcome = ask_status(run, &status);

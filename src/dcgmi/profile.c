@@ -115,7 +115,7 @@ static int run_profile(struct invocation *run)
 
     if (!lists && (option_given(run, "entity-id") || option_given(run, "group-id")))
         return fail_usage("--pause and --resume act on every GPU; for one, use warpgauge pause");
-    int outcome = reach_engine(run, lists ? FALLBACK_PROFILING : FALLBACK_NONE);
+    int outcome = reach_engine(run, lists ? FALLBACK_PRIVATE : FALLBACK_NONE);
     if (outcome != OUTCOME_OK)
         return outcome;
     return lists ? list_fields(run) : pause_or_resume(run, option_given(run, "pause"));

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define DISCOVERY_PATIENCE_NS (10 * SECOND)
@@ -31,17 +32,23 @@ static bool names_an_engine(const struct invocation *run)
            (socket != NULL && socket[0] != '\0' && strcmp(socket, SOCKET_NONE) != 0);
 }
 
-static int start_own_engine(struct invocation *run, enum fallback fallback)
+/* Its counters file is next to empty, so that it takes no counters that the verb does not need. */
+static int start_own_engine(struct invocation *run)
 {
-    const struct connect_options options = {
-        .socket = SOCKET_NONE, .profiling_source = fallback == FALLBACK_DEVICES ? "none" : NULL};
+    static const char least[] = "DCGM_FI_DEV_XID_ERRORS\n";
     const char *scenario = secure_getenv("WARPGAUGE_SIMULATE");
+    int file = memfd_create("counters", MFD_CLOEXEC);
+    char path[32];
+    const struct connect_options options = {.socket = SOCKET_NONE, .collectors = path};
 
     remark("no engine is running, so this command collects for itself%s",
            scenario != NULL && scenario[0] != '\0' ? ", from SIMULATED GPUs" : "");
-    return link_open(&run->link, "dcgmi", &options)
-               ? OUTCOME_OK
-               : fail_to_connect(run, "its own engine did not start");
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+    bool started = file >= 0 && write(file, least, strlen(least)) > 0 &&
+                   link_open(&run->link, "dcgmi", &options);
+    if (file >= 0)
+        close(file);
+    return started ? OUTCOME_OK : fail_to_connect(run, "its own engine did not start");
 }
 
 int reach_engine(struct invocation *run, enum fallback fallback)
@@ -54,7 +61,7 @@ int reach_engine(struct invocation *run, enum fallback fallback)
     if (outcome == CLIENT_CONNECTED)
         return OUTCOME_OK;
     if (outcome == CLIENT_NO_ENGINE && fallback != FALLBACK_NONE && !names_an_engine(run))
-        return start_own_engine(run, fallback);
+        return start_own_engine(run);
     return fail_to_connect(run, run->link.client.error);
 }
 

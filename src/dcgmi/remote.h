@@ -4,9 +4,8 @@
 #include "dcgmi/verb.h"
 
 enum fallback {
-    FALLBACK_NONE,      /* the verb needs a running engine */
-    FALLBACK_DEVICES,   /* failing that, one of its own, which leaves the counters alone */
-    FALLBACK_PROFILING, /* the same, with profiling */
+    FALLBACK_NONE,    /* the verb needs a running engine */
+    FALLBACK_PRIVATE, /* failing that, it starts one of its own */
 };
 
 /* There is no fallback if --host or $WARPGAUGE_SOCKET named an engine. */

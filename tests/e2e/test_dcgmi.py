@@ -200,9 +200,11 @@ def test_a_round_shows_what_happened_since_the_last(serve):
     assert dmon.returncode == 0 and rows(first + second) == [["0", "40"], ["0", "77"]]
 
 
-def test_dmon_takes_the_counters_of_its_own_gpus_alone(serve):
+@pytest.mark.parametrize("private", [False, True])
+def test_dmon_takes_the_counters_of_its_own_gpus_alone(serve, private):
     engine = serve("quadro-x4", fields=[UTIL])
-    dcgmi(engine, "dmon -e 1002 -i 2 -d 200 -c 2")
+    attempt("none" if private else engine.socket, *"dmon -e 1002 -i 2 -d 200 -c 2".split(),
+            WARPGAUGE_SIMULATE=str(engine.world.path))
     wait_for(lambda: not any(gpu["owner"] for gpu in engine.world.gpus()))
     assert [gpu["sessions"] > 0 for gpu in engine.world.gpus()] == [False, False, True, False]
 
