@@ -36,6 +36,9 @@ bool watch_is_awaiting(const struct watch *watch, bool windows)
 {
     FOR_EACH_GPU(gpu, watch->engine) {
         const struct view *view = watch->views[gpu->id];
+        /* A GPU's health follows its readings by one turn of the loop. */
+        if (view != NULL && gpu->wake_ns == 0)
+            return true;
         for (size_t i = 0; view != NULL && i < view->count; i++) {
             if (is_on_its_way(gpu, &view->entries[i], windows))
                 return true;
