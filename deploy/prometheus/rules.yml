@@ -1,0 +1,109 @@
+# Alerts for warpgauge; docs/alerts.md says what each means and what to do.
+# GPU_I_ID is in every grouping that can concern a MIG instance, and is empty for a whole GPU.
+groups:
+  - name: warpgauge
+    rules:
+      - alert: GpuLost
+        expr: max by (job, instance, gpu, UUID) (warpgauge_field_missing{reason="gpu_lost"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} is lost.
+          description: Drain the node, then reset the GPU or reboot.
+
+      # Not increase(): a code's series starts at 1, and the GPU stays broken after any window.
+      - alert: GpuGraveXid
+        expr: |
+          max by (job, instance, gpu, UUID, xid) (warpgauge_xid_total{
+            xid=~"46|48|54|62|64|74|79|95|109|110|119|120|136|140|14[2-9]|15[014568]|167|17[1-3]"})
+          and on (job, instance, UUID) warpgauge_gpu_health == 2
+          unless on (job, instance, UUID) warpgauge_field_missing{reason="gpu_lost"}
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} has failed after Xid {{ $labels.xid }}.
+          description: Drain the GPU. `warpgauge doctor` says whether it needs a reset, a reboot or service.
+
+      - alert: GpuFailed
+        expr: |
+          max by (job, instance, gpu, UUID) (warpgauge_gpu_health) == 2
+          unless on (job, instance, UUID) warpgauge_field_missing{reason="gpu_lost"}
+          unless on (job, instance, UUID) warpgauge_xid_total{
+            xid=~"46|48|54|62|64|74|79|95|109|110|119|120|136|140|14[2-9]|15[014568]|167|17[1-3]"}
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} has failed a health check.
+          description: Drain the GPU. `warpgauge doctor` names the check.
+
+      # The reason is left out of the labels, since it can change with each attempt to recover.
+      - alert: GpuProfilingStalled
+        expr: |
+          max by (job, instance, gpu, UUID, GPU_I_ID) (warpgauge_field_missing{
+            field=~"(?i)DCGM_FI_PROF_.*", reason=~"stalled|implausible|hung|crashed|error"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Profiling of GPU {{ $labels.gpu }} of {{ $labels.instance }} has stalled.
+          description: Rebuilding the session has not helped. `warpgauge doctor` gives the cause.
+
+      - alert: GpuDriverUnavailable
+        expr: |
+          max by (job, instance) (warpgauge_gpus_working) == 0
+          unless on (job, instance) warpgauge_field_missing{reason=~"gpu_lost|released"}
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: No GPU of {{ $labels.instance }} gives readings.
+          description: The driver is absent, mismatched or hung. `warpgauge doctor` says which.
+
+      - alert: GpuExporterDown
+        expr: |
+          max by (job, instance) (up) == 0
+          and on (job, instance) last_over_time(warpgauge_build_info[1d])
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: warpgauge on {{ $labels.instance }} cannot be scraped.
+          description: No other GPU alert can fire for this node. See the target's error in Prometheus.
+
+      # The info series say what is allocated: a `pod` label may be the exporter's own pod.
+      # A MIG instance has no utilisation and an old GPU no profiling, so either will do.
+      - alert: GpuAllocatedButIdle
+        expr: |
+          max by (job, instance, gpu, UUID, GPU_I_ID) (
+            DCGM_FI_DEV_GPU_UTIL / 100
+            or rate(warpgauge_active_seconds_total{unit="graphics"}[5m])
+              / (rate(warpgauge_profiled_seconds_total{unit="graphics"}[5m]) > 0)
+          ) < 0.01
+          and on (job, instance, UUID, GPU_I_ID) (warpgauge_pod_info or warpgauge_job_info)
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} is allocated but idle.
+          description: warpgauge_pod_info or warpgauge_job_info names who holds it.
+
+      # Needs DCGM_FI_PROF_SM_ACTIVE in the counters file.
+      - alert: GpuBusyOnFewSMs
+        expr: |
+          max by (job, instance, gpu, UUID, GPU_I_ID) (
+            rate(warpgauge_active_seconds_total{unit="sm"}[5m])
+              / (rate(warpgauge_profiled_seconds_total{unit="sm"}[5m]) > 0)
+          ) < 0.1
+          and max by (job, instance, gpu, UUID, GPU_I_ID) (
+            rate(warpgauge_active_seconds_total{unit="graphics"}[5m])
+              / (rate(warpgauge_profiled_seconds_total{unit="graphics"}[5m]) > 0)
+          ) > 0.9
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} is busy on few multiprocessors.
+          description: Its kernels are small, or wait on a peer. `warpgauge record` shows more.
