@@ -1,6 +1,14 @@
 include(CMakePackageConfigHelpers)
+include(cmake/manuals.cmake)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 
 install(TARGETS warpgauge)
+configure_file(deploy/warpgauge-install-cupti warpgauge-install-cupti COPYONLY)
+install(PROGRAMS deploy/warpgauge-install-cupti TYPE BIN)
+manuals(main warpgauge warpgauge-install-cupti)
+install(DIRECTORY docs/ TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY etc/ DESTINATION ${CMAKE_INSTALL_DATADIR}/warpgauge FILES_MATCHING PATTERN *.csv)
 
 # The program looks for the simulator here, whatever the system calls its library folder.
@@ -24,3 +32,7 @@ install(FILES ${PROJECT_BINARY_DIR}/warpgaugeConfigVersion.cmake DESTINATION ${p
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/warpgauge.pc.in warpgauge.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/warpgauge.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+include(cmake/systemd.cmake)
+include(cmake/dcgm_names.cmake)
+include(cmake/packages.cmake)

@@ -9,6 +9,9 @@ declare -A packages=(
     [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl
         tmux chromium chromium-driver python3-selenium"
+    [package]="dpkg-dev file"
+    [delivery]="debootstrap git curl"
+    [manuals]="man-db zsh fish systemd"
     [lint]="libcmocka-dev clang-format clang-tidy shellcheck flake8"
 )
 

@@ -50,9 +50,8 @@ int counters_fail(const struct counters_options *options, const struct reason *w
         fprintf(stderr, "%s  %s\n", i == 0 ? "Did you mean one of these?\n" : "",
                 similar->best[i].name);
     if (why->status == STATUS_NO_LIBRARY)
-        fputs("CUPTI 12.6 to 13.1 need no GPU or driver. Install one, for example by either of:\n"
-              "  pip install 'nvidia-cuda-cupti==13.0.*'\n"
-              "  conda install -c conda-forge cuda-cupti=13.0\n"
+        fputs("CUPTI 12.6 to 13.1 need no GPU or driver. To install one, run:\n"
+              "  warpgauge-install-cupti\n"
               "To choose among several, set " CUPTI_DIRECTORY_VARIABLE " to its folder.\n",
               stderr);
     return EXIT_FAILURE;

@@ -7,8 +7,11 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 enum {
     NEWEST_MAJOR = 13,
@@ -81,13 +84,47 @@ static void *try_pattern(const char *pattern, struct reason *why)
     return library;
 }
 
+/* The program or the library that this code is part of. */
+static bool find_own_file(char path[PATH_MAX], struct stat *file)
+{
+    Dl_info info;
+    struct link_map *map;
+
+    return dladdr1(places, &info, (void **)&map, RTLD_DL_LINKMAP) != 0 &&
+           realpath(map->l_name[0] != '\0' ? map->l_name : "/proc/self/exe", path) != NULL &&
+           stat(path, file) == 0;
+}
+
+/* What warpgauge-install-cupti installed, as seen from a build, bin or lib, and lib/TRIPLET. */
+static void *try_installed(int major, struct reason *why)
+{
+    static const char *const folders[] = {".", "../lib/warpgauge", "../warpgauge"};
+    char home[PATH_MAX], path[PATH_MAX], real[PATH_MAX];
+    struct stat own, file;
+
+    if (!find_own_file(home, &own))
+        return NULL;
+    *strrchr(home, '/') = '\0';
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
+        snprintf(path, sizeof(path), "%s/%s/cupti/%d/libcupti.so.%d", home, folders[i], major,
+                 major);
+        /* The folder above a build may be anybody's, as /tmp is. */
+        if (realpath(path, real) != NULL && stat(real, &file) == 0 &&
+            (file.st_uid == 0 || file.st_uid == own.st_uid))
+            return try_path(real, why);
+    }
+    return NULL;
+}
+
 static void *try_major(int major, const char *only_directory, struct reason *why)
 {
     char path[PATH_MAX];
 
     snprintf(path, sizeof(path), "%s%slibcupti.so.%d", only_directory ? only_directory : "",
              only_directory ? "/" : "", major);
-    void *library = try_path(path, why);
+    void *library = only_directory == NULL ? try_installed(major, why) : NULL;
+    if (library == NULL)
+        library = try_path(path, why);
     for (size_t i = 0; i < ARRAY_LEN(places) && library == NULL && only_directory == NULL; i++) {
         const char *root = places[i].variable ? secure_getenv(places[i].variable) : "";
         if (root == NULL)

@@ -66,10 +66,8 @@ static const struct advice {
     {STATUS_NO_LIBRARY, ANY_LAYER, ANY_SOURCE, ANY_CODE, "shim",
      "Install libwarpgauge-inject.so, or start the engine without --allow-injection."},
     {STATUS_NO_LIBRARY, ANY_LAYER, SOURCE_PM, ANY_CODE, NULL,
-     "Install CUPTI 12.6 or later, no newer than the CUDA version that nvidia-smi shows: "
-     "`apt install cuda-cupti-12-9` (or cuda-cupti-13-0) from NVIDIA's repository, "
-     "`pip install nvidia-cuda-cupti-cu12` (nvidia-cuda-cupti for CUDA 13), or "
-     "`conda install -c conda-forge cuda-cupti`. If it is still not found, set "
+     "Run `warpgauge-install-cupti`, as root if warpgauge was installed by root. To use a CUPTI "
+     "that you have (12.6 or later, no newer than the CUDA version that nvidia-smi shows), set "
      "$WARPGAUGE_CUPTI_DIR to the folder that holds libcupti.so."},
     {STATUS_NO_LIBRARY, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,
      "Reinstall the NVIDIA driver's libraries."},

@@ -34,7 +34,7 @@ def test_a_library_that_needs_a_driver_is_refused_and_any_other_works(directory)
     if directory in usable():
         assert "sm__cycles_active" in result.stdout.split()
     else:
-        assert "only with a driver" in refusal(result) and "pip install" in result.stderr
+        assert "only with a driver" in refusal(result) and "warpgauge-install-cupti" in result.stderr
 
 
 def test_a_piped_list_is_the_librarys_own(cupti):
@@ -141,8 +141,8 @@ def test_fields_are_taken_by_name_and_say_why_they_are_missing(cupti):
 @pytest.mark.parametrize("arguments, cause", [
     (["list", "--chip", "Tesla K80"], "GK210 is too old"),
     (["list", "--chip", "v100"], "sampling came with Turing"),
-    (["list", "--chip", "T4"], "pip install"),
-    (["chips"], "pip install"),
+    (["list", "--chip", "T4"], "warpgauge-install-cupti"),
+    (["chips"], "warpgauge-install-cupti"),
     (["lsit"], 'did you mean "list"'),
     (["list", "--chip", "T4", "--gpu", "0"], "not both"),
     (["describe", "--chip", "T4"], "name a metric"),

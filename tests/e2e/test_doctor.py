@@ -53,7 +53,7 @@ def test_missing_cupti_names_the_packages(make_world, tmp_path):
                               "LD_LIBRARY_PATH": str(tmp_path),
                               "WARPGAUGE_CUPTI_DIR": str(tmp_path)})
     assert done.returncode == 1 and "collecting for this report alone" in done.stdout
-    assert "pip install nvidia-cuda-cupti" in unwrapped(done)
+    assert "warpgauge-install-cupti" in unwrapped(done)
 
 
 def test_a_private_engine_gets_the_flags(tmp_path):

@@ -1,0 +1,20 @@
+# The files whose paths are DCGM's too. Only `cmake --install --component dcgm-names` installs them.
+set(part COMPONENT dcgm-names EXCLUDE_FROM_ALL)
+set(names dcgm-exporter dcgmi nv-hostengine)
+
+foreach(name ${names})
+  install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN ${part})
+endforeach()
+manuals(dcgm-names ${names})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}-dcgm-names RENAME copyright ${part})
+
+# A counters file that is there already is the administrator's, and stays.
+install(CODE "file(GLOB counters_files \"${PROJECT_SOURCE_DIR}/etc/*.csv\")" ${part})
+install(CODE [[
+  string(REGEX REPLACE "^/usr$" "" root "${CMAKE_INSTALL_PREFIX}")
+  foreach(file ${counters_files})
+    cmake_path(GET file FILENAME name)
+    if(NOT EXISTS "$ENV{DESTDIR}${root}/etc/dcgm-exporter/${name}")
+      file(INSTALL "${file}" DESTINATION "${root}/etc/dcgm-exporter")
+    endif()
+  endforeach()]] ${part})
