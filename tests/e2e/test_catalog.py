@@ -34,7 +34,8 @@ def test_a_library_that_needs_a_driver_is_refused_and_any_other_works(directory)
     if directory in usable():
         assert "sm__cycles_active" in result.stdout.split()
     else:
-        assert "only with a driver" in refusal(result) and "warpgauge-install-cupti" in result.stderr
+        assert "only with a driver" in refusal(result)
+        assert "warpgauge-install-cupti" in result.stderr
 
 
 def test_a_piped_list_is_the_librarys_own(cupti):
