@@ -26,7 +26,7 @@ enum {
         return NVML_OK;                                   \
     }
 
-NUMBER(nvmlDeviceGetMinorNumber, true, gpu->index)
+NUMBER(nvmlDeviceGetMinorNumber, true, gpu->minor)
 NUMBER(nvmlDeviceGetComputeMode, true, NVML_COMPUTE_SHARED)
 NUMBER(nvmlDeviceGetPersistenceMode, true, 1)
 NUMBER(nvmlDeviceGetVirtualizationMode, true, 0)

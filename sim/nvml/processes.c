@@ -1,7 +1,12 @@
 /* The processes that a scenario puts on each GPU. */
+#include "base/clock.h"
 #include "nvml/entry.h"
 
 #include <string.h>
+
+enum {
+    SAMPLE_RING = 300
+};
 
 static int list(struct nvml_device *device, unsigned kind, unsigned *count, void *records)
 {
@@ -39,6 +44,28 @@ LISTER(nvmlDeviceGetComputeRunningProcesses_v2, DOES_COMPUTE)
 LISTER(nvmlDeviceGetComputeRunningProcesses_v3, DOES_COMPUTE)
 LISTER(nvmlDeviceGetGraphicsRunningProcesses_v2, DOES_GRAPHICS)
 LISTER(nvmlDeviceGetGraphicsRunningProcesses_v3, DOES_GRAPHICS)
+
+/* As on a real GPU, the buffer must hold the whole ring even when nothing is running. */
+int nvmlDeviceGetProcessUtilization(struct nvml_device *device, struct nvml_process_sample *samples,
+                                    unsigned *count, uint64_t since_us)
+{
+    ENTER_DEVICE(device, count);
+    const struct gpu *gpu = gpu_of(device);
+    uint64_t now_us = (uint64_t)clock_wall_ns() / 1000;
+
+    if (samples == NULL || *count < SAMPLE_RING) {
+        *count = SAMPLE_RING;
+        return NVML_INSUFFICIENT_SIZE;
+    }
+    *count = 0;
+    for (unsigned i = 0; i < gpu->process_count && since_us < now_us; i++) {
+        const struct process *process = &gpu->processes[i];
+        if (process->utilization > 0)
+            samples[(*count)++] = (struct nvml_process_sample){
+                .pid = process->sampled_pid, .time_us = now_us, .sm = process->utilization};
+    }
+    return *count > 0 ? NVML_OK : NVML_NOT_FOUND;
+}
 
 int nvmlSystemGetProcessName(unsigned pid, char *name, unsigned size)
 {

@@ -14,7 +14,7 @@ enum {
 
 static const char *const gpu_keys[] = {"profile",   "count",       "load",   "name",
                                        "nvlink",    "unsupported", "fields", "flood_mb_per_s",
-                                       "processes", NULL};
+                                       "processes", "minor",       NULL};
 
 /* The functions that "unsupported" can name are those that take a GPU first. */
 static const struct {
@@ -168,6 +168,8 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     struct place flood = place_member(entry, "flood_mb_per_s");
     struct place load = place_member(entry, "load");
     struct place processes = place_member(entry, "processes");
+    struct place minor = place_member(entry, "minor");
+    int64_t minor_number = gpu->index;
     struct load first_load;
 
     if (!read_profile(&profile, &gpu->profile) || !choose_driver(&profile, gpu_profile(gpu), world))
@@ -178,10 +180,12 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     if (!read_text(&name, sizeof(gpu->name) - 1, &shown_name) || !read_nvlink(&nvlink, gpu) ||
         !read_unsupported(&unsupported, gpu) || !read_fields(&fields, gpu) ||
         !read_number(&flood, 0, 1e6, &flood_mb_per_s) || !read_processes(&processes, gpu) ||
+        !read_integer(&minor, 0, 254, &minor_number) ||
         !read_load(&load, gpu_profile(gpu), &first_load))
         return false;
     TEXT_COPY(gpu->name, shown_name);
     gpu->flood_bytes_per_s = flood_mb_per_s * 1e6;
+    gpu->minor = (unsigned)minor_number;
     give_uuid(gpu);
     timeline_switch(&gpu->timeline, &first_load, world->start_ns);
     return true;

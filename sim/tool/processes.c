@@ -4,9 +4,24 @@ enum {
     MAX_MEMORY_MIB = 1 << 24
 };
 
+static bool read_samples(const struct place *entry, struct process *out)
+{
+    struct place utilization = place_member(entry, "utilization");
+    struct place sampled_pid = place_member(entry, "sampled_pid");
+    int64_t percent = 0, pid = out->pid;
+
+    if (!read_integer(&utilization, 0, 100, &percent) ||
+        !read_integer(&sampled_pid, 1, INT32_MAX, &pid))
+        return false;
+    out->utilization = (unsigned)percent;
+    out->sampled_pid = (unsigned)pid;
+    return true;
+}
+
 static bool read_process(const struct place *entry, struct process *out)
 {
-    static const char *const keys[] = {"pid", "name", "memory_mib", "compute", "graphics", NULL};
+    static const char *const keys[] = {"pid",      "name",        "memory_mib",  "compute",
+                                       "graphics", "utilization", "sampled_pid", NULL};
     struct place pid = place_member(entry, "pid");
     struct place name = place_member(entry, "name");
     struct place memory = place_member(entry, "memory_mib");
@@ -25,7 +40,8 @@ static bool read_process(const struct place *entry, struct process *out)
     out->pid = (unsigned)number;
     out->kinds = (computes ? DOES_COMPUTE : 0) | (draws ? DOES_GRAPHICS : 0);
     TEXT_COPY(out->name, text);
-    return pid.value != NULL || place_fail(&pid, "missing; a process needs one");
+    return pid.value != NULL ? read_samples(entry, out)
+                             : place_fail(&pid, "missing; a process needs one");
 }
 
 bool read_processes(const struct place *processes, struct gpu *gpu)

@@ -33,6 +33,7 @@ enum process_kind {
 
 struct process {
     unsigned pid, kinds;
+    unsigned utilization, sampled_pid;
     int64_t memory_mib; /* negative if the driver does not say */
     char name[96];      /* empty likewise */
 };
@@ -45,6 +46,7 @@ struct gpu {
     char uuid[48];
     unsigned char uuid_bytes[UUID_BYTES];
     double flood_bytes_per_s;
+    unsigned minor;
 
     unsigned unsupported_count, field_count;
     char unsupported[MAX_UNSUPPORTED][64];

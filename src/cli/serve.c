@@ -11,6 +11,7 @@
 #include "inject/fault_table.h"
 #include "jobs/records.h"
 #include "web/exporter.h"
+#include "worker/process_owner.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -145,6 +146,8 @@ static bool start(struct server *server)
 
     if (!prepare_driver(server, &server->error))
         return false;
+    if (options->proc_root != NULL)
+        setenv(PROC_ROOT_VARIABLE, options->proc_root, 1);
     if (!launcher_start(&server->launcher, unless_none(options->kmsg)) || !make_loop(server)) {
         buffer_printf(&server->error, "cannot start: %s", strerror(errno));
         return false;

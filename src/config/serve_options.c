@@ -214,6 +214,9 @@ static void convert(const struct typed *typed, struct serve_options *out)
         out->kmsg = out->simulate != NULL ? "none" : "/dev/kmsg";
     if (out->remote != NULL && out->remote[0] == '\0')
         out->remote = NULL;
+    if (out->job_directory != NULL && out->job_directory[0] == '\0')
+        out->job_directory = NULL;
+    out->has_claims = out->kubernetes || out->job_directory != NULL;
     choose_hostname(out);
     ignored_flags_warn(&typed->ignored, &out->warnings);
 }

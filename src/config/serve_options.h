@@ -37,6 +37,7 @@ struct serve_options {
     bool debug, log_json;
     bool kubernetes, virtual_gpus;
     const char *job_directory;
+    bool has_claims; /* of pods or of job files */
     bool jobs_from_cgroups, join_only;
     int64_t process_metrics; /* how many processes get series */
     const char *proc_root;

@@ -50,13 +50,13 @@ static bool parse_options(struct call *call, struct serve_options *out)
 static bool parse_workloads(struct call *call, struct serve_options *out)
 {
     json_t *workloads = json_object_get(call->request, "workloads");
-    int kubernetes, virtual_gpus, cgroups, join_only, processes;
+    int has_claims, virtual_gpus, cgroups, join_only, processes;
     json_error_t mistake;
 
     if (workloads == NULL)
         return true;
-    if (json_unpack_ex(workloads, &mistake, JSON_STRICT, "{sb sb sb sb si}", "kubernetes",
-                       &kubernetes, "virtual_gpus", &virtual_gpus, "jobs_from_cgroups", &cgroups,
+    if (json_unpack_ex(workloads, &mistake, JSON_STRICT, "{sb sb sb sb si}", "has_claims",
+                       &has_claims, "virtual_gpus", &virtual_gpus, "jobs_from_cgroups", &cgroups,
                        "join_only", &join_only, "process_metrics", &processes) != 0) {
         buffer_printf(&call->error, "\"workloads\": %s", mistake.text);
         return false;
@@ -65,7 +65,7 @@ static bool parse_workloads(struct call *call, struct serve_options *out)
         buffer_printf(&call->error, "\"process_metrics\" is from 0 to %d", MAX_PROCESS_METRICS);
         return false;
     }
-    out->kubernetes = kubernetes;
+    out->has_claims = has_claims;
     out->virtual_gpus = virtual_gpus;
     out->jobs_from_cgroups = cgroups;
     out->join_only = join_only;

@@ -228,6 +228,12 @@ struct nvml_process {
     unsigned gpu_instance, compute_instance;
 };
 
+struct nvml_process_sample {
+    unsigned pid;
+    uint64_t time_us;
+    unsigned sm, memory, encoder, decoder;
+};
+
 struct nvml_event {
     struct nvml_device *device;
     uint64_t type, data;
@@ -344,6 +350,8 @@ struct nvml_gpm_query {
       struct nvml_process *)                                                                      \
     X(nvmlDeviceGetGraphicsRunningProcesses_v3, struct nvml_device *, unsigned *,                 \
       struct nvml_process *)                                                                      \
+    X(nvmlDeviceGetProcessUtilization, struct nvml_device *, struct nvml_process_sample *,        \
+      unsigned *, uint64_t)                                                                       \
     X(nvmlSystemGetProcessName, unsigned, char *, unsigned)                                       \
     X(nvmlEventSetCreate, struct nvml_event_set **)                                               \
     X(nvmlEventSetFree, struct nvml_event_set *)                                                  \

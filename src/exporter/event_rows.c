@@ -12,14 +12,14 @@ static void latest_xid(struct page *page, const struct page_gpu *gpu, struct fam
         return;
     labels_add_number(page_scratch(page), "err_code", xid->code);
     labels_add(&page->scratch, "err_msg", xid_message(xid->code));
-    family_row(family, &gpu->labels, &page->scratch, "%u", xid->code);
+    device_row(page, gpu, family, &page->scratch, "%u", xid->code);
 }
 
 static void empty_window(struct page *page, const struct page_gpu *gpu, int64_t window_ns,
                          struct family *family)
 {
     labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
-    family_row(family, &gpu->labels, &page->scratch, "0");
+    device_row(page, gpu, family, &page->scratch, "0");
 }
 
 static void xid_counts(struct page *page, const struct page_gpu *gpu, struct family *family)
@@ -36,7 +36,7 @@ static void xid_counts(struct page *page, const struct page_gpu *gpu, struct fam
             continue;
         labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
         labels_add_number(&page->scratch, "xid", tallies[i].code);
-        family_row(family, &gpu->labels, &page->scratch, "%" PRIu64, count);
+        device_row(page, gpu, family, &page->scratch, "%" PRIu64, count);
         any = true;
     }
     if (!any)
@@ -58,7 +58,7 @@ static void clock_event_counts(struct page *page, const struct page_gpu *gpu, st
             continue;
         labels_add(page_scratch(page), "clock_event", by_bit[bit]);
         labels_add_number(&page->scratch, "window_size_in_ms", window_ns / MS);
-        family_row(family, &gpu->labels, &page->scratch, "%zu", count);
+        device_row(page, gpu, family, &page->scratch, "%zu", count);
         any = true;
     }
     if (!any)
@@ -76,7 +76,7 @@ static void health_status(struct page *page, const struct page_gpu *gpu, struct 
         }
         labels_add(page_scratch(page), "health_error_code", worst ? worst->code : "DCGM_FR_OK");
         labels_add(&page->scratch, "health_watch", health_system_name(system));
-        family_row(family, &gpu->labels, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
+        device_row(page, gpu, family, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
     }
 }
 
@@ -97,7 +97,7 @@ static void peer_status(struct page *page, const struct page_gpu *gpu, const cha
         labels_add(page_scratch(page), "link_status",
                    status < ARRAY_LEN(names) ? names[status] : "Unknown");
         labels_add_number(&page->scratch, "peer_gpu", (int64_t)peer);
-        family_row(family, &gpu->labels, &page->scratch, "%u", status);
+        device_row(page, gpu, family, &page->scratch, "%u", status);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static void add_escaped(struct buffer *out, const char *text, bool in_quotes)
 {
@@ -45,6 +46,48 @@ void labels_add_number(struct buffer *labels, const char *name, int64_t value)
 
     snprintf(text, sizeof(text), "%" PRId64, value);
     labels_add(labels, name, text);
+}
+
+/* Of the labels that the two lists start with. */
+static int compare_names(const char *a, const char *b)
+{
+    size_t a_length = strcspn(a, "="), b_length = strcspn(b, "=");
+    int order = memcmp(a, b, a_length < b_length ? a_length : b_length);
+
+    return order != 0 ? order : (a_length > b_length) - (a_length < b_length);
+}
+
+static size_t label_length(const char *list)
+{
+    const char *at = list + strcspn(list, "\"") + 1;
+
+    while (*at != '"')
+        at += *at == '\\' ? 2 : 1;
+    return (size_t)(at + 1 - list);
+}
+
+void labels_merge(struct buffer *labels, const char *first, const char *second, const char *third)
+{
+    const char *lists[] = {first ? first : "", second ? second : "", third ? third : ""};
+
+    for (;;) {
+        const char *next = NULL;
+        for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+            if (*lists[i] != '\0' && (next == NULL || compare_names(lists[i], next) < 0))
+                next = lists[i];
+        }
+        if (next == NULL)
+            return;
+        if (labels->length > 0)
+            buffer_add(labels, ",");
+        buffer_append(labels, next, label_length(next));
+        for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+            if (*lists[i] == '\0' || compare_names(lists[i], next) != 0)
+                continue;
+            lists[i] += label_length(lists[i]);
+            lists[i] += *lists[i] == ',';
+        }
+    }
 }
 
 void family_row(struct family *family, const struct buffer *labels, const struct buffer *more,

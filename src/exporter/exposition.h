@@ -16,6 +16,9 @@ struct family {
 void labels_add(struct buffer *labels, const char *name, const char *value);
 void labels_add_number(struct buffer *labels, const char *name, int64_t value);
 
+/* Appends up to three lists that are sorted by name as one. A name is taken from its first list. */
+void labels_merge(struct buffer *labels, const char *first, const char *second, const char *third);
+
 /* A row whose labels are two lists, either of which may be NULL or empty. */
 void family_row(struct family *family, const struct buffer *labels, const struct buffer *more,
                 const char *value_format, ...) PRINTF_LIKE(4, 5);

@@ -147,6 +147,7 @@ static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gp
     out->instance_id = -1;
     out->view = watch_view(page->input->watch, gpu);
     add_place(page, gpu, false, &out->labels);
+    out->place_length = out->labels.length;
     add_label_fields(page, out);
     labels_add_number(&out->own_labels, "gpu", gpu->id);
     labels_add(&out->own_labels, "UUID", gpu->monitor.identity.uuid);
@@ -182,7 +183,7 @@ static void render_counter(struct page *page, size_t row)
             render_event_rows(page, gpu, row, &family);
         } else {
             format_value(counter->field, &reading, value, sizeof(value));
-            family_row(&family, &gpu->labels, NULL, "%s", value);
+            device_field_rows(page, gpu, &family, counter->field, value);
         }
     }
 }
@@ -199,14 +200,17 @@ void page_render(const struct page_input *input, struct buffer *text)
         if (watch_view(input->watch, gpu) != NULL)
             prepare_gpu(&page, &page.gpus[page.gpu_count++], gpu);
     }
+    holders_find(&page);
     for (size_t row = 0; row < input->counters->count; row++) {
         if (input->counters->rows[row].type != NULL)
             render_counter(&page, row);
     }
     render_own_metrics(&page);
+    render_workload_metrics(&page);
     for (size_t i = 0; i < page.gpu_count; i++) {
         buffer_free(&page.gpus[i].labels);
         buffer_free(&page.gpus[i].own_labels);
+        holders_free(&page.gpus[i].holders);
     }
     buffer_free(&page.scratch);
     free(page.gpus);

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "exporter/clock_events.h"
 #include "exporter/exposition.h"
+#include "exporter/holders.h"
 #include "labels/claims.h"
 
 /* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
@@ -28,6 +29,8 @@ struct page_gpu {
     struct buffer labels;      /* for DCGM_*, label-type fields included */
     struct buffer own_labels;  /* for warpgauge_* */
     struct health_report health;
+    size_t place_length; /* of the labels that come before label-type fields */
+    struct holders holders;
 };
 
 struct page {
@@ -51,6 +54,15 @@ const struct view_entry *view_find(const struct view *view, unsigned field_id);
 /* The page's other files. */
 void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, struct family *family);
 void render_own_metrics(struct page *page);
+void render_workload_metrics(struct page *page);
+
+/* A device's row, once for each holder. `more` is NULL, or further labels sorted by name. */
+void device_row(const struct page *page, const struct page_gpu *gpu, struct family *family,
+                const struct buffer *more, const char *value_format, ...) PRINTF_LIKE(5, 6);
+
+/* The same for a field's value, except where each share of a GPU has a value of its own. */
+void device_field_rows(const struct page *page, const struct page_gpu *gpu, struct family *family,
+                       const struct field *field, const char *value);
 
 static inline struct buffer *page_scratch(struct page *page)
 {

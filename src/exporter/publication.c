@@ -47,7 +47,8 @@ static struct watch *watch_counters(struct publication *publication,
                                     const struct counters *counters)
 {
     const struct serve_options *options = publication->input.options;
-    const struct field **fields = xcalloc(field_count() + counters->count, sizeof(struct field *));
+    const struct field **fields =
+        xcalloc(field_count() + counters->count + 1, sizeof(struct field *));
     const uint16_t *health_ids;
     size_t count = 0;
     bool counts_clock_events = false;
@@ -62,6 +63,10 @@ static struct watch *watch_counters(struct publication *publication,
     }
     for (size_t i = health_fields(false, &health_ids); i-- > 0;)
         count = add_unique(fields, count, field_by_id(health_ids[i]));
+    if (options->has_claims)
+        count = add_unique(fields, count, field_by_id(FIELD_MINOR_NUMBER));
+    if (options->virtual_gpus || options->jobs_from_cgroups || options->process_metrics > 0)
+        fields[count++] = &processes_field;
 
     struct watch *watch =
         watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);

@@ -7,6 +7,7 @@
 /* The fields that code refers to by id. Ids are DCGM's. */
 enum field_id {
     FIELD_DRIVER_VERSION = 1,
+    FIELD_MINOR_NUMBER = 55,
     FIELD_NVLINK_PEERS = 64,
     FIELD_MIG_MODE = 67,
     FIELD_SM_CLOCK = 100,

@@ -10,8 +10,11 @@ enum {
 struct gpu_process {
     int64_t memory_bytes; /* negative if the driver does not say */
     uint32_t pid;
-    int instance_id; /* of the MIG instance that it runs in, or -1 */
-    char name[52];   /* empty if it is not known */
+    int instance_id;  /* of the MIG instance that it runs in, or -1 */
+    char name[52];    /* empty if it is not known */
+    int utilization;  /* in percent; negative if it is not known */
+    uint32_t job;     /* Slurm's; 0 if none is known */
+    char pod_uid[40]; /* empty if none is known */
 };
 
 struct process_list {

@@ -4,6 +4,7 @@
 #include "config/counters_source.h"
 #include "exporter/exposition.h"
 #include "http/server.h"
+#include "labels/job_files.h"
 #include "web/file_watch.h"
 #include "web/files.h"
 #include "web/relay.h"
@@ -21,6 +22,7 @@ struct exporter {
     struct exporter_host host;
     const struct serve_options *options;
     struct file_watch *file_watch;
+    struct job_files *job_files;
     json_t *claims[CLAIM_KINDS]; /* the latest, for the next engine; or NULL */
     struct route {
         struct exporter *exporter;
@@ -153,6 +155,11 @@ void exporter_set_pods(struct exporter *exporter, json_t *claims)
     set_claims(exporter, CLAIMS_PODS, claims);
 }
 
+static void on_jobs(void *exporter, json_t *claims)
+{
+    set_claims(exporter, CLAIMS_JOBS, claims);
+}
+
 static void on_file_change(void *exporter)
 {
     exporter_reload(exporter);
@@ -239,6 +246,8 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
     if (!options->host_engine && access(counters_path(options), F_OK) == 0)
         exporter->file_watch =
             file_watch_new(host->loop, counters_path(options), on_file_change, exporter);
+    if (options->job_directory != NULL)
+        exporter->job_files = job_files_new(host->loop, options->job_directory, on_jobs, exporter);
     return exporter;
 }
 
@@ -251,6 +260,7 @@ void exporter_free(struct exporter *exporter)
     event_free(exporter->retry);
     client_close(&exporter->engine);
     file_watch_free(exporter->file_watch);
+    job_files_free(exporter->job_files);
     site_free(exporter->site);
     counters_free(exporter->counters);
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)

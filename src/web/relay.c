@@ -52,7 +52,7 @@ static json_t *options_json(const struct serve_options *options)
 
 static json_t *workloads_json(const struct serve_options *options)
 {
-    return json_pack("{sb sb sb sb si}", "kubernetes", options->kubernetes, "virtual_gpus",
+    return json_pack("{sb sb sb sb si}", "has_claims", options->has_claims, "virtual_gpus",
                      options->virtual_gpus, "jobs_from_cgroups", options->jobs_from_cgroups,
                      "join_only", options->join_only, "process_metrics",
                      (int)options->process_metrics);

@@ -1,5 +1,8 @@
 #include "worker/process_list.h"
 
+#include "worker/process_owner.h"
+#include "worker/process_utilization.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -132,7 +135,9 @@ void process_list_read(struct nvml_device *device, struct process_list *out, str
         for (size_t i = 0; i < out->count; i++) {
             out->items[i] = found.items[i];
             find_name(&out->items[i]);
+            process_owner_find(&out->items[i]);
         }
+        process_utilization_read(device, out);
     }
     free(found.items);
 }
