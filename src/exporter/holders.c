@@ -32,14 +32,16 @@ const struct process_list *page_processes(const struct page_gpu *gpu)
 
 bool page_has_process(const struct page_gpu *gpu, const struct gpu_process *process)
 {
-    return gpu != NULL && process != NULL; /*MIG*/
+    return gpu->instance_id < 0 || gpu->instance_id == process->instance_id;
 }
 
 static struct device_id names_of(const struct page_gpu *gpu)
 {
     const struct view_entry *minor = view_find(gpu->view, FIELD_MINOR_NUMBER);
-    struct device_id names = {.gpu = gpu->gpu->id, .minor = -1, .instance = -1};
+    struct device_id names = {.gpu = gpu->gpu->id, .minor = -1, .instance = gpu->instance_id};
 
+    if (gpu->instance_uuid != NULL)
+        TEXT_COPY(names.instance_uuid, gpu->instance_uuid);
     TEXT_COPY(names.uuid, gpu->gpu->monitor.identity.uuid);
     if (minor != NULL && minor->reading.status == STATUS_OK)
         names.minor = minor->reading.value.integer;

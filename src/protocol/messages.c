@@ -44,8 +44,10 @@ bool reply_sanitize(struct reply *reply, size_t size)
     TAME(reply->gpu.uuid);
     TAME(reply->gpu.name);
     TAME(reply->gpu.bus_id);
-    for (size_t i = 0; i < reply->processes.count; i++)
+    for (size_t i = 0; i < reply->processes.count; i++) {
         TAME(reply->processes.items[i].name);
+        TAME(reply->processes.items[i].pod_uid);
+    }
     for (size_t i = 0; i < reply->count; i++) {
         TAME(reply->measurements[i].value.text);
         if (!sanitize_reason(&reply->measurements[i].why))
