@@ -6,9 +6,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=$(realpath -m "${WARPGAUGE_BUILD:-$root/build}")
 
 declare -A packages=(
-    [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev"
+    [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev
+        libnghttp2-dev libssl-dev"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl
-        tmux chromium chromium-driver python3-selenium"
+        tmux chromium chromium-driver python3-selenium
+        openssl python3-grpcio python3-yaml"
     [package]="dpkg-dev file"
     [delivery]="debootstrap git curl"
     [manuals]="man-db zsh fish systemd"
@@ -65,6 +67,24 @@ install_packages() {
     fi
     say "installing ${missing[*]}"
     apt_install "${missing[@]}" >&2
+}
+
+find_installer() {
+    command -v micromamba || command -v mamba || command -v conda || {
+        say "needs micromamba, mamba or conda on PATH. Micromamba is a single program that needs" \
+            "no root, and the Mamba project's manual shows how to install it; Miniforge has the others."
+        return 1
+    }
+}
+
+# conda_fetch PREFIX ARGUMENT... The stamp is written last, so a fetch cut short is done again.
+conda_fetch() {
+    local installer stamp=$1/.fetched
+    [[ -f $stamp && $(<"$stamp") == "${*:2}" ]] && return
+    installer=$(find_installer)
+    say "fetching into $1"
+    "$installer" create -y -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+    echo "${*:2}" >"$stamp"
 }
 
 # build DIR CMAKE_OPTION...

@@ -10,6 +10,7 @@
 #include "http/server.h"
 #include "inject/fault_table.h"
 #include "jobs/records.h"
+#include "kubernetes/configmap.h"
 #include "web/exporter.h"
 #include "worker/process_owner.h"
 
@@ -200,6 +201,8 @@ static struct counters *first_counters(struct server *server)
 
     if (server->options->host_engine)
         return counters_parse(least, strlen(least), "built in", &server->error);
+    if (server->options->cluster.configmap != NULL)
+        return configmap_read(&server->options->cluster);
     return counters_read(server->options);
 }
 
@@ -232,8 +235,10 @@ int serve_main(int count, char **arguments)
 {
     struct serve_options options;
     enum parse_outcome outcome = serve_options_parse(count, arguments, &options);
+    int status = outcome == PARSE_FAILED;
 
-    if (outcome != PARSE_RUN)
-        return outcome == PARSE_FAILED;
-    return serve_run(&options, &(struct serve_role){.client = -1, .log_level = LEVEL_INFO});
+    if (outcome == PARSE_RUN)
+        status = serve_run(&options, &(struct serve_role){.client = -1, .log_level = LEVEL_INFO});
+    kubernetes_options_free(&options.cluster);
+    return status;
 }

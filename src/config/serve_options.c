@@ -108,7 +108,7 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"web-config-file", NULL, "DCGM_EXPORTER_WEB_CONFIG_FILE", FLAG_TEXT,
          &typed->web_config_file, NULL, NULL, 0, 0},
     };
-    struct flag flags[ARRAY_LEN(own) + IGNORED_FLAG_COUNT];
+    struct flag flags[ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT + IGNORED_FLAG_COUNT];
     char usage[256];
     char example[256];
     struct command_line line = {
@@ -122,7 +122,8 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
     };
 
     memcpy(flags, own, sizeof(own));
-    ignored_flags_describe(&typed->ignored, flags + ARRAY_LEN(own));
+    kubernetes_options_describe(&out->cluster, flags + ARRAY_LEN(own));
+    ignored_flags_describe(&typed->ignored, flags + ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT);
     snprintf(usage, sizeof(usage), "%s [flags]", arguments[0]);
     snprintf(example, sizeof(example), "%s -f etc/dcp-metrics-included.csv -a :9400 -c 5000",
              arguments[0]);
@@ -196,7 +197,7 @@ static enum parse_outcome check(const char *program, const struct typed *typed,
     if (!selector_parse(out->devices_text, &out->devices, &error))
         outcome = flags_fail(program, "--devices: %s", error.data);
     buffer_free(&error);
-    return outcome;
+    return outcome == PARSE_RUN ? kubernetes_options_finish(&out->cluster, program) : outcome;
 }
 
 static void convert(const struct typed *typed, struct serve_options *out)

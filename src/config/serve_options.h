@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/flags.h"
+#include "config/kubernetes_options.h"
 #include "config/selector.h"
 
 enum {
@@ -36,6 +37,7 @@ struct serve_options {
     int64_t xid_window_ns, clock_events_window_ns;
     bool debug, log_json;
     bool kubernetes, virtual_gpus;
+    struct kubernetes_options cluster; /* for the caller to free */
     const char *job_directory;
     bool has_claims; /* of pods or of job files */
     bool jobs_from_cgroups, join_only;

@@ -9,24 +9,11 @@ struct ignored_flag {
     const char *neutral; /* the text that asks for nothing, if there is one */
 };
 
-static const char no_pods[] = "pod, namespace, container and other pod labels will be absent";
 static const char no_dumps[] = "no debug snapshots are written";
 static const char one_log[] = "there is no DCGM log; use --debug";
 static const char no_polling[] = "GPUs that are lost are retried without it";
 
 static const struct ignored_flag table[] = {
-    {"kubernetes-enable-pod-labels", NULL, "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS", FLAG_BOOL,
-     no_pods, NULL},
-    {"kubernetes-pod-label-allowlist-regex", NULL,
-     "DCGM_EXPORTER_KUBERNETES_POD_LABEL_ALLOWLIST_REGEX", FLAG_TEXT, no_pods, NULL},
-    {"kubernetes-enable-pod-uid", NULL, "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID", FLAG_BOOL,
-     no_pods, NULL},
-    {"kubernetes-enable-dra", NULL, "KUBERNETES_ENABLE_DRA", FLAG_BOOL, no_pods, NULL},
-    {"pod-resources-kubelet-socket", NULL, "DCGM_POD_RESOURCES_KUBELET_SOCKET", FLAG_TEXT, no_pods,
-     "/var/lib/kubelet/pod-resources/kubelet.sock"},
-    {"nvidia-resource-names", NULL, "NVIDIA_RESOURCE_NAMES", FLAG_TEXT, no_pods, NULL},
-    {"configmap-data", "m", "DCGM_EXPORTER_CONFIGMAP_DATA", FLAG_TEXT,
-     "the ConfigMap is not read; mount it and pass the file with -f", "none"},
     {"web-systemd-socket", NULL, "DCGM_EXPORTER_SYSTEMD_SOCKET", FLAG_BOOL,
      "sockets from systemd are not served; --address is used", NULL},
     {"switch-devices", "s", "DCGM_EXPORTER_OTHER_DEVICES_STR", FLAG_TEXT,

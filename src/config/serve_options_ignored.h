@@ -4,7 +4,7 @@
 #include "config/flags.h"
 
 enum {
-    IGNORED_FLAG_COUNT = 21
+    IGNORED_FLAG_COUNT = 14
 };
 
 /* What was given. Starts zeroed. */

@@ -4,6 +4,7 @@
 #include "config/counters_source.h"
 #include "exporter/exposition.h"
 #include "http/server.h"
+#include "kubernetes/kubernetes.h"
 #include "labels/job_files.h"
 #include "web/file_watch.h"
 #include "web/files.h"
@@ -23,6 +24,7 @@ struct exporter {
     const struct serve_options *options;
     struct file_watch *file_watch;
     struct job_files *job_files;
+    struct kubernetes *kubernetes;
     json_t *claims[CLAIM_KINDS]; /* the latest, for the next engine; or NULL */
     struct route {
         struct exporter *exporter;
@@ -106,14 +108,10 @@ static void on_retry(int fd, short what, void *argument)
         event_base_loopbreak(exporter->host.loop);
 }
 
-void exporter_reload(struct exporter *exporter)
+static void replace_counters(void *context, struct counters *counters)
 {
-    struct stat file;
+    struct exporter *exporter = context;
 
-    /* A pipe has been read to its end. */
-    if (stat(counters_path(exporter->options), &file) == 0 && S_ISFIFO(file.st_mode))
-        return;
-    struct counters *counters = counters_read(exporter->options);
     if (counters == NULL)
         log_error("the counters file was not reloaded: the previous configuration stays in use");
     else
@@ -128,6 +126,18 @@ void exporter_reload(struct exporter *exporter)
         counters_free(exporter->counters);
         exporter->counters = counters;
     }
+}
+
+void exporter_reload(struct exporter *exporter)
+{
+    struct stat file;
+
+    kubernetes_reload(exporter->kubernetes);
+    if (exporter->options->cluster.configmap != NULL)
+        return;
+    /* A pipe has been read to its end. */
+    if (stat(counters_path(exporter->options), &file) != 0 || !S_ISFIFO(file.st_mode))
+        replace_counters(exporter, counters_read(exporter->options));
 }
 
 static void set_claims(struct exporter *exporter, enum claim_kind kind, json_t *claims)
@@ -150,7 +160,7 @@ static void set_claims(struct exporter *exporter, enum claim_kind kind, json_t *
         lose_engine(exporter);
 }
 
-void exporter_set_pods(struct exporter *exporter, json_t *claims)
+static void on_pods(void *exporter, json_t *claims)
 {
     set_claims(exporter, CLAIMS_PODS, claims);
 }
@@ -243,7 +253,11 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
     }
     if (host->http != NULL)
         add_routes(exporter, host->http);
-    if (!options->host_engine && access(counters_path(options), F_OK) == 0)
+    if (options->host_engine)
+        return exporter;
+    exporter->kubernetes = kubernetes_new(
+        host->loop, options, &(struct kubernetes_listener){on_pods, replace_counters, exporter});
+    if (options->cluster.configmap == NULL && access(counters_path(options), F_OK) == 0)
         exporter->file_watch =
             file_watch_new(host->loop, counters_path(options), on_file_change, exporter);
     if (options->job_directory != NULL)
@@ -259,6 +273,7 @@ void exporter_free(struct exporter *exporter)
         event_free(exporter->hang_up);
     event_free(exporter->retry);
     client_close(&exporter->engine);
+    kubernetes_free(exporter->kubernetes);
     file_watch_free(exporter->file_watch);
     job_files_free(exporter->job_files);
     site_free(exporter->site);

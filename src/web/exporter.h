@@ -22,6 +22,3 @@ void exporter_free(struct exporter *exporter); /* accepts NULL; before its engin
 
 /* Reads the counters again. A file with a mistake leaves everything as it is. */
 void exporter_reload(struct exporter *exporter);
-
-/* Replaces the containers' claims (labels/claims.h), and takes the reference. */
-void exporter_set_pods(struct exporter *exporter, json_t *claims);

@@ -1,0 +1,75 @@
+{{- define "warpgauge.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-warpgauge" .Release.Name) (contains "warpgauge" .Release.Name) -}}
+{{- $name | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{/* For objects outside the release's namespace, where two releases of one name could meet. */}}
+{{- define "warpgauge.clusterName" -}}
+{{ .Release.Namespace }}:{{ include "warpgauge.name" . }}
+{{- end }}
+
+{{- define "warpgauge.selector" -}}
+app.kubernetes.io/name: warpgauge
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "warpgauge.labels" -}}
+{{ include "warpgauge.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "warpgauge.metadata" -}}
+name: {{ include "warpgauge.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "warpgauge.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "warpgauge.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "warpgauge.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{/* Each of these three gives "true" or nothing. */}}
+{{- define "warpgauge.listsPods" -}}
+{{- with .Values.kubernetes }}{{ if or .podLabels .podUid .sharedGpus }}true{{ end }}{{ end -}}
+{{- end }}
+
+{{- define "warpgauge.usesApi" -}}
+{{- if or (include "warpgauge.listsPods" .) .Values.kubernetes.dra .Values.counters.fromApi }}true{{ end -}}
+{{- end }}
+
+{{- define "warpgauge.hasWebConfig" -}}
+{{- if or .Values.web.tlsSecret .Values.web.basicAuthUsers }}true{{ end -}}
+{{- end }}
+
+{{/* The kubelet has no password or client certificate, so then it can only connect. */}}
+{{- define "warpgauge.probe" -}}
+{{- if or .web.basicAuthUsers .web.requireClientCertificates -}}
+tcpSocket: {port: metrics}
+{{- else -}}
+httpGet: {path: {{ .path }}, port: metrics, scheme: {{ if .web.tlsSecret }}HTTPS{{ else }}HTTP{{ end }}}
+{{- end }}
+timeoutSeconds: 5
+{{- end }}
+
+{{- define "warpgauge.check" -}}
+{{- if not (has .Values.profilingSource (list "auto" "gpm" "pm" "none")) }}
+{{- fail "profilingSource must be auto, gpm, pm or none" }}
+{{- end }}
+{{- if gt (len (compact (values .Values.counters))) 1 }}
+{{- fail "set only one of counters.text, counters.configMap and counters.fromApi" }}
+{{- end }}
+{{- if and .Values.counters.fromApi (not (regexMatch "^[a-z0-9-]+:[a-z0-9.-]+$" .Values.counters.fromApi)) }}
+{{- fail "counters.fromApi must be NAMESPACE:NAME" }}
+{{- end }}
+{{- if and .Values.web.requireClientCertificates (not .Values.web.tlsSecret) }}
+{{- fail "web.requireClientCertificates needs web.tlsSecret" }}
+{{- end }}
+{{- if contains "," (join "" .Values.kubernetes.podLabelAllowlist) }}
+{{- fail "a pattern of kubernetes.podLabelAllowlist cannot hold a comma" }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,131 @@
+{{- include "warpgauge.check" . }}
+{{- $name := include "warpgauge.name" . }}
+{{- $mountsCounters := or .Values.counters.text .Values.counters.configMap }}
+{{- $settings := dict
+  "DCGM_EXPORTER_LISTEN" (printf ":%d" (int .Values.port))
+  "DCGM_EXPORTER_INTERVAL" (int .Values.collectIntervalMs)
+  "DCGM_EXPORTER_COLLECTORS" (and $mountsCounters "/etc/warpgauge/counters/metrics")
+  "DCGM_EXPORTER_CONFIGMAP_DATA" .Values.counters.fromApi
+  "DCGM_EXPORTER_WEB_CONFIG_FILE" (and (include "warpgauge.hasWebConfig" .) "/etc/warpgauge/web/web-config.yaml")
+  "DCGM_EXPORTER_KUBERNETES" true
+  "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS" .Values.kubernetes.podLabels
+  "DCGM_EXPORTER_KUBERNETES_POD_LABEL_ALLOWLIST_REGEX" (join "," .Values.kubernetes.podLabelAllowlist)
+  "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID" .Values.kubernetes.podUid
+  "KUBERNETES_VIRTUAL_GPUS" .Values.kubernetes.sharedGpus
+  "KUBERNETES_ENABLE_DRA" .Values.kubernetes.dra
+  "NVIDIA_RESOURCE_NAMES" (join "," .Values.kubernetes.resourceNames)
+  "NVIDIA_MIG_MONITOR_DEVICES" (and .Values.mig "all")
+  "WARPGAUGE_PROFILING_SOURCE" .Values.profilingSource
+  "WARPGAUGE_PROCESS_METRICS" (int .Values.processMetrics)
+  "WARPGAUGE_STATE_DIR" "/var/lib/warpgauge"
+  "WARPGAUGE_KMSG" (ternary "/dev/kmsg" "none" (eq (toString .Values.securityContext.privileged) "true"))
+}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "warpgauge.metadata" . | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "warpgauge.selector" . | nindent 6 }}
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        {{- include "warpgauge.labels" . | nindent 8 }}
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      serviceAccountName: {{ $name }}
+      automountServiceAccountToken: {{ not (empty (include "warpgauge.usesApi" .)) }}
+      {{- if or .Values.kubernetes.sharedGpus (int .Values.processMetrics) }}
+      hostPID: true
+      {{- end }}
+      {{- with .Values.runtimeClassName }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      affinity: {{ toJson .Values.affinity }}
+      tolerations: {{ toJson .Values.tolerations }}
+      containers:
+        - name: warpgauge
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: {{ toJson .Values.extraArgs }}
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            {{- range $variable, $value := $settings }}
+            {{- if $value }}
+            - {name: {{ $variable }}, value: {{ toString $value | toJson }}}
+            {{- end }}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: {{ int .Values.port }}}
+          livenessProbe:
+            {{- include "warpgauge.probe" (dict "web" .Values.web "path" "/health") | nindent 12 }}
+          readinessProbe:
+            {{- include "warpgauge.probe" (dict "web" .Values.web "path" "/ready") | nindent 12 }}
+          resources: {{ toJson .Values.resources }}
+          {{- if .Values.securityContext }}
+          securityContext: {{ toJson .Values.securityContext }}
+          {{- else }}
+          securityContext:
+            runAsUser: 0  # the kubelet's socket is root's
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            capabilities:
+              drop: [ALL]
+              {{- if or .Values.mig (has .Values.profilingSource (list "auto" "pm")) }}
+              add: [SYS_ADMIN]
+              {{- end }}
+          {{- end }}
+          volumeMounts:
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            - {name: run, mountPath: /run/warpgauge}
+            - {name: state, mountPath: /var/lib/warpgauge}
+            - {name: tmp, mountPath: /tmp}
+            {{- if $mountsCounters }}
+            - {name: counters, mountPath: /etc/warpgauge/counters, readOnly: true}
+            {{- end }}
+            {{- if include "warpgauge.hasWebConfig" . }}
+            - {name: web, mountPath: /etc/warpgauge/web, readOnly: true}
+            {{- end }}
+            {{- if .Values.web.tlsSecret }}
+            - {name: tls, mountPath: /etc/warpgauge/tls, readOnly: true}
+            {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
+      volumes:
+        # The folder, since a restarted kubelet makes a new socket.
+        - {name: pod-resources, hostPath: {path: {{ quote .Values.kubernetes.podResourcesDir }}}}
+        - {name: run, emptyDir: {}}
+        - {name: state, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        {{- if $mountsCounters }}
+        - {name: counters, configMap: {name: {{ .Values.counters.configMap | default $name | quote }}}}
+        {{- end }}
+        {{- if include "warpgauge.hasWebConfig" . }}
+        - {name: web, secret: {secretName: {{ $name }}-web}}
+        {{- end }}
+        {{- with .Values.web.tlsSecret }}
+        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}

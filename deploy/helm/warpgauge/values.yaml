@@ -1,0 +1,62 @@
+image:
+  repository: warpgauge
+  tag: ""  # the chart's appVersion if empty
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names
+
+# auto and pm add CAP_SYS_ADMIN, which GPUs before Hopper need for profiling.
+# gpm (Hopper and later) and none run with no capability.
+profilingSource: auto
+# Lets the container see every MIG instance, for which the NVIDIA runtime demands CAP_SYS_ADMIN.
+mig: false
+collectIntervalMs: 30000
+# Memory and utilization for up to this many processes. Turns on hostPID.
+processMetrics: 0
+port: 9400
+
+# Set at most one; with none, the default fields are served.
+counters:
+  text: ""  # a counters file; a change is picked up without a restart
+  configMap: ""  # your own ConfigMap in the release's namespace, with the key `metrics`
+  fromApi: ""  # NAMESPACE:NAME of such a ConfigMap, read from the API server at start and on SIGHUP
+
+kubernetes:
+  podResourcesDir: /var/lib/kubelet/pod-resources
+  resourceNames: []  # besides nvidia.com/gpu and nvidia.com/mig-*, such as nvidia.com/gpu.shared
+  podLabels: false
+  podLabelAllowlist: []  # patterns without commas; empty copies every label
+  podUid: false
+  sharedGpus: false  # a row for each pod on a time-sliced or MPS GPU. Turns on hostPID.
+  dra: false
+
+web:
+  tlsSecret: ""  # a Secret with tls.crt and tls.key
+  requireClientCertificates: false  # signed by ca.crt of that Secret
+  basicAuthUsers: {}  # user: bcrypt hash
+
+serviceMonitor:
+  enabled: false  # needs the Prometheus Operator
+  labels: {}
+  interval: 30s
+  tlsConfig: {}
+  basicAuth: {}
+
+prometheusRule:
+  enabled: false  # needs the Prometheus Operator
+  labels: {}
+
+runtimeClassName: ""  # often nvidia, where that is not the default runtime
+priorityClassName: ""
+nodeSelector: {}
+affinity: {}
+tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+podAnnotations: {}
+resources:
+  requests: {cpu: 10m, memory: 128Mi}
+  limits: {memory: 768Mi}
+securityContext: {}  # replaces the container's, for example with {privileged: true}
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []

@@ -1,0 +1,121 @@
+#include "config/allow_list.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_PATTERNS = 256,
+    MAX_PATTERN_LENGTH = 1024,
+};
+
+struct allow_list {
+    regex_t patterns[MAX_PATTERNS];
+    size_t count;
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* POSIX would read an escape that it does not know as the letter itself, so those are refused. */
+static bool translate_escape(char escaped, bool in_brackets, struct buffer *out)
+{
+    if (escaped == 'd' || escaped == 'w')
+        buffer_printf(out, in_brackets ? "%s" : "[%s]", escaped == 'd' ? "0-9" : "[:alnum:]_");
+    else if (ispunct((unsigned char)escaped))
+        buffer_printf(out, in_brackets ? "[.%c.]" : "[[.%c.]]", escaped);
+    else
+        return false;
+    return true;
+}
+
+static bool translate(const char *pattern, struct buffer *out)
+{
+    bool in_brackets = false;
+
+    buffer_add(out, "");
+    for (const char *c = pattern; *c != '\0'; c++) {
+        const char *class_end = in_brackets && starts_with(c, "[:") ? strstr(c, ":]") : NULL;
+
+        if (*c == '\\') {
+            if (!translate_escape(*++c, in_brackets, out))
+                return false;
+        } else if (class_end != NULL) {
+            buffer_append(out, c, (size_t)(class_end + 2 - c));
+            c = class_end + 1;
+        } else if (!in_brackets && starts_with(c, "(?:")) {
+            buffer_add(out, "(");
+            c += 2;
+        } else if (!in_brackets && (starts_with(c, "+?") || starts_with(c, "}?"))) {
+            /* Laziness does not change whether it matches, but POSIX would make it optional. */
+            buffer_append(out, c++, 1);
+        } else {
+            in_brackets = *c == '[' || (in_brackets && *c != ']');
+            buffer_append(out, c, 1);
+        }
+    }
+    return true;
+}
+
+static bool add_pattern(struct allow_list *list, const char *pattern, struct buffer *error)
+{
+    bool any_case = starts_with(pattern, "(?i)");
+    char cause[128] = "only \\d, \\w and punctuation can be escaped";
+    struct buffer posix = {0};
+    int failure = REG_EESCAPE;
+
+    if (list->count == MAX_PATTERNS || strlen(pattern) > MAX_PATTERN_LENGTH) {
+        buffer_printf(error, "the limit is %d patterns of %d characters", MAX_PATTERNS,
+                      MAX_PATTERN_LENGTH);
+        return false;
+    }
+    if (translate(pattern + (any_case ? strlen("(?i)") : 0), &posix)) {
+        failure = regcomp(&list->patterns[list->count], posix.data,
+                          REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
+        regerror(failure, NULL, cause, sizeof(cause));
+    }
+    buffer_free(&posix);
+    if (failure != 0)
+        buffer_printf(error, "\"%s\" is not a valid pattern: %s", pattern, cause);
+    list->count += failure == 0;
+    return failure == 0;
+}
+
+struct allow_list *allow_list_new(const char *patterns, struct buffer *error)
+{
+    struct allow_list *list = xcalloc(1, sizeof(*list));
+    char *copy = xstrdup(patterns);
+    char *rest = NULL;
+    bool well = true;
+
+    for (char *pattern = strtok_r(copy, ",", &rest); well && pattern != NULL;
+         pattern = strtok_r(NULL, ",", &rest)) {
+        pattern += strspn(pattern, " ");
+        well = *pattern == '\0' || add_pattern(list, pattern, error);
+    }
+    free(copy);
+    if (well && list->count > 0)
+        return list;
+    if (well)
+        buffer_add(error, "it holds no pattern");
+    allow_list_free(list);
+    return NULL;
+}
+
+void allow_list_free(struct allow_list *list)
+{
+    for (size_t i = 0; list != NULL && i < list->count; i++)
+        regfree(&list->patterns[i]);
+    free(list);
+}
+
+bool allow_list_has(const struct allow_list *list, const char *key)
+{
+    for (size_t i = 0; list != NULL && i < list->count; i++)
+        if (regexec(&list->patterns[i], key, 0, NULL, 0) == 0)
+            return true;
+    return list == NULL;
+}

@@ -1,0 +1,13 @@
+/* Which pod labels to copy: patterns in the part of Go's syntax that POSIX can express. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct allow_list;
+
+/* From up to 256 patterns separated by commas. NULL if one is invalid or there is none. */
+struct allow_list *allow_list_new(const char *patterns, struct buffer *error);
+void allow_list_free(struct allow_list *list); /* accepts NULL */
+
+/* Whether a pattern matches any part of the key. With no list, every key is allowed. */
+bool allow_list_has(const struct allow_list *list, const char *key);
