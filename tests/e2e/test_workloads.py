@@ -116,7 +116,7 @@ def test_labels_come_in_two_sorted_runs(serve):
     counters = [TEMPERATURE, "DCGM_FI_DRIVER_VERSION, label, help", "DCGM_FI_DEV_XID_ERRORS",
                 "DCGM_EXP_XID_ERRORS_COUNT"]
     site = Site(engine, counters, virtual_gpus=True)
-    engine.inject("xid", "31", "--gpu", "0")
+    engine.inject("xid", "--code", "31", "--gpu", "0")
     wait_for(lambda: site.page().rows(counters[2]))
     site.show([{"device": "0", "job": "7"}], "jobs")
     pod = claim("nvidia1::2", "a", uid="u", show_uid=True, labels={"zone": "", "A": "1", "x": "2"})
@@ -188,16 +188,17 @@ BUSY = [{"pid": 11, "memory_mib": 1000, "utilization": 40},
         {"pid": 21, "memory_mib": 300, "utilization": 30}]
 SILENT = [{**process, "utilization": 0} for process in BUSY]
 UNKNOWN, HELD = [None] * 3, [1500, 300, 0]
+ONLY_C = [None, None, 0]  # c has no process, so it needs no sample
 
 
 @pytest.mark.parametrize("processes, more, expected", [
     pytest.param(BUSY, {}, [[60, 30, 0], HELD], id="attributed"),
     pytest.param([{**p, "pid": p["pid"] + 500} for p in BUSY], {}, [UNKNOWN] * 2, id="other-pids"),
     pytest.param([], {}, [UNKNOWN] * 2, id="hidden"),
-    pytest.param([{**p, "sampled_pid": 900} for p in BUSY], {}, [UNKNOWN, HELD], id="sample-pids"),
-    pytest.param(SILENT, {}, [UNKNOWN, HELD], id="not-found"),
+    pytest.param([{**p, "sampled_pid": 900} for p in BUSY], {}, [ONLY_C, HELD], id="sample-pids"),
+    pytest.param(SILENT, {}, [ONLY_C, HELD], id="not-found"),
     pytest.param(SILENT, {"load": "idle"}, [[0, 0, 0], HELD], id="idle"),
-    pytest.param(BUSY, {"unsupported": ["nvmlDeviceGetProcessUtilization"]}, [UNKNOWN, HELD],
+    pytest.param(BUSY, {"unsupported": ["nvmlDeviceGetProcessUtilization"]}, [ONLY_C, HELD],
                  id="unsupported"),
     pytest.param([*SILENT, {"pid": 31, "memory_mib": 30, "utilization": 90}], {},
                  [UNKNOWN, [1500, 300, None]], id="mps"),
