@@ -66,7 +66,7 @@ static bool is_listed(const struct process_list *list, uint32_t pid)
 static bool silence_is_idleness(struct nvml_device *device, const struct samples *samples,
                                 const struct process_list *list)
 {
-    struct nvml_utilization rates;
+    struct nvml_utilization rates = {0};
     bool any_work = false;
 
     for (size_t i = 0; i < samples->count; i++) {
