@@ -83,6 +83,7 @@ static const char *line_of(const json_t *node, size_t line)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the verbs, not their input, set the depth */
+/* NOLINTNEXTLINE(misc-no-recursion): the trees are our own, and a few levels deep */
 static void print_nodes(json_t *nodes, const struct column columns[2], int depth)
 {
     const char *key;

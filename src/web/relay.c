@@ -58,7 +58,7 @@ static json_t *workloads_json(const struct serve_options *options)
                      (int)options->process_metrics);
 }
 
-/* Simulated data must be asked for, and must not be replaced by real data either. */
+/* Simulated data must be asked for. */
 static bool is_the_kind_wanted(struct client *client, const struct serve_options *options)
 {
     json_t *reply = call(client, json_pack("{ss}", "command", "status"));
@@ -67,12 +67,10 @@ static bool is_the_kind_wanted(struct client *client, const struct serve_options
         return false;
     bool simulated = json_is_true(json_object_get(json_object_get(reply, "status"), "simulated"));
     json_decref(reply);
-    if (options->remote != NULL ||
-        simulated == (options->simulate != NULL || options->allow_injection))
+    if (options->remote != NULL || !simulated)
         return true;
     client_close(client);
-    snprintf(client->error, sizeof(client->error), "the engine on the control socket is %s",
-             simulated ? "a simulated one" : "not a simulated one");
+    TEXT_COPY(client->error, "the engine on the control socket is a simulated one");
     return false;
 }
 
@@ -86,6 +84,9 @@ enum client_outcome relay_attach(struct client *client, const struct serve_optio
         snprintf(client->error, sizeof(client->error), "%s", REMOTE_ENGINE_REFUSAL);
         return CLIENT_FAILED;
     }
+    /* A scenario, or a driver open to faults, is this exporter's own. */
+    if (options->remote == NULL && (options->simulate != NULL || options->allow_injection))
+        return CLIENT_NO_ENGINE;
     enum client_outcome outcome = client_connect(client, socket);
     if (outcome != CLIENT_CONNECTED)
         return outcome;

@@ -18,7 +18,8 @@ def serve(tmp_path, make_world):
     engines = []
 
     def start(scenario, *flags, **options):
-        world = scenario if scenario is None or isinstance(scenario, World) else make_world(scenario)
+        ready = scenario is None or isinstance(scenario, World)
+        world = scenario if ready else make_world(scenario)
         engines.append(Engine(tmp_path / f"e{len(engines)}", *flags, world=world, **options))
         return engines[-1]
 

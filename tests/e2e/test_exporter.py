@@ -114,7 +114,8 @@ def test_a_mistake_stops_the_start_with_file_line_and_nearest_name(tmp_path):
 def test_a_taken_port_is_an_error(make_world):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
-        done = run("serve", "--simulate", make_world([H100]).path, "-a", address, "--socket", "none")
+        done = run("serve", "--simulate", make_world([H100]).path, "-a", address,
+                   "--socket", "none")
     assert done.returncode == 1 and address in done.stderr and "in use" in done.stderr
 
 
@@ -122,7 +123,8 @@ def test_a_changed_file_is_loaded_and_a_bad_one_is_not(serve):
     engine = serve([{"profile": "a100", "load": "tensor"}], fields=[TEMP, GRAPHICS])
     engine.settled()
     engine.counters.write_text(f"{POWER}, gauge, x\n{GRAPHICS}, gauge, x\n")
-    page = engine.until(lambda page: names(page) == [POWER, GRAPHICS] or page.missing().get(GRAPHICS))
+    page = engine.until(
+        lambda page: names(page) == [POWER, GRAPHICS] or page.missing().get(GRAPHICS))
     assert names(page) == [POWER, GRAPHICS]
     assert engine.world.gpus()[0]["sessions"] == 1
 

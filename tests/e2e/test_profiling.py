@@ -58,8 +58,9 @@ def test_each_field_alone(tmp_path, source):
 
 
 def test_each_gpu_of_a_mixed_node_gets_what_it_can_do(serve):
-    engine = serve([{"profile": profile, "load": {**LOAD, "graphics": graphics}} for profile, graphics
-                    in (("t4", 0.91), ("h100", 0.94), ("a100", 0.97))], fields=[GRAPHICS, TENSOR])
+    engine = serve([{"profile": profile, "load": {**LOAD, "graphics": graphics}}
+                    for profile, graphics in (("t4", 0.91), ("h100", 0.94), ("a100", 0.97))],
+                   fields=[GRAPHICS, TENSOR])
     page = engine.settled()
     assert [page.value(GRAPHICS, gpu) for gpu in range(3)] == approx([0.91, 0.94, 0.97], abs=0.002)
     assert [page.value(TENSOR, gpu) for gpu in range(3)] == [None, approx(0.6, abs=0.002), 0.6]
@@ -123,8 +124,8 @@ def test_a_value_for_each_link(serve):
 
 def test_catalog_metrics_are_served_beside_dcgm_fields(serve):
     engine = serve([{"profile": "h100", "load": LOAD}, {"profile": "h100"}], "-d", "g:0", fields=[
-        GRAPHICS, "SM__Cycles_Active", "pcie__read_bytes.sum", "sm__inst_executed_pipe_fma_type_fp16",
-        "sm__cycles_actve.avg"])
+        GRAPHICS, "SM__Cycles_Active", "pcie__read_bytes.sum",
+        "sm__inst_executed_pipe_fma_type_fp16", "sm__cycles_actve.avg"])
     page = engine.settled()
     assert page.value(GRAPHICS) == approx(0.9, abs=0.002)
     assert page.value("warpgauge_hw_sm__cycles_active") == approx(80, abs=0.2)

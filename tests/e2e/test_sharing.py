@@ -124,8 +124,9 @@ def test_an_exporter_waits_for_its_engine_to_restart(serve, hostengine):
 
 
 def test_a_second_exporter_attaches_unasked_and_takes_over(serve, world):
-    first = serve(world, fields=[GRAPHICS])
-    second = serve(world, "--socket", first.socket, fields=[SM])
+    as_if_real = {"LD_LIBRARY_PATH": str(world.libraries), "WARPGAUGE_SIM_WORLD": str(world.path)}
+    first = serve(None, env=as_if_real, fields=[GRAPHICS])
+    second = serve(None, "--socket", first.socket, env=as_if_real, fields=[SM])
     assert second.settled().value(SM) == approx(0.943, abs=0.002)
     assert world.gpus()[0]["owner"] in first.processes()
     first.stop()

@@ -14,7 +14,7 @@ from loads import Loads
 from rig import SCRATCH, check, engine, finish, harness
 
 GRAPHICS = harness.GRAPHICS
-TINY_PROGRAM = "__global__ void k() {} int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }"
+PROGRAM = "__global__ void k() {} int main() { k<<<1,1>>>(); return cudaDeviceSynchronize(); }"
 
 
 def story(server):
@@ -70,7 +70,7 @@ def injected_stall(source, interval_ms, with_xid):
 
 def nsight():
     program = Path(SCRATCH.name) / "tiny"
-    program.with_suffix(".cu").write_text(TINY_PROGRAM)
+    program.with_suffix(".cu").write_text(PROGRAM)
     subprocess.run(["nvcc", "-arch=native", "-o", program, program.with_suffix(".cu")], check=True)
     ncu = ["ncu", "--clock-control", "none", "--metrics", "sm__cycles_active.sum", program]
     with engine("--profiling-source", "pm") as server:

@@ -35,7 +35,7 @@ static void another_order_beats_the_given_one(void **state)
     assert_int_equal(split.set_count, 3);
     for (size_t i = 0; i < split.set_count; i++) {
         const char *members[SPLIT_MAX_METRICS];
-        size_t passes;
+        size_t passes = 0;
         host_count_passes(&chip, members, split_members(split.sets[i], sizes, members), &passes,
                           &why);
         assert_int_equal(passes, 1);

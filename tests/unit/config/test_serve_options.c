@@ -118,9 +118,9 @@ static void the_manual_has_every_flag_and_variable(void **state)
     assert_int_equal(buffer_read_file(&manual, SOURCE_DIR "/docs/flags.md", MIB), 0);
     assert_int_equal(parse(WORDS("--help")), PARSE_DONE);
     assert_has(printed, "Example:");
-    for (char *word = strtok_r(printed, " \n,[]", &rest); word != NULL;
-         word = strtok_r(NULL, " \n,[]", &rest))
-        if (word[0] == '$' || (strncmp(word, "--", 2) == 0 && strchr(word, ')') == NULL))
+    for (char *word = strtok_r(printed, " \n,.;[]()", &rest); word != NULL;
+         word = strtok_r(NULL, " \n,.;[]()", &rest))
+        if (word[0] == '$' || strncmp(word, "--", 2) == 0)
             assert_has(manual.data, word + 1);
     ignored_flags_describe(&ignored, rows);
     for (size_t i = 0; i < ARRAY_LEN(rows); i++) {

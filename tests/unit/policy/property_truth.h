@@ -174,7 +174,7 @@ static inline void truth_follow(struct run *run)
 {
     for (enum channel channel = 0; channel < ENGINE_CHANNELS; channel++) {
         follow_totals(run, channel, run->views[0]->entries[channel].cell);
-        for (size_t i = 0; i < MAX_WATCHERS && run->views[i] != NULL; i++)
+        for (size_t i = 0; i < MAX_WATCHERS && (i == 0 || run->views[i] != NULL); i++)
             check_mean(run, &run->views[i]->entries[channel], &run->entries[i][channel],
                        &run->fields[channel].latest);
     }
