@@ -48,7 +48,7 @@ def test_the_debs(tmp_path, serve):
     tree, control = tmp_path / "tree", tmp_path / "control"
     output("dpkg-deb", "--extract", main, tree)
     assert [path.name for path in tree.iterdir()] == ["usr"] and not named_like_dcgm(tree)
-    assert "libevent-core" in output("dpkg-deb", "--field", main, "Depends")
+    assert "libjansson" in output("dpkg-deb", "--field", main, "Depends")
     assert not output("dpkg-deb", "--field", main, "Conflicts").strip()
     assert "nvidia" not in output("dpkg-deb", "--info", main, "shlibs")
     assert (tree / "usr/share/doc/warpgauge/installing.md").is_file()
