@@ -107,6 +107,8 @@ static struct watch *watch_items(const struct subscription *subscription, bool b
     }
     struct watch *watch =
         watch_new(subscription->control->engine, fields, count, subscription->interval_ns, gpus);
+    if (subscription->review != NULL) /* a field can fall back to sampling before the review */
+        watch_never_sample(watch);
     free(fields);
     return watch;
 }

@@ -347,6 +347,24 @@ def test_a_guest_may_watch_what_gpm_offers(serve, connect):
     assert [(field["source"], field["status"]) for field in guest.fields()] == [("gpm", "ok")]
 
 
+@needs_root
+def test_a_field_that_gpm_turns_out_to_lack_starts_no_worker_for_a_guest(serve, connect):
+    engine = serve([{"profile": "h100", "nvlink": False}], fields=[GRAPHICS])
+    engine.settled()
+    before = engine.processes()
+    guest = connect(engine, GUEST)
+    guest.ask("watch", fields=[1011], interval_ms=1000)
+
+    def is_refused():
+        status = guest.ask("status")["status"]
+        assert [worker["kind"] for worker in status["workers"]] == ["nvml"]
+        return status["gpus"][0]["fields"][0]["status"] == "no_permission"
+    deadline = time.monotonic() + 15
+    while not is_refused():  # with no pause, since such a worker would not last
+        assert time.monotonic() < deadline
+    assert engine.processes() == before
+
+
 def test_a_stale_socket_is_replaced_and_ours_is_removed(serve, tmp_path):
     path = tmp_path / "s"
     with socket.socket(socket.AF_UNIX) as stale:
