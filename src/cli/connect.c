@@ -53,11 +53,10 @@ bool link_open(struct engine_link *link, const char *program, const struct conne
         return start_private(link, options);
     if (outcome != CLIENT_CONNECTED)
         return report_failure(link);
-    if (options->collectors != NULL || options->profiling_source != NULL)
-        fprintf(stderr,
-                "%s: an engine is running, so its settings count and not -f or "
-                "--profiling-source\n",
-                program);
+    if ((options->collectors != NULL && !options->watches_collectors) ||
+        options->profiling_source != NULL)
+        fprintf(stderr, "%s: an engine is running, so its settings count and not %s\n", program,
+                options->watches_collectors ? "--profiling-source" : "-f or --profiling-source");
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 struct connect_options {
     const char *socket, *collectors, *simulate, *profiling_source; /* NULL if not given */
+    bool watches_collectors; /* the command asks a running engine for that file's fields */
 };
 
 /* Rows for a command's table of flags. */
@@ -20,7 +21,7 @@ struct connect_options {
 #define CONNECT_FLAGS(options) \
     SOCKET_FLAG(&(options)->socket), \
     {"collectors", "f", NULL, FLAG_TEXT, &(options)->collectors, "FILE", \
-     "With no engine running: the counters file.", 0, 0}, \
+     "The counters file. With an engine running, only doctor takes it.", 0, 0}, \
     {"profiling-source", NULL, NULL, FLAG_TEXT, &(options)->profiling_source, "auto|gpm|pm|none", \
      "With no engine running: where profiling values come from.", 0, 0}, \
     {"simulate", NULL, NULL, FLAG_TEXT, &(options)->simulate, "SCENARIO", \

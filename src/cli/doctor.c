@@ -3,6 +3,8 @@
 #include "cli/connect.h"
 #include "cli/doctor_bundle.h"
 #include "cli/doctor_report.h"
+#include "config/counters_source.h"
+#include "fields/catalog_fields.h"
 
 #include <string.h>
 
@@ -23,6 +25,42 @@ static json_t *fetch_status(struct engine_link *link, const struct buffer *gpus)
 
     json_decref(reply);
     return status;
+}
+
+static bool watch_counters(struct engine_link *link, const char *path)
+{
+    struct counters *counters = counters_read(&(struct serve_options){.collectors = path});
+
+    if (counters == NULL)
+        return false;
+    json_t *ids = json_array();
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct field *field = counters->rows[i].field;
+        if (field_is_from_catalog(field))
+            fprintf(stderr, "%s: %s is left out: only an exporter can ask for a catalog metric\n",
+                    link->program, field->name);
+        else
+            json_array_append_new(ids, json_integer(field->id));
+    }
+    counters_free(counters);
+    json_t *reply = link_call(
+        link, json_pack("{ss so si}", "command", "watch", "fields", ids, "interval_ms", 1000));
+    bool accepted = reply != NULL;
+    json_decref(reply);
+    return accepted;
+}
+
+/* An engine with no exporter watches next to nothing, which would pass any GPU as well. */
+static bool choose_fields(struct engine_link *link, const char *path)
+{
+    if (link->is_private)
+        return true;
+    json_t *reply = link_call(link, request_new("status", NULL));
+    if (reply == NULL)
+        return false;
+    bool is_bare = json_is_false(json_object_get(reply, "exporting"));
+    json_decref(reply);
+    return (path == NULL && !is_bare) || watch_counters(link, path);
 }
 
 /* An engine that has just started does not know its GPUs yet, so they are chosen last. */
@@ -77,7 +115,10 @@ static enum diagnosis examine(struct engine_link *link, const struct options *op
         print_json(status, stdout);
     else
         doctor_print_report(status, link->is_private);
-    fflush(stdout);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "%s: cannot write to standard output\n", link->program);
+        diagnosis = DIAGNOSIS_UNUSABLE;
+    }
     if (options->bundle != NULL && !save_bundle(link->program, options->bundle, status))
         diagnosis = DIAGNOSIS_UNUSABLE;
     json_decref(status);
@@ -86,7 +127,7 @@ static enum diagnosis examine(struct engine_link *link, const struct options *op
 
 int doctor_main(int count, char **arguments)
 {
-    struct options options = {0};
+    struct options options = {.connect.watches_collectors = true};
     const struct flag flags[] = {
         GPU_FLAG(&options.gpus),
         JSON_FLAG(&options.json),
@@ -107,7 +148,8 @@ int doctor_main(int count, char **arguments)
     struct engine_link link;
 
     if (outcome == PARSE_RUN && link_open(&link, arguments[0], &options.connect)) {
-        diagnosis = examine(&link, &options);
+        if (choose_fields(&link, options.connect.collectors))
+            diagnosis = examine(&link, &options);
         link_close(&link);
     }
     buffer_free(&options.gpus);

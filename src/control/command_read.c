@@ -27,6 +27,8 @@ void command_status(struct call *call)
             json_array_remove(gpus, i);
     }
     json_object_set_new(call->reply, "status", status);
+    json_object_set_new(call->reply, "exporting",
+                        json_boolean(control_is_exporting(session->control)));
 }
 
 static bool finish_round(struct call *call, bool late)

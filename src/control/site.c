@@ -68,6 +68,17 @@ const struct watch *control_configured_watch(const struct control *control)
     return chosen != NULL ? publication_watch(chosen->publication) : NULL;
 }
 
+bool control_is_exporting(const struct control *control)
+{
+    const struct site *site;
+
+    LIST_FOREACH(site, &control->sites, siblings) {
+        if (!site->options.host_engine)
+            return true;
+    }
+    return false;
+}
+
 static void answer_ready(const struct engine *engine, struct http_response *response)
 {
     bool ready = false;

@@ -34,3 +34,4 @@ const char *site_part_path(enum site_part part);
 
 /* The fields that `doctor` reports on: those of the oldest exporter that has a listener. */
 const struct watch *control_configured_watch(const struct control *control);
+bool control_is_exporting(const struct control *control); /* false for a bare nv-hostengine */

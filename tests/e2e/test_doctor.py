@@ -2,10 +2,11 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 
-from harness import GRAPHICS, UTIL, run, wait_for
+from harness import BUILD, GRAPHICS, UTIL, run, wait_for
 
 A100S = [{"profile": "a100", "count": 2, "load": "tensor"}]
 
@@ -112,3 +113,26 @@ def test_what_prevents_a_report_is_named(tmp_path):
     ]:
         done = run("doctor", *flags)
         assert done.returncode == 2 and cause in done.stderr, done.stderr
+
+
+def test_a_bare_host_engine_is_judged_by_the_default_fields(tmp_path):
+    socket = tmp_path / "s"
+    settings = {"WARPGAUGE_SIMULATE": "k80", "WARPGAUGE_STATE_DIR": "none",
+                "WARPGAUGE_KMSG": "none"}
+    with subprocess.Popen([BUILD / "nv-hostengine", "-n", "-f", "-", "-d", socket],
+                          env={**os.environ, **settings}, stdout=subprocess.PIPE) as engine:
+        try:
+            engine.stdout.readline()
+            done = run("doctor", "--socket", socket)
+        finally:
+            engine.terminate()
+    assert done.returncode == 1 and "this chip has no counter sampling" in unwrapped(done)
+
+
+def test_another_file_can_be_tried_on_a_running_engine(serve, tmp_path):
+    engine = serve("k80", fields=[UTIL])
+    (tmp_path / "other.csv").write_text(f"{GRAPHICS}, gauge\n")
+    done = engine.command("doctor", "-f", tmp_path / "other.csv")
+    assert (done.returncode, done.stderr) == (1, "") and GRAPHICS in done.stdout
+    assert engine.command("doctor").returncode == 0
+    assert engine.command("doctor", "-f", tmp_path / "absent.csv").returncode == 2
