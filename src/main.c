@@ -5,8 +5,10 @@
 #include "selftest/runner.h"
 #include "worker/worker.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct command {
     const char *name;
@@ -40,6 +42,14 @@ static void print_usage(FILE *to)
     fputs("\nEach command has --help.\n\nExample:\n  warpgauge serve -a 127.0.0.1:9400\n", to);
 }
 
+static int check_output(const char *program, int status)
+{
+    if (status != 0 || (fflush(stdout) == 0 && !ferror(stdout)))
+        return status;
+    fprintf(stderr, "%s: cannot write to standard output\n", program);
+    return 1;
+}
+
 static int run_command(int count, char **arguments)
 {
     const struct command *nearest = &commands[0];
@@ -49,7 +59,7 @@ static int run_command(int count, char **arguments)
         if (strcmp(arguments[0], commands[i].name) == 0) {
             snprintf(display_name, sizeof(display_name), "warpgauge %s", commands[i].name);
             arguments[0] = display_name;
-            return commands[i].run(count, arguments);
+            return check_output(display_name, commands[i].run(count, arguments));
         }
         if (commands[i].summary != NULL && text_distance(arguments[0], commands[i].name) <
                                                text_distance(arguments[0], nearest->name))
@@ -66,8 +76,21 @@ static bool is_one_of(const char *word, const char *a, const char *b, const char
     return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
 }
 
+/* Otherwise a socket or a capture would take the number, and get what is printed. */
+static bool fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        /* Read-only, so that a report which goes nowhere is still a failure. */
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+            return false;
+    }
+    return true;
+}
+
 int main(int count, char **arguments)
 {
+    if (!fill_closed_streams())
+        return 1;
     if (count > 0 && strcmp(basename(arguments[0]), "dcgm-exporter") == 0) {
         arguments[0] = basename(arguments[0]);
         return serve_main(count, arguments);

@@ -3,18 +3,30 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
+enum {
+    READER_PATIENCE_MS = 50
+};
+
 static enum log_level lowest_level = LEVEL_INFO;
-static bool as_json;
+static bool as_json, may_drop;
+static size_t dropped_lines;
 
 void log_configure(enum log_level lowest, bool json)
 {
     lowest_level = lowest;
     as_json = json;
+}
+
+void log_never_block(void)
+{
+    may_drop = true;
 }
 
 const char *log_level_name(enum log_level level)
@@ -57,13 +69,24 @@ static void add_time(struct buffer *line)
     add_pair(line, "time", text);
 }
 
-void log_pairs(enum log_level level, const char *message, const struct log_pair *pairs,
-               size_t count)
+/* O_NONBLOCK would change the stream for all who share it, so we look before each write. */
+static bool write_text(const char *text, size_t length)
+{
+    struct pollfd stream = {fileno(stderr), POLLOUT, 0};
+
+    for (size_t at = 0; at < length; at += PIPE_BUF) {
+        if (may_drop && poll(&stream, 1, dropped_lines > 0 ? 0 : READER_PATIENCE_MS) <= 0)
+            return false;
+        fwrite(text + at, 1, length - at < PIPE_BUF ? length - at : PIPE_BUF, stderr);
+    }
+    return true;
+}
+
+static bool write_line(enum log_level level, const char *message, const struct log_pair *pairs,
+                       size_t count)
 {
     struct buffer line = {0};
 
-    if (level < lowest_level)
-        return;
     add_time(&line);
     add_pair(&line, "level", log_level_name(level));
     add_pair(&line, "msg", message);
@@ -72,8 +95,30 @@ void log_pairs(enum log_level level, const char *message, const struct log_pair 
             add_pair(&line, pairs[i].key, pairs[i].value);
     }
     buffer_add(&line, as_json ? "}\n" : "\n");
-    fputs(line.data, stderr);
+    bool written = write_text(line.data, line.length);
     buffer_free(&line);
+    return written;
+}
+
+static void own_up_to_dropped_lines(void)
+{
+    char message[96];
+
+    snprintf(message, sizeof(message), "log lines dropped while standard error was not read: %zu",
+             dropped_lines);
+    if (write_line(LEVEL_WARN, message, NULL, 0))
+        dropped_lines = 0;
+}
+
+void log_pairs(enum log_level level, const char *message, const struct log_pair *pairs,
+               size_t count)
+{
+    if (level < lowest_level)
+        return;
+    if (dropped_lines > 0)
+        own_up_to_dropped_lines();
+    if (!write_line(level, message, pairs, count))
+        dropped_lines++;
 }
 
 void log_printf(enum log_level level, const char *format, ...)

@@ -16,6 +16,8 @@ struct log_pair {
 };
 
 void log_configure(enum log_level lowest, bool json);
+/* From now on, lines that standard error has no room for are dropped and counted. One thread. */
+void log_never_block(void);
 const char *log_level_name(enum log_level level);
 void log_pairs(enum log_level level, const char *message, const struct log_pair *pairs,
                size_t count);

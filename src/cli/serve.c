@@ -213,6 +213,8 @@ int serve_run(struct serve_options *options, const struct serve_role *role)
 
     log_configure(options->debug && role->client < 0 ? LEVEL_DEBUG : role->log_level,
                   options->log_json);
+    if (!options->check)
+        log_never_block();
     log_lines(LEVEL_WARN, options->warnings.data);
     buffer_free(&options->warnings);
     server.counters = first_counters(&server);

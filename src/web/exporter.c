@@ -128,15 +128,22 @@ static void replace_counters(void *context, struct counters *counters)
     }
 }
 
-void exporter_reload(struct exporter *exporter)
+/* Such a file has been read to its end, and reading it again could block. */
+static bool is_stream(const char *path)
 {
     struct stat file;
 
+    return stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode));
+}
+
+void exporter_reload(struct exporter *exporter)
+{
     kubernetes_reload(exporter->kubernetes);
     if (exporter->options->cluster.configmap != NULL)
         return;
-    /* A pipe has been read to its end. */
-    if (stat(counters_path(exporter->options), &file) != 0 || !S_ISFIFO(file.st_mode))
+    if (is_stream(counters_path(exporter->options)))
+        log_info("the counters came from a pipe or a terminal, so they stay as they are");
+    else
         replace_counters(exporter, counters_read(exporter->options));
 }
 
@@ -257,7 +264,8 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
         return exporter;
     exporter->kubernetes = kubernetes_new(
         host->loop, options, &(struct kubernetes_listener){on_pods, replace_counters, exporter});
-    if (options->cluster.configmap == NULL && access(counters_path(options), F_OK) == 0)
+    if (options->cluster.configmap == NULL && access(counters_path(options), F_OK) == 0 &&
+        !is_stream(counters_path(options)))
         exporter->file_watch =
             file_watch_new(host->loop, counters_path(options), on_file_change, exporter);
     if (options->job_directory != NULL)
