@@ -41,7 +41,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct nvml_device **device)
 
 static struct nvml_pci_info pci_info(const struct gpu *gpu)
 {
-    struct nvml_pci_info info = {.bus = FIRST_BUS + gpu->index,
+    struct nvml_pci_info info = {.bus = FIRST_BUS + gpu->slot,
                                  .device_id = gpu_profile(gpu)->device_id,
                                  .subsystem_id = gpu_profile(gpu)->subsystem_id};
 

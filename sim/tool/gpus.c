@@ -12,9 +12,9 @@ enum {
     MAX_FIELD_ID = 65535
 };
 
-static const char *const gpu_keys[] = {"profile",   "count",       "load",   "name",
-                                       "nvlink",    "unsupported", "fields", "flood_mb_per_s",
-                                       "processes", "minor",       NULL};
+static const char *const gpu_keys[] = {
+    "profile",        "count",     "load",  "name", "nvlink", "unsupported", "fields",
+    "flood_mb_per_s", "processes", "minor", "slot", "card",   NULL};
 
 /* The functions that "unsupported" can name are those that take a GPU first. */
 static const struct {
@@ -142,20 +142,35 @@ static bool read_nvlink(const struct place *place, struct gpu *gpu)
     return true;
 }
 
-static void give_uuid(struct gpu *gpu)
+static void give_uuid(struct gpu *gpu, unsigned char card)
 {
     unsigned char *bytes = gpu->uuid_bytes;
     char *at = stpcpy(gpu->uuid, "GPU");
 
     bytes[0] = 0x51;
     bytes[1] = 0x3a;
-    bytes[3] = bytes[UUID_BYTES - 1] = (unsigned char)gpu->index;
+    bytes[3] = bytes[UUID_BYTES - 1] = card;
     bytes[6] = 0x40;
     bytes[8] = 0x80;
     for (size_t i = 0; i < UUID_BYTES; i++) {
         bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
         at += snprintf(at, 4, "%s%02x", starts_group ? "-" : "", bytes[i]);
     }
+}
+
+static bool read_identity(const struct place *entry, struct gpu *gpu)
+{
+    struct place slot_place = place_member(entry, "slot"), card_place = place_member(entry, "card");
+    int64_t slot = gpu->index;
+
+    if (!read_integer(&slot_place, 0, INT8_MAX, &slot))
+        return false;
+    int64_t card = slot;
+    if (!read_integer(&card_place, 0, UINT8_MAX, &card))
+        return false;
+    gpu->slot = (unsigned)slot;
+    give_uuid(gpu, (unsigned char)card);
+    return true;
 }
 
 static bool read_gpu(const struct place *entry, struct world *world, struct gpu *gpu)
@@ -180,13 +195,12 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     if (!read_text(&name, sizeof(gpu->name) - 1, &shown_name) || !read_nvlink(&nvlink, gpu) ||
         !read_unsupported(&unsupported, gpu) || !read_fields(&fields, gpu) ||
         !read_number(&flood, 0, 1e6, &flood_mb_per_s) || !read_processes(&processes, gpu) ||
-        !read_integer(&minor, 0, 254, &minor_number) ||
+        !read_integer(&minor, 0, 254, &minor_number) || !read_identity(entry, gpu) ||
         !read_load(&load, gpu_profile(gpu), &first_load))
         return false;
     TEXT_COPY(gpu->name, shown_name);
     gpu->flood_bytes_per_s = flood_mb_per_s * 1e6;
     gpu->minor = (unsigned)minor_number;
-    give_uuid(gpu);
     timeline_switch(&gpu->timeline, &first_load, world->start_ns);
     return true;
 }

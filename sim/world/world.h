@@ -39,7 +39,7 @@ struct process {
 };
 
 struct gpu {
-    unsigned index;
+    unsigned index, slot;
     unsigned profile;
     unsigned features;
     char name[64];

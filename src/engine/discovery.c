@@ -75,10 +75,22 @@ static void remove_gpu(struct gpu *gpu)
     gpu_free(gpu);
 }
 
+/* Another card has taken the slot, and must not answer for the last one's faults. */
+static void forget_old_card(struct gpu *gpu)
+{
+    xid_ledger_free(gpu->xids);
+    gpu->xids = xid_ledger_new();
+    health_free(gpu->health);
+    gpu->health = health_new();
+}
+
 bool discovery_accept(struct gpu *gpu, const struct identity *identity)
 {
-    if (monitor_is_identified(&gpu->monitor))
+    if (monitor_is_identified(&gpu->monitor)) {
+        if (strcmp(gpu->monitor.identity.uuid, identity->uuid) != 0)
+            forget_old_card(gpu);
         return true;
+    }
     FOR_EACH_GPU(known, gpu->engine) {
         if (strcmp(known->monitor.identity.bus_id, identity->bus_id) != 0)
             continue;

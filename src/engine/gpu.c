@@ -112,6 +112,7 @@ void gpu_advance(struct gpu *gpu, int64_t now_ns)
                                                   is_failing_with(gpu, source, STATUS_CRASHED));
     }
     health_note_lost(gpu->health, is_failing_with(gpu, SOURCE_NVML, STATUS_GPU_LOST));
+    health_note_driverless(gpu->health, is_failing_with(gpu, SOURCE_NVML, STATUS_NO_DRIVER));
     health_note_unresponsive(gpu->health, unresponsive);
     gpu->wake_ns = monitor_wake_ns(&gpu->monitor);
     gpu->engine->generation++;
@@ -192,6 +193,19 @@ static struct reading read_xids(const struct gpu *gpu, bool latest_only)
     return reading;
 }
 
+const struct reason *gpu_why_unjudged(const struct gpu *gpu)
+{
+    const struct reason *why = monitor_obstacle(&gpu->monitor, SOURCE_NVML);
+    struct health_report report;
+
+    if (gpu_source_is_up(gpu, SOURCE_NVML))
+        return NULL;
+    health_evaluate(gpu->health, clock_now_ns(), &report);
+    if (report.level != HEALTH_WELL)
+        return NULL;
+    return why != NULL ? why : reason_of(STATUS_PENDING, "not measured yet");
+}
+
 struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
 {
     const struct cell *clock_events;
@@ -201,7 +215,7 @@ struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
     case FIELD_EXP_XID_COUNT:
         return read_xids(gpu, entry->cell->field->id == FIELD_XID);
     case FIELD_EXP_HEALTH:
-        return status_only(NULL, SOURCE_NVML);
+        return status_only(gpu_why_unjudged(gpu), SOURCE_NVML);
     case FIELD_EXP_CLOCK_EVENTS:
         clock_events = store_find(&gpu->monitor.store, FIELD_CLOCK_EVENTS);
         return clock_events != NULL ? clock_events->latest : entry->reading;

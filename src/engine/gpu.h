@@ -37,3 +37,6 @@ void gpu_advance(struct gpu *gpu, int64_t now_ns);
 void gpu_touch(struct gpu *gpu); /* something changed: advance it soon */
 void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply);
 void gpu_take_xid(struct gpu *gpu, const struct xid *xid);
+
+/* NULL if its health can be told. Having no incident says nothing of a GPU that is not read. */
+const struct reason *gpu_why_unjudged(const struct gpu *gpu);

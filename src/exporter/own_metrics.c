@@ -85,7 +85,8 @@ static void last_success(struct page *page, const struct page_gpu *gpu, struct f
 static void health(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
     (void)page;
-    family_row(family, &gpu->own_labels, NULL, "%d", (int)gpu->health.level);
+    if (gpu_why_unjudged(gpu->gpu) == NULL)
+        family_row(family, &gpu->own_labels, NULL, "%d", (int)gpu->health.level);
 }
 
 static void recovery_action(struct page *page, const struct page_gpu *gpu, struct family *family)

@@ -53,6 +53,8 @@ struct reading page_reading(const struct page_gpu *gpu, size_t row)
 
     if (field->links == 0)
         return gpu_read(gpu->gpu, entry);
+    if (!monitor_is_identified(&gpu->gpu->monitor)) /* its links are not known yet */
+        return link_reading(gpu, field, 0);
     if (links_up == 0)
         return (struct reading){STATUS_UNSUPPORTED,
                                 reason_of(STATUS_UNSUPPORTED, "no NVLink is up"),

@@ -12,6 +12,7 @@ struct health {
     struct value_evidence values;
     bool lost;
     bool unresponsive;
+    bool driverless;
     bool recovery_asked;
 };
 
@@ -69,6 +70,11 @@ void health_note_unresponsive(struct health *health, bool unresponsive)
     health->unresponsive = unresponsive;
 }
 
+void health_note_driverless(struct health *health, bool driverless)
+{
+    health->driverless = driverless;
+}
+
 void health_note_reset(struct health *health, int64_t now_ns)
 {
     xid_evidence_clear(&health->xids, now_ns);
@@ -102,12 +108,18 @@ void health_evaluate(const struct health *health, int64_t now_ns, struct health_
     static const struct incident unresponsive = {
         HEALTH_WARNING, SYSTEM_DRIVER, "DCGM_FR_UNKNOWN", "Driver calls for the GPU hang or crash.",
         "Read the kernel log; if it lasts, reset the GPU."};
+    static const struct incident driverless = {
+        HEALTH_WARNING, SYSTEM_DRIVER, "DCGM_FR_UNKNOWN",
+        "The driver has gone, or no longer matches its library.",
+        "Load the driver again, or reboot after an upgrade."};
 
     *out = (struct health_report){.changes_at_ns = NEVER};
     if (health->lost)
         health_report_add(out, &lost, NEVER);
     if (health->unresponsive)
         health_report_add(out, &unresponsive, NEVER);
+    if (health->driverless)
+        health_report_add(out, &driverless, NEVER);
     value_evidence_report(&health->values, now_ns, out);
     xid_evidence_report(&health->xids, now_ns, out);
 }

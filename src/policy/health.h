@@ -60,6 +60,7 @@ void health_note_missing(struct health *health, unsigned field_id, enum status s
 void health_note_unwatched(struct health *health, unsigned field_id); /* its incidents end */
 void health_note_lost(struct health *health, bool lost);
 void health_note_unresponsive(struct health *health, bool unresponsive); /* hung or crashing */
+void health_note_driverless(struct health *health, bool driverless);
 
 /* The GPU answers again after it was lost, or the driver was reloaded: old faults are over. */
 void health_note_reset(struct health *health, int64_t now_ns);

@@ -144,7 +144,7 @@ class Engine:
 
     def settled(self, seconds=15.0):
         """The first page on which nothing is pending."""
-        return self.until(lambda page: page.rows("warpgauge_gpu_health") and
+        return self.until(lambda page: page.rows("warpgauge_source_restarts_total") and
                           not page.rows("warpgauge_field_missing", reason="pending"), seconds)
 
     def command(self, verb, *arguments, **options):
