@@ -33,6 +33,7 @@ struct exporter {
 
     struct site *site; /* with an engine of its own; then what follows is unused */
     struct counters *counters;
+    bool reload_failed;
     struct client engine;
     struct event *hang_up, *retry;
     int64_t lost_ns;
@@ -46,6 +47,8 @@ static bool collect_for_itself(struct exporter *exporter)
         return false;
     exporter->site = site_new(control, exporter->options, exporter->counters);
     exporter->counters = NULL;
+    if (exporter->reload_failed)
+        site_reload(exporter->site, NULL);
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
         site_set_claims(exporter->site, kind, exporter->claims[kind]);
     return true;
@@ -78,6 +81,8 @@ static enum client_outcome attach(struct exporter *exporter)
 
     if (outcome != CLIENT_CONNECTED)
         return outcome;
+    if (exporter->reload_failed && !relay_reload(&exporter->engine, NULL))
+        return CLIENT_FAILED;
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++) {
         if (exporter->claims[kind] != NULL &&
             !relay_claims(&exporter->engine, kind, exporter->claims[kind]))
@@ -120,6 +125,7 @@ static void replace_counters(void *context, struct counters *counters)
         site_reload(exporter->site, counters);
         return;
     }
+    exporter->reload_failed = counters == NULL;
     if (exporter->hang_up != NULL && !relay_reload(&exporter->engine, counters))
         lose_engine(exporter);
     if (counters != NULL) {

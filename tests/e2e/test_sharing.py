@@ -12,6 +12,8 @@ from harness import BUILD, DRAM, GRAPHICS, SM, TENSOR, UTIL, run, wait_for
 
 A100 = [{"profile": "a100", "load": "tensor"}]
 
+RELOADED = "warpgauge_config_last_reload_successful"
+
 
 class HostEngine:
     def __init__(self, folder, world):
@@ -51,8 +53,9 @@ def test_the_daemon_starts_once_and_stops(hostengine, world):
     assert started.stdout.startswith("Started host engine version ")
     assert started.stdout.endswith(f" using socket path: {hostengine.socket}\n")
     pid = int(hostengine.pid_file.read_text())
+    wait_for(lambda: "lists 1 GPU" in hostengine.log.read_text())
+    assert world.gpus()[0]["sessions"] == 0
     assert run("doctor", "--socket", hostengine.socket).returncode == 0
-    assert world.gpus()[0]["sessions"] == 0 and "lists 1 GPU" in hostengine.log.read_text()
 
     again = hostengine()
     assert (again.returncode, again.stdout) == (1, f"Host engine already running with pid {pid}\n")
@@ -115,12 +118,15 @@ def test_an_exporter_waits_for_its_engine_to_restart(serve, hostengine):
     hostengine()
     exporter = serve(None, "-r", "localhost:5555", "--socket", hostengine.socket, fields=[SM])
     exporter.settled()
+    exporter.counters.write_text("a mistake\n")
+    exporter.until(lambda page: page.value(RELOADED, None) == 0)
     hostengine("-t")
     assert page_if_served(exporter) is None and exporter.get("/health").status == 200
     assert hostengine().returncode == 0
     wait_for(lambda: page_if_served(exporter))
     assert exporter.settled().value(SM) == approx(0.943, abs=0.002)
     assert "wg-pm" not in exporter.processes().values()
+    assert exporter.scrape().value(RELOADED, None) == 0
 
 
 def test_a_second_exporter_attaches_unasked_and_takes_over(serve, world):
@@ -129,8 +135,11 @@ def test_a_second_exporter_attaches_unasked_and_takes_over(serve, world):
     second = serve(None, "--socket", first.socket, env=as_if_real, fields=[SM])
     assert second.settled().value(SM) == approx(0.943, abs=0.002)
     assert world.gpus()[0]["owner"] in first.processes()
+    second.counters.write_text("a mistake\n")
+    second.until(lambda page: page.value(RELOADED, None) == 0)
     first.stop()
     wait_for(lambda: page_if_served(second), 30)
+    assert second.scrape().value(RELOADED, None) == 0
     assert second.settled().value(SM) == approx(0.943, abs=0.002)
     assert world.gpus()[0]["owner"] in second.processes()
     assert "CapEff:\t0000000000000000" in Path(f"/proc/{second.process.pid}/status").read_text()
