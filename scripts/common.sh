@@ -7,10 +7,10 @@ build_dir=$(realpath -m "${WARPGAUGE_BUILD:-$root/build}")
 
 declare -A packages=(
     [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev
-        libnghttp2-dev libssl-dev"
+        libnghttp2-dev libssl-dev libyaml-dev libcrypt-dev"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl
         tmux chromium chromium-driver python3-selenium
-        openssl python3-grpcio python3-yaml"
+        openssl python3-grpcio python3-yaml python3-cryptography python3-bcrypt"
     [package]="dpkg-dev file"
     [delivery]="debootstrap git curl"
     [manuals]="man-db zsh fish systemd"

@@ -17,6 +17,7 @@ static const struct command {
 } commands[] = {
     {"serve", serve_main, "Run the engine and serve metrics, as dcgm-exporter does"},
     {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
+    {"probe", probe_main, "Exit 0 if the exporter is alive, or ready"},
     {"top", top_main, "Show each GPU's activity, power, clocks and processes, live"},
     {"pause", pause_main, "Free the hardware counters for another tool"},
     {"resume", resume_main, "Undo pause or release"},

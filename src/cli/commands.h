@@ -5,6 +5,7 @@ int serve_main(int count, char **arguments);
 int fields_main(int count, char **arguments);
 int hostengine_main(int count, char **arguments);
 int doctor_main(int count, char **arguments);
+int probe_main(int count, char **arguments);
 int top_main(int count, char **arguments);
 int pause_main(int count, char **arguments);
 int resume_main(int count, char **arguments);

@@ -3,10 +3,12 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/simulation.h"
+#include "cli/systemd.h"
 #include "config/counters_source.h"
 #include "control/server.h"
 #include "engine/launcher.h"
 #include "engine/process_limits.h"
+#include "http/secure/gate.h"
 #include "http/server.h"
 #include "inject/fault_table.h"
 #include "jobs/records.h"
@@ -36,11 +38,18 @@ struct server {
     struct records *records;
     struct exporter *exporter;
     struct http_server *http;
+    struct event *watchdog;
 };
 
 static const char *unless_none(const char *value)
 {
     return value != NULL && strcmp(value, "none") != 0 ? value : NULL;
+}
+
+/* A command's private engine inherits the environment, but does not speak for the service. */
+static bool is_service(const struct server *server)
+{
+    return server->role->client < 0;
 }
 
 static void on_signal(int signal_number, short what, void *argument)
@@ -52,9 +61,13 @@ static void on_signal(int signal_number, short what, void *argument)
         event_base_loopbreak(server->loop);
         return;
     }
+    if (is_service(server))
+        systemd_notify_reloading();
     exporter_reload(server->exporter);
     if (server->engine != NULL)
         engine_rediscover(server->engine);
+    if (is_service(server))
+        systemd_notify("READY=1");
 }
 
 static bool prepare_driver(struct server *server, struct buffer *error)
@@ -140,10 +153,41 @@ static struct control *start_engine(void *context)
     return control_server_shared(server->control);
 }
 
+static bool serves_http(const struct server *server)
+{
+    const struct serve_options *options = server->options;
+
+    return is_service(server) && !options->host_engine &&
+           (options->systemd_socket || unless_none(options->address) != NULL);
+}
+
+static bool listen_for_http(struct server *server, int passed_sockets)
+{
+    server->http = server->options->systemd_socket
+                       ? http_server_inherit(server->loop, passed_sockets, &server->error)
+                       : http_server_new(server->loop, server->options->address, &server->error);
+    return server->http != NULL;
+}
+
+/* Once capabilities are gone, since the files must stay readable for as long as we run. */
+static bool secure_http(struct server *server)
+{
+    const char *path = server->options->web_config_file;
+
+    if (path == NULL || !serves_http(server) ||
+        (server->http != NULL ? http_server_secure(server->http, path, &server->error)
+                              : gate_check(path, &server->error)))
+        return true;
+    buffer_add(&server->error, "\nthe web configuration and its keys are read after giving up all "
+                               "capabilities, so even root needs their owner's or group's access");
+    return false;
+}
+
 /* An attached exporter keeps a launcher too, for the day that it has to collect for itself. */
 static bool start(struct server *server)
 {
     struct serve_options *options = server->options;
+    int passed_sockets = systemd_take_sockets();
 
     if (!prepare_driver(server, &server->error))
         return false;
@@ -153,8 +197,7 @@ static bool start(struct server *server)
         buffer_printf(&server->error, "cannot start: %s", strerror(errno));
         return false;
     }
-    if (unless_none(options->address) != NULL &&
-        (server->http = http_server_new(server->loop, options->address, &server->error)) == NULL)
+    if (serves_http(server) && !listen_for_http(server, passed_sockets))
         return false;
 
     const struct exporter_host host = {server->loop, server->http,
@@ -162,7 +205,7 @@ static bool start(struct server *server)
                                        start_engine, server};
     server->exporter = exporter_new(&host, options, server->counters);
     server->counters = NULL;
-    if (server->exporter == NULL || !give_up_capabilities(server))
+    if (server->exporter == NULL || !give_up_capabilities(server) || !secure_http(server))
         return false;
     if (server->http != NULL) {
         const struct log_pair pairs[] = {{"address", http_server_address(server->http)},
@@ -174,8 +217,21 @@ static bool start(struct server *server)
     return true;
 }
 
+static void run(struct server *server)
+{
+    if (is_service(server)) {
+        server->watchdog = systemd_watchdog_new(server->loop);
+        systemd_notify("READY=1");
+    }
+    event_base_dispatch(server->loop);
+    if (is_service(server))
+        systemd_notify("STOPPING=1");
+}
+
 static void stop(struct server *server)
 {
+    if (server->watchdog != NULL)
+        event_free(server->watchdog);
     if (server->http != NULL)
         http_server_free(server->http);
     exporter_free(server->exporter);
@@ -218,11 +274,15 @@ int serve_run(struct serve_options *options, const struct serve_role *role)
     log_lines(LEVEL_WARN, options->warnings.data);
     buffer_free(&options->warnings);
     server.counters = first_counters(&server);
-    if (server.counters != NULL && options->check) {
-        printf("The configuration is valid: %zu fields.\n", server.counters->count);
-        well = true;
-    } else if (server.counters != NULL && start(&server)) {
-        event_base_dispatch(server.loop);
+    bool valid =
+        server.counters != NULL && (options->web_config_file == NULL || !serves_http(&server) ||
+                                    gate_check(options->web_config_file, &server.error));
+    if (valid && options->check) {
+        well = give_up_capabilities(&server) && secure_http(&server);
+        if (well)
+            printf("The configuration is valid: %zu fields.\n", server.counters->count);
+    } else if (valid && start(&server)) {
+        run(&server);
         well = server.error.length == 0 &&
                (server.engine == NULL || !engine_driver(server.engine)->launcher_lost);
         log_info("stopping");

@@ -19,7 +19,6 @@ enum {
 struct typed {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
     int64_t log_format, profiling_source, pm_trigger, process_names;
-    const char *web_config_file;
     bool version;
     struct ignored_flags ignored;
 };
@@ -99,14 +98,17 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"allow-injection", NULL, "WARPGAUGE_ALLOW_INJECTION", FLAG_BOOL, &out->allow_injection,
          NULL, "Let 'warpgauge inject' add faults.", 0, 0},
         {"check", NULL, "WARPGAUGE_CHECK", FLAG_BOOL, &out->check, NULL,
-         "Check the flags and the counters file, then exit.", 0, 0},
+         "Check the flags, the counters file and the web configuration, then exit.", 0, 0},
         {"debug", NULL, "DCGM_EXPORTER_DEBUG", FLAG_BOOL, &out->debug, NULL, "Log in detail.", 0,
          0},
         {"log-format", NULL, "DCGM_EXPORTER_LOG_FORMAT", FLAG_CHOICE, &typed->log_format,
          "text|json", "The form of log lines (default text).", 0, 0},
         {"version", "v", NULL, FLAG_BOOL, &typed->version, NULL, "Show the version.", 0, 0},
-        {"web-config-file", NULL, "DCGM_EXPORTER_WEB_CONFIG_FILE", FLAG_TEXT,
-         &typed->web_config_file, NULL, NULL, 0, 0},
+        {"web-config-file", NULL, "DCGM_EXPORTER_WEB_CONFIG_FILE", FLAG_TEXT, &out->web_config_file,
+         "FILE", "TLS, passwords and a rate limit, in the YAML of Prometheus exporters.", 0, 0},
+        {"web-systemd-socket", NULL, "DCGM_EXPORTER_SYSTEMD_SOCKET", FLAG_BOOL,
+         &out->systemd_socket, NULL, "Serve the sockets that systemd passes, instead of --address.",
+         0, 0},
     };
     struct flag flags[ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT + IGNORED_FLAG_COUNT];
     char usage[256];
@@ -114,8 +116,7 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
     struct command_line line = {
         .usage = usage,
         .summary = "Collect GPU metrics and serve them to Prometheus.\n"
-                   "Other flags of dcgm-exporter are accepted with a warning, except\n"
-                   "--web-config-file, which is refused.",
+                   "Other flags of dcgm-exporter are accepted with a warning.",
         .example = example,
         .flags = flags,
         .flag_count = ARRAY_LEN(flags),
@@ -179,18 +180,12 @@ static void choose_hostname(struct serve_options *out)
         TEXT_COPY(out->hostname, kernel.nodename);
 }
 
-static enum parse_outcome check(const char *program, const struct typed *typed,
-                                struct serve_options *out)
+static enum parse_outcome check(const char *program, struct serve_options *out)
 {
     const char *problem = hostname_label_problem(out->hostname_label);
     struct buffer error = {0};
     enum parse_outcome outcome = PARSE_RUN;
 
-    if (typed->web_config_file != NULL && typed->web_config_file[0] != '\0')
-        return flags_fail(
-            program, "--web-config-file ($DCGM_EXPORTER_WEB_CONFIG_FILE) is not supported, and "
-                     "ignoring it would serve metrics without TLS or passwords; remove it, "
-                     "listen on 127.0.0.1 and put a proxy in front");
     if (problem != NULL)
         return flags_fail(program, "--hostname-label cannot be \"%s\": %s", out->hostname_label,
                           problem);
@@ -213,6 +208,8 @@ static void convert(const struct typed *typed, struct serve_options *out)
     /* The real kernel's Xids must not be pinned on simulated GPUs. */
     if (out->kmsg == NULL)
         out->kmsg = out->simulate != NULL ? "none" : "/dev/kmsg";
+    if (out->web_config_file != NULL && out->web_config_file[0] == '\0')
+        out->web_config_file = NULL;
     if (out->remote != NULL && out->remote[0] == '\0')
         out->remote = NULL;
     if (out->job_directory != NULL && out->job_directory[0] == '\0')
@@ -244,7 +241,7 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
         printf("warpgauge %s\n", WARPGAUGE_VERSION);
         return PARSE_DONE;
     }
-    outcome = check(arguments[0], &typed, out);
+    outcome = check(arguments[0], out);
     if (outcome == PARSE_RUN)
         convert(&typed, out);
     return outcome;

@@ -26,6 +26,8 @@ enum process_names {
 struct serve_options {
     const char *collectors;
     const char *address; /* "none" for no HTTP */
+    const char *web_config_file;
+    bool systemd_socket; /* serve what systemd passes, instead of the address */
     int64_t interval_ns;
     struct selector devices;
     const char *devices_text;

@@ -14,8 +14,6 @@ static const char one_log[] = "there is no DCGM log; use --debug";
 static const char no_polling[] = "GPUs that are lost are retried without it";
 
 static const struct ignored_flag table[] = {
-    {"web-systemd-socket", NULL, "DCGM_EXPORTER_SYSTEMD_SOCKET", FLAG_BOOL,
-     "sockets from systemd are not served; --address is used", NULL},
     {"switch-devices", "s", "DCGM_EXPORTER_OTHER_DEVICES_STR", FLAG_TEXT,
      "NVSwitch metrics will be absent", "f"},
     {"cpu-devices", "p", "DCGM_EXPORTER_CPU_DEVICES_STR", FLAG_TEXT, "CPU metrics will be absent",

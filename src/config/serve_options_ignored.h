@@ -4,7 +4,7 @@
 #include "config/flags.h"
 
 enum {
-    IGNORED_FLAG_COUNT = 14
+    IGNORED_FLAG_COUNT = 13
 };
 
 /* What was given. Starts zeroed. */

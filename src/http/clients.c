@@ -22,6 +22,7 @@ struct client {
     struct evhttp_connection *connection; /* NULL in a free slot */
     struct event *deadline;
     int64_t active_at_ns;
+    struct evhttp_request *parked;
 };
 
 struct http_clients {
@@ -29,7 +30,10 @@ struct http_clients {
     struct evconnlistener *listener;
     struct event *resume;         /* starts accepting again */
     struct bufferevent *newcomer; /* accepted, and not yet in a slot */
+    bool turn_away;               /* the newcomer */
     bool accept_failing;
+    http_stream_maker *make_stream;
+    void *context;
     struct client slots[HTTP_MAX_CLIENTS];
 };
 
@@ -63,6 +67,9 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 
     evhttp_connection_set_closecb(connection, NULL, NULL);
     evbuffer_remove_cb(input_of(connection), on_input, client);
+    /* evhttp leaves an unanswered request to us if the connection failed, and else frees it. */
+    if (client->parked != NULL && evhttp_request_get_connection(client->parked) == NULL)
+        evhttp_request_free(client->parked);
     event_free(client->deadline);
     *client = (struct client){0};
 }
@@ -137,7 +144,9 @@ static void on_resume(evutil_socket_t fd, short events, void *context)
         bufferevent_decref(clients->newcomer);
         clients->newcomer = NULL;
     }
-    if (connection != NULL)
+    if (connection != NULL && clients->turn_away)
+        evhttp_connection_free(connection);
+    else if (connection != NULL)
         admit(clients, connection);
     evconnlistener_enable(clients->listener);
 }
@@ -148,7 +157,11 @@ static struct bufferevent *on_accept(struct event_base *loop, void *context)
     struct http_clients *clients = context;
 
     clients->accept_failing = false;
-    clients->newcomer = bufferevent_socket_new(loop, -1, 0);
+    clients->newcomer = clients->make_stream(loop, clients->context);
+    /* Given NULL, evhttp would serve plaintext. This stream is closed before it is ever read. */
+    clients->turn_away = clients->newcomer == NULL;
+    if (clients->turn_away)
+        clients->newcomer = bufferevent_socket_new(loop, -1, 0);
     if (clients->newcomer != NULL)
         bufferevent_incref(clients->newcomer);
     evconnlistener_disable(clients->listener);
@@ -180,17 +193,76 @@ static void on_answered(struct evhttp_request *request, void *client)
     renew(client);
 }
 
-void http_clients_note_request(struct http_clients *clients, struct evhttp_request *request)
+static struct client *client_of(struct http_clients *clients, struct evhttp_request *request)
 {
-    struct client *client = find_client(clients, evhttp_request_get_connection(request));
-
-    if (client == NULL)
-        return;
-    renew(client);
-    evhttp_request_set_on_complete_cb(request, on_answered, client);
+    return find_client(clients, evhttp_request_get_connection(request));
 }
 
-struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener *listener)
+bool http_clients_note_request(struct http_clients *clients, struct evhttp_request *request)
+{
+    struct client *client = client_of(clients, request);
+
+    if (client == NULL)
+        return false;
+    renew(client);
+    evhttp_request_set_on_complete_cb(request, on_answered, client);
+    return true;
+}
+
+void http_clients_hang_up(struct http_clients *clients, struct evhttp_request *request)
+{
+    http_clients_park(clients, request);
+    event_active(client_of(clients, request)->deadline, EV_TIMEOUT, 0);
+}
+
+void http_clients_park(struct http_clients *clients, struct evhttp_request *request)
+{
+    client_of(clients, request)->parked = request;
+}
+
+struct turn {
+    struct client *client;
+    char *address;
+    size_t crowd; /* parked requests from that address */
+};
+
+static int compare_turns(const void *left, const void *right)
+{
+    const struct turn *a = left;
+    const struct turn *b = right;
+
+    if (a->crowd != b->crowd)
+        return a->crowd < b->crowd ? -1 : 1;
+    return (a->client->active_at_ns > b->client->active_at_ns) -
+           (a->client->active_at_ns < b->client->active_at_ns);
+}
+
+size_t http_clients_unpark(struct http_clients *clients,
+                           struct evhttp_request *requests[HTTP_MAX_CLIENTS])
+{
+    struct turn turns[HTTP_MAX_CLIENTS];
+    size_t count = 0;
+
+    for (struct client *client = clients->slots; client < clients->slots + HTTP_MAX_CLIENTS;
+         client++) {
+        if (client->parked == NULL)
+            continue;
+        turns[count] = (struct turn){.client = client};
+        evhttp_connection_get_peer(client->connection, &turns[count++].address, &(uint16_t){0});
+    }
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < count; j++)
+            turns[i].crowd += strcmp(turns[i].address, turns[j].address) == 0;
+    qsort(turns, count, sizeof(*turns), compare_turns);
+    for (size_t i = 0; i < count; i++) {
+        requests[i] = turns[i].client->parked;
+        turns[i].client->parked = NULL;
+    }
+    return count;
+}
+
+struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener *listener,
+                                      http_stream_maker *make_stream, void *context)
 {
     struct http_clients *clients = xcalloc(1, sizeof(*clients));
 
@@ -200,6 +272,8 @@ struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener
         return NULL;
     }
     clients->listener = listener;
+    clients->make_stream = make_stream;
+    clients->context = context;
     clients->next = instances;
     instances = clients;
     evhttp_set_max_headers_size(http, HTTP_MAX_HEADER_BYTES);

@@ -10,14 +10,29 @@ enum {
     HTTP_MAX_BODY_BYTES = 4096,
 };
 
+struct bufferevent;
 struct evconnlistener;
+struct event_base;
 struct evhttp;
 struct evhttp_request;
 struct http_clients;
 
+/* Makes the stream of a new client; NULL turns the client away. */
+typedef struct bufferevent *http_stream_maker(struct event_base *loop, void *context);
+
 /* Watches every connection that `http` takes from `listener`. Free it before `http`. */
-struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener *listener);
+struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener *listener,
+                                      http_stream_maker *make_stream, void *context);
 void http_clients_free(struct http_clients *clients);
 
-/* Call for each whole request: its client gets new time now, and again once answered. */
-void http_clients_note_request(struct http_clients *clients, struct evhttp_request *request);
+/* Call for each whole request: its client gets new time now, and again once answered.
+ * False if the client is not one of these. */
+bool http_clients_note_request(struct http_clients *clients, struct evhttp_request *request);
+
+/* Two things to do with a noted request instead of answering it. */
+void http_clients_hang_up(struct http_clients *clients, struct evhttp_request *request);
+void http_clients_park(struct http_clients *clients, struct evhttp_request *request);
+
+/* Hands back every parked request: first from the addresses with fewest, then the oldest. */
+size_t http_clients_unpark(struct http_clients *clients,
+                           struct evhttp_request *requests[HTTP_MAX_CLIENTS]);

@@ -1,18 +1,14 @@
 #include "http/listen.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-struct endpoint {
-    char host[256]; /* empty for every interface */
-    const char *port;
-};
-
-static bool split_address(const char *address, struct endpoint *out)
+bool http_split_address(const char *address, struct endpoint *out)
 {
     const char *colon = strrchr(address, ':');
     int64_t port = 0;
@@ -74,6 +70,8 @@ static void describe_socket(int fd, struct buffer *out)
     if (getsockname(fd, (struct sockaddr *)&address, &size) == 0)
         getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
                     NI_NUMERICHOST | NI_NUMERICSERV);
+    if (address.ss_family == AF_UNIX)
+        TEXT_COPY(host, "unix");
     buffer_printf(out, address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
 }
 
@@ -84,7 +82,7 @@ int http_listen(const char *address, struct buffer *bound, struct buffer *error)
     struct addrinfo *places = NULL;
     struct endpoint endpoint;
 
-    if (!split_address(address, &endpoint)) {
+    if (!http_split_address(address, &endpoint)) {
         buffer_printf(error,
                       "cannot listen on \"%s\": write HOST:PORT, :PORT or [IPV6]:PORT, with a port "
                       "up to 65535",
@@ -102,6 +100,23 @@ int http_listen(const char *address, struct buffer *bound, struct buffer *error)
     freeaddrinfo(places);
     if (fd < 0) {
         buffer_printf(error, "cannot listen on %s: %s", address, strerror(-fd));
+        return -1;
+    }
+    describe_socket(fd, bound);
+    return fd;
+}
+
+int http_listen_passed(int fd, struct buffer *bound, struct buffer *error)
+{
+    int listening = 0;
+
+    if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof(int)}) != 0 ||
+        !listening || fcntl(fd, F_SETFL, O_NONBLOCK) != 0) {
+        buffer_printf(
+            error,
+            "descriptor %d is not a listening socket: the socket unit needs ListenStream= "
+            "and Accept=no",
+            fd);
         return -1;
     }
     describe_socket(fd, bound);

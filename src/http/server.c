@@ -3,15 +3,25 @@
 #include "http/body.h"
 #include "http/clients.h"
 #include "http/listen.h"
+#include "http/secure/gate.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <event2/listener.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    MAX_LISTENERS = 16,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_TOO_MANY_REQUESTS = 429,
+};
 
 struct route {
     char *path;
@@ -19,9 +29,18 @@ struct route {
     void *context;
 };
 
-struct http_server {
+struct listener {
+    struct http_server *server;
     struct evhttp *http;
     struct http_clients *clients;
+};
+
+struct http_server {
+    struct event_base *loop;
+    struct listener listeners[MAX_LISTENERS];
+    size_t listener_count, checks;
+    struct gate *gate; /* NULL with no web configuration */
+    bool exposed;
     struct buffer address;
     struct route *routes;
     size_t route_count;
@@ -57,62 +76,179 @@ static void send_response(struct evhttp_request *request, const struct http_resp
     snprintf(length, sizeof(length), "%zu", evbuffer_get_length(out));
     evhttp_add_header(headers, "Content-Length", length);
     evhttp_add_header(headers, "Content-Type", response->content_type);
+    evhttp_remove_header(headers, "X-Content-Type-Options");
     evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
     evhttp_add_header(headers, "Vary", "Accept-Encoding");
     if (response->header_name != NULL)
         evhttp_add_header(headers, response->header_name, response->header_value);
     if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
         evbuffer_drain(out, evbuffer_get_length(out));
-    evhttp_send_reply(request, response->status, NULL, NULL);
+    evhttp_send_reply(request, response->status,
+                      response->status == STATUS_TOO_MANY_REQUESTS ? "Too Many Requests" : NULL,
+                      NULL);
 }
 
-static void on_request(struct evhttp_request *request, void *context)
+static void respond(struct http_server *server, struct evhttp_request *request,
+                    enum gate_verdict verdict)
 {
-    struct http_server *server = context;
     struct http_response response = {.status = HTTP_OK,
                                      .content_type = "text/plain; charset=utf-8"};
 
-    http_clients_note_request(server->clients, request);
-    answer(server, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), &response);
+    if (verdict == GATE_OPEN) {
+        answer(server, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), &response);
+    } else if (verdict == GATE_TOO_MANY) {
+        response.status = STATUS_TOO_MANY_REQUESTS;
+        response.body = http_body_of("Too Many Requests\n");
+    } else {
+        response.status = STATUS_UNAUTHORIZED;
+        response.body = http_body_of("Unauthorized\n");
+        response.header_name = "WWW-Authenticate";
+        response.header_value = "Basic";
+    }
+    if (server->gate != NULL)
+        gate_add_headers(server->gate, request);
     send_response(request, &response);
     http_body_release(response.body);
 }
 
-/* Takes the socket, even on failure. */
-static bool serve_socket(struct http_server *server, struct event_base *loop, int fd)
+static void consider(struct listener *listener, struct evhttp_request *request)
 {
-    struct evconnlistener *listener =
+    struct gate *gate = listener->server->gate;
+    enum gate_verdict verdict = gate != NULL ? gate_judge(gate, request) : GATE_OPEN;
+
+    if (verdict == GATE_HANG_UP)
+        http_clients_hang_up(listener->clients, request);
+    else if (verdict == GATE_UNDECIDED)
+        http_clients_park(listener->clients, request);
+    else
+        respond(listener->server, request, verdict);
+}
+
+static void on_request(struct evhttp_request *request, void *context)
+{
+    struct listener *listener = context;
+
+    if (http_clients_note_request(listener->clients, request))
+        consider(listener, request);
+    else
+        evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+}
+
+/* The first request that is still undecided gets the next check, so listeners take turns. */
+static void on_password_checked(void *context)
+{
+    struct http_server *server = context;
+    struct evhttp_request *requests[HTTP_MAX_CLIENTS];
+
+    server->checks++;
+    for (size_t i = 0; i < server->listener_count; i++) {
+        struct listener *listener =
+            &server->listeners[(server->checks + i) % server->listener_count];
+        size_t count = http_clients_unpark(listener->clients, requests);
+        for (size_t j = 0; j < count; j++)
+            consider(listener, requests[j]);
+    }
+}
+
+static struct bufferevent *make_stream(struct event_base *loop, void *context)
+{
+    struct http_server *server = context;
+
+    return server->gate != NULL ? gate_stream_new(server->gate, loop)
+                                : bufferevent_socket_new(loop, -1, 0);
+}
+
+/* Takes the socket, even on failure. */
+static bool serve_socket(struct listener *listener, int fd)
+{
+    struct event_base *loop = listener->server->loop;
+    struct evconnlistener *acceptor =
         evconnlistener_new(loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
 
-    if (listener == NULL) {
+    if (acceptor == NULL) {
         close(fd);
         return false;
     }
-    server->http = evhttp_new(loop);
-    if (server->http == NULL || evhttp_bind_listener(server->http, listener) == NULL) {
-        evconnlistener_free(listener);
+    /* TLS sends the head and the body apart, and the body would wait for an acknowledgement. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    listener->http = evhttp_new(loop);
+    if (listener->http == NULL || evhttp_bind_listener(listener->http, acceptor) == NULL) {
+        evconnlistener_free(acceptor);
         return false;
     }
-    evhttp_set_allowed_methods(server->http, UINT16_MAX);
-    evhttp_set_gencb(server->http, on_request, server);
-    server->clients = http_clients_new(server->http, listener);
-    return server->clients != NULL;
+    evhttp_set_allowed_methods(listener->http, UINT16_MAX);
+    evhttp_set_gencb(listener->http, on_request, listener);
+    listener->clients = http_clients_new(listener->http, acceptor, make_stream, listener->server);
+    return listener->clients != NULL;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Listens on the address, or with none on the socket that was passed. */
+static bool add_listener(struct http_server *server, const char *address, int passed,
+                         struct buffer *error)
+{
+    struct listener *listener = &server->listeners[server->listener_count++];
+
+    buffer_add(&server->address, server->listener_count > 1 ? " " : "");
+    size_t start = server->address.length;
+    int fd = address != NULL ? http_listen(address, &server->address, error)
+                             : http_listen_passed(passed, &server->address, error);
+    if (fd < 0)
+        return false;
+    const char *bound = server->address.data + start;
+    server->exposed |= !starts_with(bound, "127.") && !starts_with(bound, "[::1]:") &&
+                       !starts_with(bound, "unix:");
+    signal(SIGPIPE, SIG_IGN); /* libevent writes with writev, to clients that may have gone */
+    listener->server = server;
+    if (serve_socket(listener, fd))
+        return true;
+    buffer_printf(error, "cannot serve on %s: out of memory", bound);
+    return false;
 }
 
 struct http_server *http_server_new(struct event_base *loop, const char *address,
                                     struct buffer *error)
 {
     struct http_server *server = xcalloc(1, sizeof(*server));
-    int fd = http_listen(address, &server->address, error);
 
-    if (fd >= 0 && serve_socket(server, loop, fd)) {
-        signal(SIGPIPE, SIG_IGN); /* libevent writes with writev, to clients that may have gone */
+    server->loop = loop;
+    if (add_listener(server, address, -1, error))
         return server;
-    }
-    if (fd >= 0)
-        buffer_printf(error, "cannot serve on %s: out of memory", address);
     http_server_free(server);
     return NULL;
+}
+
+struct http_server *http_server_inherit(struct event_base *loop, int count, struct buffer *error)
+{
+    if (count < 1 || count > MAX_LISTENERS) {
+        buffer_printf(error, "systemd passed %d sockets, and there must be 1 to %d", count,
+                      MAX_LISTENERS);
+        return NULL;
+    }
+    struct http_server *server = xcalloc(1, sizeof(*server));
+    server->loop = loop;
+    for (int i = 1; i <= count; i++) {
+        if (!add_listener(server, NULL, STDERR_FILENO + i, error)) {
+            http_server_free(server);
+            return NULL;
+        }
+    }
+    return server;
+}
+
+bool http_server_secure(struct http_server *server, const char *path, struct buffer *error)
+{
+    server->gate = gate_new(server->loop, path, on_password_checked, server, error);
+    return server->gate != NULL;
+}
+
+bool http_server_is_local(const struct http_server *server)
+{
+    return !server->exposed;
 }
 
 void http_server_route(struct http_server *server, const char *path, http_handler *handler,
@@ -131,9 +267,12 @@ void http_server_free(struct http_server *server)
 {
     if (server == NULL)
         return;
-    http_clients_free(server->clients);
-    if (server->http != NULL)
-        evhttp_free(server->http);
+    for (size_t i = 0; i < server->listener_count; i++) {
+        http_clients_free(server->listeners[i].clients);
+        if (server->listeners[i].http != NULL)
+            evhttp_free(server->listeners[i].http);
+    }
+    gate_free(server->gate);
     for (size_t i = 0; i < server->route_count; i++)
         free(server->routes[i].path);
     free(server->routes);

@@ -26,7 +26,15 @@ typedef void http_handler(void *context, struct http_response *response);
 /* Listens on "host:port", ":port" or "[v6]:port". Port 0 picks one. NULL, with *error, if not. */
 struct http_server *http_server_new(struct event_base *loop, const char *address,
                                     struct buffer *error);
+/* The same on `count` listening sockets, from descriptor 3 on, as systemd passes them. */
+struct http_server *http_server_inherit(struct event_base *loop, int count, struct buffer *error);
+
+/* Obeys a web configuration file from now on. Call it before the loop runs, and stop if it fails.
+ */
+bool http_server_secure(struct http_server *server, const char *path, struct buffer *error);
+
 void http_server_route(struct http_server *server, const char *path, http_handler *handler,
                        void *context);
-const char *http_server_address(const struct http_server *server); /* with the real port */
+const char *http_server_address(const struct http_server *server); /* each, with its real port */
+bool http_server_is_local(const struct http_server *server); /* loopback or Unix sockets only */
 void http_server_free(struct http_server *server);

@@ -228,12 +228,6 @@ static void add_routes(struct exporter *exporter, struct http_server *http)
     web_add_file_routes(http);
 }
 
-static bool is_loopback(const char *address)
-{
-    return strncmp(address, "127.", strlen("127.")) == 0 ||
-           strncmp(address, "[::1]:", strlen("[::1]:")) == 0;
-}
-
 static bool find_engine(struct exporter *exporter)
 {
     enum client_outcome outcome = exporter->host.may_attach ? attach(exporter) : CLIENT_NO_ENGINE;
@@ -254,7 +248,7 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
 
     if (options->process_names == NAMES_AUTO)
         options->process_names =
-            host->http && is_loopback(http_server_address(host->http)) ? NAMES_SHOW : NAMES_HIDE;
+            host->http && http_server_is_local(host->http) ? NAMES_SHOW : NAMES_HIDE;
     exporter->host = *host;
     exporter->options = options;
     exporter->counters = counters;

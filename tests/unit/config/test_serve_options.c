@@ -98,8 +98,6 @@ static void mistakes_stop_the_start(void **state)
     assert_fails(WORDS("--hostname-label=__name__"), "reserves");
     assert_fails(WORDS("--hostname-label=a\"b"), "letters, digits");
     assert_fails(WORDS("--hostname-label="), "letters, digits");
-    setenv("DCGM_EXPORTER_WEB_CONFIG_FILE", "web.yaml", 1);
-    assert_fails(WORDS(NULL), "without TLS or passwords");
 }
 
 static void prints_the_version(void **state)

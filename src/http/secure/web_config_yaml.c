@@ -1,0 +1,243 @@
+#include "http/secure/web_config_yaml.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+#include <yaml.h>
+
+enum kind {
+    TEXT,
+    BOOLEAN,
+    DURATION,
+    COUNT,
+    LIST,
+    MAP,
+    SECTION
+};
+
+struct key {
+    const char *name; /* NULL ends a table */
+    enum kind kind;
+    size_t offset;
+    const struct key *keys; /* of a section */
+};
+
+#define AT(member) offsetof(struct web_config, member), NULL
+
+static const struct key tls_keys[] = {
+    {"cert", TEXT, AT(cert)},
+    {"key", TEXT, AT(key)},
+    {"client_ca", TEXT, AT(client_ca)},
+    {"cert_file", TEXT, AT(cert_file)},
+    {"key_file", TEXT, AT(key_file)},
+    {"client_ca_file", TEXT, AT(client_ca_file)},
+    {"client_auth_type", TEXT, AT(client_auth_type)},
+    {"client_allowed_sans", LIST, AT(allowed_sans)},
+    {"min_version", TEXT, AT(min_version)},
+    {"max_version", TEXT, AT(max_version)},
+    {"cipher_suites", LIST, AT(ciphers)},
+    {"curve_preferences", LIST, AT(curves)},
+    {"prefer_server_cipher_suites", BOOLEAN, AT(prefer_server_ciphers)},
+    {0},
+};
+static const struct key http_keys[] = {
+    {"http2", BOOLEAN, AT(http2)},
+    {"headers", MAP, AT(headers)},
+    {0},
+};
+static const struct key rate_keys[] = {
+    {"interval", DURATION, AT(interval_ns)},
+    {"burst", COUNT, AT(burst)},
+    {0},
+};
+static const struct key top_keys[] = {
+    {"tls_server_config", SECTION, 0, tls_keys},
+    {"http_server_config", SECTION, 0, http_keys},
+    {"rate_limit", SECTION, 0, rate_keys},
+    {"basic_auth_users", MAP, AT(users)},
+    {0},
+};
+
+struct reader {
+    yaml_document_t document;
+    struct web_config *config;
+    struct buffer *error;
+};
+
+static bool fail(struct reader *reader, const yaml_node_t *node, const char *name,
+                 const char *problem)
+{
+    buffer_printf(reader->error, "line %zu: %.64s %s", node->start_mark.line + 1, name, problem);
+    return false;
+}
+
+static yaml_node_t *node_at(struct reader *reader, int index)
+{
+    return yaml_document_get_node(&reader->document, index);
+}
+
+/* NULL for a collection, and for text that a NUL would cut short. */
+static const char *text_of(const yaml_node_t *node)
+{
+    if (node->type != YAML_SCALAR_NODE)
+        return NULL;
+    const char *text = (const char *)node->data.scalar.value;
+    return strlen(text) == node->data.scalar.length ? text : NULL;
+}
+
+static bool is_any(const char *text, const char *a, const char *b, const char *c)
+{
+    return strcasecmp(text, a) == 0 || strcasecmp(text, b) == 0 || strcasecmp(text, c) == 0;
+}
+
+static bool is_null(const yaml_node_t *node)
+{
+    const char *text = text_of(node);
+
+    return text != NULL &&
+           (text[0] == '\0' ||
+            (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && is_any(text, "", "~", "null")));
+}
+
+static bool check_mapping(struct reader *reader, const yaml_node_t *node, const char *name)
+{
+    if (node->type != YAML_MAPPING_NODE)
+        return fail(reader, node, name, "must hold lines of the form \"key: value\"");
+    const yaml_node_pair_t *first = node->data.mapping.pairs.start;
+    for (const yaml_node_pair_t *pair = first; pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *key = node_at(reader, pair->key);
+        if (pair - first == WEB_MAX_ITEMS)
+            return fail(reader, key, name, "has more than 256 entries");
+        if (text_of(key) == NULL)
+            return fail(reader, key, name, "has a key that is not text");
+        for (const yaml_node_pair_t *earlier = first; earlier < pair; earlier++)
+            if (strcmp(text_of(node_at(reader, earlier->key)), text_of(key)) == 0)
+                return fail(reader, key, text_of(key), "is given twice");
+    }
+    return true;
+}
+
+static bool add_item(struct reader *reader, struct web_list *list, const char *list_name,
+                     const char *name, const yaml_node_t *value)
+{
+    if (list->count == WEB_MAX_ITEMS)
+        return fail(reader, value, list_name, "has more than 256 entries");
+    if (text_of(value) == NULL || is_null(value))
+        return fail(reader, value, list_name, "has an entry that is empty or not text");
+    list->items[list->count++] =
+        (struct web_item){name != NULL ? xstrdup(name) : NULL, xstrdup(text_of(value))};
+    return true;
+}
+
+static bool read_list(struct reader *reader, const yaml_node_t *node, const char *name,
+                      struct web_list *list)
+{
+    if (node->type != YAML_SEQUENCE_NODE)
+        return fail(reader, node, name, "must be a list, as in [a, b]");
+    for (const int *item = node->data.sequence.items.start; item < node->data.sequence.items.top;
+         item++)
+        if (!add_item(reader, list, name, NULL, node_at(reader, *item)))
+            return false;
+    return true;
+}
+
+static bool read_map(struct reader *reader, const yaml_node_t *node, const char *name,
+                     struct web_list *list)
+{
+    if (!check_mapping(reader, node, name))
+        return false;
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++)
+        if (!add_item(reader, list, name, text_of(node_at(reader, pair->key)),
+                      node_at(reader, pair->value)))
+            return false;
+    return true;
+}
+
+static bool read_value(struct reader *reader, const yaml_node_t *node, const struct key *key)
+{
+    void *place = (char *)reader->config + key->offset;
+    const char *text = text_of(node);
+
+    if (key->kind == LIST)
+        return read_list(reader, node, key->name, place);
+    if (key->kind == MAP)
+        return read_map(reader, node, key->name, place);
+    if (text == NULL)
+        return fail(reader, node, key->name, "must be a single value");
+    if (key->kind == DURATION)
+        return parse_duration(text, place) ||
+               fail(reader, node, key->name, "must be a duration, such as 100ms");
+    if (key->kind == COUNT)
+        return parse_integer(text, 0, 1000000, place) ||
+               fail(reader, node, key->name, "must be a whole number up to 1000000");
+    if (key->kind == BOOLEAN) {
+        *(bool *)place = is_any(text, "true", "yes", "on");
+        return *(bool *)place || is_any(text, "false", "no", "off") ||
+               fail(reader, node, key->name, "must be true or false");
+    }
+    *(char **)place = xstrdup(text);
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the tables are two deep */
+static bool read_section(struct reader *reader, const yaml_node_t *node, const char *name,
+                         const struct key *keys)
+{
+    if (!check_mapping(reader, node, name))
+        return false;
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *word = node_at(reader, pair->key);
+        const yaml_node_t *value = node_at(reader, pair->value);
+        const struct key *key = keys;
+        while (key->name != NULL && strcmp(key->name, text_of(word)) != 0)
+            key++;
+        if (key->name == NULL) {
+            fail(reader, word, text_of(word), "is not a key here; the keys are");
+            for (key = keys; key->name != NULL; key++)
+                buffer_printf(reader->error, "%s %s", key == keys ? "" : ",", key->name);
+            return false;
+        }
+        if (is_null(value))
+            continue;
+        reader->config->tls |= keys == tls_keys;
+        if (!(key->kind == SECTION ? read_section(reader, value, key->name, key->keys)
+                                   : read_value(reader, value, key)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_document(struct reader *reader, yaml_parser_t *parser, bool first)
+{
+    if (!yaml_parser_load(parser, &reader->document)) {
+        buffer_printf(reader->error, "line %zu: this is not YAML: %s",
+                      parser->problem_mark.line + 1,
+                      parser->problem != NULL ? parser->problem : "out of memory");
+        return false;
+    }
+    const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+    bool well = root == NULL || is_null(root) ||
+                (first ? read_section(reader, root, "the file", top_keys)
+                       : fail(reader, root, "the file", "has a second document"));
+    yaml_document_delete(&reader->document);
+    return well;
+}
+
+bool web_config_parse(const struct buffer *text, struct web_config *config, struct buffer *error)
+{
+    struct reader reader = {.config = config, .error = error};
+    yaml_parser_t parser;
+
+    if (!yaml_parser_initialize(&parser)) {
+        buffer_add(error, "out of memory");
+        return false;
+    }
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text->data, text->length);
+    bool well = read_document(&reader, &parser, true);
+    while (well && !parser.stream_end_produced)
+        well = read_document(&reader, &parser, false);
+    yaml_parser_delete(&parser);
+    return well;
+}
