@@ -19,10 +19,9 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libxcrypt)
-pkg_check_modules(TLS REQUIRED IMPORTED_TARGET libevent_openssl openssl)
 # libevent_openssl's file names the all-in-one libevent, which would be loaded beside its parts.
-list(FILTER TLS_LINK_LIBRARIES EXCLUDE REGEX "/libevent\\.so$")
-set_property(TARGET PkgConfig::TLS PROPERTY INTERFACE_LINK_LIBRARIES ${TLS_LINK_LIBRARIES})
+list(FILTER OPENSSL_LINK_LIBRARIES EXCLUDE REGEX "/libevent\\.so$")
+set_property(TARGET PkgConfig::OPENSSL PROPERTY INTERFACE_LINK_LIBRARIES ${OPENSSL_LINK_LIBRARIES})
 
 add_subdirectory(src)
 add_subdirectory(shim)

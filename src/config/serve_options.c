@@ -107,8 +107,8 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"web-config-file", NULL, "DCGM_EXPORTER_WEB_CONFIG_FILE", FLAG_TEXT, &out->web_config_file,
          "FILE", "TLS, passwords and a rate limit, in the YAML of Prometheus exporters.", 0, 0},
         {"web-systemd-socket", NULL, "DCGM_EXPORTER_SYSTEMD_SOCKET", FLAG_BOOL,
-         &out->systemd_socket, NULL, "Serve the sockets that systemd passes, instead of --address.",
-         0, 0},
+         &out->systemd_socket, NULL,
+         "Serve the sockets that systemd passes, instead of the address.", 0, 0},
     };
     struct flag flags[ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT + IGNORED_FLAG_COUNT];
     char usage[256];

@@ -105,7 +105,8 @@ def test_the_probe_tells_liveness_from_readiness(serve):
     engine = serve("h100", "--allow-injection", "-c", 100)
 
     def probe(*flags):
-        return run("probe", *flags, env={"DCGM_EXPORTER_LISTEN": ":" + engine.address.split(":")[1]})
+        port = engine.address.split(":")[1]
+        return run("probe", *flags, env={"DCGM_EXPORTER_LISTEN": f":{port}"})
     wait_for(lambda: probe("--ready").returncode == 0)
     engine.inject("lost", "--gpu", 0)
     wait_for(lambda: "answered 503" in probe("--ready").stderr)

@@ -1,0 +1,134 @@
+"""A real Prometheus, with the shipped rules and dashboard, over twenty simulated nodes."""
+
+import contextlib
+import json
+import re
+import socket
+import subprocess
+import urllib.parse
+
+import pytest
+from pytest import approx
+
+from certificates import Certificate
+from harness import OPENER, ROOT, SM, Engine, World, wait_for
+
+DEPLOY = ROOT / "deploy"
+NODES = 20
+SELECTED = '{instance=~"${instance}", gpu=~"${gpu}"}'
+# The fields and aggregations of dcgm-exporter's dashboard, number 12239 at grafana.com.
+DCGM_QUERIES = [form.replace("@", SELECTED) for form in (
+    "DCGM_FI_DEV_GPU_TEMP@", "avg(DCGM_FI_DEV_GPU_TEMP@)", "DCGM_FI_DEV_POWER_USAGE@",
+    "sum(DCGM_FI_DEV_POWER_USAGE@)", "DCGM_FI_DEV_SM_CLOCK@ * 1000000", "DCGM_FI_DEV_GPU_UTIL@",
+    "DCGM_FI_DEV_FB_USED@", "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE@",
+    "label_values(DCGM_FI_DEV_GPU_TEMP, instance)", "label_values(DCGM_FI_DEV_GPU_TEMP, gpu)")]
+
+
+def hastened(rules):
+    return re.sub(r"for: \d+m", "for: 3s", rules).replace("[5m]", "[6s]")
+
+
+class Fleet:
+    def __init__(self, folder, stack):
+        self.folder, self.stack = folder, stack
+        ca = Certificate(folder, "ca")
+        for name in "node", "scraper":
+            Certificate(folder, name, ca)
+        (folder / "web.yml").write_text(json.dumps({"tls_server_config": {
+            "cert_file": "node.crt", "key_file": "node.key", "client_ca_file": "ca.crt",
+            "client_auth_type": "RequireAndVerifyClientCert"}}))
+        (folder / "counters.csv").write_text(
+            (ROOT / "etc/default-counters.csv").read_text() + f"{SM}, gauge, help\n")
+        self.secure = self.node("secure", [{"profile": "h100", "count": 2, "load": "tensor"}],
+                                "--web-config-file", folder / "web.yml", "--allow-injection")
+        self.others = [self.node(f"n{i}", [{"profile": "h100" if i else "t4", "load": "fp32"}])
+                       for i in range(NODES - 1)]
+        self.start_prometheus()
+
+    def node(self, name, gpus, *flags):
+        return self.stack.enter_context(Engine(
+            self.folder / name, "-c", 500, "-f", self.folder / "counters.csv", *flags,
+            world=World(self.folder / name, gpus)))
+
+    def start_prometheus(self):
+        (self.folder / "rules.yml").write_text(
+            hastened((DEPLOY / "prometheus/rules.yml").read_text()))
+        (self.folder / "prometheus.yml").write_text(json.dumps({
+            "global": {"scrape_interval": "1s", "evaluation_interval": "500ms"},
+            "rule_files": ["rules.yml"],
+            "scrape_configs": [
+                {"job_name": "plain",
+                 "static_configs": [{"targets": [node.address for node in self.others]}]},
+                {"job_name": "secure", "scheme": "https",
+                 "tls_config": {"ca_file": "ca.crt", "cert_file": "scraper.crt",
+                                "key_file": "scraper.key"},
+                 "static_configs": [{"targets": [self.secure.address]}]}]}))
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.address = f"127.0.0.1:{free.getsockname()[1]}"
+        process = self.stack.enter_context(subprocess.Popen(
+            ["prometheus", f"--config.file={self.folder}/prometheus.yml", "--log.level=warn",
+             f"--storage.tsdb.path={self.folder}/data", f"--web.listen-address={self.address}"]))
+        self.stack.callback(process.terminate)
+
+        def all_up():
+            with contextlib.suppress(OSError):
+                return len(self.query("up == 1")) == NODES
+        wait_for(all_up, 60)
+
+    def query(self, expression):
+        url = f"http://{self.address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
+        with OPENER.open(url, timeout=10) as response:
+            return json.load(response)["data"]["result"]
+
+    def grafana_query(self, text):
+        text = re.sub(r"label_values\((.*), (\w+)\)", r'count by (\2) (\1)', text)
+        text = re.sub(r"\$\{?(instance|gpu)\}?", ".+", text)
+        return self.query(re.sub(r"\$__(rate_interval|range)", "10s", text))
+
+    def firing(self, span=""):
+        """Now, or at any time in a span."""
+        alerts = 'ALERTS{alertstate="firing"}'
+        return {tuple(row["metric"].get(label) for label in ("alertname", "instance", "gpu"))
+                for row in self.query(f"max_over_time({alerts}[{span}])" if span else alerts)}
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+        yield Fleet(tmp_path_factory.mktemp("fleet"), stack)
+
+
+@pytest.mark.parametrize("arguments", ["check config prometheus.yml", "test rules rules_test.yml"])
+def test_promtool_passes(arguments):
+    subprocess.run(["promtool", *arguments.split()], cwd=DEPLOY / "prometheus", check=True)
+
+
+def check_dashboards(fleet):
+    dashboard = json.loads((DEPLOY / "grafana/warpgauge.json").read_text())
+    panels = {panel["title"]: panel["targets"][0]["expr"] for panel in dashboard["panels"]}
+    menus = [menu["query"] for menu in dashboard["templating"]["list"] if menu["type"] == "query"]
+    fleet.secure.inject("xid", "--gpu", 0, "--code", 31)  # an application's, so it raises no alert
+    for query in [*panels.values(), *menus, *DCGM_QUERIES]:
+        wait_for(lambda: fleet.grafana_query(query), 30, lambda: query)
+
+    def tensor_means():
+        return [float(row["value"][1]) for row in fleet.grafana_query(panels["Tensor activity"])
+                if row["metric"]["instance"] == fleet.secure.address]
+    wait_for(lambda: tensor_means() == approx([0.916] * 2, abs=0.002), 30, tensor_means)
+
+
+def test_dashboards_have_data_and_each_fault_fires_its_alert_alone(fleet):
+    check_dashboards(fleet)
+    node, fired = fleet.secure, set()
+    for alert, cause, cure in [
+            ("GpuProfilingStalled", lambda: node.inject("frozen", "--gpu", 1, "--until", "cleared"),
+             lambda: node.inject("clear")),
+            ("GpuLost", lambda: node.inject("lost", "--gpu", 1), lambda: node.inject("clear")),
+            ("GpuBusyOnFewSMs", lambda: node.world.load(1, "one-thread"),
+             lambda: node.world.load(1, "tensor"))]:
+        cause()
+        assert wait_for(fleet.firing, 60, node.log) == {(alert, node.address, "1")}
+        cure()
+        wait_for(lambda: not fleet.firing(), 90, node.log)
+        fired.add((alert, node.address, "1"))
+    assert fleet.firing("1h") == fired
