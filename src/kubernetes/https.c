@@ -173,9 +173,9 @@ static void finish(struct transfer *transfer)
     if (transfer->connection != NULL)
         evhttp_connection_free(transfer->connection);
     if (transfer->resolver != NULL) {
-        /* A cancelled lookup holds the stream until its callback has run. */
+        /* An unanswered lookup holds the stream until it has been failed and told so. */
+        evdns_base_free(transfer->resolver, 1);
         event_base_loop(transfer->loop, EVLOOP_NONBLOCK);
-        evdns_base_free(transfer->resolver, 0);
     }
     event_base_free(transfer->loop);
     ERR_clear_error();

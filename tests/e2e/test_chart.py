@@ -1,6 +1,8 @@
 """The Helm chart in a real API server, and the exporter with only what the chart gives it."""
 
+import http.client
 import signal
+import ssl
 
 import pytest
 import yaml
@@ -192,6 +194,27 @@ def test_every_other_feature_is_accepted(cluster):
     mounts = {mount["mountPath"] for mount in container["volumeMounts"]}
     for name in "DCGM_EXPORTER_COLLECTORS", "DCGM_EXPORTER_WEB_CONFIG_FILE":
         assert variables(spec)[name].rpartition("/")[0] in mounts
+
+
+def test_the_web_configuration_demands_a_client_certificate(serve, tmp_path):
+    values = {"web": {"tlsSecret": "tls", "requireClientCertificates": True}}
+    secret = render(tmp_path, values)["Secret"]
+    for mount in "web", "tls":
+        (tmp_path / mount).mkdir()
+    config = tmp_path / "web" / "web-config.yaml"
+    config.write_text(secret["stringData"][config.name])
+    context = ssl.create_default_context(cafile=make_certificate(tmp_path / "tls", "tls")[0])
+    client = make_certificate(tmp_path / "tls", "ca")
+    address = serve("quadro-x4", "--web-config-file", config).address
+
+    def status():
+        connection = http.client.HTTPSConnection(address, context=context, timeout=30)
+        connection.request("GET", "/health")
+        return connection.getresponse().status
+    with pytest.raises(OSError):
+        status()
+    context.load_cert_chain(*client)
+    assert status() == 200
 
 
 @pytest.mark.parametrize("source, added", [("auto", ["SYS_ADMIN"]), ("gpm", None)])
