@@ -198,6 +198,19 @@ def test_dra_on_older_clusters(node, kubelet, api, version):
     await_owners(engine, None, "mine", label="dra_claim_name")
 
 
+def test_a_dra_claim_takes_mig_labels_from_qualified_attributes(node, kubelet, api):
+    slices = []
+    engine = node("--kubernetes-enable-dra", env=api(lambda *_: {"items": slices}).account.env)
+    uuid = owners(await_owners(engine, "train"), "UUID")[1]  # any device's will do
+    attributes = {f"gpu.nvidia.com/{name}": {"string": value}
+                  for name, value in {"type": "mig", "uuid": uuid, "profile": "1g.10gb"}.items()}
+    slices.append({"spec": {"pool": {"name": NODE},
+                            "devices": [{"name": "part", "attributes": attributes}]}})
+    kubelet.pods = [pod("claimant", dra_claim("mine", "part"))]
+    engine.until(lambda page: page.rows(UTIL, gpu=1, dra_claim_name="mine",
+                                        dra_mig_profile="1g.10gb", dra_mig_device_uuid=uuid))
+
+
 def test_a_reload_that_waits_for_the_configmap_does_not_hold_up_scrapes(serve, api):
     server = api(lambda *_: server.closing.wait() if len(server.requests) > 1
                  else {"data": {"metrics": f"{UTIL}, gauge, help"}})
