@@ -115,8 +115,8 @@ void gpm_observe(const struct call *call)
 {
     if (call->symbol == SYMBOL_nvmlGpmSampleAlloc)
         note_use(*(struct nvml_gpm_sample **)call->arguments[0].pointer, call->gpu);
-    else if (call->symbol == SYMBOL_nvmlGpmSampleGet)
-        note_use(call->arguments[1].pointer, call->gpu);
+    else if (call->symbol == SYMBOL_nvmlGpmSampleGet || call->symbol == SYMBOL_nvmlGpmMigSampleGet)
+        note_use(call_argument(call, "struct nvml_gpm_sample *"), call->gpu);
     else if (call->symbol == SYMBOL_nvmlGpmMetricsGet)
         alter(call, call->arguments[0].pointer);
 }

@@ -9,6 +9,34 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gpu *gpus;
 
+static struct mig_handle {
+    const struct nvml_device *handle;
+    const struct gpu *gpu;
+    struct mig_handle *next;
+} * mig_handles;
+
+static struct mig_handle *find_mig_handle(const struct nvml_device *handle)
+{
+    struct mig_handle *known = mig_handles;
+
+    while (known != NULL && known->handle != handle)
+        known = known->next;
+    return known;
+}
+
+void gpu_adopt_handle(const struct gpu *gpu, const struct nvml_device *mig_handle)
+{
+    pthread_mutex_lock(&lock);
+    struct mig_handle *known = find_mig_handle(mig_handle);
+    if (known == NULL) {
+        known = xcalloc(1, sizeof(*known));
+        *known = (struct mig_handle){.handle = mig_handle, .next = mig_handles};
+        mig_handles = known;
+    }
+    known->gpu = gpu;
+    pthread_mutex_unlock(&lock);
+}
+
 static const struct gpu *remember(const char *uuid, struct nvml_device *handle)
 {
     pthread_mutex_lock(&lock);
@@ -37,6 +65,9 @@ const struct gpu *gpu_of_handle(struct nvml_device *handle)
     const struct gpu *gpu = gpus;
     while (gpu != NULL && gpu->handle != handle)
         gpu = gpu->next;
+    const struct mig_handle *mig = find_mig_handle(handle);
+    if (mig != NULL)
+        gpu = mig->gpu;
     pthread_mutex_unlock(&lock);
     if (gpu == NULL && REAL(nvmlDeviceGetUUID, {handle}, {uuid}, {.word = sizeof(uuid)}) == NVML_OK)
         gpu = remember(uuid, handle);

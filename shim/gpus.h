@@ -14,3 +14,6 @@ struct gpu {
 const struct gpu *gpu_of_handle(struct nvml_device *handle);
 const struct gpu *gpu_of_device(int device);
 const struct gpu *gpu_of_ordinal(int ordinal);
+
+/* From now on, calls on this MIG device count as calls on its GPU. */
+void gpu_adopt_handle(const struct gpu *gpu, const struct nvml_device *mig_handle);

@@ -85,6 +85,8 @@ static int forward(const struct call *call)
     int result = symbol_forward(call->symbol, call->arguments);
     if (result != NVML_OK)
         return result;
+    if (call->symbol == SYMBOL_nvmlDeviceGetMigDeviceHandleByIndex)
+        gpu_adopt_handle(call->gpu, *(struct nvml_device **)call->arguments[2].pointer);
     events_observe(call);
     gpm_observe(call);
     placeholders_apply(call);
@@ -121,7 +123,7 @@ int intercept(struct call *call)
     if (symbol_library(call->symbol) == LIBRARY_CUPTI && call->arguments[0].pointer == NULL)
         return symbol_forward(call->symbol, call->arguments);
     failures_wait_for_lock(call);
-    if (handle != NULL)
+    if (handle != NULL && call->symbol != SYMBOL_nvmlDeviceGetMigDeviceHandleByIndex)
         return look_up_handle(call, handle);
     attribute(call, named_gpu(call));
     if (releases(call->symbol))

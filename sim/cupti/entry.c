@@ -30,6 +30,7 @@ int open_device(size_t ordinal, struct gpu **gpu)
     int result = find_device(ordinal, gpu);
 
     REQUIRE(result == CUPTI_OK, result);
+    REQUIRE(!(*gpu)->mig_on, CUPTI_MIG_DEVICE_NOT_SUPPORTED);
     return world_current()->profiling_admin_only ? CUPTI_INSUFFICIENT_PRIVILEGES : CUPTI_OK;
 }
 

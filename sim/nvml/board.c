@@ -30,7 +30,7 @@ NUMBER(nvmlDeviceGetMinorNumber, true, gpu->minor)
 NUMBER(nvmlDeviceGetComputeMode, true, NVML_COMPUTE_SHARED)
 NUMBER(nvmlDeviceGetPersistenceMode, true, 1)
 NUMBER(nvmlDeviceGetVirtualizationMode, true, 0)
-NUMBER(nvmlDeviceGetMaxMigDeviceCount, true, 0)
+NUMBER(nvmlDeviceGetMaxMigDeviceCount, true, gpu->mig_on ? MIG_SLICES : 0)
 NUMBER(nvmlDeviceGetInforomConfigurationChecksum, gpu_has(gpu, HAS_SERIAL), 0)
 NUMBER(nvmlDeviceGetPerformanceState, true, 0)
 NUMBER(nvmlDeviceGetFanSpeed, gpu_has(gpu, HAS_FAN), 33)
@@ -68,7 +68,7 @@ int nvmlDeviceGetMigMode(struct nvml_device *device, unsigned *current, unsigned
     ENTER_DEVICE(device, current && pending);
     if (!gpu_has(gpu_of(device), HAS_REMAPPED_ROWS))
         return NVML_NOT_SUPPORTED;
-    *current = *pending = 0;
+    *current = *pending = gpu_of(device)->mig_on;
     return NVML_OK;
 }
 
@@ -178,7 +178,10 @@ int nvmlDeviceGetPowerManagementLimitConstraints(struct nvml_device *device, uns
 int nvmlDeviceGetBAR1MemoryInfo(struct nvml_device *device, struct nvml_bar1 *info)
 {
     ENTER_DEVICE(device, info);
+    const struct instance *instance = instance_of(device);
     uint64_t total = (uint64_t)profile_of(device)->bar1_mib * MIB;
+    if (instance != NULL)
+        total = total * instance->slices / MIG_SLICES;
     uint64_t used = 3 * MIB / 2;
     *info = (struct nvml_bar1){total, total - used, used};
     return NVML_OK;

@@ -33,14 +33,14 @@ int check_device(const struct nvml_device *device, bool arguments_valid, const c
     ENTER(arguments_valid);
     const struct world *world = attached;
     uintptr_t offset = (uintptr_t)device - (uintptr_t)world->gpus;
-    if (offset % sizeof(struct gpu) != 0 || offset / sizeof(struct gpu) >= world->gpu_count)
+    if (offset / sizeof(struct gpu) >= world->gpu_count)
         return NVML_INVALID_ARGUMENT;
 
     const struct gpu *gpu = gpu_of(device);
     for (unsigned i = 0; i < gpu->unsupported_count; i++)
         if (strcmp(gpu->unsupported[i], function) == 0)
             return NVML_NOT_SUPPORTED;
-    return NVML_OK;
+    return check_mig(device, function);
 }
 
 int give_text(char *out, unsigned size, const char *text)

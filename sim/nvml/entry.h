@@ -29,10 +29,26 @@ int check_device(const struct nvml_device *device, bool arguments_valid, const c
 /* A NULL text is not supported. */
 int give_text(char *out, unsigned size, const char *text);
 
+/* A GPU's handle is its address. A MIG device's adds its instance's birth to that. */
+static inline size_t birth_of(const struct nvml_device *device)
+{
+    return ((uintptr_t)device - (uintptr_t)nvml_world()->gpus) % sizeof(struct gpu);
+}
+
 static inline const struct gpu *gpu_of(const struct nvml_device *device)
 {
-    return (const struct gpu *)device;
+    return &nvml_world()
+                ->gpus[((uintptr_t)device - (uintptr_t)nvml_world()->gpus) / sizeof(struct gpu)];
 }
+
+/* NULL for a whole GPU, and for an instance that has been destroyed. */
+const struct instance *instance_of(const struct nvml_device *device);
+
+/* What MIG does to a call with this handle: NVML_OK if nothing. */
+int check_mig(const struct nvml_device *device, const char *function);
+
+int give_instance_uuid(const struct nvml_device *device, char *out, unsigned size);
+int give_instance_name(const struct nvml_device *device, char *out, unsigned size);
 
 static inline const struct profile *profile_of(const struct nvml_device *device)
 {

@@ -14,10 +14,12 @@ enum {
     OPTICAL_FLOW = 50,
     FIRST_LINK = 62, /* receive, then transmit, for each link */
     LAST_KNOWN_ID = 163,
+    MISMATCHED_PERCENT = 33,
 };
 
 struct nvml_gpm_sample {
     const struct gpu *gpu;
+    unsigned birth; /* of the instance; 0 for a whole GPU */
     int64_t at_ns;
     struct quantities total;
 };
@@ -69,9 +71,27 @@ int nvmlGpmSampleGet(struct nvml_device *device, struct nvml_gpm_sample *sample)
     if (!gpu_has(gpu_of(device), HAS_GPM))
         return NVML_NOT_SUPPORTED;
     sample->gpu = gpu_of(device);
+    sample->birth = 0;
     sample->at_ns = clock_now_ns();
     sample->total = timeline_total(&sample->gpu->timeline, sample->at_ns);
     return NVML_OK;
+}
+
+int nvmlGpmMigSampleGet(struct nvml_device *device, unsigned id, struct nvml_gpm_sample *sample)
+{
+    ENTER_DEVICE(device, sample);
+    const struct gpu *gpu = gpu_of(device);
+    if (!gpu_has(gpu, HAS_GPM))
+        return NVML_NOT_SUPPORTED;
+    for (const struct instance *at = gpu->instances; at < gpu->instances + MIG_SLICES; at++) {
+        unsigned birth = at->birth;
+        if (birth == 0 || at->id != id)
+            continue;
+        *sample = (struct nvml_gpm_sample){gpu, birth, clock_now_ns(), {{0}}};
+        sample->total = timeline_total(&at->timeline, sample->at_ns);
+        return NVML_OK;
+    }
+    return NVML_INVALID_ARGUMENT;
 }
 
 static bool within(unsigned id, unsigned first, unsigned count)
@@ -125,7 +145,15 @@ int nvmlGpmMetricsGet(struct nvml_gpm_query *query)
     for (unsigned i = 0; i < query->count; i++) {
         struct nvml_gpm_metric *metric = &query->metrics[i];
         metric->value = 0x1p47; /* junk, which stays in a failed entry */
-        metric->result = evaluate(later->gpu, &mean, metric->id, &metric->value);
+        bool is_link = metric->id == NVML_GPM_PCIE_TX || metric->id == NVML_GPM_PCIE_RX ||
+                       metric->id >= NVML_GPM_NVLINK_RX;
+        metric->result = later->birth != 0 && is_link
+                             ? NVML_NOT_SUPPORTED
+                             : evaluate(later->gpu, &mean, metric->id, &metric->value);
+        /* Samples of an instance and of its successor give a plausible number that means nothing.
+         */
+        if (earlier->birth != later->birth && metric->result == NVML_OK)
+            metric->value = MISMATCHED_PERCENT;
     }
     return NVML_OK;
 }

@@ -78,12 +78,16 @@ int nvmlDeviceGetIndex(struct nvml_device *device, unsigned *index)
 int nvmlDeviceGetUUID(struct nvml_device *device, char *out, unsigned size)
 {
     ENTER_DEVICE(device, out);
+    if (birth_of(device) != 0)
+        return give_instance_uuid(device, out, size);
     return give_text(out, size, gpu_of(device)->uuid);
 }
 
 int nvmlDeviceGetName(struct nvml_device *device, char *out, unsigned size)
 {
     ENTER_DEVICE(device, out);
+    if (birth_of(device) != 0)
+        return give_instance_name(device, out, size);
     return give_text(out, size, gpu_of(device)->name);
 }
 

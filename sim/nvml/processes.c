@@ -11,6 +11,7 @@ enum {
 static int list(struct nvml_device *device, unsigned kind, unsigned *count, void *records)
 {
     const struct gpu *gpu = gpu_of(device);
+    const struct instance *instance = instance_of(device);
     size_t stride = sizeof(struct nvml_process);
     unsigned capacity = *count;
 
@@ -19,13 +20,15 @@ static int list(struct nvml_device *device, unsigned kind, unsigned *count, void
     *count = 0;
     for (const struct process *at = gpu->processes; at < gpu->processes + gpu->process_count;
          at++) {
+        if (instance != NULL && at->instance != instance->id)
+            continue;
         if ((at->kinds & kind) == 0 || (*count)++ >= capacity || records == NULL)
             continue;
         struct nvml_process record = {
             .pid = at->pid,
             .memory_bytes = at->memory_mib < 0 ? UINT64_MAX : (uint64_t)at->memory_mib * MIB,
-            .gpu_instance = UINT32_MAX,
-            .compute_instance = UINT32_MAX};
+            .gpu_instance = instance != NULL ? instance->id : UINT32_MAX,
+            .compute_instance = instance != NULL ? 0 : UINT32_MAX};
         char *slot = (char *)records + (*count - 1) * stride;
         memset(slot, 0, stride);
         memcpy(slot, &record, sizeof(record));

@@ -15,7 +15,11 @@ enum {
 
 static double level(const struct nvml_device *device, enum quantity quantity)
 {
-    return timeline_level(&gpu_of(device)->timeline, clock_now_ns()).of[quantity];
+    const struct instance *instance = instance_of(device);
+
+    return timeline_level(instance ? &instance->timeline : &gpu_of(device)->timeline,
+                          clock_now_ns())
+        .of[quantity];
 }
 
 static struct quantities recent_mean(const struct nvml_device *device)
@@ -119,7 +123,12 @@ static struct nvml_memory_v2 memory_now(const struct nvml_device *device)
         .reserved = (uint64_t)profile_of(device)->reserved_mib * MIB,
         .used = (uint64_t)(level(device, Q_MEMORY_USED_MIB) * (double)MIB),
     };
+    const struct instance *instance = instance_of(device);
 
+    if (instance != NULL) {
+        memory.total = (uint64_t)instance->memory_mib * MIB;
+        memory.reserved = 0;
+    }
     memory.free = memory.total - memory.reserved - memory.used;
     return memory;
 }

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "driver/nvml_abi.h"
 #include "tool/loads.h"
+#include "tool/mig.h"
 #include "tool/processes.h"
 
 #include <stdio.h>
@@ -14,7 +15,7 @@ enum {
 
 static const char *const gpu_keys[] = {
     "profile",        "count",     "load",  "name", "nvlink", "unsupported", "fields",
-    "flood_mb_per_s", "processes", "minor", "slot", "card",   NULL};
+    "flood_mb_per_s", "processes", "minor", "slot", "card",   "mig",         NULL};
 
 /* The functions that "unsupported" can name are those that take a GPU first. */
 static const struct {
@@ -185,6 +186,7 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     struct place processes = place_member(entry, "processes");
     struct place minor = place_member(entry, "minor");
     int64_t minor_number = gpu->index;
+    struct place mig = place_member(entry, "mig");
     struct load first_load;
 
     if (!read_profile(&profile, &gpu->profile) || !choose_driver(&profile, gpu_profile(gpu), world))
@@ -202,7 +204,7 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
     gpu->flood_bytes_per_s = flood_mb_per_s * 1e6;
     gpu->minor = (unsigned)minor_number;
     timeline_switch(&gpu->timeline, &first_load, world->start_ns);
-    return true;
+    return apply_layout(&mig, gpu, world->start_ns);
 }
 
 bool read_gpus(const struct place *gpus, struct world *world)

@@ -1,6 +1,7 @@
 /* warpgauge-sim: makes, inspects and changes simulated machines. */
 #include "base/clock.h"
 #include "tool/loads.h"
+#include "tool/mig.h"
 #include "tool/scenario.h"
 #include "tool/shipped.h"
 #include "world/ownership.h"
@@ -96,6 +97,25 @@ static int run_load(char **arguments)
     return 0;
 }
 
+static int run_mig(char **arguments)
+{
+    int fd;
+    struct gpu *gpu = find_gpu(open_world(arguments[0], &fd), arguments[1]);
+    json_error_t error;
+    struct place place = {
+        .key = "mig",
+        .value = json_loads(arguments[2], JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error)};
+
+    if (place.value == NULL)
+        errx(1, "mig:%d:%d: %s", error.line, error.column, error.text);
+    if (flock(fd, LOCK_EX) != 0)
+        err(1, "cannot lock %s", arguments[0]);
+    bool valid = apply_layout(&place, gpu, clock_now_ns() + SWITCH_DELAY_NS);
+    json_decref(place.value);
+    clock_sleep_ns(SWITCH_DELAY_NS);
+    return valid ? 0 : 1;
+}
+
 static json_t *gpu_state(int fd, const struct gpu *gpu)
 {
     double joules = timeline_total(&gpu->timeline, clock_now_ns()).of[Q_POWER_W];
@@ -171,6 +191,7 @@ static const struct {
     {"prepare", "SCENARIO WORLD", 2, run_prepare, "write a world and print its library folder"},
     {"libraries", "WORLD", 1, run_libraries, "print a world's library folder"},
     {"load", "WORLD GPU LOAD", 3, run_load, "switch a GPU's load, given by name or as JSON"},
+    {"mig", "WORLD GPU JSON", 3, run_mig, "change a GPU's MIG instances; null turns MIG off"},
     {"state", "WORLD", 1, run_state, "print counter owners, sessions and energy as JSON"},
     {"hold", "WORLD GPU", 2, run_hold, "own a GPU's counters until standard input closes"},
 };

@@ -18,6 +18,7 @@ enum {
     MAX_FIELD_SETTINGS = 64,
     MAX_PROCESSES = 40,
     UUID_BYTES = 16,
+    MIG_SLICES = 7,
 };
 
 struct field_setting {
@@ -33,9 +34,17 @@ enum process_kind {
 
 struct process {
     unsigned pid, kinds;
+    unsigned instance; /* its id, which counts while MIG is on */
     unsigned utilization, sampled_pid;
     int64_t memory_mib; /* negative if the driver does not say */
     char name[96];      /* empty likewise */
+};
+
+struct instance {
+    atomic_uint birth; /* unique on its GPU; 0 for an empty place */
+    unsigned id, slices, memory_mib, compute_instances;
+    char profile[24];
+    struct timeline timeline;
 };
 
 struct gpu {
@@ -58,6 +67,10 @@ struct gpu {
     atomic_uint sessions, unclean_exits;
 
     struct timeline timeline;
+
+    atomic_bool mig_on;
+    unsigned births;
+    struct instance instances[MIG_SLICES];
 };
 
 struct world {

@@ -55,6 +55,15 @@ static void print_reason(int indent, const json_t *reason)
     say(indent, "Remedy: %s", member_text(reason, "remedy"));
 }
 
+static void add_once(json_t *names, json_t *name)
+{
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        if (json_equal(json_array_get(names, i), name))
+            return;
+    }
+    json_array_append(names, name);
+}
+
 /* [{"reason", "names"}], one for each distinct reason. */
 static json_t *group_missing(const json_t *fields)
 {
@@ -71,8 +80,8 @@ static json_t *group_missing(const json_t *fields)
             at++;
         if (at == json_array_size(groups))
             json_array_append_new(groups, json_pack("{sO s[]}", "reason", reason, "names"));
-        json_array_append(json_object_get(json_array_get(groups, at), "names"),
-                          json_object_get(field, "name"));
+        add_once(json_object_get(json_array_get(groups, at), "names"),
+                 json_object_get(field, "name"));
     }
     return groups;
 }
@@ -96,8 +105,10 @@ static void print_group(const json_t *group)
 /* `told` is [{"gpu", "groups"}] for the GPUs whose missing fields have been printed. */
 static void print_missing(const json_t *gpu, json_t *told)
 {
-    json_t *groups = group_missing(json_object_get(gpu, "fields"));
+    json_t *fields = fields_to_judge(gpu);
+    json_t *groups = group_missing(fields);
 
+    json_decref(fields);
     for (size_t i = 0; json_array_size(groups) > 0 && i < json_array_size(told); i++) {
         const json_t *earlier = json_array_get(told, i);
         if (json_equal(groups, json_object_get(earlier, "groups"))) {
@@ -112,7 +123,7 @@ static void print_missing(const json_t *gpu, json_t *told)
         told, json_pack("{sI so}", "gpu", member_integer(gpu, "gpu"), "groups", groups));
 }
 
-static void print_summary(const json_t *gpu)
+static void print_summary(int indent, const json_t *gpu)
 {
     const json_t *fields = json_object_get(gpu, "fields");
     struct buffer line = {0};
@@ -132,7 +143,7 @@ static void print_summary(const json_t *gpu)
             buffer_printf(&line, " (restarts: %lld)", member_integer(source, "restarts"));
         separator = ",";
     }
-    say(2, "%s.", line.data);
+    say(indent, "%s.", line.data);
     buffer_free(&line);
 }
 
@@ -180,7 +191,13 @@ static void print_gpu(const json_t *gpu, json_t *told)
         diagnosis_name(diagnose_gpu(gpu)));
     if (!member_is(gpu, "uuid", ""))
         say(2, "%s at %s", member_text(gpu, "uuid"), member_text(gpu, "bus_id"));
-    print_summary(gpu);
+    print_summary(2, gpu);
+    for (size_t i = 0; i < json_array_size(json_object_get(gpu, "instances")); i++) {
+        const json_t *instance = json_array_get(json_object_get(gpu, "instances"), i);
+        say(2, "MIG instance %lld, %s: %s", member_integer(instance, "instance"),
+            member_text(instance, "profile"), member_text(instance, "uuid"));
+        print_summary(4, instance);
+    }
     print_missing(gpu, told);
     print_faults(gpu);
     print_events(json_object_get(gpu, "events"));

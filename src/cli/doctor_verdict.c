@@ -11,12 +11,28 @@ const char *diagnosis_name(enum diagnosis diagnosis)
     return names[diagnosis];
 }
 
-static bool is_profiling(const json_t *json)
+static bool field_is(const json_t *json, bool (*test)(const struct field *field))
 {
     const struct field *field =
         field_by_id((unsigned)json_integer_value(json_object_get(json, "id")));
 
-    return field != NULL && field_is_profiling(field);
+    return field != NULL && test(field);
+}
+
+json_t *fields_to_judge(const json_t *gpu)
+{
+    const json_t *instances = json_object_get(gpu, "instances");
+    const json_t *own = json_object_get(gpu, "fields");
+    json_t *fields = json_array();
+
+    for (size_t i = 0; i < json_array_size(instances); i++)
+        json_array_extend(fields, json_object_get(json_array_get(instances, i), "fields"));
+    bool divided = json_array_size(fields) > 0;
+    for (size_t i = 0; i < json_array_size(own); i++) {
+        if (!divided || !field_is(json_array_get(own, i), field_is_per_instance))
+            json_array_append(fields, json_array_get(own, i));
+    }
+    return fields;
 }
 
 /* A field that the hardware lacks is no fault, unless that leaves no profiling at all. */
@@ -29,8 +45,8 @@ static bool fields_are_well(const json_t *fields)
         bool works = member_is(field, "status", "ok");
         if (!works && !member_is(field, "status", "unsupported"))
             return false;
-        wants_profiling = wants_profiling || is_profiling(field);
-        has_profiling = has_profiling || (works && is_profiling(field));
+        wants_profiling = wants_profiling || field_is(field, field_is_profiling);
+        has_profiling = has_profiling || (works && field_is(field, field_is_profiling));
     }
     return has_profiling || !wants_profiling;
 }
@@ -41,8 +57,10 @@ enum diagnosis diagnose_gpu(const json_t *gpu)
 
     if (!json_is_true(json_object_get(nvml, "up")))
         return DIAGNOSIS_UNUSABLE;
-    bool well = member_is(json_object_get(gpu, "health"), "level", "well") &&
-                fields_are_well(json_object_get(gpu, "fields"));
+    json_t *fields = fields_to_judge(gpu);
+    bool well =
+        member_is(json_object_get(gpu, "health"), "level", "well") && fields_are_well(fields);
+    json_decref(fields);
     return well ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
 }
 
@@ -63,14 +81,15 @@ enum diagnosis diagnose_node(const json_t *status)
 
 static bool gpu_is_pending(const json_t *gpu)
 {
-    const json_t *fields = json_object_get(gpu, "fields");
+    json_t *fields = fields_to_judge(gpu);
+    bool pending = false;
     const json_t *nvml = json_object_get(json_object_get(gpu, "sources"), "nvml");
 
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        if (member_is(json_array_get(fields, i), "status", "pending"))
-            return true;
-    }
-    return !json_is_true(json_object_get(nvml, "up")) && json_object_get(nvml, "reason") == NULL;
+    for (size_t i = 0; i < json_array_size(fields); i++)
+        pending |= member_is(json_array_get(fields, i), "status", "pending");
+    json_decref(fields);
+    return pending ||
+           (!json_is_true(json_object_get(nvml, "up")) && json_object_get(nvml, "reason") == NULL);
 }
 
 bool status_is_pending(const json_t *status)

@@ -17,3 +17,6 @@ const char *diagnosis_name(enum diagnosis diagnosis);
 
 /* Whether something has neither been measured nor refused yet. */
 bool status_is_pending(const json_t *status);
+
+/* A new array: the GPU's fields, with those of its MIG instances in place of their like. */
+json_t *fields_to_judge(const json_t *gpu);

@@ -63,14 +63,22 @@ bool selector_parse(const char *text, struct selector *out, struct buffer *error
     return parse_ranges(text + 2, out, error);
 }
 
-bool selector_has_gpu(const struct selector *selector, unsigned gpu)
+static bool has_id(const struct selector *selector, unsigned id)
 {
-    if (selector->kind == 'i')
-        return false;
     for (size_t i = 0; i < selector->range_count; i++)
-        if (gpu >= selector->ranges[i].first && gpu <= selector->ranges[i].last)
+        if (id >= selector->ranges[i].first && id <= selector->ranges[i].last)
             return true;
     return selector->range_count == 0;
+}
+
+bool selector_has_gpu(const struct selector *selector, unsigned gpu)
+{
+    return (selector->kind == 'f' || selector->kind == 'g') && has_id(selector, gpu);
+}
+
+bool selector_has_instance(const struct selector *selector, unsigned entity_id)
+{
+    return (selector->kind == 'f' || selector->kind == 'i') && has_id(selector, entity_id);
 }
 
 void selector_append(struct selector *selector, unsigned gpu)

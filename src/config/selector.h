@@ -8,7 +8,7 @@ enum {
 };
 
 struct selector {
-    char kind;          /* 'f', 'g' or 'i' */
+    char kind;          /* 'f', 'g' or 'i'; 0 selects nothing */
     size_t range_count; /* 0 selects every id */
     struct {
         unsigned first, last;
@@ -17,8 +17,11 @@ struct selector {
 
 bool selector_parse(const char *text, struct selector *out, struct buffer *error);
 
-/* Whether a whole GPU gets rows. */
+/* Whether a GPU is selected, as a whole or, by `f`, through its instances. */
 bool selector_has_gpu(const struct selector *selector, unsigned gpu);
+
+/* Whether a MIG instance is, by its DCGM entity id. */
+bool selector_has_instance(const struct selector *selector, unsigned entity_id);
 
 /* Ids must ascend. Every other one of 128 fits. */
 void selector_append(struct selector *selector, unsigned gpu);

@@ -71,7 +71,7 @@ static void on_engine_change(void *holds)
 
 struct holds *holds_new(struct event_base *loop, struct engine *engine)
 {
-    static const struct selector no_gpu = {.kind = 'i'};
+    static const struct selector no_gpu = {0};
     const struct field *no_field = NULL;
     struct holds *holds = xcalloc(1, sizeof(*holds));
 

@@ -83,7 +83,25 @@ static int list_devices(const json_t *status, bool all)
     return OUTCOME_OK;
 }
 
-/* An empty hierarchy is true only while MIG is off. */
+static void add_instances(json_t *report, const json_t *gpu)
+{
+    int id = (int)member_number(gpu, "gpu");
+    const json_t *instance;
+    char key[32], value[160];
+    size_t i;
+
+    snprintf(key, sizeof(key), "GPU %d", id);
+    snprintf(value, sizeof(value), "GPU %s (EntityID: %d)", member_text(gpu, "uuid"), id);
+    json_t *node = node_add(report, key, value);
+    json_array_foreach(json_object_get(gpu, "instances"), i, instance) {
+        snprintf(key, sizeof(key), "I %d/%d", id, (int)member_number(instance, "instance"));
+        snprintf(value, sizeof(value), "GPU Instance (EntityID: %d)",
+                 (int)member_number(instance, "entity"));
+        node_add(node, key, value);
+    }
+}
+
+/* Reading a field makes the engine read the layout too. */
 static int print_hierarchy(struct invocation *run, const json_t *status)
 {
     json_t *gpus = json_array(), *ids = json_pack("[i]", MIG_MODE), *read = NULL;
@@ -93,15 +111,13 @@ static int print_hierarchy(struct invocation *run, const json_t *status)
 
     if (outcome == OUTCOME_OK && json_array_size(gpus) > 0)
         outcome = readings_once(run, gpus, ids, &read);
-    json_array_foreach(json_object_get(read, "gpus"), i, gpu) {
-        if (outcome == OUTCOME_OK && member_number(gpu_field(gpu, MIG_MODE), "value") != 0)
-            outcome = fail_with(OUTCOME_NOT_SUPPORTED,
-                                "GPU %d is in MIG mode, and dcgmi does not list its instances",
-                                (int)member_number(gpu, "gpu"));
-    }
     if (outcome == OUTCOME_OK) {
         json_t *report = report_new();
         report_title(report, "Instance Hierarchy");
+        json_array_foreach(json_object_get(read, "gpus"), i, gpu) {
+            if (json_array_size(json_object_get(gpu, "instances")) > 0)
+                add_instances(report, gpu);
+        }
         report_print_tree(report, 20, 70, false);
     }
     json_decref(gpus);

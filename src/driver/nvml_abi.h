@@ -314,6 +314,8 @@ struct nvml_gpm_query {
     X(nvmlDeviceGetPersistenceMode, struct nvml_device *, unsigned *)                             \
     X(nvmlDeviceGetMigMode, struct nvml_device *, unsigned *, unsigned *)                         \
     X(nvmlDeviceGetMaxMigDeviceCount, struct nvml_device *, unsigned *)                           \
+    X(nvmlDeviceGetMigDeviceHandleByIndex, struct nvml_device *, unsigned, struct nvml_device **) \
+    X(nvmlDeviceGetGpuInstanceId, struct nvml_device *, unsigned *)                               \
     X(nvmlDeviceGetCpuAffinity, struct nvml_device *, unsigned, uint64_t *)                       \
     X(nvmlDeviceGetMemoryAffinity, struct nvml_device *, unsigned, uint64_t *, unsigned)          \
     X(nvmlDeviceGetInforomConfigurationChecksum, struct nvml_device *, unsigned *)                \
@@ -361,4 +363,5 @@ struct nvml_gpm_query {
     X(nvmlGpmSampleAlloc, struct nvml_gpm_sample **)                                              \
     X(nvmlGpmSampleFree, struct nvml_gpm_sample *)                                                \
     X(nvmlGpmSampleGet, struct nvml_device *, struct nvml_gpm_sample *)                           \
+    X(nvmlGpmMigSampleGet, struct nvml_device *, unsigned, struct nvml_gpm_sample *)              \
     X(nvmlGpmMetricsGet, struct nvml_gpm_query *)

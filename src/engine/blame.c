@@ -21,7 +21,7 @@ struct suspect {
 
 static const struct call_trace *trace_of(const struct worker *worker, struct suspect suspect)
 {
-    return &worker->traces[lane_number(suspect.gpu->id, suspect.source)];
+    return &worker->traces[lane_number(suspect.gpu->slot, suspect.source)];
 }
 
 /* A slow driver is not a hung one: each hang in a row doubles the time allowed. */
@@ -55,15 +55,17 @@ static struct suspect longest_in_call(struct engine *engine, const struct worker
         bool in_call = false;
         if (gpu->workers[worker->kind] != worker)
             continue;
-        FOR_EACH_SOURCE_OF(source, worker->kind) {
-            struct suspect suspect = {gpu, source};
-            const struct call_trace *trace = trace_of(worker, suspect);
-            if (!trace->inside || trace->waiting || trace->started_ns > before_ns)
-                continue;
-            in_call = true;
-            if (longest.gpu == NULL || trace->started_ns < trace_of(worker, longest)->started_ns)
-                longest = suspect;
-        }
+        FOR_EACH_PART(part, gpu)
+            FOR_EACH_SOURCE_OF(source, worker->kind) {
+                struct suspect suspect = {part, source};
+                const struct call_trace *trace = trace_of(worker, suspect);
+                if (!trace->inside || trace->waiting || trace->started_ns > before_ns)
+                    continue;
+                in_call = true;
+                if (longest.gpu == NULL ||
+                    trace->started_ns < trace_of(worker, longest)->started_ns)
+                    longest = suspect;
+            }
         *gpus_in_call += in_call;
         (*gpus)++;
     }
@@ -75,8 +77,8 @@ static void convict(struct worker *worker, struct suspect suspect, enum status s
 {
     char call[64];
 
-    worker_call_name(worker, lane_number(suspect.gpu->id, suspect.source), call, sizeof(call));
-    supervisor_isolate(suspect.gpu, worker->kind);
+    worker_call_name(worker, lane_number(suspect.gpu->slot, suspect.source), call, sizeof(call));
+    supervisor_isolate(gpu_physical(suspect.gpu), worker->kind);
     monitor_lose_worker(&suspect.gpu->monitor, suspect.source,
                         reason_of(status, "%s %s", call, what), clock_now_ns());
     supervisor_retire(suspect.gpu->engine, worker, NULL);
@@ -128,7 +130,7 @@ int64_t blame_check_deadlines(struct engine *engine, struct worker *worker, int6
 
     if (worker->state == WORKER_STARTING)
         return check_start(engine, worker, now_ns);
-    FOR_EACH_GPU(gpu, engine) {
+    FOR_EACH_ENTITY(gpu, engine) {
         FOR_EACH_SOURCE_OF(source, worker->kind) {
             struct suspect suspect = {gpu, source};
             if (gpu->workers[worker->kind] != worker ||
@@ -146,7 +148,7 @@ int64_t blame_check_deadlines(struct engine *engine, struct worker *worker, int6
 
 static struct suspect find_crashed(struct engine *engine, const struct worker *worker)
 {
-    FOR_EACH_GPU(gpu, engine) {
+    FOR_EACH_ENTITY(gpu, engine) {
         FOR_EACH_SOURCE_OF(source, worker->kind) {
             struct suspect suspect = {gpu, source};
             if (gpu->workers[worker->kind] == worker && trace_of(worker, suspect)->crashed)

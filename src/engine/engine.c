@@ -24,7 +24,7 @@ void engine_wake(struct engine *engine)
 
 static void advance_due_gpus(struct engine *engine, int64_t now_ns)
 {
-    FOR_EACH_GPU(gpu, engine) {
+    FOR_EACH_ENTITY(gpu, engine) {
         if (gpu->wake_ns <= now_ns)
             gpu_advance(gpu, now_ns);
     }
@@ -43,7 +43,7 @@ static void advance(int fd, short what, void *argument)
     /* GPUs that have just been found have yet to claim their worker. */
     advance_due_gpus(engine, now_ns);
     wake_ns = min_i64(wake_ns, supervisor_advance(engine, now_ns));
-    FOR_EACH_GPU(gpu, engine)
+    FOR_EACH_ENTITY(gpu, engine)
         wake_ns = min_i64(wake_ns, gpu->wake_ns);
     LIST_FOREACH(watch, &engine->watches, siblings) {
         if (watch->on_change != NULL)
@@ -156,9 +156,9 @@ void engine_free(struct engine *engine)
         next = LIST_NEXT(worker, siblings);
         worker_free(worker);
     }
-    for (unsigned id = 0; id < MAX_GPUS; id++) {
-        if (engine->gpus[id] != NULL)
-            gpu_free(engine->gpus[id]);
+    for (unsigned slot = 0; slot < MAX_ENTITIES; slot++) {
+        if (engine->gpus[slot] != NULL)
+            gpu_free(engine->gpus[slot]);
     }
     if (engine->kernel_log != NULL)
         kernel_log_free(engine->kernel_log);

@@ -48,7 +48,9 @@ struct watch *watch_new(struct engine *engine, const struct field *const *fields
                         int64_t interval_ns, const struct selector *gpus);
 void watch_free(struct watch *watch); /* accepts NULL */
 
-/* Its entries are in the order of the fields. NULL if the watch does not select the GPU. */
+/* Its entries are in the order of the fields. NULL if the watch does not select the GPU or
+ * instance. It covers the GPU of a selected instance too, and only that view has the fields that
+ * are not per instance. */
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
 
 /* Reports leave out all but the first `count` fields. */

@@ -15,7 +15,7 @@ static void on_note(void *context, const struct note *note)
 {
     struct gpu *gpu = context;
 
-    journal_add_note(&gpu->journal, note);
+    journal_add_note(&gpu->journal, note, &gpu->monitor.identity);
     if (note->what == HAPPENED_RECOVERY && note->source == SOURCE_NVML && note->why != NULL &&
         (note->why->status == STATUS_GPU_LOST || note->why->status == STATUS_NO_DRIVER))
         health_note_reset(gpu->health, clock_now_ns());
@@ -26,7 +26,7 @@ struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index)
     struct gpu *gpu = xcalloc(1, sizeof(*gpu));
     struct watch *watch;
 
-    gpu->id = gpu->journal.gpu = id;
+    gpu->id = gpu->slot = gpu->entity_id = gpu->journal.gpu = id;
     gpu->engine = engine;
     gpu->health = health_new();
     gpu->xids = xid_ledger_new();
@@ -46,8 +46,10 @@ void gpu_free(struct gpu *gpu)
         watch_uncover(watch, gpu);
     monitor_clear(&gpu->monitor);
     journal_clear(&gpu->journal);
-    xid_ledger_free(gpu->xids);
-    health_free(gpu->health);
+    if (gpu->parent == NULL) {
+        xid_ledger_free(gpu->xids);
+        health_free(gpu->health);
+    }
     free(gpu);
 }
 
@@ -92,28 +94,36 @@ static void drive_lane(struct gpu *gpu, enum source source, int64_t now_ns)
             supervisor_renew(gpu, source);
             continue;
         }
-        request.lane = lane_number(gpu->id, source);
+        request.lane = lane_number(gpu->slot, source);
         if (asks_about_peers(&request))
             list_peers(gpu, &request);
         supervisor_send(gpu, source, &request);
     }
 }
 
-void gpu_advance(struct gpu *gpu, int64_t now_ns)
+static void judge_lanes(struct gpu *gpu)
 {
     bool unresponsive = false;
 
-    monitor_tick(&gpu->monitor, now_ns);
-    /* Profiling first: it asks for the utilisation, which then goes in the same device round. */
-    for (enum source source = SOURCE_COUNT; source-- > 0;) {
-        drive_lane(gpu, source, now_ns);
-        unresponsive |=
-            gpu->monitor.lanes[source].in_use && (is_failing_with(gpu, source, STATUS_HUNG) ||
-                                                  is_failing_with(gpu, source, STATUS_CRASHED));
+    FOR_EACH_PART(part, gpu) {
+        for (enum source source = 0; source < SOURCE_COUNT; source++)
+            unresponsive |= part->monitor.lanes[source].in_use &&
+                            (is_failing_with(part, source, STATUS_HUNG) ||
+                             is_failing_with(part, source, STATUS_CRASHED));
     }
     health_note_lost(gpu->health, is_failing_with(gpu, SOURCE_NVML, STATUS_GPU_LOST));
     health_note_driverless(gpu->health, is_failing_with(gpu, SOURCE_NVML, STATUS_NO_DRIVER));
     health_note_unresponsive(gpu->health, unresponsive);
+}
+
+void gpu_advance(struct gpu *gpu, int64_t now_ns)
+{
+    instances_follow(gpu);
+    monitor_tick(&gpu->monitor, now_ns);
+    /* Profiling first: it asks for the utilisation, which then goes in the same device round. */
+    for (enum source source = SOURCE_COUNT; source-- > 0;)
+        drive_lane(gpu, source, now_ns);
+    judge_lanes(gpu_physical(gpu));
     gpu->wake_ns = monitor_wake_ns(&gpu->monitor);
     gpu->engine->generation++;
 }
@@ -124,9 +134,11 @@ void gpu_take_xid(struct gpu *gpu, const struct xid *xid)
 
     health_note_xid(gpu->health, xid);
     journal_add_xid(&gpu->journal, xid, counted);
-    if (counted)
-        monitor_alert(&gpu->monitor, xid->at_ns);
-    gpu_touch(gpu);
+    FOR_EACH_PART(part, gpu) {
+        if (counted)
+            monitor_alert(&part->monitor, xid->at_ns);
+        gpu_touch(part);
+    }
 }
 
 static void inform_health(struct gpu *gpu, const struct reply *reply, int64_t now_ns)
@@ -162,16 +174,18 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
         return;
     /* An Xid has happened even if the request that brings it has been given up. */
     for (size_t i = 0; i < reply->xid_count; i++)
-        gpu_take_xid(gpu, &(struct xid){.origin = XID_FROM_NVML,
-                                        .code = reply->xids[i],
-                                        .at_ns = now_ns,
-                                        .wall_ns = clock_wall_ns()});
+        gpu_take_xid(gpu_physical(gpu), &(struct xid){.origin = XID_FROM_NVML,
+                                                      .code = reply->xids[i],
+                                                      .at_ns = now_ns,
+                                                      .wall_ns = clock_wall_ns()});
     if (!monitor_take_reply(&gpu->monitor, source, reply, now_ns))
         return;
     if (phase == LANE_COLLECTING)
         gpu->hangs[source] = 0;
-    if (source == SOURCE_NVML)
+    if (source == SOURCE_NVML && gpu->parent == NULL) {
         inform_health(gpu, reply, now_ns);
+        instances_take_layout(gpu, &reply->layout);
+    }
     keep_processes(gpu, reply);
     gpu_touch(gpu);
 }

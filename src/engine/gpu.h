@@ -1,4 +1,7 @@
-/* One GPU as the engine knows it. Others may read all of it, but change it only through engine.h.
+/*
+ * One GPU or MIG instance as the engine knows it. Others may read all of it, but change it only
+ * through engine.h. An instance has a monitor of its own, and shares its GPU's workers, health,
+ * Xids and journal.
  */
 #pragma once
 
@@ -7,7 +10,12 @@
 #include "xid/ledger.h"
 
 struct gpu {
-    unsigned id; /* the `gpu` label; it stays with the PCI slot for the engine's life */
+    unsigned id;        /* the `gpu` label; it stays with the PCI slot for the engine's life */
+    unsigned slot;      /* below MAX_ENTITIES; a whole GPU's is its id */
+    struct gpu *parent; /* NULL for a whole GPU */
+    unsigned entity_id; /* DCGM's; an instance's changes with the layout */
+    struct gpu *instances[MAX_INSTANCES]; /* by entity id */
+    unsigned instance_count;
     struct engine *engine;
     struct monitor monitor;
     struct health *health;
@@ -29,6 +37,17 @@ struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry);
 
 /* Whether the source is in use and has given a believed reading since it last failed. */
 bool gpu_source_is_up(const struct gpu *gpu, enum source source);
+
+/* The GPU, then each of its instances. */
+struct gpu *gpu_next_part(const struct gpu *gpu, const struct gpu *previous);
+#define FOR_EACH_PART(variable, whole)                       \
+    for (struct gpu *variable = (whole); (variable) != NULL; \
+         (variable) = gpu_next_part(whole, variable))
+
+static inline struct gpu *gpu_physical(struct gpu *gpu)
+{
+    return gpu->parent != NULL ? gpu->parent : gpu;
+}
 
 /* For the engine's own files. */
 struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index);

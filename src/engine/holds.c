@@ -37,6 +37,7 @@ void engine_hold(struct gpu *gpu, enum hold hold, const char *by)
         monitor_forgive(&gpu->monitor);
     else
         monitor_refresh(&gpu->monitor);
+    instances_follow(gpu);
 }
 
 bool engine_is_settled(const struct gpu *gpu)
@@ -67,8 +68,11 @@ void engine_restart(struct gpu *gpu, const char *by)
         else
             supervisor_detach(gpu, kind);
     }
-    for (enum source source = 0; source < SOURCE_COUNT; source++)
-        gpu->monitor.lanes[source].restarts += gpu->monitor.lanes[source].wanted;
     gpu->monitor.pm.overflows = 0;
-    monitor_forgive(&gpu->monitor);
+    FOR_EACH_PART(part, gpu) {
+        for (enum source source = 0; source < SOURCE_COUNT; source++)
+            part->monitor.lanes[source].restarts += part->monitor.lanes[source].wanted;
+        monitor_forgive(&part->monitor);
+        gpu_touch(part);
+    }
 }

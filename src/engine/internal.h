@@ -11,7 +11,8 @@ struct watch {
     int64_t interval_ns;
     struct selector gpus;
     bool never_samples;
-    struct view *views[MAX_GPUS];
+    struct view *views[MAX_ENTITIES];
+    struct view *scouts[MAX_GPUS]; /* they keep a GPU's layout being read */
     void (*on_change)(void *context);
     void *context;
     LIST_ENTRY(watch) siblings;
@@ -36,7 +37,8 @@ struct engine {
     struct launcher *launcher;
     struct engine_settings settings;
     struct driver_state driver;
-    struct gpu *gpus[MAX_GPUS];
+    struct gpu *gpus[MAX_ENTITIES]; /* by slot */
+    uint32_t spent_serial;          /* the highest of any instance that has gone */
     LIST_HEAD(, watch) watches;
     struct supervisor supervisor;
     struct discovery discovery;
@@ -50,8 +52,13 @@ struct engine {
 /* Has the loop advance the engine once the current callback has returned. */
 void engine_wake(struct engine *engine);
 
+/* Brings the watch's views of a GPU and its instances in line with its selector. */
 void watch_cover(struct watch *watch, struct gpu *gpu);
 void watch_uncover(struct watch *watch, struct gpu *gpu);
+
+void instances_take_layout(struct gpu *gpu, const struct layout *layout);
+/* Passes on to a GPU's instances what holds for it. */
+void instances_follow(struct gpu *gpu);
 
 /* Functions that return a time give the next moment at which they need to be called. */
 int64_t discovery_advance(struct engine *engine, int64_t now_ns);
@@ -74,6 +81,11 @@ void supervisor_retire(struct engine *engine, struct worker *worker, const struc
 
 int64_t blame_check_deadlines(struct engine *engine, struct worker *worker, int64_t now_ns);
 void blame_exit(struct engine *engine, struct worker *worker, int wait_status);
+
+/* Every GPU, each followed by its instances. It is two loops, so `break` does not leave it. */
+#define FOR_EACH_ENTITY(variable, engine)  \
+    FOR_EACH_GPU(variable##_whole, engine) \
+        FOR_EACH_PART(variable, variable##_whole)
 
 #define FOR_EACH_SOURCE_OF(variable, kind)                                  \
     for (enum source variable = 0; (variable) < SOURCE_COUNT; (variable)++) \

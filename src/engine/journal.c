@@ -94,13 +94,17 @@ static void describe(const struct note *note, char *text, size_t size)
                  to_seconds(note->outage_ns));
 }
 
-void journal_add_note(struct journal *journal, const struct note *note)
+void journal_add_note(struct journal *journal, const struct note *note,
+                      const struct identity *about)
 {
     char text[sizeof(journal->ring->text)];
     bool trouble = note->what == HAPPENED_FAULT || note->what == HAPPENED_MISSING;
     bool lacking = trouble && note->why->status == STATUS_UNSUPPORTED;
+    size_t length = is_instance(about)
+                        ? (size_t)snprintf(text, sizeof(text), "instance %u: ", about->instance.id)
+                        : 0;
 
-    describe(note, text, sizeof(text));
+    describe(note, text + length, sizeof(text) - length);
     write_log(journal, trouble && !lacking ? LEVEL_WARN : LEVEL_INFO, text, note);
     /* What a GPU lacks is a fact about it, not an event. */
     if (lacking || note->what == HAPPENED_MISSING)

@@ -28,7 +28,8 @@ struct journal {
 };
 
 void journal_clear(struct journal *journal);
-void journal_add_note(struct journal *journal, const struct note *note);
+void journal_add_note(struct journal *journal, const struct note *note,
+                      const struct identity *about);
 void journal_add_xid(struct journal *journal, const struct xid *xid, bool counted);
 void journal_add_control(struct journal *journal, const char *text);
 

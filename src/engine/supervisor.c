@@ -36,7 +36,7 @@ void supervisor_retire(struct engine *engine, struct worker *worker, const struc
         if (worker->kind == WORKER_NVML && why != NULL && worker->state != WORKER_RUNNING)
             discovery_take_failure(engine, why);
     }
-    FOR_EACH_GPU(gpu, engine) {
+    FOR_EACH_ENTITY(gpu, engine) {
         if (gpu->workers[worker->kind] == worker)
             release_lanes(gpu, worker->kind, why);
     }
@@ -48,16 +48,22 @@ void supervisor_retire(struct engine *engine, struct worker *worker, const struc
     engine_wake(engine);
 }
 
-void supervisor_detach(struct gpu *gpu, enum worker_kind kind)
+static void detach_lanes(struct gpu *gpu, enum worker_kind kind)
 {
     if (gpu->workers[kind] == NULL)
         return;
     FOR_EACH_SOURCE_OF(source, kind) {
-        struct request request = {.kind = REQUEST_CLOSE, .lane = lane_number(gpu->id, source)};
+        struct request request = {.kind = REQUEST_CLOSE, .lane = lane_number(gpu->slot, source)};
         if (gpu->monitor.lanes[source].phase != LANE_CLOSED)
             worker_send(gpu->workers[kind], &request);
     }
     release_lanes(gpu, kind, NULL);
+}
+
+void supervisor_detach(struct gpu *gpu, enum worker_kind kind)
+{
+    FOR_EACH_PART(part, gpu)
+        detach_lanes(part, kind);
 }
 
 void supervisor_isolate(struct gpu *gpu, enum worker_kind kind)
@@ -93,6 +99,7 @@ void supervisor_renew(struct gpu *gpu, enum source source)
 
     if (worker == NULL)
         return;
+    gpu = gpu_physical(gpu);
     if ((why == NULL || why->status != STATUS_NO_DRIVER) && serves_others_well(gpu, source))
         supervisor_isolate(gpu, kind);
     if (worker->owner == SHARED && gpu->isolated[kind])
@@ -164,9 +171,11 @@ static struct worker *place(struct gpu *gpu, enum worker_kind kind)
 void supervisor_send(struct gpu *gpu, enum source source, const struct request *request)
 {
     enum worker_kind kind = worker_kind_of(source);
+    struct gpu *physical = gpu_physical(gpu);
 
-    if (gpu->workers[kind] == NULL)
-        gpu->workers[kind] = place(gpu, kind);
+    if (physical->workers[kind] == NULL)
+        physical->workers[kind] = place(physical, kind);
+    gpu->workers[kind] = physical->workers[kind];
     worker_send(gpu->workers[kind], request);
 }
 
@@ -239,7 +248,7 @@ static bool is_needed(const struct engine *engine, const struct worker *worker, 
 {
     if (worker == engine->supervisor.shared[WORKER_NVML] && engine->discovery.wanted)
         return true;
-    FOR_EACH_GPU(gpu, engine) {
+    FOR_EACH_ENTITY(gpu, engine) {
         FOR_EACH_SOURCE_OF(source, worker->kind) {
             const struct lane *lane = &gpu->monitor.lanes[source];
             if (gpu->workers[worker->kind] == worker &&

@@ -4,29 +4,70 @@
 
 #include <stdlib.h>
 
-void watch_cover(struct watch *watch, struct gpu *gpu)
+static void drop_view(struct view **view, struct gpu *gpu)
 {
-    if (!selector_has_gpu(&watch->gpus, gpu->id))
+    if (*view == NULL)
         return;
-    watch->views[gpu->id] = view_new(&gpu->monitor.store, watch->fields, watch->count,
-                                     watch->interval_ns, clock_now_ns());
-    watch->views[gpu->id]->shown = watch->shown;
-    watch->views[gpu->id]->never_samples = watch->never_samples;
-    monitor_refresh(&gpu->monitor);
-    gpu_touch(gpu);
-}
-
-void watch_uncover(struct watch *watch, struct gpu *gpu)
-{
-    view_free(watch->views[gpu->id]);
-    watch->views[gpu->id] = NULL;
-    for (size_t i = 0; i < gpu->monitor.store.cell_count; i++) {
+    view_free(*view);
+    *view = NULL;
+    for (size_t i = 0; gpu->parent == NULL && i < gpu->monitor.store.cell_count; i++) {
         const struct cell *cell = gpu->monitor.store.cells[i];
         if (!cell_is_watched(cell))
             health_note_unwatched(gpu->health, cell->field->id);
     }
     monitor_refresh(&gpu->monitor);
     gpu_touch(gpu);
+}
+
+static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
+{
+    struct view **view = &watch->views[gpu->slot];
+
+    if (!wanted) {
+        drop_view(view, gpu);
+    } else if (*view == NULL) {
+        *view = view_new(&gpu->monitor.store, watch->fields, watch->count, watch->interval_ns,
+                         clock_now_ns());
+        (*view)->shown = watch->shown;
+        (*view)->never_samples = watch->never_samples;
+        monitor_refresh(&gpu->monitor);
+        gpu_touch(gpu);
+    }
+}
+
+/* The layout comes with the GPU's device fields, so one of those must be read. */
+static void fit_scout(struct watch *watch, struct gpu *gpu)
+{
+    const struct field *mode = field_by_id(FIELD_MIG_MODE);
+    struct view **scout = &watch->scouts[gpu->id];
+
+    if (watch->gpus.kind != 'i' && (watch->gpus.kind != 'f' || !gpu->monitor.mig.on)) {
+        drop_view(scout, gpu);
+    } else if (*scout == NULL) {
+        *scout = view_new(&gpu->monitor.store, &mode, 1, watch->interval_ns, clock_now_ns());
+        monitor_refresh(&gpu->monitor);
+        gpu_touch(gpu);
+    }
+}
+
+void watch_cover(struct watch *watch, struct gpu *gpu)
+{
+    bool wanted = selector_has_gpu(&watch->gpus, gpu->id);
+
+    for (unsigned i = 0; i < gpu->instance_count; i++) {
+        bool selected = selector_has_instance(&watch->gpus, gpu->instances[i]->entity_id);
+        fit_view(watch, gpu->instances[i], selected);
+        wanted |= selected; /* for the fields that an instance repeats */
+    }
+    fit_view(watch, gpu, wanted);
+    fit_scout(watch, gpu);
+}
+
+void watch_uncover(struct watch *watch, struct gpu *gpu)
+{
+    drop_view(&watch->views[gpu->slot], gpu);
+    if (gpu->parent == NULL)
+        drop_view(&watch->scouts[gpu->id], gpu);
 }
 
 struct watch *watch_new(struct engine *engine, const struct field *const *fields, size_t count,
@@ -52,7 +93,7 @@ void watch_free(struct watch *watch)
 {
     if (watch == NULL)
         return;
-    FOR_EACH_GPU(gpu, watch->engine)
+    FOR_EACH_ENTITY(gpu, watch->engine)
         watch_uncover(watch, gpu);
     LIST_REMOVE(watch, siblings);
     free(watch->fields);
@@ -61,24 +102,24 @@ void watch_free(struct watch *watch)
 
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu)
 {
-    return watch->views[gpu->id];
+    return watch->views[gpu->slot];
 }
 
 void watch_show_only(struct watch *watch, size_t count)
 {
     watch->shown = count;
-    for (size_t id = 0; id < MAX_GPUS; id++) {
-        if (watch->views[id] != NULL)
-            watch->views[id]->shown = count;
+    FOR_EACH_ENTITY(gpu, watch->engine) {
+        if (watch->views[gpu->slot] != NULL)
+            watch->views[gpu->slot]->shown = count;
     }
 }
 
 void watch_never_sample(struct watch *watch)
 {
     watch->never_samples = true;
-    FOR_EACH_GPU(gpu, watch->engine) {
-        if (watch->views[gpu->id] != NULL)
-            watch->views[gpu->id]->never_samples = true;
+    FOR_EACH_ENTITY(gpu, watch->engine) {
+        if (watch->views[gpu->slot] != NULL)
+            watch->views[gpu->slot]->never_samples = true;
         monitor_refresh(&gpu->monitor);
     }
 }

@@ -6,6 +6,17 @@
 
 typedef void gpu_rows(struct page *page, const struct page_gpu *gpu, struct family *family);
 
+/* Each field is accounted for once: by the instances, or by their GPU. */
+static bool answers_for(const struct page_gpu *gpu, const struct field *field)
+{
+    return field_is_per_instance(field) ? !gpu->divided : gpu->instance == NULL;
+}
+
+static const struct gpu *entity_of(const struct page_gpu *gpu)
+{
+    return gpu->instance != NULL ? gpu->instance : gpu->gpu;
+}
+
 static void missing_row(struct page *page, const struct buffer *labels, size_t row,
                         enum status status, struct family *family)
 {
@@ -18,7 +29,7 @@ static void missing_fields(struct page *page, const struct page_gpu *gpu, struct
 {
     for (size_t row = 0; row < page->input->counters->count; row++) {
         enum status status = page_reading(gpu, row).status;
-        if (status != STATUS_OK)
+        if (status != STATUS_OK && answers_for(gpu, page->input->counters->rows[row].field))
             missing_row(page, &gpu->own_labels, row, status, family);
     }
 }
@@ -40,9 +51,9 @@ static void no_source(struct page *page, struct family *family)
 static const struct lane *next_lane(struct page *page, const struct page_gpu *gpu, int *source)
 {
     while (++*source <= SOURCE_PM) {
-        if (gpu->gpu->monitor.lanes[*source].in_use) {
+        if (entity_of(gpu)->monitor.lanes[*source].in_use) {
             labels_add(page_scratch(page), "source", source_name((enum source) * source));
-            return &gpu->gpu->monitor.lanes[*source];
+            return &entity_of(gpu)->monitor.lanes[*source];
         }
     }
     return NULL;
@@ -52,7 +63,7 @@ static void sources_up(struct page *page, const struct page_gpu *gpu, struct fam
 {
     for (int source = -1; next_lane(page, gpu, &source) != NULL;)
         family_row(family, &gpu->own_labels, &page->scratch, "%d",
-                   gpu_source_is_up(gpu->gpu, (enum source)source));
+                   gpu_source_is_up(entity_of(gpu), (enum source)source));
 }
 
 static void restarts(struct page *page, const struct page_gpu *gpu, struct family *family)
@@ -98,6 +109,15 @@ static void recovery_action(struct page *page, const struct page_gpu *gpu, struc
         family_row(family, &gpu->own_labels, NULL, "%" PRId64, reading->value.integer);
 }
 
+static void power(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    const struct view_entry *entry = view_find(gpu->view, FIELD_POWER);
+
+    (void)page;
+    if (entry != NULL && entry->reading.status == STATUS_OK)
+        family_row(family, &gpu->own_labels, NULL, "%f", entry->reading.value.real);
+}
+
 static void xid_totals(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
     const struct xid_tally *tallies;
@@ -121,10 +141,13 @@ static void xid_time(struct page *page, const struct page_gpu *gpu, struct famil
 static void unit_seconds(struct page *page, const struct page_gpu *gpu, struct family *family,
                          bool active)
 {
+    const struct view *view = gpu->instance != NULL ? gpu->instance_view : gpu->view;
+
     for (size_t row = 0; row < page->input->counters->count; row++) {
-        const struct cell *cell = gpu->view->entries[row].cell;
+        const struct cell *cell = view->entries[row].cell;
         bool is_ratio = cell->field->limit == 1;
-        if (cell->field->unit == NULL || cell->totals.seconds == 0 || (active && !is_ratio))
+        if (cell->field->unit == NULL || cell->totals.seconds == 0 || (active && !is_ratio) ||
+            !answers_for(gpu, cell->field))
             continue;
         labels_add(page_scratch(page), "unit", cell->field->unit);
         family_row(family, &gpu->own_labels, &page->scratch, "%f",
@@ -142,31 +165,42 @@ static void profiled_seconds(struct page *page, const struct page_gpu *gpu, stru
     unit_seconds(page, gpu, family, false);
 }
 
+enum scope {
+    PHYSICAL,
+    INSTANCES_TOO,
+};
+
 static const struct {
     const char *name, *type, *help;
+    enum scope scope;
     gpu_rows *rows;
     void (*rows_without_driver)(struct page *page, struct family *family);
 } gpu_families[] = {
     {"warpgauge_field_missing", "gauge",
-     "1 for a configured field that has no value now, with why.", missing_fields, missing_driver},
-    {"warpgauge_source_up", "gauge", "Whether the source is giving valid readings.", sources_up,
-     no_source},
+     "1 for a configured field that has no value now, with why.", INSTANCES_TOO, missing_fields,
+     missing_driver},
+    {"warpgauge_source_up", "gauge", "Whether the source is giving valid readings.", INSTANCES_TOO,
+     sources_up, no_source},
     {"warpgauge_source_restarts_total", "counter", "Times that the source was started afresh.",
-     restarts, NULL},
+     INSTANCES_TOO, restarts, NULL},
     {"warpgauge_source_implausible_total", "counter", "Impossible values that were dropped.",
-     dropped, NULL},
+     INSTANCES_TOO, dropped, NULL},
     {"warpgauge_source_last_success_timestamp_seconds", "gauge",
-     "When the source last gave a valid reading.", last_success, NULL},
-    {"warpgauge_gpu_health", "gauge", "0 well, 1 warning, 2 failed or lost.", health, NULL},
+     "When the source last gave a valid reading.", INSTANCES_TOO, last_success, NULL},
+    {"warpgauge_gpu_health", "gauge", "0 well, 1 warning, 2 failed or lost.", PHYSICAL, health,
+     NULL},
     {"warpgauge_gpu_recovery_action", "gauge",
      "What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peers, 4 drain and reset.",
-     recovery_action, NULL},
-    {"warpgauge_xid_total", "counter", "Xids, each counted once.", xid_totals, NULL},
-    {"warpgauge_xid_last_timestamp_seconds", "gauge", "When the latest Xid came.", xid_time, NULL},
+     PHYSICAL, recovery_action, NULL},
+    {"warpgauge_gpu_power_watts", "gauge", "Power drawn, once for each physical GPU.", PHYSICAL,
+     power, NULL},
+    {"warpgauge_xid_total", "counter", "Xids, each counted once.", PHYSICAL, xid_totals, NULL},
+    {"warpgauge_xid_last_timestamp_seconds", "gauge", "When the latest Xid came.", PHYSICAL,
+     xid_time, NULL},
     {"warpgauge_active_seconds_total", "counter", "Busy time within the validly measured time.",
-     active_seconds, NULL},
-    {"warpgauge_profiled_seconds_total", "counter", "Validly measured time.", profiled_seconds,
-     NULL},
+     INSTANCES_TOO, active_seconds, NULL},
+    {"warpgauge_profiled_seconds_total", "counter", "Validly measured time.", INSTANCES_TOO,
+     profiled_seconds, NULL},
 };
 
 static void node_gauge(struct page *page, const char *name, const char *help, size_t value)
@@ -178,17 +212,20 @@ static void node_gauge(struct page *page, const char *name, const char *help, si
 
 static void render_node(struct page *page)
 {
-    size_t working = 0;
+    size_t expected = 0, working = 0;
 
-    for (size_t i = 0; i < page->gpu_count; i++)
-        working += gpu_source_is_up(page->gpus[i].gpu, SOURCE_NVML);
+    FOR_EACH_GPU(gpu, page->input->engine) {
+        bool selected = watch_view(page->input->watch, gpu) != NULL;
+        expected += selected;
+        working += selected && gpu_source_is_up(gpu, SOURCE_NVML);
+    }
     labels_add(page_scratch(page), "version", WARPGAUGE_VERSION);
     node_gauge(page, "warpgauge_build_info", "Always 1.", 1);
     node_gauge(page, "warpgauge_simulated",
                "1 if the data is simulated or open to injected faults.",
                engine_settings(page->input->engine)->simulated);
     node_gauge(page, "warpgauge_gpus_expected", "Selected GPUs that the driver has ever listed.",
-               page->gpu_count);
+               expected);
     node_gauge(page, "warpgauge_gpus_working", "Those of them that answer now.", working);
     node_gauge(page, "warpgauge_config_last_reload_successful",
                "0 while an older counters file is in use because the newest has a mistake.",
@@ -202,8 +239,12 @@ void render_own_metrics(struct page *page)
     for (size_t i = 0; i < ARRAY_LEN(gpu_families); i++) {
         struct family family = {page->text, gpu_families[i].name, gpu_families[i].type,
                                 gpu_families[i].help, false};
-        for (size_t gpu = 0; gpu < page->gpu_count; gpu++)
-            gpu_families[i].rows(page, &page->gpus[gpu], &family);
+        for (size_t gpu = 0; gpu < page->divided_count; gpu++)
+            gpu_families[i].rows(page, &page->divided[gpu], &family);
+        for (size_t gpu = 0; gpu < page->gpu_count; gpu++) {
+            if (page->gpus[gpu].instance == NULL || gpu_families[i].scope == INSTANCES_TOO)
+                gpu_families[i].rows(page, &page->gpus[gpu], &family);
+        }
         if (no_driver && gpu_families[i].rows_without_driver != NULL)
             gpu_families[i].rows_without_driver(page, &family);
     }

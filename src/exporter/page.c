@@ -51,6 +51,8 @@ struct reading page_reading(const struct page_gpu *gpu, size_t row)
     const struct field *field = entry->cell->field;
     uint32_t links_up = gpu->gpu->monitor.identity.links_up;
 
+    if (gpu->instance != NULL && field_is_per_instance(field))
+        return gpu->instance_view->entries[row].reading;
     if (field->links == 0)
         return gpu_read(gpu->gpu, entry);
     if (!monitor_is_identified(&gpu->gpu->monitor)) /* its links are not known yet */
@@ -93,10 +95,11 @@ static void model_name(const struct page *page, const struct gpu *gpu, char *out
     *end = '\0';
 }
 
-static void add_place(const struct page *page, const struct gpu *gpu, bool for_link,
+static void add_place(const struct page *page, const struct page_gpu *owner, bool for_link,
                       struct buffer *labels)
 {
     const struct serve_options *options = page->input->options;
+    const struct gpu *gpu = owner->gpu;
     const struct identity *identity = &gpu->monitor.identity;
     char device[24], model[VALUE_TEXT_SIZE];
 
@@ -111,6 +114,10 @@ static void add_place(const struct page *page, const struct gpu *gpu, bool for_l
     labels_add(labels, "pci_bus_id", identity->bus_id);
     labels_add(labels, "device", device);
     labels_add(labels, for_link ? "model_name" : "modelName", model);
+    if (owner->instance != NULL) {
+        labels_add(labels, "GPU_I_PROFILE", owner->instance->monitor.identity.instance.profile);
+        labels_add_number(labels, "GPU_I_ID", owner->instance_id);
+    }
     if (!options->no_hostname)
         labels_add(labels, for_link ? "hostname" : options->hostname_label, options->hostname);
 }
@@ -143,17 +150,51 @@ static void add_label_fields(const struct page *page, struct page_gpu *gpu)
     }
 }
 
-static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu)
+static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu,
+                        const struct gpu *instance)
 {
     out->gpu = gpu;
     out->instance_id = -1;
+    if (instance != NULL) {
+        out->instance = instance;
+        out->instance_view = watch_view(page->input->watch, instance);
+        out->instance_id = (int)instance->monitor.identity.instance.id;
+        out->instance_uuid = instance->monitor.identity.instance.uuid;
+    }
     out->view = watch_view(page->input->watch, gpu);
-    add_place(page, gpu, false, &out->labels);
+    add_place(page, out, false, &out->labels);
     out->place_length = out->labels.length;
     add_label_fields(page, out);
     labels_add_number(&out->own_labels, "gpu", gpu->id);
     labels_add(&out->own_labels, "UUID", gpu->monitor.identity.uuid);
+    if (instance != NULL)
+        labels_add_number(&out->own_labels, "GPU_I_ID", out->instance_id);
     health_evaluate(gpu->health, page->now_ns, &out->health);
+}
+
+static void prepare_owners(struct page *page, const struct gpu *gpu)
+{
+    size_t before = page->gpu_count;
+
+    for (unsigned i = 0; i < gpu->instance_count; i++) {
+        if (watch_view(page->input->watch, gpu->instances[i]) != NULL)
+            prepare_gpu(page, &page->gpus[page->gpu_count++], gpu, gpu->instances[i]);
+    }
+    bool divided = page->gpu_count > before;
+    struct page_gpu *out =
+        divided ? &page->divided[page->divided_count++] : &page->gpus[page->gpu_count++];
+    prepare_gpu(page, out, gpu, NULL);
+    out->divided = divided;
+}
+
+static void free_owners(struct page_gpu *owners, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_free(&owners[i].labels);
+        buffer_free(&owners[i].own_labels);
+        holders_free(&owners[i].holders);
+    }
+    free(owners);
 }
 
 static void render_links(struct page *page, const struct page_gpu *gpu, const struct field *field,
@@ -164,7 +205,7 @@ static void render_links(struct page *page, const struct page_gpu *gpu, const st
         if ((gpu->gpu->monitor.identity.links_up >> link & 1) == 0 || reading.status != STATUS_OK)
             continue;
         labels_add_number(page_scratch(page), "nvlink", link + 1);
-        add_place(page, gpu->gpu, true, &page->scratch);
+        add_place(page, gpu, true, &page->scratch);
         family_row(family, &page->scratch, NULL, "%.0f", reading.value.real);
     }
 }
@@ -178,7 +219,8 @@ static void render_counter(struct page *page, size_t row)
         struct reading reading = page_reading(gpu, row);
         char value[64];
         if (counter->field->links > 0) {
-            render_links(page, gpu, counter->field, &family);
+            if (gpu->instance == NULL)
+                render_links(page, gpu, counter->field, &family);
         } else if (reading.status != STATUS_OK || !monitor_is_identified(&gpu->gpu->monitor)) {
             continue;
         } else if (counter->field->kind == KIND_DERIVED) {
@@ -188,19 +230,24 @@ static void render_counter(struct page *page, size_t row)
             device_field_rows(page, gpu, &family, counter->field, value);
         }
     }
+    for (size_t i = 0; i < page->divided_count; i++)
+        render_links(page, &page->divided[i], counter->field, &family);
 }
 
 void page_render(const struct page_input *input, struct buffer *text)
 {
     struct page page = {.input = input, .text = text, .now_ns = clock_now_ns()};
-    size_t count = 0;
+    size_t count = 0, with_instances = 0;
 
-    FOR_EACH_GPU(gpu, input->engine)
-        count++;
+    FOR_EACH_GPU(gpu, input->engine) {
+        count += 1 + gpu->instance_count;
+        with_instances += gpu->instance_count > 0;
+    }
+    page.divided = xcalloc(with_instances, sizeof(*page.divided));
     page.gpus = xcalloc(count, sizeof(*page.gpus));
     FOR_EACH_GPU(gpu, input->engine) {
         if (watch_view(input->watch, gpu) != NULL)
-            prepare_gpu(&page, &page.gpus[page.gpu_count++], gpu);
+            prepare_owners(&page, gpu);
     }
     holders_find(&page);
     for (size_t row = 0; row < input->counters->count; row++) {
@@ -209,11 +256,7 @@ void page_render(const struct page_input *input, struct buffer *text)
     }
     render_own_metrics(&page);
     render_workload_metrics(&page);
-    for (size_t i = 0; i < page.gpu_count; i++) {
-        buffer_free(&page.gpus[i].labels);
-        buffer_free(&page.gpus[i].own_labels);
-        holders_free(&page.gpus[i].holders);
-    }
+    free_owners(page.gpus, page.gpu_count);
+    free_owners(page.divided, page.divided_count);
     buffer_free(&page.scratch);
-    free(page.gpus);
 }

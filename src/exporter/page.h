@@ -24,10 +24,13 @@ struct page_input {
 struct page_gpu {
     const struct gpu *gpu; /* always the physical one, as is the view */
     const struct view *view;
-    int instance_id;           /* GPU_I_ID; -1 for a whole GPU */
-    const char *instance_uuid; /* "MIG-..."; NULL for a whole GPU */
-    struct buffer labels;      /* for DCGM_*, label-type fields included */
-    struct buffer own_labels;  /* for warpgauge_* */
+    int instance_id;            /* GPU_I_ID; -1 for a whole GPU */
+    const char *instance_uuid;  /* "MIG-..."; NULL for a whole GPU */
+    const struct gpu *instance; /* NULL for a whole GPU, as is its view */
+    const struct view *instance_view;
+    bool divided;             /* a GPU whose rows are its instances' */
+    struct buffer labels;     /* for DCGM_*, label-type fields included */
+    struct buffer own_labels; /* for warpgauge_* */
     struct health_report health;
     size_t place_length; /* of the labels that come before label-type fields */
     struct holders holders;
@@ -37,6 +40,8 @@ struct page {
     const struct page_input *input;
     struct page_gpu *gpus;
     size_t gpu_count;
+    struct page_gpu *divided; /* the GPUs of the instances among them */
+    size_t divided_count;
     struct buffer *text;
     struct buffer scratch; /* for one row's further labels */
     int64_t now_ns;

@@ -88,6 +88,9 @@ const struct field *field_by_id(unsigned id); /* NULL if there is none */
  */
 const struct field *field_of_link(const struct field *field, unsigned link);
 
+/* Whether each MIG instance has a value of its own, rather than its GPU's. */
+bool field_is_per_instance(const struct field *field);
+
 enum {
     FIELD_NAME_SIZE = 160
 };

@@ -54,7 +54,7 @@ static void on_engine_change(void *context)
 static struct selector select_gpus(const struct uuid_watch *watch)
 {
     _Static_assert(MAX_GPUS <= 2 * SELECTOR_MAX_RANGES, "every other GPU must fit a selector");
-    struct selector chosen = {.kind = 'i'}; /* no whole GPU */
+    struct selector chosen = {0};
 
     FOR_EACH_GPU(gpu, watch->engine) {
         if (!wants(watch, gpu))

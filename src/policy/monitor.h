@@ -1,6 +1,6 @@
 /*
- * Everything that is decided about one GPU: what to ask which source and when, what to believe,
- * and how to recover. It takes replies and a clock and returns actions; it does no I/O.
+ * Everything that is decided about one GPU or MIG instance: what to ask which source and when, what
+ * to believe, and how to recover. It takes replies and a clock and returns actions; it does no I/O.
  */
 #pragma once
 
@@ -78,12 +78,20 @@ struct monitor_settings {
     size_t buffer_cap_bytes;
 };
 
+struct mig_state {
+    bool on;             /* the GPU is in MIG mode, so it has no utilisation */
+    bool link_has_moved; /* its PCIe counters, the one sign of life, work in this mode */
+    bool layout_is_due;  /* a GPU's is to be read at once */
+    const struct reason *gpu_failure; /* for an instance, that of its GPU's device lane */
+};
+
 struct monitor {
     struct monitor_settings settings;
     struct identity identity; /* the UUID is empty until the GPU has answered */
     struct store store;
     struct lane lanes[SOURCE_COUNT];
     struct pm_state pm;
+    struct mig_state mig;
     enum hold hold;
     int64_t alert_until_ns;
     /* Told of each change of state, never of a repeat. */
@@ -95,7 +103,8 @@ void monitor_init(struct monitor *monitor, const struct monitor_settings *settin
                   unsigned nvml_index, int64_t epoch_ns);
 void monitor_clear(struct monitor *monitor);
 
-/* Call after changing the settings or the hold, or adding or freeing a view of the store. */
+/* Call after changing the settings, the hold or the MIG state, or adding or freeing a view of the
+ * store. */
 void monitor_refresh(struct monitor *monitor);
 
 enum action {

@@ -205,9 +205,15 @@ static void judge_window(struct monitor *monitor, enum source source,
                          const struct evidence *evidence, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
+    struct evidence counted = *evidence;
 
+    /* With no utilisation to go by, flat is idle unless the link is known never to rest. */
+    if (monitor->mig.on) {
+        monitor->mig.link_has_moved |= evidence->link_bytes_per_s > 0;
+        counted.flat &= monitor->mig.link_has_moved;
+    }
     switch (
-        liveness_judge(&lane->liveness, evidence, recent_utilisation(monitor, now_ns), now_ns)) {
+        liveness_judge(&lane->liveness, &counted, recent_utilisation(monitor, now_ns), now_ns)) {
     case VERDICT_BELIEVE:
         for (size_t i = 0; i < monitor->store.cell_count; i++) {
             struct cell *cell = monitor->store.cells[i];
@@ -216,7 +222,7 @@ static void judge_window(struct monitor *monitor, enum source source,
         }
         if (count_outcomes(monitor, source).valid > 0) /* a first decode may bring only evidence */
             succeed(monitor, source, now_ns);
-        if (evidence->flat) /* no proof of health: if it stalls again, try something stronger */
+        if (counted.flat) /* no proof of health: if it stalls again, try something stronger */
             lane->recovery.well = false;
         rebuild_for_blemish(monitor, source, now_ns);
         break;

@@ -52,6 +52,10 @@ static const struct reason *route_profiling(const struct monitor *monitor, struc
     if (!settings->use_pm && (by_name || !settings->use_gpm))
         return switched_off("--profiling-source leaves no source for it");
     bool prefers_gpm = settings->use_gpm && (!settings->use_pm || !gpm_refuses);
+    if (!prefers_gpm && can_sample && monitor->mig.on)
+        return reason_of(STATUS_UNSUPPORTED,
+                         "only counter sampling (pm) can measure it here, and that cannot serve a "
+                         "MIG instance or a GPU in MIG mode");
     if (!prefers_gpm && (can_sample || !monitor_is_identified(monitor)))
         cell->source = SOURCE_PM;
     else if (prefers_gpm || cell->gpm_lacks_it)
@@ -65,6 +69,10 @@ static const struct reason *route(const struct monitor *monitor, struct cell *ce
 {
     const struct field *field = cell->field;
 
+    if (is_instance(&monitor->identity) && !field_is_per_instance(field)) {
+        cell->source = SOURCE_COUNT; /* its GPU's monitor has it */
+        return NULL;
+    }
     if (field->kind == KIND_MEAN || field->kind == KIND_CUMULATIVE)
         return route_profiling(monitor, cell);
     cell->source = SOURCE_NVML;
@@ -83,6 +91,8 @@ static const struct reason *barrier(const struct monitor *monitor, enum source s
 
     if (monitor->hold == HOLD_RELEASED)
         return reason_of(STATUS_RELEASED, "the GPU has been released for maintenance");
+    if (monitor->mig.gpu_failure != NULL)
+        return monitor->mig.gpu_failure;
     if (source == SOURCE_NVML)
         return NULL;
     if (device != NULL && (device->status == STATUS_GPU_LOST ||
@@ -163,7 +173,8 @@ void monitor_refresh(struct monitor *monitor)
 {
     struct lane *lanes = monitor->lanes;
 
-    lanes[SOURCE_NVML].in_use = lanes[SOURCE_EVENTS].in_use = true;
+    lanes[SOURCE_NVML].in_use = true;
+    lanes[SOURCE_EVENTS].in_use = !is_instance(&monitor->identity);
     lanes[SOURCE_GPM].in_use = lanes[SOURCE_PM].in_use = false;
     for (size_t i = 0; i < monitor->store.cell_count; i++) {
         struct cell *cell = monitor->store.cells[i];

@@ -173,7 +173,8 @@ static int64_t lane_due_ns(const struct monitor *monitor, enum source source)
         return lane->needs_new_worker ? 0 : lane->wanted ? lane->open_at_ns : NEVER;
     if (!lane->wanted || lane->must_close || is_outdated(monitor, source))
         return 0;
-    if (source != SOURCE_PM && has_due_cell(monitor, source))
+    if ((source != SOURCE_PM && has_due_cell(monitor, source)) ||
+        (source == SOURCE_NVML && monitor->mig.layout_is_due))
         return lane->not_before_ns;
     return max_i64(lane->collect_at_ns, lane->not_before_ns);
 }
@@ -218,6 +219,10 @@ static void ask_to_collect(struct monitor *monitor, enum source source, int64_t 
     request->kind = REQUEST_COLLECT;
     request->closer_look = monitor->lanes[source].liveness.doubting;
     list_fields(monitor, source, request);
+    if (source == SOURCE_NVML) {
+        request->read_layout = monitor->mig.layout_is_due;
+        monitor->mig.layout_is_due = false;
+    }
     if (source == SOURCE_GPM || source == SOURCE_PM)
         want_utilisation(monitor);
     if (source == SOURCE_PM && pm->set_count > 1 && now_ns >= pm->turn_ends_ns) {

@@ -36,6 +36,8 @@ struct remedy recovery_decide(struct recovery *recovery, enum status status, int
     switch (status) {
     case STATUS_UNSUPPORTED: /* it can change, as when MIG is turned off */
         return (struct remedy){false, backoff_ns(failures, 60 * SECOND, 600 * SECOND), failures};
+    case STATUS_PENDING: /* a MIG instance has gone, which no new worker would cure */
+        return (struct remedy){false, backoff_ns(failures, 250 * MS, 4 * SECOND), failures};
     case STATUS_BUSY:
         return (struct remedy){false, backoff_ns(failures, 500 * MS, 3 * SECOND), failures};
     case STATUS_NO_PERMISSION:

@@ -32,18 +32,34 @@ static bool sanitize_reason(struct reason *why)
     return (unsigned)why->status < STATUS_COUNT && (unsigned)why->layer < LAYER_COUNT;
 }
 
+static bool sanitize_layout(struct layout *layout)
+{
+    if (layout->count > MAX_INSTANCES)
+        return false;
+    for (size_t i = 0; i < layout->count; i++) {
+        TAME(layout->instances[i].uuid);
+        TAME(layout->instances[i].profile);
+        if (layout->instances[i].uuid[0] == '\0')
+            return false;
+    }
+    return true;
+}
+
 bool reply_sanitize(struct reply *reply, size_t size)
 {
     if (size < offsetof(struct reply, measurements) || reply->count > REPLY_MAX_MEASUREMENTS ||
         size != reply_size(reply) || (unsigned)reply->kind > REPLY_DONE ||
         reply->lane >= LANE_COUNT || reply->xid_count > REPLY_MAX_XIDS ||
-        reply->processes.count > MAX_LISTED_PROCESSES || !sanitize_reason(&reply->why))
+        reply->processes.count > MAX_LISTED_PROCESSES || !sanitize_reason(&reply->why) ||
+        !sanitize_layout(&reply->layout))
         return false;
     TAME(reply->library);
     TAME(reply->chip);
     TAME(reply->gpu.uuid);
     TAME(reply->gpu.name);
     TAME(reply->gpu.bus_id);
+    TAME(reply->gpu.instance.uuid);
+    TAME(reply->gpu.instance.profile);
     for (size_t i = 0; i < reply->processes.count; i++) {
         TAME(reply->processes.items[i].name);
         TAME(reply->processes.items[i].pod_uid);

@@ -7,13 +7,15 @@
 
 enum {
     MAX_GPUS = 128,
+    MAX_INSTANCES = 8, /* on one GPU */
+    MAX_ENTITIES = MAX_GPUS * (1 + MAX_INSTANCES),
     REQUEST_MAX_FIELDS = 768,
     REPLY_MAX_MEASUREMENTS = 48,
     REPLY_MAX_XIDS = 256,
     XID_WAIT_MS = 10000,
 };
 
-/* One source on one GPU is a lane, served by a thread of its own. */
+/* One source on one entity, a GPU or a MIG instance, is a lane, served by a thread of its own. */
 enum source {
     SOURCE_NVML,
     SOURCE_GPM,
@@ -30,7 +32,7 @@ enum worker_kind {
 
 /* A worker's traces: one for each lane, then one for its initialisation. */
 enum {
-    LANE_COUNT = MAX_GPUS * SOURCE_COUNT,
+    LANE_COUNT = MAX_ENTITIES * SOURCE_COUNT,
     START_TRACE = LANE_COUNT,
     TRACE_COUNT,
 };
@@ -53,17 +55,36 @@ static inline enum worker_kind worker_kind_of(enum source source)
     return source == SOURCE_PM ? WORKER_PM : WORKER_NVML;
 }
 
-static inline unsigned lane_number(unsigned gpu, enum source source)
+static inline unsigned lane_number(unsigned slot, enum source source)
 {
-    return gpu * SOURCE_COUNT + source;
+    return slot * SOURCE_COUNT + source;
 }
+
+/* A MIG GPU instance. */
+struct instance {
+    unsigned id;
+    char uuid[64]; /* of its first MIG device */
+    char profile[28];
+};
+
+struct layout {
+    bool known, mig_on;
+    unsigned capacity, count;
+    struct instance instances[MAX_INSTANCES]; /* in the order in which DCGM numbers them */
+};
 
 struct identity {
     char uuid[VALUE_TEXT_SIZE], name[VALUE_TEXT_SIZE], bus_id[32];
     unsigned index;        /* NVML's, which can change when the driver is reloaded */
     unsigned architecture; /* NVML's; UINT_MAX if it does not say */
     uint32_t links_up;
+    struct instance instance; /* zeroed for the GPU as a whole */
 };
+
+static inline bool is_instance(const struct identity *identity)
+{
+    return identity->instance.uuid[0] != '\0';
+}
 
 struct pm_options {
     int64_t decode_every_ns;
@@ -92,6 +113,7 @@ struct request {
     struct pm_options pm;
     bool rotate;      /* pm: move on to the next set afterwards */
     bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
+    bool read_layout; /* nvml: however recently it was read */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */
     char catalog_name[FIELD_NAME_SIZE];
     size_t field_count;
@@ -121,6 +143,7 @@ struct reply {
     unsigned gpu_count;            /* started */
     char library[VALUE_TEXT_SIZE]; /* started: the driver's version, or CUPTI's path */
     struct identity gpu;           /* nvml, opened */
+    struct layout layout;          /* nvml, for a whole GPU */
     char chip[16];                 /* pm, opened */
     unsigned set_count;            /* pm */
     bool overflow;                 /* pm */

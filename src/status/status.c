@@ -81,9 +81,11 @@ static json_t *fields_json(const struct gpu *gpu, const struct view *view)
 
     for (size_t i = 0; view != NULL && i < view->shown; i++) {
         const struct view_entry *entry = &view->entries[i];
+        const struct field *field = entry->cell->field;
+        if (field == &processes_field || (gpu->parent != NULL && !field_is_per_instance(field)))
+            continue;
         struct reading reading = gpu_read(gpu, entry);
-        if (entry->cell->field != &processes_field)
-            json_array_append_new(fields, status_field_json(gpu, entry->cell->field, &reading));
+        json_array_append_new(fields, status_field_json(gpu, field, &reading));
     }
     return fields;
 }
@@ -218,6 +220,24 @@ static json_t *gpu_json(const struct gpu *gpu, const struct view *view)
                      fields_json(gpu, view), "xids", xids_json(gpu), "events", events_json(gpu));
 }
 
+static json_t *instances_json(const struct gpu *gpu, const struct watch *watch)
+{
+    json_t *instances = json_array();
+
+    for (unsigned i = 0; i < gpu->instance_count; i++) {
+        const struct gpu *instance = gpu->instances[i];
+        const struct instance *facts = &instance->monitor.identity.instance;
+        const struct view *view = watch != NULL ? watch_view(watch, instance) : NULL;
+        json_array_append_new(instances,
+                              json_pack("{sI sI so so so so}", "instance", (json_int_t)facts->id,
+                                        "entity", (json_int_t)instance->entity_id, "profile",
+                                        json_text(facts->profile), "uuid", json_text(facts->uuid),
+                                        "sources", sources_json(instance), "fields",
+                                        fields_json(instance, view)));
+    }
+    return instances;
+}
+
 static json_t *driver_json(const struct engine *engine)
 {
     const struct driver_state *driver = engine_driver(engine);
@@ -260,6 +280,7 @@ json_t *status_json(const struct engine *engine, const struct watch *watch)
         json_t *processes = processes_json(gpu, view);
         if (processes != NULL)
             json_object_set_new(json, "processes", processes);
+        json_object_set_new(json, "instances", instances_json(gpu, watch));
         json_array_append_new(gpus, json);
     }
     return json_pack("{si ss sb so so? so so so}", "version", STATUS_FORMAT, "warpgauge",

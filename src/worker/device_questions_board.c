@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     AFFINITY_WORDS = 4
@@ -133,10 +134,11 @@ int ask_mig_capacity(struct question in, struct device_answer *answer)
 int ask_visible_name(struct question in, struct device_answer *answer)
 {
     char uuid[NVML_TEXT_SIZE] = "";
-    int result = ask_mig_mode(in, answer);
+    int result = NVML(nvmlDeviceGetUUID, (in.device, uuid, sizeof(uuid)));
 
-    if (result == NVML_OK)
-        result = NVML(nvmlDeviceGetUUID, (in.device, uuid, sizeof(uuid)));
+    answer->parts[0] = 0;
+    if (result == NVML_OK && strncmp(uuid, "MIG-", 4) != 0)
+        result = ask_mig_mode(in, answer);
     snprintf(answer->texts[0], VALUE_TEXT_SIZE, "%s%.80s", answer->parts[0] ? "MIG-" : "", uuid);
     return result;
 }

@@ -1,6 +1,7 @@
 /* Profiling through NVML's GPM: the mean between two samples, then a short look for signs of life.
  */
 #include "base/clock.h"
+#include "worker/mig.h"
 #include "worker/source.h"
 
 #include <math.h>
@@ -13,11 +14,16 @@ enum {
     START,
     END,
     PROBE,
+    GPU_START, /* for an instance, a look at its GPU */
+    GPU_END,
     SAMPLE_COUNT
 };
 
 struct gpm_lane {
     struct nvml_device *device;
+    struct nvml_device *mig_device; /* NULL for a whole GPU */
+    unsigned instance_id;
+    bool has_seen_link_move;
     struct nvml_gpm_sample *samples[SAMPLE_COUNT];
     int64_t taken_ns[SAMPLE_COUNT];
     struct nvml_gpm_query query;
@@ -25,9 +31,13 @@ struct gpm_lane {
 
 static enum status take_sample(struct gpm_lane *lane, int which, struct reason *why)
 {
-    if (which != START)
+    bool of_instance = lane->mig_device != NULL && which < GPU_START;
+    struct nvml_gpm_sample *sample = lane->samples[which];
+
+    if (which != START && which != GPU_START)
         clock_sleep_ns(lane->taken_ns[which - 1] + SHORTEST_WINDOW_NS - clock_now_ns());
-    int result = NVML(nvmlGpmSampleGet, (lane->device, lane->samples[which]));
+    int result = of_instance ? NVML(nvmlGpmMigSampleGet, (lane->device, lane->instance_id, sample))
+                             : NVML(nvmlGpmSampleGet, (lane->device, sample));
     lane->taken_ns[which] = clock_now_ns();
     return nvml_check(result, why);
 }
@@ -77,10 +87,18 @@ static void *open_lane(const struct request *request, struct reply *reply)
     struct gpm_lane *lane = xcalloc(1, sizeof(*lane));
     enum status status = STATUS_OK;
     lane->device = device;
-    for (int i = 0; i < SAMPLE_COUNT && status == STATUS_OK; i++)
+    if (is_instance(&request->gpu)) {
+        lane->instance_id = request->gpu.instance.id;
+        lane->mig_device = mig_find_device(device, &request->gpu.instance, &reply->why);
+        status = lane->mig_device != NULL ? STATUS_OK : reply->why.status;
+    }
+    for (int i = 0;
+         i < (lane->mig_device != NULL ? SAMPLE_COUNT : GPU_START) && status == STATUS_OK; i++)
         status = nvml_check(NVML(nvmlGpmSampleAlloc, (&lane->samples[i])), &reply->why);
     if (status == STATUS_OK && take_sample(lane, START, &reply->why) == STATUS_OK)
         return lane;
+    if (lane->mig_device != NULL)
+        mig_is_gone(lane->mig_device, &request->gpu.instance, &reply->why);
     close_lane(lane);
     return NULL;
 }
@@ -149,15 +167,50 @@ static enum status probe(struct gpm_lane *lane, bool closer_look, struct evidenc
     return STATUS_OK;
 }
 
+/* An idle instance is exactly flat, and has no link counters. Its GPU's must vouch for it. */
+static enum status consult_gpu(struct gpm_lane *lane, struct evidence *evidence, struct reason *why)
+{
+    struct reason refusal;
+
+    if (!evidence->flat && lane->has_seen_link_move)
+        return STATUS_OK;
+    lane->query.count = 0;
+    ask_for(&lane->query, NVML_GPM_PCIE_TX);
+    ask_for(&lane->query, NVML_GPM_PCIE_RX);
+    if (take_sample(lane, GPU_START, &refusal) != STATUS_OK ||
+        take_sample(lane, GPU_END, &refusal) != STATUS_OK ||
+        run_query(lane, GPU_END, &refusal) != STATUS_OK) {
+        if (refusal.status == STATUS_UNSUPPORTED || refusal.status == STATUS_NO_PERMISSION)
+            return STATUS_OK;
+        *why = refusal;
+        return why->status;
+    }
+    for (size_t i = 0; i < lane->query.count; i++) {
+        const struct nvml_gpm_metric *metric = &lane->query.metrics[i];
+        if (metric->result != NVML_OK || !(metric->value > 0))
+            continue;
+        evidence->link_bytes_per_s += metric->value * (double)MIB;
+        evidence->flat = false;
+        lane->has_seen_link_move = true;
+    }
+    return STATUS_OK;
+}
+
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
     struct gpm_lane *lane = state;
     struct nvml_gpm_sample *spent = lane->samples[START];
+    bool measured =
+        take_sample(lane, END, &reply->why) == STATUS_OK &&
+        read_window(lane, measurements, request->field_count, &reply->why) == STATUS_OK &&
+        probe(lane, request->closer_look, &reply->evidence, &reply->why) == STATUS_OK;
 
-    if (take_sample(lane, END, &reply->why) != STATUS_OK ||
-        read_window(lane, measurements, request->field_count, &reply->why) != STATUS_OK ||
-        probe(lane, request->closer_look, &reply->evidence, &reply->why) != STATUS_OK)
+    if (lane->mig_device != NULL &&
+        (mig_is_gone(lane->mig_device, &request->gpu.instance, &reply->why) ||
+         (measured && consult_gpu(lane, &reply->evidence, &reply->why) != STATUS_OK)))
+        return reply->why.status;
+    if (!measured)
         return reply->why.status;
     lane->samples[START] = lane->samples[END];
     lane->taken_ns[START] = lane->taken_ns[END];

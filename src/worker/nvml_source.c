@@ -1,14 +1,20 @@
 /* Device fields, and who the GPU is. */
+#include "base/clock.h"
 #include "worker/device_fields.h"
+#include "worker/mig.h"
 #include "worker/process_list.h"
 #include "worker/source.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
+#define LAYOUT_LIFETIME_NS (500 * MS)
+
 struct nvml_lane {
     struct nvml_device *device;
     struct device_reader *reader;
+    bool mig_on;
+    int64_t layout_due_ns;
 };
 
 /* After an error the link is kept, so that its fields give a value or their own reason. */
@@ -44,15 +50,37 @@ static enum status identify(struct nvml_device *device, struct identity *gpu, st
     return STATUS_OK;
 }
 
+static void follow_layout(struct nvml_lane *lane, struct layout *layout)
+{
+    int result = mig_read_layout(lane->device, layout);
+    bool lacks_mig = layout->known && result == NVML_NOT_SUPPORTED;
+
+    lane->layout_due_ns = lacks_mig ? NEVER : clock_now_ns() + LAYOUT_LIFETIME_NS;
+    if (!layout->known || layout->mig_on == lane->mig_on)
+        return;
+    /* What the driver refuses depends on the mode, and the reader remembers refusals. */
+    lane->mig_on = layout->mig_on;
+    device_reader_free(lane->reader);
+    lane->reader = device_reader_new(lane->device);
+}
+
 static void *open_lane(const struct request *request, struct reply *reply)
 {
     struct nvml_device *device = nvml_find_device(&request->gpu, &reply->why);
 
-    if (device == NULL || identify(device, &reply->gpu, &reply->why) != STATUS_OK)
+    if (device != NULL && is_instance(&request->gpu)) {
+        device = mig_find_device(device, &request->gpu.instance, &reply->why);
+        reply->gpu = request->gpu;
+    } else if (device != NULL && identify(device, &reply->gpu, &reply->why) != STATUS_OK) {
+        return NULL;
+    }
+    if (device == NULL)
         return NULL;
     struct nvml_lane *lane = xcalloc(1, sizeof(*lane));
     lane->device = device;
     lane->reader = device_reader_new(device);
+    if (!is_instance(&request->gpu))
+        follow_layout(lane, &reply->layout);
     return lane;
 }
 
@@ -98,11 +126,15 @@ static enum status collect(void *state, const struct request *request,
     struct nvml_lane *lane = state;
     size_t count = request->field_count;
 
+    if (!is_instance(&request->gpu) &&
+        (request->read_layout || clock_now_ns() >= lane->layout_due_ns))
+        follow_layout(lane, &reply->layout);
     /* Fields come in ascending id, which puts these two last. */
     if (count > 0 && measurements[count - 1].field_id == FIELD_EXP_P2P)
         read_peers(lane->device, request->peers, &measurements[--count]);
     if (count > 0 && measurements[count - 1].field_id == FIELD_PROCESSES)
-        process_list_read(lane->device, &reply->processes, &measurements[--count].why);
+        process_list_read(lane->device, lane->mig_on, &reply->processes,
+                          &measurements[--count].why);
     device_reader_read(lane->reader, measurements, count);
     for (size_t i = 0; i < count; i++) {
         if (measurements[i].field_id == FIELD_NVLINK_PEERS)
@@ -113,6 +145,9 @@ static enum status collect(void *state, const struct request *request,
             return status;
         }
     }
+    if (is_instance(&request->gpu) &&
+        mig_is_gone(lane->device, &request->gpu.instance, &reply->why))
+        return reply->why.status;
     return STATUS_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "worker/process_list.h"
 
+#include "worker/mig.h"
 #include "worker/process_owner.h"
 #include "worker/process_utilization.h"
 
@@ -118,16 +119,35 @@ static void find_name(struct gpu_process *process)
     TEXT_COPY(process->name, text[0] == '/' || text[0] == '.' ? basename(text) : text);
 }
 
-void process_list_read(struct nvml_device *device, struct process_list *out, struct reason *why)
+/* In MIG mode the GPU's own list takes privilege. Instances run no graphics. */
+static void gather_instances(struct nvml_device *gpu, struct found *found, struct reason *why)
+{
+    struct mig_devices devices;
+    enum status status = nvml_check(mig_list_devices(gpu, &devices), why);
+
+    for (unsigned i = 0; i < devices.count && status == STATUS_OK; i++)
+        status = gather(devices.handles[i], list_compute, found, why);
+    why->status = status;
+}
+
+static void gather_whole(struct nvml_device *device, struct found *found, struct reason *why)
+{
+    if (gather(device, list_compute, found, why) != STATUS_OK)
+        return;
+    enum status status = gather(device, list_graphics, found, why);
+    if (status == STATUS_OK || status == STATUS_UNSUPPORTED) /* a GPU with no graphics */
+        *why = (struct reason){.status = STATUS_OK};
+}
+
+void process_list_read(struct nvml_device *device, bool mig_on, struct process_list *out,
+                       struct reason *why)
 {
     struct found found = {0};
-    enum status status = gather(device, list_compute, &found, why);
 
-    if (status == STATUS_OK) {
-        status = gather(device, list_graphics, &found, why);
-        if (status == STATUS_OK || status == STATUS_UNSUPPORTED) /* a GPU with no graphics */
-            *why = (struct reason){.status = STATUS_OK};
-    }
+    if (mig_on)
+        gather_instances(device, &found, why);
+    else
+        gather_whole(device, &found, why);
     if (why->status == STATUS_OK && found.count > 0) {
         qsort(found.items, found.count, sizeof(*found.items), by_memory);
         out->total = (unsigned)found.count;

@@ -5,4 +5,5 @@
 #include "fields/processes.h"
 
 /* Compute and graphics processes together, each once. Sets *why in any case. */
-void process_list_read(struct nvml_device *device, struct process_list *out, struct reason *why);
+void process_list_read(struct nvml_device *device, bool mig_on, struct process_list *out,
+                       struct reason *why);

@@ -81,6 +81,7 @@ static bool is_valid(const struct request *request)
         worker_kind_of(request->lane % SOURCE_COUNT) != kind ||
         request->field_count > REQUEST_MAX_FIELDS ||
         memchr(request->gpu.uuid, 0, sizeof(request->gpu.uuid)) == NULL ||
+        memchr(request->gpu.instance.uuid, 0, sizeof(request->gpu.instance.uuid)) == NULL ||
         memchr(request->gpu.bus_id, 0, sizeof(request->gpu.bus_id)) == NULL)
         return false;
     if (request->lane % SOURCE_COUNT == SOURCE_GPM && request->field_count > NVML_GPM_CAPACITY)
