@@ -16,6 +16,14 @@ static void tell(struct monitor *monitor, enum happening what, enum source sourc
     monitor->on_note(monitor->context, &(struct note){what, source, why, NULL, 0});
 }
 
+static void drop_held(struct monitor *monitor, enum source source)
+{
+    for (size_t i = 0; i < monitor->store.cell_count; i++) {
+        if (monitor->store.cells[i]->source == source)
+            monitor->store.cells[i]->held = (struct totals){0};
+    }
+}
+
 static void mark_closed(struct monitor *monitor, enum source source)
 {
     struct lane *lane = &monitor->lanes[source];
@@ -23,10 +31,7 @@ static void mark_closed(struct monitor *monitor, enum source source)
     lane->phase = LANE_CLOSED;
     lane->serial++;
     lane->must_close = false;
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        if (monitor->store.cells[i]->source == source)
-            monitor->store.cells[i]->held = (struct totals){0};
-    }
+    drop_held(monitor, source);
 }
 
 static void apply(struct monitor *monitor, enum source source, struct remedy remedy,
@@ -201,6 +206,14 @@ static void rebuild_for_blemish(struct monitor *monitor, enum source source, int
     apply(monitor, source, remedy, STATUS_IMPLAUSIBLE, now_ns);
 }
 
+/* The counters of a stalled instance may have come back partway through the window. */
+static bool ends_stall(const struct monitor *monitor, const struct lane *lane,
+                       const struct evidence *evidence)
+{
+    return is_instance(&monitor->identity) && lane->failure != NULL &&
+           lane->failure->status == STATUS_STALLED && !evidence->flat && !lane->liveness.doubting;
+}
+
 static void judge_window(struct monitor *monitor, enum source source,
                          const struct evidence *evidence, int64_t now_ns)
 {
@@ -211,6 +224,12 @@ static void judge_window(struct monitor *monitor, enum source source,
     if (monitor->mig.on) {
         monitor->mig.link_has_moved |= evidence->link_bytes_per_s > 0;
         counted.flat &= monitor->mig.link_has_moved;
+    }
+    if (ends_stall(monitor, lane, &counted)) {
+        drop_held(monitor, source);
+        lane->liveness.doubting = true;
+        lane->liveness.doubt_since_ns = now_ns;
+        return;
     }
     switch (
         liveness_judge(&lane->liveness, &counted, recent_utilisation(monitor, now_ns), now_ns)) {
