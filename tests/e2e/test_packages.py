@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 
 import pytest
 
-from harness import BUILD, GRAPHICS, PROGRAM, ROOT, wait_for
+from harness import BUILD, GRAPHICS, PROGRAM, ROOT
 
 DCGM_NAMES = ["dcgm-exporter", "dcgmi", "nv-hostengine"]
 SERVICES = ["warpgauge.service", "warpgauge-hostengine.service"]
@@ -103,21 +104,25 @@ def test_systemd_accepts_the_units_and_finds_them_confined(tmp_path, drop_ins, w
             text = re.sub(r"(?m)^(ExecStart=@?)warpgauge", rf"\g<1>{PROGRAM}", file.read())
         with open(unit, "w") as file:
             file.write(text)
-    socket = shutil.copy(shipped / "warpgauge.socket", tmp_path)
-    said = output("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", *units, socket)
+    port = shutil.copy(shipped / "warpgauge.socket", tmp_path)
+    said = output("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", *units, port)
     assert "warpgauge" not in said
     output("systemd-analyze", "security", "--offline=true", f"--threshold={worst * 10:.0f}", *units)
 
 
-def test_the_host_engines_unit_starts_an_engine(tmp_path):
-    unit = (BUILD / "systemd/warpgauge-hostengine.service").read_text()
-    line = shlex.split(re.search(r"(?m)^ExecStart=@warpgauge (.*)", unit)[1])
-    socket = tmp_path / "control"
-    with subprocess.Popen(line, executable=PROGRAM, env={
-            "WARPGAUGE_SOCKET": socket, "WARPGAUGE_SIMULATE": "h100"}) as engine:
-        try:
-            wait_for(socket.exists)
-            assert "H100" in output(PROGRAM, "top", "--socket", socket)
-        finally:
-            engine.terminate()
+@pytest.mark.parametrize("unit", SERVICES)
+def test_a_units_command_reports_ready_and_feeds_the_watchdog(tmp_path, unit):
+    text = (BUILD / "systemd" / unit).read_text()
+    line = shlex.split(re.search(r"(?m)^ExecStart=(?:@warpgauge )?(.*)", text)[1])
+    variables = {"WARPGAUGE_SOCKET": tmp_path / "control", "WARPGAUGE_SIMULATE": "h100",
+                 "DCGM_EXPORTER_LISTEN": "127.0.0.1:0", "NOTIFY_SOCKET": tmp_path / "notify",
+                 "WATCHDOG_USEC": "300000"}
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "notify"))
+        systemd.settimeout(30)
+        with subprocess.Popen(line, executable=PROGRAM, env=variables) as engine:
+            try:
+                assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+            finally:
+                engine.terminate()
     assert engine.returncode == 0
