@@ -302,3 +302,32 @@ def test_the_largest_processes_get_series(serve):
         ("0", "1", r'a\"b', 900), ("1", "134", None, 134), ("1", "133", None, 133)]
     assert [value for _, value in page.rows("warpgauge_process_utilization_ratio")] == [0.75]
     assert "warpgauge_process" not in serve(gpus, fields=[TEMPERATURE]).settled().text
+
+
+def test_each_mig_instance_has_its_own_pods_jobs_and_processes(serve, proc, tmp_path):
+    layout = [{"id": n, "profile": "1g.10gb", "load": {"memory_used_mib": 2000}} for n in (7, 8, 9)]
+    processes = [{"pid": 11, "instance": 7, "memory_mib": 1000},
+                 {"pid": 21, "instance": 7, "memory_mib": 300},
+                 {"pid": 12, "instance": 8, "memory_mib": 500},
+                 {"pid": 40, "instance": 9, "memory_mib": 50}]
+    root = proc({**CGROUPS, 40: "0::/system.slice/slurmstepd.scope/job_90/step_0"})
+    folder = tmp_path / "jobs"
+    folder.mkdir()
+    engine = serve([{"profile": "h100", "minor": 4, "mig": layout, "processes": processes}],
+                   "--proc-root", root, "--hpc-job-mapping-dir", folder, "--hpc-job-cgroups",
+                   "--process-metrics", 9, "-c", 100, fields=[TEMPERATURE])
+    jobs_become(engine, [None, None, "90"])
+    gpu = engine.status()["gpus"][0]
+    by_uuid = gpu["instances"][1]["uuid"]
+    for name, job in {"0": "whole", "0.7": "70", by_uuid: "80"}.items():
+        (folder / name).write_text(job)
+    page = jobs_become(engine, ["70", "80", "90"])
+    assert values_of("GPU_I_ID", page, JOB_INFO, hpc_job=80) == ["8"]
+    assert values_of("GPU_I_ID", page, "warpgauge_process_memory_bytes") == ["7", "8", "7", "9"]
+
+    page = Site(engine, virtual_gpus=True).show([
+        claim("nvidia4/gi7/vgpu0", "a", uid=UIDS["a"]), claim(f"{by_uuid}::0", "a", uid=UIDS["a"]),
+        claim(f"MIG-{gpu['uuid']}/7/0", "b", uid=UIDS["b"])])
+    assert [(have["GPU_I_ID"], have.get("pod"), value) for have, value in page.rows(MEMORY)] == [
+        ("7", None, 2000), ("7", "a", 1000), ("7", "b", 300), ("8", None, 2000), ("8", "a", 500),
+        ("9", None, 2000)]
