@@ -259,7 +259,7 @@ def test_claims_cross_the_relay_and_reach_the_next_engine(serve, make_world, tmp
     jobs = [f"{n}{'€' * 15}" for n in range(1000)]
     folder.mkdir()
     first = serve(world, fields=[UTIL])
-    attached = serve(world, "--socket", first.socket, "--hpc-job-mapping-dir", folder,
+    attached = serve(None, "-r", f"unix://{first.socket}", "--hpc-job-mapping-dir", folder,
                      fields=[TEMPERATURE])
     (folder / "nvidia1").write_text("\n".join(jobs), encoding="utf-8")
     wait_for(has_all_jobs)
