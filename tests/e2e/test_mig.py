@@ -156,6 +156,17 @@ def test_an_xid_is_on_every_instance_row_and_counted_once(serve):
     assert values(page, "warpgauge_xid_total") == {(0, None): 1}
 
 
+def test_processes_are_found_in_their_instances(serve):
+    processes = [{"pid": 41, "memory_mib": 1, "instance": 9},
+                 {"pid": 42, "memory_mib": 2, "instance": 2}]
+    layout = [instance(2, "3g.40gb", compute_instances=2), instance(9), instance(10)]
+    engine, _ = start(serve, [{"profile": "h100", "mig": layout, "processes": processes}],
+                      "--process-metrics", 10)
+    page = engine.until(lambda page: page.rows("warpgauge_process_memory_bytes"))
+    assert values(page, "warpgauge_process_memory_bytes") == {(0, 9): 1 << 20, (0, 2): 2 << 20}
+    assert not page.rows("warpgauge_process_utilization_ratio")
+
+
 def test_reports_list_instances_and_say_why_an_a100s_have_no_profiling(serve, tmp_path):
     engine, _ = start(serve, [{"profile": "h100", "mig": [instance(9, load=FULL)]},
                               {"profile": "a100", "mig": [instance(2, "3g.40gb")]}])
