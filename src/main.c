@@ -1,4 +1,5 @@
 /* Picks the command, by the first argument or by the name that the program was started under. */
+#include "base/loader_pages.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "dcgmi/dcgmi.h"
@@ -90,6 +91,7 @@ static bool fill_closed_streams(void)
 
 int main(int count, char **arguments)
 {
+    release_loader_pages();
     if (!fill_closed_streams())
         return 1;
     if (count > 0 && strcmp(basename(arguments[0]), "dcgm-exporter") == 0) {
