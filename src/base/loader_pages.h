@@ -1,5 +1,5 @@
-/* The loader reads every library's symbols and relocations once, used or not. */
+/* Loading touches every library's symbols, relocations and constructors, used or not. */
 #pragma once
 
-/* Unmaps those pages, a MiB with OpenSSL linked. Any that is needed again is simply read back. */
+/* Unmaps the libraries' read-only pages. Those that are needed again come back from the file. */
 void release_loader_pages(void);
