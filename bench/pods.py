@@ -4,7 +4,9 @@
         WARPGAUGE_BUILD=build /usr/bin/python3 bench/pods.py
 
 Engines with 8 simulated GPUs are scraped in turn, so that the machine's noise hits all alike.
-Exits 1 if a median is over 1.25 times that without Kubernetes.
+A fresh scrape follows new readings, as each of Prometheus's does, so its page is rendered for it.
+A repeat comes straight after, and gets the same page. Exits 1 if a fresh scrape's median is over
+1.25 times that without Kubernetes.
 """
 
 import contextlib
@@ -20,7 +22,8 @@ from cluster import TOOLS, Account, Cluster  # noqa: E402
 from harness import UTIL, Engine, World  # noqa: E402
 from kubelet import Kubelet, devices, hang, pod  # noqa: E402
 
-PODS, GPUS, SECONDS, LIMIT = 500, 8, 20, 1.25
+PODS, GPUS, SECONDS, LIMIT = 500, 8, 30, 1.25
+INTERVAL_MS = 100
 BASELINE, HUNG = "no Kubernetes", "kubelet hangs"
 HOLDERS = {BASELINE: 0, "500 pods, 8 hold a GPU": GPUS, "500 pods, all time-sliced": PODS, HUNG: 0}
 
@@ -32,23 +35,35 @@ def start(stack, folder, account, case):
                     for n in range(PODS)]
     kubelet.mischief = hang if case == HUNG else None
     flags = [] if case == BASELINE else [*kubelet.flags, "--kubernetes-enable-pod-labels"]
-    engine = stack.enter_context(Engine(folder, "-c", 1000, *flags, world=world, env=account.env))
+    engine = stack.enter_context(
+        Engine(folder, "-c", INTERVAL_MS, *flags, world=world, env=account.env))
     engine.settled(60)
     engine.until(lambda page: len(page.rows(UTIL, team="vision")) == min(HOLDERS[case], GPUS), 60)
     return engine
 
 
+def scrape(engine):
+    begun = time.monotonic()
+    with engine.get("/metrics") as response:
+        page = response.read()
+    return (time.monotonic() - begun) * 1000, page
+
+
 def measure(engines):
-    times = {case: [] for case in engines}
+    """Each case's fresh times, repeat times and last page. The pages prove which a scrape was."""
+    fresh, repeats = ({case: [] for case in engines} for _ in range(2))
+    pages = {case: scrape(engine)[1] for case, engine in engines.items()}
     deadline = time.monotonic() + SECONDS
     while time.monotonic() < deadline:
+        time.sleep(INTERVAL_MS / 1000 * random.uniform(1, 1.5))
         for case in random.sample(list(engines), len(engines)):
-            begun = time.monotonic()
-            with engines[case].get("/metrics") as response:
-                response.read()
-            times[case].append((time.monotonic() - begun) * 1000)
-        time.sleep(0.01)
-    return times
+            (first_ms, first), (second_ms, second) = scrape(engines[case]), scrape(engines[case])
+            if first != pages[case]:
+                fresh[case].append(first_ms)
+            if second == first:
+                repeats[case].append(second_ms)
+            pages[case] = second
+    return fresh, repeats, pages
 
 
 def main():
@@ -62,14 +77,13 @@ def main():
             cluster.add_pod(f"pod-{n}", {"team": "vision"})
         account = Account(folder / "account", cluster.port, cluster.certificate,
                           cluster.admin_token)
-        times = measure({case: start(stack, folder / str(n), account, case)
-                         for n, case in enumerate(HOLDERS)})
-    medians = {case: statistics.median(values) for case, values in times.items()}
-    print(f"{'':28}{'scrapes':>8}{'median ms':>11}{'99% ms':>9}{'ratio':>7}")
-    for case, values in times.items():
-        print(f"{case:28}{len(values):8}{medians[case]:11.3f}"
-              f"{statistics.quantiles(values, n=100)[98]:9.2f}"
-              f"{medians[case] / medians[BASELINE]:7.2f}")
+        fresh, repeats, pages = measure({case: start(stack, folder / str(n), account, case)
+                                         for n, case in enumerate(HOLDERS)})
+    medians = {case: statistics.median(values) for case, values in fresh.items()}
+    print(f"{'':28}{'scrapes':>8}{'page KiB':>10}{'fresh ms':>10}{'ratio':>7}{'repeat ms':>11}")
+    for case, median in medians.items():
+        print(f"{case:28}{len(fresh[case]):8}{len(pages[case]) / 1024:10.0f}{median:10.3f}"
+              f"{median / medians[BASELINE]:7.2f}{statistics.median(repeats[case]):11.3f}")
     return int(max(medians.values()) > LIMIT * medians[BASELINE])
 
 

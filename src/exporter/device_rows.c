@@ -9,68 +9,102 @@
 #include <string.h>
 
 struct row {
-    struct family *family;
     const struct page_gpu *gpu;
     const char *first_run, *second_run; /* the series' further labels, by where they go; or NULL */
     size_t job_count;
 };
 
-static void write_rows(const struct row *row, const char *copied, const char *identity,
-                       const char *value)
+/* One list for each job. */
+static void add_lists(const struct row *row, const char *copied, const char *identity,
+                      struct label_lists *lists)
 {
     const struct page_gpu *gpu = row->gpu;
     const char *label_fields = gpu->labels.data + gpu->place_length;
-    struct buffer start = {0}, end = {0};
+    size_t count = row->job_count > 0 ? row->job_count : 1;
 
-    buffer_append(&start, gpu->labels.data, gpu->place_length);
-    labels_merge(&start, label_fields + (*label_fields == ','), row->first_run, copied);
-    for (size_t i = 0; i == 0 || i < row->job_count; i++) {
-        buffer_clear(&end);
-        labels_merge(&end, row->second_run, identity,
+    lists->items = xrealloc(lists->items, lists->count + count, sizeof(*lists->items));
+    for (size_t i = 0; i < count; i++) {
+        struct buffer labels = {0};
+        buffer_append(&labels, gpu->labels.data, gpu->place_length);
+        labels_merge(&labels, label_fields + (*label_fields == ','), row->first_run, copied);
+        labels_merge(&labels, row->second_run, identity,
                      i < row->job_count ? gpu->holders.jobs[i].data : NULL);
-        family_row(row->family, &start, &end, "%s", value);
+        lists->items[lists->count++] = labels;
     }
-    buffer_free(&start);
-    buffer_free(&end);
 }
 
-static struct row begin_row(const struct page *page, const struct page_gpu *gpu,
-                            struct family *family)
+static void add_holders_lists(const struct row *row, struct label_lists *lists)
 {
-    return (struct row){.family = family,
-                        .gpu = gpu,
+    const struct device_pods *pods = row->gpu->holders.pods;
+
+    if (pods->row_count == 0)
+        add_lists(row, NULL, NULL, lists);
+    for (size_t i = 0; i < pods->count; i++) {
+        if (pods->items[i].labels_rows)
+            add_lists(row, pods->items[i].copied.data, pods->items[i].identity.data, lists);
+    }
+}
+
+static void write_lists(struct family *family, const struct label_lists *lists, const char *value)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        family_row(family, &lists->items[i], NULL, "%s", value);
+}
+
+static void write_rows(const struct row *row, struct family *family, const char *copied,
+                       const char *identity, const char *value)
+{
+    struct label_lists lists = {0};
+
+    add_lists(row, copied, identity, &lists);
+    write_lists(family, &lists, value);
+    label_lists_free(&lists);
+}
+
+static struct row begin_row(const struct page *page, const struct page_gpu *gpu)
+{
+    return (struct row){.gpu = gpu,
                         .job_count = page->input->options->join_only ? 0 : gpu->holders.job_count};
+}
+
+void device_rows_prepare(const struct page *page, struct page_gpu *gpu)
+{
+    struct row row = begin_row(page, gpu);
+
+    if (!page->input->options->join_only && gpu->holders.pods->row_count + row.job_count > 0)
+        add_holders_lists(&row, &gpu->holders.rows);
 }
 
 void device_row(const struct page *page, const struct page_gpu *gpu, struct family *family,
                 const struct buffer *more, const char *value_format, ...)
 {
-    const struct holders *holders = &gpu->holders;
-    struct row row = begin_row(page, gpu, family);
+    struct row row = begin_row(page, gpu);
+    struct label_lists lists = {0};
     char value[64];
     va_list arguments;
 
     va_start(arguments, value_format);
     vsnprintf(value, sizeof(value), value_format, arguments);
     va_end(arguments);
-    if (page->input->options->join_only || holders->pod_rows + holders->job_count == 0) {
+    if (gpu->holders.rows.count == 0) {
         family_row(family, &gpu->labels, more, "%s", value);
         return;
     }
-    if (more != NULL && strncmp(more->data, "err_", strlen("err_")) == 0)
-        row.second_run = more->data;
-    else if (more != NULL)
-        row.first_run = more->data;
-    if (holders->pod_rows == 0)
-        write_rows(&row, NULL, NULL, value);
-    for (size_t i = 0; i < holders->pod_count; i++) {
-        if (holders->pods[i].labels_rows)
-            write_rows(&row, holders->pods[i].copied.data, holders->pods[i].identity.data, value);
+    if (more == NULL) {
+        write_lists(family, &gpu->holders.rows, value);
+        return;
     }
+    if (strncmp(more->data, "err_", strlen("err_")) == 0)
+        row.second_run = more->data;
+    else
+        row.first_run = more->data;
+    add_holders_lists(&row, &lists);
+    write_lists(family, &lists, value);
+    label_lists_free(&lists);
 }
 
-static void write_own_use(const struct page *page, const struct row *row, const struct pod_use *use,
-                          const struct pod_holder *pod)
+static void write_own_use(const struct page *page, const struct row *row, struct family *family,
+                          const struct pod_use *use, const struct pod_holder *pod)
 {
     struct pod_naming naming = {page->input->options->old_namespace, true, true, pod->share};
     int64_t amount = pod_use_of(use, pod->claim);
@@ -81,7 +115,7 @@ static void write_own_use(const struct page *page, const struct row *row, const 
         return;
     snprintf(value, sizeof(value), "%" PRId64, amount);
     pod_labels_identify(pod->claim, naming, &identity);
-    write_rows(row, pod->copied.data, identity.data, value);
+    write_rows(row, family, pod->copied.data, identity.data, value);
     buffer_free(&identity);
 }
 
@@ -93,12 +127,12 @@ void device_field_rows(const struct page *page, const struct page_gpu *gpu, stru
         device_row(page, gpu, family, NULL, "%s", value);
         return;
     }
-    struct row row = begin_row(page, gpu, family);
+    struct row row = begin_row(page, gpu);
     struct pod_use use = pod_use_survey(gpu, field->id, strtod(value, NULL));
 
-    write_rows(&row, NULL, NULL, value);
-    for (size_t i = 0; i < gpu->holders.pod_count; i++) {
-        if (gpu->holders.pods[i].labels_rows)
-            write_own_use(page, &row, &use, &gpu->holders.pods[i]);
+    write_rows(&row, family, NULL, NULL, value);
+    for (size_t i = 0; i < gpu->holders.pods->count; i++) {
+        if (gpu->holders.pods->items[i].labels_rows)
+            write_own_use(page, &row, family, &use, &gpu->holders.pods->items[i]);
     }
 }

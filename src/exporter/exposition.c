@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void add_escaped(struct buffer *out, const char *text, bool in_quotes)
@@ -90,6 +91,31 @@ void labels_merge(struct buffer *labels, const char *first, const char *second, 
     }
 }
 
+void label_lists_free(struct label_lists *lists)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        buffer_free(&lists->items[i]);
+    free(lists->items);
+}
+
+static void begin(struct family *family)
+{
+    if (family->begun)
+        return;
+    buffer_printf(family->page, "# HELP %s ", family->name);
+    add_escaped(family->page, family->help, false);
+    buffer_printf(family->page, "\n# TYPE %s %s\n", family->name, family->type);
+    family->begun = true;
+}
+
+void family_add_rows(struct family *family, const struct buffer *rows)
+{
+    if (rows->length == 0)
+        return;
+    begin(family);
+    buffer_append(family->page, rows->data, rows->length);
+}
+
 void family_row(struct family *family, const struct buffer *labels, const struct buffer *more,
                 const char *value_format, ...)
 {
@@ -99,12 +125,7 @@ void family_row(struct family *family, const struct buffer *labels, const struct
     char value[400]; /* the largest double, written out */
     va_list arguments;
 
-    if (!family->begun) {
-        buffer_printf(page, "# HELP %s ", family->name);
-        add_escaped(page, family->help, false);
-        buffer_printf(page, "\n# TYPE %s %s\n", family->name, family->type);
-        family->begun = true;
-    }
+    begin(family);
     buffer_add(page, family->name);
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
         if (lists[i] == NULL || lists[i]->length == 0)

@@ -19,6 +19,16 @@ void labels_add_number(struct buffer *labels, const char *name, int64_t value);
 /* Appends up to three lists that are sorted by name as one. A name is taken from its first list. */
 void labels_merge(struct buffer *labels, const char *first, const char *second, const char *third);
 
+struct label_lists {
+    struct buffer *items;
+    size_t count;
+};
+
+void label_lists_free(struct label_lists *lists);
+
+/* Whole lines that were written beforehand. */
+void family_add_rows(struct family *family, const struct buffer *rows);
+
 /* A row whose labels are two lists, either of which may be NULL or empty. */
 void family_row(struct family *family, const struct buffer *labels, const struct buffer *more,
                 const char *value_format, ...) PRINTF_LIKE(4, 5);

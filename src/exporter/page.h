@@ -7,7 +7,6 @@
 #include "exporter/clock_events.h"
 #include "exporter/exposition.h"
 #include "exporter/holders.h"
-#include "labels/claims.h"
 
 /* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
 struct page_input {
@@ -17,7 +16,7 @@ struct page_input {
     const struct watch *watch;
     const struct clock_history *clock_histories; /* by GPU */
     bool last_reload_failed;
-    json_t *claims[CLAIM_KINDS]; /* NULL for none */
+    struct claim_index *claims;
 };
 
 /* What is worked out once for each owner of rows: a whole GPU, or a MIG instance. */
@@ -60,6 +59,9 @@ const struct view_entry *view_find(const struct view *view, unsigned field_id);
 void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, struct family *family);
 void render_own_metrics(struct page *page);
 void render_workload_metrics(struct page *page);
+
+/* Once its pods and jobs are known: the labels that most of a device's fields share. */
+void device_rows_prepare(const struct page *page, struct page_gpu *gpu);
 
 /* A device's row, once for each holder. `more` is NULL, or further labels sorted by name. */
 void device_row(const struct page *page, const struct page_gpu *gpu, struct family *family,

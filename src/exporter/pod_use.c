@@ -17,8 +17,8 @@ static bool belongs(const struct gpu_process *process, const json_t *claim)
 
 static bool has_holder(const struct holders *holders, const struct gpu_process *process)
 {
-    for (size_t i = 0; i < holders->pod_count; i++) {
-        if (belongs(process, holders->pods[i].claim))
+    for (size_t i = 0; i < holders->pods->count; i++) {
+        if (belongs(process, holders->pods->items[i].claim))
             return true;
     }
     return false;

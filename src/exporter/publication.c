@@ -95,9 +95,7 @@ void publication_reload(struct publication *publication, struct counters *counte
 
 void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims)
 {
-    json_incref(claims);
-    json_decref(publication->input.claims[kind]);
-    publication->input.claims[kind] = claims;
+    claim_index_set(publication->input.claims, kind, claims);
     http_body_release(publication->page);
     publication->page = NULL;
 }
@@ -108,8 +106,10 @@ struct publication *publication_new(struct engine *engine, const struct serve_op
     struct publication *publication = xcalloc(1, sizeof(*publication));
 
     publication->engine = engine;
-    publication->input = (struct page_input){
-        .engine = engine, .options = options, .clock_histories = publication->clock_histories};
+    publication->input = (struct page_input){.engine = engine,
+                                             .options = options,
+                                             .clock_histories = publication->clock_histories,
+                                             .claims = claim_index_new(options)};
     publication_reload(publication, counters);
     return publication;
 }
@@ -123,8 +123,7 @@ void publication_free(struct publication *publication)
     http_body_release(publication->page);
     watch_free(publication->watch);
     counters_free(publication->counters);
-    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
-        json_decref(publication->input.claims[kind]);
+    claim_index_free(publication->input.claims);
     free(publication);
 }
 

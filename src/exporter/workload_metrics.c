@@ -1,7 +1,5 @@
 /* The warpgauge_* series of pods, jobs and processes. */
 #include "exporter/page.h"
-#include "exporter/pod_labels.h"
-#include "status/json_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,22 +11,8 @@ struct shown_process {
 
 static void pod_rows(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
-    json_t *seen = json_object();
-    struct buffer identity = {0};
-
-    for (size_t i = 0; i < gpu->holders.pod_count; i++) {
-        const struct pod_holder *pod = &gpu->holders.pods[i];
-        struct pod_naming naming = {.with_uid = member_text(pod->claim, "uid")[0] != '\0',
-                                    .share = -1};
-        buffer_clear(&identity);
-        pod_labels_identify(pod->claim, naming, &identity);
-        if (!is_first_sight(seen, &identity))
-            continue;
-        labels_merge(page_scratch(page), identity.data, pod->copied.data, NULL);
-        family_row(family, &gpu->own_labels, &page->scratch, "1");
-    }
-    buffer_free(&identity);
-    json_decref(seen);
+    (void)page;
+    family_add_rows(family, &gpu->holders.pods->info_rows);
 }
 
 static void job_rows(struct page *page, const struct page_gpu *gpu, struct family *family)
@@ -51,7 +35,7 @@ static void render_holders(struct page *page)
         const char *name, *help;
         void (*rows)(struct page *page, const struct page_gpu *gpu, struct family *family);
     } families[] = {
-        {"warpgauge_pod_info", "1 for each container that holds the device.", pod_rows},
+        {POD_INFO_NAME, "1 for each container that holds the device.", pod_rows},
         {"warpgauge_job_info", "1 for each job that holds the device.", job_rows},
         {"warpgauge_workloads_omitted", "Claims of pods and jobs beyond the device's row limit.",
          left_out_row},

@@ -1,0 +1,211 @@
+#include "exporter/claim_index.h"
+
+#include "exporter/exposition.h"
+#include "exporter/pod_labels.h"
+#include "status/json_text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct entry {
+    struct device_id device;
+    struct buffer own_labels;
+    struct device_pods pods;
+    bool asked_about;
+    struct entry *next;
+};
+
+struct claim_index {
+    const struct serve_options *options;
+    json_t *claims[CLAIM_KINDS];
+    struct parsed_claims parsed[CLAIM_KINDS];
+    struct entry *entries;
+};
+
+bool is_first_sight(json_t *seen, const struct buffer *labels)
+{
+    return json_object_get(seen, labels->data) == NULL &&
+           json_object_set_new_nocheck(seen, labels->data, json_true()) == 0;
+}
+
+static struct parsed_claims parse_claims(const json_t *claims)
+{
+    struct parsed_claims parsed = {xcalloc(json_array_size(claims), sizeof(*parsed.items)), 0};
+
+    for (size_t i = 0; i < json_array_size(claims); i++) {
+        struct parsed_claim *item = &parsed.items[parsed.count];
+        item->claim = json_array_get(claims, i);
+        parsed.count += device_id_parse(member_text(item->claim, "device"), &item->id);
+    }
+    return parsed;
+}
+
+static void add_pod(struct device_pods *pods, const struct parsed_claim *item, bool labels_rows,
+                    const struct serve_options *options, json_t *seen)
+{
+    struct pod_holder pod = {.claim = item->claim,
+                             .share = options->virtual_gpus ? item->id.share : -1};
+    struct pod_naming naming = {options->old_namespace, true,
+                                json_is_true(json_object_get(item->claim, "show_uid")), pod.share};
+
+    pod_labels_identify(pod.claim, naming, &pod.identity);
+    pod_labels_copy(pod.claim, options, &pod.copied);
+    pod.labels_rows = labels_rows && is_first_sight(seen, &pod.identity);
+    pods->row_count += pod.labels_rows;
+    pods->items[pods->count++] = pod;
+}
+
+/* Of the device plugin's claims the last is the owner, unless shares have rows of their own. */
+static void find_pods(struct device_pods *pods, const struct parsed_claims *claims,
+                      const struct device_id *device, const struct serve_options *options)
+{
+    const struct parsed_claim *matches[MAX_ROWS_PER_DEVICE], *owner = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < claims->count; i++) {
+        if (!device_id_names(&claims->items[i].id, device))
+            continue;
+        if (count == ARRAY_LEN(matches)) {
+            pods->left_out++;
+            continue;
+        }
+        matches[count++] = &claims->items[i];
+        if (json_object_get(claims->items[i].claim, "dra") == NULL)
+            owner = &claims->items[i];
+    }
+    json_t *seen = json_object();
+    pods->items = xcalloc(count, sizeof(*pods->items));
+    for (size_t i = 0; i < count; i++) {
+        bool is_dra = json_object_get(matches[i]->claim, "dra") != NULL;
+        add_pod(pods, matches[i], options->virtual_gpus || is_dra || matches[i] == owner, options,
+                seen);
+    }
+    json_decref(seen);
+}
+
+static void write_info_rows(struct device_pods *pods, const struct buffer *own_labels)
+{
+    struct family rows = {.page = &pods->info_rows, .name = POD_INFO_NAME, .begun = true};
+    struct buffer identity = {0}, labels = {0};
+    json_t *seen = json_object();
+
+    for (const struct pod_holder *pod = pods->items; pod < pods->items + pods->count; pod++) {
+        struct pod_naming naming = {.with_uid = member_text(pod->claim, "uid")[0] != '\0',
+                                    .share = -1};
+        buffer_clear(&identity);
+        pod_labels_identify(pod->claim, naming, &identity);
+        if (!is_first_sight(seen, &identity))
+            continue;
+        buffer_clear(&labels);
+        labels_merge(&labels, identity.data, pod->copied.data, NULL);
+        family_row(&rows, own_labels, &labels, "1");
+    }
+    buffer_free(&identity);
+    buffer_free(&labels);
+    json_decref(seen);
+}
+
+static void clear_pods(struct device_pods *pods)
+{
+    for (size_t i = 0; i < pods->count; i++) {
+        buffer_free(&pods->items[i].copied);
+        buffer_free(&pods->items[i].identity);
+    }
+    free(pods->items);
+    buffer_free(&pods->info_rows);
+    *pods = (struct device_pods){0};
+}
+
+static void match(const struct claim_index *index, struct entry *entry)
+{
+    clear_pods(&entry->pods);
+    find_pods(&entry->pods, &index->parsed[CLAIMS_PODS], &entry->device, index->options);
+    write_info_rows(&entry->pods, &entry->own_labels);
+}
+
+static struct entry *free_entry(struct entry *entry)
+{
+    struct entry *next = entry->next;
+
+    clear_pods(&entry->pods);
+    buffer_free(&entry->own_labels);
+    free(entry);
+    return next;
+}
+
+struct claim_index *claim_index_new(const struct serve_options *options)
+{
+    struct claim_index *index = xcalloc(1, sizeof(*index));
+
+    index->options = options;
+    return index;
+}
+
+void claim_index_free(struct claim_index *index)
+{
+    if (index == NULL)
+        return;
+    while (index->entries != NULL)
+        index->entries = free_entry(index->entries);
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++) {
+        json_decref(index->claims[kind]);
+        free(index->parsed[kind].items);
+    }
+    free(index);
+}
+
+void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims)
+{
+    json_incref(claims);
+    json_decref(index->claims[kind]);
+    index->claims[kind] = claims;
+    free(index->parsed[kind].items);
+    index->parsed[kind] = parse_claims(claims);
+    if (kind != CLAIMS_PODS)
+        return;
+    for (struct entry *entry = index->entries; entry != NULL; entry = entry->next)
+        match(index, entry);
+}
+
+const struct parsed_claims *claim_index_jobs(const struct claim_index *index)
+{
+    return &index->parsed[CLAIMS_JOBS];
+}
+
+static bool same_names(const struct device_id *a, const struct device_id *b)
+{
+    return a->gpu == b->gpu && a->minor == b->minor && a->instance == b->instance &&
+           strcmp(a->uuid, b->uuid) == 0 && strcmp(a->instance_uuid, b->instance_uuid) == 0;
+}
+
+const struct device_pods *claim_index_pods(struct claim_index *index,
+                                           const struct device_id *device,
+                                           const struct buffer *own_labels)
+{
+    struct entry *entry = index->entries;
+
+    while (entry != NULL && !same_names(&entry->device, device))
+        entry = entry->next;
+    if (entry == NULL) {
+        entry = xcalloc(1, sizeof(*entry));
+        entry->device = *device;
+        buffer_add(&entry->own_labels, own_labels->data);
+        entry->next = index->entries;
+        index->entries = entry;
+        match(index, entry);
+    }
+    entry->asked_about = true;
+    return &entry->pods;
+}
+
+void claim_index_sweep(struct claim_index *index)
+{
+    for (struct entry **link = &index->entries; *link != NULL;) {
+        if ((*link)->asked_about) {
+            (*link)->asked_about = false;
+            link = &(*link)->next;
+        } else {
+            *link = free_entry(*link);
+        }
+    }
+}
