@@ -238,6 +238,14 @@ def test_a_mistake_while_running_refuses_everyone_until_mended(site, file, text,
     assert [status(site.tls()), status(site.plain())] == [200, REFUSED]
 
 
+def test_a_file_cut_short_before_its_allowed_sans_admits_no_new_client(site):
+    stranger = Certificate(site.folder, "stranger", site.ca, [x509.DNSName("b.test")])
+    site.start(tls_server_config={**MUTUAL, "client_allowed_sans": ["a.test"]})
+    with site.logging("takes a restart"):
+        site.write(tls_server_config=MUTUAL)
+    assert status(site.tls(stranger)) is REFUSED
+
+
 def test_turning_tls_on_ends_plaintext_connections(site):
     site.start()
     kept = site.plain()

@@ -24,7 +24,7 @@ struct gate {
     struct rules rules;
     struct buffer applied, seen; /* what the files held when last applied, and when last read */
     struct event *reread;
-    bool had_tls, had_users, had_client_ca;
+    bool had_tls, had_users, had_client_ca, had_sans;
     struct passwords *passwords;
     double tokens;
     int64_t tokens_at_ns;
@@ -78,15 +78,18 @@ static bool keeps_protection(struct gate *gate, struct buffer *problem)
     const struct web_config *config = gate->rules.config;
     bool has_users = config->users.count > 0;
     bool has_client_ca = config->client_ca != NULL;
+    bool has_sans = config->allowed_sans.count > 0;
 
     if ((gate->had_tls && !config->tls) || (gate->had_users && !has_users) ||
-        (gate->had_client_ca && !has_client_ca)) {
-        buffer_add(problem, "removing TLS, the client CA or the last user takes a restart");
+        (gate->had_client_ca && !has_client_ca) || (gate->had_sans && !has_sans)) {
+        buffer_add(problem, "removing TLS, the client CA, the last allowed SAN or the last user "
+                            "takes a restart");
         return false;
     }
     gate->had_tls = config->tls;
     gate->had_users = has_users;
     gate->had_client_ca = has_client_ca;
+    gate->had_sans = has_sans;
     return true;
 }
 
