@@ -172,7 +172,9 @@ def test_prometheus_gets_the_rules_and_keeps_workload_labels(cluster):
     monitor = cluster.call("GET", f"{MONITORS}/servicemonitors/warpgauge")
     service = cluster.call("GET", "/api/v1/namespaces/gpu/services/warpgauge")
     assert monitor["metadata"]["labels"]["release"] == "prometheus"
-    assert monitor["spec"]["endpoints"][0]["honorLabels"]
+    endpoint = monitor["spec"]["endpoints"][0]
+    assert not endpoint["honorLabels"]
+    assert {"action": "labeldrop", "regex": "pod|namespace|container"} in endpoint["relabelings"]
     wanted = monitor["spec"]["selector"]["matchLabels"]
     assert wanted.items() <= service["metadata"]["labels"].items()
 

@@ -21,7 +21,8 @@ spec:
       basicAuth: {{ toJson . }}
       {{- end }}
       # pod, namespace and container name the workload, and a free GPU must not get the exporter's.
-      honorLabels: true
+      # Honouring labels would let a pod's own `job` or `instance` label replace the target's.
+      honorLabels: false
       relabelings:
         - {action: labeldrop, regex: pod|namespace|container}
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
