@@ -12,6 +12,7 @@ from pytest import approx
 
 from certificates import Certificate
 from harness import OPENER, ROOT, SM, Engine, World, wait_for
+from kubelet import Kubelet, devices, pod
 
 DEPLOY = ROOT / "deploy"
 NODES = 20
@@ -41,7 +42,12 @@ class Fleet:
             (ROOT / "etc/default-counters.csv").read_text() + f"{SM}, gauge, help\n")
         self.secure = self.node("secure", [{"profile": "h100", "count": 2, "load": "tensor"}],
                                 "--web-config-file", folder / "web.yml", "--allow-injection")
-        self.others = [self.node(f"n{i}", [{"profile": "h100" if i else "t4", "load": "fp32"}])
+        self.kubelet = stack.enter_context(Kubelet(folder / "kubelet"))
+        self.jobs = folder / "jobs"
+        self.jobs.mkdir()
+        flags = {1: self.kubelet.flags, 2: ["--hpc-job-mapping-dir", self.jobs]}
+        self.others = [self.node(f"n{i}", [{"profile": "h100" if i else "t4", "load": "fp32"}],
+                                 *flags.get(i, []))
                        for i in range(NODES - 1)]
         self.start_prometheus()
 
@@ -117,9 +123,23 @@ def check_dashboards(fleet):
     wait_for(lambda: tensor_means() == approx([0.916] * 2, abs=0.002), 30, tensor_means)
 
 
+def check_idle_alert(fleet):
+    """Returns what fired. A third GPU is idle too, but nobody holds it."""
+    for node in fleet.others[1:4]:
+        node.world.load(0, "idle")
+    fleet.kubelet.pods = [pod("notebook", devices("nvidia0"))]
+    (fleet.jobs / "0").write_text("4242\n")
+    held = {("GpuAllocatedButIdle", node.address, "0") for node in fleet.others[1:3]}
+    wait_for(lambda: fleet.firing() == held, 60, fleet.firing)
+    fleet.others[1].world.load(0, "fp32")
+    (fleet.jobs / "0").unlink()
+    wait_for(lambda: not fleet.firing(), 60, fleet.firing)
+    return held
+
+
 def test_dashboards_have_data_and_each_fault_fires_its_alert_alone(fleet):
     check_dashboards(fleet)
-    node, fired = fleet.secure, set()
+    node, fired = fleet.secure, check_idle_alert(fleet)
     for alert, cause, cure in [
             ("GpuProfilingStalled", lambda: node.inject("frozen", "--gpu", 1, "--until", "cleared"),
              lambda: node.inject("clear")),
