@@ -107,6 +107,11 @@ static void add_gpu(json_t *report, const json_t *status, json_int_t id, uint32_
     explain_gpu(gpu);
     if (gpu == NULL)
         add_incident(report, id, "Whole GPU", HEALTH_FAILED, "The driver does not list this GPU.");
+    if (member_is(json_object_get(gpu, "health"), "level", "unknown"))
+        add_incident(report, id, "Whole GPU", HEALTH_WARNING,
+                     member_is(gpu, "hold", "released")
+                         ? "Not checked: the GPU is released."
+                         : "Not checked: the GPU gives no readings.");
     json_array_foreach(json_object_get(json_object_get(gpu, "health"), "incidents"), i, incident) {
         const char *key = key_of(incident, mask);
         bool failed = member_is(incident, "level", "failed");

@@ -32,8 +32,9 @@ struct lane {
     bool must_close, needs_new_worker;
     int64_t open_at_ns, collect_at_ns, not_before_ns;
 
-    const struct reason *failure; /* NULL once it has given a believed reading again */
-    bool checking;                /* a fresh session is to confirm or refute suspicious zeros */
+    const struct reason *failure;   /* NULL once it has given a believed reading again */
+    const struct reason *told_lack; /* so that asking again, as after a resume, is quiet */
+    bool checking;                  /* a fresh session is to confirm or refute suspicious zeros */
     int64_t failed_ns, success_ns;
     int64_t rebuild_at_ns; /* for trouble that does not stop the other fields */
     unsigned blemishes;    /* rounds in a row in which some field failed */

@@ -54,8 +54,9 @@ static void note_failure(struct monitor *monitor, enum source source, const stru
 {
     struct lane *lane = &monitor->lanes[source];
 
-    if (lane->failure == NULL || lane->failure->status != why->status)
+    if ((lane->failure == NULL || lane->failure->status != why->status) && why != lane->told_lack)
         tell(monitor, HAPPENED_FAULT, source, why);
+    lane->told_lack = why->status == STATUS_UNSUPPORTED ? why : NULL;
     if (lane->failure == NULL)
         lane->failed_ns = now_ns;
     lane->failure = why;
@@ -98,6 +99,7 @@ static void succeed(struct monitor *monitor, enum source source, int64_t now_ns)
     const struct reason *failure = lane->failure;
 
     lane->success_ns = now_ns;
+    lane->told_lack = NULL;
     recovery_note_success(&lane->recovery, now_ns);
     if (lane->blemishes == 0)
         recovery_note_success(&lane->field_recovery, now_ns);

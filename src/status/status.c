@@ -136,7 +136,8 @@ static json_t *health_json(const struct gpu *gpu)
                       health_system_name(incident->system), "code", json_text(incident->code),
                       "text", json_text(incident->text), "remedy", json_text(incident->remedy)));
     }
-    return json_pack("{ss so}", "level", levels[report.level], "incidents", incidents);
+    const char *level = gpu_why_unjudged(gpu) == NULL ? levels[report.level] : "unknown";
+    return json_pack("{ss so}", "level", level, "incidents", incidents);
 }
 
 static json_t *source_json(const struct gpu *gpu, enum source source)

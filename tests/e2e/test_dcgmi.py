@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, SIM, SM, UTIL, Engine, World, wait_for
+from harness import BUILD, GRAPHICS, SIM, SM, UTIL, Engine, World, wait_for
 
 DCGMI = BUILD / "dcgmi"
 NO_SAMPLING = "this chip has no counter sampling"
@@ -283,6 +283,23 @@ def test_a_name_stays_text(quadro):
     assert members["children"]["Entities"]["value"] == "GPU 0, GPU 1, GPU 2, GPU 3"
     assert {len(line) for line in dcgmi(quadro, f"group -g {group} -i").splitlines()} == {80}
     assert "\x1b" not in attempt(quadro.socket, "dmon", "-e", "\x1b[2J").stdout
+
+
+def test_a_released_gpu_is_not_called_healthy_and_a_resume_repeats_no_lack(serve):
+    engine = serve([{"profile": "t4", "count": 2}])
+    engine.settled()
+    dcgmi(engine, "health -s a")
+    told = engine.log().count("has no GPM")
+    assert told > 0
+    assert engine.command("release", "--gpu", 1).returncode == 0
+    wait_for(lambda: [gpu["health"]["level"] for gpu in engine.status()["gpus"]] ==
+             ["well", "unknown"])
+    report = dcgmi(engine, "health -c")
+    assert "Not checked: the GPU is released." in report and "Healthy" not in report
+    assert engine.command("resume").returncode == 0
+    engine.until(lambda page: page.rows(UTIL, gpu=1) and page.rows(GRAPHICS, gpu=1))
+    assert "Healthy" in dcgmi(engine, "health -c")
+    assert engine.log().count("has no GPM") == told
 
 
 def test_health_reports_the_watched_systems_of_the_group(serve):
