@@ -107,7 +107,7 @@ bool apply_layout(const struct place *layout, struct gpu *gpu, int64_t at_ns)
     struct wish wishes[MIG_SLICES] = {0};
     bool exists[MIG_SLICES] = {0};
     bool on = layout->value != NULL && !json_is_null(layout->value);
-    size_t count = json_array_size(layout->value);
+    size_t count = on ? json_array_size(layout->value) : 0;
 
     if (!on && !gpu->mig_on)
         return true;

@@ -2,8 +2,9 @@
 
 #define INTERVAL_MS 250
 #define POLL_NS (20 * MS)
-/* A step takes this long to reach its length, and samples to reach the engine. */
-#define SETTLING_NS (150 * MS)
+/* A step takes 150 ms to reach its length. GPM's counters lag by up to 100 ms, and its readings
+ * come 150 ms after their window ends. */
+#define SETTLING_NS (450 * MS)
 /* The time of one reading varies by less than this from one look to the next. */
 #define SAME_READING_NS (40 * MS)
 #define MEASURED_SECONDS 0.9
