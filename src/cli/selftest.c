@@ -12,6 +12,7 @@
 enum {
     REPORT_FORMAT = 1,
     BUSY_PERCENT = 5,
+    MOST_LOOKS = 3,
     EXIT_WRONG = 1,
     EXIT_UNTESTED = 2,
 };
@@ -40,6 +41,18 @@ static bool enter_simulation(const struct selftest *test)
         fprintf(stderr, "%s: %s\n", test->setting.program, error.data);
     buffer_free(&error);
     return well;
+}
+
+/* Utilisation stays up for a second after work has ended. */
+static bool survey_at_rest(struct selftest *test)
+{
+    for (int looks = 1; selftest_survey(&test->setting, test->options.gpu, &test->gpu); looks++) {
+        if (looks == MOST_LOOKS || test->options.force ||
+            test->gpu.utilisation_percent < BUSY_PERCENT)
+            return true;
+        clock_sleep_ns(SECOND);
+    }
+    return false;
 }
 
 static bool may_load(const struct selftest *test)
@@ -149,9 +162,7 @@ static int run(struct selftest *test)
     struct reason why;
     int status = EXIT_UNTESTED;
 
-    if (!enter_simulation(test) ||
-        !selftest_survey(&test->setting, test->options.gpu, &test->gpu) || !may_load(test) ||
-        !may_fault(test) ||
+    if (!enter_simulation(test) || !survey_at_rest(test) || !may_load(test) || !may_fault(test) ||
         !selftest_borrow_counters(&lender, &test->setting, test->options.socket, test->gpu.uuid))
         return status;
     if (runner_start(&test->runner, test->gpu.uuid, &why) == STATUS_OK)
