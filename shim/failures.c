@@ -143,8 +143,7 @@ int failures_after_success(const struct call *call)
 
     if (call->symbol == SYMBOL_cuInit && cuda_sees_lost_gpu(call))
         return CUDA_UNKNOWN;
-    if (call->symbol == SYMBOL_cuInit || call->symbol == SYMBOL_nvmlInit_v2 ||
-        call->symbol == SYMBOL_nvmlInitWithFlags)
+    if (call->symbol == SYMBOL_cuInit || call->symbol == SYMBOL_nvmlInit_v2)
         atomic_compare_exchange_strong(&initialised_ns, &never, clock_now_ns());
     return 0;
 }

@@ -15,12 +15,6 @@ int nvmlInit_v2(void)
     return attached ? NVML_OK : NVML_DRIVER_NOT_LOADED;
 }
 
-int nvmlInitWithFlags(unsigned flags)
-{
-    (void)flags;
-    return nvmlInit_v2();
-}
-
 int check_call(bool arguments_valid)
 {
     if (attached == NULL)

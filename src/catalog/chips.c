@@ -99,7 +99,7 @@ static enum status identify(unsigned index, struct identity *out, struct reason 
     struct nvml_device *device = NULL;
     unsigned count = 0;
 
-    if (nvml_start(false, why) != STATUS_OK ||
+    if (nvml_start(why) != STATUS_OK ||
         nvml_check(NVML(nvmlDeviceGetCount_v2, (&count)), why) != STATUS_OK)
         return why->status;
     if (index >= count)

@@ -26,7 +26,7 @@ static enum status find_gpu(struct recording *recording, struct reason *why)
     struct nvml_device **gpu = &recording->recorder.gpu;
     unsigned index = (unsigned)recording->options.gpu, count = 0;
 
-    if (nvml_start(false, why) != STATUS_OK ||
+    if (nvml_start(why) != STATUS_OK ||
         nvml_check(NVML(nvmlDeviceGetCount_v2, (&count)), why) != STATUS_OK)
         return why->status;
     if (index >= count)

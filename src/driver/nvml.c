@@ -64,7 +64,7 @@ static void name_both_versions(void *library, struct reason *why)
     buffer_free(&module);
 }
 
-enum status nvml_start(bool lazily, struct reason *why)
+enum status nvml_start(struct reason *why)
 {
     void *library = library_open("libnvidia-ml.so.1", STATUS_NO_DRIVER, why);
 
@@ -73,7 +73,7 @@ enum status nvml_start(bool lazily, struct reason *why)
 #define X(symbol, ...) library_bind(library, #symbol, &nvml.symbol);
     NVML_FUNCTIONS(X)
 #undef X
-    int result = lazily ? NVML(nvmlInitWithFlags, (NVML_INIT_NO_ATTACH)) : NVML(nvmlInit_v2, ());
+    int result = NVML(nvmlInit_v2, ());
     enum status status = nvml_check(result, why);
     if (result == NVML_LIB_RM_VERSION_MISMATCH)
         name_both_versions(library, why);

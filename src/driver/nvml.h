@@ -17,8 +17,8 @@ extern struct nvml_table nvml;
     (call_enter(#symbol),       \
      call_leave(nvml.symbol != NULL ? nvml.symbol arguments : NVML_FUNCTION_NOT_FOUND))
 
-/* Loads and initialises the library. With `lazily`, a GPU is opened only when first asked for. */
-enum status nvml_start(bool lazily, struct reason *why);
+/* Loads and initialises the library, which opens every GPU: told not to, it finds none at all. */
+enum status nvml_start(struct reason *why);
 
 /* STATUS_OK, or the meaning of what this thread's last NVML call returned. */
 enum status nvml_check(int result, struct reason *why);

@@ -51,7 +51,6 @@ enum nvml_value_type {
 
 enum {
     NVML_TEXT_SIZE = 96,
-    NVML_INIT_NO_ATTACH = 2,
     NVML_EVENT_XID = 8,
     NVML_GRID_FEATURE_VGPU = 1,
     NVML_NEAR_NODE = 0,
@@ -274,7 +273,6 @@ struct nvml_gpm_query {
 /* X(symbol, parameter types...). Every function returns an enum nvml_result as an int. */
 #define NVML_FUNCTIONS(X)                                                                         \
     X(nvmlInit_v2, void)                                                                          \
-    X(nvmlInitWithFlags, unsigned)                                                                \
     X(nvmlSystemGetDriverVersion, char *, unsigned)                                               \
     X(nvmlSystemGetNVMLVersion, char *, unsigned)                                                 \
     X(nvmlDeviceGetCount_v2, unsigned *)                                                          \

@@ -141,6 +141,8 @@ int64_t discovery_advance(struct engine *engine, int64_t now_ns)
 {
     struct discovery *discovery = &engine->discovery;
 
+    if (engine->released)
+        return NEVER;
     if (discovery->scanning)
         scan(engine);
     if (!discovery->wanted || engine->supervisor.shared[WORKER_NVML] != NULL)

@@ -19,6 +19,26 @@ static bool may_have_handle(const struct worker *worker, const struct gpu *gpu)
            (worker->kind == WORKER_NVML || worker->visible[gpu->id]);
 }
 
+static void spread_release(struct engine *engine)
+{
+    bool released = false;
+
+    FOR_EACH_GPU(gpu, engine)
+        released |= gpu->monitor.hold == HOLD_RELEASED;
+    if (released == engine->released)
+        return;
+    engine->released = released;
+    FOR_EACH_GPU(gpu, engine) {
+        gpu->monitor.node_released = released;
+        if (released)
+            monitor_refresh(&gpu->monitor);
+        else
+            monitor_forgive(&gpu->monitor);
+        instances_follow(gpu);
+        gpu_touch(gpu);
+    }
+}
+
 void engine_hold(struct gpu *gpu, enum hold hold, const char *by)
 {
     static const char *const verbs[] = {"resumed", "paused", "released"};
@@ -38,6 +58,7 @@ void engine_hold(struct gpu *gpu, enum hold hold, const char *by)
     else
         monitor_refresh(&gpu->monitor);
     instances_follow(gpu);
+    spread_release(gpu->engine);
 }
 
 bool engine_is_settled(const struct gpu *gpu)

@@ -146,9 +146,11 @@ void instances_follow(struct gpu *gpu)
         struct monitor *monitor = &gpu->instances[i]->monitor;
         gpu->monitor.mig.link_has_moved |= monitor->mig.link_has_moved;
         monitor->mig.link_has_moved = gpu->monitor.mig.link_has_moved;
-        if (monitor->hold == gpu->monitor.hold && monitor->mig.gpu_failure == failure)
+        if (monitor->hold == gpu->monitor.hold && monitor->mig.gpu_failure == failure &&
+            monitor->node_released == gpu->monitor.node_released)
             continue;
         monitor->hold = gpu->monitor.hold;
+        monitor->node_released = gpu->monitor.node_released;
         monitor->mig.gpu_failure = failure;
         if (monitor->hold == HOLD_NONE && failure == NULL)
             monitor_forgive(monitor);

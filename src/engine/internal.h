@@ -45,6 +45,7 @@ struct engine {
     struct kernel_log *kernel_log;
     int kernel_log_error;
     struct event *timer, *soon, *notices;
+    bool released; /* some GPU is, so NVML must not be started */
     int64_t epoch_ns;
     uint64_t generation;
 };

@@ -35,7 +35,7 @@ static void notify(int engine, enum notice_kind kind, uint32_t token, int number
 _Noreturn static void become_worker(const struct order *order, const int fds[MESSAGE_MAX_FDS])
 {
     char *arguments[] = {"warpgauge", WORKER_COMMAND, (char *)worker_kind_name(order->worker),
-                         order->lazy ? WORKER_LAZY : NULL, NULL};
+                         NULL};
     /* Out of the way first, since either may sit on the number that the other needs. */
     int socket = fcntl(fds[0], F_DUPFD_CLOEXEC, WORKER_TRACES_FD + 1);
     int traces = fcntl(fds[1], F_DUPFD_CLOEXEC, WORKER_TRACES_FD + 1);

@@ -23,7 +23,6 @@ struct order {
     enum order_kind kind;
     uint32_t token; /* the engine's name for a worker */
     enum worker_kind worker;
-    bool lazy;
     char visible[VISIBLE_LIST_SIZE]; /* a pm worker's CUDA_VISIBLE_DEVICES */
 };
 

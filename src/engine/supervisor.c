@@ -234,8 +234,6 @@ static int64_t try_spawn(struct engine *engine, struct worker *worker, int64_t n
         return at_ns;
 
     struct order order = {0};
-    FOR_EACH_GPU(gpu, engine)
-        order.lazy |= gpu->monitor.hold == HOLD_RELEASED;
     if (worker->kind == WORKER_PM)
         list_visible(engine, worker, &order);
     if (!worker_spawn(worker, engine->loop, engine->launcher, &order))

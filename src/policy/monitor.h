@@ -94,6 +94,7 @@ struct monitor {
     struct pm_state pm;
     struct mig_state mig;
     enum hold hold;
+    bool node_released; /* some GPU is, and NVML cannot run without opening it */
     int64_t alert_until_ns;
     /* Told of each change of state, never of a repeat. */
     void (*on_note)(void *context, const struct note *note);

@@ -91,6 +91,10 @@ static const struct reason *barrier(const struct monitor *monitor, enum source s
 
     if (monitor->hold == HOLD_RELEASED)
         return reason_of(STATUS_RELEASED, "the GPU has been released for maintenance");
+    if (monitor->node_released)
+        return reason_of(
+            STATUS_RELEASED,
+            "another GPU has been released, and NVML cannot open one GPU without opening them all");
     if (monitor->mig.gpu_failure != NULL)
         return monitor->mig.gpu_failure;
     if (source == SOURCE_NVML)

@@ -37,9 +37,8 @@ enum {
     TRACE_COUNT,
 };
 
-/* The launcher runs `warpgauge worker nvml|pm [lazy]`. */
+/* The launcher runs `warpgauge worker nvml|pm`. */
 #define WORKER_COMMAND "worker"
-#define WORKER_LAZY "lazy"
 
 /* The descriptors that a worker inherits. */
 enum {

@@ -22,13 +22,12 @@
 #define STUCK_AFTER_NS (1 * SECOND)
 
 static enum worker_kind kind;
-static bool lazy;
 static struct call_trace *traces;
 static struct lane_thread *threads[LANE_COUNT];
 
 static enum status start_nvml(struct reply *reply)
 {
-    if (nvml_start(lazy, &reply->why) != STATUS_OK)
+    if (nvml_start(&reply->why) != STATUS_OK)
         return reply->why.status;
     NVML(nvmlSystemGetDriverVersion, (reply->library, sizeof(reply->library)));
     return nvml_check(NVML(nvmlDeviceGetCount_v2, (&reply->gpu_count)), &reply->why);
@@ -161,7 +160,6 @@ int worker_main(int count, char **arguments)
         return 1;
     }
     kind = strcmp(arguments[1], worker_kind_name(WORKER_PM)) == 0 ? WORKER_PM : WORKER_NVML;
-    lazy = count > 2 && strcmp(arguments[2], WORKER_LAZY) == 0;
     /* One arena instead of one a thread, and buffers that go back to the system when freed. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, (int)MIB);

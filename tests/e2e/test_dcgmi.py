@@ -293,7 +293,7 @@ def test_a_released_gpu_is_not_called_healthy_and_a_resume_repeats_no_lack(serve
     assert told > 0
     assert engine.command("release", "--gpu", 1).returncode == 0
     wait_for(lambda: [gpu["health"]["level"] for gpu in engine.status()["gpus"]] ==
-             ["well", "unknown"])
+             ["unknown", "unknown"])
     report = dcgmi(engine, "health -c")
     assert "Not checked: the GPU is released." in report and "Healthy" not in report
     assert engine.command("resume").returncode == 0

@@ -221,7 +221,9 @@ def test_a_release_for_maintenance_ends_every_process_with_a_handle(tmp_path):
         inject(engine, "lost", 1)  # as during a reset
         page = witness.watch(1.5)
         assert page.missing(1) == dict.fromkeys(FIELDS, "released")
-        witness.until(lambda page: witness.is_whole(page, [0]))
+        # NVML opens every GPU as it starts, so reading GPU 0 would open GPU 1 again.
+        assert page.missing(0) == dict.fromkeys(FIELDS, "released")
+        assert not engine.status()["workers"]
         assert ask(engine, "list_faults")["faults"][0]["fired"] == 0
         clear(engine)
         ask(engine, "resume")

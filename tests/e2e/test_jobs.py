@@ -163,7 +163,7 @@ def test_a_gpu_that_was_never_read_reports_no_zeros(node):
     assert host.engine.command("release", "--gpu", 0).returncode == 0
     host.stats("-s", "j")
     released, other = host.finish("j")["gpus"]
-    assert released["missing"]["energy"]["status"] == "released" and other["energy"]
+    assert [gpu["missing"]["energy"]["status"] for gpu in (released, other)] == ["released"] * 2
     assert {key for key, value in released.items() if value is not None} == {
         "gpu", "uuid", "name", "missing"}
     summary = host.stats("-j", "j").stdout

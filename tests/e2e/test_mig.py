@@ -115,6 +115,17 @@ def test_a_layout_that_changed_during_a_release_is_found(serve):
     engine.until(lambda page: values(page, SM) == {(0, 1): 1})
 
 
+def test_no_instance_keeps_nvml_open_while_another_gpu_is_released(serve):
+    engine = serve([{"profile": "h100", "mig": [instance(9, load=FULL)]}, {"profile": "h100"}],
+                   "-c", 200, fields=[SM])
+    engine.until(lambda page: page.rows(SM, GPU_I_ID=9))
+    assert engine.command("release", "--gpu", 1).returncode == 0
+    assert engine.scrape().rows("warpgauge_field_missing", GPU_I_ID=9, field=SM, reason="released")
+    assert not engine.status()["workers"]
+    assert engine.command("resume").returncode == 0
+    engine.until(lambda page: page.value(SM, GPU_I_ID=9) == 1)
+
+
 @pytest.mark.parametrize("fault, reason", [("frozen", "stalled"), ("lost", "gpu_lost")])
 def test_a_fault_withholds_values_until_it_is_over(serve, fault, reason):
     engine, _ = start(serve, [{"profile": "h100", "count": 2, "mig": [instance(9, load=FULL)]}])
