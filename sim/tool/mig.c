@@ -82,8 +82,8 @@ static bool read_wishes(const struct place *layout, const struct gpu *gpu, struc
 
 static bool keeps(const struct wish *wish, const struct instance *instance)
 {
-    return instance->birth != 0 && !wish->fresh && wish->id == instance->id &&
-           wish->compute_instances == instance->compute_instances &&
+    return instance->birth != 0 && wish->profile != NULL && !wish->fresh &&
+           wish->id == instance->id && wish->compute_instances == instance->compute_instances &&
            strcmp(wish->profile, instance->profile) == 0;
 }
 
