@@ -172,11 +172,7 @@ static const struct view_entry *find_entry(const struct watch *watch, const stru
 {
     const struct view *view = watch != NULL ? watch_view(watch, gpu) : NULL;
 
-    for (size_t i = 0; view != NULL && i < view->count; i++) {
-        if (view->entries[i].cell->field == field)
-            return &view->entries[i];
-    }
-    return NULL;
+    return view != NULL ? view_find(view, field->id) : NULL;
 }
 
 static struct reading borrow(const struct subscription *subscription, const struct gpu *gpu,

@@ -9,15 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const struct view_entry *view_find(const struct view *view, unsigned field_id)
-{
-    for (size_t i = 0; i < view->count; i++) {
-        if (view->entries[i].cell->field->id == field_id)
-            return &view->entries[i];
-    }
-    return NULL;
-}
-
 static struct reading link_reading(const struct page_gpu *gpu, const struct field *field,
                                    unsigned link)
 {

@@ -53,7 +53,6 @@ size_t page_helper_fields(const struct field *field, const struct field **out);
 
 /* A counter's reading. For a field with a value for each link, that of the first that is up. */
 struct reading page_reading(const struct page_gpu *gpu, size_t row);
-const struct view_entry *view_find(const struct view *view, unsigned field_id);
 
 /* The page's other files. */
 void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, struct family *family);

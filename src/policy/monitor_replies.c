@@ -118,7 +118,7 @@ static void succeed(struct monitor *monitor, enum source source, int64_t now_ns)
 static void note_missing(struct monitor *monitor, struct cell *cell, const struct reason *why)
 {
     cell->held = (struct totals){0};
-    store_mark_missing(&monitor->store, cell, why);
+    store_mark_missing(cell, why);
     if (why->status == STATUS_UNSUPPORTED) {
         cell->unsupported = why;
         cell->gpm_lacks_it |= cell->source == SOURCE_GPM;
@@ -156,7 +156,7 @@ static void take_measurement(struct monitor *monitor, enum source source,
         cell->held_value = measurement->value.integer;
         cell->held.seconds = measurement->seconds;
     } else {
-        store_put(&monitor->store, cell, &measurement->value, now_ns);
+        store_put(cell, &measurement->value, now_ns);
     }
 }
 
@@ -239,7 +239,7 @@ static void judge_window(struct monitor *monitor, enum source source,
         for (size_t i = 0; i < monitor->store.cell_count; i++) {
             struct cell *cell = monitor->store.cells[i];
             if (cell->source == source)
-                store_believe(&monitor->store, cell, cell->held_ns);
+                store_believe(cell, cell->held_ns);
         }
         if (count_outcomes(monitor, source).valid > 0) /* a first decode may bring only evidence */
             succeed(monitor, source, now_ns);

@@ -133,9 +133,9 @@ static void refresh_cell(struct monitor *monitor, struct cell *cell)
     if (cell->source != SOURCE_COUNT)
         why = cell->unsupported ? cell->unsupported : monitor_obstacle(monitor, cell->source);
     if (why != NULL)
-        store_mark_missing(&monitor->store, cell, why);
+        store_mark_missing(cell, why);
     else if (cell->blocked && cell->latest.status != STATUS_OK)
-        store_mark_missing(&monitor->store, cell, reason_of(STATUS_PENDING, "not measured yet"));
+        store_mark_missing(cell, reason_of(STATUS_PENDING, "not measured yet"));
     cell->blocked = why != NULL;
     if (cell->source == SOURCE_COUNT && cell_is_watched(cell) && cell->last_reported != why) {
         cell->last_reported = why;
@@ -191,7 +191,6 @@ void monitor_refresh(struct monitor *monitor)
                                (source == SOURCE_NVML || monitor_is_identified(monitor));
     }
     refresh_pm(monitor);
-    monitor->store.changes++;
 }
 
 void monitor_forgive(struct monitor *monitor)

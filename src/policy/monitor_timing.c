@@ -147,7 +147,6 @@ void monitor_tick(struct monitor *monitor, int64_t now_ns)
                 continue;
             reading->why = why_expired(&monitor->lanes[reading->source], now_ns);
             reading->status = reading->why->status;
-            monitor->store.changes++;
         }
         view_tick(&monitor->store, view, now_ns);
     }

@@ -56,7 +56,7 @@ struct cell *store_cell(struct store *store, const struct field *field)
     return cell;
 }
 
-static void publish(struct store *store, struct cell *cell)
+static void publish(struct cell *cell)
 {
     struct view_entry *entry;
 
@@ -65,7 +65,6 @@ static void publish(struct store *store, struct cell *cell)
         if (!entry->awaiting && entry->reading.status == STATUS_OK)
             continue;
         entry->reading = cell->latest;
-        store->changes++;
         if (!entry->awaiting)
             continue;
         double seconds = cell->totals.seconds - entry->start.seconds;
@@ -76,13 +75,13 @@ static void publish(struct store *store, struct cell *cell)
     }
 }
 
-void store_put(struct store *store, struct cell *cell, const struct value *value, int64_t now_ns)
+void store_put(struct cell *cell, const struct value *value, int64_t now_ns)
 {
     cell->latest = (struct reading){STATUS_OK, NULL, cell->source, now_ns, *value};
-    publish(store, cell);
+    publish(cell);
 }
 
-void store_believe(struct store *store, struct cell *cell, int64_t now_ns)
+void store_believe(struct cell *cell, int64_t now_ns)
 {
     struct totals held = cell->held;
 
@@ -90,23 +89,21 @@ void store_believe(struct store *store, struct cell *cell, int64_t now_ns)
         return;
     cell->held = (struct totals){0};
     if (cell->field->kind != KIND_MEAN) {
-        store_put(store, cell, &(struct value){.integer = cell->held_value}, now_ns);
+        store_put(cell, &(struct value){.integer = cell->held_value}, now_ns);
         return;
     }
     cell->totals.sum += held.sum;
     cell->totals.seconds += held.seconds;
-    store_put(store, cell, &(struct value){.real = held.sum / held.seconds}, now_ns);
+    store_put(cell, &(struct value){.real = held.sum / held.seconds}, now_ns);
 }
 
-void store_mark_missing(struct store *store, struct cell *cell, const struct reason *why)
+void store_mark_missing(struct cell *cell, const struct reason *why)
 {
     struct view_entry *entry;
 
     cell->latest = (struct reading){.status = why->status, .why = why, .source = cell->source};
-    LIST_FOREACH(entry, &cell->watchers, of_cell) {
-        store->changes += entry->reading.why != why;
+    LIST_FOREACH(entry, &cell->watchers, of_cell)
         entry->reading = cell->latest;
-    }
 }
 
 int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t after_ns)
@@ -134,7 +131,6 @@ struct view *view_new(struct store *store, const struct field *const *fields, si
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
     }
     LIST_INSERT_HEAD(&store->views, view, of_store);
-    store->changes++;
     return view;
 }
 
@@ -147,6 +143,15 @@ void view_free(struct view *view)
     LIST_REMOVE(view, of_store);
     free(view->entries);
     free(view);
+}
+
+const struct view_entry *view_find(const struct view *view, unsigned field_id)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->entries[i].cell->field->id == field_id)
+            return &view->entries[i];
+    }
+    return NULL;
 }
 
 void view_tick(const struct store *store, struct view *view, int64_t now_ns)

@@ -58,22 +58,22 @@ struct store {
     size_t cell_count;
     LIST_HEAD(, view) views;
     int64_t epoch_ns; /* intervals count from here, so that equal ones share their rounds */
-    uint64_t changes; /* grows whenever what a watcher sees does */
 };
 
 void store_clear(struct store *store); /* its views must have been freed */
 struct cell *store_find(const struct store *store, unsigned field_id);
 struct cell *store_cell(struct store *store, const struct field *field); /* finds or adds */
 
-void store_put(struct store *store, struct cell *cell, const struct value *value, int64_t now_ns);
-void store_mark_missing(struct store *store, struct cell *cell, const struct reason *why);
+void store_put(struct cell *cell, const struct value *value, int64_t now_ns);
+void store_mark_missing(struct cell *cell, const struct reason *why);
 
 /* Publishes what is held. */
-void store_believe(struct store *store, struct cell *cell, int64_t now_ns);
+void store_believe(struct cell *cell, int64_t now_ns);
 
 struct view *view_new(struct store *store, const struct field *const *fields, size_t count,
                       int64_t interval_ns, int64_t now_ns);
 void view_free(struct view *view);
+const struct view_entry *view_find(const struct view *view, unsigned field_id); /* or NULL */
 
 /* Ends the view's interval, if it is time, and makes its cells due. */
 void view_tick(const struct store *store, struct view *view, int64_t now_ns);

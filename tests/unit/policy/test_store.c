@@ -39,7 +39,7 @@ static void measure(double value, double seconds, int64_t now_s)
 {
     tick(now_s);
     cell->held = (struct totals){value * seconds, seconds};
-    store_believe(&store, cell, now_s * SECOND);
+    store_believe(cell, now_s * SECOND);
 }
 
 static void assert_reads(const struct reading *reading, double value)
@@ -53,7 +53,7 @@ static void the_first_short_window_is_published_at_once(void **state)
     const struct reading *reading = watch(30, 0);
 
     assert_int_equal(reading->why->status, STATUS_PENDING);
-    store_believe(&store, cell, 0);
+    store_believe(cell, 0);
     assert_int_equal(reading->status, STATUS_PENDING);
     measure(0.8, 1, 1);
     assert_reads(reading, 0.8);
@@ -93,7 +93,7 @@ static void a_recovery_is_shown_at_once_and_without_older_intervals(void **state
 
     measure(1, 1, 1);
     measure(1, 4, 5);
-    store_mark_missing(&store, cell, why);
+    store_mark_missing(cell, why);
     assert_int_equal(reading->status, STATUS_STALLED);
     assert_ptr_equal(reading->why, why);
     tick(10);
