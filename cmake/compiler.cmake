@@ -13,6 +13,14 @@ add_compile_definitions(_GNU_SOURCE WARPGAUGE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 
+if(WARPGAUGE_SANITIZE OR WARPGAUGE_FUZZ)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(WARPGAUGE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # Linked privately by every target of the product and the simulator, not by tests.
 add_library(strict_warnings INTERFACE)
 target_compile_options(strict_warnings INTERFACE

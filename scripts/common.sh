@@ -14,6 +14,8 @@ declare -A packages=(
     [package]="dpkg-dev file"
     [delivery]="debootstrap git curl"
     [manuals]="man-db zsh fish systemd"
+    [fuzz]="clang libclang-rt-dev"
+    [bench]="wrk nginx-light"
     [lint]="libcmocka-dev clang-format clang-tidy shellcheck flake8"
 )
 

@@ -1,0 +1,17 @@
+# targets/NAME.c becomes the program fuzz/NAME: a libFuzzer, or else one that replays files.
+file(GLOB sources CONFIGURE_DEPENDS targets/*.c)
+add_custom_target(fuzzers)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source})
+  if(WARPGAUGE_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE wg_dcgmi)
+  target_include_directories(fuzz_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  set_target_properties(fuzz_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
