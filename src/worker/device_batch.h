@@ -2,29 +2,7 @@
 #pragma once
 
 #include "driver/nvml.h"
-
-#include <math.h>
-
-/* Both forms, because a double cannot hold every count exactly. */
-struct number {
-    int64_t integer;
-    double real;
-};
-
-static inline struct number from_unsigned(uint64_t value)
-{
-    return (struct number){value > INT64_MAX ? INT64_MAX : (int64_t)value, (double)value};
-}
-
-static inline struct number from_real(double value)
-{
-    return (struct number){fabs(value) < (double)INT64_MAX ? (int64_t)value : INT64_MAX, value};
-}
-
-static inline struct number from_signed(int64_t value)
-{
-    return (struct number){value, (double)value};
-}
+#include "worker/number.h"
 
 /* Starts zeroed. */
 struct batch {

@@ -2,18 +2,16 @@
 
 #include "base/clock.h"
 #include "fields/field.h"
-#include "worker/device_batch.h"
 #include "worker/device_fields_calls.h"
+#include "worker/device_values.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* What earlier rounds found out about one field. */
 struct history {
     int64_t holds_until_ns; /* `last` is the answer until then */
-    bool had_value;
     struct measurement last;
-    int64_t totals[2], totals_at_ns; /* of a rate; the time is 0 if there are none */
+    struct value_history values;
 };
 
 struct device_reader {
@@ -53,28 +51,6 @@ void device_reader_free(struct device_reader *reader)
     free(reader);
 }
 
-static void set_within(struct task *task, struct number number, double lowest)
-{
-    const struct field *field = task->field;
-
-    if (field->scale != 0)
-        number = from_real(number.real * field->scale);
-    if (!isfinite(number.real) ||
-        (field->limit != 0 && (number.real < lowest || number.real > field->limit))) {
-        reason_set(&task->out->why, STATUS_IMPLAUSIBLE,
-                   "the driver gave a value that cannot be true for this field");
-        return;
-    }
-    task->out->why.status = STATUS_OK;
-    task->out->value.integer = number.integer;
-    task->out->value.real = number.real;
-}
-
-static void set_number(struct task *task, struct number number)
-{
-    set_within(task, number, 0);
-}
-
 static void finish(struct round *round, struct task *task)
 {
     enum status status = task->out->why.status;
@@ -84,7 +60,7 @@ static void finish(struct round *round, struct task *task)
     if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER)
         round->fatal = &task->out->why;
     if (status == STATUS_OK)
-        task->history->had_value = true;
+        task->history->values.had_value = true;
     if (status == STATUS_UNSUPPORTED || (status == STATUS_OK && lifetime_ns != 0)) {
         bool for_good = status == STATUS_UNSUPPORTED || lifetime_ns == NEVER;
         task->history->holds_until_ns = for_good ? NEVER : round->now_ns + lifetime_ns;
@@ -92,99 +68,9 @@ static void finish(struct round *round, struct task *task)
     }
 }
 
-static void take_value(struct task *task, const struct batch *batch)
-{
-    struct nvml_recipe recipe = task->field->nvml;
-    struct reason *why = &task->out->why;
-    struct number number;
-
-    if (!batch_get(batch, recipe.argument, recipe.part, &number, why))
-        return;
-    if (recipe.call == CALL_ERROR_RATE && number.integer >= 0 && number.real < UINT32_MAX)
-        number = from_real((double)(number.integer >> 8 & 0xf) /
-                           pow(10, (double)(number.integer & 0xff)));
-    if (recipe.call != CALL_SENSOR || number.real != 0)
-        set_number(task, number);
-    else if (task->history->had_value)
-        reason_set(why, STATUS_IMPLAUSIBLE, "the sensor gave no reading");
-    else
-        reason_set(why, STATUS_UNSUPPORTED, "this GPU has no such sensor");
-}
-
-static void take_link_sum(struct task *task, const struct batch *batch)
-{
-    struct reason *why = &task->out->why;
-    double sum = 0;
-    bool any = false;
-
-    for (int link = 0; link < MAX_LINKS; link++) {
-        struct number number;
-        if (batch_get(batch, task->field->nvml.argument, link, &number, why)) {
-            sum += number.real;
-            any = true;
-        } else if (why->status != STATUS_UNSUPPORTED) {
-            return;
-        }
-    }
-    if (any) {
-        *why = (struct reason){0};
-        set_number(task, from_real(sum));
-    }
-}
-
-static const struct {
-    enum link_way way;
-    unsigned id;
-} link_totals[] = {{WAY_SENT, NVML_VALUE_LINK_SENT}, {WAY_RECEIVED, NVML_VALUE_LINK_RECEIVED}};
-
-static void take_rate(struct task *task, const struct batch *batch)
-{
-    struct nvml_recipe recipe = task->field->nvml;
-    struct history *history = task->history;
-    int64_t earlier_ns = history->totals_at_ns;
-    bool comparable = earlier_ns != 0 && batch->read_ns > earlier_ns;
-    double kib = 0;
-
-    history->totals_at_ns = 0;
-    for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
-        struct number total;
-        if ((recipe.argument & link_totals[i].way) == 0)
-            continue;
-        if (!batch_get(batch, link_totals[i].id, recipe.part, &total, &task->out->why))
-            return;
-        if (total.integer < 0 || total.integer == INT64_MAX) {
-            set_number(task, from_real(NAN));
-            return;
-        }
-        comparable = comparable && total.integer >= history->totals[i];
-        kib += (double)(total.integer - history->totals[i]);
-        history->totals[i] = total.integer;
-    }
-    history->totals_at_ns = batch->read_ns;
-    if (comparable)
-        set_number(task, from_real(kib / to_seconds(batch->read_ns - earlier_ns) / 1000));
-    else
-        reason_set(&task->out->why, STATUS_PENDING, "a rate needs two readings of its totals");
-}
-
 static bool is_batched(const struct task *task)
 {
     return !task->done && task->field->nvml.call <= CALL_THROUGHPUT;
-}
-
-static void add_entries(struct batch *batch, struct nvml_recipe recipe)
-{
-    if (recipe.call == CALL_THROUGHPUT) {
-        for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
-            if (recipe.argument & link_totals[i].way)
-                batch_add(batch, link_totals[i].id, recipe.part);
-        }
-    } else if (recipe.call == CALL_LINK_SUM) {
-        for (int link = 0; link < MAX_LINKS; link++)
-            batch_add(batch, recipe.argument, link);
-    } else {
-        batch_add(batch, recipe.argument, recipe.part);
-    }
 }
 
 static void read_batch(struct round *round)
@@ -195,9 +81,9 @@ static void read_batch(struct round *round)
     for (struct task *task = round->tasks; task < end; task++) {
         if (!is_batched(task))
             continue;
-        if (task->history->had_value ||
+        if (task->history->values.had_value ||
             batch_id_is_known(task->field->nvml.argument, &task->out->why))
-            add_entries(&batch, task->field->nvml);
+            values_ask(&batch, task->field->nvml);
         else
             finish(round, task);
     }
@@ -205,12 +91,7 @@ static void read_batch(struct round *round)
     for (struct task *task = round->tasks; task < end; task++) {
         if (!is_batched(task))
             continue;
-        if (task->field->nvml.call == CALL_THROUGHPUT)
-            take_rate(task, &batch);
-        else if (task->field->nvml.call == CALL_LINK_SUM)
-            take_link_sum(task, &batch);
-        else
-            take_value(task, &batch);
+        values_take(&batch, task->field, &task->history->values, task->out);
         finish(round, task);
     }
     batch_clear(&batch);
@@ -233,9 +114,9 @@ static void take_answer(struct task *task, const struct device_answer *answer)
     if (answer->missing[part] != NULL)
         *why = *answer->missing[part];
     else if (answer->is_signed)
-        set_within(task, from_signed((int64_t)answer->parts[part]), -field->limit);
+        number_publish(from_signed((int64_t)answer->parts[part]), field, true, task->out);
     else if (field->type != TYPE_TEXT)
-        set_number(task, from_unsigned(answer->parts[part]));
+        number_publish(from_unsigned(answer->parts[part]), field, false, task->out);
     else if (answer->texts[part][0] == '\0')
         reason_set(why, STATUS_UNSUPPORTED, "the driver has no text for this field");
     else
