@@ -8,10 +8,10 @@
 #include <string.h>
 
 enum {
-    CAPACITY = 1024,
+    FIRST_CAPACITY = 1024,
+    MAX_CAPACITY = 16384,
     /* Early 535 drivers write records with a further member, under the same function names. */
     LONG_RECORD_BYTES = sizeof(struct nvml_process) + sizeof(uint64_t),
-    RECORDS_BYTES = (CAPACITY + 1) * LONG_RECORD_BYTES,
 };
 
 struct found {
@@ -69,12 +69,12 @@ static void add(struct found *found, struct nvml_process record)
         (struct gpu_process){.memory_bytes = bytes, .pid = record.pid, .instance_id = instance_id};
 }
 
-static enum status add_records(const char *records, size_t count, struct found *found,
-                               struct reason *why)
+static enum status add_records(const char *records, size_t count, size_t capacity,
+                               struct found *found, struct reason *why)
 {
     static const size_t strides[] = {sizeof(struct nvml_process), LONG_RECORD_BYTES};
 
-    for (size_t s = 0; s < ARRAY_LEN(strides) && count <= CAPACITY; s++) {
+    for (size_t s = 0; s < ARRAY_LEN(strides) && count <= capacity; s++) {
         if (!stride_fits(records, strides[s], count))
             continue;
         for (size_t i = 0; i < count; i++)
@@ -87,14 +87,22 @@ static enum status add_records(const char *records, size_t count, struct found *
 static enum status gather(struct nvml_device *device, list_call *call, struct found *found,
                           struct reason *why)
 {
-    char *records = xcalloc(RECORDS_BYTES, 1);
-    unsigned count = CAPACITY;
-    enum status status = nvml_check(call(device, &count, records), why);
-
-    if (status == STATUS_OK)
-        status = add_records(records, count, found, why);
-    free(records);
-    return status;
+    for (unsigned capacity = FIRST_CAPACITY;;) {
+        char *records = xcalloc(capacity + 1, LONG_RECORD_BYTES);
+        unsigned count = capacity;
+        int result = call(device, &count, records);
+        enum status status = nvml_check(result, why);
+        if (status == STATUS_OK)
+            status = add_records(records, count, capacity, found, why);
+        free(records);
+        if (result != NVML_INSUFFICIENT_SIZE)
+            return status;
+        if (capacity == MAX_CAPACITY)
+            return reason_set(why, STATUS_ERROR, "the driver wants room for more than %d processes",
+                              MAX_CAPACITY);
+        /* With room to spare, since more may start before the next call. */
+        capacity = (unsigned)min_i64(2 * max_i64(count, capacity), MAX_CAPACITY);
+    }
 }
 
 static int by_memory(const void *left, const void *right)
