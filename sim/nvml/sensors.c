@@ -73,6 +73,15 @@ int nvmlDeviceGetTemperature(struct nvml_device *device, int sensor, unsigned *c
     return NVML_OK;
 }
 
+int nvmlDeviceGetTemperatureV(struct nvml_device *device, struct nvml_temperature *reading)
+{
+    ENTER_DEVICE(device, reading && reading->sensor == 0);
+    if (reading->version != NVML_TEMPERATURE_VERSION)
+        return NVML_ARGUMENT_VERSION_MISMATCH;
+    reading->celsius = (int)lround(level(device, Q_TEMPERATURE_C));
+    return NVML_OK;
+}
+
 int nvmlDeviceGetPowerUsage(struct nvml_device *device, unsigned *milliwatts)
 {
     ENTER_DEVICE(device, milliwatts);

@@ -8,25 +8,48 @@
 
 struct cuda_table cuda;
 
-#define MEANING(name, status, layer)                                     \
-    {                                                                    \
-        CUDA_##name, "CUDA_ERROR_" #name, STATUS_##status, LAYER_##layer \
+#define HINTED(name, status, layer, hint)                                      \
+    {                                                                          \
+        CUDA_##name, "CUDA_ERROR_" #name, STATUS_##status, LAYER_##layer, hint \
     }
+#define MEANING(name, status, layer) HINTED(name, status, layer, NULL)
 static const struct result_meaning meanings[] = {
     MEANING(INVALID_VALUE, ERROR, DRIVER),
     MEANING(OUT_OF_MEMORY, ERROR, DRIVER),
     MEANING(NOT_INITIALIZED, NO_DRIVER, DRIVER),
-    MEANING(STUB_LIBRARY, NO_LIBRARY, LIBRARY),
-    MEANING(DEVICE_UNAVAILABLE, BUSY, OTHER_TOOL),
+    MEANING(DEINITIALIZED, ERROR, DRIVER),
+    HINTED(STUB_LIBRARY, NO_LIBRARY, LIBRARY, "this libcuda.so.1 is the toolkit's stub"),
+    HINTED(DEVICE_UNAVAILABLE, BUSY, OTHER_TOOL, "check the GPU's compute mode"),
     MEANING(NO_DEVICE, NO_DRIVER, DRIVER),
     MEANING(INVALID_DEVICE, ERROR, DRIVER),
+    MEANING(DEVICE_NOT_LICENSED, ERROR, DRIVER),
+    MEANING(INVALID_IMAGE, ERROR, DRIVER),
     MEANING(INVALID_CONTEXT, ERROR, DRIVER),
+    MEANING(NO_BINARY_FOR_GPU, ERROR, DRIVER),
+    MEANING(ECC_UNCORRECTABLE, ERROR, CHIP),
     MEANING(INVALID_PTX, ERROR, DRIVER),
+    MEANING(NVLINK_UNCORRECTABLE, ERROR, CHIP),
     MEANING(JIT_COMPILER_NOT_FOUND, NO_LIBRARY, LIBRARY),
+    MEANING(UNSUPPORTED_PTX_VERSION, ERROR, DRIVER),
+    HINTED(JIT_COMPILATION_DISABLED, NO_LIBRARY, LIBRARY,
+           "the environment turns CUDA's PTX compiler off"),
+    MEANING(SHARED_OBJECT_SYMBOL_NOT_FOUND, ERROR, DRIVER),
+    MEANING(SHARED_OBJECT_INIT_FAILED, ERROR, DRIVER),
+    MEANING(OPERATING_SYSTEM, ERROR, DRIVER),
+    MEANING(INVALID_HANDLE, ERROR, DRIVER),
     MEANING(NOT_FOUND, ERROR, DRIVER),
+    MEANING(NOT_READY, ERROR, DRIVER),
     MEANING(ILLEGAL_ADDRESS, ERROR, DRIVER),
+    MEANING(LAUNCH_OUT_OF_RESOURCES, ERROR, DRIVER),
+    MEANING(LAUNCH_TIMEOUT, ERROR, DRIVER),
+    MEANING(LAUNCH_INCOMPATIBLE_TEXTURING, ERROR, DRIVER),
+    MEANING(LAUNCH_FAILED, ERROR, DRIVER),
     MEANING(NOT_PERMITTED, NO_PERMISSION, PERMISSION),
+    HINTED(SYSTEM_NOT_READY, ERROR, DRIVER, "check that nvidia-fabricmanager is running"),
     MEANING(SYSTEM_DRIVER_MISMATCH, NO_DRIVER, DRIVER),
+    HINTED(COMPAT_NOT_SUPPORTED_ON_DEVICE, NO_LIBRARY, LIBRARY,
+           "this libcuda.so.1 is from cuda-compat, which the GPU cannot use"),
+    MEANING(EXTERNAL_DEVICE, ERROR, DRIVER),
     MEANING(UNKNOWN, ERROR, DRIVER),
 };
 
@@ -92,5 +115,19 @@ enum status cuda_find_device(const char *uuid, int *ordinal, struct reason *why)
         if (cuda_device_uuid(*ordinal, text, why) == STATUS_OK && strcmp(text, uuid) == 0)
             return STATUS_OK;
     }
+    return why->status;
+}
+
+enum status cuda_enter_device(int device, struct reason *why)
+{
+    struct cuda_context *context = NULL;
+    int mode = 0;
+
+    if (cuda_check(CUDA(cuDevicePrimaryCtxRetain, (&context, device)), why) == STATUS_OK)
+        return cuda_check(CUDA(cuCtxSetCurrent, (context)), why);
+    /* CUDA calls this an unknown error. */
+    if (CUDA(cuDeviceGetAttribute, (&mode, CUDA_COMPUTE_MODE, device)) == CUDA_OK &&
+        mode == CUDA_COMPUTE_PROHIBITED)
+        reason_set(why, STATUS_NO_PERMISSION, "the GPU's compute mode lets no process use it");
     return why->status;
 }

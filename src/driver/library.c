@@ -46,13 +46,14 @@ void library_bind(void *library, const char *symbol, void *slot)
 enum status library_explain(const struct result_meaning *meanings, size_t count, int code,
                             struct reason *why)
 {
-    struct result_meaning meaning = {code, "an error", STATUS_ERROR, LAYER_DRIVER};
+    struct result_meaning meaning = {code, "an error", STATUS_ERROR, LAYER_DRIVER, NULL};
 
     for (size_t i = 0; i < count; i++) {
         if (meanings[i].code == code)
             meaning = meanings[i];
     }
-    reason_set(why, meaning.status, "%s returned %s (%d)", call_last_name(), meaning.name, code);
+    reason_set(why, meaning.status, "%s returned %s (%d)%s%s", call_last_name(), meaning.name, code,
+               meaning.hint ? ": " : "", meaning.hint ? meaning.hint : "");
     why->layer = meaning.layer;
     why->code = code;
     return meaning.status;

@@ -21,6 +21,7 @@ struct result_meaning {
     const char *name;
     enum status status;
     enum layer layer;
+    const char *hint; /* where the name leaves a person guessing; or NULL */
 };
 
 /* Explains a code that this thread's last vendor call returned. */

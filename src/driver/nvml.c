@@ -11,10 +11,11 @@
 
 struct nvml_table nvml;
 
-#define MEANING(name, status, layer)                                     \
-    {                                                                    \
-        NVML_##name, "NVML_ERROR_" #name, STATUS_##status, LAYER_##layer \
+#define HINTED(name, status, layer, hint)                                      \
+    {                                                                          \
+        NVML_##name, "NVML_ERROR_" #name, STATUS_##status, LAYER_##layer, hint \
     }
+#define MEANING(name, status, layer) HINTED(name, status, layer, NULL)
 static const struct result_meaning meanings[] = {
     MEANING(UNINITIALIZED, NO_DRIVER, DRIVER),
     MEANING(INVALID_ARGUMENT, ERROR, DRIVER),
@@ -22,8 +23,10 @@ static const struct result_meaning meanings[] = {
     MEANING(NO_PERMISSION, NO_PERMISSION, PERMISSION),
     MEANING(NOT_FOUND, ERROR, DRIVER),
     MEANING(INSUFFICIENT_SIZE, ERROR, DRIVER),
+    HINTED(INSUFFICIENT_POWER, ERROR, CHIP, "check the GPU's power cables"),
     MEANING(DRIVER_NOT_LOADED, NO_DRIVER, DRIVER),
     MEANING(TIMEOUT, ERROR, DRIVER),
+    HINTED(IRQ_ISSUE, ERROR, CHIP, "the kernel module has trouble with a GPU's interrupts"),
     MEANING(LIBRARY_NOT_FOUND, NO_DRIVER, LIBRARY),
     MEANING(FUNCTION_NOT_FOUND, UNSUPPORTED, DRIVER),
     MEANING(CORRUPTED_INFOROM, ERROR, CHIP),
@@ -32,10 +35,14 @@ static const struct result_meaning meanings[] = {
     MEANING(OPERATING_SYSTEM, NO_PERMISSION, PERMISSION),
     MEANING(LIB_RM_VERSION_MISMATCH, NO_DRIVER, DRIVER),
     MEANING(IN_USE, BUSY, OTHER_TOOL),
+    HINTED(MEMORY, ERROR, DRIVER, "the host is short of memory"),
     MEANING(NO_DATA, PENDING, DRIVER),
+    MEANING(INSUFFICIENT_RESOURCES, ERROR, DRIVER),
     MEANING(ARGUMENT_VERSION_MISMATCH, UNSUPPORTED, DRIVER),
     MEANING(DEPRECATED, UNSUPPORTED, DRIVER),
+    MEANING(NOT_READY, ERROR, DRIVER),
     MEANING(GPU_NOT_FOUND, GPU_LOST, CHIP),
+    MEANING(INVALID_STATE, ERROR, DRIVER),
     MEANING(UNKNOWN, ERROR, DRIVER),
 };
 

@@ -12,8 +12,10 @@ enum nvml_result {
     NVML_NO_PERMISSION = 4,
     NVML_NOT_FOUND = 6,
     NVML_INSUFFICIENT_SIZE = 7,
+    NVML_INSUFFICIENT_POWER = 8,
     NVML_DRIVER_NOT_LOADED = 9,
     NVML_TIMEOUT = 10,
+    NVML_IRQ_ISSUE = 11,
     NVML_LIBRARY_NOT_FOUND = 12,
     NVML_FUNCTION_NOT_FOUND = 13,
     NVML_CORRUPTED_INFOROM = 14,
@@ -22,10 +24,14 @@ enum nvml_result {
     NVML_OPERATING_SYSTEM = 17,
     NVML_LIB_RM_VERSION_MISMATCH = 18,
     NVML_IN_USE = 19,
+    NVML_MEMORY = 20,
     NVML_NO_DATA = 21,
+    NVML_INSUFFICIENT_RESOURCES = 23,
     NVML_ARGUMENT_VERSION_MISMATCH = 25,
     NVML_DEPRECATED = 26,
+    NVML_NOT_READY = 27,
     NVML_GPU_NOT_FOUND = 28,
+    NVML_INVALID_STATE = 29,
     NVML_UNKNOWN = 999,
 };
 
@@ -55,6 +61,7 @@ enum {
     NVML_GRID_FEATURE_VGPU = 1,
     NVML_NEAR_NODE = 0,
     NVML_P2P_NVLINK = 2,
+    NVML_PERFORMANCE_UNKNOWN = 32,
     NVML_GPM_VERSION = 1,
     NVML_GPM_CAPACITY = 333, /* the largest of any header; drivers read only `count` entries */
 };
@@ -118,7 +125,10 @@ enum nvml_value_id {
     NVML_VALUE_LINK_SENT = 138,
     NVML_VALUE_LINK_RECEIVED = 139,
     NVML_VALUE_FIRST_RENUMBERED = 251,
+    NVML_VALUE_FIRST_OVERRIDE = 265,
+    NVML_VALUE_LAST_OVERRIDE = 268,
 };
+#define NVML_OVERRIDE_NOT_SET UINT32_MAX
 
 enum nvml_gpm_id {
     NVML_GPM_GRAPHICS = 1,
@@ -162,6 +172,13 @@ struct nvml_bar1 {
 struct nvml_confidential {
     unsigned environment, enabled, developer_mode;
 };
+
+struct nvml_temperature {
+    unsigned version;
+    int sensor;
+    int celsius;
+};
+#define NVML_TEMPERATURE_VERSION ((unsigned)sizeof(struct nvml_temperature) | 1U << 24)
 
 struct nvml_margin {
     unsigned version;
@@ -292,6 +309,7 @@ struct nvml_gpm_query {
     X(nvmlDeviceGetCurrentClocksEventReasons, struct nvml_device *, uint64_t *)                   \
     X(nvmlDeviceGetCurrentClocksThrottleReasons, struct nvml_device *, uint64_t *)                \
     X(nvmlDeviceGetTemperature, struct nvml_device *, int, unsigned *)                            \
+    X(nvmlDeviceGetTemperatureV, struct nvml_device *, struct nvml_temperature *)                 \
     X(nvmlDeviceGetPowerUsage, struct nvml_device *, unsigned *)                                  \
     X(nvmlDeviceGetEnforcedPowerLimit, struct nvml_device *, unsigned *)                          \
     X(nvmlDeviceGetPcieReplayCounter, struct nvml_device *, unsigned *)                           \

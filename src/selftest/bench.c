@@ -41,15 +41,13 @@ static bool read_facts(int device, struct device_facts *out, struct reason *why)
 
 enum status bench_open(struct bench *bench, const char *uuid, struct reason *why)
 {
-    struct cuda_context *context = NULL;
     int version = 0, ordinal = 0, device = 0;
 
     *bench = (struct bench){.load = &known_loads[LOAD_IDLE]};
     if (cuda_load(&version, why) != STATUS_OK || !SUCCEEDS(cuInit, (0)) ||
         cuda_find_device(uuid, &ordinal, why) != STATUS_OK ||
         !SUCCEEDS(cuDeviceGet, (&device, ordinal)) || !read_facts(device, &bench->device, why) ||
-        !SUCCEEDS(cuDevicePrimaryCtxRetain, (&context, device)) ||
-        !SUCCEEDS(cuCtxSetCurrent, (context)) ||
+        cuda_enter_device(device, why) != STATUS_OK ||
         !SUCCEEDS(cuEventCreate, (&bench->step_start, 0)) ||
         !SUCCEEDS(cuEventCreate, (&bench->step_end, 0)) ||
         !SUCCEEDS(cuMemAlloc_v2, (&bench->scratch, SCRATCH_BYTES)) ||

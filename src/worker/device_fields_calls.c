@@ -42,7 +42,7 @@ TEXT_CALL(vbios, nvmlDeviceGetVbiosVersion, in.device)
     }
 
 NUMBER_CALL(clock_rate, nvmlDeviceGetClockInfo, in.argument, out)
-NUMBER_CALL(temperature, nvmlDeviceGetTemperature, in.argument, out)
+NUMBER_CALL(old_temperature, nvmlDeviceGetTemperature, in.argument, out)
 NUMBER_CALL(power, nvmlDeviceGetPowerUsage, out)
 NUMBER_CALL(power_limit, nvmlDeviceGetEnforcedPowerLimit, out)
 NUMBER_CALL(pcie_replays, nvmlDeviceGetPcieReplayCounter, out)
@@ -56,7 +56,6 @@ NUMBER_CALL(virtual_mode, nvmlDeviceGetVirtualizationMode, out)
 NUMBER_CALL(application_clock, nvmlDeviceGetApplicationsClock, in.argument, out)
 NUMBER_CALL(max_clock, nvmlDeviceGetMaxClockInfo, in.argument, out)
 NUMBER_CALL(auto_boost, nvmlDeviceGetAutoBoostedClocksEnabled, out, out + 1)
-NUMBER_CALL(performance_state, nvmlDeviceGetPerformanceState, out)
 NUMBER_CALL(fan, nvmlDeviceGetFanSpeed, out)
 NUMBER_CALL(power_setting, nvmlDeviceGetPowerManagementLimit, out)
 NUMBER_CALL(power_range, nvmlDeviceGetPowerManagementLimitConstraints, out, out + 1)
@@ -65,6 +64,20 @@ NUMBER_CALL(pcie_max_generation, nvmlDeviceGetMaxPcieLinkGeneration, out)
 NUMBER_CALL(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth, out)
 NUMBER_CALL(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration, out)
 NUMBER_CALL(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, out)
+
+/* The older call comes first, since every driver so far has it. NVIDIA has deprecated it. */
+static int temperature(struct question in, struct device_answer *answer)
+{
+    struct nvml_temperature reading = {.version = NVML_TEMPERATURE_VERSION, .sensor = in.argument};
+    int result = old_temperature(in, answer);
+
+    if (result != NVML_FUNCTION_NOT_FOUND && result != NVML_DEPRECATED)
+        return result;
+    result = NVML(nvmlDeviceGetTemperatureV, (in.device, &reading));
+    answer->parts[0] = (uint64_t)(int64_t)reading.celsius;
+    answer->is_signed = true;
+    return result;
+}
 
 static int temperature_limit(struct question in, struct device_answer *answer)
 {
@@ -92,6 +105,19 @@ static int clock_events(struct question in, struct device_answer *answer)
     if (result != NVML_FUNCTION_NOT_FOUND)
         return result;
     return NVML(nvmlDeviceGetCurrentClocksThrottleReasons, (in.device, answer->parts));
+}
+
+static int performance_state(struct question in, struct device_answer *answer)
+{
+    static const struct reason unknown = {STATUS_PENDING, LAYER_DRIVER, 0,
+                                          "the driver does not know the performance state"};
+    unsigned state = 0;
+    int result = NVML(nvmlDeviceGetPerformanceState, (in.device, &state));
+
+    answer->parts[0] = state;
+    if (state == NVML_PERFORMANCE_UNKNOWN)
+        answer->missing[0] = &unknown;
+    return result;
 }
 
 static int utilization(struct question in, struct device_answer *answer)

@@ -2,6 +2,12 @@
 
 #include "base/clock.h"
 
+static bool is_unset_override(unsigned id, struct number number)
+{
+    return id >= NVML_VALUE_FIRST_OVERRIDE && id <= NVML_VALUE_LAST_OVERRIDE &&
+           number.integer == NVML_OVERRIDE_NOT_SET;
+}
+
 static void take_value(const struct batch *batch, const struct field *field,
                        struct value_history *history, struct measurement *out)
 {
@@ -14,7 +20,9 @@ static void take_value(const struct batch *batch, const struct field *field,
     if (recipe.call == CALL_ERROR_RATE && number.integer >= 0 && number.real < UINT32_MAX)
         number = from_real((double)(number.integer >> 8 & 0xf) /
                            pow(10, (double)(number.integer & 0xff)));
-    if (recipe.call != CALL_SENSOR || number.real != 0)
+    if (is_unset_override(recipe.argument, number))
+        reason_set(why, STATUS_PENDING, "the administrator has set no such override");
+    else if (recipe.call != CALL_SENSOR || number.real != 0)
         number_publish(number, field, false, out);
     else if (history->had_value)
         reason_set(why, STATUS_IMPLAUSIBLE, "the sensor gave no reading");

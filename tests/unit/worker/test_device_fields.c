@@ -69,6 +69,12 @@ static int fake_retired(struct nvml_device *device, int cause, unsigned *count, 
     return NVML_INSUFFICIENT_SIZE;
 }
 
+static int fake_version(char *text, unsigned size)
+{
+    text_copy(text, size, "590.44.01");
+    return NVML_OK;
+}
+
 static void set_value(unsigned id, uint64_t value)
 {
     driver_values[id] =
@@ -86,6 +92,7 @@ static int set_up(void **state)
         .nvmlDeviceGetCurrentClocksThrottleReasons = fake_reasons,
         .nvmlDeviceGetSerial = fake_serial,
         .nvmlDeviceGetRetiredPages = fake_retired,
+        .nvmlSystemGetDriverVersion = fake_version,
     };
     for (size_t i = 0; i < ARRAY_LEN(driver_values); i++)
         driver_values[i] = (struct nvml_field_value){.result = NVML_NOT_SUPPORTED};
@@ -179,6 +186,20 @@ static void impossible_values_are_withheld_with_one_sentence(void **state)
     }
 }
 
+static void an_override_has_no_value_until_it_is_set(void **state)
+{
+    for (unsigned id = 265; id <= 268; id++)
+        set_value(id, UINT32_MAX);
+    set_value(263, UINT32_MAX);
+    READ(1439, 1440, 1441, 1442, 1437);
+    for (size_t i = 0; i < 4; i++)
+        expect_status(i, PENDING);
+    expect_integer(4, UINT32_MAX);
+    set_value(268, 250);
+    READ(1442);
+    expect_integer(0, 250);
+}
+
 static void text_is_made_safe_and_read_once(void **state)
 {
     READ(53);
@@ -248,6 +269,7 @@ int main(void)
         TEST(a_missing_sensor_is_not_zero_degrees),
         TEST(a_sensor_that_drops_out_can_come_back),
         TEST(impossible_values_are_withheld_with_one_sentence),
+        TEST(an_override_has_no_value_until_it_is_set),
         TEST(text_is_made_safe_and_read_once),
         TEST(a_lost_gpu_or_driver_ends_the_round_but_not_the_next),
         TEST(a_rate_needs_two_totals_that_go_forwards),

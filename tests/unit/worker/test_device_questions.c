@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static unsigned entries_asked;
+static unsigned entries_asked, state_now;
 static const char *driver;
 static struct nvml_fabric fabric_now;
 
@@ -77,6 +77,18 @@ static int fake_mode(struct nvml_device *device, unsigned *mode)
     return NVML_OK;
 }
 
+static int fake_frost(struct nvml_device *device, struct nvml_temperature *reading)
+{
+    reading->celsius = -5;
+    return reading->version == NVML_TEMPERATURE_VERSION ? NVML_OK : NVML_ARGUMENT_VERSION_MISMATCH;
+}
+
+static int fake_state(struct nvml_device *device, unsigned *state)
+{
+    *state = state_now;
+    return NVML_OK;
+}
+
 static int fake_no_cuda(int *version)
 {
     *version = 0;
@@ -96,6 +108,8 @@ static int set_up(void **state)
         .nvmlDeviceGetMarginTemperature = fake_margin,
         .nvmlDeviceGetCpuAffinity = fake_affinity,
         .nvmlDeviceGetComputeMode = fake_mode,
+        .nvmlDeviceGetTemperatureV = fake_frost,
+        .nvmlDeviceGetPerformanceState = fake_state,
     };
     reader = device_reader_new(NULL);
     return 0;
@@ -180,6 +194,22 @@ static void the_platform_is_asked_once_for_all_its_fields(void **state)
     expect_integer(4, 3);
 }
 
+static void a_driver_with_only_the_newer_call_gives_a_signed_temperature(void **state)
+{
+    READ(150);
+    expect_integer(0, -5);
+}
+
+static void an_unknown_performance_state_is_no_fault_and_may_pass(void **state)
+{
+    state_now = NVML_PERFORMANCE_UNKNOWN;
+    READ(190);
+    expect_status(0, PENDING);
+    state_now = 8;
+    READ(190);
+    expect_integer(0, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +220,8 @@ int main(void)
         TEST(ids_that_changed_their_meaning_are_not_asked_of_older_drivers),
         TEST(the_fabric_is_followed_as_it_is_joined),
         TEST(the_platform_is_asked_once_for_all_its_fields),
+        TEST(a_driver_with_only_the_newer_call_gives_a_signed_temperature),
+        TEST(an_unknown_performance_state_is_no_fault_and_may_pass),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
