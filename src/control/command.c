@@ -1,11 +1,16 @@
 #include "control/command.h"
 
+#include "base/json_size.h"
 #include "control/record_call.h"
 #include "control/site.h"
 #include "control/subscription.h"
 #include "status/json_text.h"
 
 #include <string.h>
+
+enum {
+    MAX_REQUEST_VALUES = 2048 /* a watch of every field on every GPU has 900 */
+};
 
 static const struct command {
     const char *name;
@@ -101,6 +106,10 @@ void call_start(struct call *call, struct session *session, const char *line, si
     call->session = session;
     call->engine = session->control->engine;
     call->reply = json_pack("{sb}", "ok", true);
+    if (json_count_values(line, length) > MAX_REQUEST_VALUES) {
+        buffer_printf(&call->error, "a request may hold %d values at most", MAX_REQUEST_VALUES);
+        return;
+    }
     call->request = json_loadb(line, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &mistake);
     if (call->request == NULL) {
         buffer_printf(&call->error, "the request is not JSON: %s", mistake.text);

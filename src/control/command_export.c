@@ -1,5 +1,6 @@
 /* export, claim, fetch: how an attached exporter configures its site and gets its pages. */
 #include "base/clock.h"
+#include "base/json_size.h"
 #include "control/site.h"
 #include "http/server.h"
 #include "status/json_text.h"
@@ -7,6 +8,10 @@
 #include <string.h>
 
 #define LONGEST_MS (INT64_C(366) * 86400000)
+
+enum {
+    MAX_CLAIMS_VALUES = 750000 /* more than an exporter's own limits let through */
+};
 
 static bool is_duration(json_int_t ms, json_int_t shortest_ms)
 {
@@ -96,8 +101,11 @@ void command_export(struct call *call)
 
 static void take_claims(struct call *call, enum claim_kind kind, const struct buffer *text)
 {
+    if (json_count_values(text->data, text->length) > MAX_CLAIMS_VALUES) {
+        buffer_printf(&call->error, "claims may hold %d values", MAX_CLAIMS_VALUES);
+        return;
+    }
     json_t *claims = json_loadb(text->data, text->length, 0, NULL);
-
     if (json_is_array(claims))
         site_set_claims(call->session->site, kind, claims);
     else

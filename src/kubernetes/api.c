@@ -1,6 +1,7 @@
 #include "kubernetes/api.h"
 
 #include "base/clock.h"
+#include "base/json_size.h"
 #include "kubernetes/https.h"
 
 #include <ctype.h>
@@ -16,6 +17,8 @@
 enum {
     MAX_TOKEN_BYTES = 65536,
     PAGE_ITEMS = 250,
+    MAX_PAGES = 40,
+    MAX_CONTINUE_BYTES = 4096,
 };
 
 static const char *variable(const char *name, struct buffer *error)
@@ -66,9 +69,14 @@ static bool read_token(const struct api *api, struct buffer *token, struct buffe
     return true;
 }
 
+static bool is_too_large(const struct buffer *body)
+{
+    return json_count_values(body->data, body->length) > MAX_OBJECT_VALUES;
+}
+
 static void explain_refusal(int status, const struct buffer *body, struct buffer *error)
 {
-    json_t *reply = body->length > 0 && body->length < MIB ? json_loads(body->data, 0, NULL) : NULL;
+    json_t *reply = is_too_large(body) ? NULL : json_loadb(body->data, body->length, 0, NULL);
     const char *message = json_string_value(json_object_get(reply, "message"));
 
     buffer_printf(error, "HTTP status %d: %.400s", status, message ? message : "no reason given");
@@ -122,6 +130,18 @@ static void make_list_path(const struct api_list *list, const char *node, const 
         add_escaped(path, next->data);
 }
 
+static bool may_go_on(unsigned pages, const struct buffer *next, struct buffer *error)
+{
+    if (next->length > MAX_CONTINUE_BYTES)
+        buffer_printf(error, "the token for the next page is longer than %d bytes",
+                      MAX_CONTINUE_BYTES);
+    else if (next->length > 0 && pages == MAX_PAGES)
+        buffer_printf(error, "the list has more than %d pages", MAX_PAGES);
+    else
+        return true;
+    return false;
+}
+
 enum api_outcome api_list_on_node(const struct api *api, const struct api_list *list,
                                   struct buffer *error)
 {
@@ -131,6 +151,7 @@ enum api_outcome api_list_on_node(const struct api *api, const struct api_list *
     struct buffer path = {0};
     struct buffer page = {0};
     struct buffer next = {0};
+    unsigned pages = 0;
     enum api_outcome outcome;
 
     if (node == NULL)
@@ -139,15 +160,36 @@ enum api_outcome api_list_on_node(const struct api *api, const struct api_list *
         make_list_path(list, node, &next, &path);
         request.path = path.data;
         outcome = get(api, request, &page, error);
-        if (outcome == API_DONE && !list_page_read(&page, list->visit, list->context, &next)) {
-            buffer_add(error, "the API server's reply is not a list");
+        if (outcome == API_DONE &&
+            !(list_page_read(&page, list->visit, list->context, &next, error) &&
+              may_go_on(++pages, &next, error)))
             outcome = API_FAILED;
-        }
     } while (outcome == API_DONE && next.length > 0);
     buffer_free(&path);
     buffer_free(&page);
     buffer_free(&next);
     return outcome;
+}
+
+static bool read_key(const struct buffer *body, const char *key, struct buffer *text,
+                     struct buffer *error)
+{
+    if (is_too_large(body)) {
+        buffer_printf(error, "it holds more than %d values", MAX_OBJECT_VALUES);
+        return false;
+    }
+    json_t *map = json_loadb(body->data, body->length, 0, NULL);
+    const char *value = json_string_value(json_object_get(json_object_get(map, "data"), key));
+    bool found = value != NULL;
+
+    if (found)
+        buffer_add(text, value);
+    else if (map == NULL)
+        buffer_add(error, "the API server's reply is not JSON");
+    else
+        buffer_printf(error, "it has no key \"%s\"", key);
+    json_decref(map);
+    return found;
 }
 
 bool api_read_configmap(const struct api *api, const char *place, const char *key,
@@ -158,22 +200,11 @@ bool api_read_configmap(const struct api *api, const char *place, const char *ke
     int space_length = (int)strcspn(place, ":");
     struct buffer path = {0};
     struct buffer body = {0};
-    bool found = false;
 
     buffer_printf(&path, "/api/v1/namespaces/%.*s/configmaps/%s", space_length, place,
                   place + space_length + 1);
     request.path = path.data;
-    if (get(api, request, &body, error) == API_DONE) {
-        json_t *map = body.length > 0 ? json_loads(body.data, 0, NULL) : NULL;
-        const char *value = json_string_value(json_object_get(json_object_get(map, "data"), key));
-
-        found = value != NULL;
-        if (found)
-            buffer_add(text, value);
-        else
-            buffer_printf(error, "it has no key \"%s\"", key);
-        json_decref(map);
-    }
+    bool found = get(api, request, &body, error) == API_DONE && read_key(&body, key, text, error);
     buffer_free(&path);
     buffer_free(&body);
     return found;

@@ -187,7 +187,8 @@ bool claims_ask_api_server(struct claims *claims, bool even_if_not_due)
     return changed;
 }
 
-static json_t *describe(const struct claims *claims, const json_t *listed)
+/* A pod's labels are copied into each of its claims, so they are counted again here. */
+static json_t *describe(const struct claims *claims, const json_t *listed, size_t *label_bytes)
 {
     json_t *claim = json_deep_copy(listed);
     struct buffer key = {0};
@@ -198,9 +199,13 @@ static json_t *describe(const struct claims *claims, const json_t *listed)
         buffer_clear(&key);
         if (!claims->caches[i].source->key_of(listed, &key))
             continue;
-        json_t *details = json_deep_copy(json_object_get(claims->caches[i].known, key.data));
+        json_t *known = json_copy(json_object_get(claims->caches[i].known, key.data));
+        if (!detail_labels_fit(json_object_get(known, "labels"), label_bytes))
+            json_object_del(known, "labels");
+        json_t *details = json_deep_copy(known);
         json_object_update_recursive(claim, details);
         json_decref(details);
+        json_decref(known);
     }
     buffer_free(&key);
     return claim;
@@ -210,14 +215,17 @@ json_t *claims_describe(const struct claims *claims)
 {
     json_t *all = json_array();
     const json_t *listed;
-    size_t i;
+    size_t i, label_bytes = 0;
 
     json_array_foreach(claims->listed, i, listed) {
-        json_t *claim = describe(claims, listed);
+        json_t *claim = describe(claims, listed, &label_bytes);
 
         if (json_object_get(claim, "device") != NULL)
             json_array_append(all, claim);
         json_decref(claim);
     }
+    if (label_bytes > MAX_LABELS_MIB * MIB)
+        log_warn("some claims' pod labels are left out: all together take more than %d MiB",
+                 MAX_LABELS_MIB);
     return all;
 }

@@ -4,6 +4,10 @@
 #include "config/kubernetes_options.h"
 #include "kubernetes/api.h"
 
+enum {
+    MAX_LABELS_MIB = 4 /* of all pods together, and again of all claims */
+};
+
 struct detail_source {
     const char *subject; /* for the log */
     /* The key under which a claim's details are filed; false if it needs none. */
@@ -15,3 +19,9 @@ struct detail_source {
 
 /* Details are merged into the claim: "uid" and "labels"; "device" and more of "dra". */
 extern const struct detail_source pod_details, dra_details;
+
+/* NULL unless it is a string that may go into a claim. */
+const char *detail_text(const json_t *value);
+
+/* Adds the labels' size as JSON to *spent_bytes, and says whether that is within the limit. */
+bool detail_labels_fit(const json_t *labels, size_t *spent_bytes);

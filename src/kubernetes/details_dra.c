@@ -12,7 +12,7 @@ struct search {
 
 static const char *text_at(const json_t *object, const char *key)
 {
-    return json_string_value(json_object_get(object, key));
+    return detail_text(json_object_get(object, key));
 }
 
 static bool make_key(const char *pool, const char *device, struct buffer *key)

@@ -126,19 +126,6 @@ static bool submit(struct call *call, const char *method)
                0;
 }
 
-static bool connect_to(struct call *call, const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-
-    if (strlen(path) >= sizeof(address.sun_path)) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    TEXT_COPY(address.sun_path, path);
-    call->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return call->fd >= 0 && connect(call->fd, (struct sockaddr *)&address, sizeof(address)) == 0;
-}
-
 static bool receive(struct call *call)
 {
     uint8_t bytes[16384];
@@ -195,20 +182,43 @@ static bool remove_prefix(struct buffer *body, struct buffer *error)
     return true;
 }
 
-bool grpc_call(const char *socket_path, const char *method, int stop_fd, struct buffer *message,
-               struct buffer *error)
+bool grpc_call_over(int fd, const char *method, int stop_fd, struct buffer *message,
+                    struct buffer *error)
 {
-    struct call call = {.fd = -1, .body = message};
+    struct call call = {.fd = fd, .body = message};
     bool done = false;
 
-    if (!connect_to(&call, socket_path))
-        buffer_printf(error, "cannot connect: %s", strerror(errno));
-    else if (!submit(&call, method))
+    if (!submit(&call, method))
         buffer_add(error, "cannot make the request");
     else
         done = exchange(&call, stop_fd, error) && remove_prefix(message, error);
     nghttp2_session_del(call.session);
-    if (call.fd >= 0)
-        close(call.fd);
+    return done;
+}
+
+static bool connect_to(int fd, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    if (strlen(path) >= sizeof(address.sun_path)) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    TEXT_COPY(address.sun_path, path);
+    return connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
+}
+
+bool grpc_call(const char *socket_path, const char *method, int stop_fd, struct buffer *message,
+               struct buffer *error)
+{
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool done = false;
+
+    if (fd < 0 || !connect_to(fd, socket_path))
+        buffer_printf(error, "cannot connect: %s", strerror(errno));
+    else
+        done = grpc_call_over(fd, method, stop_fd, message, error);
+    if (fd >= 0)
+        close(fd);
     return done;
 }

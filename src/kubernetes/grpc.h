@@ -9,3 +9,7 @@
  */
 bool grpc_call(const char *socket_path, const char *method, int stop_fd, struct buffer *message,
                struct buffer *error);
+
+/* The same on a socket that is connected and does not block. */
+bool grpc_call_over(int fd, const char *method, int stop_fd, struct buffer *message,
+                    struct buffer *error);

@@ -15,7 +15,8 @@
 
 enum {
     MAX_BODY_MIB = 16,
-    MAX_HEADER_BYTES = 65536,
+    MAX_HEADER_KIB = 64,
+    MAX_FRAMING_MIB = 1, /* headers and chunk sizes */
 };
 
 struct transfer {
@@ -26,7 +27,8 @@ struct transfer {
     SSL *tls; /* the connection's */
     struct buffer *body;
     int status;
-    bool ended, too_large;
+    size_t received;
+    bool ended, too_large, malformed;
 };
 
 static bool is_address(const char *host)
@@ -74,7 +76,21 @@ static void on_failure(enum evhttp_request_error failure, void *context)
 {
     struct transfer *transfer = context;
 
-    transfer->too_large = failure == EVREQ_HTTP_DATA_TOO_LONG;
+    transfer->too_large |= failure == EVREQ_HTTP_DATA_TOO_LONG;
+    transfer->malformed = failure == EVREQ_HTTP_INVALID_HEADER;
+}
+
+/* libevent's own limits do not cover the line that gives a chunk's size. */
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
+{
+    struct transfer *transfer = context;
+
+    (void)input;
+    transfer->received += change->n_added;
+    if (transfer->received > (MAX_BODY_MIB + MAX_FRAMING_MIB) * MIB) {
+        transfer->too_large = true;
+        event_base_loopbreak(transfer->loop);
+    }
 }
 
 static void on_response(struct evhttp_request *response, void *context)
@@ -117,9 +133,9 @@ static bool open_connection(struct transfer *transfer)
         transfer->loop, transfer->resolver, stream, request->host, request->port);
     if (transfer->connection == NULL)
         return false;
-    evhttp_connection_set_max_headers_size(transfer->connection, MAX_HEADER_BYTES);
+    evhttp_connection_set_max_headers_size(transfer->connection, MAX_HEADER_KIB << 10);
     evhttp_connection_set_max_body_size(transfer->connection, MAX_BODY_MIB * MIB);
-    return true;
+    return evbuffer_add_cb(bufferevent_get_input(stream), on_input, transfer) != NULL;
 }
 
 static bool send_request(struct transfer *transfer)
@@ -164,6 +180,9 @@ static void explain(const struct transfer *transfer, struct buffer *error)
                       X509_verify_cert_error_string(verdict));
     else if (transfer->too_large)
         buffer_printf(error, "the reply is larger than %d MiB", MAX_BODY_MIB);
+    else if (transfer->malformed)
+        buffer_printf(error, "the reply's headers are malformed, or longer than %d KiB",
+                      MAX_HEADER_KIB);
     else
         buffer_add(error, transfer->ended ? "the connection failed" : "no reply in time");
 }

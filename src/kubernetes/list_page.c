@@ -1,5 +1,7 @@
 #include "kubernetes/list_page.h"
 
+#include "base/json_size.h"
+
 #include <string.h>
 
 struct reader {
@@ -7,7 +9,7 @@ struct reader {
     item_visitor *visit;
     void *context;
     struct buffer *next;
-    bool has_items;
+    bool has_items, too_large;
 };
 
 static bool skip(struct reader *reader, const char *token)
@@ -21,10 +23,14 @@ static bool skip(struct reader *reader, const char *token)
 
 static json_t *read_value(struct reader *reader)
 {
+    size_t length = (size_t)(reader->end - reader->at);
     json_error_t place;
-    json_t *value = json_loadb(reader->at, (size_t)(reader->end - reader->at),
-                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &place);
 
+    reader->too_large = json_count_values(reader->at, length) > MAX_OBJECT_VALUES;
+    if (reader->too_large)
+        return NULL;
+    json_t *value = json_loadb(reader->at, length,
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &place);
     if (value != NULL)
         reader->at += place.position;
     return value;
@@ -67,19 +73,30 @@ static bool read_member(struct reader *reader)
     return well;
 }
 
-bool list_page_read(const struct buffer *page, item_visitor *visit, void *context,
-                    struct buffer *next)
+static bool read_page(struct reader *reader)
 {
-    buffer_clear(next);
-    if (page->length == 0)
-        return false;
-
-    struct reader reader = {page->data, page->data + page->length, visit, context, next, false};
-    if (!skip(&reader, "{"))
+    if (!skip(reader, "{"))
         return false;
     do {
-        if (!read_member(&reader))
+        if (!read_member(reader))
             return false;
-    } while (skip(&reader, ","));
-    return skip(&reader, "}") && reader.has_items;
+    } while (skip(reader, ","));
+    return skip(reader, "}") && reader->has_items;
+}
+
+bool list_page_read(const struct buffer *page, item_visitor *visit, void *context,
+                    struct buffer *next, struct buffer *error)
+{
+    const char *text = page->length > 0 ? page->data : "";
+    struct reader reader = {text, text + page->length, visit, context, next, false, false};
+
+    buffer_clear(next);
+    if (read_page(&reader))
+        return true;
+    if (reader.too_large)
+        buffer_printf(error, "an object in the API server's reply holds more than %d values",
+                      MAX_OBJECT_VALUES);
+    else
+        buffer_add(error, "the API server's reply is not a list");
+    return false;
 }

@@ -5,8 +5,12 @@
 
 #include <jansson.h>
 
+enum {
+    MAX_OBJECT_VALUES = 100000 /* in one pod, slice or ConfigMap */
+};
+
 typedef void item_visitor(void *context, const json_t *item);
 
 /* Visits each of "items" and sets `next` to metadata.continue. False if it is not such a page. */
 bool list_page_read(const struct buffer *page, item_visitor *visit, void *context,
-                    struct buffer *next);
+                    struct buffer *next, struct buffer *error);

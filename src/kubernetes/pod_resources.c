@@ -7,7 +7,7 @@
 
 enum {
     MAX_CLAIMS = 8192,
-    NAME_SIZE = 512,
+    MAX_CLAIMS_MIB = 4, /* as JSON, in which each claim repeats its pod's names */
 };
 
 /* Field numbers of k8s.io/kubelet/pkg/apis/podresources/v1. */
@@ -32,6 +32,7 @@ enum {
 struct walk {
     const struct resource_filter *filter;
     json_t *claims;
+    size_t bytes;
     bool broken;
     char pod[NAME_SIZE], space[NAME_SIZE], container[NAME_SIZE];
 };
@@ -66,7 +67,8 @@ static void add_claim(struct walk *walk, const char *key, json_t *value)
     json_t *claim = json_pack("{so ss ss ss}", key, value, "pod", walk->pod, "namespace",
                               walk->space, "container", walk->container);
 
-    if (json_array_append_new(walk->claims, claim) != 0 ||
+    walk->bytes += json_dumpb(claim, NULL, 0, JSON_COMPACT);
+    if (json_array_append_new(walk->claims, claim) != 0 || walk->bytes > MAX_CLAIMS_MIB * MIB ||
         json_array_size(walk->claims) > MAX_CLAIMS)
         walk->broken = true;
 }
@@ -166,8 +168,11 @@ json_t *pod_resources_parse(const struct buffer *reply, const struct resource_fi
         claims = sorted(walk.claims);
     else if (json_array_size(walk.claims) > MAX_CLAIMS)
         buffer_printf(error, "the reply holds more than %d GPU claims", MAX_CLAIMS);
+    else if (walk.bytes > MAX_CLAIMS_MIB * MIB)
+        buffer_printf(error, "the reply's GPU claims take more than %d MiB", MAX_CLAIMS_MIB);
     else
-        buffer_add(error, "the reply is malformed");
+        buffer_printf(error, "the reply is malformed, or has a name of more than %d bytes",
+                      NAME_SIZE - 1);
     json_decref(walk.claims);
     return claims;
 }

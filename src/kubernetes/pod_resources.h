@@ -8,6 +8,10 @@
 #define POD_RESOURCES_METHOD "/v1.PodResourcesLister/List"
 #define DRA_DRIVER "gpu.nvidia.com"
 
+enum {
+    NAME_SIZE = 512 /* Kubernetes itself allows no name of more than 317 bytes */
+};
+
 struct resource_filter {
     const char *more_names; /* separated by commas; or NULL */
     bool dra;

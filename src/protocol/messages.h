@@ -158,5 +158,5 @@ struct reply {
 
 size_t reply_size(const struct reply *reply);
 
-/* Checks a received reply's size, counts and enums, and makes its text safe. */
+/* Checks a received reply's size, counts, enums and flags, and makes its text and numbers safe. */
 bool reply_sanitize(struct reply *reply, size_t size);
