@@ -2,19 +2,16 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/simulation.h"
+#include "cli/serve_setup.h"
 #include "cli/systemd.h"
-#include "config/counters_source.h"
 #include "control/server.h"
+#include "engine/capabilities.h"
 #include "engine/launcher.h"
-#include "engine/process_limits.h"
 #include "http/secure/gate.h"
 #include "http/server.h"
 #include "inject/fault_table.h"
 #include "jobs/records.h"
-#include "kubernetes/configmap.h"
 #include "web/exporter.h"
-#include "worker/process_owner.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -41,11 +38,6 @@ struct server {
     struct event *watchdog;
 };
 
-static const char *unless_none(const char *value)
-{
-    return value != NULL && strcmp(value, "none") != 0 ? value : NULL;
-}
-
 /* A command's private engine inherits the environment, but does not speak for the service. */
 static bool is_service(const struct server *server)
 {
@@ -70,26 +62,6 @@ static void on_signal(int signal_number, short what, void *argument)
         systemd_notify("READY=1");
 }
 
-static bool prepare_driver(struct server *server, struct buffer *error)
-{
-    const struct serve_options *options = server->options;
-
-    if (options->simulate == NULL && !options->allow_injection)
-        return true;
-    int fd = options->simulate != NULL ? simulation_enter(options->simulate, error)
-                                       : simulation_wrap_driver(error);
-    if (fd < 0)
-        return false;
-    if (options->simulate != NULL)
-        log_warn("SIMULATED: all data comes from the scenario %s, not from a GPU",
-                 options->simulate);
-    if (!options->allow_injection)
-        return true;
-    log_warn("fault injection is allowed, so readings are marked as simulated");
-    server->faults = fault_table_map(fd, error);
-    return server->faults != NULL;
-}
-
 static bool make_loop(struct server *server)
 {
     struct event_config *config = event_config_new();
@@ -108,23 +80,9 @@ static bool make_loop(struct server *server)
     return true;
 }
 
-static struct engine_settings settings_from(const struct serve_options *options)
-{
-    enum profiling_source source = options->profiling_source;
-
-    return (struct engine_settings){
-        .monitor = {.use_gpm = source == PROFILING_AUTO || source == PROFILING_GPM,
-                    .use_pm = source == PROFILING_AUTO || source == PROFILING_PM,
-                    .force_sysclk = options->pm_sysclk,
-                    .buffer_cap_bytes = options->pm_memory_bytes},
-        .driver_timeout_ns = options->driver_timeout_ns,
-        .kernel_log = unless_none(options->kmsg),
-        .simulated = options->simulate != NULL || options->allow_injection};
-}
-
 static bool give_up_capabilities(struct server *server)
 {
-    if (drop_capabilities())
+    if (capabilities_limit_to(ROLE_ENGINE))
         return true;
     buffer_printf(&server->error, "cannot give up capabilities: %s", strerror(errno));
     return false;
@@ -134,7 +92,7 @@ static struct control *start_engine(void *context)
 {
     struct server *server = context;
     const struct serve_options *options = server->options;
-    const struct engine_settings settings = settings_from(options);
+    const struct engine_settings settings = serve_engine_settings(options);
     const struct control_settings control = {options->socket, options->control_group,
                                              server->faults};
 
@@ -189,10 +147,8 @@ static bool start(struct server *server)
     struct serve_options *options = server->options;
     int passed_sockets = systemd_take_sockets();
 
-    if (!prepare_driver(server, &server->error))
+    if (!serve_prepare_driver(options, &server->faults, &server->error))
         return false;
-    if (options->proc_root != NULL)
-        setenv(PROC_ROOT_VARIABLE, options->proc_root, 1);
     if (!launcher_start(&server->launcher, unless_none(options->kmsg)) || !make_loop(server)) {
         buffer_printf(&server->error, "cannot start: %s", strerror(errno));
         return false;
@@ -250,18 +206,6 @@ static void stop(struct server *server)
         fault_table_unmap(server->faults);
 }
 
-/* The host engine watches only what tells of health, until its clients ask for more. */
-static struct counters *first_counters(struct server *server)
-{
-    static const char least[] = "DCGM_FI_DEV_XID_ERRORS\n";
-
-    if (server->options->host_engine)
-        return counters_parse(least, strlen(least), "built in", &server->error);
-    if (server->options->cluster.configmap != NULL)
-        return configmap_read(&server->options->cluster);
-    return counters_read(server->options);
-}
-
 int serve_run(struct serve_options *options, const struct serve_role *role)
 {
     struct server server = {.options = options, .role = role};
@@ -273,7 +217,7 @@ int serve_run(struct serve_options *options, const struct serve_role *role)
         log_never_block();
     log_lines(LEVEL_WARN, options->warnings.data);
     buffer_free(&options->warnings);
-    server.counters = first_counters(&server);
+    server.counters = serve_first_counters(options, &server.error);
     bool valid =
         server.counters != NULL && (options->web_config_file == NULL || !serves_http(&server) ||
                                     gate_check(options->web_config_file, &server.error));

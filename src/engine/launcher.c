@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/socket.h"
+#include "engine/capabilities.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +48,8 @@ _Noreturn static void become_worker(const struct order *order, const int fds[MES
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (order->worker == WORKER_PM)
         setenv("CUDA_VISIBLE_DEVICES", order->visible, 1);
-    if (dup2(socket, WORKER_SOCKET_FD) >= 0 && dup2(traces, WORKER_TRACES_FD) >= 0)
+    if (capabilities_limit_to(order->worker == WORKER_PM ? ROLE_PM_WORKER : ROLE_NVML_WORKER) &&
+        dup2(socket, WORKER_SOCKET_FD) >= 0 && dup2(traces, WORKER_TRACES_FD) >= 0)
         execv("/proc/self/exe", arguments);
     _exit(EXEC_FAILED);
 }
@@ -148,6 +150,8 @@ _Noreturn static void run(int engine, const char *kernel_log)
     static const int ignored[] = {SIGINT, SIGQUIT, SIGHUP, SIGTERM, SIGPIPE};
     sigset_t exits;
 
+    if (!capabilities_limit_to(ROLE_LAUNCHER))
+        _exit(1);
     prctl(PR_SET_NAME, "wg-launcher");
     for (size_t i = 0; i < ARRAY_LEN(ignored); i++)
         signal(ignored[i], SIG_IGN);

@@ -1,5 +1,5 @@
 /*
- * The launcher: a small process that keeps the capabilities which the engine gives up. It starts
+ * The launcher: a small process that keeps the capabilities which workers need. It starts
  * workers from a fixed menu, opens the one kernel log that it was told of, and does nothing else.
  */
 #pragma once

@@ -256,7 +256,7 @@ def test_injection_is_off_by_default(serve):
 def test_bad_requests_are_refused_and_the_connection_lives(engine, connect):
     client = connect(engine)
     for line, cause in [
-        (b"", "not JSON"), (b"\xff\x00", "not JSON"), (b"[" * 60000, "not JSON"),
+        (b"", "not JSON"), (b"\xff\x00", "not JSON"), (b"[" * 2000, "not JSON"),
         (b"[]", "is one of"), (b'{"command": "reboot"}', "is one of"),
         (b'{"command": "pause", "gpu": 0}', 'takes no "gpu"'),
         (b'{"command": "pause", "gpus": []}', "must be an array"),

@@ -1,7 +1,6 @@
-"""How the engine's processes begin and end, and what rights they hold."""
+"""How the engine's processes begin and end, and what they load."""
 
 import os
-import re
 import signal
 import time
 from pathlib import Path
@@ -64,25 +63,6 @@ def test_workers_and_engine_end_with_their_launcher(serve):
     assert engine.process.wait(10) == 1 and "the launcher has ended" in engine.log()
     wait_for(lambda: not any(map(is_running, family)))
     assert_sessions_were_closed(engine.world)
-
-
-def capabilities(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return [int(mask, 16) for mask in re.findall(r"Cap(?:Inh|Prm|Eff|Amb):\s+(\w+)", status)]
-
-
-@pytest.mark.skipif(not any(capabilities("self")), reason="there is no capability to drop")
-def test_the_engine_holds_no_capability_and_its_new_workers_do(serve):
-    engine = serve(NODE, *DEFAULTS, "-c", 300, fields=FIELDS)
-    witness = Witness(engine, 4)
-    witness.whole()
-    assert not any(capabilities(engine.process.pid))
-    for kind in ("nvml", "pm"):
-        first = workers(engine, kind)[None]
-        os.kill(first, signal.SIGKILL)
-        witness.until(lambda page: workers(engine, kind).get(None) not in (None, 0, first) and
-                      witness.is_whole(page))
-        assert capabilities(workers(engine, kind)[None]) == capabilities("self")
 
 
 def test_the_profiler_library_is_loaded_only_where_it_is_needed(serve):

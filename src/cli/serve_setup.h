@@ -1,0 +1,21 @@
+/* What the options of `serve` mean for its engine: the driver, the settings and the first fields.
+ */
+#pragma once
+
+#include "config/counters_file.h"
+#include "config/serve_options.h"
+#include "engine/engine.h"
+
+struct fault_table;
+
+/* NULL for "none", as for a flag that was not given. */
+const char *unless_none(const char *value);
+
+/* Sets the environment that workers inherit, and *faults if they may be injected. */
+bool serve_prepare_driver(const struct serve_options *options, struct fault_table **faults,
+                          struct buffer *error);
+
+struct engine_settings serve_engine_settings(const struct serve_options *options);
+
+/* NULL after a mistake, which has been logged or is in *error. */
+struct counters *serve_first_counters(const struct serve_options *options, struct buffer *error);
