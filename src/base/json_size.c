@@ -2,33 +2,32 @@
 
 #include <string.h>
 
-/* From the opening quote to the closing one. */
-static size_t skip_string(const char *text, size_t length, size_t at)
+static void take(struct json_counter *counter, char c)
 {
-    for (at++; at < length && text[at] != '"'; at++)
-        at += text[at] == '\\';
-    return at;
+    if (counter->in_string) {
+        counter->in_string = counter->escaped || c != '"';
+        counter->escaped = !counter->escaped && c == '\\';
+    } else if (c == '{' || c == '[') {
+        counter->depth++;
+        counter->count++;
+    } else if (counter->depth == 0) {
+        counter->ended = strchr(" \t\r\n", c) == NULL;
+    } else if (c == '}' || c == ']') {
+        counter->ended = --counter->depth == 0;
+    } else {
+        counter->in_string = c == '"';
+        counter->count += c == ',';
+    }
+}
+
+size_t json_counter_add(struct json_counter *counter, const char *text, size_t length)
+{
+    for (size_t at = 0; at < length && !counter->ended; at++)
+        take(counter, text[at]);
+    return counter->count;
 }
 
 size_t json_count_values(const char *text, size_t length)
 {
-    size_t count = 1, depth = 0;
-
-    for (size_t at = 0; at < length; at++) {
-        char c = text[at];
-        if (c == '{' || c == '[') {
-            depth++;
-            count++;
-        } else if (depth == 0) {
-            if (strchr(" \t\r\n", c) == NULL)
-                break;
-        } else if (c == ',') {
-            count++;
-        } else if (c == '"') {
-            at = skip_string(text, length, at);
-        } else if ((c == '}' || c == ']') && --depth == 0) {
-            break;
-        }
-    }
-    return count;
+    return json_counter_add(&(struct json_counter){0}, text, length);
 }

@@ -1,5 +1,6 @@
 #include "client/client.h"
 
+#include "base/json_size.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -12,7 +13,11 @@
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_NS (5 * SECOND)
-#define MAX_REPLY_BYTES (64 * MIB)
+
+enum {
+    MAX_REPLY_MIB = 64,
+    MAX_REPLY_VALUES = 2000000,
+};
 
 PRINTF_LIKE(2, 3)
 static void fail(struct client *client, const char *format, ...)
@@ -154,8 +159,21 @@ struct line_reader {
     struct client *client;
     int64_t deadline_ns;
     size_t total;
+    struct json_counter values;
     bool whole, failed;
 };
+
+static bool is_within_limits(struct line_reader *reader, const char *piece, size_t length)
+{
+    reader->total += length;
+    if (reader->total > MAX_REPLY_MIB * MIB)
+        fail(reader->client, "the reply is over %d MiB", MAX_REPLY_MIB);
+    else if (json_counter_add(&reader->values, piece, length) > MAX_REPLY_VALUES)
+        fail(reader->client, "the reply holds more than %d values", MAX_REPLY_VALUES);
+    else
+        return true;
+    return false;
+}
 
 /* Feeds the parser one line, and leaves what follows it in the socket. */
 static size_t read_some(void *into, size_t size, void *context)
@@ -165,17 +183,17 @@ static size_t read_some(void *into, size_t size, void *context)
 
     while (!reader->whole && !reader->failed) {
         ssize_t got = recv(client->fd, into, size, MSG_DONTWAIT | MSG_PEEK);
-        if (got > 0 && reader->total < MAX_REPLY_BYTES) {
+        if (got > 0) {
             const char *end = memchr(into, '\n', (size_t)got);
             size_t length = end != NULL ? (size_t)(end - (char *)into) + 1 : (size_t)got;
             reader->whole = end != NULL;
-            reader->total += length;
-            return (size_t)recv(client->fd, into, length, MSG_DONTWAIT);
+            reader->failed = !is_within_limits(reader, into, length);
+            return reader->failed ? 0 : (size_t)recv(client->fd, into, length, MSG_DONTWAIT);
         }
         if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
             reader->failed = !wait_for(client, POLLIN, reader->deadline_ns);
         } else {
-            fail(client, got > 0 ? "the reply is over 64 MiB" : "the engine closed the connection");
+            fail(client, "the engine closed the connection");
             reader->failed = true;
         }
     }

@@ -213,7 +213,7 @@ static void on_timer(evutil_socket_t fd, short events, void *context)
 }
 
 /* Each rank has room of its own, so nobody can keep root out. */
-static bool has_room(const struct connections *all, const struct peer *peer)
+static bool has_room(const struct connections *all, const struct peer *peer, struct buffer *why)
 {
     static const unsigned per_user[] = {[RANK_GUEST] = MAX_PER_GUEST,
                                         [RANK_OPERATOR] = MAX_PER_OPERATOR,
@@ -227,15 +227,21 @@ static bool has_room(const struct connections *all, const struct peer *peer)
             of_user += other->session.peer.uid == peer->uid;
         }
     }
-    return of_rank < MAX_PER_RANK && of_user < per_user[peer->rank];
+    if (of_user >= per_user[peer->rank])
+        buffer_printf(why, "too many connections: uid %u may have %u", peer->uid, of_user);
+    else if (of_rank >= MAX_PER_RANK)
+        buffer_printf(why, "too many connections: users with your rights may have %u", of_rank);
+    return why->length == 0;
 }
 
 void connections_add(struct connections *all, int fd, struct peer peer, bool owner)
 {
     struct event_base *loop = all->control->loop;
+    struct buffer why = {0};
 
-    if (!has_room(all, &peer)) {
-        send_refusal(fd, "too many connections to the engine; close some and try again");
+    if (!has_room(all, &peer, &why)) {
+        send_refusal(fd, why.data);
+        buffer_free(&why);
         close(fd);
         return;
     }
