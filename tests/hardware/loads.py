@@ -41,6 +41,7 @@ __global__ void integer(float *out, float k, int rounds) {
     unsigned m = __float_as_uint(k);
     CHAINS(unsigned, m + i + threadIdx.x, __funnelshift_l(v[i], v[(i + 3) % 8], m), v[i])
 }
+__global__ void empty() {}
 __global__ void spin(unsigned long long ns) {
     unsigned long long start, now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
@@ -94,6 +95,7 @@ def make_loads():
             return 0
         return step
 
+    empty = module.get_function("empty")
     part = big[:len(host)]
     device = cupy.cuda.Device(0).attributes
     peak = device["MemoryClockRate"] * 1000 * 2 * device["GlobalMemoryBusWidth"] / 8
@@ -110,6 +112,7 @@ def make_loads():
         "copy to device": repeat(6, lambda: part.copy_(host, non_blocking=True), GIB // 4),
         "copy to host": repeat(6, lambda: host.copy_(part, non_blocking=True), GIB // 4),
         "tiny copies": repeat(2000, lambda: part[:1].copy_(host[:1], non_blocking=True), 4),
+        "empty kernels": repeat(2000, lambda: empty((1,), (1,), ())),
         "bursts": spin(0.05, 0.65),
         "1 ms on, 1 ms off": spin(0.001, 0.001),
         "FFMA": saturate("ffma"),
