@@ -152,6 +152,13 @@ static bool is_traffic(const char *metric)
            strstr(metric, "nvl") != NULL;
 }
 
+/* The sampler works some percents out from their sums, so a fault must hit both alike. */
+static bool is_behind_a_percent(const char *metric)
+{
+    return (strncmp(metric, "sm__", 4) == 0 || strncmp(metric, "dram__", 6) == 0) &&
+           !is_clock(metric) && strstr(metric, ".pct") == NULL;
+}
+
 static void dilute(const struct call *call, struct window window)
 {
     const struct cupti_evaluate *block = call->arguments[0].pointer;
@@ -164,6 +171,8 @@ static void dilute(const struct call *call, struct window window)
             block->values[i] *= clock_live;
         else
             block->values[i] *= is_traffic(block->names[i]) || live < sm_live ? live : sm_live;
+        if (is_behind_a_percent(block->names[i]))
+            block->values[i] *= clock_live;
     }
 }
 
@@ -185,6 +194,8 @@ static int evaluate(const struct call *call, const struct sampler *sampler)
             block->values[i] = IMPOSSIBLE_PERCENT;
         else if (strstr(block->names[i], ".ratio") != NULL)
             block->values[i] = IMPOSSIBLE_PERCENT / 100;
+        else if (is_behind_a_percent(block->names[i]))
+            block->values[i] = 1e18;
     }
     return result;
 }

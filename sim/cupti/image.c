@@ -110,7 +110,8 @@ int cuptiProfilerHostEvaluateToGpuValues(struct cupti_evaluate *call)
     for (size_t i = 0; i < call->count; i++) {
         const char *suffix;
         const struct metric *metric = metric_parse(call->host->set.chip, call->names[i], &suffix);
-        REQUIRE(metric && header.set.has[metric - metrics], CUPTI_UNKNOWN);
+        REQUIRE(metric && (header.set.has[metric - metrics] || metric->formula == EVERY_CYCLE),
+                CUPTI_UNKNOWN);
         call->values[i] = metric_value(metric, suffix, &profiles[header.profile], &sample.mean,
                                        to_seconds(sample.end_ns - sample.start_ns));
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "driver/cuda.h"
+#include "sampler/evaluation.h"
 #include "sampler/recipes.h"
 
 #include <stdlib.h>
@@ -16,6 +17,7 @@ struct session {
     const char *const *metrics;
     size_t metric_count;
     struct program program;
+    struct evaluation *evaluation;
     struct cupti_sampler *sampler;
     bool started, sysclk, seen_first;
     uint64_t interval;
@@ -153,6 +155,17 @@ static bool configure(struct session *session, size_t ordinal, size_t buffer_byt
     return CUPTI(cuptiPmSamplingSetConfig, &config, why);
 }
 
+static enum status ask_cupti(void *sample, const char *const *names, size_t count, double *values,
+                             struct reason *why)
+{
+    struct cupti_evaluate call = *(const struct cupti_evaluate *)sample;
+
+    call.names = names;
+    call.count = count;
+    call.values = values;
+    return CUPTI(cuptiProfilerHostEvaluateToGpuValues, &call, why) ? STATUS_OK : why->status;
+}
+
 struct session *session_open(const struct sampler_device *device, const char *const *metrics,
                              size_t count, const struct session_settings *settings,
                              struct reason *why)
@@ -161,6 +174,7 @@ struct session *session_open(const struct sampler_device *device, const char *co
 
     session->metrics = metrics;
     session->metric_count = count;
+    session->evaluation = evaluation_new(metrics, count, ask_cupti);
     session->sysclk = uses_sysclk(&device->chip, settings);
     session->interval = (uint64_t)settings->period_ns;
     if (session->sysclk)
@@ -215,6 +229,7 @@ void session_stop(struct session *session)
     if (session->sampler != NULL)
         cupti_call_cuptiPmSamplingDisable(&call);
     program_free(&session->program);
+    evaluation_free(session->evaluation);
     image_free(&session->image);
     free(session);
 }
@@ -230,7 +245,7 @@ enum status session_decode_into(struct session *session, struct image *image, st
     image->used = true;
 
     int result = cupti_call_cuptiPmSamplingDecodeData(&decode);
-    if (decode.overflow) {
+    if (decode.overflow || result == CUPTI_OUT_OF_MEMORY) {
         out->overflow = true;
         reason_set(why, STATUS_STALLED,
                    "the hardware buffer overflowed: cuptiPmSamplingDecodeData returned %d", result);
@@ -258,13 +273,10 @@ enum status session_sample_of(const struct session *session, const struct image 
     struct cupti_evaluate evaluate = {.host = session->program.host,
                                       .image = image->bytes,
                                       .image_size = image->size,
-                                      .sample = info.sample,
-                                      .names = session->metrics,
-                                      .count = session->metric_count};
+                                      .sample = info.sample};
 
-    evaluate.values = values;
     if (!CUPTI(cuptiPmSamplingCounterDataGetSampleInfo, &info, why) ||
-        !CUPTI(cuptiProfilerHostEvaluateToGpuValues, &evaluate, why))
+        evaluation_run(session->evaluation, &evaluate, values, why) != STATUS_OK)
         return why->status;
     *out = (struct sample){info.start_ns, info.end_ns};
     return STATUS_OK;
