@@ -4,11 +4,12 @@
 #include "base/clock.h"
 #include "sampler/session.h"
 
-#define DECODE_EVERY_NS (50 * MS)
-#define USUAL_ROOM_NS (3 * DECODE_EVERY_NS)
+/* Clearing an image costs by its room, so the spare room is a small part of it. */
+#define DECODE_EVERY_NS (250 * MS)
+#define USUAL_ROOM_NS (DECODE_EVERY_NS + 75 * MS)
 
 enum {
-    LIVE_IMAGES = 3,
+    LIVE_IMAGES = 2,
     LARGEST_BUFFER_MIB = 4000
 };
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define FLUSH_EVERY_NS (250 * MS)
-
 static void store(void *context, const struct capture_entry *entry)
 {
     struct evaluator *evaluator = context;
@@ -49,10 +47,7 @@ static void do_job(struct evaluator *evaluator, const struct job *job)
     if (!evaluator->session_is_bad && !screen_job(&evaluator->screen, job))
         evaluator->session_is_bad = true;
     evaluator->wants_utilisation = screen_wants_utilisation(&evaluator->screen);
-    if (job->decoded_ns - evaluator->flushed_ns >= FLUSH_EVERY_NS) {
-        evaluator->flushed_ns = job->decoded_ns;
-        flush(evaluator);
-    }
+    flush(evaluator);
 }
 
 static void *work(void *context)

@@ -25,7 +25,6 @@ struct evaluator {
     struct screen screen;
     struct capture_writer *writer;
     struct reason write_failure;
-    int64_t flushed_ns;
     struct tally tally;
     const char *_Atomic first_gap;
     _Atomic bool cannot_write, session_is_bad, wants_utilisation;
