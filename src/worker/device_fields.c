@@ -24,7 +24,7 @@ struct task {
     const struct field *field;
     struct history *history;
     struct measurement *out;
-    bool done;
+    bool done, is_fixed;
 };
 
 struct round {
@@ -54,7 +54,7 @@ void device_reader_free(struct device_reader *reader)
 static void finish(struct round *round, struct task *task)
 {
     enum status status = task->out->why.status;
-    int64_t lifetime_ns = device_call_lifetime_ns(task->field->nvml.call);
+    int64_t lifetime_ns = task->is_fixed ? NEVER : device_call_lifetime_ns(task->field->nvml.call);
 
     task->done = true;
     if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER)
@@ -109,6 +109,7 @@ static void take_answer(struct task *task, const struct device_answer *answer)
     struct reason *why = &task->out->why;
 
     *why = answer->why;
+    task->is_fixed = answer->is_fixed;
     if (why->status != STATUS_OK)
         return;
     if (answer->missing[part] != NULL)
@@ -161,7 +162,8 @@ static void plan(struct device_reader *reader, struct round *round, struct measu
     if (round->now_ns < (*history)->holds_until_ns)
         *out = (*history)->last;
     else
-        round->tasks[round->count++] = (struct task){field, *history, out, false};
+        round->tasks[round->count++] =
+            (struct task){.field = field, .history = *history, .out = out};
 }
 
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,

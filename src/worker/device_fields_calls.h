@@ -15,6 +15,7 @@ struct device_answer {
     struct reason why;
     uint64_t parts[ANSWER_PARTS];
     bool is_signed; /* the parts are in two's complement */
+    bool is_fixed;  /* it cannot change on this GPU, whatever the call's usual lifetime */
     char texts[ANSWER_TEXTS][VALUE_TEXT_SIZE];
     const struct reason *missing[ANSWER_PARTS]; /* why a part is not there; lasts */
 };

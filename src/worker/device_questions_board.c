@@ -192,5 +192,6 @@ int ask_vgpu_license(struct question in, struct device_answer *answer)
         if (grid.features[i].code == NVML_GRID_FEATURE_VGPU && grid.features[i].state > 0)
             answer->parts[0] = 1;
     }
+    answer->is_fixed = !grid.supported;
     return result;
 }

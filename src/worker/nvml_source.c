@@ -9,12 +9,14 @@
 #include <stdlib.h>
 
 #define LAYOUT_LIFETIME_NS (500 * MS)
+#define MIG_OFF_LIFETIME_NS (25 * SECOND)
 
 struct nvml_lane {
     struct nvml_device *device;
     struct device_reader *reader;
     bool mig_on;
     int64_t layout_due_ns;
+    int64_t mig_off_until_ns; /* until then utilisation may vouch for it */
 };
 
 /* After an error the link is kept, so that its fields give a value or their own reason. */
@@ -56,12 +58,25 @@ static void follow_layout(struct nvml_lane *lane, struct layout *layout)
     bool lacks_mig = layout->known && result == NVML_NOT_SUPPORTED;
 
     lane->layout_due_ns = lacks_mig ? NEVER : clock_now_ns() + LAYOUT_LIFETIME_NS;
+    lane->mig_off_until_ns =
+        layout->known && !layout->mig_on ? clock_now_ns() + MIG_OFF_LIFETIME_NS : 0;
     if (!layout->known || layout->mig_on == lane->mig_on)
         return;
     /* What the driver refuses depends on the mode, and the reader remembers refusals. */
     lane->mig_on = layout->mig_on;
     device_reader_free(lane->reader);
     lane->reader = device_reader_new(lane->device);
+}
+
+/* A GPU in MIG mode has no utilisation, which costs a hundredth as much to ask for as the mode. */
+static bool layout_may_have_changed(const struct nvml_lane *lane)
+{
+    struct nvml_utilization rates;
+    int64_t now_ns = clock_now_ns();
+
+    return now_ns >= lane->layout_due_ns &&
+           (now_ns >= lane->mig_off_until_ns ||
+            NVML(nvmlDeviceGetUtilizationRates, (lane->device, &rates)) != NVML_OK);
 }
 
 static void *open_lane(const struct request *request, struct reply *reply)
@@ -126,8 +141,7 @@ static enum status collect(void *state, const struct request *request,
     struct nvml_lane *lane = state;
     size_t count = request->field_count;
 
-    if (!is_instance(&request->gpu) &&
-        (request->read_layout || clock_now_ns() >= lane->layout_due_ns))
+    if (!is_instance(&request->gpu) && (request->read_layout || layout_may_have_changed(lane)))
         follow_layout(lane, &reply->layout);
     /* Fields come in ascending id, which puts these two last. */
     if (count > 0 && measurements[count - 1].field_id == FIELD_EXP_P2P)
