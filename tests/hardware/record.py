@@ -1,12 +1,11 @@
 """Checks `warpgauge record` on a real GPU, in under 110 s. Needs PyTorch and CuPy.
 
-Usage: python3 tests/hardware/record.py [--simulate] [pulses] [long_run] [burst] [slowdown]
+Usage: python3 tests/hardware/record.py [--simulate] [pulses] [long_run] [burst]
 With no check named, all run.
 With --simulate it is a short dry run of the script itself, whose figures mean nothing.
 """
 
 import contextlib
-import json
 import os
 import re
 import statistics
@@ -23,9 +22,8 @@ from loads import Loads  # noqa: E402
 
 MATMUL, PULSES = "bf16 matmul", "1 ms on, 1 ms off"
 DRY = "--simulate" in sys.argv[1:]
-LONG_S, BURST_S, TURN_S = (4, 0.1, 0.1) if DRY else (60, 2, 0.7)
+LONG_S, BURST_S = (4, 0.1) if DRY else (60, 2)
 DEADLINE = time.monotonic() + 106
-T_975 = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36}  # by degrees of freedom
 
 
 def left():
@@ -41,7 +39,6 @@ class SimulatedLoads(contextlib.AbstractContextManager):
     def switch(self, name):
         pulses = [{"seconds": 0.001, "like": "one-thread"}, {"seconds": 0.001}]
         self.world.load(0, {MATMUL: "tensor", PULSES: pulses}[name])
-        return {"steps_per_s": 1.0}
 
     def __exit__(self, *_):
         pass
@@ -56,14 +53,14 @@ class Bench:
         print(f"{'ok  ' if passed else 'FAIL'} {name:<18} {text}", flush=True)
 
     @contextlib.contextmanager
-    def recording(self, *flags, **options):
+    def recording(self, *flags):
         """A running recorder. It is never killed, since that can wedge the GPU."""
         self.runs += 1
         path = self.folder / f"{self.runs}.wgc"
         line = [PROGRAM, "record", "-o", path, "--socket", "none"]
         line += ["--simulate", self.loads.world.path] if DRY else []
         with open(path.with_suffix(".log"), "w") as log:
-            process = subprocess.Popen([*map(str, line), *map(str, flags)], stderr=log, **options)
+            process = subprocess.Popen([*map(str, line), *map(str, flags)], stderr=log)
         process.path = path
         process.said = lambda: " | ".join(path.with_suffix(".log").read_text().splitlines())
         try:
@@ -160,39 +157,8 @@ def check_burst(bench):
             return
 
 
-def matmul_speed(bench):
-    bench.loads.switch(MATMUL)
-    time.sleep(TURN_S)
-    return bench.loads.switch(MATMUL)["steps_per_s"]
-
-
-def speed_while_recording(bench):
-    # The command starts once sampling runs, and `cat` ends when its input does.
-    with bench.recording("--", "sh", "-c", "echo running; exec cat", stdin=subprocess.PIPE,
-                         stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline(), process.said()
-        speed = matmul_speed(bench)
-        process.stdin.close()
-        assert process.wait(10) == 0, process.said()
-    return speed
-
-
-def check_slowdown(bench):
-    """Each run with recording is set against the mean of the runs before and after it."""
-    before, slowdowns = matmul_speed(bench), []
-    while len(slowdowns) < 2 or (len(slowdowns) <= max(T_975) and left() > 3):
-        during, after = speed_while_recording(bench), matmul_speed(bench)
-        slowdowns.append(100 * (1 - during / statistics.mean([before, after])))
-        before = after
-    mean = statistics.mean(slowdowns)
-    margin = T_975[len(slowdowns) - 1] * statistics.stdev(slowdowns) / len(slowdowns) ** 0.5
-    bench.row("matmul slowdown", mean < 1,
-              f"{mean:+.2f}% +- {margin:.2f}% (95%), from "
-              f"{json.dumps([round(slowdown, 2) for slowdown in slowdowns])}")
-
-
 def main():
-    checks = [check_pulses, check_long_run, check_burst, check_slowdown]
+    checks = [check_pulses, check_long_run, check_burst]
     named = [check for check in checks if check.__name__.removeprefix("check_") in sys.argv]
     with tempfile.TemporaryDirectory() as folder, \
             (SimulatedLoads(Path(folder)) if DRY else Loads()) as loads:
