@@ -2,8 +2,8 @@
 # What the other scripts share: installing packages and building.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-# shellcheck disable=SC2034  # the scripts that source this file use it
 build_dir=$(realpath -m "${WARPGAUGE_BUILD:-$root/build}")
+strict_dir=$build_dir/strict
 
 declare -A packages=(
     [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev
@@ -94,4 +94,9 @@ build() {
     cmake -S "$root" -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
         -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >&2 &&
         cmake --build "$1" --parallel "$(nproc)" >&2
+}
+
+# One plain build serves both scripts/lint and the tests that cannot run sanitized.
+build_strictly() {
+    build "$strict_dir" -DWARPGAUGE_WERROR=ON -DWARPGAUGE_TESTS=ON
 }

@@ -2,7 +2,18 @@ import itertools
 
 import pytest
 
-from harness import Engine, World
+import harness
+from harness import BUILD, PLAIN_BUILD, SANITIZED, Engine, World
+from sanitizers import pytest_configure  # noqa: F401
+
+
+@pytest.fixture
+def plain_build(monkeypatch):
+    """Makes run, World and Engine start the programs as they ship, without sanitizers."""
+    if SANITIZED and PLAIN_BUILD == BUILD:
+        pytest.skip("WARPGAUGE_PLAIN_BUILD names no build without sanitizers")
+    for name in ("PROGRAM", "SIM"):
+        monkeypatch.setattr(harness, name, PLAIN_BUILD / getattr(harness, name).relative_to(BUILD))
 
 
 @pytest.fixture

@@ -13,6 +13,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "warpgauge"
 SIM = BUILD / "sim" / "warpgauge-sim"
+SANITIZED = PROGRAM.exists() and b"__asan_init" in PROGRAM.read_bytes()
+# For tests that use the plain_build fixture. It differs from BUILD only if that is sanitized.
+PLAIN_BUILD = Path(os.environ.get("WARPGAUGE_PLAIN_BUILD", BUILD)).resolve()
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 GRAPHICS = "DCGM_FI_PROF_GR_ENGINE_ACTIVE"

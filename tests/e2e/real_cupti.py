@@ -1,6 +1,7 @@
 """NVIDIA's real CUPTI libraries, and a way to question them that shares no code with the product.
 
 Two versions cannot live in one process, so each question runs this file as a program.
+CUPTI loads its helpers with RTLD_DEEPBIND, which ASan refuses, so its tests need plain_build.
 """
 
 import ctypes

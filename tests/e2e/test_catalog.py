@@ -6,14 +6,14 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAM, run
+from harness import PLAIN_BUILD, PROGRAM, run
 from real_cupti import CUPTI_13_0, SDKS, ask, counters, report, require, usable, version_of
 
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 
 
 @pytest.fixture(params=usable() or [None], ids=version_of)
-def cupti(request):
+def cupti(request, plain_build):
     return require(request.param)
 
 
@@ -23,13 +23,13 @@ def refusal(result):
 
 
 if CUPTI_13_0:
-    def test_cupti_13_0_has_1353_metrics_for_tu106():
+    def test_cupti_13_0_has_1353_metrics_for_tu106(plain_build):
         names = counters(CUPTI_13_0[0], "list", "--chip", "tu106").stdout.splitlines()
         assert len(names) == len(set(names)) == 1353
 
 
 @pytest.mark.parametrize("directory", SDKS or [None], ids=version_of)
-def test_a_library_that_needs_a_driver_is_refused_and_any_other_works(directory):
+def test_a_library_that_needs_a_driver_is_refused_and_any_other_works(directory, plain_build):
     result = counters(require(directory), "list", "--chip", "T4")
     if directory in usable():
         assert "sm__cycles_active" in result.stdout.split()
@@ -59,7 +59,8 @@ def test_every_chip_enumerates_or_says_why_not(cupti):
 def test_a_terminal_gets_a_table(cupti):
     master, terminal = pty.openpty()
     with open(master, "rb", buffering=0) as screen, open(terminal, "wb") as output:
-        subprocess.run([PROGRAM, "counters", "list", "--chip", "A100", "pcie__read_bytes"],
+        subprocess.run([PLAIN_BUILD / "warpgauge", "counters", "list", "--chip", "A100",
+                        "pcie__read_bytes"],
                        stdout=output, env={"WARPGAUGE_CUPTI_DIR": cupti}, check=True, timeout=60)
         shown = b""
         while b"Base metrics" not in shown:
@@ -168,6 +169,22 @@ def test_help_has_an_example(verb):
 def test_a_local_gpu_names_the_chip(flags, chip):
     listed = json.loads(run("counters", "list", "--simulate", "mixed", "--json", *flags).stdout)
     assert (listed["chip"], listed["simulated"]) == (chip, True)
+
+
+def test_the_simulators_metrics_are_described_planned_and_suggested():
+    """Real CUPTI cannot take these paths under the sanitizers."""
+    def simulated(verb, *arguments):
+        return run("counters", verb, "--simulate", "h100", "--json", *arguments)
+
+    listed = [metric["name"] for metric in json.loads(simulated("list").stdout)["metrics"]]
+    described = json.loads(simulated("describe", *listed).stdout)["metrics"]
+    assert [metric["name"] for metric in described] == listed
+    planned = json.loads(simulated("plan", *listed).stdout)
+    placed = [name for one in planned["sets"] for name in one["metrics"]]
+    assert len(placed) + len(planned["multi_pass"]) == len(listed) > 10
+    fields = json.loads(simulated("plan", "--fields", "1001,1002,1005").stdout)["fields"]
+    assert [field["status"] for field in fields] == ["ok"] * 3
+    assert "sm__cycles_active" in refusal(simulated("describe", "sm_cycles_active"))
 
 
 def test_a_local_gpu_that_is_absent_or_old_says_so():

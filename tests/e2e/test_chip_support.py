@@ -10,6 +10,8 @@ import pytest
 from harness import ROOT
 from real_cupti import ask, library_in, report, require, usable, version_of
 
+pytestmark = pytest.mark.usefixtures("plain_build")
+
 FIELDS = list(range(1001, 1017))
 DEFAULT_FIELDS = [1001, 1004, 1005, 1009, 1010]
 CASES = [(directory, chip) for directory in usable()

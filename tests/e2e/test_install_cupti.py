@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from harness import BUILD, PROGRAM
+from harness import BUILD, PLAIN_BUILD
 from real_cupti import library_in, require, usable
 
 INSTALLER = BUILD / "warpgauge-install-cupti"
@@ -80,13 +80,13 @@ def test_a_failure_names_its_cause_and_keeps_what_was_there(tmp_path, arguments,
     assert library_in(tmp_path / "to/12").read_text() == "to/12"
 
 
-def test_the_program_finds_a_real_cupti_installed_from_a_wheel(tmp_path):
+def test_the_program_finds_a_real_cupti_installed_from_a_wheel(tmp_path, plain_build):
     source = require(next(iter(usable()), None))
     with zipfile.ZipFile(tmp_path / "cupti.whl", "w") as wheel:
         for library in (library_in(source), source / "libnvperf_host.so"):
             wheel.write(library, f"nvidia/cuda_cupti/lib/{library.name}")
     (tmp_path / "first/bin").mkdir(parents=True)
-    shutil.copy(PROGRAM, tmp_path / "first/bin")
+    shutil.copy(PLAIN_BUILD / "warpgauge", tmp_path / "first/bin")
     done = install("--from", tmp_path / "cupti.whl", umask=0o077,
                    program=shutil.copy(INSTALLER, tmp_path / "first/bin"))
     assert done.returncode == 0, done.stderr

@@ -1,15 +1,15 @@
 """What `cmake --install` gives: the program, its simulator, and libwarpgauge."""
 
+import functools
 import json
 import os
 import re
-import shlex
 import subprocess
 import time
 
 import pytest
 
-from harness import BUILD, ROOT, SM, UTIL, run
+from harness import BUILD, PLAIN_BUILD, ROOT, SANITIZED, SM, UTIL, run
 from real_cupti import ask, report, require, usable, version_of
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
@@ -23,48 +23,58 @@ def output(*command, **environment):
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Moved after installing, so that no path in it can be absolute."""
-    folder = tmp_path_factory.mktemp("install")
-    output("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
+def install(tmp_path_factory):
+    """install(build folder): its prefix, moved afterwards so that no path in it can be absolute."""
+    @functools.cache
+    def install_once(build_folder):
+        folder = tmp_path_factory.mktemp("install")
+        output("cmake", "--install", build_folder, "--prefix", folder / "first")
+        return (folder / "first").rename(folder / "moved")
+
+    return install_once
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def sanitized(request):
+    return SANITIZED and "plain_build" not in request.fixturenames
+
+
+@pytest.fixture
+def prefix(install, sanitized):
+    return install(BUILD if sanitized else PLAIN_BUILD)
+
+
+@pytest.fixture
 def library(prefix):
     return next(prefix.glob("**/libwarpgauge.so.0"))
 
 
-@pytest.fixture(scope="module")
-def build(library, tmp_path_factory):
-    """build(source): a program, compiled once with pkg-config's flags and the build's own."""
-    folder = tmp_path_factory.mktemp("programs")
+@pytest.fixture
+def build(prefix, library, sanitized):
+    """build(source): a program, compiled once with pkg-config's flags."""
     flags = output("pkg-config", "--cflags", "--libs", "warpgauge",
                    PKG_CONFIG_PATH=str(library.parent / "pkgconfig")).split()
+    if sanitized:
+        flags.append("-fsanitize=address,undefined")
 
     def compile_once(source):
         source = ROOT / source
+        program = prefix.parent / source.stem
         compiler = ["c++", "-std=c++11"] if source.suffix == ".cpp" else ["cc", "-std=c99"]
-        if not (folder / source.stem).exists():
-            output(*compiler, *STRICT, *build_flags(), "-pthread", source, *flags,
-                   f"-Wl,-rpath,{library.parent}", "-o", folder / source.stem)
-        return folder / source.stem
+        if not program.exists():
+            output(*compiler, *STRICT, "-pthread", source, *flags, f"-Wl,-rpath,{library.parent}",
+                   "-o", program)
+        return program
 
     return compile_once
 
 
-def build_flags():
-    """A library built with a sanitizer needs programs that have it too."""
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    return shlex.split(re.search(r"^CMAKE_C_FLAGS:\w+=(.*)", cache, re.M)[1])
-
-
 @pytest.fixture(params=usable() or [None], ids=version_of)
-def cupti(request):
+def cupti(request, plain_build):
     return require(request.param)
 
 
-def test_the_library_exports_its_header_and_nothing_else(prefix, library):
+def test_the_library_exports_its_header_and_nothing_else(plain_build, prefix, library):
     declared = set(re.findall(r"(warpgauge_\w+)\(", (prefix / "include/warpgauge.h").read_text()))
     exported = output("nm", "-D", "--defined-only", "--format=just-symbols", library).split()
     assert set(exported) == {f"{name}@@WARPGAUGE_0" for name in declared} | {"WARPGAUGE_0"}
@@ -89,8 +99,7 @@ def test_the_example_enumerates_tu106_by_pkg_config(build, cupti):
 
 
 def test_the_example_enumerates_tu106_by_find_package(prefix, tmp_path, cupti):
-    output("cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}",
-           CFLAGS=shlex.join(build_flags()))
+    output("cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     output("cmake", "--build", tmp_path)
     listed = output(tmp_path / "list_metrics", WARPGAUGE_CUPTI_DIR=str(cupti)).split()
     assert listed == sorted(ask(cupti, "base_metrics", "TU106"))
@@ -137,9 +146,16 @@ def test_no_misuse_crashes_it_or_makes_it_print(build, serve, cupti):
                   WARPGAUGE_CUPTI_DIR=str(cupti)) == ""
 
 
-def test_a_lack_of_memory_is_a_result(build, serve):
-    if any("sanitize" in flag for flag in build_flags()):
-        pytest.skip("a sanitizer has its own calloc")
+def test_nor_does_misuse_on_the_simulators_cupti_which_can_be_sanitized(build, serve):
+    engine = serve("h100")
+    engine.settled()
+    assert output(build("tests/library/misuse.cpp"), engine.socket,
+                  WARPGAUGE_CUPTI_DIR=str(engine.world.libraries),
+                  WARPGAUGE_SIM_WORLD=str(engine.world.path)) == ""
+
+
+def test_a_lack_of_memory_is_a_result(plain_build, build, serve):
+    """The program replaces calloc, as ASan does."""
     engine = serve("h100")
     engine.settled()
     assert output(build("tests/library/no_memory.c"), engine.socket) == "6 out of memory\n"

@@ -9,7 +9,9 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, GRAPHICS, PROGRAM, ROOT
+from harness import GRAPHICS, PLAIN_BUILD, PROGRAM, ROOT
+
+pytestmark = pytest.mark.usefixtures("plain_build")
 
 DCGM_NAMES = ["dcgm-exporter", "dcgmi", "nv-hostengine"]
 SERVICES = ["warpgauge.service", "warpgauge-hostengine.service"]
@@ -24,7 +26,7 @@ def output(*command, **options):
 
 def pack(generator, folder):
     """With Makefiles, CPack would first run a build, under the other tests' feet."""
-    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder,
+    output("cpack", "--config", PLAIN_BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder,
            "-D", "CPACK_CMAKE_GENERATOR=Ninja")
 
 
@@ -39,7 +41,7 @@ def assert_serves(serve, *command):
     workers = [pid for pid in engine.processes() if pid != engine.process.pid]
     for pid in workers:
         with open(f"/proc/{pid}/maps") as maps:
-            assert str(BUILD) not in maps.read()
+            assert str(PLAIN_BUILD) not in maps.read()
     assert workers and engine.stop() == 0
 
 
@@ -78,7 +80,7 @@ def test_the_tarballs_work_wherever_they_are_moved(tmp_path, serve):
 
 
 def test_dcgms_names_are_installed_only_on_request_and_keep_an_edited_file(tmp_path):
-    install = ["cmake", "--install", BUILD, "--prefix", "/usr"]
+    install = ["cmake", "--install", PLAIN_BUILD, "--prefix", "/usr"]
     staged = {**os.environ, "DESTDIR": str(tmp_path)}
     output(*install, env=staged)
     assert (tmp_path / "usr/bin/warpgauge").is_file() and not named_like_dcgm(tmp_path)
@@ -94,7 +96,7 @@ def test_dcgms_names_are_installed_only_on_request_and_keep_an_edited_file(tmp_p
 @pytest.mark.parametrize("drop_ins, worst", [([], 3.0), (["pm.conf", "socket.conf"], 3.5)])
 def test_systemd_accepts_the_units_and_finds_them_confined(tmp_path, drop_ins, worst):
     shipped = ROOT / "deploy/systemd"
-    units = [shutil.copy(BUILD / "systemd" / name, tmp_path) for name in SERVICES]
+    units = [shutil.copy(PLAIN_BUILD / "systemd" / name, tmp_path) for name in SERVICES]
     for name in SERVICES:
         (tmp_path / f"{name}.d").mkdir()
     for name in drop_ins:
@@ -112,7 +114,7 @@ def test_systemd_accepts_the_units_and_finds_them_confined(tmp_path, drop_ins, w
 
 @pytest.mark.parametrize("unit", SERVICES)
 def test_a_units_command_reports_ready_and_feeds_the_watchdog(tmp_path, unit):
-    text = (BUILD / "systemd" / unit).read_text()
+    text = (PLAIN_BUILD / "systemd" / unit).read_text()
     line = shlex.split(re.search(r"(?m)^ExecStart=(?:@warpgauge )?(.*)", text)[1])
     variables = {"WARPGAUGE_SOCKET": tmp_path / "control", "WARPGAUGE_SIMULATE": "h100",
                  "DCGM_EXPORTER_LISTEN": "127.0.0.1:0", "NOTIFY_SOCKET": tmp_path / "notify",

@@ -11,13 +11,13 @@ import signal
 import subprocess
 import time
 import uuid
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
-ROOT = Path(__file__).resolve().parents[2]
-SIM = Path(os.environ.get("WARPGAUGE_BUILD", "build")).resolve() / "sim"
+import harness
+from harness import BUILD, ROOT
+
 SIZE, POINTER, INT, U64 = C.c_size_t, C.c_void_p, C.c_int, C.c_uint64
 MIB = 1 << 20
 PCT = ".avg.pct_of_peak_sustained_elapsed"
@@ -43,7 +43,7 @@ class GpmQuery(C.Structure):
 
 
 def tool(*arguments, **options):
-    return subprocess.run([SIM / "warpgauge-sim", *map(str, arguments)], capture_output=True,
+    return subprocess.run([harness.SIM, *map(str, arguments)], capture_output=True,
                           text=True, stdin=subprocess.DEVNULL, timeout=30, **options)
 
 
@@ -198,7 +198,8 @@ class Session:
 
 
 @pytest.fixture
-def boot(tmp_path, monkeypatch):
+def boot(tmp_path, monkeypatch, plain_build):
+    """Python cannot load a sanitized library."""
     machines = []
 
     def boot_machine(scenario=None, **gpu):
@@ -225,7 +226,8 @@ def exit_code_of(action):
                          ids=lambda path: path.stem)
 def test_shipped_scenarios_are_found_by_name(tmp_path, path):
     done = prepare(tmp_path, path.stem)
-    assert done.stdout == f"{SIM / ('lib-470' if path.stem == 'k80' else 'lib')}\n", done.stderr
+    folder = "lib-470" if path.stem == "k80" else "lib"
+    assert done.stdout == f"{BUILD}/sim/{folder}\n", done.stderr
     assert tool("libraries", tmp_path / "world").stdout == done.stdout
 
 
@@ -479,7 +481,7 @@ def test_one_owner_whose_claim_dies_with_it(boot):
     def ownership():
         return tuple(map(machine.state().get, ("owner", "sessions", "unclean_exits")))
 
-    with subprocess.Popen([SIM / "warpgauge-sim", "hold", machine.world, "0"], text=True,
+    with subprocess.Popen([harness.SIM, "hold", machine.world, "0"], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline() == "held\n"
         assert ownership() == (holder.pid, 1, 0)

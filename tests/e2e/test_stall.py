@@ -172,6 +172,7 @@ def test_overflow_gets_smaller_sets_first_and_then_a_larger_buffer(tmp_path):
         wait_for(lambda: has_buffer(32))
 
 
+@pytest.mark.usefixtures("plain_build")
 def test_eight_gpus_that_flood_their_buffers_heal_within_the_memory_cap(tmp_path):
     scenario = [{"profile": "a100", "count": 8, "load": "fp32", "flood_mb_per_s": 30}]
     with node(tmp_path, scenario, *DEFAULT_CAP, fields=None) as engine:

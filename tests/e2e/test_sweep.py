@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from faults import TOLERANCE, all_at_once, ask, clear, inject, node
-from harness import ROOT, wait_for
+from harness import ROOT, SANITIZED, wait_for
 
 NODE = [{"profile": "h100", "load": "tensor"}, {"profile": "a100", "load": "tensor"}]
 FLAGS = ["-c", 200, "--driver-timeout", "300ms", "--pm-memory", 2]
 SHARES = 3
+MOST_GROWTH_KIB = 1024
 FIELDS = [
     *(line.split(",")[0] for line in (ROOT / "etc/default-counters.csv").read_text().split("\n")
       if line.startswith("DCGM") and "XID" not in line and "label" not in line),
@@ -137,6 +138,7 @@ def make_it_fire(subject, call, first):
 
 
 def fail_in_every_way(folder, call):
+    """Returns the growth of the engine's heap, in KiB."""
     with node(folder, NODE, *FLAGS, fields=FIELDS) as engine:
         subject, provocation = Subject(engine), 0
         heap_kib, descriptors = subject.heap_kib(), subject.descriptors()
@@ -152,8 +154,9 @@ def fail_in_every_way(folder, call):
             subject.recover()
         assert subject.wait(subject.has_only_shared_workers, 30), engine.processes()
         assert subject.wait(lambda: subject.descriptors() <= descriptors, 30)
-        assert subject.heap_kib() < heap_kib + 1024
+        growth_kib = subject.heap_kib() - heap_kib
     assert not any(gpu["owner"] or gpu["unclean_exits"] for gpu in engine.world.gpus())
+    return growth_kib
 
 
 @pytest.mark.parametrize("share", range(SHARES))
@@ -164,4 +167,12 @@ def test_no_failing_call_gives_a_false_value_an_engine_crash_or_memory_growth(tm
     # A call that only one share happened to see must not shift the others between shares.
     mine = [(call,) for call in calls if sum(call.encode()) % SHARES == share]
     print(f"{len(mine)} of {len(calls)} calls")
-    all_at_once(tmp_path, fail_in_every_way, mine, most=12)
+    growths_kib = all_at_once(tmp_path, fail_in_every_way, mine, most=12)
+    # ASan holds on to what was freed. It looks for leaks itself, when each process ends.
+    assert SANITIZED or max(growths_kib) < MOST_GROWTH_KIB, list(zip(mine, growths_kib))
+
+
+def test_faults_in_each_source_do_not_grow_the_shipped_engine(tmp_path, plain_build):
+    calls = [("nvmlInit_v2",), ("nvmlDeviceGetUtilizationRates",), ("nvmlGpmSampleGet",),
+             ("cuptiPmSamplingDecodeData",)]
+    assert max(all_at_once(tmp_path, fail_in_every_way, calls)) < MOST_GROWTH_KIB
