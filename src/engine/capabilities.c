@@ -17,15 +17,15 @@
 /* The driver's test for an administrator; and libraries or device files of another user. */
 #define ANY_WORKER (DRIVER_SETUP | BIT(CAP_SYS_ADMIN) | BIT(CAP_DAC_OVERRIDE))
 /* Where /proc is mounted with hidepid, the names and cgroups of other users' processes. */
-#define NVML_WORKER (ANY_WORKER | BIT(CAP_SYS_PTRACE))
-#define PM_WORKER (ANY_WORKER | BIT(CAP_PERFMON))
+#define NVML_ONLY BIT(CAP_SYS_PTRACE)
+#define PM_ONLY BIT(CAP_PERFMON)
 #define KERNEL_LOG (BIT(CAP_SYSLOG) | BIT(CAP_DAC_READ_SEARCH))
 
 static const uint64_t kept_by[] = {
     [ROLE_ENGINE] = 0,
-    [ROLE_LAUNCHER] = NVML_WORKER | PM_WORKER | KERNEL_LOG | BIT(CAP_SETPCAP),
-    [ROLE_NVML_WORKER] = NVML_WORKER,
-    [ROLE_PM_WORKER] = PM_WORKER,
+    [ROLE_LAUNCHER] = ANY_WORKER | NVML_ONLY | PM_ONLY | KERNEL_LOG | BIT(CAP_SETPCAP),
+    [ROLE_NVML_WORKER] = ANY_WORKER | NVML_ONLY,
+    [ROLE_PM_WORKER] = ANY_WORKER | PM_ONLY,
 };
 
 /* The kernel refuses to run a file whose own capabilities lie outside the bounding set. */

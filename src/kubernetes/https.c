@@ -8,6 +8,7 @@
 #include <event2/dns.h>
 #include <event2/event.h>
 #include <event2/http.h>
+#include <event2/http_struct.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -16,7 +17,6 @@
 enum {
     MAX_BODY_MIB = 16,
     MAX_HEADER_KIB = 64,
-    MAX_FRAMING_MIB = 1, /* headers and chunk sizes */
 };
 
 struct transfer {
@@ -24,10 +24,10 @@ struct transfer {
     struct event_base *loop;
     struct evdns_base *resolver;
     struct evhttp_connection *connection;
-    SSL *tls; /* the connection's */
+    struct evhttp_request *message; /* libevent frees it as the transfer ends */
+    SSL *tls;                       /* the connection's */
     struct buffer *body;
     int status;
-    size_t received;
     bool ended, too_large, malformed;
 };
 
@@ -76,7 +76,7 @@ static void on_failure(enum evhttp_request_error failure, void *context)
 {
     struct transfer *transfer = context;
 
-    transfer->too_large |= failure == EVREQ_HTTP_DATA_TOO_LONG;
+    transfer->too_large = failure == EVREQ_HTTP_DATA_TOO_LONG;
     transfer->malformed = failure == EVREQ_HTTP_INVALID_HEADER;
 }
 
@@ -86,9 +86,10 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     struct transfer *transfer = context;
 
     (void)input;
-    transfer->received += change->n_added;
-    if (transfer->received > (MAX_BODY_MIB + MAX_FRAMING_MIB) * MIB) {
-        transfer->too_large = true;
+    if (change->n_added == 0 || transfer->ended || change->orig_size <= MAX_HEADER_KIB << 10)
+        return;
+    if (transfer->message->chunked && transfer->message->ntoread < 0) {
+        transfer->malformed = true;
         event_base_loopbreak(transfer->loop);
     }
 }
@@ -148,6 +149,7 @@ static bool send_request(struct transfer *transfer)
     if (message == NULL)
         return false;
     struct evkeyvalq *headers = evhttp_request_get_output_headers(message);
+    transfer->message = message;
     evhttp_request_set_error_cb(message, on_failure);
     buffer_printf(&text, bracketed ? "[%s]:%d" : "%s:%d", request->host, request->port);
     evhttp_add_header(headers, "Host", text.data);
@@ -181,7 +183,8 @@ static void explain(const struct transfer *transfer, struct buffer *error)
     else if (transfer->too_large)
         buffer_printf(error, "the reply is larger than %d MiB", MAX_BODY_MIB);
     else if (transfer->malformed)
-        buffer_printf(error, "the reply's headers are malformed, or longer than %d KiB",
+        buffer_printf(error,
+                      "the reply's headers or chunk sizes are malformed, or longer than %d KiB",
                       MAX_HEADER_KIB);
     else
         buffer_add(error, transfer->ended ? "the connection failed" : "no reply in time");

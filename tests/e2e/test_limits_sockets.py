@@ -21,7 +21,7 @@ from test_control import Client
 from test_kubernetes import LABELS, await_log, await_owners, listed
 from test_workloads import POD_INFO, Site
 
-# With no limit, each of the largest inputs here would take more than 600 MiB.
+# With no limit on values, the trees of the inputs here would outgrow this.
 MOST_MIB = 400
 # Freed memory that AddressSanitizer holds back would count too.
 LEAN = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=8"}
@@ -151,10 +151,11 @@ def test_a_command_gives_up_on_an_endless_reply(tmp_path, piece, cause):
 
 @pytest.mark.parametrize("start, piece, cause", [
     (CHUNKED, b"8000\r\n" + b" " * 0x8000 + b"\r\n", "larger than 16 MiB"),
+    (CHUNKED, b"100000\r\n" + b" " * 0x100000 + b"\r\n", "larger than 16 MiB"),
     (b"HTTP/1.0 200 OK\r\n\r\n", b" " * 65536, "larger than 16 MiB"),
     (b"HTTP/1.1 200 OK\r\n", b"More: of this\r\n" * 100, "longer than 64 KiB"),
-    (CHUNKED, b"0" * 65536, "larger than 16 MiB"),
-], ids=["chunks", "body", "headers", "chunk size"])
+    (CHUNKED, b"0" * 65536, "longer than 64 KiB"),
+], ids=["chunks", "large chunks", "body", "headers", "chunk size"])
 def test_an_endless_api_reply_is_cut_off(tmp_path, start, piece, cause):
     assert cause in configmap_refusal(tmp_path, start, piece)
 
