@@ -43,7 +43,7 @@ int runner_main(int count, char **arguments)
 {
     struct answer answer = {0};
     struct reason *why = &answer.why;
-    struct bench bench;
+    static struct bench bench; /* what it holds is in use until the process ends */
     enum load_id id;
 
     if (count != 2 || recv(STDIN_FILENO, &id, sizeof(id), MSG_PEEK) != sizeof(id)) {
