@@ -76,7 +76,7 @@ static bool check(const struct web_config *config, struct buffer *error)
     for (size_t i = 0; i < config->headers.count; i++) {
         const char *problem = header_problem(&config->headers.items[i]);
         if (problem != NULL) {
-            buffer_printf(error, "the header %s %s", config->headers.items[i].name, problem);
+            buffer_printf(error, "the header %.64s %s", config->headers.items[i].name, problem);
             return false;
         }
     }
@@ -86,21 +86,31 @@ static bool check(const struct web_config *config, struct buffer *error)
     return false;
 }
 
-struct web_config *web_config_read(const char *path, struct buffer *sources, struct buffer *error)
+struct web_config *web_config_parse(const struct buffer *text, struct buffer *error)
 {
     struct web_config *config = xcalloc(1, sizeof(*config));
-    struct buffer text = {0};
-    bool well = read_file(path, MAX_CONFIG_BYTES, &text, error);
 
     config->prefer_server_ciphers = true;
-    if (well)
+    if (web_config_read_yaml(text, config, error) && check(config, error))
+        return config;
+    web_config_free(config);
+    return NULL;
+}
+
+struct web_config *web_config_read(const char *path, struct buffer *sources, struct buffer *error)
+{
+    struct web_config *config = NULL;
+    struct buffer text = {0};
+
+    if (read_file(path, MAX_CONFIG_BYTES, &text, error)) {
         buffer_append(sources, text.data, text.length);
-    well = well && web_config_parse(&text, config, error) && check(config, error) &&
-           read_pem(path, "cert", config->cert_file, &config->cert, sources, error) &&
-           read_pem(path, "key", config->key_file, &config->key, sources, error) &&
-           read_pem(path, "client_ca", config->client_ca_file, &config->client_ca, sources, error);
+        config = web_config_parse(&text, error);
+    }
     buffer_free(&text);
-    if (well)
+    if (config != NULL &&
+        read_pem(path, "cert", config->cert_file, &config->cert, sources, error) &&
+        read_pem(path, "key", config->key_file, &config->key, sources, error) &&
+        read_pem(path, "client_ca", config->client_ca_file, &config->client_ca, sources, error))
         return config;
     web_config_free(config);
     return NULL;

@@ -27,6 +27,9 @@ struct web_config {
     int64_t interval_ns, burst; /* an interval of 0 is no rate limit */
 };
 
+/* Leaves the PEM files unread. NULL, with *error, on any mistake. */
+struct web_config *web_config_parse(const struct buffer *text, struct buffer *error);
+
 /* Appends every byte that it read to *sources. NULL, with *error, on any mistake. */
 struct web_config *web_config_read(const char *path, struct buffer *sources, struct buffer *error);
 void web_config_free(struct web_config *config); /* accepts NULL */

@@ -5,6 +5,12 @@
 #include <string.h>
 #include <yaml.h>
 
+enum {
+    MAX_DEPTH = 16,
+    MAX_ANCHORS = 256,
+    MAX_EXPANDED_BYTES = 128 * 1024,
+};
+
 enum kind {
     TEXT,
     BOOLEAN,
@@ -59,9 +65,11 @@ static const struct key top_keys[] = {
 };
 
 struct reader {
+    const struct buffer *text;
     yaml_document_t document;
     struct web_config *config;
     struct buffer *error;
+    size_t kept_bytes;
 };
 
 static bool fail(struct reader *reader, const yaml_node_t *node, const char *name,
@@ -117,6 +125,16 @@ static bool check_mapping(struct reader *reader, const yaml_node_t *node, const 
     return true;
 }
 
+/* An alias takes three bytes of the file, and may stand for all the rest. */
+static bool keep(struct reader *reader, const yaml_node_t *node, const char *text, char **place)
+{
+    reader->kept_bytes += strlen(text);
+    if (reader->kept_bytes > MAX_EXPANDED_BYTES)
+        return fail(reader, node, "the file", "is larger than 128 KiB with its aliases expanded");
+    *place = xstrdup(text);
+    return true;
+}
+
 static bool add_item(struct reader *reader, struct web_list *list, const char *list_name,
                      const char *name, const yaml_node_t *value)
 {
@@ -124,9 +142,9 @@ static bool add_item(struct reader *reader, struct web_list *list, const char *l
         return fail(reader, value, list_name, "has more than 256 entries");
     if (text_of(value) == NULL || is_null(value))
         return fail(reader, value, list_name, "has an entry that is empty or not text");
-    list->items[list->count++] =
-        (struct web_item){name != NULL ? xstrdup(name) : NULL, xstrdup(text_of(value))};
-    return true;
+    struct web_item *item = &list->items[list->count++];
+    return (name == NULL || keep(reader, value, name, &item->name)) &&
+           keep(reader, value, text_of(value), &item->value);
 }
 
 static bool read_list(struct reader *reader, const yaml_node_t *node, const char *name,
@@ -176,8 +194,7 @@ static bool read_value(struct reader *reader, const yaml_node_t *node, const str
         return *(bool *)place || is_any(text, "false", "no", "off") ||
                fail(reader, node, key->name, "must be true or false");
     }
-    *(char **)place = xstrdup(text);
-    return true;
+    return keep(reader, node, text, place);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tables are two deep */
@@ -209,35 +226,100 @@ static bool read_section(struct reader *reader, const yaml_node_t *node, const c
     return true;
 }
 
-static bool read_document(struct reader *reader, yaml_parser_t *parser, bool first)
+/* libyaml gives no line for a mistake in the encoding, only an offset. */
+static size_t problem_line(const yaml_parser_t *parser, const struct buffer *text)
 {
-    if (!yaml_parser_load(parser, &reader->document)) {
-        buffer_printf(reader->error, "line %zu: this is not YAML: %s",
-                      parser->problem_mark.line + 1,
-                      parser->problem != NULL ? parser->problem : "out of memory");
-        return false;
+    size_t line = 1;
+
+    if (parser->error != YAML_READER_ERROR)
+        return parser->problem_mark.line + 1;
+    for (size_t at = 0; at < parser->problem_offset && at < text->length; at++)
+        line += text->data[at] == '\n';
+    return line;
+}
+
+static bool read_documents(struct reader *reader, yaml_parser_t *parser)
+{
+    bool well = true;
+
+    for (bool first = true; well && !parser->stream_end_produced; first = false) {
+        if (!yaml_parser_load(parser, &reader->document)) {
+            buffer_printf(reader->error, "line %zu: this is not YAML: %s",
+                          problem_line(parser, reader->text),
+                          parser->problem != NULL ? parser->problem : "out of memory");
+            return false;
+        }
+        const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+        well = root == NULL || is_null(root) ||
+               (first ? read_section(reader, root, "the file", top_keys)
+                      : fail(reader, root, "the file", "has a second document"));
+        yaml_document_delete(&reader->document);
     }
-    const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
-    bool well = root == NULL || is_null(root) ||
-                (first ? read_section(reader, root, "the file", top_keys)
-                       : fail(reader, root, "the file", "has a second document"));
-    yaml_document_delete(&reader->document);
     return well;
 }
 
-bool web_config_parse(const struct buffer *text, struct web_config *config, struct buffer *error)
+static const char *token_problem(yaml_token_type_t type, int *depth, int *anchors)
 {
-    struct reader reader = {.config = config, .error = error};
+    switch (type) {
+    case YAML_BLOCK_MAPPING_START_TOKEN:
+    case YAML_BLOCK_SEQUENCE_START_TOKEN:
+    case YAML_FLOW_MAPPING_START_TOKEN:
+    case YAML_FLOW_SEQUENCE_START_TOKEN:
+        return ++*depth > MAX_DEPTH ? "is nested more than 16 deep" : NULL;
+    case YAML_BLOCK_END_TOKEN:
+    case YAML_FLOW_MAPPING_END_TOKEN:
+    case YAML_FLOW_SEQUENCE_END_TOKEN:
+        *depth -= *depth > 0;
+        return NULL;
+    case YAML_ANCHOR_TOKEN:
+        return ++*anchors > MAX_ANCHORS ? "has more than 256 anchors" : NULL;
+    case YAML_TAG_DIRECTIVE_TOKEN:
+        return "may not have a %TAG directive";
+    default:
+        return NULL;
+    }
+}
+
+/*
+ * libyaml's time grows with the square of the depth and of the anchors, and it copies a %TAG prefix
+ * into every node that uses it. Mistakes of syntax are left for read_documents to describe.
+ */
+static bool check_tokens(struct reader *reader, yaml_parser_t *parser)
+{
+    const char *problem = NULL;
+    int depth = 0;
+    int anchors = 0;
+    yaml_token_t token;
+
+    while (problem == NULL && !parser->stream_end_produced && yaml_parser_scan(parser, &token)) {
+        problem = token_problem(token.type, &depth, &anchors);
+        if (problem != NULL)
+            buffer_printf(reader->error, "line %zu: the file %s", token.start_mark.line + 1,
+                          problem);
+        yaml_token_delete(&token);
+    }
+    return problem == NULL;
+}
+
+static bool run_pass(struct reader *reader, bool (*pass)(struct reader *, yaml_parser_t *))
+{
     yaml_parser_t parser;
 
     if (!yaml_parser_initialize(&parser)) {
-        buffer_add(error, "out of memory");
+        buffer_add(reader->error, "out of memory");
         return false;
     }
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text->data, text->length);
-    bool well = read_document(&reader, &parser, true);
-    while (well && !parser.stream_end_produced)
-        well = read_document(&reader, &parser, false);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)reader->text->data,
+                                 reader->text->length);
+    bool well = pass(reader, &parser);
     yaml_parser_delete(&parser);
     return well;
+}
+
+bool web_config_read_yaml(const struct buffer *text, struct web_config *config,
+                          struct buffer *error)
+{
+    struct reader reader = {.text = text, .config = config, .error = error};
+
+    return run_pass(&reader, check_tokens) && run_pass(&reader, read_documents);
 }
