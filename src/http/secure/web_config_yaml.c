@@ -226,16 +226,32 @@ static bool read_section(struct reader *reader, const yaml_node_t *node, const c
     return true;
 }
 
-/* libyaml gives no line for a mistake in the encoding, only an offset. */
-static size_t problem_line(const yaml_parser_t *parser, const struct buffer *text)
+static size_t line_at(const struct buffer *text, size_t offset)
 {
     size_t line = 1;
 
-    if (parser->error != YAML_READER_ERROR)
-        return parser->problem_mark.line + 1;
-    for (size_t at = 0; at < parser->problem_offset && at < text->length; at++)
+    for (size_t at = 0; at < offset && at < text->length; at++)
         line += text->data[at] == '\n';
     return line;
+}
+
+static void describe_syntax(struct reader *reader, const yaml_parser_t *parser)
+{
+    /* For a mistake in the encoding, libyaml gives only an offset. */
+    buffer_printf(reader->error, "line %zu: this is not YAML: %s",
+                  parser->error == YAML_READER_ERROR ? line_at(reader->text, parser->problem_offset)
+                                                     : parser->problem_mark.line + 1,
+                  parser->problem != NULL ? parser->problem : "out of memory");
+}
+
+static void point_out(struct reader *reader, const char *bytes, const char *name)
+{
+    const char *found = strstr(reader->text->data, bytes);
+
+    if (found != NULL)
+        buffer_printf(reader->error, "; line %zu has %s, which cannot stand for a space",
+                      line_at(reader->text, (size_t)(found - reader->text->data) + strlen(bytes)),
+                      name);
 }
 
 static bool read_documents(struct reader *reader, yaml_parser_t *parser)
@@ -244,9 +260,7 @@ static bool read_documents(struct reader *reader, yaml_parser_t *parser)
 
     for (bool first = true; well && !parser->stream_end_produced; first = false) {
         if (!yaml_parser_load(parser, &reader->document)) {
-            buffer_printf(reader->error, "line %zu: this is not YAML: %s",
-                          problem_line(parser, reader->text),
-                          parser->problem != NULL ? parser->problem : "out of memory");
+            describe_syntax(reader, parser);
             return false;
         }
         const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
@@ -321,5 +335,10 @@ bool web_config_read_yaml(const struct buffer *text, struct web_config *config,
 {
     struct reader reader = {.text = text, .config = config, .error = error};
 
-    return run_pass(&reader, check_tokens) && run_pass(&reader, read_documents);
+    if (run_pass(&reader, check_tokens) && run_pass(&reader, read_documents))
+        return true;
+    /* An editor shows neither, and libyaml's words for them mislead. */
+    point_out(&reader, "\n\t", "a leading tab");
+    point_out(&reader, "\xc2\xa0", "a no-break space");
+    return false;
 }

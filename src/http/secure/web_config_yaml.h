@@ -4,4 +4,5 @@
 #include "http/secure/web_config.h"
 
 /* An unknown or repeated key is a mistake. *config may be partly filled on failure. */
-bool web_config_read_yaml(const struct buffer *text, struct web_config *config, struct buffer *error);
+bool web_config_read_yaml(const struct buffer *text, struct web_config *config,
+                          struct buffer *error);

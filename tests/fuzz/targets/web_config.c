@@ -1,4 +1,5 @@
-/* The text of a web configuration, up to the settings of OpenSSL. It opens no file that it names. */
+/* The text of a web configuration, up to the settings of OpenSSL. It opens no file that it names.
+ */
 #include "fuzz.h"
 #include "http/secure/passwords.h"
 #include "http/secure/tls_clients.h"
@@ -83,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (config != NULL)
         check_config(config);
     else
-        REQUIRE(error.length < 512); /* it must fit a line of the log */
+        REQUIRE(error.length < 768); /* it must fit a line of the log */
     web_config_free(config);
     buffer_free(&text);
     buffer_free(&error);
