@@ -9,6 +9,7 @@
 #include "web/file_watch.h"
 #include "web/files.h"
 #include "web/relay.h"
+#include "web/route_budget.h"
 
 #include <event2/event.h>
 #include <string.h>
@@ -29,6 +30,7 @@ struct exporter {
     struct route {
         struct exporter *exporter;
         enum site_part part;
+        struct route_budget budget;
     } routes[PART_COUNT];
 
     struct site *site; /* with an engine of its own; then what follows is unused */
@@ -188,9 +190,8 @@ static void on_file_change(void *exporter)
     exporter_reload(exporter);
 }
 
-static void serve_part(void *context, struct http_response *response)
+static void answer_part(const struct route *route, struct http_response *response)
 {
-    const struct route *route = context;
     struct exporter *exporter = route->exporter;
 
     if (exporter->site != NULL)
@@ -209,6 +210,17 @@ static void serve_part(void *context, struct http_response *response)
     }
 }
 
+static void serve_part(void *context, struct http_response *response)
+{
+    struct route *route = context;
+    int64_t begun_ns = clock_now_ns();
+
+    if (route_budget_repeat(&route->budget, begun_ns, response))
+        return;
+    answer_part(route, response);
+    route_budget_charge(&route->budget, begun_ns, clock_now_ns(), response);
+}
+
 /* Liveness says nothing of the GPUs: restarting us would only hide their trouble. */
 static void serve_health(void *context, struct http_response *response)
 {
@@ -221,7 +233,7 @@ static void serve_health(void *context, struct http_response *response)
 static void add_routes(struct exporter *exporter, struct http_server *http)
 {
     for (enum site_part part = 0; part < PART_COUNT; part++) {
-        exporter->routes[part] = (struct route){exporter, part};
+        exporter->routes[part] = (struct route){.exporter = exporter, .part = part};
         http_server_route(http, site_part_path(part), serve_part, &exporter->routes[part]);
     }
     http_server_route(http, "/health", serve_health, NULL);
@@ -288,5 +300,7 @@ void exporter_free(struct exporter *exporter)
     counters_free(exporter->counters);
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
         json_decref(exporter->claims[kind]);
+    for (enum site_part part = 0; part < PART_COUNT; part++)
+        route_budget_forget(&exporter->routes[part].budget);
     free(exporter);
 }
