@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 #include <zlib.h>
 
 /* Rows repeat within a few KiB, so 48 KiB of zlib state serves where the default takes 256. */
@@ -13,10 +16,18 @@ enum {
     GZIP_WRAPPER = 16
 };
 
+/* For less, a copy in a file costs more than sendfile saves. */
+enum {
+    FILE_MIN_BYTES = 32768,
+    FILE_MIN_SENDS = 16
+};
+
 struct http_body {
     size_t references;
     struct buffer text;
     struct buffer gzipped; /* empty until first asked for */
+    size_t plain_sends;
+    int file; /* holds the text, or -1 */
 };
 
 struct http_body *http_body_new(struct buffer *text)
@@ -24,6 +35,7 @@ struct http_body *http_body_new(struct buffer *text)
     struct http_body *body = xcalloc(1, sizeof(*body));
 
     body->references = 1;
+    body->file = -1;
     body->text = *text;
     *text = (struct buffer){0};
     return body;
@@ -54,6 +66,8 @@ void http_body_release(struct http_body *body)
         return;
     buffer_free(&body->text);
     buffer_free(&body->gzipped);
+    if (body->file >= 0)
+        close(body->file);
     free(body);
 }
 
@@ -86,18 +100,49 @@ static void on_sent(const void *bytes, size_t length, void *body)
     http_body_release(body);
 }
 
-bool http_body_attach(struct http_body *body, bool want_gzip, struct evbuffer *out)
+struct iovec http_body_content(struct http_body *body, bool *gzipped)
 {
-    if (body->text.length == 0)
-        return false;
-    if (want_gzip && body->gzipped.length == 0)
+    if (body == NULL || body->text.length == 0) {
+        *gzipped = false;
+        return (struct iovec){0};
+    }
+    if (*gzipped && body->gzipped.length == 0)
         gzip(&body->text, &body->gzipped);
-    bool gzipped = want_gzip && body->gzipped.length > 0;
-    const struct buffer *bytes = gzipped ? &body->gzipped : &body->text;
-    if (evbuffer_add_reference(out, bytes->data, bytes->length, on_sent, body) != 0)
+    *gzipped = *gzipped && body->gzipped.length > 0;
+    const struct buffer *bytes = *gzipped ? &body->gzipped : &body->text;
+    return (struct iovec){bytes->data, bytes->length};
+}
+
+static int copy_to_file(const struct buffer *text)
+{
+    struct rlimit size;
+
+    /* Writing past this limit would end the process. */
+    if (getrlimit(RLIMIT_FSIZE, &size) != 0 || size.rlim_cur < text->length)
+        return -1;
+    int file = memfd_create("page", MFD_CLOEXEC);
+    if (file < 0 || write(file, text->data, text->length) == (ssize_t)text->length)
+        return file;
+    close(file);
+    return -1;
+}
+
+int http_body_file(struct http_body *body, struct iovec content)
+{
+    if (content.iov_len < FILE_MIN_BYTES || content.iov_base != body->text.data)
+        return -1;
+    if (++body->plain_sends == FILE_MIN_SENDS)
+        body->file = copy_to_file(&body->text);
+    return body->file;
+}
+
+void http_body_attach(struct http_body *body, struct iovec content, struct evbuffer *out)
+{
+    if (content.iov_len == 0)
+        return;
+    if (evbuffer_add_reference(out, content.iov_base, content.iov_len, on_sent, body) != 0)
         abort(); /* out of memory; an empty page would pass for a true one */
     http_body_retain(body);
-    return gzipped;
 }
 
 /* `parameters` is what follows a coding's name, such as " ; q=0.5, br". */

@@ -3,10 +3,18 @@
 
 #include "http/server.h"
 
+#include <sys/uio.h>
+
 struct evbuffer;
 
 /* Whether an Accept-Encoding value, which may be NULL, allows gzip. */
 bool http_accepts_gzip(const char *accept_encoding);
 
-/* Adds the body by reference: it lives until `out` has sent it. Returns whether it is gzipped. */
-bool http_body_attach(struct http_body *body, bool want_gzip, struct evbuffer *out);
+/* The bytes to send of a body, or of NULL. Clears *gzipped if they are plain after all. */
+struct iovec http_body_content(struct http_body *body, bool *gzipped);
+
+/* Call for each sending: the body's own file with that content once it is in demand, or else -1. */
+int http_body_file(struct http_body *body, struct iovec content);
+
+/* Adds that content by reference: the body lives until `out` has sent it. */
+void http_body_attach(struct http_body *body, struct iovec content, struct evbuffer *out);

@@ -1,18 +1,17 @@
 #include "http/clients.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "http/acceptor.h"
 
-#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
-#include <event2/listener.h>
+#include <linux/sockios.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define ACCEPT_RETRY_NS (100 * MS)
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 
 enum {
     MAX_UNREAD_BYTES = 2 * (HTTP_MAX_HEADER_BYTES + HTTP_MAX_BODY_BYTES)
@@ -20,25 +19,19 @@ enum {
 
 struct client {
     struct evhttp_connection *connection; /* NULL in a free slot */
-    struct event *deadline;
+    struct http_clients *all;
+    char *address; /* the connection's own string */
+    int crowd;     /* clients from that address, with this one */
+    size_t lines;  /* received and not yet answered */
+    struct event *deadline, *bystander;
     int64_t active_at_ns;
     struct evhttp_request *parked;
 };
 
 struct http_clients {
-    struct http_clients *next;
-    struct evconnlistener *listener;
-    struct event *resume;         /* starts accepting again */
-    struct bufferevent *newcomer; /* accepted, and not yet in a slot */
-    bool turn_away;               /* the newcomer */
-    bool accept_failing;
-    http_stream_maker *make_stream;
-    void *context;
+    struct http_acceptor *acceptor;
     struct client slots[HTTP_MAX_CLIENTS];
 };
-
-/* evhttp takes the listener's context for itself, so its error callback has to look ours up. */
-static struct http_clients *instances;
 
 static void renew(struct client *client)
 {
@@ -46,14 +39,55 @@ static void renew(struct client *client)
     evtimer_add(client->deadline, &(struct timeval){.tv_sec = HTTP_LIMIT_SECONDS});
 }
 
-/* evhttp goes on reading, without bound, while a response waits to be sent. */
+/* Stops counting once past the limit. */
+static size_t count_lines(struct evbuffer *input, size_t from)
+{
+    struct evbuffer_ptr at;
+    size_t count = 0;
+
+    while (count <= HTTP_MAX_LINES && from < evbuffer_get_length(input)) {
+        evbuffer_ptr_set(input, &at, from, EVBUFFER_PTR_SET);
+        at = evbuffer_search_eol(input, &at, NULL, EVBUFFER_EOL_LF);
+        if (at.pos < 0)
+            break;
+        from = (size_t)at.pos + 1;
+        count++;
+    }
+    return count;
+}
+
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
 {
     struct client *client = context;
 
-    (void)change;
-    if (evbuffer_get_length(input) > MAX_UNREAD_BYTES)
+    if (change->n_added == 0)
+        return;
+    /* evhttp takes the socket out of epoll and puts it back for each request, unless another
+     * event is waiting on it too. */
+    event_add(client->bystander, NULL);
+    size_t length = evbuffer_get_length(input);
+    /* evhttp goes on reading, without bound, while a response waits to be sent. */
+    if (length > MAX_UNREAD_BYTES)
         event_active(client->deadline, EV_TIMEOUT, 0);
+    /* It also spends 100 bytes on a header of one. This makes it refuse the next line. */
+    client->lines += count_lines(input, length - change->n_added);
+    if (client->lines > HTTP_MAX_LINES)
+        evhttp_connection_set_max_headers_size(client->connection, 0);
+}
+
+/* For a client that has just come (1) or is about to go (-1). */
+static void change_crowd(struct client *client, int change)
+{
+    int crowd = 0;
+
+    for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++) {
+        struct client *other = &client->all->slots[i];
+        if (other->connection != NULL && strcmp(other->address, client->address) == 0) {
+            other->crowd += change;
+            crowd++;
+        }
+    }
+    client->crowd = crowd;
 }
 
 static struct evbuffer *input_of(struct evhttp_connection *connection)
@@ -70,6 +104,8 @@ static void on_closed(struct evhttp_connection *connection, void *context)
     /* evhttp leaves an unanswered request to us if the connection failed, and else frees it. */
     if (client->parked != NULL && evhttp_request_get_connection(client->parked) == NULL)
         evhttp_request_free(client->parked);
+    change_crowd(client, -1);
+    event_free(client->bystander);
     event_free(client->deadline);
     *client = (struct client){0};
 }
@@ -77,7 +113,12 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 static void evict(struct client *client)
 {
     struct evhttp_connection *connection = client->connection;
+    int fd = bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
+    int unsent = 0;
 
+    /* After an ordinary close, the kernel would go on offering what the client has not read. */
+    if (ioctl(fd, SIOCOUTQNSD, &unsent) == 0 && unsent > 0)
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
     on_closed(connection, client);
     evhttp_connection_free(connection);
 }
@@ -99,92 +140,55 @@ static struct client *find_client(struct http_clients *clients,
     return NULL;
 }
 
-static bool evict_oldest(struct http_clients *clients)
+static bool goes_before(const struct client *a, const struct client *b)
 {
-    struct client *oldest = NULL;
+    return a->crowd != b->crowd ? a->crowd > b->crowd : a->active_at_ns < b->active_at_ns;
+}
+
+/* A flood from one address evicts only its own, and so not a scraper in mid-handshake. */
+static bool make_room(void *context)
+{
+    struct http_clients *clients = context;
+    struct client *first = NULL;
 
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++) {
         struct client *client = &clients->slots[i];
-        if (client->connection != NULL &&
-            (oldest == NULL || client->active_at_ns < oldest->active_at_ns))
-            oldest = client;
+        if (client->connection != NULL && (first == NULL || goes_before(client, first)))
+            first = client;
     }
-    if (oldest != NULL)
-        evict(oldest);
-    return oldest != NULL;
+    if (first != NULL)
+        evict(first);
+    return first != NULL;
 }
 
-static void admit(struct http_clients *clients, struct evhttp_connection *connection)
+static void do_nothing(evutil_socket_t fd, short events, void *context)
 {
+    (void)fd;
+    (void)events;
+    (void)context;
+}
+
+static void admit(void *context, struct evhttp_connection *connection)
+{
+    struct http_clients *clients = context;
+    struct event_base *loop = evhttp_connection_get_base(connection);
+    struct bufferevent *stream = evhttp_connection_get_bufferevent(connection);
     struct client *client = NULL;
 
     while ((client = find_client(clients, NULL)) == NULL)
-        evict_oldest(clients);
-    client->deadline = evtimer_new(evconnlistener_get_base(clients->listener), on_deadline, client);
-    if (client->deadline == NULL) {
-        evhttp_connection_free(connection);
-        return;
-    }
+        make_room(clients);
+    client->deadline = evtimer_new(loop, on_deadline, client);
+    client->bystander = event_new(loop, bufferevent_getfd(stream), EV_READ, do_nothing, NULL);
+    if (client->deadline == NULL || client->bystander == NULL)
+        abort(); /* out of memory */
     client->connection = connection;
+    client->all = clients;
+    evhttp_connection_get_peer(connection, &client->address, &(uint16_t){0});
+    change_crowd(client, 1);
+    bufferevent_set_max_single_write(stream, MIB);
     evhttp_connection_set_closecb(connection, on_closed, client);
     evbuffer_add_cb(input_of(connection), on_input, client);
     renew(client);
-}
-
-static void on_resume(evutil_socket_t fd, short events, void *context)
-{
-    struct http_clients *clients = context;
-    void *connection = NULL;
-
-    (void)fd;
-    (void)events;
-    if (clients->newcomer != NULL) {
-        /* libevent 2.1 reveals a new connection only as the context of its stream's callbacks. */
-        bufferevent_getcb(clients->newcomer, NULL, NULL, NULL, &connection);
-        bufferevent_decref(clients->newcomer);
-        clients->newcomer = NULL;
-    }
-    if (connection != NULL && clients->turn_away)
-        evhttp_connection_free(connection);
-    else if (connection != NULL)
-        admit(clients, connection);
-    evconnlistener_enable(clients->listener);
-}
-
-/* Accepts one client for each turn of the loop, so that a flood cannot evict a request unread. */
-static struct bufferevent *on_accept(struct event_base *loop, void *context)
-{
-    struct http_clients *clients = context;
-
-    clients->accept_failing = false;
-    clients->newcomer = clients->make_stream(loop, clients->context);
-    /* Given NULL, evhttp would serve plaintext. This stream is closed before it is ever read. */
-    clients->turn_away = clients->newcomer == NULL;
-    if (clients->turn_away)
-        clients->newcomer = bufferevent_socket_new(loop, -1, 0);
-    if (clients->newcomer != NULL)
-        bufferevent_incref(clients->newcomer);
-    evconnlistener_disable(clients->listener);
-    event_active(clients->resume, EV_TIMEOUT, 0);
-    return clients->newcomer;
-}
-
-static void on_accept_error(struct evconnlistener *listener, void *http)
-{
-    struct http_clients *clients = instances;
-    struct timeval pause = clock_timeval(ACCEPT_RETRY_NS);
-    int cause = errno;
-
-    (void)http;
-    while (clients->listener != listener)
-        clients = clients->next;
-    if ((cause == EMFILE || cause == ENFILE) && evict_oldest(clients))
-        return;
-    if (!clients->accept_failing)
-        log_warn("cannot accept HTTP connections: %s", strerror(cause));
-    clients->accept_failing = true;
-    evconnlistener_disable(listener);
-    evtimer_add(clients->resume, &pause);
 }
 
 static void on_answered(struct evhttp_request *request, void *client)
@@ -204,6 +208,7 @@ bool http_clients_note_request(struct http_clients *clients, struct evhttp_reque
 
     if (client == NULL)
         return false;
+    client->lines = count_lines(input_of(client->connection), 0);
     renew(client);
     evhttp_request_set_on_complete_cb(request, on_answered, client);
     return true;
@@ -222,8 +227,7 @@ void http_clients_park(struct http_clients *clients, struct evhttp_request *requ
 
 struct turn {
     struct client *client;
-    char *address;
-    size_t crowd; /* parked requests from that address */
+    size_t crowd; /* parked requests from its address */
 };
 
 static int compare_turns(const void *left, const void *right)
@@ -245,14 +249,12 @@ size_t http_clients_unpark(struct http_clients *clients,
 
     for (struct client *client = clients->slots; client < clients->slots + HTTP_MAX_CLIENTS;
          client++) {
-        if (client->parked == NULL)
-            continue;
-        turns[count] = (struct turn){.client = client};
-        evhttp_connection_get_peer(client->connection, &turns[count++].address, &(uint16_t){0});
+        if (client->parked != NULL)
+            turns[count++] = (struct turn){.client = client};
     }
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < count; j++)
-            turns[i].crowd += strcmp(turns[i].address, turns[j].address) == 0;
+            turns[i].crowd += strcmp(turns[i].client->address, turns[j].client->address) == 0;
     qsort(turns, count, sizeof(*turns), compare_turns);
     for (size_t i = 0; i < count; i++) {
         requests[i] = turns[i].client->parked;
@@ -266,37 +268,24 @@ struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener
 {
     struct http_clients *clients = xcalloc(1, sizeof(*clients));
 
-    clients->resume = evtimer_new(evconnlistener_get_base(listener), on_resume, clients);
-    if (clients->resume == NULL) {
+    clients->acceptor = http_acceptor_new(http, listener, make_stream, context,
+                                          &(struct http_acceptor_host){admit, make_room, clients});
+    if (clients->acceptor == NULL) {
         free(clients);
         return NULL;
     }
-    clients->listener = listener;
-    clients->make_stream = make_stream;
-    clients->context = context;
-    clients->next = instances;
-    instances = clients;
     evhttp_set_max_headers_size(http, HTTP_MAX_HEADER_BYTES);
     evhttp_set_max_body_size(http, HTTP_MAX_BODY_BYTES);
-    evhttp_set_bevcb(http, on_accept, clients);
-    evconnlistener_set_error_cb(listener, on_accept_error);
     return clients;
 }
 
 void http_clients_free(struct http_clients *clients)
 {
-    struct http_clients **link = &instances;
-
     if (clients == NULL)
         return;
-    while (*link != clients)
-        link = &(*link)->next;
-    *link = clients->next;
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++)
         if (clients->slots[i].connection != NULL)
             evict(&clients->slots[i]);
-    if (clients->newcomer != NULL)
-        bufferevent_decref(clients->newcomer);
-    event_free(clients->resume);
+    http_acceptor_free(clients->acceptor);
     free(clients);
 }

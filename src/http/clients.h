@@ -4,10 +4,11 @@
 #include "base/util.h"
 
 enum {
-    HTTP_MAX_CLIENTS = 128,  /* one more evicts the one that has gone longest without a request */
+    HTTP_MAX_CLIENTS = 128,  /* one more evicts the idlest of the address that has most */
     HTTP_LIMIT_SECONDS = 10, /* to send a whole request, and again to read the whole response */
     HTTP_MAX_HEADER_BYTES = 16384,
     HTTP_MAX_BODY_BYTES = 4096,
+    HTTP_MAX_LINES = 256, /* received and not yet answered */
 };
 
 struct bufferevent;

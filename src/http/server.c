@@ -1,26 +1,23 @@
 #include "http/server.h"
 
-#include "http/body.h"
 #include "http/clients.h"
 #include "http/listen.h"
+#include "http/reply.h"
 #include "http/secure/gate.h"
 
-#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <event2/listener.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     MAX_LISTENERS = 16,
-    STATUS_UNAUTHORIZED = 401,
-    STATUS_TOO_MANY_REQUESTS = 429,
+    MAX_UNSENT_BYTES = 65536,
 };
 
 struct route {
@@ -49,43 +46,14 @@ struct http_server {
 static void answer(const struct http_server *server, const char *path,
                    struct http_response *response)
 {
-    struct buffer text = {0};
-
     for (size_t i = 0; path != NULL && i < server->route_count; i++) {
         if (strcmp(server->routes[i].path, path) == 0) {
             server->routes[i].handler(server->routes[i].context, response);
             return;
         }
     }
-    buffer_add(&text, "404 page not found\n");
     response->status = HTTP_NOTFOUND;
-    response->body = http_body_new(&text);
-}
-
-static void send_response(struct evhttp_request *request, const struct http_response *response)
-{
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    struct evbuffer *out = evhttp_request_get_output_buffer(request);
-    const char *encodings =
-        evhttp_find_header(evhttp_request_get_input_headers(request), "Accept-Encoding");
-    char length[24];
-
-    if (response->body != NULL &&
-        http_body_attach(response->body, http_accepts_gzip(encodings), out))
-        evhttp_add_header(headers, "Content-Encoding", "gzip");
-    snprintf(length, sizeof(length), "%zu", evbuffer_get_length(out));
-    evhttp_add_header(headers, "Content-Length", length);
-    evhttp_add_header(headers, "Content-Type", response->content_type);
-    evhttp_remove_header(headers, "X-Content-Type-Options");
-    evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
-    evhttp_add_header(headers, "Vary", "Accept-Encoding");
-    if (response->header_name != NULL)
-        evhttp_add_header(headers, response->header_name, response->header_value);
-    if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
-        evbuffer_drain(out, evbuffer_get_length(out));
-    evhttp_send_reply(request, response->status,
-                      response->status == STATUS_TOO_MANY_REQUESTS ? "Too Many Requests" : NULL,
-                      NULL);
+    response->body = http_body_of("404 page not found\n");
 }
 
 static void respond(struct http_server *server, struct evhttp_request *request,
@@ -97,17 +65,15 @@ static void respond(struct http_server *server, struct evhttp_request *request,
     if (verdict == GATE_OPEN) {
         answer(server, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), &response);
     } else if (verdict == GATE_TOO_MANY) {
-        response.status = STATUS_TOO_MANY_REQUESTS;
+        response.status = HTTP_STATUS_TOO_MANY_REQUESTS;
         response.body = http_body_of("Too Many Requests\n");
     } else {
-        response.status = STATUS_UNAUTHORIZED;
+        response.status = HTTP_STATUS_UNAUTHORIZED;
         response.body = http_body_of("Unauthorized\n");
         response.header_name = "WWW-Authenticate";
         response.header_value = "Basic";
     }
-    if (server->gate != NULL)
-        gate_add_headers(server->gate, request);
-    send_response(request, &response);
+    http_reply(request, &response, server->gate != NULL ? gate_headers(server->gate) : NULL);
     http_body_release(response.body);
 }
 
@@ -171,6 +137,10 @@ static bool serve_socket(struct listener *listener, int fd)
     }
     /* TLS sends the head and the body apart, and the body would wait for an acknowledgement. */
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    /* The kernel would hold megabytes for each client that does not read, and charge them to us. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
+    /* It would also hold them for minutes after we have closed the connection. */
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){HTTP_LIMIT_SECONDS * 1000}, sizeof(int));
     listener->http = evhttp_new(loop);
     if (listener->http == NULL || evhttp_bind_listener(listener->http, acceptor) == NULL) {
         evconnlistener_free(acceptor);

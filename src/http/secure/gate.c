@@ -215,11 +215,7 @@ enum gate_verdict gate_judge(struct gate *gate, struct evhttp_request *request)
     return take_token(gate) ? GATE_OPEN : GATE_TOO_MANY;
 }
 
-void gate_add_headers(const struct gate *gate, struct evhttp_request *request)
+const struct web_list *gate_headers(const struct gate *gate)
 {
-    const struct web_list *headers = &gate->rules.config->headers;
-
-    for (size_t i = 0; i < headers->count; i++)
-        evhttp_add_header(evhttp_request_get_output_headers(request), headers->items[i].name,
-                          headers->items[i].value);
+    return &gate->rules.config->headers;
 }

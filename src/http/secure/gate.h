@@ -7,6 +7,7 @@ struct bufferevent;
 struct event_base;
 struct evhttp_request;
 struct gate;
+struct web_list;
 
 enum gate_verdict {
     GATE_HANG_UP,
@@ -28,5 +29,5 @@ void gate_free(struct gate *gate); /* accepts NULL */
 struct bufferevent *gate_stream_new(struct gate *gate, struct event_base *loop);
 enum gate_verdict gate_judge(struct gate *gate, struct evhttp_request *request);
 
-/* Adds the configured headers to a request that is to be answered. */
-void gate_add_headers(const struct gate *gate, struct evhttp_request *request);
+/* The configured headers, for a request that has just been judged and is to be answered. */
+const struct web_list *gate_headers(const struct gate *gate);

@@ -47,6 +47,28 @@ static void a_connection_serves_several_requests(void **state)
     assert_string_equal(body_of(body_of(ask("GET /page HTTP/1.1\r\n\r\n" GET_PAGE))), "hello\n");
 }
 
+/* From the 16th on, they are sent from a file; and none fits the socket's buffer. */
+static void a_page_in_demand_keeps_every_byte(void **state)
+{
+    struct buffer text = {0};
+
+    for (int i = 0; i < 100000; i++)
+        buffer_printf(&text, "%d\n", i);
+    set_page(&text);
+    for (int i = 0; i < 20; i++) {
+        const char *first = body_of(ask("GET /page HTTP/1.1\r\n\r\nHEAD /page HTTP/1.0\r\n\r\n"));
+        size_t length = strlen(http_body_text(page));
+        assert_memory_equal(first, http_body_text(page), length);
+        assert_memory_equal(first + length, "HTTP/1.0 200 ", 13);
+    }
+    assert_true(http_body_file(page, http_body_content(page, &(bool){false})) >= 0);
+}
+
+static void a_client_that_asks_to_close_is_told_so(void **state)
+{
+    assert_has(ask("GET /page HTTP/1.1\r\nConnection: close\r\n\r\n"), "Connection: close\r\n");
+}
+
 static void gzip_unpacks_to_the_page(void **state)
 {
     size_t length = set_large_page();
@@ -111,6 +133,8 @@ int main(void)
         SERVER_TEST(other_paths_are_not_found),
         SERVER_TEST(a_handler_sets_status_and_headers),
         SERVER_TEST(a_connection_serves_several_requests),
+        SERVER_TEST(a_page_in_demand_keeps_every_byte),
+        SERVER_TEST(a_client_that_asks_to_close_is_told_so),
         SERVER_TEST(gzip_unpacks_to_the_page),
         SERVER_TEST(gzip_is_used_only_where_accepted),
         SERVER_TEST(a_body_outlives_its_replacement),

@@ -1,0 +1,142 @@
+#include "http/reply.h"
+
+#include "http/body.h"
+#include "http/secure/tls.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+#include <event2/http_struct.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <time.h>
+
+enum {
+    MAX_OWN_HEADERS = 7
+};
+
+struct reply {
+    struct header {
+        const char *name, *value;
+    } headers[MAX_OWN_HEADERS + WEB_MAX_ITEMS];
+    size_t header_count;
+    struct http_body *body;
+    struct iovec content; /* within the body */
+};
+
+static void add_header(struct reply *reply, const char *name, const char *value)
+{
+    reply->headers[reply->header_count++] = (struct header){name, value};
+}
+
+static const char *request_header(struct evhttp_request *request, const char *name)
+{
+    return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+static const char *date_now(void)
+{
+    static char text[40];
+    static time_t written_at;
+    time_t now = time(NULL);
+
+    if (now != written_at)
+        evutil_date_rfc1123(text, sizeof(text), gmtime_r(&now, &(struct tm){0}));
+    written_at = now;
+    return text;
+}
+
+static void send_through_evhttp(struct evhttp_request *request, int status,
+                                const struct reply *reply)
+{
+    for (size_t i = 0; i < reply->header_count; i++)
+        evhttp_add_header(evhttp_request_get_output_headers(request), reply->headers[i].name,
+                          reply->headers[i].value);
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        http_body_attach(reply->body, reply->content, evhttp_request_get_output_buffer(request));
+    evhttp_send_reply(request, status,
+                      status == HTTP_STATUS_TOO_MANY_REQUESTS ? "Too Many Requests" : NULL, NULL);
+}
+
+/* What a scraper sends, and what needs none of evhttp's rules on versions and framing. */
+static bool is_ordinary(struct evhttp_request *request, struct bufferevent *stream)
+{
+    return evhttp_request_get_command(request) == EVHTTP_REQ_GET && request->major == 1 &&
+           request->minor == 1 && !request->chunked &&
+           request_header(request, "Connection") == NULL && tls_owns(NULL, stream) &&
+           evbuffer_get_length(bufferevent_get_output(stream)) == 0;
+}
+
+/* Returns how many bytes of the head and the content the socket took. */
+static size_t write_some(int fd, const struct buffer *head, const struct reply *reply)
+{
+    int file = http_body_file(reply->body, reply->content);
+    struct iovec parts[] = {{head->data, head->length}, reply->content};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = file < 0 ? 2 : 1};
+    size_t sent = (size_t)max_i64(sendmsg(fd, &message, file < 0 ? 0 : MSG_MORE), 0);
+
+    if (file >= 0 && sent == head->length)
+        sent += (size_t)max_i64(sendfile(fd, file, &(off_t){0}, reply->content.iov_len), 0);
+    return sent;
+}
+
+/* evhttp would first wait for the socket to become writable, which it nearly always is. */
+static void send_at_once(struct evhttp_request *request, int fd, const struct reply *reply)
+{
+    static struct buffer head;
+
+    buffer_clear(&head);
+    buffer_add(&head, "HTTP/1.1 200 OK\r\n");
+    for (size_t i = 0; i < reply->header_count; i++) {
+        buffer_add(&head, reply->headers[i].name);
+        buffer_add(&head, ": ");
+        buffer_add(&head, reply->headers[i].value);
+        buffer_add(&head, "\r\n");
+    }
+    buffer_add(&head, "\r\n");
+
+    size_t sent = write_some(fd, &head, reply);
+    /* The rest is left to evhttp, and so is meeting any error again. */
+    if (sent < head.length + reply->content.iov_len) {
+        struct evbuffer *rest = evhttp_request_get_output_buffer(request);
+        evbuffer_add(rest, head.data, head.length);
+        http_body_attach(reply->body, reply->content, rest);
+        evbuffer_drain(rest, sent);
+        evhttp_send_reply_chunk(request, rest);
+    }
+    evhttp_send_reply_end(request);
+}
+
+void http_reply(struct evhttp_request *request, const struct http_response *response,
+                const struct web_list *configured)
+{
+    struct bufferevent *stream =
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+    bool gzipped = http_accepts_gzip(request_header(request, "Accept-Encoding"));
+    struct reply reply; /* too large to zero for each request */
+    char length[24];
+
+    reply.header_count = 0;
+    reply.body = response->body;
+    reply.content = http_body_content(response->body, &gzipped);
+    snprintf(length, sizeof(length), "%zu", reply.content.iov_len);
+    add_header(&reply, "Date", date_now());
+    add_header(&reply, "Content-Length", length);
+    add_header(&reply, "Content-Type", response->content_type);
+    add_header(&reply, "Vary", "Accept-Encoding");
+    add_header(&reply, "X-Content-Type-Options", "nosniff");
+    if (gzipped)
+        add_header(&reply, "Content-Encoding", "gzip");
+    for (size_t i = 0; configured != NULL && i < configured->count; i++)
+        if (strcmp(configured->items[i].name, "X-Content-Type-Options") != 0)
+            add_header(&reply, configured->items[i].name, configured->items[i].value);
+    if (response->header_name != NULL)
+        add_header(&reply, response->header_name, response->header_value);
+
+    if (response->status == HTTP_OK && is_ordinary(request, stream))
+        send_at_once(request, bufferevent_getfd(stream), &reply);
+    else
+        send_through_evhttp(request, response->status, &reply);
+}
