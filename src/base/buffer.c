@@ -1,12 +1,19 @@
 #include "base/buffer.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    PIPE_SECONDS = 10
+};
 
 static void reserve(struct buffer *buffer, size_t more)
 {
@@ -62,21 +69,32 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+/* Returns 0 or an errno value. Whoever types at a terminal may take their time. */
+static int await_more(int fd, int64_t deadline_ns)
+{
+    int wait_ms = isatty(fd) ? -1 : (int)(max_i64(deadline_ns - clock_now_ns(), 0) / MS);
+    int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms);
+
+    return ready == 0 ? ETIME : ready < 0 && errno != EINTR ? errno : 0;
+}
+
 int buffer_read_file(struct buffer *buffer, const char *path, size_t limit)
 {
     /* Opening a FIFO that has no writer must not block. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     int error = 0;
     size_t start = buffer->length;
 
     if (fd < 0)
         return errno;
-    fcntl(fd, F_SETFL, 0);
+    int64_t deadline_ns = clock_now_ns() + PIPE_SECONDS * SECOND;
     for (ssize_t got = 1; got != 0 && error == 0;) {
         char chunk[4096];
         got = read(fd, chunk, sizeof(chunk));
         if (got >= 0)
             buffer_append(buffer, chunk, (size_t)got);
+        else if (errno == EAGAIN)
+            error = await_more(fd, deadline_ns);
         else if (errno != EINTR)
             error = errno;
         if (buffer->length - start > limit)
@@ -84,4 +102,10 @@ int buffer_read_file(struct buffer *buffer, const char *path, size_t limit)
     }
     close(fd);
     return error;
+}
+
+const char *buffer_read_problem(int error)
+{
+    _Static_assert(PIPE_SECONDS == 10, "the message names the limit");
+    return error == ETIME ? "the pipe did not end within the limit of 10 s" : strerror(error);
 }

@@ -15,5 +15,9 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 void buffer_clear(struct buffer *buffer); /* keeps the memory */
 void buffer_free(struct buffer *buffer);
 
-/* Appends a whole file. Returns 0 or an errno value, EFBIG for a file over `limit` bytes. */
+/*
+ * Appends a whole file. Returns 0 or an errno value: EFBIG for a file over `limit` bytes, and ETIME
+ * for a pipe that does not end in time.
+ */
 int buffer_read_file(struct buffer *buffer, const char *path, size_t limit);
+const char *buffer_read_problem(int error); /* like strerror, but it explains ETIME */

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 size_t text_utf8_length(const char *text)
@@ -59,24 +60,43 @@ void text_append_quoted(struct buffer *out, const char *text)
     buffer_add(out, "\"");
 }
 
+/*
+ * Takes `steps`, the differences between neighbours in one row of the usual table, down by up to
+ * 64 rows. This is Myers' bit-parallel method: a word holds the differences within one column.
+ */
+static void descend(const char *rows, size_t row_count, const char *columns, int *steps,
+                    size_t column_count)
+{
+    uint64_t places[UCHAR_MAX + 1] = {0}, rises = UINT64_MAX, falls = 0;
+
+    for (size_t i = 0; i < row_count; i++)
+        places[tolower((unsigned char)rows[i])] |= UINT64_C(1) << i;
+    for (size_t j = 0; j < column_count; j++) {
+        uint64_t top_rises = steps[j] > 0, top_falls = steps[j] < 0;
+        uint64_t equal = places[tolower((unsigned char)columns[j])], seeds = equal | top_falls;
+        uint64_t free_across = (((seeds & rises) + rises) ^ rises) | seeds;
+        uint64_t free_down = equal | falls;
+        uint64_t more = falls | ~(free_across | rises), less = rises & free_across;
+
+        steps[j] = (int)(more >> (row_count - 1) & 1) - (int)(less >> (row_count - 1) & 1);
+        more = more << 1 | top_rises;
+        less = less << 1 | top_falls;
+        rises = less | ~(free_down | more);
+        falls = more & free_down;
+    }
+}
+
 size_t text_distance(const char *a, const char *b)
 {
-    size_t row[256];
-    size_t a_length = strnlen(a, ARRAY_LEN(row) - 1);
-    size_t b_length = strnlen(b, ARRAY_LEN(row) - 1);
+    int steps[255];
+    size_t a_length = strnlen(a, ARRAY_LEN(steps)), b_length = strnlen(b, ARRAY_LEN(steps));
+    int distance = (int)a_length;
 
-    for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (size_t i = 1; i <= a_length; i++) {
-        size_t diagonal = row[0];
-        row[0] = i;
-        for (size_t j = 1; j <= b_length; j++) {
-            bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            size_t replace = diagonal + differ;
-            size_t skip = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-            diagonal = row[j];
-            row[j] = replace < skip ? replace : skip;
-        }
-    }
-    return row[b_length];
+    for (size_t j = 0; j < b_length; j++)
+        steps[j] = 1;
+    for (size_t i = 0; i < a_length; i += 64)
+        descend(a + i, a_length - i < 64 ? a_length - i : 64, b, steps, b_length);
+    for (size_t j = 0; j < b_length; j++)
+        distance += steps[j];
+    return (size_t)distance;
 }
