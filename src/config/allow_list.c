@@ -1,5 +1,7 @@
 #include "config/allow_list.h"
 
+#include "config/pattern_cost.h"
+
 #include <ctype.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -8,6 +10,7 @@
 enum {
     MAX_PATTERNS = 256,
     MAX_PATTERN_LENGTH = 1024,
+    MAX_ANCHORS = 8,
 };
 
 struct allow_list {
@@ -60,28 +63,43 @@ static bool translate(const char *pattern, struct buffer *out)
     return true;
 }
 
-static bool add_pattern(struct allow_list *list, const char *pattern, struct buffer *error)
+static bool compile(regex_t *out, const char *pattern, struct buffer *posix, struct buffer *error)
 {
     bool any_case = starts_with(pattern, "(?i)");
     char cause[128] = "only \\d, \\w and punctuation can be escaped";
+
+    if (translate(pattern + (any_case ? strlen("(?i)") : 0), posix)) {
+        struct pattern_cost cost = pattern_cost(posix->data);
+        if (cost.items > MAX_PATTERN_LENGTH || cost.anchors > MAX_ANCHORS) {
+            buffer_printf(error,
+                          "with its repeats written out, \"%.200s\" is past the limit of %d "
+                          "characters, or of %d anchors in one alternative",
+                          pattern, MAX_PATTERN_LENGTH, MAX_ANCHORS);
+            return false;
+        }
+        int failure =
+            regcomp(out, posix->data, REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
+        if (failure == 0)
+            return true;
+        regerror(failure, NULL, cause, sizeof(cause));
+    }
+    buffer_printf(error, "\"%.200s\" is not a valid pattern: %s", pattern, cause);
+    return false;
+}
+
+static bool add_pattern(struct allow_list *list, const char *pattern, struct buffer *error)
+{
     struct buffer posix = {0};
-    int failure = REG_EESCAPE;
 
     if (list->count == MAX_PATTERNS || strlen(pattern) > MAX_PATTERN_LENGTH) {
         buffer_printf(error, "the limit is %d patterns of %d characters", MAX_PATTERNS,
                       MAX_PATTERN_LENGTH);
         return false;
     }
-    if (translate(pattern + (any_case ? strlen("(?i)") : 0), &posix)) {
-        failure = regcomp(&list->patterns[list->count], posix.data,
-                          REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
-        regerror(failure, NULL, cause, sizeof(cause));
-    }
+    bool compiled = compile(&list->patterns[list->count], pattern, &posix, error);
     buffer_free(&posix);
-    if (failure != 0)
-        buffer_printf(error, "\"%s\" is not a valid pattern: %s", pattern, cause);
-    list->count += failure == 0;
-    return failure == 0;
+    list->count += compiled;
+    return compiled;
 }
 
 struct allow_list *allow_list_new(const char *patterns, struct buffer *error)

@@ -64,6 +64,15 @@ static bool begins_a_field(const char *line)
     return at_row_end(line) || is_one_of(*line, SEPARATORS "\t");
 }
 
+/* A backslash is only text before the closing quote, and before a doubled one inside the cell. */
+static bool escapes_a_quote(const char *text)
+{
+    if (!starts_with(text, "\\\""))
+        return false;
+    bool doubled = text[2] == '"';
+    return at_row_end(skip(text + 2 + doubled, BLANKS SEPARATORS)) == doubled;
+}
+
 /* Appends up to the closing quote and returns what follows it; NULL if there is none. */
 static const char *unquote(const char *text, const struct quotes *style, struct buffer *cell)
 {
@@ -72,7 +81,7 @@ static const char *unquote(const char *text, const struct quotes *style, struct 
     for (text += strlen(style->open); *text != '\0'; text++) {
         if (*text == '\n' && (style != quote_styles || begins_a_field(text + 1)))
             return NULL;
-        if (starts_with(text, "\\\"") && !at_row_end(skip(text + 2, BLANKS SEPARATORS))) {
+        if (escapes_a_quote(text)) {
             text++;
         } else if (starts_with(text, style->close)) {
             text += length;

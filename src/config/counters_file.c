@@ -285,7 +285,7 @@ struct counters *counters_load(const char *path, struct buffer *errors)
     if (error == EFBIG)
         buffer_printf(errors, "%s: the file is larger than the limit of %d MiB\n", path, MAX_MIB);
     else if (error != 0)
-        buffer_printf(errors, "%s: cannot read the file: %s\n", path, strerror(error));
+        buffer_printf(errors, "%s: cannot read the file: %s\n", path, buffer_read_problem(error));
     else
         counters = counters_parse(bytes.data, bytes.length, path, errors);
     buffer_free(&bytes);
