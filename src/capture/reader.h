@@ -12,9 +12,6 @@ void capture_close(struct capture_reader *reader); /* accepts NULL */
 const struct capture_header *capture_header(const struct capture_reader *reader);
 const struct capture_ending *capture_ending(const struct capture_reader *reader);
 
-/* Where the last entry ends, as the file claims; no entry that is handed out goes beyond it. */
-int64_t capture_length_ns(const struct capture_reader *reader);
-
 /* The position of the first metric with this role, or -1. */
 int capture_find_role(const struct capture_header *header, const char *role);
 

@@ -1,5 +1,6 @@
 #include "capture/recorder/wish.h"
 
+#include "base/text.h"
 #include "catalog/complete.h"
 #include "fields/field.h"
 
@@ -142,7 +143,9 @@ enum status wish_resolve(const char *name, const struct chip *chip, struct catal
     *out = (struct wish){0};
     if (resolve(name, chip, catalog, out, &similar, &why) == STATUS_OK)
         return STATUS_OK;
+    size_t start = error->length;
     buffer_printf(error, "%.200s: %s", name, why.text);
+    text_make_printable(error->data + start);
     if (similar.count > 0)
         buffer_printf(error, ". Did you mean %s?", similar.best[0].name);
     return why.status;

@@ -72,7 +72,6 @@ static void what_is_written_is_read(void **state)
     assert_string_equal(capture_header(reader)->gpu_name, "it's ?[2J");
     assert_int_equal(capture_find_role(capture_header(reader), "sm"), 0);
     assert_true(capture_ending(reader)->clean && capture_ending(reader)->exit_status == 7);
-    assert_int_equal(capture_length_ns(reader), 500000);
     for (int round = 0; round < 2; round++, capture_rewind(reader)) {
         for (int64_t i = 0; i < 5000; i++) {
             assert_true(capture_next(reader, &entry, &why));
@@ -102,7 +101,7 @@ static void damage_is_named(void **state)
         {"UPDATE facts SET value = 0 WHERE key = 'period_ns'", "period"},
         {"UPDATE timeline SET samples = zeroblob(17) WHERE id = 1", "wrong size"},
         {"UPDATE timeline SET samples = zeroblob(16) WHERE id = 1", "outside its block"},
-        {"UPDATE timeline SET samples = zeroblob(1600000) WHERE id = 1", "too big"},
+        {"UPDATE timeline SET samples = zeroblob(1600000) WHERE id = 1", "1024 KiB"},
         {"UPDATE timeline SET start_ns = 0 WHERE id = 3", "out of order"},
         {"UPDATE timeline SET end_ns = 9e18", "length"},
     };
