@@ -2,17 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "labels/device_id.h"
+#include "labels/job_folder.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <event2/event.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SETTLING_NS (50 * MS)
@@ -20,13 +15,6 @@
 #define RECHECK_NS (30 * SECOND) /* for what inotify misses, such as a new mount */
 #define CHANGES \
     (IN_MODIFY | IN_MOVE | IN_CREATE | IN_DELETE | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF)
-
-enum {
-    MAX_FILES = 1024,
-    MAX_FILE_BYTES = 64 * 1024,
-    MAX_JOBS = 4096,
-    MAX_JOB_BYTES = 256,
-};
 
 struct job_files {
     char *path;
@@ -37,114 +25,23 @@ struct job_files {
     void *context;
 };
 
-struct scan {
-    json_t *claims;
-    struct buffer problems;
-    const char *path, *name;
-};
-
-static void complain(struct scan *scan, const char *problem)
-{
-    buffer_printf(&scan->problems, "job ids in %s/%s are left out: %s\n", scan->path, scan->name,
-                  problem);
-}
-
-static void add_jobs(struct scan *scan, char *text)
-{
-    const char *problem = NULL;
-
-    for (char *line = strsep(&text, "\r\n"); line != NULL; line = strsep(&text, "\r\n")) {
-        if (line[strspn(line, " \t")] == '\0')
-            continue;
-        text_make_printable(line);
-        if (strlen(line) > MAX_JOB_BYTES)
-            problem = "a line may have 256 bytes";
-        else if (json_array_size(scan->claims) == MAX_JOBS)
-            problem = "the folder may hold 4096 ids";
-        else
-            json_array_append_new(scan->claims,
-                                  json_pack("{ss ss}", "device", scan->name, "job", line));
-    }
-    if (problem != NULL)
-        complain(scan, problem);
-}
-
-static void read_jobs(struct scan *scan, int fd)
-{
-    char *text = xcalloc(MAX_FILE_BYTES + 1, 1);
-    ssize_t length = read(fd, text, MAX_FILE_BYTES + 1);
-
-    if (length < 0)
-        complain(scan, strerror(errno));
-    else if (length > MAX_FILE_BYTES)
-        complain(scan, "a file may have 64 KiB");
-    else if (strlen(text) != (size_t)length)
-        complain(scan, "it is not text");
-    else
-        add_jobs(scan, text);
-    free(text);
-}
-
-/* A link could publish any file that we can read, and a pipe could stall the loop. */
-static void scan_file(struct scan *scan, const char *name)
-{
-    struct buffer path = {0};
-    struct stat file;
-
-    scan->name = name;
-    buffer_printf(&path, "%s/%s", scan->path, name);
-    int fd = open(path.data, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0 && errno != ENOENT)
-        complain(scan, errno == ELOOP ? "it is a symbolic link" : strerror(errno));
-    buffer_free(&path);
-    if (fd < 0)
-        return;
-    if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
-        read_jobs(scan, fd);
-    close(fd);
-}
-
-static int names_a_device(const struct dirent *entry)
-{
-    struct device_id id;
-
-    return device_id_parse(entry->d_name, &id);
-}
-
-static void scan_folder(struct scan *scan)
-{
-    struct dirent **entries = NULL;
-    int count = scandir(scan->path, &entries, names_a_device, alphasort);
-
-    if (count < 0)
-        complain(scan, strerror(errno));
-    else if (count > MAX_FILES)
-        complain(scan, "only 1024 files are read");
-    for (int i = 0; i < count; i++) {
-        if (i < MAX_FILES)
-            scan_file(scan, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
-}
-
 static void look(int fd, short what, void *argument)
 {
     struct job_files *files = argument;
-    struct scan scan = {.claims = json_array(), .path = files->path, .name = ""};
+    struct buffer problems = {0};
     bool watched = inotify_add_watch(files->inotify, files->path, CHANGES | IN_ONLYDIR) >= 0;
     struct timeval delay = clock_timeval(watched ? RECHECK_NS : POLLING_NS);
 
     (void)fd;
     (void)what;
     evtimer_add(files->timer, &delay);
-    scan_folder(&scan);
-    if (scan.problems.length > 0 &&
-        (files->logged.length == 0 || strcmp(scan.problems.data, files->logged.data) != 0))
-        log_lines(LEVEL_WARN, scan.problems.data);
+    json_t *claims = job_folder_read(files->path, &problems);
+    if (problems.length > 0 &&
+        (files->logged.length == 0 || strcmp(problems.data, files->logged.data) != 0))
+        log_lines(LEVEL_WARN, problems.data);
     buffer_free(&files->logged);
-    files->logged = scan.problems;
-    files->take(files->context, scan.claims);
+    files->logged = problems;
+    files->take(files->context, claims);
 }
 
 static void on_events(int fd, short what, void *argument)

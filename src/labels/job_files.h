@@ -1,4 +1,4 @@
-/* The job-mapping directory, which a prolog and an epilog keep: a file of job ids per device. */
+/* Following the job-mapping directory as a prolog and an epilog change it. */
 #pragma once
 
 #include "labels/claims.h"
