@@ -10,12 +10,18 @@
 enum {
     APPLICATION_ID = 0x57474a42, /* "WGJB" */
     FORMAT_VERSION = 1,
+    MAX_RECORD_MIB = 16,
+    MAX_LOADED_RECORDS = 16384,
 };
 
 static bool fail(sqlite3 *db, struct buffer *error)
 {
-    buffer_add(error, sqlite3_errcode(db) == SQLITE_BUSY ? "another process is using it"
-                                                         : sqlite3_errmsg(db));
+    int code = sqlite3_errcode(db);
+
+    if (code == SQLITE_TOOBIG)
+        buffer_printf(error, "a record is larger than the limit of %d MiB", MAX_RECORD_MIB);
+    else
+        buffer_add(error, code == SQLITE_BUSY ? "another process is using it" : sqlite3_errmsg(db));
     return false;
 }
 
@@ -91,15 +97,18 @@ static bool load(sqlite3 *db, json_t *records, struct buffer *error)
 
     if (result != SQLITE_OK)
         return fail(db, error);
+    size_t count = 0;
     do
         result = sqlite3_step(query);
-    while (result == SQLITE_ROW && load_row(query, records));
-    if (result == SQLITE_ROW)
+    while (result == SQLITE_ROW && ++count <= MAX_LOADED_RECORDS && load_row(query, records));
+    if (count > MAX_LOADED_RECORDS)
+        buffer_printf(error, "it has more than the limit of %d records", MAX_LOADED_RECORDS);
+    else if (result == SQLITE_ROW)
         buffer_add(error, "it is damaged: a record is not a JSON object");
     else if (result != SQLITE_DONE)
         fail(db, error);
     sqlite3_finalize(query);
-    return result == SQLITE_DONE;
+    return result == SQLITE_DONE && saved_check(records, error);
 }
 
 static bool lock(sqlite3 *db, struct buffer *error)
@@ -108,6 +117,10 @@ static bool lock(sqlite3 *db, struct buffer *error)
         buffer_add(error, "it is not writable");
         return false;
     }
+    /* Our schema has neither, and a stranger's could run for ever. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_RECORD_MIB * (int)MIB);
     return execute(db, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -256; BEGIN EXCLUSIVE",
                    error);
 }
@@ -116,8 +129,11 @@ sqlite3 *database_open(const char *path, json_t *records, struct buffer *error)
 {
     sqlite3 *db = NULL;
     json_t *loaded = json_object();
+    struct stat file;
 
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        buffer_add(error, "it is not a regular file");
+    else if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
         fail(db, error);
     else if (lock(db, error) && check_format(db, error) && load(db, loaded, error) &&
              execute(db, "COMMIT", error))

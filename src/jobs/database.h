@@ -4,12 +4,9 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-
-#include <jansson.h>
+#include "jobs/saved.h"
 
 #define DATABASE_FILE "jobs.db"
-#define KIND_REPORT "report" /* the one kind that is too large to load at the start */
 
 struct sqlite3;
 

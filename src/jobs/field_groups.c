@@ -5,13 +5,8 @@
 
 #include <string.h>
 
-#define KIND_FIELD_GROUP "field_group"
-
 enum {
     BUILT_IN_COUNT = 3,
-    MAX_FIELD_GROUPS = 64,
-    MAX_FIELDS = 127,
-    MAX_NAME_BYTES = 255,
 };
 
 /* As DCGM lists them, repeats included. */
@@ -60,8 +55,9 @@ static bool check_fields(const json_t *fields, struct refusal *why)
 {
     size_t count = json_array_size(fields);
 
-    if (count == 0 || count > MAX_FIELDS)
-        return refusal_set(why, CODE_INVALID, "a field group has 1 to %d field ids", MAX_FIELDS);
+    if (count == 0 || count > MAX_GROUP_FIELDS)
+        return refusal_set(why, CODE_INVALID, "a field group has 1 to %d field ids",
+                           MAX_GROUP_FIELDS);
     for (size_t i = 0; i < count; i++) {
         json_int_t id = json_integer_value(json_array_get(fields, i));
         if (id <= 0 || id > UINT16_MAX || field_by_id((unsigned)id) == NULL)
@@ -86,7 +82,7 @@ static bool check_unused(const struct field_groups *groups, const char *name, st
 bool field_groups_create(struct field_groups *groups, const char *name, const json_t *fields,
                          int64_t *id, struct refusal *why)
 {
-    if (!check_name(name, "a field group's name", MAX_NAME_BYTES, why) ||
+    if (!check_name(name, "a field group's name", MAX_GROUP_NAME_BYTES, why) ||
         !check_fields(fields, why) || !check_unused(groups, name, why))
         return false;
     if (json_object_size(groups->by_id) >= MAX_FIELD_GROUPS)

@@ -4,7 +4,6 @@
 
 #include <event2/event.h>
 
-#define KIND_FINISHED "finished_job"
 #define EXPIRY_CHECK_NS (3600 * SECOND)
 
 enum {

@@ -4,12 +4,6 @@
 #include "jobs/numbering.h"
 #include "jobs/uuid_watch.h"
 
-#define KIND_GROUP "group"
-
-enum {
-    MAX_GROUPS = 1024
-};
-
 struct group {
     struct groups *all;
     int64_t id;
@@ -88,15 +82,12 @@ static void discard(struct group *group)
 
 static void restore(struct groups *groups, const char *key, const json_t *body)
 {
-    const char *name = json_string_value(json_object_get(body, "name"));
+    int64_t id = strtoll(key, NULL, 10);
     struct refusal unknown;
-    int64_t id;
-
-    if (!parse_integer(key, 0, MAX_ID, &id) || name == NULL)
-        return;
     struct group *group = groups_find(groups, id, &unknown);
+
     if (group == NULL)
-        group = insert(groups, id, name);
+        group = insert(groups, id, json_string_value(json_object_get(body, "name")));
     json_array_extend(group->uuids, json_object_get(body, "uuids"));
     group->health_mask = json_integer_value(json_object_get(body, "health_mask"));
     group->health_interval_ms = json_integer_value(json_object_get(body, "health_interval_ms"));

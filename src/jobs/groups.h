@@ -8,7 +8,6 @@
 enum {
     GROUP_ALL_GPUS,
     GROUP_ALL_SWITCHES,
-    MAX_GROUP_NAME_BYTES = 255,
 };
 
 struct groups;

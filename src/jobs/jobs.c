@@ -7,14 +7,11 @@
 #include <event2/event.h>
 #include <string.h>
 
-#define KIND_RUNNING "running_job"
 #define SAVE_EVERY_NS (10 * SECOND)
 #define SAVE_SOON_NS SECOND
 #define SETTLE_POLL_NS (5 * MS)
 
 enum {
-    MAX_ID_BYTES = 64,
-    MAX_RUNNING = 256,
     DEFAULT_INTERVAL_MS = 5000,
 };
 
@@ -25,7 +22,7 @@ enum stage {
 };
 
 struct running {
-    char id[MAX_ID_BYTES + 1];
+    char id[MAX_JOB_ID_BYTES + 1];
     struct job *job;
     enum stage stage;
     TAILQ_ENTRY(running) link;
@@ -189,7 +186,7 @@ void jobs_free(struct jobs *jobs)
 
 static bool check_id(const char *id, struct refusal *why)
 {
-    return check_name(id, "a job's id", MAX_ID_BYTES, why);
+    return check_name(id, "a job's id", MAX_JOB_ID_BYTES, why);
 }
 
 static bool check_known(const struct jobs *jobs, const char *id, struct refusal *why)
@@ -206,9 +203,9 @@ bool jobs_start(struct jobs *jobs, const char *id, const struct group *group, st
         return false;
     if (find(jobs, id) != NULL || finished_has(jobs->finished, id))
         return refusal_set(why, CODE_DUPLICATE, "there is a job %s already; remove it first", id);
-    if (jobs->count >= MAX_RUNNING)
+    if (jobs->count >= MAX_RUNNING_JOBS)
         return refusal_set(why, CODE_LIMIT, "%d jobs are running; stop or remove some",
-                           MAX_RUNNING);
+                           MAX_RUNNING_JOBS);
     json_t *uuids = group_uuids(group);
     if (json_array_size(uuids) > 0)
         insert(jobs, id,

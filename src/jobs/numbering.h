@@ -3,8 +3,6 @@
 
 #include "jobs/archive.h"
 
-#define MAX_ID INT64_C(0xffffffffffff)
-
 struct numbering {
     const char *kind;
     int64_t next;

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define MOST_ERRORS 0x1p62 /* that a JSON integer can take */
+
 static double thousandths(double value)
 {
     return round(value * 1000) / 1000;
@@ -36,7 +38,7 @@ static json_t *report_counter(const struct counter_tally *counter, enum measure_
     if (counter->seconds <= 0)
         return NULL;
     if (kind == MEASURE_ERRORS)
-        return json_pack("{sI}", "count", (json_int_t)counter->change);
+        return json_pack("{sI}", "count", (json_int_t)fmin(fmax(counter->change, 0), MOST_ERRORS));
     return json_pack("{sf sf}", "seconds", thousandths(counter->change), "share",
                      fmin(counter->change / counter->seconds, 1));
 }

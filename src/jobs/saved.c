@@ -1,0 +1,146 @@
+#include "jobs/saved.h"
+
+#include "base/text.h"
+#include "jobs/numbering.h"
+#include "jobs/refusal.h"
+#include "protocol/messages.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Far beyond what is ever measured, and small enough to calculate with. */
+#define LARGEST_INTEGER (INT64_C(1) << 62)
+#define LARGEST_REAL 1e30
+
+enum {
+    LONGEST_INTERVAL_MS = 86400000,
+    DEEPEST_MEMBER = 8,
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
+static bool is_tame(json_t *value, int depth)
+{
+    json_int_t integer = json_integer_value(value);
+    bool tame = depth <= DEEPEST_MEMBER && integer > -LARGEST_INTEGER &&
+                integer < LARGEST_INTEGER && fabs(json_real_value(value)) <= LARGEST_REAL;
+
+    for (size_t i = 0; tame && i < json_array_size(value); i++)
+        tame = is_tame(json_array_get(value, i), depth + 1);
+    for (void *at = json_object_iter(value); tame && at; at = json_object_iter_next(value, at))
+        tame = is_tame(json_object_iter_value(at), depth + 1);
+    return tame;
+}
+
+static bool is_name(const char *text, size_t max_bytes)
+{
+    struct refusal ignored;
+
+    return check_name(text, "", max_bytes, &ignored);
+}
+
+static bool is_uuid(const json_t *value)
+{
+    return json_is_string(value) && json_string_length(value) < VALUE_TEXT_SIZE;
+}
+
+static bool is_usage(const json_t *value)
+{
+    return is_uuid(json_object_get(value, "uuid"));
+}
+
+static bool is_integer(const json_t *value)
+{
+    return json_is_integer(value);
+}
+
+static bool is_list(const json_t *list, size_t most, bool (*is_item)(const json_t *))
+{
+    bool well = json_is_array(list) && json_array_size(list) <= most;
+
+    for (size_t i = 0; well && i < json_array_size(list); i++)
+        well = is_item(json_array_get(list, i));
+    return well;
+}
+
+static bool is_within(const json_t *body, const char *key, int64_t max)
+{
+    json_int_t number = json_integer_value(json_object_get(body, key));
+
+    return number >= 0 && number <= max;
+}
+
+static bool is_running_job(const char *key, const json_t *body)
+{
+    return is_name(key, MAX_JOB_ID_BYTES) && is_within(body, "interval_ms", LONGEST_INTERVAL_MS) &&
+           is_list(json_object_get(body, "gpus"), MAX_GPUS, is_usage);
+}
+
+static bool is_named_and_numbered(const char *key, const json_t *body)
+{
+    int64_t id;
+
+    return parse_integer(key, 0, MAX_ID, &id) && strcmp(key, key_of(id).text) == 0 &&
+           is_name(json_string_value(json_object_get(body, "name")), MAX_GROUP_NAME_BYTES);
+}
+
+static bool is_group(const char *key, const json_t *body)
+{
+    return is_named_and_numbered(key, body) && is_within(body, "health_mask", UINT32_MAX) &&
+           is_within(body, "health_interval_ms", LONGEST_INTERVAL_MS) &&
+           is_within(body, "job_interval_ms", LONGEST_INTERVAL_MS) &&
+           is_list(json_object_get(body, "uuids"), MAX_GPUS, is_uuid);
+}
+
+static bool is_field_group(const char *key, const json_t *body)
+{
+    return is_named_and_numbered(key, body) &&
+           is_list(json_object_get(body, "fields"), MAX_GROUP_FIELDS, is_integer);
+}
+
+static bool is_numbering(const char *key, const json_t *body)
+{
+    (void)key;
+    return is_within(body, "next", MAX_ID);
+}
+
+/* Nothing is computed from a finished job's record, and those beyond their limit expire. */
+static const struct kind {
+    const char *name;
+    size_t most;
+    bool (*is_sound)(const char *key, const json_t *body);
+} kinds[] = {
+    {KIND_RUNNING, MAX_RUNNING_JOBS, is_running_job},
+    {KIND_GROUP, MAX_GROUPS, is_group},
+    {KIND_FIELD_GROUP, MAX_FIELD_GROUPS, is_field_group},
+    {KIND_NUMBERING, SIZE_MAX, is_numbering},
+};
+
+static bool check_kind(const struct kind *kind, json_t *records, struct buffer *error)
+{
+    const char *key;
+    json_t *body;
+
+    if (json_object_size(records) > kind->most) {
+        buffer_printf(error, "it has more than the limit of %zu records of the kind %s", kind->most,
+                      kind->name);
+        return false;
+    }
+    json_object_foreach(records, key, body) {
+        if (is_tame(body, 0) && kind->is_sound(key, body))
+            continue;
+        buffer_printf(error, "it is damaged: the record %s/%.64s has an impossible value",
+                      kind->name, key);
+        text_make_printable(error->data);
+        return false;
+    }
+    return true;
+}
+
+bool saved_check(json_t *records, struct buffer *error)
+{
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+        if (!check_kind(&kinds[i], json_object_get(records, kinds[i].name), error))
+            return false;
+    }
+    return true;
+}
