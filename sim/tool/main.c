@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A new load starts this far ahead, so that no reader has yet seen the old one at that time. */
@@ -59,31 +60,39 @@ static int run_prepare(char **arguments)
 
 static int run_libraries(char **arguments)
 {
-    const struct world *world = world_map(open(arguments[0], O_RDWR | O_CLOEXEC));
+    struct stat file;
 
+    /* It may be a scenario in a FIFO, which opening would drain. */
+    if (stat(arguments[0], &file) != 0 || !S_ISREG(file.st_mode))
+        return 1;
+    const struct world *world = world_map(open(arguments[0], O_RDWR | O_CLOEXEC));
     if (world == NULL)
         return 1;
     print_library_folder(world);
     return 0;
 }
 
-static json_t *parse_load(const char *text)
+static struct place parse_argument(const char *name, const char *text)
 {
-    json_error_t error;
+    struct place place = place_parse(name, text, strlen(text));
 
-    if (strpbrk(text, "{[\"") == NULL)
-        return json_string_nocheck(text);
-    json_t *value = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
-    if (value == NULL)
-        errx(1, "load:%d:%d: %s", error.line, error.column, error.text);
-    return value;
+    if (place.value == NULL)
+        exit(1);
+    return place;
+}
+
+static struct place parse_load(const char *text)
+{
+    if (strpbrk(text, "{[\"") != NULL)
+        return parse_argument("load", text);
+    return (struct place){.key = "load", .value = json_string_nocheck(text)};
 }
 
 static int run_load(char **arguments)
 {
     int fd;
     struct gpu *gpu = find_gpu(open_world(arguments[0], &fd), arguments[1]);
-    struct place place = {.key = "load", .value = parse_load(arguments[2])};
+    struct place place = parse_load(arguments[2]);
     struct load load;
     bool valid = read_load(&place, gpu_profile(gpu), &load);
 
@@ -101,13 +110,8 @@ static int run_mig(char **arguments)
 {
     int fd;
     struct gpu *gpu = find_gpu(open_world(arguments[0], &fd), arguments[1]);
-    json_error_t error;
-    struct place place = {
-        .key = "mig",
-        .value = json_loads(arguments[2], JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error)};
+    struct place place = parse_argument("mig", arguments[2]);
 
-    if (place.value == NULL)
-        errx(1, "mig:%d:%d: %s", error.line, error.column, error.text);
     if (flock(fd, LOCK_EX) != 0)
         err(1, "cannot lock %s", arguments[0]);
     bool valid = apply_layout(&place, gpu, clock_now_ns() + SWITCH_DELAY_NS);

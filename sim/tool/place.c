@@ -3,10 +3,23 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+#include <err.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+struct place place_parse(const char *name, const char *text, size_t length)
+{
+    json_error_t error;
+    json_t *value = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+
+    if (value == NULL) {
+        text_make_printable(error.text);
+        warnx("%s:%d:%d: %s", name, error.line, error.column, error.text);
+    }
+    return (struct place){.key = name, .value = value};
+}
 
 struct place place_member(const struct place *object, const char *key)
 {

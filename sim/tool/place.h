@@ -13,6 +13,9 @@ struct place {
     json_t *value; /* NULL if absent */
 };
 
+/* Makes the top place, whose value the caller owns. It is NULL after a printed syntax error. */
+struct place place_parse(const char *name, const char *text, size_t length);
+
 struct place place_member(const struct place *object, const char *key);
 struct place place_element(const struct place *array, size_t index);
 

@@ -13,29 +13,31 @@
 
 enum {
     SCENARIO_VERSION = 1,
-    MAX_SCENARIO_BYTES = 1 << 20,
+    MAX_SCENARIO_MIB = 1,
     MAX_DESCRIPTION_BYTES = 4096,
     MAX_FAULT_ENTRIES = 1024,
 };
 
-static json_t *parse_file(const char *path)
+static struct place parse_file(const char *path)
 {
+    static const char byte_order_mark[] = "\ufeff";
+    struct place top = {.key = path};
     struct buffer text = {0};
-    json_error_t error;
-    json_t *root = NULL;
-    int cause = buffer_read_file(&text, path, MAX_SCENARIO_BYTES);
+    int cause = buffer_read_file(&text, path, MAX_SCENARIO_MIB * MIB);
 
     if (cause == EFBIG) {
-        warnx("%s: a scenario may be at most %d bytes", path, MAX_SCENARIO_BYTES);
+        warnx("%s: the scenario is larger than the limit of %d MiB", path, MAX_SCENARIO_MIB);
     } else if (cause != 0) {
-        warnx("%s: %s", path, strerror(cause));
+        warnx("%s: %s", path, buffer_read_problem(cause));
+    } else if (strlen(text.data) != text.length) {
+        warnx("%s: it has a NUL byte, as UTF-16 does; save it as UTF-8", path);
     } else {
-        root = json_loadb(text.data ? text.data : "", text.length, JSON_REJECT_DUPLICATES, &error);
-        if (root == NULL)
-            warnx("%s:%d:%d: %s", path, error.line, error.column, error.text);
+        size_t mark = strlen(byte_order_mark);
+        size_t skipped = strncmp(text.data, byte_order_mark, mark) == 0 ? mark : 0;
+        top = place_parse(path, text.data + skipped, text.length - skipped);
     }
     buffer_free(&text);
-    return root;
+    return top;
 }
 
 static bool check_top(const struct place *top)
@@ -145,7 +147,7 @@ static int open_emptied(const char *path)
 
 struct world *scenario_prepare(const char *scenario_path, const char *world_path)
 {
-    struct place top = {.key = scenario_path, .value = parse_file(scenario_path)};
+    struct place top = parse_file(scenario_path);
     struct place gpus = place_member(&top, "gpus");
     struct world *world = NULL;
     unsigned count;

@@ -197,8 +197,9 @@ struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
 
 static bool is_new_log(const struct kernel_log *log, int fd, struct stat *identity)
 {
-    if (fstat(fd, identity) != 0 || !(S_ISREG(identity->st_mode) || S_ISFIFO(identity->st_mode) ||
-                                      identity->st_rdev == KMSG_DEVICE)) {
+    if (fstat(fd, identity) != 0 ||
+        !(S_ISREG(identity->st_mode) || S_ISFIFO(identity->st_mode) ||
+          (S_ISCHR(identity->st_mode) && identity->st_rdev == KMSG_DEVICE))) {
         if (!same_file(identity, &log->asked_for))
             log_warn("no Xids are read from %s: not a file, a FIFO or /dev/kmsg", log->path);
         return false;
