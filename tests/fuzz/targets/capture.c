@@ -1,0 +1,194 @@
+/*
+ * A capture, read and reported in every form. Byte changes to a whole file would test little but
+ * SQLite, so the rows are built from the input: lines of cells separated by '|', where the first
+ * names the table. A block's samples are the words of its last cell. A line "patch|OFFSET|BYTES"
+ * then overwrites part of the file.
+ */
+#include "report/exports.h"
+#include "surroundings.h"
+
+#include <math.h>
+#include <sqlite3.h>
+
+enum {
+    MAX_CELLS = 6,
+    MAX_PATCHES = 4,
+    MAX_BLOCK_BYTES = 8192,
+};
+
+struct patch {
+    size_t offset;
+    const char *bytes;
+};
+
+/* "7" is an integer, "7.5" or "nan" a float, and "*3" repeats all the words so far. */
+static void bind_samples(sqlite3_stmt *insert, char *words)
+{
+    uint32_t block[MAX_BLOCK_BYTES / sizeof(uint32_t)];
+    size_t count = 0;
+
+    for (char *word; count < ARRAY_LEN(block) && (word = strsep(&words, " ")) != NULL;) {
+        float real = strtof(word, NULL);
+        if (word[0] == '*') {
+            size_t round = count, wanted = round * (uint16_t)strtoul(word + 1, NULL, 10);
+            for (; count < wanted && count < ARRAY_LEN(block); count++)
+                block[count] = block[count - round];
+        } else if (strpbrk(word, ".en") != NULL) {
+            memcpy(&block[count++], &real, sizeof(real));
+        } else {
+            block[count++] = (uint32_t)strtoul(word, NULL, 10);
+        }
+    }
+    sqlite3_bind_blob(insert, 5, block, (int)(count * sizeof(*block)), SQLITE_TRANSIENT);
+}
+
+static void add_row(sqlite3 *db, char **cells)
+{
+    const char *sql = cells[0][0] == 'f'   ? "INSERT INTO facts VALUES (?, ?)"
+                      : cells[0][0] == 'm' ? "INSERT INTO metrics VALUES (?, ?, ?)"
+                                           : "INSERT INTO timeline VALUES (?, ?, ?, ?, ?)";
+    sqlite3_stmt *insert;
+
+    REQUIRE(sqlite3_prepare_v2(db, sql, -1, &insert, NULL) == SQLITE_OK);
+    for (int i = 1; i < MAX_CELLS - 1; i++) {
+        if (cells[i] != NULL && cells[i][0] != '\0')
+            sqlite3_bind_text(insert, i, cells[i], -1, SQLITE_STATIC);
+    }
+    if (cells[MAX_CELLS - 1] != NULL)
+        bind_samples(insert, cells[MAX_CELLS - 1]);
+    sqlite3_step(insert);
+    sqlite3_finalize(insert);
+}
+
+static void write_capture(const char *path, char *text)
+{
+    struct patch patches[MAX_PATCHES];
+    size_t patch_count = 0;
+    sqlite3_int64 size;
+    sqlite3 *db;
+
+    REQUIRE(sqlite3_open(":memory:", &db) == SQLITE_OK);
+    sqlite3_exec(db,
+                 "PRAGMA page_size = 512; PRAGMA application_id = 0x57475543;"
+                 "PRAGMA user_version = 1; CREATE TABLE facts (key, value);"
+                 "CREATE TABLE metrics (name, unit, role); CREATE TABLE timeline"
+                 " (id INTEGER PRIMARY KEY, start_ns INTEGER, end_ns INTEGER, gap, samples)",
+                 NULL, NULL, NULL);
+    for (char *line; (line = strsep(&text, "\n")) != NULL;) {
+        char *cells[MAX_CELLS];
+        for (size_t i = 0; i < MAX_CELLS; i++)
+            cells[i] = strsep(&line, "|");
+        if (cells[0][0] == 'p' && cells[2] != NULL && patch_count < MAX_PATCHES)
+            patches[patch_count++] = (struct patch){strtoul(cells[1], NULL, 10), cells[2]};
+        else if (cells[1] != NULL)
+            add_row(db, cells);
+    }
+    unsigned char *bytes = sqlite3_serialize(db, "main", &size, 0);
+    for (size_t i = 0; i < patch_count; i++) {
+        size_t at = patches[i].offset % (size_t)size;
+        memcpy(bytes + at, patches[i].bytes, strnlen(patches[i].bytes, (size_t)size - at));
+    }
+    bytes[18] = bytes[19] = 1; /* a write-ahead log would leave more files behind */
+    write_file(path, bytes, (size_t)size);
+    sqlite3_free(bytes);
+    sqlite3_close(db);
+}
+
+static int64_t count_entries(struct capture_reader *reader)
+{
+    struct capture_entry entry;
+    struct timeline timeline;
+    int64_t count = 0, position_ns = 0;
+
+    for (timeline_start(&timeline, reader); timeline_next(&timeline, &entry); count++) {
+        REQUIRE(entry.start_ns >= position_ns && entry.end_ns > entry.start_ns);
+        REQUIRE(entry.gap == NULL || is_printable(entry.gap, ""));
+        position_ns = entry.end_ns;
+    }
+    return count;
+}
+
+static void check_summary(const struct summary *summary)
+{
+    json_t *json = summary_json(summary);
+
+    REQUIRE(summary->covered_ns <= summary->end_ns - summary->start_ns);
+    REQUIRE(json_is_object(json_object_get(json, "verdict")) && json_object_get(json, "rate_hz"));
+    REQUIRE(json_array_size(json_object_get(json, "metrics")) == summary->header->metric_count);
+    json_decref(json);
+    for (size_t i = 0; i < summary->header->metric_count; i++) {
+        const struct distribution *values = &summary->metrics[i];
+        double median = distribution_percentile(values, 50);
+        REQUIRE(values->measured_ns == 0 ? isnan(median)
+                                         : values->min <= median && median <= values->max);
+    }
+}
+
+static void export_text(struct capture_reader *reader, const struct summary *summary, FILE *to)
+{
+    (void)reader;
+    summary_print(summary, to);
+}
+
+static char *exported(export_function *export, struct capture_reader *reader,
+                      const struct summary *summary)
+{
+    char *text;
+    size_t length;
+    FILE *to = open_memstream(&text, &length);
+
+    export(reader, summary, to);
+    fclose(to);
+    return text;
+}
+
+static int64_t occurrences(const char *text, char wanted)
+{
+    int64_t count = 0;
+
+    for (; (text = strchr(text, wanted)) != NULL; text++)
+        count++;
+    return count;
+}
+
+static void check_reports(struct capture_reader *reader)
+{
+    static int64_t tags; /* of the page itself: no capture may add one */
+    struct summary *summary = summary_new(reader);
+    int64_t entries = count_entries(reader);
+    char *text = exported(export_text, reader, summary),
+         *csv = exported(export_csv, reader, summary);
+    char *html = exported(export_html, reader, summary);
+    char *trace = exported(export_trace, reader, summary);
+    json_t *events = json_loads(trace, 0, NULL);
+
+    check_summary(summary);
+    tags = tags != 0 ? tags : occurrences(html, '<');
+    REQUIRE(entries == summary->samples + summary->gap_count && is_printable(text, "\n"));
+    REQUIRE(occurrences(csv, '\n') == 1 + entries && occurrences(csv, '"') % 2 == 0);
+    REQUIRE(events != NULL && occurrences(html, '<') == tags);
+    json_decref(events);
+    free(text);
+    free(csv);
+    free(html);
+    free(trace);
+    summary_free(summary);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = text_of(data, size), path[64];
+    struct capture_reader *reader;
+    struct reason why;
+
+    snprintf(path, sizeof(path), "%s/capture", scratch_folder());
+    write_capture(path, text);
+    if (capture_open(path, &reader, &why) == STATUS_OK)
+        check_reports(reader);
+    else
+        REQUIRE(reader == NULL && why.text[0] != '\0' && is_printable(why.text, ""));
+    capture_close(reader);
+    unlink(path);
+    free(text);
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* The counters file, in any encoding. */
+#include "config/counters_source.h"
+#include "surroundings.h"
+
+static void check_rows(const struct counters *counters)
+{
+    REQUIRE(counters->count > 0);
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct counter *row = &counters->rows[i];
+        REQUIRE(i == 0 || row[-1].field->id < row->field->id);
+        REQUIRE(row->name[0] != '\0' && is_printable(row->name, ""));
+        REQUIRE(row->help[0] != '\0' && is_printable(row->help, "\t\n"));
+        REQUIRE(row->type == NULL || row->field->type != TYPE_TEXT);
+    }
+}
+
+/* This is how an attached exporter hands its counters to the engine. */
+static void check_reads_back(const struct counters *counters)
+{
+    struct buffer text = {0}, errors = {0};
+
+    counters_write(counters, &text);
+    struct counters *again = counters_parse(text.data, text.length, "again", &errors);
+    REQUIRE(again != NULL && again->count == counters->count);
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct counter *a = &counters->rows[i], *b = &again->rows[i];
+        REQUIRE(a->field == b->field && strcmp(a->name, b->name) == 0);
+        REQUIRE(strcmp(a->type ? a->type : "", b->type ? b->type : "") == 0);
+        REQUIRE(strcmp(a->help, b->help) == 0);
+    }
+    counters_free(again);
+    buffer_free(&text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct buffer errors = {0};
+    struct counters *counters = counters_parse((const char *)data, size, "file", &errors);
+
+    REQUIRE((counters == NULL) == (errors.length > 0));
+    if (counters == NULL) {
+        REQUIRE(strncmp(errors.data, "file:", 5) == 0 && is_printable(errors.data, "\n"));
+    } else {
+        check_rows(counters);
+        check_reads_back(counters);
+    }
+    counters_free(counters);
+    buffer_free(&errors);
+    return 0;
+}

@@ -1,0 +1,72 @@
+/*
+ * What names a device's job. The first line is a device id and the name of a job file; the rest is
+ * that file, and also a process's list of cgroups.
+ */
+#include "labels/claims.h"
+#include "labels/device_id.h"
+#include "labels/job_folder.h"
+#include "surroundings.h"
+#include "worker/process_owner.h"
+
+#include <sys/stat.h>
+
+static void check_claims(const json_t *claims, const char *name)
+{
+    REQUIRE(claims_fit(claims));
+    for (size_t i = 0; i < json_array_size(claims); i++) {
+        const json_t *claim = json_array_get(claims, i);
+        const char *job = json_string_value(json_object_get(claim, "job"));
+        REQUIRE(strcmp(json_string_value(json_object_get(claim, "device")), name) == 0);
+        REQUIRE(job[0] != '\0' && job[0] != ' ' && strlen(job) <= 256 && is_printable(job, ""));
+    }
+}
+
+static void read_as_job_file(const char *name, const uint8_t *data, size_t size)
+{
+    struct buffer path = {0}, problems = {0};
+
+    buffer_printf(&path, "%s/%s", scratch_folder(), name);
+    write_file(path.data, data, size);
+    json_t *claims = job_folder_read(scratch_folder(), &problems);
+    unlink(path.data);
+    check_claims(claims, name);
+    REQUIRE(problems.length > 0 || memchr(data, 0, size) == NULL);
+    REQUIRE(problems.length > 0 || memchr(data, '7', size) == NULL || json_array_size(claims) > 0);
+    json_decref(claims);
+    buffer_free(&problems);
+    buffer_free(&path);
+}
+
+static void read_as_cgroups(const uint8_t *data, size_t size)
+{
+    struct gpu_process process = {.pid = 1};
+    char folder[64], path[80];
+
+    snprintf(folder, sizeof(folder), "%s/1", scratch_folder());
+    snprintf(path, sizeof(path), "%s/cgroup", folder);
+    REQUIRE(mkdir(folder, 0700) == 0 && setenv(PROC_ROOT_VARIABLE, scratch_folder(), 1) == 0);
+    write_file(path, data, size);
+    process_owner_find(&process);
+    REQUIRE(unlink(path) == 0 && rmdir(folder) == 0);
+    REQUIRE(process.pod_uid[strspn(process.pod_uid, "0123456789abcdef-")] == '\0');
+    REQUIRE(process.job == 0 || memmem(data, size, "/job_", 5) != NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *name = text_of(data, size);
+    size_t length = strcspn(name, "\n"), skipped = length + (length < size);
+    struct device_id id;
+
+    name[length] = '\0';
+    if (device_id_parse(name, &id)) {
+        REQUIRE(device_id_names(&id, &id));
+        REQUIRE((id.uuid[0] != 0) + (id.instance_uuid[0] != 0) + (id.gpu >= 0) + (id.minor >= 0) ==
+                1);
+        if (strchr(name, '/') == NULL)
+            read_as_job_file(name, data + skipped, size - skipped);
+    }
+    read_as_cgroups(data + skipped, size - skipped);
+    free(name);
+    return 0;
+}
