@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "inject/whole_number.h"
 
 #include <err.h>
 #include <inttypes.h>
@@ -106,11 +107,11 @@ bool read_number(const struct place *place, double min, double max, double *out)
 
 bool read_integer(const struct place *place, int64_t min, int64_t max, int64_t *out)
 {
-    int64_t number = json_integer_value(place->value);
+    int64_t number;
 
     if (place->value == NULL)
         return true;
-    if (!json_is_integer(place->value) || number < min || number > max)
+    if (!whole_number_of(place->value, &number) || number < min || number > max)
         return place_fail(place, "expected a whole number from %" PRId64 " to %" PRId64, min, max);
     *out = number;
     return true;

@@ -49,8 +49,8 @@ static bool check_top(const struct place *top)
     struct place description = place_member(top, "description");
     const char *text;
 
-    if (json_is_object(top->value) && json_integer_value(version.value) != SCENARIO_VERSION)
-        return place_fail(&version, "expected %d, the only version this build reads",
+    if (json_is_object(top->value) && json_number_value(version.value) != SCENARIO_VERSION)
+        return place_fail(&version, "expected %d, as a number: this build reads no other",
                           SCENARIO_VERSION);
     return expect_object(top, keys) && read_text(&description, MAX_DESCRIPTION_BYTES, &text);
 }

@@ -5,6 +5,7 @@
 #include "driver/cupti_abi.h"
 #include "driver/nvml_abi.h"
 #include "inject/fault_table.h"
+#include "inject/whole_number.h"
 
 #include <string.h>
 
@@ -140,8 +141,7 @@ static bool parse_seconds(const char *key, const json_t *value, int64_t *out_ns,
 
 static bool parse_number(const char *key, const json_t *value, int64_t *out, struct buffer *error)
 {
-    *out = json_integer_value(value);
-    return (*out >= 1 && *out <= MAX_NUMBER) ||
+    return (whole_number_of(value, out) && *out >= 1 && *out <= MAX_NUMBER) ||
            refuse(key, value, "a whole number from 1 to 1000000", error);
 }
 
