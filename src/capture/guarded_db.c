@@ -28,12 +28,14 @@ bool capture_damaged(struct reason *why, const char *how)
 bool guarded_failed(const struct guarded_db *guarded, struct reason *why)
 {
     int code = sqlite3_errcode(guarded->db);
+    /* In the schema it comes as corruption, with the cause in its message. */
+    bool too_big = strstr(sqlite3_errmsg(guarded->db), sqlite3_errstr(SQLITE_TOOBIG)) != NULL;
 
     if (code == SQLITE_NOTADB)
         reason_set(why, STATUS_ERROR, "it is not a warpgauge capture");
     else if (code == SQLITE_BUSY || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
         reason_set(why, STATUS_ERROR, "cannot read it: %s", sqlite3_errstr(code));
-    else if (code == SQLITE_TOOBIG)
+    else if (too_big)
         reason_set(why, STATUS_ERROR,
                    "it is past a limit: a block may have %d KiB, a text %d KiB and a definition "
                    "%d bytes",

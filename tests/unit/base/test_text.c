@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "unit.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void only_well_formed_utf8_has_a_length(void **state)
@@ -69,12 +70,44 @@ static void an_integer_must_be_whole_and_in_range(void **state)
     assert_int_equal(value, -5);
 }
 
+static size_t distance_by_table(const char *a, const char *b)
+{
+    int64_t row[256];
+
+    for (size_t j = 0; j <= strlen(b); j++)
+        row[j] = (int64_t)j;
+    for (; *a != '\0'; a++) {
+        int64_t diagonal = row[0]++;
+        for (size_t j = 1; b[j - 1] != '\0'; j++) {
+            int64_t replace = diagonal + (*a != b[j - 1]);
+            diagonal = row[j];
+            row[j] = min_i64(replace, min_i64(row[j], row[j - 1]) + 1);
+        }
+    }
+    return (size_t)row[strlen(b)];
+}
+
+static void distance_is_that_of_the_plain_table_at_every_length(void **state)
+{
+    unsigned seed = 1;
+
+    for (int round = 0; round < 1024; round++) {
+        char a[256] = "", b[256] = "";
+        for (int i = 0; i < round % 256; i++)
+            a[i] = (char)('a' + rand_r(&seed) % 3);
+        for (int i = rand_r(&seed) % 256; i-- > 0;)
+            b[i] = (char)('a' + rand_r(&seed) % 3);
+        assert_int_equal(text_distance(a, b), distance_by_table(a, b));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_well_formed_utf8_has_a_length),
         cmocka_unit_test(control_characters_and_broken_bytes_become_question_marks),
         cmocka_unit_test(quoted_text_is_json),
+        cmocka_unit_test(distance_is_that_of_the_plain_table_at_every_length),
         cmocka_unit_test(distance_ignores_case_and_what_is_past_the_limit),
         cmocka_unit_test(a_copy_is_cut_to_fit),
         cmocka_unit_test(an_integer_must_be_whole_and_in_range),

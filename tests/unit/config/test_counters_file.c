@@ -160,6 +160,13 @@ static void expect_of_repeated(const char *start, const char *piece, size_t time
     buffer_free(&file);
 }
 
+static void a_backslash_is_text_unless_it_escapes_a_quote(void **state)
+{
+    expect_part(TEMP ",gauge,\"a \\\"b\\\"\"", "|a \"b\"\n");
+    expect_part(TEMP ",gauge,\"a \\\"\"b\"", "|a \\\"b\n");
+    expect_part(TEMP ",gauge,\"a \\\"", "|a \\\n");
+}
+
 static void limits_are_named_when_passed(void **state)
 {
     expect_of_repeated("", TEMP "\n", 4096, TEMP "|gauge|");
@@ -210,6 +217,7 @@ int main(void)
         cmocka_unit_test(rows_that_are_served_differently_warn),
         cmocka_unit_test(mistakes_give_line_cause_and_cure),
         cmocka_unit_test(a_misspelt_first_row_is_no_title),
+        cmocka_unit_test(a_backslash_is_text_unless_it_escapes_a_quote),
         cmocka_unit_test(limits_are_named_when_passed),
         cmocka_unit_test(an_unreadable_file_is_named),
         cmocka_unit_test(shipped_files_are_built_in_and_load_without_warnings),
