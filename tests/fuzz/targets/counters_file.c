@@ -1,5 +1,8 @@
 /* The counters file, in any encoding. */
+#include "config/counters_cells.h"
 #include "config/counters_source.h"
+#include "config/counters_text.h"
+#include "fields/catalog_fields.h"
 #include "surroundings.h"
 
 static void check_rows(const struct counters *counters)
@@ -32,7 +35,29 @@ static void check_reads_back(const struct counters *counters)
     buffer_free(&text);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* Returns whether every row names a field. */
+static bool check_cells(const uint8_t *data, size_t size)
+{
+    struct counters_row row = {0};
+    struct buffer text = {0};
+    char name[FIELD_NAME_SIZE];
+    bool known = true;
+
+    counters_decode((const char *)data, size, &text);
+    REQUIRE(is_printable(text.data, "\t\n"));
+    for (const char *at = text.data, *next; *at != '\0'; at = next) {
+        next = counters_row_read(at, &row);
+        REQUIRE(next > at && next <= text.data + text.length);
+        REQUIRE(is_printable(row.help.data, "\t\n") && strlen(row.help.data) == row.help.length);
+        known = known && (row.name.length == 0 || is_catalog_name(row.name.data) ||
+                          field_by_name(row.name.data, name) != NULL);
+    }
+    counters_row_free(&row);
+    buffer_free(&text);
+    return known;
+}
+
+static void check_file(const uint8_t *data, size_t size)
 {
     struct buffer errors = {0};
     struct counters *counters = counters_parse((const char *)data, size, "file", &errors);
@@ -46,5 +71,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     counters_free(counters);
     buffer_free(&errors);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    /* Otherwise nearly all the time would go into finding the nearest name for a mangled one. */
+    if (check_cells(data, size) || (size % 16 == 0 && size <= 64))
+        check_file(data, size);
     return 0;
 }
