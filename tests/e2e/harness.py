@@ -113,7 +113,11 @@ class Engine:
         with open(self.log_path, "w") as log:
             self.process = subprocess.Popen([*map(str, line), *map(str, flags)], stderr=log,
                                             env={**os.environ, **(env or {})}, **options)
-        self.address = wait_for(self._address, what=self.log)
+        try:
+            self.address = wait_for(self._address, what=self.log)
+        except BaseException:
+            self.process.kill()  # no caller has it yet, so none would stop it
+            raise
 
     def _address(self):
         assert self.process.poll() is None, self.log()

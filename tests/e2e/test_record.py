@@ -16,6 +16,9 @@ import pytest
 from capture_file import Capture
 from harness import PROGRAM, SM, run, wait_for
 
+# A sanitized recorder needs a good part of a core to keep up, so only one runs at a time.
+pytestmark = pytest.mark.xdist_group("recording")
+
 DEFAULT = ["clock", "graphics", "sm", "occupancy", "tensor", "dram_read", "dram_write", "pcie_rx",
            "pcie_tx"]
 BUSY = {"profile": "h100", "load": "tensor"}
