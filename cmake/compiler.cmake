@@ -21,7 +21,8 @@ if(WARPGAUGE_SANITIZE)
   # Compiles in half the time, and reports still have their files and lines.
   set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g1")
   cmake_language(DEFER CALL target_sources warpgauge PRIVATE tests/sanitizers/hooks.c)
-  cmake_language(DEFER CALL target_link_options warpgauge PRIVATE LINKER:--wrap=_exit,--wrap=sigaction)
+  cmake_language(DEFER CALL target_link_options warpgauge PRIVATE
+    LINKER:--wrap=_exit,--wrap=kill,--wrap=sigaction)
 endif()
 if(WARPGAUGE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

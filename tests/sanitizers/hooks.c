@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 void __lsan_do_leak_check(void);
 void __sanitizer_print_stack_trace(void);
@@ -10,8 +11,10 @@ void __sanitizer_report_error_summary(const char *text);
 void __ubsan_get_current_report_data(const char **kind, const char **message, const char **file,
                                      unsigned *line, unsigned *column, char **address);
 _Noreturn void __real__exit(int status);
+int __real_kill(pid_t pid, int number);
 int __real_sigaction(int number, const struct sigaction *action, struct sigaction *before);
 _Noreturn void __wrap__exit(int status);
+int __wrap_kill(pid_t pid, int number);
 int __wrap_sigaction(int number, const struct sigaction *action, struct sigaction *before);
 __attribute__((visibility("default"))) void __ubsan_on_report(void);
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
@@ -37,27 +40,36 @@ void __ubsan_on_report(void)
     __sanitizer_print_stack_trace();
 }
 
-/* The leak check has to trace the process, and fails if something else does. */
-static bool is_traced(void)
+static bool status_has_line(pid_t pid, const char *wanted)
 {
-    FILE *status = fopen("/proc/self/status", "re");
-    bool is_free = false;
-    char line[128];
+    char text[128];
+    bool found = false;
 
+    snprintf(text, sizeof(text), "/proc/%d/status", (int)pid);
+    FILE *status = fopen(text, "re");
     if (status == NULL)
-        return true;
-    while (!is_free && fgets(line, sizeof(line), status) != NULL)
-        is_free = strcmp(line, "TracerPid:\t0\n") == 0;
+        return false;
+    while (!found && fgets(text, sizeof(text), status) != NULL)
+        found = strcmp(text, wanted) == 0;
     fclose(status);
-    return !is_free;
+    return found;
 }
 
 /* Workers, the launcher and a command's own engine end this way, which skips the leak check. */
 _Noreturn void __wrap__exit(int status)
 {
-    if (status == 0 && !is_traced())
+    /* The check traces the process, and fails if something else does. */
+    if (status == 0 && status_has_line(getpid(), "TracerPid:\t0\n"))
         __lsan_do_leak_check();
     __real__exit(status);
+}
+
+/* The launcher keeps waking workers as they end, which cancels the stop that the check needs. */
+int __wrap_kill(pid_t pid, int number)
+{
+    bool is_needless = number == SIGCONT && !status_has_line(pid, "State:\tT (stopped)\n");
+
+    return __real_kill(pid, is_needless ? 0 : number);
 }
 
 /* A bad access is ASan's to report. An injected crash is a signal that was sent, and stays one. */
