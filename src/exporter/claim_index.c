@@ -2,15 +2,24 @@
 
 #include "exporter/exposition.h"
 #include "exporter/pod_labels.h"
+#include "protocol/messages.h"
 #include "status/json_text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+struct parsed_claims {
+    struct parsed_claim {
+        const json_t *claim;
+        struct device_id id;
+    } * items;
+    size_t count;
+};
+
 struct entry {
     struct device_id device;
     struct buffer own_labels;
-    struct device_pods pods;
+    struct device_claims found;
     bool asked_about;
     struct entry *next;
 };
@@ -19,7 +28,7 @@ struct claim_index {
     const struct serve_options *options;
     json_t *claims[CLAIM_KINDS];
     struct parsed_claims parsed[CLAIM_KINDS];
-    struct entry *entries;
+    struct entry *entries[MAX_GPUS]; /* by the `gpu` label */
 };
 
 bool is_first_sight(json_t *seen, const struct buffer *labels)
@@ -116,18 +125,38 @@ static void clear_pods(struct device_pods *pods)
     *pods = (struct device_pods){0};
 }
 
-static void match(const struct claim_index *index, struct entry *entry)
+static void find_jobs(struct device_claims *found, const struct parsed_claims *claims,
+                      const struct device_id *device)
 {
-    clear_pods(&entry->pods);
-    find_pods(&entry->pods, &index->parsed[CLAIMS_PODS], &entry->device, index->options);
-    write_info_rows(&entry->pods, &entry->own_labels);
+    found->job_count = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        if (!device_id_names(&claims->items[i].id, device))
+            continue;
+        const char *job = member_text(claims->items[i].claim, "job");
+        if (job[0] == '\0')
+            continue;
+        found->jobs = xrealloc(found->jobs, found->job_count + 1, sizeof(*found->jobs));
+        found->jobs[found->job_count++] = job;
+    }
+}
+
+static void match(const struct claim_index *index, struct entry *entry, enum claim_kind kind)
+{
+    if (kind == CLAIMS_JOBS) {
+        find_jobs(&entry->found, &index->parsed[kind], &entry->device);
+        return;
+    }
+    clear_pods(&entry->found.pods);
+    find_pods(&entry->found.pods, &index->parsed[kind], &entry->device, index->options);
+    write_info_rows(&entry->found.pods, &entry->own_labels);
 }
 
 static struct entry *free_entry(struct entry *entry)
 {
     struct entry *next = entry->next;
 
-    clear_pods(&entry->pods);
+    clear_pods(&entry->found.pods);
+    free(entry->found.jobs);
     buffer_free(&entry->own_labels);
     free(entry);
     return next;
@@ -145,8 +174,10 @@ void claim_index_free(struct claim_index *index)
 {
     if (index == NULL)
         return;
-    while (index->entries != NULL)
-        index->entries = free_entry(index->entries);
+    for (size_t gpu = 0; gpu < MAX_GPUS; gpu++) {
+        while (index->entries[gpu] != NULL)
+            index->entries[gpu] = free_entry(index->entries[gpu]);
+    }
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++) {
         json_decref(index->claims[kind]);
         free(index->parsed[kind].items);
@@ -161,28 +192,23 @@ void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *cl
     index->claims[kind] = claims;
     free(index->parsed[kind].items);
     index->parsed[kind] = parse_claims(claims);
-    if (kind != CLAIMS_PODS)
-        return;
-    for (struct entry *entry = index->entries; entry != NULL; entry = entry->next)
-        match(index, entry);
-}
-
-const struct parsed_claims *claim_index_jobs(const struct claim_index *index)
-{
-    return &index->parsed[CLAIMS_JOBS];
+    for (size_t gpu = 0; gpu < MAX_GPUS; gpu++) {
+        for (struct entry *entry = index->entries[gpu]; entry != NULL; entry = entry->next)
+            match(index, entry, kind);
+    }
 }
 
 static bool same_names(const struct device_id *a, const struct device_id *b)
 {
-    return a->gpu == b->gpu && a->minor == b->minor && a->instance == b->instance &&
-           strcmp(a->uuid, b->uuid) == 0 && strcmp(a->instance_uuid, b->instance_uuid) == 0;
+    return a->minor == b->minor && a->instance == b->instance && strcmp(a->uuid, b->uuid) == 0 &&
+           strcmp(a->instance_uuid, b->instance_uuid) == 0;
 }
 
-const struct device_pods *claim_index_pods(struct claim_index *index,
-                                           const struct device_id *device,
-                                           const struct buffer *own_labels)
+const struct device_claims *claim_index_find(struct claim_index *index,
+                                             const struct device_id *device,
+                                             const struct buffer *own_labels)
 {
-    struct entry *entry = index->entries;
+    struct entry *entry = index->entries[device->gpu];
 
     while (entry != NULL && !same_names(&entry->device, device))
         entry = entry->next;
@@ -190,17 +216,18 @@ const struct device_pods *claim_index_pods(struct claim_index *index,
         entry = xcalloc(1, sizeof(*entry));
         entry->device = *device;
         buffer_add(&entry->own_labels, own_labels->data);
-        entry->next = index->entries;
-        index->entries = entry;
-        match(index, entry);
+        entry->next = index->entries[device->gpu];
+        index->entries[device->gpu] = entry;
+        for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
+            match(index, entry, kind);
     }
     entry->asked_about = true;
-    return &entry->pods;
+    return &entry->found;
 }
 
-void claim_index_sweep(struct claim_index *index)
+static void sweep(struct entry **link)
 {
-    for (struct entry **link = &index->entries; *link != NULL;) {
+    while (*link != NULL) {
         if ((*link)->asked_about) {
             (*link)->asked_about = false;
             link = &(*link)->next;
@@ -208,4 +235,10 @@ void claim_index_sweep(struct claim_index *index)
             *link = free_entry(*link);
         }
     }
+}
+
+void claim_index_sweep(struct claim_index *index)
+{
+    for (size_t gpu = 0; gpu < MAX_GPUS; gpu++)
+        sweep(&index->entries[gpu]);
 }

@@ -12,14 +12,6 @@ enum {
     MAX_ROWS_PER_DEVICE = 1024
 };
 
-struct parsed_claims {
-    struct parsed_claim {
-        const json_t *claim;
-        struct device_id id;
-    } * items;
-    size_t count;
-};
-
 struct pod_holder {
     const json_t *claim;
     int64_t share;
@@ -36,6 +28,12 @@ struct device_pods {
     struct buffer info_rows; /* the device's lines of POD_INFO_NAME */
 };
 
+struct device_claims {
+    struct device_pods pods;
+    const char **jobs; /* their ids, which may repeat */
+    size_t job_count;
+};
+
 struct claim_index;
 
 /* The options must outlive it. */
@@ -45,12 +43,10 @@ void claim_index_free(struct claim_index *index); /* accepts NULL */
 /* Replaces those of their kind, and keeps a reference of its own. NULL is for none. */
 void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims);
 
-const struct parsed_claims *claim_index_jobs(const struct claim_index *index);
-
 /* Valid until the claims change. `own_labels` must follow from the device's names alone. */
-const struct device_pods *claim_index_pods(struct claim_index *index,
-                                           const struct device_id *device,
-                                           const struct buffer *own_labels);
+const struct device_claims *claim_index_find(struct claim_index *index,
+                                             const struct device_id *device,
+                                             const struct buffer *own_labels);
 
 /* Forgets the devices that nobody has asked about since the last sweep. */
 void claim_index_sweep(struct claim_index *index);

@@ -1,7 +1,6 @@
 #include "exporter/holders.h"
 
 #include "exporter/page.h"
-#include "status/json_text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,18 +45,15 @@ static void add_job(struct holders *holders, struct buffer label, json_t *seen)
     buffer_free(&label);
 }
 
-static void find_jobs(struct page_gpu *gpu, const struct parsed_claims *claims,
-                      const struct device_id *device, const struct serve_options *options)
+static void find_jobs(struct page_gpu *gpu, const struct device_claims *claims,
+                      const struct serve_options *options)
 {
     const struct process_list *processes = options->jobs_from_cgroups ? page_processes(gpu) : NULL;
     json_t *seen = json_object();
 
-    for (size_t i = 0; i < claims->count; i++) {
-        const char *job = member_text(claims->items[i].claim, "job");
+    for (size_t i = 0; i < claims->job_count; i++) {
         struct buffer label = {0};
-        if (job[0] == '\0' || !device_id_names(&claims->items[i].id, device))
-            continue;
-        labels_add(&label, "hpc_job", job);
+        labels_add(&label, "hpc_job", claims->jobs[i]);
         add_job(&gpu->holders, label, seen);
     }
     for (size_t i = 0; processes != NULL && i < processes->count; i++) {
@@ -76,9 +72,10 @@ void holders_find(struct page *page)
 
     for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
         struct device_id device = names_of(gpu);
-        gpu->holders.pods = claim_index_pods(index, &device, &gpu->own_labels);
+        const struct device_claims *claims = claim_index_find(index, &device, &gpu->own_labels);
+        gpu->holders.pods = &claims->pods;
         gpu->holders.left_out = gpu->holders.pods->left_out;
-        find_jobs(gpu, claim_index_jobs(index), &device, page->input->options);
+        find_jobs(gpu, claims, page->input->options);
         device_rows_prepare(page, gpu);
     }
     claim_index_sweep(index);
