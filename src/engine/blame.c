@@ -30,9 +30,15 @@ static int64_t patience_ns(int64_t timeout_ns, unsigned hangs)
     return backoff_ns(hangs + 1, timeout_ns, MOST_PATIENCE * timeout_ns);
 }
 
-static int64_t deadline_ns(const struct worker *worker, struct suspect suspect)
+/* NEVER unless a running worker owes the lane an answer. */
+static int64_t deadline_ns(struct suspect suspect)
 {
     const struct lane *lane = &suspect.gpu->monitor.lanes[suspect.source];
+    const struct worker *worker = suspect.gpu->workers[worker_kind_of(suspect.source)];
+
+    if (worker == NULL || worker->state != WORKER_RUNNING || !lane_is_waiting(lane))
+        return NEVER;
+
     int64_t timeout_ns = suspect.gpu->engine->settings.driver_timeout_ns;
     int64_t wait_ns = trace_of(worker, suspect)->waiting ? XID_WAIT_MS * MS : 0;
     int64_t active_ns = min_i64(trace_of(worker, suspect)->started_ns, clock_now_ns());
@@ -109,7 +115,7 @@ static void blame_hang(struct engine *engine, struct worker *worker, struct susp
         convict(worker, culprit, STATUS_HUNG, "did not return");
 }
 
-static int64_t check_start(struct engine *engine, struct worker *worker, int64_t now_ns)
+int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns)
 {
     unsigned *hangs = &engine->supervisor.start_hangs[worker->kind];
     int64_t at_ns =
@@ -124,26 +130,22 @@ static int64_t check_start(struct engine *engine, struct worker *worker, int64_t
     return NEVER;
 }
 
-int64_t blame_check_deadlines(struct engine *engine, struct worker *worker, int64_t now_ns)
+int64_t blame_deadline_ns(struct gpu *gpu)
 {
-    int64_t wake_ns = NEVER;
+    int64_t first_ns = NEVER;
 
-    if (worker->state == WORKER_STARTING)
-        return check_start(engine, worker, now_ns);
-    FOR_EACH_ENTITY(gpu, engine) {
-        FOR_EACH_SOURCE_OF(source, worker->kind) {
-            struct suspect suspect = {gpu, source};
-            if (gpu->workers[worker->kind] != worker ||
-                !lane_is_waiting(&gpu->monitor.lanes[source]))
-                continue;
-            wake_ns = min_i64(wake_ns, deadline_ns(worker, suspect));
-            if (wake_ns <= now_ns) {
-                blame_hang(engine, worker, suspect, now_ns);
-                return NEVER;
-            }
-        }
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        first_ns = min_i64(first_ns, deadline_ns((struct suspect){gpu, source}));
+    return first_ns;
+}
+
+void blame_overdue_lanes(struct gpu *gpu, int64_t now_ns)
+{
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        struct suspect suspect = {gpu, source};
+        if (deadline_ns(suspect) <= now_ns)
+            blame_hang(gpu->engine, gpu->workers[worker_kind_of(source)], suspect, now_ns);
     }
-    return wake_ns;
 }
 
 static struct suspect find_crashed(struct engine *engine, const struct worker *worker)

@@ -141,7 +141,7 @@ int64_t discovery_advance(struct engine *engine, int64_t now_ns)
 {
     struct discovery *discovery = &engine->discovery;
 
-    if (engine->released)
+    if ((!discovery->scanning && !discovery->wanted) || engine_has_released_gpu(engine))
         return NEVER;
     if (discovery->scanning)
         scan(engine);

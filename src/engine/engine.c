@@ -22,12 +22,17 @@ void engine_wake(struct engine *engine)
     evtimer_add(engine->soon, &at_once);
 }
 
-static void advance_due_gpus(struct engine *engine, int64_t now_ns)
+/* Returns when the next is due. Any reply can bring a turn, so the others cost one comparison. */
+static int64_t advance_due_gpus(struct engine *engine, int64_t now_ns)
 {
+    int64_t wake_ns = NEVER;
+
     FOR_EACH_ENTITY(gpu, engine) {
         if (gpu->wake_ns <= now_ns)
             gpu_advance(gpu, now_ns);
+        wake_ns = min_i64(wake_ns, gpu->wake_ns);
     }
+    return wake_ns;
 }
 
 static void advance(int fd, short what, void *argument)
@@ -38,13 +43,13 @@ static void advance(int fd, short what, void *argument)
 
     (void)fd;
     (void)what;
-    advance_due_gpus(engine, now_ns);
-    int64_t wake_ns = discovery_advance(engine, now_ns);
+    int64_t wake_ns = advance_due_gpus(engine, now_ns);
+    bool scans = engine->discovery.scanning;
+    int64_t discovery_ns = discovery_advance(engine, now_ns);
     /* GPUs that have just been found have yet to claim their worker. */
-    advance_due_gpus(engine, now_ns);
-    wake_ns = min_i64(wake_ns, supervisor_advance(engine, now_ns));
-    FOR_EACH_ENTITY(gpu, engine)
-        wake_ns = min_i64(wake_ns, gpu->wake_ns);
+    if (scans)
+        wake_ns = advance_due_gpus(engine, now_ns);
+    wake_ns = min_i64(wake_ns, min_i64(discovery_ns, supervisor_advance(engine, now_ns)));
     LIST_FOREACH(watch, &engine->watches, siblings) {
         if (watch->on_change != NULL)
             watch->on_change(watch->context);

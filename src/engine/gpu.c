@@ -118,13 +118,14 @@ static void judge_lanes(struct gpu *gpu)
 
 void gpu_advance(struct gpu *gpu, int64_t now_ns)
 {
+    blame_overdue_lanes(gpu, now_ns);
     instances_follow(gpu);
     monitor_tick(&gpu->monitor, now_ns);
     /* Profiling first: it asks for the utilisation, which then goes in the same device round. */
     for (enum source source = SOURCE_COUNT; source-- > 0;)
         drive_lane(gpu, source, now_ns);
     judge_lanes(gpu_physical(gpu));
-    gpu->wake_ns = monitor_wake_ns(&gpu->monitor);
+    gpu->wake_ns = min_i64(monitor_wake_ns(&gpu->monitor), blame_deadline_ns(gpu));
     gpu->engine->generation++;
 }
 

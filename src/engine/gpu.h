@@ -16,6 +16,7 @@ struct gpu {
     unsigned entity_id; /* DCGM's; an instance's changes with the layout */
     struct gpu *instances[MAX_INSTANCES]; /* by entity id */
     unsigned instance_count;
+    int64_t wake_ns; /* beside the count, since each turn of the loop reads both of every GPU */
     struct engine *engine;
     struct monitor monitor;
     struct health *health;
@@ -23,7 +24,6 @@ struct gpu {
     struct journal journal;
     struct process_list processes; /* counts only while the reading of processes_field is valid */
 
-    int64_t wake_ns;
     struct worker *workers[WORKER_KINDS];
     bool isolated[WORKER_KINDS];
     unsigned hangs[SOURCE_COUNT]; /* in a row */

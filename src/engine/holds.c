@@ -19,16 +19,22 @@ static bool may_have_handle(const struct worker *worker, const struct gpu *gpu)
            (worker->kind == WORKER_NVML || worker->visible[gpu->id]);
 }
 
+bool engine_has_released_gpu(const struct engine *engine)
+{
+    FOR_EACH_GPU(gpu, engine) {
+        if (gpu->monitor.hold == HOLD_RELEASED)
+            return true;
+    }
+    return false;
+}
+
 static void spread_release(struct engine *engine)
 {
-    bool released = false;
+    bool released = engine_has_released_gpu(engine);
 
-    FOR_EACH_GPU(gpu, engine)
-        released |= gpu->monitor.hold == HOLD_RELEASED;
-    if (released == engine->released)
-        return;
-    engine->released = released;
     FOR_EACH_GPU(gpu, engine) {
+        if (gpu->monitor.node_released == released)
+            continue;
         gpu->monitor.node_released = released;
         if (released)
             monitor_refresh(&gpu->monitor);

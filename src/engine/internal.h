@@ -45,13 +45,15 @@ struct engine {
     struct kernel_log *kernel_log;
     int kernel_log_error;
     struct event *timer, *soon, *notices;
-    bool released; /* some GPU is, so NVML must not be started */
     int64_t epoch_ns;
     uint64_t generation;
 };
 
 /* Has the loop advance the engine once the current callback has returned. */
 void engine_wake(struct engine *engine);
+
+/* If so, NVML must not be started. */
+bool engine_has_released_gpu(const struct engine *engine);
 
 /* Brings the watch's views of a GPU and its instances in line with its selector. */
 void watch_cover(struct watch *watch, struct gpu *gpu);
@@ -80,7 +82,10 @@ void supervisor_isolate(struct gpu *gpu, enum worker_kind kind);
 /* Ends a worker. Its lanes fail with `why`, or with NULL simply start again elsewhere. */
 void supervisor_retire(struct engine *engine, struct worker *worker, const struct reason *why);
 
-int64_t blame_check_deadlines(struct engine *engine, struct worker *worker, int64_t now_ns);
+int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns);
+/* When the first of its lanes could be overdue. A worker that makes progress puts that off. */
+int64_t blame_deadline_ns(struct gpu *gpu);
+void blame_overdue_lanes(struct gpu *gpu, int64_t now_ns);
 void blame_exit(struct engine *engine, struct worker *worker, int wait_status);
 
 /* Every GPU, each followed by its instances. It is two loops, so `break` does not leave it. */

@@ -118,6 +118,11 @@ static void take_start(struct engine *engine, struct worker *worker, const struc
         return;
     }
     worker_set_state(worker, WORKER_RUNNING);
+    /* The requests that waited for it have deadlines now. */
+    FOR_EACH_ENTITY(gpu, engine) {
+        if (gpu->workers[worker->kind] == worker)
+            gpu_touch(gpu);
+    }
     if (worker->kind == WORKER_NVML)
         discovery_take_start(engine, reply);
 }
@@ -280,8 +285,7 @@ static int64_t advance_worker(struct engine *engine, struct worker *worker, int6
     case WORKER_WAITING:
         return try_spawn(engine, worker, now_ns);
     case WORKER_STARTING:
-    case WORKER_RUNNING:
-        return blame_check_deadlines(engine, worker, now_ns);
+        return blame_check_start(engine, worker, now_ns);
     case WORKER_RETIRING:
         return hurry_exit(engine, worker, now_ns);
     default:
