@@ -84,7 +84,7 @@ static void convict(struct worker *worker, struct suspect suspect, enum status s
     char call[64];
 
     worker_call_name(worker, lane_number(suspect.gpu->slot, suspect.source), call, sizeof(call));
-    supervisor_isolate(gpu_physical(suspect.gpu), worker->kind);
+    placement_isolate(gpu_physical(suspect.gpu), worker->kind);
     monitor_lose_worker(&suspect.gpu->monitor, suspect.source,
                         reason_of(status, "%s %s", call, what), clock_now_ns());
     supervisor_retire(suspect.gpu->engine, worker, NULL);

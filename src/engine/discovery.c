@@ -69,7 +69,7 @@ static void add_gpu(struct engine *engine, unsigned nvml_index)
 
 static void remove_gpu(struct gpu *gpu)
 {
-    supervisor_detach(gpu, WORKER_NVML);
+    placement_detach(gpu, WORKER_NVML);
     gpu->engine->gpus[gpu->id] = NULL;
     gpu->engine->generation++;
     gpu_free(gpu);

@@ -91,13 +91,13 @@ static void drive_lane(struct gpu *gpu, enum source source, int64_t now_ns)
 
     while ((action = monitor_next(&gpu->monitor, source, now_ns, &request)) != ACTION_NONE) {
         if (action == ACTION_NEW_WORKER) {
-            supervisor_renew(gpu, source);
+            placement_renew(gpu, source);
             continue;
         }
         request.lane = lane_number(gpu->slot, source);
         if (asks_about_peers(&request))
             list_peers(gpu, &request);
-        supervisor_send(gpu, source, &request);
+        placement_send(gpu, source, &request);
     }
 }
 

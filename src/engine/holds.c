@@ -93,7 +93,7 @@ void engine_restart(struct gpu *gpu, const char *by)
         if (worker != NULL && users == 1)
             supervisor_retire(gpu->engine, worker, NULL);
         else
-            supervisor_detach(gpu, kind);
+            placement_detach(gpu, kind);
     }
     gpu->monitor.pm.overflows = 0;
     FOR_EACH_PART(part, gpu) {

@@ -71,16 +71,21 @@ void discovery_take_failure(struct engine *engine, const struct reason *why);
 bool discovery_accept(struct gpu *gpu, const struct identity *identity);
 
 int64_t supervisor_advance(struct engine *engine, int64_t now_ns);
-void supervisor_send(struct gpu *gpu, enum source source, const struct request *request);
 void supervisor_take_notice(struct engine *engine, const struct notice *notice);
+struct worker *supervisor_add(struct engine *engine, enum worker_kind kind, int owner);
 struct worker *supervisor_shared(struct engine *engine, enum worker_kind kind); /* or a new one */
-/* Gives the lane a new process, disturbing other GPUs only if they are failing too. */
-void supervisor_renew(struct gpu *gpu, enum source source);
-/* Takes the GPU's lanes off their worker, which carries on. */
-void supervisor_detach(struct gpu *gpu, enum worker_kind kind);
-void supervisor_isolate(struct gpu *gpu, enum worker_kind kind);
 /* Ends a worker. Its lanes fail with `why`, or with NULL simply start again elsewhere. */
 void supervisor_retire(struct engine *engine, struct worker *worker, const struct reason *why);
+
+/* Finds the GPU a worker first, if it has none. */
+void placement_send(struct gpu *gpu, enum source source, const struct request *request);
+/* Gives the lane a new process, disturbing other GPUs only if they are failing too. */
+void placement_renew(struct gpu *gpu, enum source source);
+/* Takes the GPU's lanes off their worker, which carries on. */
+void placement_detach(struct gpu *gpu, enum worker_kind kind);
+void placement_isolate(struct gpu *gpu, enum worker_kind kind);
+/* The worker is lost to these lanes, which fail with `why` unless that is NULL. */
+void placement_release(struct gpu *gpu, enum worker_kind kind, const struct reason *why);
 
 int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns);
 /* When the first of its lanes could be overdue. A worker that makes progress puts that off. */

@@ -1,4 +1,4 @@
-/* Which worker serves which GPU, and when workers start and end. */
+/* When workers start and end. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/socket.h"
@@ -15,18 +15,6 @@ enum {
     MOST_UNKILLABLE = 2
 };
 
-static void release_lanes(struct gpu *gpu, enum worker_kind kind, const struct reason *why)
-{
-    int64_t now_ns = clock_now_ns();
-
-    gpu->workers[kind] = NULL;
-    FOR_EACH_SOURCE_OF(source, kind) {
-        bool affected = gpu->monitor.lanes[source].phase != LANE_CLOSED;
-        monitor_lose_worker(&gpu->monitor, source, affected ? why : NULL, now_ns);
-    }
-    gpu_touch(gpu);
-}
-
 void supervisor_retire(struct engine *engine, struct worker *worker, const struct reason *why)
 {
     if (worker->state >= WORKER_RETIRING)
@@ -38,7 +26,7 @@ void supervisor_retire(struct engine *engine, struct worker *worker, const struc
     }
     FOR_EACH_ENTITY(gpu, engine) {
         if (gpu->workers[worker->kind] == worker)
-            release_lanes(gpu, worker->kind, why);
+            placement_release(gpu, worker->kind, why);
     }
     /* One that was never spawned has nothing to wait for; supervisor_advance frees it. */
     if (worker->state == WORKER_WAITING)
@@ -46,66 +34,6 @@ void supervisor_retire(struct engine *engine, struct worker *worker, const struc
     worker_hang_up(worker);
     worker_set_state(worker, WORKER_RETIRING);
     engine_wake(engine);
-}
-
-static void detach_lanes(struct gpu *gpu, enum worker_kind kind)
-{
-    if (gpu->workers[kind] == NULL)
-        return;
-    FOR_EACH_SOURCE_OF(source, kind) {
-        struct request request = {.kind = REQUEST_CLOSE, .lane = lane_number(gpu->slot, source)};
-        if (gpu->monitor.lanes[source].phase != LANE_CLOSED)
-            worker_send(gpu->workers[kind], &request);
-    }
-    release_lanes(gpu, kind, NULL);
-}
-
-void supervisor_detach(struct gpu *gpu, enum worker_kind kind)
-{
-    FOR_EACH_PART(part, gpu)
-        detach_lanes(part, kind);
-}
-
-void supervisor_isolate(struct gpu *gpu, enum worker_kind kind)
-{
-    size_t isolated = 0;
-    bool has_company = false;
-
-    FOR_EACH_GPU(other, gpu->engine) {
-        isolated += other->isolated[kind];
-        has_company |= other != gpu && other->workers[kind] == gpu->workers[kind];
-    }
-    if (has_company && (kind != WORKER_PM || isolated < gpu->engine->supervisor.spare_pm_workers))
-        gpu->isolated[kind] = true;
-}
-
-static bool serves_others_well(const struct gpu *gpu, enum source source)
-{
-    enum worker_kind kind = worker_kind_of(source);
-
-    FOR_EACH_GPU(other, gpu->engine) {
-        if (other != gpu && other->workers[kind] == gpu->workers[kind] &&
-            other->monitor.lanes[source].failure == NULL)
-            return true;
-    }
-    return false;
-}
-
-void supervisor_renew(struct gpu *gpu, enum source source)
-{
-    enum worker_kind kind = worker_kind_of(source);
-    struct worker *worker = gpu->workers[kind];
-    const struct reason *why = gpu->monitor.lanes[source].failure;
-
-    if (worker == NULL)
-        return;
-    gpu = gpu_physical(gpu);
-    if ((why == NULL || why->status != STATUS_NO_DRIVER) && serves_others_well(gpu, source))
-        supervisor_isolate(gpu, kind);
-    if (worker->owner == SHARED && gpu->isolated[kind])
-        supervisor_detach(gpu, kind);
-    else
-        supervisor_retire(gpu->engine, worker, NULL);
 }
 
 static void take_start(struct engine *engine, struct worker *worker, const struct reply *reply)
@@ -144,7 +72,7 @@ static void on_reply(void *context, struct worker *worker, const struct reply *r
     }
 }
 
-static struct worker *add_worker(struct engine *engine, enum worker_kind kind, int owner)
+struct worker *supervisor_add(struct engine *engine, enum worker_kind kind, int owner)
 {
     struct worker *worker = worker_new(kind, owner);
 
@@ -157,31 +85,8 @@ static struct worker *add_worker(struct engine *engine, enum worker_kind kind, i
 struct worker *supervisor_shared(struct engine *engine, enum worker_kind kind)
 {
     if (engine->supervisor.shared[kind] == NULL)
-        engine->supervisor.shared[kind] = add_worker(engine, kind, SHARED);
+        engine->supervisor.shared[kind] = supervisor_add(engine, kind, SHARED);
     return engine->supervisor.shared[kind];
-}
-
-static struct worker *place(struct gpu *gpu, enum worker_kind kind)
-{
-    if (gpu->isolated[kind])
-        return add_worker(gpu->engine, kind, (int)gpu->id);
-
-    /* CUDA's list of GPUs is fixed when a process starts. */
-    struct worker *shared = supervisor_shared(gpu->engine, kind);
-    if (kind == WORKER_PM && shared->state != WORKER_WAITING && !shared->visible[gpu->id])
-        supervisor_retire(gpu->engine, shared, NULL);
-    return supervisor_shared(gpu->engine, kind);
-}
-
-void supervisor_send(struct gpu *gpu, enum source source, const struct request *request)
-{
-    enum worker_kind kind = worker_kind_of(source);
-    struct gpu *physical = gpu_physical(gpu);
-
-    if (physical->workers[kind] == NULL)
-        physical->workers[kind] = place(physical, kind);
-    gpu->workers[kind] = physical->workers[kind];
-    worker_send(gpu->workers[kind], request);
 }
 
 /* cuInit fails for all if it meets a lost GPU, and it opens every GPU that it sees. */

@@ -1,119 +1,14 @@
-/* What a lane's answers, and its failures, lead to. */
+/* What a lane's answers lead to. */
 #include "base/clock.h"
+#include "policy/monitor_failures.h"
 #include "policy/monitor_timing.h"
 
 #include <string.h>
 
 #define UTILISATION_LIFETIME_NS (2500 * MS)
 enum {
-    ATTEMPTS_WORTH_TELLING = 2,
     STALLS_BEYOND_DOUBT = 5, /* they take longer than utilisation can lag */
 };
-
-static void tell(struct monitor *monitor, enum happening what, enum source source,
-                 const struct reason *why)
-{
-    monitor->on_note(monitor->context, &(struct note){what, source, why, NULL, 0});
-}
-
-static void drop_held(struct monitor *monitor, enum source source)
-{
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        if (monitor->store.cells[i]->source == source)
-            monitor->store.cells[i]->held = (struct totals){0};
-    }
-}
-
-static void mark_closed(struct monitor *monitor, enum source source)
-{
-    struct lane *lane = &monitor->lanes[source];
-
-    lane->phase = LANE_CLOSED;
-    lane->serial++;
-    lane->must_close = false;
-    drop_held(monitor, source);
-}
-
-static void apply(struct monitor *monitor, enum source source, struct remedy remedy,
-                  enum status status, int64_t now_ns)
-{
-    struct lane *lane = &monitor->lanes[source];
-    bool refusal = is_refusal(status);
-    bool new_worker = remedy.new_worker || status == STATUS_HUNG || status == STATUS_CRASHED;
-
-    lane->must_close = lane->phase == LANE_READY;
-    lane->needs_new_worker = remedy.new_worker;
-    lane->open_at_ns = now_ns + remedy.wait_ns;
-    lane->restarts += !refusal;
-    if (!refusal && remedy.attempt <= ATTEMPTS_WORTH_TELLING)
-        tell(monitor, new_worker ? HAPPENED_NEW_WORKER : HAPPENED_REBUILD, source, NULL);
-}
-
-static void note_failure(struct monitor *monitor, enum source source, const struct reason *why,
-                         int64_t now_ns)
-{
-    struct lane *lane = &monitor->lanes[source];
-
-    if ((lane->failure == NULL || lane->failure->status != why->status) && why != lane->told_lack)
-        tell(monitor, HAPPENED_FAULT, source, why);
-    lane->told_lack = why->status == STATUS_UNSUPPORTED ? why : NULL;
-    if (lane->failure == NULL)
-        lane->failed_ns = now_ns;
-    lane->failure = why;
-    lane->checking = false;
-    /* The trouble may be the whole GPU's, which only its device lane can say. */
-    if (source != SOURCE_NVML)
-        store_find(&monitor->store, FIELD_GPU_UTIL)->due = true;
-}
-
-static void fail(struct monitor *monitor, enum source source, const struct reason *why,
-                 int64_t now_ns)
-{
-    note_failure(monitor, source, why, now_ns);
-    apply(monitor, source, recovery_decide(&monitor->lanes[source].recovery, why->status, now_ns),
-          why->status, now_ns);
-    monitor_refresh(monitor);
-}
-
-/* An overflow is the load's doing, so a new worker is the last thing to try, not the second. */
-static void overflow(struct monitor *monitor, const struct reason *why, int64_t now_ns)
-{
-    struct pm_state *pm = &monitor->pm;
-    struct lane *lane = &monitor->lanes[SOURCE_PM];
-    unsigned before = pm->overflows++;
-    struct remedy remedy = {0};
-
-    pm->overflow_ns = now_ns;
-    note_failure(monitor, SOURCE_PM, why, now_ns);
-    monitor_refresh(monitor);
-    if (pm->overflows == before) {
-        remedy = recovery_decide(&lane->recovery, why->status, now_ns);
-        remedy.new_worker &= lane->recovery.failures % 8 == 0;
-    }
-    apply(monitor, SOURCE_PM, remedy, why->status, now_ns);
-}
-
-static void succeed(struct monitor *monitor, enum source source, int64_t now_ns)
-{
-    struct lane *lane = &monitor->lanes[source];
-    const struct reason *failure = lane->failure;
-
-    lane->success_ns = now_ns;
-    lane->told_lack = NULL;
-    recovery_note_success(&lane->recovery, now_ns);
-    if (lane->blemishes == 0)
-        recovery_note_success(&lane->field_recovery, now_ns);
-    if (failure == NULL && !lane->checking)
-        return;
-    monitor->on_note(monitor->context, &(struct note){HAPPENED_RECOVERY, source, failure, NULL,
-                                                      now_ns - lane->failed_ns});
-    lane->failure = NULL;
-    lane->checking = false;
-    /* A GPU or a driver that has come back may not be the one that left. */
-    if (source == SOURCE_NVML && failure != NULL &&
-        (failure->status == STATUS_GPU_LOST || failure->status == STATUS_NO_DRIVER))
-        monitor_forgive(monitor);
-}
 
 static void note_missing(struct monitor *monitor, struct cell *cell, const struct reason *why)
 {
@@ -195,19 +90,6 @@ static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
     return (double)reading->value.integer;
 }
 
-/* A field that keeps failing earns rebuilds, but the back-off must not starve the others. */
-static void rebuild_for_blemish(struct monitor *monitor, enum source source, int64_t now_ns)
-{
-    struct lane *lane = &monitor->lanes[source];
-
-    if (lane->blemishes < 2 || now_ns < lane->rebuild_at_ns)
-        return;
-    struct remedy remedy = recovery_decide(&lane->field_recovery, STATUS_IMPLAUSIBLE, now_ns);
-    lane->rebuild_at_ns = now_ns + 20 * remedy.wait_ns;
-    remedy.wait_ns = 0;
-    apply(monitor, source, remedy, STATUS_IMPLAUSIBLE, now_ns);
-}
-
 /* The counters of a stalled instance may have come back partway through the window. */
 static bool ends_stall(const struct monitor *monitor, const struct lane *lane,
                        const struct evidence *evidence)
@@ -228,7 +110,7 @@ static void judge_window(struct monitor *monitor, enum source source,
         counted.flat &= monitor->mig.link_has_moved;
     }
     if (ends_stall(monitor, lane, &counted)) {
-        drop_held(monitor, source);
+        lane_drop_held(monitor, source);
         lane->liveness.doubting = true;
         lane->liveness.doubt_since_ns = now_ns;
         return;
@@ -242,10 +124,10 @@ static void judge_window(struct monitor *monitor, enum source source,
                 store_believe(cell, cell->held_ns);
         }
         if (count_outcomes(monitor, source).valid > 0) /* a first decode may bring only evidence */
-            succeed(monitor, source, now_ns);
+            lane_succeed(monitor, source, now_ns);
         if (counted.flat) /* no proof of health: if it stalls again, try something stronger */
             lane->recovery.well = false;
-        rebuild_for_blemish(monitor, source, now_ns);
+        lane_rebuild_for_blemish(monitor, source, now_ns);
         break;
     case VERDICT_HOLD:
         break;
@@ -253,13 +135,13 @@ static void judge_window(struct monitor *monitor, enum source source,
         lane->checking = lane->must_close = true;
         if (lane->failure == NULL)
             lane->failed_ns = now_ns;
-        tell(monitor, HAPPENED_CHECK, source, monitor_obstacle(monitor, source));
+        lane_tell(monitor, HAPPENED_CHECK, source, monitor_obstacle(monitor, source));
         break;
     case VERDICT_STALLED:
-        fail(monitor, source,
-             reason_of(STATUS_STALLED, "every counter stands still, PCIe and DRAM included, "
-                                       "though the GPU is not known to be idle"),
-             now_ns);
+        lane_fail(monitor, source,
+                  reason_of(STATUS_STALLED, "every counter stands still, PCIe and DRAM included, "
+                                            "though the GPU is not known to be idle"),
+                  now_ns);
         break;
     }
 }
@@ -275,9 +157,9 @@ static void finish_collection(struct monitor *monitor, enum source source,
     if (source == SOURCE_PM)
         monitor->pm.set_count = reply->set_count;
     if (tally.failed > 0 && tally.valid == 0)
-        fail(monitor, source, tally.why, now_ns);
+        lane_fail(monitor, source, tally.why, now_ns);
     else if (source == SOURCE_NVML || source == SOURCE_EVENTS)
-        succeed(monitor, source, now_ns);
+        lane_succeed(monitor, source, now_ns);
     else if (reply->evidence.present)
         judge_window(monitor, source, &reply->evidence, now_ns);
     plan_next_collection(monitor, source, now_ns);
@@ -305,7 +187,7 @@ static void finish_opening(struct monitor *monitor, enum source source, const st
         monitor->pm.set_count = reply->set_count;
     } else if (source == SOURCE_EVENTS && lane->recovery.failures <= 1) {
         /* After repeated failures, only a wait that ends well proves anything. */
-        succeed(monitor, source, now_ns);
+        lane_succeed(monitor, source, now_ns);
     }
     plan_first_collection(monitor, source, now_ns);
 }
@@ -326,26 +208,17 @@ bool monitor_take_reply(struct monitor *monitor, enum source source, const struc
     bool failed = reply->why.status != STATUS_OK;
     lane->phase = LANE_READY;
     if (phase == LANE_CLOSING || failed)
-        mark_closed(monitor, source);
+        lane_mark_closed(monitor, source);
     if (phase == LANE_CLOSING || (phase == LANE_COLLECTING && !lane->wanted))
         return true;
     if (reply->overflow)
-        overflow(monitor, reason_intern(&reply->why), now_ns);
+        lane_overflow(monitor, reason_intern(&reply->why), now_ns);
     else if (failed)
-        fail(monitor, source, reason_intern(&reply->why), now_ns);
+        lane_fail(monitor, source, reason_intern(&reply->why), now_ns);
     else if (phase == LANE_OPENING)
         finish_opening(monitor, source, reply, now_ns);
     else
         finish_collection(monitor, source, reply, now_ns);
     monitor_refresh(monitor);
     return true;
-}
-
-void monitor_lose_worker(struct monitor *monitor, enum source source, const struct reason *why,
-                         int64_t now_ns)
-{
-    mark_closed(monitor, source);
-    if (why != NULL)
-        fail(monitor, source, why, now_ns);
-    monitor->lanes[source].needs_new_worker = false;
 }
