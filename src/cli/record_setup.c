@@ -1,5 +1,6 @@
 #include "cli/record_setup.h"
 
+#include "base/memory_room.h"
 #include "base/text.h"
 #include "catalog/split.h"
 #include "cli/connect.h"
@@ -98,8 +99,8 @@ static enum status open_recorder(struct recording *recording, struct reason *why
                             .counter_count = recorder->selection.counter_count};
 
     recorder->duration_ns = demand.duration_ns;
-    if (budget_make(&demand, &recorder->device.chip, memory_available_bytes(), &recorder->budget,
-                    why) != STATUS_OK)
+    if (budget_make(&demand, &recorder->device.chip, memory_room_read("/").available_bytes,
+                    &recorder->budget, why) != STATUS_OK)
         return why->status;
     return recorder_open(recorder, why);
 }

@@ -1,11 +1,8 @@
 #include "capture/recorder/budget.h"
 
-#include "base/buffer.h"
 #include "sampler/recipes.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Measured on an H200 with nine counters, and rounded up. Decoding takes 39 us a sample. */
 #define BUFFER_BYTES_PER_SAMPLE 11000.0
@@ -17,7 +14,6 @@
 #define BURST_BUFFER_SLACK_NS (200 * MS) /* starting and stopping take time */
 #define BURST_IMAGE_SLACK_NS (50 * MS)
 #define SMALLEST_BUFFER_BYTES (64 * MIB)
-#define CGROUP_ROOT "/sys/fs/cgroup"
 
 /* Bytes for each nanosecond of the recording. */
 struct appetite {
@@ -88,51 +84,4 @@ enum status budget_make(const struct demand *demand, const struct chip *chip,
         fmax(1, (double)demand->counter_count / MEASURED_COUNTERS) / (double)out->shortest_ns;
     struct appetite appetite = {BUFFER_BYTES_PER_SAMPLE * scale, IMAGE_BYTES_PER_SAMPLE * scale};
     return (out->burst ? size_burst : size_live)(demand, appetite, available_bytes, out, why);
-}
-
-/* The number after `label` in a file, or -1. */
-static double read_number(const char *folder, const char *file, const char *label)
-{
-    struct buffer path = {0}, text = {0};
-    double number = -1;
-
-    buffer_printf(&path, "%s/%s", folder, file);
-    if (buffer_read_file(&text, path.data, MIB) == 0 && text.data != NULL) {
-        char *at = strstr(text.data, label), *end = NULL;
-        double found = at ? strtod(at + strlen(label), &end) : -1;
-        if (at != NULL && end != at + strlen(label))
-            number = found;
-    }
-    buffer_free(&path);
-    buffer_free(&text);
-    return number;
-}
-
-/* The page cache gives way, so only anonymous and shared memory count as used. */
-static double cgroup_room(const char *folder)
-{
-    double limit = read_number(folder, "memory.max", "");
-
-    if (limit < 0)
-        return INFINITY;
-    return limit - read_number(folder, "memory.stat", "anon ") -
-           read_number(folder, "memory.stat", "\nshmem ");
-}
-
-size_t memory_available_bytes(void)
-{
-    struct buffer groups = {0}, folder = {0};
-    double kib = read_number("/proc", "meminfo", "MemAvailable:");
-    double room = kib < 0 ? INFINITY : kib * 1024;
-    bool known = buffer_read_file(&groups, "/proc/self/cgroup", MIB) == 0 && groups.data != NULL;
-    const char *own = known ? strstr(groups.data, "0::/") : NULL;
-
-    buffer_add(&folder, CGROUP_ROOT);
-    if (own != NULL)
-        buffer_append(&folder, own + strlen("0::"), strcspn(own + strlen("0::"), "\n"));
-    for (; strlen(folder.data) >= strlen(CGROUP_ROOT); *strrchr(folder.data, '/') = '\0')
-        room = fmin(room, cgroup_room(folder.data));
-    buffer_free(&groups);
-    buffer_free(&folder);
-    return isinf(room) ? SIZE_MAX : (size_t)fmax(room, 0);
 }

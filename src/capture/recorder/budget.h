@@ -29,6 +29,3 @@ struct budget {
 
 enum status budget_make(const struct demand *demand, const struct chip *chip,
                         size_t available_bytes, struct budget *out, struct reason *why);
-
-/* What the machine and this process's cgroups can still give; SIZE_MAX if none says. */
-size_t memory_available_bytes(void);
