@@ -10,7 +10,7 @@ static bool has(const struct base_metric *metric, const char *part)
     return strstr(metric->name, part) != NULL;
 }
 
-const char *metric_default_suffix(const struct base_metric *metric)
+static const char *default_suffix(const struct base_metric *metric)
 {
     if (metric->type == CUPTI_THROUGHPUT)
         return SHARE_OF_PEAK;
@@ -68,11 +68,31 @@ enum status catalog_complete(const struct catalog *catalog, const char *name,
         return why->status;
     const char *suffix = name + strlen(metric->name);
     if (*suffix == '\0')
-        suffix = metric_default_suffix(metric);
+        suffix = default_suffix(metric);
     bool found = join_suffix(metric->name, &offered, suffix, full, similar);
     sub_metrics_free(&offered);
     if (!found)
         return reason_set(why, STATUS_UNSUPPORTED, "%s has no sub-metric \"%.80s\"", metric->name,
                           suffix);
+    return STATUS_OK;
+}
+
+enum status catalog_complete_list(const struct catalog *catalog, const char *const *names,
+                                  size_t count, struct metric_list *out,
+                                  struct suggestions *similar, struct reason *why)
+{
+    out->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        char *full = out->storage[out->count];
+        size_t at = 0;
+
+        if (catalog_complete(catalog, names[i], full, similar, why) != STATUS_OK)
+            return why->status;
+        while (at < out->count && strcmp(out->names[at], full) != 0)
+            at++;
+        if (at == out->count)
+            out->names[out->count++] = full;
+        out->place[i] = at;
+    }
     return STATUS_OK;
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static bool report_failure(const struct engine_link *link)
+bool link_report_failure(const struct engine_link *link)
 {
     fprintf(stderr, "%s: %s\n", link->program, link->client.error);
     return false;
@@ -14,7 +14,7 @@ static bool report_failure(const struct engine_link *link)
 bool link_open_running(struct engine_link *link, const char *program, const char *socket)
 {
     *link = (struct engine_link){.program = program};
-    return client_connect(&link->client, socket) == CLIENT_CONNECTED || report_failure(link);
+    return client_connect(&link->client, socket) == CLIENT_CONNECTED || link_report_failure(link);
 }
 
 static bool start_private(struct engine_link *link, const struct connect_options *options)
@@ -52,7 +52,7 @@ bool link_open(struct engine_link *link, const char *program, const struct conne
     if (outcome == CLIENT_NO_ENGINE && !is_named)
         return start_private(link, options);
     if (outcome != CLIENT_CONNECTED)
-        return report_failure(link);
+        return link_report_failure(link);
     if ((options->collectors != NULL && !options->watches_collectors) ||
         options->profiling_source != NULL)
         fprintf(stderr, "%s: an engine is running, so its settings count and not %s\n", program,
@@ -73,7 +73,7 @@ json_t *link_call(struct engine_link *link, json_t *request)
     json_t *reply = client_call(&link->client, request, CLIENT_TIMEOUT_NS);
 
     if (reply == NULL)
-        report_failure(link);
+        link_report_failure(link);
     return reply;
 }
 

@@ -41,6 +41,9 @@ bool link_open(struct engine_link *link, const char *program,
                const struct connect_options *options);
 void link_close(struct engine_link *link);
 
+/* Prints the client's error, and returns false. */
+bool link_report_failure(const struct engine_link *link);
+
 /* Takes over the request. The caller owns the reply; NULL on failure. */
 json_t *link_call(struct engine_link *link, json_t *request);
 

@@ -5,38 +5,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     NO_PACKING_GIVEN = -1
 };
 
-struct wanted {
-    char storage[SPLIT_MAX_METRICS][CATALOG_NAME_SIZE];
-    const char *names[SPLIT_MAX_METRICS];
-    size_t count;
-};
-
-/* Completes the names and drops repeats. */
-static enum status gather(const struct catalog *catalog, const struct command_line *line,
-                          struct wanted *wanted, struct suggestions *similar, struct reason *why)
-{
-    _Static_assert(ARRAY_LEN(line->operands) <= SPLIT_MAX_METRICS, "every operand needs a place");
-
-    for (size_t i = 0; i < line->operand_count; i++) {
-        char *full = wanted->storage[wanted->count];
-        size_t at = 0;
-        if (catalog_complete(catalog, line->operands[i], full, similar, why) != STATUS_OK)
-            return why->status;
-        while (at < wanted->count && strcmp(wanted->names[at], full) != 0)
-            at++;
-        if (at == wanted->count)
-            wanted->names[wanted->count++] = full;
-    }
-    return STATUS_OK;
-}
-
-static json_t *report_split(const struct catalog *catalog, const struct wanted *wanted,
+static json_t *report_split(const struct catalog *catalog, const struct metric_list *wanted,
                             const struct split *split)
 {
     json_t *report = counters_report_new(catalog);
@@ -79,11 +53,12 @@ static int plan_metrics(const struct counters_options *options, const struct cat
                         const struct command_line *line)
 {
     struct suggestions similar = {0};
-    struct wanted wanted = {0};
+    struct metric_list wanted;
     struct split split;
     struct reason why;
 
-    if (gather(catalog, line, &wanted, &similar, &why) != STATUS_OK ||
+    if (catalog_complete_list(catalog, line->operands, line->operand_count, &wanted, &similar,
+                              &why) != STATUS_OK ||
         split_metrics(catalog_chip(catalog), wanted.names, wanted.count, &split, &why) != STATUS_OK)
         return counters_fail(options, &why, &similar);
     return counters_print(options, report_split(catalog, &wanted, &split), print_split);

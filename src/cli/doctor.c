@@ -3,13 +3,11 @@
 #include "cli/connect.h"
 #include "cli/doctor_bundle.h"
 #include "cli/doctor_report.h"
+#include "cli/engine_status.h"
 #include "config/counters_source.h"
 #include "fields/catalog_fields.h"
 
 #include <string.h>
-
-#define PENDING_WAIT_NS (5 * SECOND)
-#define POLL_NS (100 * MS)
 
 struct options {
     struct connect_options connect;
@@ -17,15 +15,6 @@ struct options {
     const char *bundle;
     bool json;
 };
-
-static json_t *fetch_status(struct engine_link *link, const struct buffer *gpus)
-{
-    json_t *reply = link_call(link, request_new("status", gpus));
-    json_t *status = json_incref(json_object_get(reply, "status"));
-
-    json_decref(reply);
-    return status;
-}
 
 static bool watch_counters(struct engine_link *link, const char *path)
 {
@@ -63,23 +52,6 @@ static bool choose_fields(struct engine_link *link, const char *path)
     return (path == NULL && !is_bare) || watch_counters(link, path);
 }
 
-/* An engine that has just started does not know its GPUs yet, so they are chosen last. */
-static json_t *await_status(struct engine_link *link, const struct buffer *gpus)
-{
-    int64_t deadline_ns = clock_now_ns() + PENDING_WAIT_NS;
-    json_t *status = fetch_status(link, NULL);
-
-    while (status != NULL && status_is_pending(status) && clock_now_ns() < deadline_ns) {
-        json_decref(status);
-        clock_sleep_ns(POLL_NS);
-        status = fetch_status(link, NULL);
-    }
-    if (gpus->data == NULL || json_array_size(json_object_get(status, "gpus")) == 0)
-        return status;
-    json_decref(status);
-    return fetch_status(link, gpus);
-}
-
 static enum diagnosis add_verdicts(json_t *status)
 {
     const json_t *gpus = json_object_get(status, "gpus");
@@ -106,10 +78,13 @@ static bool save_bundle(const char *program, const char *path, json_t *status)
 
 static enum diagnosis examine(struct engine_link *link, const struct options *options)
 {
-    json_t *status = await_status(link, &options->gpus);
+    json_t *status =
+        engine_status_await(&link->client, &options->gpus, CLIENT_TIMEOUT_NS, PENDING_WAIT_NS);
 
-    if (status == NULL)
+    if (status == NULL) {
+        link_report_failure(link);
         return DIAGNOSIS_UNUSABLE;
+    }
     enum diagnosis diagnosis = add_verdicts(status);
     if (options->json)
         print_json(status, stdout);

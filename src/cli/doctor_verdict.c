@@ -78,29 +78,3 @@ enum diagnosis diagnose_node(const json_t *status)
         return DIAGNOSIS_UNUSABLE;
     return well == count ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
 }
-
-static bool gpu_is_pending(const json_t *gpu)
-{
-    json_t *fields = fields_to_judge(gpu);
-    bool pending = false;
-    const json_t *nvml = json_object_get(json_object_get(gpu, "sources"), "nvml");
-
-    for (size_t i = 0; i < json_array_size(fields); i++)
-        pending |= member_is(json_array_get(fields, i), "status", "pending");
-    json_decref(fields);
-    return pending ||
-           (!json_is_true(json_object_get(nvml, "up")) && json_object_get(nvml, "reason") == NULL);
-}
-
-bool status_is_pending(const json_t *status)
-{
-    const json_t *gpus = json_object_get(status, "gpus");
-    const json_t *reason = json_object_get(json_object_get(status, "driver"), "reason");
-
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        if (gpu_is_pending(json_array_get(gpus, i)))
-            return true;
-    }
-    /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
-    return reason == NULL ? json_array_size(gpus) == 0 : member_is(reason, "status", "pending");
-}

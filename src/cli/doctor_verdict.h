@@ -15,8 +15,5 @@ enum diagnosis diagnose_gpu(const json_t *gpu);
 enum diagnosis diagnose_node(const json_t *status);
 const char *diagnosis_name(enum diagnosis diagnosis);
 
-/* Whether something has neither been measured nor refused yet. */
-bool status_is_pending(const json_t *status);
-
 /* A new array: the GPU's fields, with those of its MIG instances in place of their like. */
 json_t *fields_to_judge(const json_t *gpu);

@@ -3,7 +3,7 @@
 #include "base/memory_room.h"
 #include "base/text.h"
 #include "catalog/split.h"
-#include "cli/connect.h"
+#include "cli/loan.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -42,30 +42,13 @@ static enum status find_gpu(struct recording *recording, struct reason *why)
     return STATUS_OK;
 }
 
-/* An engine that says no may not be using the counters at all, so that is only a warning. */
 static bool borrow_counters(struct recording *recording)
 {
-    const struct record_options *options = &recording->options;
-    bool is_named = options->socket != NULL && strcmp(options->socket, SOCKET_NONE) != 0;
+    const struct loan_request request = {recording->program, recording->options.socket,
+                                         recording->header.gpu_uuid,
+                                         recording->options.simulate != NULL};
 
-    if (options->simulate != NULL && !is_named)
-        return true;
-
-    enum client_outcome outcome = client_connect(&recording->lease, options->socket);
-    if (outcome != CLIENT_CONNECTED && is_named) {
-        record_say(recording, "%s", recording->lease.error);
-        return false;
-    }
-    json_t *reply = NULL;
-    if (outcome == CLIENT_CONNECTED)
-        reply = client_call(&recording->lease,
-                            json_pack("{ss s[s] sb}", "command", "pause", "gpus",
-                                      recording->header.gpu_uuid, "lease", true),
-                            CLIENT_TIMEOUT_NS);
-    if (reply == NULL && outcome != CLIENT_NO_ENGINE)
-        record_say(recording, "the engine did not lend the counters: %s", recording->lease.error);
-    json_decref(reply);
-    return true;
+    return loan_take(&recording->lease, &request);
 }
 
 static bool choose_metrics(struct recording *recording)

@@ -1,5 +1,6 @@
 /* selftest: known loads against the readings of each source. */
 #include "cli/commands.h"
+#include "cli/loan.h"
 #include "cli/selftest_engine.h"
 #include "cli/selftest_print.h"
 #include "cli/simulation.h"
@@ -158,12 +159,14 @@ static int test_sources(struct selftest *test)
 
 static int run(struct selftest *test)
 {
+    const struct loan_request loan = {test->setting.program, test->options.socket, test->gpu.uuid,
+                                      test->setting.simulated};
     struct client lender;
     struct reason why;
     int status = EXIT_UNTESTED;
 
     if (!enter_simulation(test) || !survey_at_rest(test) || !may_load(test) || !may_fault(test) ||
-        !selftest_borrow_counters(&lender, &test->setting, test->options.socket, test->gpu.uuid))
+        !loan_take(&lender, &loan))
         return status;
     if (runner_start(&test->runner, test->gpu.uuid, &why) == STATUS_OK)
         status = test_sources(test);

@@ -150,26 +150,3 @@ bool selftest_open_engine(struct engine_link *link, const struct selftest_settin
         link_close(link);
     return ready;
 }
-
-bool selftest_borrow_counters(struct client *lender, const struct selftest_setting *setting,
-                              const char *socket, const char *uuid)
-{
-    /* An engine that is not named reads real GPUs, which a simulation must leave alone. */
-    enum client_outcome outcome =
-        client_connect(lender, socket == NULL && setting->simulated ? SOCKET_NONE : socket);
-    json_t *reply = NULL;
-
-    if (outcome != CLIENT_CONNECTED && socket != NULL && strcmp(socket, SOCKET_NONE) != 0) {
-        fprintf(stderr, "%s: %s\n", setting->program, lender->error);
-        return false;
-    }
-    if (outcome == CLIENT_CONNECTED)
-        reply = client_call(
-            lender, json_pack("{ss s[s] sb}", "command", "pause", "gpus", uuid, "lease", true),
-            CLIENT_TIMEOUT_NS);
-    if (reply == NULL && outcome != CLIENT_NO_ENGINE)
-        fprintf(stderr, "%s: the running engine keeps its counters: %s\n", setting->program,
-                lender->error);
-    json_decref(reply);
-    return true;
-}

@@ -1,4 +1,4 @@
-/* The self-test's own engines, and its loan of the counters from a running one. */
+/* The self-test's own engines. */
 #pragma once
 
 #include "cli/connect.h"
@@ -21,7 +21,3 @@ bool selftest_survey(const struct selftest_setting *setting, const char *name,
 /* An engine that profiles only this GPU, with only this source. Close it with link_close. */
 bool selftest_open_engine(struct engine_link *link, const struct selftest_setting *setting,
                           const char *source, const char *uuid);
-
-/* Pauses a running engine's profiling of the GPU, if there is one, until `lender` is closed. */
-bool selftest_borrow_counters(struct client *lender, const struct selftest_setting *setting,
-                              const char *socket, const char *uuid);

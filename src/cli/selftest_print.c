@@ -1,6 +1,7 @@
 #include "cli/selftest_print.h"
 
-#include <stdbool.h>
+#include "status/json_text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -10,20 +11,13 @@ struct cell {
     char text[64];
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : "";
-}
-
 void selftest_print_gpu(const json_t *report)
 {
     if (json_is_true(json_object_get(report, "simulated")))
         puts("SIMULATED: the loads and the readings come from a scenario, not from a GPU.");
     printf("GPU %d: %s, %d SMs, %s\n", (int)json_integer_value(json_object_get(report, "gpu")),
-           text_at(report, "name"), (int)json_integer_value(json_object_get(report, "sms")),
-           text_at(report, "uuid"));
+           member_text(report, "name"), (int)json_integer_value(json_object_get(report, "sms")),
+           member_text(report, "uuid"));
 }
 
 void selftest_print_source(const char *source)
@@ -36,8 +30,8 @@ void selftest_print_source(const char *source)
 static struct cell number_at(const json_t *check, const char *key)
 {
     const json_t *number = json_object_get(check, key);
-    bool is_rate = strstr(text_at(check, "field"), "_BYTES") != NULL;
-    bool is_code = strstr(text_at(check, "field"), "_XID") != NULL;
+    bool is_rate = strstr(member_text(check, "field"), "_BYTES") != NULL;
+    bool is_code = strstr(member_text(check, "field"), "_XID") != NULL;
     struct cell cell = {"-"};
 
     if (json_is_number(number))
@@ -59,9 +53,9 @@ static const char *short_name(const char *field)
 
 static void print_reason(const json_t *reason)
 {
-    printf("  %s: %s\n", text_at(reason, "status"), text_at(reason, "text"));
-    if (text_at(reason, "remedy")[0] != '\0')
-        printf("  %s\n", text_at(reason, "remedy"));
+    printf("  %s: %s\n", member_text(reason, "status"), member_text(reason, "text"));
+    if (member_text(reason, "remedy")[0] != '\0')
+        printf("  %s\n", member_text(reason, "remedy"));
 }
 
 void selftest_print_checks(const json_t *checks, size_t first)
@@ -69,13 +63,13 @@ void selftest_print_checks(const json_t *checks, size_t first)
     for (size_t i = first; i < json_array_size(checks); i++) {
         const json_t *check = json_array_get(checks, i);
         const json_t *reason = json_object_get(check, "reason");
-        const char *result = text_at(check, "result");
+        const char *result = member_text(check, "result");
         struct cell range = {"-"};
 
         if (reason == NULL)
             snprintf(range.text, sizeof(range.text), "%s to %s", number_at(check, "low").text,
                      number_at(check, "high").text);
-        printf(ROW_FORMAT, text_at(check, "load"), short_name(text_at(check, "field")),
+        printf(ROW_FORMAT, member_text(check, "load"), short_name(member_text(check, "field")),
                number_at(check, "expected").text, range.text, number_at(check, "measured").text,
                strcmp(result, "fail") == 0 ? "FAIL" : result);
         /* A run of rows with one reason gives it once. */
@@ -91,7 +85,7 @@ static size_t count_results(const json_t *checks, const char *result)
     size_t count = 0;
 
     for (size_t i = 0; i < json_array_size(checks); i++)
-        count += strcmp(text_at(json_array_get(checks, i), "result"), result) == 0;
+        count += strcmp(member_text(json_array_get(checks, i), "result"), result) == 0;
     return count;
 }
 
@@ -104,9 +98,9 @@ void selftest_print_summary(const json_t *report)
         const json_t *source = json_array_get(sources, i);
         const json_t *checks = json_object_get(source, "checks");
         printf("%s: %s (%zu passed, %zu failed, %zu skipped, %zu could not run)\n",
-               text_at(source, "source"), text_at(source, "result"), count_results(checks, "pass"),
-               count_results(checks, "fail"), count_results(checks, "skipped"),
-               count_results(checks, "error"));
+               member_text(source, "source"), member_text(source, "result"),
+               count_results(checks, "pass"), count_results(checks, "fail"),
+               count_results(checks, "skipped"), count_results(checks, "error"));
     }
-    printf("Result: %s\n", text_at(report, "result"));
+    printf("Result: %s\n", member_text(report, "result"));
 }

@@ -1,7 +1,7 @@
 /* top: each GPU's activity, live. */
 #include "cli/commands.h"
 #include "cli/connect.h"
-#include "cli/doctor_verdict.h"
+#include "cli/engine_status.h"
 #include "top/measures.h"
 #include "top/plain.h"
 #include "top/screen.h"
@@ -9,8 +9,7 @@
 #include <locale.h>
 #include <unistd.h>
 
-#define PENDING_WAIT_NS (5 * SECOND)
-#define POLL_NS (100 * MS)
+#define READING_NS (100 * MS)    /* from the end of an interval to its readings */
 #define PATIENCE_NS (2 * SECOND) /* keys go unanswered meanwhile */
 
 struct options {
@@ -27,36 +26,24 @@ struct feed {
     bool is_watching;
 };
 
-static json_t *call(struct feed *feed, json_t *request)
+/* A private engine ends when its connection does, so it is given up last. */
+static int64_t timeout_ns(const struct feed *feed)
 {
-    /* A private engine ends when its connection does, so it is given up last. */
-    json_t *reply = client_call(&feed->link.client, request,
-                                feed->link.is_private ? CLIENT_TIMEOUT_NS : PATIENCE_NS);
-
-    feed->is_watching = reply != NULL;
-    return reply;
+    return feed->link.is_private ? CLIENT_TIMEOUT_NS : PATIENCE_NS;
 }
 
 static bool start_watch(struct feed *feed)
 {
-    json_t *reply =
-        call(feed, json_pack("{ss so sI sb}", "command", "watch", "fields", measure_field_ids(),
-                             "interval_ms", (json_int_t)(feed->options->interval_ns / MS),
-                             "processes", true));
+    json_t *request =
+        json_pack("{ss so sI sb}", "command", "watch", "fields", measure_field_ids(), "interval_ms",
+                  (json_int_t)(feed->options->interval_ns / MS), "processes", true);
+    json_t *reply = client_call(&feed->link.client, request, timeout_ns(feed));
     json_int_t granted_ms = json_integer_value(json_object_get(reply, "interval_ms"));
 
+    feed->is_watching = reply != NULL;
     feed->source.interval_ns = max_i64(granted_ms * MS, feed->options->interval_ns);
     json_decref(reply);
     return feed->is_watching;
-}
-
-static json_t *fetch_status(struct feed *feed, const struct buffer *gpus)
-{
-    json_t *reply = call(feed, request_new("status", gpus));
-    json_t *status = json_incref(json_object_get(reply, "status"));
-
-    json_decref(reply);
-    return status;
 }
 
 static bool reconnect(struct feed *feed)
@@ -72,52 +59,38 @@ static json_t *fetch_for_screen(void *context, const char **error)
 {
     struct feed *feed = context;
     json_t *status =
-        feed->is_watching || reconnect(feed) ? fetch_status(feed, &feed->options->gpus) : NULL;
+        feed->is_watching || reconnect(feed)
+            ? engine_status_fetch(&feed->link.client, &feed->options->gpus, timeout_ns(feed))
+            : NULL;
 
+    feed->is_watching = status != NULL;
     if (status == NULL)
         *error = feed->link.client.error;
     return status;
 }
 
-static size_t count_gpus(const json_t *status)
-{
-    return json_array_size(json_object_get(status, "gpus"));
-}
-
-/* An engine that has just started does not know its GPUs yet, so they are chosen last. */
+/* NULL after printing why. */
 static json_t *await_status(struct feed *feed, int64_t longest_ns)
 {
-    int64_t deadline_ns = clock_now_ns() + longest_ns;
-    json_t *status = fetch_status(feed, NULL);
+    json_t *status =
+        engine_status_await(&feed->link.client, &feed->options->gpus, timeout_ns(feed), longest_ns);
 
-    while (status != NULL && status_is_pending(status) && clock_now_ns() < deadline_ns) {
-        json_decref(status);
-        clock_sleep_ns(POLL_NS);
-        status = fetch_status(feed, NULL);
-    }
-    if (feed->options->gpus.data == NULL || count_gpus(status) == 0)
-        return status;
-    json_decref(status);
-    return fetch_status(feed, &feed->options->gpus);
-}
-
-static int report_failure(const struct feed *feed)
-{
-    fprintf(stderr, "%s: %s\n", feed->link.program, feed->link.client.error);
-    return 1;
+    if (status == NULL)
+        link_report_failure(&feed->link);
+    return status;
 }
 
 static int print_once(struct feed *feed)
 {
     /* Until the watch's first interval ends, it shows the readings of a slower one. */
     if (!feed->link.is_private)
-        clock_sleep_ns(min_i64(feed->source.interval_ns, PENDING_WAIT_NS) + POLL_NS);
+        clock_sleep_ns(min_i64(feed->source.interval_ns, PENDING_WAIT_NS) + READING_NS);
 
     json_t *status = await_status(feed, PENDING_WAIT_NS);
-    bool has_gpus = count_gpus(status) > 0;
+    bool has_gpus = json_array_size(json_object_get(status, "gpus")) > 0;
 
     if (status == NULL)
-        return report_failure(feed);
+        return 1;
     if (feed->options->json)
         print_json(status, stdout);
     else
@@ -131,14 +104,14 @@ static int show(struct feed *feed)
     const struct options *options = feed->options;
 
     if (!start_watch(feed))
-        return report_failure(feed);
+        return !link_report_failure(&feed->link);
     if (options->json || !isatty(STDOUT_FILENO))
         return print_once(feed);
 
     /* A wrong --gpu is refused before the screen is taken over. */
     json_t *status = await_status(feed, options->gpus.data != NULL ? PENDING_WAIT_NS : SECOND / 2);
     if (status == NULL)
-        return report_failure(feed);
+        return 1;
     json_decref(status);
     return top_run_screen(&feed->source) ? 0 : print_once(feed);
 }

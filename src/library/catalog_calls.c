@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct wanted {
-    char storage[SPLIT_MAX_METRICS][CATALOG_NAME_SIZE];
-    const char *distinct[SPLIT_MAX_METRICS];
-    size_t distinct_count;
-    size_t place[SPLIT_MAX_METRICS]; /* of each name given, among the distinct ones */
-};
-
 static void release(void *catalog)
 {
     catalog_free(catalog);
@@ -134,25 +127,6 @@ static warpgauge_result describe(const struct call *call)
     return explain(&why, NULL);
 }
 
-static warpgauge_result gather(const struct catalog *catalog, const struct call *call,
-                               struct wanted *wanted)
-{
-    for (size_t i = 0; i < call->count; i++) {
-        struct suggestions similar = {0};
-        char *full = wanted->storage[i];
-        struct reason why;
-        size_t at = 0;
-        if (catalog_complete(catalog, call->names[i], full, &similar, &why) != STATUS_OK)
-            return explain(&why, &similar);
-        while (at < wanted->distinct_count && strcmp(wanted->distinct[at], full) != 0)
-            at++;
-        if (at == wanted->distinct_count)
-            wanted->distinct[wanted->distinct_count++] = full;
-        wanted->place[i] = at;
-    }
-    return WARPGAUGE_OK;
-}
-
 static json_t *set_cell(const struct split *split, size_t metric)
 {
     for (size_t set = 0; set < split->set_count; set++) {
@@ -165,7 +139,8 @@ static json_t *set_cell(const struct split *split, size_t metric)
 static warpgauge_result plan(const struct call *call)
 {
     const struct catalog *catalog = handle_object(&catalog_kind, call);
-    struct wanted wanted = {0};
+    struct suggestions similar = {0};
+    struct metric_list wanted;
     struct split split;
     struct reason why;
 
@@ -174,18 +149,17 @@ static warpgauge_result plan(const struct call *call)
     if (guard_names(call, SPLIT_MAX_METRICS, "metric") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
 
-    warpgauge_result result = gather(catalog, call, &wanted);
-    if (result != WARPGAUGE_OK)
-        return result;
-    if (split_metrics(catalog_chip(catalog), wanted.distinct, wanted.distinct_count, &split,
-                      &why) != STATUS_OK)
+    if (catalog_complete_list(catalog, call->names, call->count, &wanted, &similar, &why) !=
+        STATUS_OK)
+        return explain(&why, &similar);
+    if (split_metrics(catalog_chip(catalog), wanted.names, wanted.count, &split, &why) != STATUS_OK)
         return explain(&why, NULL);
 
     json_t *table = table_new();
     for (size_t i = 0; i < call->count; i++) {
         size_t at = wanted.place[i];
         table_add(table,
-                  json_pack("{so sI sI so}", "name", table_text_cell(wanted.distinct[at]),
+                  json_pack("{so sI sI so}", "name", table_text_cell(wanted.names[at]),
                             "passes_alone", (json_int_t)split.passes_alone[at], "passes_together",
                             (json_int_t)split.passes, "set", set_cell(&split, at)));
     }
