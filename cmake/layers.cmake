@@ -1,11 +1,6 @@
 # layer(NAME DEPENDENCY...): the folder src/NAME as the static library wg_NAME.
 function(layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.c)
-  if(NOT sources)
-    add_library(wg_${name} INTERFACE)
-    target_link_libraries(wg_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(wg_${name} STATIC ${sources})
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(wg_${name} PUBLIC ${ARGN} PRIVATE strict_warnings)

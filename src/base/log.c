@@ -29,7 +29,7 @@ void log_never_block(void)
     may_drop = true;
 }
 
-const char *log_level_name(enum log_level level)
+static const char *level_name(enum log_level level)
 {
     static const char *const names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
 
@@ -88,7 +88,7 @@ static bool write_line(enum log_level level, const char *message, const struct l
     struct buffer line = {0};
 
     add_time(&line);
-    add_pair(&line, "level", log_level_name(level));
+    add_pair(&line, "level", level_name(level));
     add_pair(&line, "msg", message);
     for (size_t i = 0; i < count; i++) {
         if (pairs[i].value != NULL)

@@ -6,7 +6,6 @@
 
 /* The fields that code refers to by id. Ids are DCGM's. */
 enum field_id {
-    FIELD_DRIVER_VERSION = 1,
     FIELD_MINOR_NUMBER = 55,
     FIELD_NVLINK_PEERS = 64,
     FIELD_MIG_MODE = 67,
