@@ -1,11 +1,11 @@
 #include "cli/counters.h"
 
 #include "cli/commands.h"
+#include "cli/connect.h"
 #include "cli/simulation.h"
 
 #include "base/text.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,17 +89,12 @@ int counters_print(const struct counters_options *options, json_t *report,
 {
     if (options->scenario != NULL)
         json_object_set_new(report, "simulated", json_true());
-    if (options->json) {
-        json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else {
+    if (options->json)
+        print_json(report, stdout);
+    else
         print_text(report);
-    }
     json_decref(report);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return EXIT_SUCCESS;
-    fprintf(stderr, "%s: cannot write the output: %s\n", options->program, strerror(errno));
-    return EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }
 
 static int print_usage(FILE *to, int exit_status)

@@ -30,5 +30,5 @@ int fields_main(int count, char **arguments)
                field->aliases != NULL ? field->aliases : "", field_dmon_column(field).tag,
                source_of(field), field->help);
     }
-    return fflush(stdout) == 0 ? 0 : 1;
+    return 0;
 }

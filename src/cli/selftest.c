@@ -154,6 +154,11 @@ static int test_sources(struct selftest *test)
     else
         selftest_print_summary(report);
     json_decref(report);
+    /* The usual status for this, 1, would say that a reading was wrong. */
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "%s: cannot write to standard output\n", test->setting.program);
+        return worst == RESULT_FAIL ? EXIT_WRONG : EXIT_UNTESTED;
+    }
     return worst == RESULT_PASS ? 0 : worst == RESULT_FAIL ? EXIT_WRONG : EXIT_UNTESTED;
 }
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +61,7 @@ static bool run_tool(char *const *arguments, struct buffer *output)
     int status = 1;
     pid_t pid;
 
+    signal(SIGCHLD, SIG_DFL); /* if our parent left it ignored, the exit status would be lost */
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, said, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, said, STDERR_FILENO);

@@ -96,7 +96,7 @@ static int print_once(struct feed *feed)
     else
         top_print_plain(status);
     json_decref(status);
-    return has_gpus && fflush(stdout) == 0 && !ferror(stdout) ? 0 : 1;
+    return has_gpus ? 0 : 1;
 }
 
 static int show(struct feed *feed)

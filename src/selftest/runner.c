@@ -85,6 +85,7 @@ enum status runner_start(struct runner *runner, const char *uuid, struct reason 
     *runner = (struct runner){0};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         return reason_set(why, STATUS_ERROR, "socketpair: %s", strerror(errno));
+    signal(SIGCHLD, SIG_DFL); /* so that the pid stays ours until runner_stop has killed it */
     pid_t pid = fork();
     if (pid == 0)
         become_child(pair[1], parent, uuid);
