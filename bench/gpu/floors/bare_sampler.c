@@ -22,6 +22,7 @@ static struct cupti_host *host;
 static struct cupti_sampler *sampler;
 static const char *const *metrics;
 static size_t metric_count;
+static uint8_t *availability, *config, *sample_image;
 static volatile sig_atomic_t stopping;
 
 #define X(symbol, block, last)                                                             \
@@ -47,6 +48,9 @@ static void close_session(void)
 
     table.cuptiPmSamplingStop(&call);
     table.cuptiPmSamplingDisable(&call);
+    free(availability);
+    free(config);
+    free(sample_image);
 }
 
 static void load(void)
@@ -74,7 +78,7 @@ static void open_session(uint64_t period_ns, size_t buffer_bytes)
 
     cuptiDeviceGetChipName(&chip);
     cuptiPmSamplingGetCounterAvailability(&available);
-    available.availability = calloc(available.availability_size, 1);
+    available.availability = availability = calloc(available.availability_size, 1);
     cuptiPmSamplingGetCounterAvailability(&available);
 
     struct cupti_host_initialize init = {.profiler_type = CUPTI_FOR_SAMPLING,
@@ -87,7 +91,7 @@ static void open_session(uint64_t period_ns, size_t buffer_bytes)
 
     struct cupti_config_size size = {.host = host};
     cuptiProfilerHostGetConfigImageSize(&size);
-    uint8_t *config = calloc(size.config_size, 1);
+    config = calloc(size.config_size, 1);
     cuptiProfilerHostGetConfigImage(&(struct cupti_config_image){
         .host = host, .config_size = size.config_size, .config = config});
     cuptiPmSamplingEnable(&enable);
@@ -148,8 +152,9 @@ int main(int count, char **arguments)
                                     .count = metric_count,
                                     .max_samples = (uint32_t)(2 * every_ms * 1000 / period_us)};
     cuptiPmSamplingGetCounterDataSize(&size);
+    sample_image = calloc(size.image_size, 1);
     struct cupti_image_initialize empty = {
-        .sampler = sampler, .image_size = size.image_size, .image = calloc(size.image_size, 1)};
+        .sampler = sampler, .image_size = size.image_size, .image = sample_image};
     cuptiPmSamplingCounterDataImageInitialize(&empty);
     cuptiPmSamplingStart(&(struct cupti_sampler_call){.sampler = sampler});
     int64_t started_ms = now_ms();
