@@ -72,7 +72,7 @@ static void an_integer_must_be_whole_and_in_range(void **state)
 
 static size_t distance_by_table(const char *a, const char *b)
 {
-    int64_t row[256];
+    int64_t row[256] = {0};
 
     for (size_t j = 0; j <= strlen(b); j++)
         row[j] = (int64_t)j;
