@@ -15,6 +15,7 @@ from harness import ROOT, SANITIZED, wait_for
 NODE = [{"profile": "h100", "load": "tensor"}, {"profile": "a100", "load": "tensor"}]
 FLAGS = ["-c", 200, "--driver-timeout", "300ms", "--pm-memory", 2]
 SHARES = 3
+MOST_AT_ONCE = 7 if SANITIZED else 12  # a sanitized engine takes three times the CPU
 MOST_GROWTH_KIB = 1024
 FIELDS = [
     *(line.split(",")[0] for line in (ROOT / "etc/default-counters.csv").read_text().split("\n")
@@ -167,7 +168,7 @@ def test_no_failing_call_gives_a_false_value_an_engine_crash_or_memory_growth(tm
     # A call that only one share happened to see must not shift the others between shares.
     mine = [(call,) for call in calls if sum(call.encode()) % SHARES == share]
     print(f"{len(mine)} of {len(calls)} calls")
-    growths_kib = all_at_once(tmp_path, fail_in_every_way, mine, most=12)
+    growths_kib = all_at_once(tmp_path, fail_in_every_way, mine, most=MOST_AT_ONCE)
     # ASan holds on to what was freed. It looks for leaks itself, when each process ends.
     assert SANITIZED or max(growths_kib) < MOST_GROWTH_KIB, list(zip(mine, growths_kib))
 
