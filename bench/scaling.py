@@ -26,7 +26,7 @@ from faults import DEFAULTS  # noqa: E402
 from harness import Engine, World  # noqa: E402
 from kubelet import Kubelet, devices, pod  # noqa: E402
 
-INTERVAL_SECONDS, ROUNDS, SCRAPES, NOISE = 1, 24, 11, 1.2
+INTERVAL_SECONDS, ROUNDS, SCRAPES, NOISE = 1, 20, 9, 1.2
 PODS = 500
 # The simulator's wait for Xids polls, which would be most of the workers' time.
 WHOLE = {"profile": "h100", "load": "tensor", "unsupported": ["nvmlDeviceRegisterEvents"]}
