@@ -23,7 +23,7 @@ ROUTES = ["/", "/health", "/api/v1/status"]
 def build_process_tool(folder):
     tool = folder / "soak_processes"
     subprocess.run(["cc", "-D_GNU_SOURCE", "-I", ROOT / "sim", "-I", ROOT / "src", "-o", tool,
-                    ROOT / "bench" / "soak_processes.c", ROOT / "sim" / "world" / "world.c",
+                    ROOT / "sim" / "soak" / "processes.c", ROOT / "sim" / "world" / "world.c",
                     ROOT / "src" / "base" / "clock.c"], check=True)
     return tool
 

@@ -1,5 +1,5 @@
-/* soak_processes WORLD GPUS PID COUNT: gives the first GPUS each COUNT new processes, from PID up.
- */
+/* For bench/soak.py, which builds it. With the arguments WORLD GPUS PID COUNT, it gives each of the
+ * first GPUS that many new processes, from PID up. */
 #include "world/world.h"
 
 #include <err.h>
