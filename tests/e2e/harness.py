@@ -168,6 +168,8 @@ class Engine:
             pid = unseen.pop()
             try:
                 found[pid] = Path(f"/proc/{pid}/comm").read_text().strip()
+                if found[pid] in ("wg-nvml", "wg-pm"):
+                    continue  # a worker's only child is the helper of a leak check
                 unseen += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
             except (FileNotFoundError, ProcessLookupError):
                 found.pop(pid, None)

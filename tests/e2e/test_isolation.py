@@ -65,7 +65,10 @@ def break_gpu_1(folder, source, kind, lock, every_call):
 
 
 @pytest.mark.parametrize("kind, lock", [("hang", False), ("hang", True), ("crash", False)])
-def test_a_call_that_never_returns_or_a_library_that_crashes_costs_one_gpu(tmp_path, kind, lock):
+def test_a_call_that_never_returns_or_a_library_that_crashes_costs_one_gpu(
+        request, tmp_path, kind, lock):
+    if kind == "hang":  # the time allowed has no room for the leak check of the worker that ends
+        request.getfixturevalue("plain_build")
     cases = [(source, kind, lock, False) for source in CALLS]
     cases += [(source, kind, lock, True) for source in ("gpm", "pm")]
     for case, (expired, fresh) in zip(cases, all_at_once(tmp_path, break_gpu_1, cases)):
