@@ -44,6 +44,7 @@ struct lane {
 };
 
 struct pm_state {
+    int64_t opened_ns;
     char chip[16];
     unsigned set_count, turns;
     int64_t turn_ends_ns;

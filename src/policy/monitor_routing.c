@@ -144,6 +144,17 @@ static void refresh_cell(struct monitor *monitor, struct cell *cell)
     }
 }
 
+/*
+ * Twice an interval, so that silence is noticed within one. A decode costs as much as ten samples,
+ * so long intervals get fewer, unless the buffer has been too small.
+ */
+static int64_t decode_every_ns(const struct pm_state *pm)
+{
+    if (pm->interval_ns > 10 * SECOND && pm->overflows == 0)
+        return min_i64(pm->interval_ns / 10, 3 * SECOND);
+    return max_i64(min_i64(pm->interval_ns / 2, SECOND), 50 * MS);
+}
+
 /* A session must be rebuilt when its fields or options change. */
 static void refresh_pm(struct monitor *monitor)
 {
@@ -162,9 +173,7 @@ static void refresh_pm(struct monitor *monitor)
                 pm->interval_ns = min_i64(pm->interval_ns, entry->view->interval_ns);
         }
     }
-    /* Twice an interval, so that silence is noticed within one. */
-    pm->options = (struct pm_options){.decode_every_ns =
-                                          max_i64(min_i64(pm->interval_ns / 2, SECOND), 50 * MS),
+    pm->options = (struct pm_options){.decode_every_ns = decode_every_ns(pm),
                                       .buffer_bytes = PM_BUFFER_BYTES,
                                       .force_sysclk = monitor->settings.force_sysclk};
     pm->overflows =

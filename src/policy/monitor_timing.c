@@ -47,10 +47,17 @@ static int64_t turn_ns(const struct pm_state *pm)
     return max_i64(pm->interval_ns / (2 * (int64_t)pm->set_count), SHORTEST_TURN_NS);
 }
 
+static bool is_wary(const struct monitor *monitor, const struct lane *lane, int64_t now_ns)
+{
+    return lane->liveness.flat_when_idle || now_ns < monitor->alert_until_ns;
+}
+
 static void plan_decode(struct monitor *monitor, int64_t now_ns)
 {
     struct pm_state *pm = &monitor->pm;
-    int64_t every_ns = pm->options.decode_every_ns;
+    const struct lane *lane = &monitor->lanes[SOURCE_PM];
+    bool wary = is_wary(monitor, lane, now_ns) || now_ns < pm->opened_ns + 2 * FIRST_WINDOW_NS;
+    int64_t every_ns = min_i64(pm->options.decode_every_ns, wary ? SECOND : NEVER);
     int64_t at_ns = store_next_on_grid(&monitor->store, every_ns, now_ns + every_ns / 3);
 
     if (pm->set_count > 1 && pm->turn_ends_ns == 0) {
@@ -75,6 +82,7 @@ void plan_first_collection(struct monitor *monitor, enum source source, int64_t 
             window_ns = min_i64(window_ns, view->interval_ns);
         lane->not_before_ns = now_ns + window_ns;
     } else if (source == SOURCE_PM) {
+        monitor->pm.opened_ns = now_ns;
         monitor->pm.turns = 0;
         monitor->pm.turn_ends_ns = 0;
         plan_decode(monitor, now_ns);
@@ -84,14 +92,13 @@ void plan_first_collection(struct monitor *monitor, enum source source, int64_t 
 void plan_next_collection(struct monitor *monitor, enum source source, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
-    bool wary = lane->liveness.flat_when_idle || now_ns < monitor->alert_until_ns;
 
     lane->collect_at_ns = NEVER;
     if (source == SOURCE_PM)
         plan_decode(monitor, now_ns);
     else if (source == SOURCE_EVENTS)
         lane->collect_at_ns = now_ns;
-    else if (source == SOURCE_GPM && wary)
+    else if (source == SOURCE_GPM && is_wary(monitor, lane, now_ns))
         lane->collect_at_ns = store_next_on_grid(&monitor->store, SECOND, now_ns);
     /* The delay varies, so that the looks do not all fall between a periodic load's bursts. */
     if (lane->liveness.doubting)
