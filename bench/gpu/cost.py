@@ -1,6 +1,6 @@
-"""What warpgauge costs on a real GPU, against the floors and the peers, in about four minutes.
+"""What warpgauge costs on a real GPU, against the floors and the peers, in about five minutes.
 
-Usage: python3 bench/gpu/cost.py [footprint] [gpm] [pm] [record]
+Usage: python3 bench/gpu/cost.py [footprint] [fast] [default] [pm] [record]
 Needs an idle Hopper or later as the only GPU, a build with WARPGAUGE_TESTS, and a python3 with
 PyTorch, CuPy, pynvml and prometheus_client. With no part named, all run. Exits 1 on a miss.
 """
@@ -15,12 +15,12 @@ from subjects import (DEFAULT_PROFILING, RECORDED, Loads, Recorder, bare_sampler
 
 KINDS = {"floor": floor, "warpgauge": warpgauge, "nvidia-smi": nvidia_smi,
          "pynvml": python_exporter}
-STARTS, GPM_S, PM_S, RECORD_S, RECORD_TURNS = 5, 60, 30, 4, 3
+STARTS, FAST_TURNS, FAST_S, DEFAULT_S, PM_S, RECORD_TURNS, RECORD_S = 5, 9, 3, 60, 30, 3, 3
 MISSES = []
 
 
 def row(name, value, unit, base=None, most=None, most_ratio=None):
-    text = f"  {name:<34}{value:9.3f} {unit:<5}" + (f"{value / base:7.2f} x" if base else "")
+    text = f"  {name:<36}{value:9.3f} {unit:<5}" + (f"{value / base:7.2f} x" if base else "")
     if most or most_ratio:
         met = value <= (most or most_ratio * base)
         text += f"   target {most or most_ratio} {unit if most else 'x'}: "
@@ -29,21 +29,25 @@ def row(name, value, unit, base=None, most=None, most_ratio=None):
     print(text, flush=True)
 
 
-def cpu_ms_per_s(subjects, seconds):
-    """Takes {name: (subject, interval)}. The time must be a whole number of each interval."""
-    for subject, _ in subjects.values():
-        subject.settle()
-    time.sleep(1.5)  # past the short first window
+def cpu_ms_per_s(subjects, seconds, scrape_every_s=None):
+    """Of each of {name: subject}, side by side. The time must be a whole number of intervals."""
     began = time.monotonic()
-    before = {name: subject.cpu_s() for name, (subject, _) in subjects.items()}
+    before = {name: subject.cpu_s() for name, subject in subjects.items()}
     for second in range(seconds):
-        for subject, interval_s in subjects.values():
-            if second % interval_s == 0:
+        if scrape_every_s and second % scrape_every_s == 0:
+            for subject in subjects.values():
                 subject.use()
         time.sleep(max(0, began + second + 1 - time.monotonic()))
     took = time.monotonic() - began
     return {name: 1000 * (subject.cpu_s() - before[name]) / took
-            for name, (subject, _) in subjects.items()}
+            for name, subject in subjects.items()}
+
+
+def cpu_alone(subject, seconds, scrape_every_s=None, warm_up_s=0.3):
+    with subject:
+        subject.settle()
+        time.sleep(warm_up_s)
+        return cpu_ms_per_s({0: subject}, seconds, scrape_every_s)[0]
 
 
 def pss_alone(subject):
@@ -61,7 +65,7 @@ def start_s(kind):
 
 
 def bare_at_10_hz():
-    return bare_sampler("evaluate", 100_000, 1000, 8, counters_of(DEFAULT_PROFILING))
+    return bare_sampler("evaluate", 100_000, 3000, 8, counters_of(DEFAULT_PROFILING))
 
 
 def footprint():
@@ -79,41 +83,52 @@ def footprint():
     row("warpgauge with pm", pss_alone(warpgauge(30, "pm")), "MiB", bare, most_ratio=1.2)
 
 
-def gpm():
+def fast():
+    """In turns, since the driver takes longer over a call while another process makes one."""
+    print(f"CPU at 1 s, with a scrape a second; median of {FAST_TURNS} turns of {FAST_S} s")
+    turns = {}
+    for turn in range(FAST_TURNS):
+        for name in KINDS if turn % 4 == 0 else ("floor", "warpgauge"):
+            turns.setdefault(name, []).append(cpu_alone(KINDS[name](1), FAST_S, 1))
+    for name, values in turns.items():
+        row(f"{name} ({min(values):.2f} to {max(values):.2f})", statistics.median(values), "ms/s",
+            statistics.median(turns["floor"]), most_ratio=1.15 if name == "warpgauge" else None)
+
+
+def default():
+    print(f"CPU at 30 s, with a scrape an interval; side by side for {DEFAULT_S} s")
     with contextlib.ExitStack() as running:
         subjects = {}
-        for interval_s in (30, 1):
-            for name, kind in KINDS.items():
-                subjects[name, interval_s] = running.enter_context(kind(interval_s)), interval_s
-        cpu = cpu_ms_per_s(subjects, GPM_S)
-    for interval_s, limit in ((1, 1.15), (30, 2)):
-        print(f"CPU at {interval_s} s, all side by side for {GPM_S} s")
-        for name in KINDS:
-            row(name, cpu[name, interval_s], "ms/s", cpu["floor", interval_s],
-                most_ratio=limit if name == "warpgauge" else None)
+        for name, kind in KINDS.items():
+            subjects[name] = running.enter_context(kind(30))
+            subjects[name].settle()
+            time.sleep(0.5)  # so that their rounds never meet
+        cpu = cpu_ms_per_s(subjects, DEFAULT_S, 30)
+    for name in KINDS:
+        row(name, cpu[name], "ms/s", cpu["floor"], most_ratio=2 if name == "warpgauge" else None)
 
 
 def pm():
     print(f"CPU with pm at 10 Hz and the 30 s default, each for {PM_S} s")
     with bare_at_10_hz() as sampler, floor(30, "device") as fields:
-        bare = cpu_ms_per_s({"sampler": (sampler, 30), "fields": (fields, 30)}, PM_S)
-    with warpgauge(30, "pm") as engine:
-        ours = cpu_ms_per_s({"engine": (engine, 30)}, PM_S)["engine"]
+        time.sleep(0.5)
+        bare = cpu_ms_per_s({"sampler": sampler, "fields": fields}, PM_S)
+    ours = cpu_alone(warpgauge(30, "pm"), PM_S, 30, warm_up_s=3)
     row("bare sampler", bare["sampler"], "ms/s", bare["sampler"])
-    row("and the floor of the device fields", sum(bare.values()), "ms/s", bare["sampler"])
+    row("with the floor of the device fields", sum(bare.values()), "ms/s", bare["sampler"])
     row("warpgauge", ours, "ms/s", bare["sampler"], most_ratio=1.2)
 
 
 def record():
     print(f"CPU at 10 kHz, median of {RECORD_TURNS} turns of {RECORD_S} s")
     counters, turns = counters_of(RECORDED), {}
-    kinds = {"decoding alone": lambda: bare_sampler("decode", 100, 50, 256, counters),
-             "the plain way": lambda: bare_sampler("evaluate", 100, 50, 256, counters),
+    kinds = {"decoding alone": lambda: bare_sampler("decode", 100, 100, 256, counters),
+             "the plain way": lambda: bare_sampler("evaluate", 100, 100, 256, counters),
              "warpgauge record": Recorder}
     for _ in range(RECORD_TURNS):
         for name, kind in kinds.items():
-            with kind() as subject:
-                turns.setdefault(name, []).append(cpu_ms_per_s({0: (subject, 1)}, RECORD_S)[0])
+            subject = kind()
+            turns.setdefault(name, []).append(cpu_alone(subject, RECORD_S, warm_up_s=1))
             if kind is not Recorder:
                 decoded, _, expected = subject.said().split()[1:]
                 assert int(decoded) > 0.97 * int(expected), f"{name}: {subject.said()}"
@@ -124,7 +139,7 @@ def record():
 
 
 def main():
-    parts = {part.__name__: part for part in (footprint, gpm, pm, record)}
+    parts = {part.__name__: part for part in (footprint, fast, default, pm, record)}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     named = [part for name, part in parts.items() if name in (sys.argv[1:] or parts)]

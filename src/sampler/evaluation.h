@@ -1,7 +1,7 @@
 /*
  * The values of a session's metrics in one sample.
  *
- * CUPTI takes four times as long over a percent of peak of the SMs or the DRAM as over the sum
+ * CUPTI takes several times as long over a percent of peak of the SMs or the DRAM as over the sum
  * behind it. The percent is that sum over the unit's elapsed cycles, times a constant. So the
  * constant is learned from CUPTI's own answers, and used for as long as they keep confirming it.
  */

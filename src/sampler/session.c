@@ -202,7 +202,7 @@ struct session *session_start(const struct sampler_device *device, const char *c
 
     if (session == NULL)
         return NULL;
-    session->image_room_ns = 2 * settings->decode_every_ns;
+    session->image_room_ns = settings->decode_every_ns + min_i64(settings->decode_every_ns, SECOND);
     if (session_prepare_image(session, &session->image, session->image_room_ns, why) == STATUS_OK &&
         session_begin(session, why) == STATUS_OK)
         return session;

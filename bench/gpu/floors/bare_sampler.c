@@ -9,7 +9,8 @@
 #include <stdbool.h>
 
 enum {
-    MAX_METRICS = 64
+    MAX_METRICS = 64,
+    SPARE_MS = 65
 };
 
 static struct {
@@ -146,11 +147,12 @@ int main(int count, char **arguments)
     load();
     open_session((uint64_t)period_us * 1000, strtoul(arguments[4], NULL, 10) << 20);
 
-    /* What does not fit in the image is lost, so it has room for a late turn. */
+    /* What does not fit in the image is lost, so it has as much to spare as record's. */
     struct cupti_image_size size = {.sampler = sampler,
                                     .names = metrics,
                                     .count = metric_count,
-                                    .max_samples = (uint32_t)(2 * every_ms * 1000 / period_us)};
+                                    .max_samples =
+                                        (uint32_t)((every_ms + SPARE_MS) * 1000 / period_us + 8)};
     cuptiPmSamplingGetCounterDataSize(&size);
     sample_image = calloc(size.image_size, 1);
     struct cupti_image_initialize empty = {

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "sampler/session.h"
 
-/* Clearing an image costs by its room, so the spare room is a small part of it. */
-#define DECODE_EVERY_NS (250 * MS)
-#define USUAL_ROOM_NS (DECODE_EVERY_NS + 75 * MS)
+/* Clearing an image costs by its room, spare room included, and more once it outgrows the cache. */
+#define DECODE_EVERY_NS (100 * MS)
+#define USUAL_ROOM_NS (DECODE_EVERY_NS + 65 * MS)
 
 enum {
     LIVE_IMAGES = 2,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define FLUSH_EVERY_NS (250 * MS)
+
 static void store(void *context, const struct capture_entry *entry)
 {
     struct evaluator *evaluator = context;
@@ -47,7 +49,10 @@ static void do_job(struct evaluator *evaluator, const struct job *job)
     if (!evaluator->session_is_bad && !screen_job(&evaluator->screen, job))
         evaluator->session_is_bad = true;
     evaluator->wants_utilisation = screen_wants_utilisation(&evaluator->screen);
-    flush(evaluator);
+    if (job->decoded_ns - evaluator->flushed_ns >= FLUSH_EVERY_NS) {
+        evaluator->flushed_ns = job->decoded_ns;
+        flush(evaluator);
+    }
 }
 
 static void *work(void *context)
@@ -94,6 +99,10 @@ static void wait_until_at_most(struct evaluator *evaluator, size_t jobs_out)
 struct job *evaluator_next_job(struct evaluator *evaluator)
 {
     wait_until_at_most(evaluator, evaluator->job_count - 1);
+    pthread_mutex_lock(&evaluator->lock);
+    if (evaluator->done == evaluator->submitted) /* the first image stays in the cache */
+        evaluator->done = evaluator->submitted = 0;
+    pthread_mutex_unlock(&evaluator->lock);
     return &evaluator->jobs[evaluator->submitted % evaluator->job_count];
 }
 

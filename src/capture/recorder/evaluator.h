@@ -25,6 +25,7 @@ struct evaluator {
     struct screen screen;
     struct capture_writer *writer;
     struct reason write_failure;
+    int64_t flushed_ns;
     struct tally tally;
     const char *_Atomic first_gap;
     _Atomic bool cannot_write, session_is_bad, wants_utilisation;
@@ -40,7 +41,7 @@ struct evaluator {
 /* The caller has set the screen's limits, the writer and job_count. */
 enum status evaluator_start(struct evaluator *evaluator, struct reason *why);
 
-/* Waits for a free job. The same one comes again until it is submitted. */
+/* Waits for a free job, which need not be submitted. */
 struct job *evaluator_next_job(struct evaluator *evaluator);
 void evaluator_submit(struct evaluator *evaluator);
 void evaluator_wait(struct evaluator *evaluator); /* until no job is out */
