@@ -15,3 +15,15 @@ foreach(source ${sources})
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
+
+# These two also need parts of the simulator.
+target_sources(fuzz_scenario PRIVATE
+  "$<FILTER:$<TARGET_OBJECTS:sim_tool>,EXCLUDE,/main\\.c\\.o$>")
+target_link_libraries(fuzz_scenario PRIVATE sim_world)
+add_dependencies(fuzz_scenario sim_tool)
+add_dependencies(fuzz_command_line sim_lib_cupti)
+target_compile_definitions(fuzz_command_line PRIVATE SIM_LIBRARIES="${PROJECT_BINARY_DIR}/sim/lib")
+if(WARPGAUGE_FUZZ)
+  # Clang leaves the sanitizers' runtime to the program.
+  target_link_options(sim_lib_cupti PRIVATE LINKER:-z,undefs)
+endif()

@@ -1,0 +1,138 @@
+/* Command lines, a word on each line. The first byte says whose. */
+#include "base/clock.h"
+#include "capture/recorder/selection.h"
+#include "client/engine_address.h"
+#include "config/serve_options.h"
+#include "dcgmi/entities.h"
+#include "surroundings.h"
+
+enum {
+    MAX_WORDS = 40
+};
+
+static void check_serve_options(const struct serve_options *options)
+{
+    const struct selector *devices = &options->devices;
+
+    REQUIRE(options->interval_ns >= 10 * MS && options->driver_timeout_ns >= 10 * MS);
+    REQUIRE(options->xid_window_ns > 0 && options->pm_memory_bytes >= MIB);
+    REQUIRE(hostname_label_problem(options->hostname_label) == NULL);
+    for (size_t i = 0; i < devices->range_count; i++) {
+        /* A range that runs backwards is empty. */
+        REQUIRE(devices->ranges[i].first > devices->ranges[i].last ||
+                selector_has_gpu(devices, devices->ranges[i].first) !=
+                    selector_has_instance(devices, devices->ranges[i].last));
+    }
+    allow_list_has(options->cluster.allowed, "app.kubernetes.io/name");
+    allow_list_has(options->cluster.allowed, options->hostname);
+}
+
+/* Leading words of the form DCGM...=VALUE or WARPGAUGE...=VALUE go into the environment. */
+static void read_as_serve(int count, char **words)
+{
+    char *environment[MAX_WORDS + 1] = {0}, **real_environment = environ;
+    struct serve_options options;
+    struct listener listener;
+
+    for (size_t i = 0; count > 1 && (words[1][0] == 'D' || words[1][0] == 'W'); count--)
+        environment[i++] = *++words;
+    words[0] = "serve";
+    listen_begin(&listener);
+    environ = environment;
+    enum parse_outcome outcome = serve_options_parse(count, words, &options);
+    environ = real_environment;
+    listen_end(&listener, outcome == PARSE_RUN);
+    if (outcome == PARSE_RUN)
+        check_serve_options(&options);
+    kubernetes_options_free(&options.cluster);
+    buffer_free(&options.warnings);
+}
+
+/* Each value is read in every way that a verb may read one. */
+static void read_dcgmi_value(const struct invocation *run, const char *name)
+{
+    json_t *status = json_pack("{s[{si ss} {si ss} {si}]}", "gpus", "gpu", 0, "uuid", "GPU-a",
+                               "gpu", 1, "uuid", "GPU-b", "gpu", 3);
+    json_t *gpus = json_array(), *fields = json_array();
+    const char *text = option_text(run, name);
+    struct listener listener;
+    int64_t group;
+
+    listen_begin(&listener);
+    bool has_gpus = entities_parse(text, status, gpus) == OUTCOME_OK;
+    bool has_fields = field_ids_parse(text, fields) == OUTCOME_OK;
+    bool has_group = option_group(run, name, &group) == OUTCOME_OK;
+    listen_end(&listener, has_gpus && has_fields && has_group);
+    REQUIRE(json_array_size(gpus) <= 3 && !has_number(gpus, 2));
+    REQUIRE(json_array_size(gpus) >= has_gpus && json_array_size(fields) >= has_fields);
+    REQUIRE(group >= 0 && group <= INT32_MAX);
+    json_decref(status);
+    json_decref(gpus);
+    json_decref(fields);
+}
+
+static void read_as_dcgmi(int count, char **words)
+{
+    static const struct verb *const verbs[] = {&discovery_verb, &dmon_verb,    &fieldgroup_verb,
+                                               &group_verb,     &health_verb,  &introspect_verb,
+                                               &modules_verb,   &profile_verb, &stats_verb};
+    struct invocation run = {.verb = verbs[(uint8_t)words[0][1] % ARRAY_LEN(verbs)]};
+    struct listener listener;
+    const char *path = NULL;
+    int outcome, actions = 0;
+
+    listen_begin(&listener);
+    bool runs = options_parse(&run, count - 1, words + 1, &outcome);
+    listen_end(&listener, runs);
+    for (size_t i = 0; runs && i < MAX_OPTIONS; i++) {
+        if (run.given[i] == NULL)
+            continue;
+        actions += run.verb->options[i].is_action;
+        read_dcgmi_value(&run, run.verb->options[i].name);
+    }
+    REQUIRE(actions == runs);
+    if (run.host != NULL && engine_address_parse(run.host, &path))
+        REQUIRE(path == NULL || strstr(run.host, path) != NULL);
+}
+
+/* Against the simulator's catalog. */
+static void read_as_metric_list(const char *chip_name, const char *list)
+{
+    static struct capture_header header;
+    struct chip chip = {0};
+    struct selection selection;
+    struct buffer error = {0};
+    struct reason why;
+
+    setenv(CUPTI_DIRECTORY_VARIABLE, SIM_LIBRARIES, 1);
+    REQUIRE(cupti_path()[0] != '\0' || cupti_load(0, &why) == STATUS_OK);
+    TEXT_COPY(chip.name, chip_name);
+    bool chosen = selection_make(list, &chip, &selection, &header, &error);
+    REQUIRE(chosen == (error.length == 0));
+    REQUIRE(chosen || is_printable(error.data, "\n"));
+    REQUIRE(!chosen ||
+            (selection.column_count > 1 && header.metric_count == selection.column_count));
+    for (size_t i = 0; chosen && i < selection.column_count; i++) {
+        const struct column *column = &selection.columns[i];
+        REQUIRE(column->term_count > 0 && header.metrics[i].name[0] != '\0');
+        REQUIRE(column->terms[column->term_count - 1].counter < selection.counter_count);
+    }
+    buffer_free(&error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = text_of(data, size), *words[MAX_WORDS + 1] = {0};
+    int count = 0;
+
+    for (char *rest = text; rest != NULL && count < MAX_WORDS;)
+        words[count++] = strsep(&rest, "\n");
+    if (text[0] == 'd')
+        read_as_dcgmi(count, words);
+    else if (text[0] == 'm' && count > 1)
+        read_as_metric_list(text + 1, words[1]);
+    else
+        read_as_serve(count, words);
+    free(text);
+    return 0;
+}
