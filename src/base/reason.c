@@ -40,7 +40,7 @@ const char *layer_name(enum layer layer)
     static const char *const names[LAYER_COUNT] = {
         [LAYER_ENGINE] = "engine", [LAYER_LIBRARY] = "library",
         [LAYER_DRIVER] = "driver", [LAYER_PERMISSION] = "permission",
-        [LAYER_CHIP] = "chip",     [LAYER_OTHER_TOOL] = "another tool",
+        [LAYER_CHIP] = "chip",     [LAYER_OTHER_TOOL] = "other_tool",
     };
 
     return names[layer];

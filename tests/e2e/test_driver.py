@@ -137,7 +137,7 @@ def test_counters_that_a_profiler_holds_are_busy_until_it_lets_go(serve, make_wo
         witness.until(lambda page: witness.is_whole(page, [0, 2]))
         page = witness.absent(1, GRAPHICS, "busy")
         assert page.value(UTIL, 1) == TRUTH[UTIL] and page.value("warpgauge_gpu_health", 1) == 0
-        assert field_of(engine, GRAPHICS, 1)["reason"]["layer"] == "another tool"
+        assert field_of(engine, GRAPHICS, 1)["reason"]["layer"] == "other_tool"
     witness.whole()
     assert [gpu["owner"] is not None for gpu in world.gpus()] == [False, True, True]
 
