@@ -13,7 +13,6 @@ Each is divided by the 8-GPU node's. Exits 1 if one grew over 1.2 times as much 
 """
 
 import contextlib
-import os
 import statistics
 import sys
 import tempfile
@@ -128,8 +127,6 @@ def measure():
 
 
 def main():
-    # With few free cores, each request would preempt its sender, but only in a long round.
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     results, too_fast = measure(), []
     print(f"{'':24}" + "".join(f"{f'{key} {unit}'.strip():>19}" for key, unit in UNITS.items()))
     for name, result in results.items():

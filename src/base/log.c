@@ -126,6 +126,8 @@ void log_printf(enum log_level level, const char *format, ...)
     char message[1024];
     va_list arguments;
 
+    if (level < lowest_level)
+        return;
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);

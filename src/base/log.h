@@ -23,6 +23,7 @@ void log_pairs(enum log_level level, const char *message, const struct log_pair 
 void log_printf(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 void log_lines(enum log_level level, const char *lines); /* one entry a line; accepts NULL */
 
+#define log_debug(...) log_printf(LEVEL_DEBUG, __VA_ARGS__)
 #define log_info(...) log_printf(LEVEL_INFO, __VA_ARGS__)
 #define log_warn(...) log_printf(LEVEL_WARN, __VA_ARGS__)
 #define log_error(...) log_printf(LEVEL_ERROR, __VA_ARGS__)

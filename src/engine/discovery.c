@@ -69,6 +69,7 @@ static void add_gpu(struct engine *engine, unsigned nvml_index)
 
 static void remove_gpu(struct gpu *gpu)
 {
+    instances_take_layout(gpu, &(struct layout){.known = true});
     placement_detach(gpu, WORKER_NVML);
     gpu->engine->gpus[gpu->id] = NULL;
     gpu->engine->generation++;

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/memory_room.h"
 #include "base/socket.h"
 #include "engine/internal.h"
-#include "engine/process_limits.h"
 #include "xid/kernel_log.h"
 
 #include <errno.h>
@@ -88,7 +88,7 @@ static void take_kernel_log(struct engine *engine, int fd, int error)
             "cannot read the kernel log %s (%s): Xids come from NVML alone, without the process",
             engine->settings.kernel_log, strerror(error));
     engine->kernel_log_error = error;
-    engine->driver.reads_kernel_log = fd >= 0;
+    engine->driver.reads_kernel_log = kernel_log_is_readable(fd);
     kernel_log_attach(engine->kernel_log, fd);
 }
 
@@ -118,7 +118,7 @@ static void on_notice(int fd, short what, void *argument)
 
 static void fit_in_memory(struct engine *engine)
 {
-    size_t limit = memory_limit_bytes();
+    size_t limit = memory_room_read("/").limit_bytes;
     size_t room = limit > BASE_MEMORY_BYTES ? limit - BASE_MEMORY_BYTES : 0;
     size_t *cap = &engine->settings.monitor.buffer_cap_bytes;
 

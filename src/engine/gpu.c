@@ -1,5 +1,6 @@
 /* Carries one GPU's decisions to its workers, and their answers back. */
 #include "base/clock.h"
+#include "base/log.h"
 #include "engine/internal.h"
 
 #include <stdlib.h>
@@ -165,6 +166,20 @@ static void keep_processes(struct gpu *gpu, const struct reply *reply)
     }
 }
 
+static void log_answer(const struct gpu *gpu, enum source source, const struct reply *reply,
+                       int64_t now_ns)
+{
+    const struct lane *lane = &gpu->monitor.lanes[source];
+
+    if (reply->kind == REPLY_DONE && reply->serial == lane->serial)
+        log_debug("GPU %u: %s %s took %.1f ms: %s", gpu->id,
+                  lane->phase == LANE_OPENING   ? "opening"
+                  : lane->phase == LANE_CLOSING ? "closing"
+                                                : "collecting from",
+                  source_name(source), (double)(now_ns - lane->sent_ns) / MS,
+                  status_name(reply->why.status));
+}
+
 void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply)
 {
     int64_t now_ns = clock_now_ns();
@@ -179,6 +194,7 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
                                                       .code = reply->xids[i],
                                                       .at_ns = now_ns,
                                                       .wall_ns = clock_wall_ns()});
+    log_answer(gpu, source, reply, now_ns);
     if (!monitor_take_reply(&gpu->monitor, source, reply, now_ns))
         return;
     if (phase == LANE_COLLECTING)

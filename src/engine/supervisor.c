@@ -223,6 +223,7 @@ void supervisor_take_notice(struct engine *engine, const struct notice *notice)
             continue;
         if (notice->kind == NOTICE_SPAWNED) {
             worker->pid = notice->number;
+            log_debug("started the %s worker %d", worker_kind_name(worker->kind), worker->pid);
             return;
         }
         if (worker->state < WORKER_RETIRING)

@@ -56,7 +56,7 @@ static bool read_token(const struct api *api, struct buffer *token, struct buffe
     snprintf(path, sizeof(path), "%s/token", api->account_dir);
     int failure = buffer_read_file(token, path, MAX_TOKEN_BYTES);
     if (failure != 0) {
-        buffer_printf(error, "cannot read %s: %s", path, strerror(failure));
+        buffer_printf(error, "cannot read %s: %s", path, buffer_read_problem(failure));
         return false;
     }
     while (length < token->length && isgraph((unsigned char)token->data[length]))

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -163,6 +164,10 @@ int worker_main(int count, char **arguments)
     /* One arena instead of one a thread, and buffers that go back to the system when freed. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, (int)MIB);
+    /* A lane that wakes then waits its turn, and preempts neither the engine nor the node's work.
+     */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     prctl(PR_SET_NAME, kind == WORKER_PM ? "wg-pm" : "wg-nvml");
     handle_signals();
     if (pthread_create(&starter, NULL, start_libraries, NULL) != 0)

@@ -195,11 +195,17 @@ struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
     return log;
 }
 
+bool kernel_log_is_readable(int fd)
+{
+    struct stat file;
+
+    return fstat(fd, &file) == 0 && (S_ISREG(file.st_mode) || S_ISFIFO(file.st_mode) ||
+                                     (S_ISCHR(file.st_mode) && file.st_rdev == KMSG_DEVICE));
+}
+
 static bool is_new_log(const struct kernel_log *log, int fd, struct stat *identity)
 {
-    if (fstat(fd, identity) != 0 ||
-        !(S_ISREG(identity->st_mode) || S_ISFIFO(identity->st_mode) ||
-          (S_ISCHR(identity->st_mode) && identity->st_rdev == KMSG_DEVICE))) {
+    if (fstat(fd, identity) != 0 || !kernel_log_is_readable(fd)) {
         if (!same_file(identity, &log->asked_for))
             log_warn("no Xids are read from %s: not a file, a FIFO or /dev/kmsg", log->path);
         return false;

@@ -21,4 +21,5 @@ struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
  * already holds is history and is skipped; a later one is read from its start, once the one
  * before has been read to its end. Open a FIFO with O_NONBLOCK. */
 void kernel_log_attach(struct kernel_log *log, int fd);
+bool kernel_log_is_readable(int fd); /* false for -1, and for a kind of file that is refused */
 void kernel_log_free(struct kernel_log *log);

@@ -1,11 +1,12 @@
-"""The costly driver calls that a round leaves out, and the floors that bench/gpu compares with."""
+"""What keeps collection cheap, and the floors that bench/gpu compares it with."""
 
 import os
+import re
 import subprocess
 import time
 
 from faults import ask
-from harness import BUILD, UTIL
+from harness import BUILD, UTIL, wait_for
 
 LICENSE = "DCGM_FI_DEV_VGPU_LICENSE_STATUS"
 
@@ -46,3 +47,10 @@ def test_the_bare_sampler_counts_its_samples(make_world):
         process.terminate()
         decoded, _, expected = process.stdout.read().split()
     assert process.returncode == 0 and 0 < int(decoded) <= int(expected) + 1
+
+
+def test_workers_do_not_preempt_and_debug_says_how_long_they_take(serve):
+    engine = serve([{"profile": "h100"}], "--debug", fields=[UTIL])
+    wait_for(lambda: re.search(r"GPU 0: collecting from nvml took [\d.]+ ms: ok", engine.log()))
+    worker = int(re.search(r"started the nvml worker (\d+)", engine.log())[1])
+    assert os.sched_getscheduler(worker) == os.SCHED_BATCH

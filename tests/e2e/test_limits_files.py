@@ -244,6 +244,7 @@ def test_a_device_is_no_kernel_log(serve):
     engine = serve("h100", "--kmsg", "/dev/zero", fields=[UTIL])
     wait_for(lambda: "not a file, a FIFO or /dev/kmsg" in engine.log())
     assert engine.settled().value(UTIL) is not None
+    assert engine.status()["driver"]["kernel_log"] is None
 
 
 def execute(path, script):

@@ -26,7 +26,7 @@ static bool read_file(const char *path, size_t limit, struct buffer *text, struc
     if (cause == EFBIG)
         buffer_printf(error, "%s is larger than %zu KiB", path, limit / 1024);
     else if (cause != 0)
-        buffer_printf(error, "cannot read %s: %s", path, strerror(cause));
+        buffer_printf(error, "cannot read %s: %s", path, buffer_read_problem(cause));
     return cause == 0;
 }
 
