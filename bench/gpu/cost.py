@@ -1,4 +1,4 @@
-"""What warpgauge costs on a real GPU, against the floors and the peers, in about five minutes.
+"""What warpgauge costs on a real GPU, against the floors and the peers, in about six minutes.
 
 Usage: python3 bench/gpu/cost.py [footprint] [fast] [default] [pm] [record]
 Needs an idle Hopper or later as the only GPU, a build with WARPGAUGE_TESTS, and a python3 with
@@ -10,8 +10,8 @@ import statistics
 import sys
 import time
 
-from subjects import (DEFAULT_PROFILING, RECORDED, Loads, Recorder, bare_sampler, counters_of,
-                      floor, nvidia_smi, python_exporter, warpgauge)
+from subjects import (RECORDED, Loads, Recorder, bare_at_10_hz, bare_sampler, counters_of, floor,
+                      nvidia_smi, python_exporter, warpgauge)
 
 KINDS = {"floor": floor, "warpgauge": warpgauge, "nvidia-smi": nvidia_smi,
          "pynvml": python_exporter}
@@ -64,10 +64,6 @@ def start_s(kind):
         return subject.start_s
 
 
-def bare_at_10_hz():
-    return bare_sampler("evaluate", 100_000, 3000, 8, counters_of(DEFAULT_PROFILING))
-
-
 def footprint():
     print(f"Start to first device metrics, median of {STARTS}")
     turns = [{name: start_s(kind) for name, kind in KINDS.items()} for _ in range(STARTS)]
@@ -90,9 +86,11 @@ def fast():
     for turn in range(FAST_TURNS):
         for name in KINDS if turn % 4 == 0 else ("floor", "warpgauge"):
             turns.setdefault(name, []).append(cpu_alone(KINDS[name](1), FAST_S, 1))
+        turns.setdefault("warpgauge, not scraped", []).append(cpu_alone(warpgauge(1), FAST_S))
     for name, values in turns.items():
-        row(f"{name} ({min(values):.2f} to {max(values):.2f})", statistics.median(values), "ms/s",
-            statistics.median(turns["floor"]), most_ratio=1.15 if name == "warpgauge" else None)
+        row(name, statistics.median(values), "ms/s", statistics.median(turns["floor"]),
+            most_ratio=1.15 if name == "warpgauge" else None)
+        print("    turns:", *(f"{value:.2f}" for value in values))
 
 
 def default():

@@ -1,4 +1,4 @@
-"""How much watching slows a GPU's work, with 95% intervals, in about three minutes.
+"""How much watching slows a GPU's work, with 95% intervals, in about four minutes.
 
 Usage: python3 bench/gpu/slowdown.py [ROUNDS]
 Needs what cost.py needs. In each round the load is timed alone and under each watcher, in a
@@ -6,16 +6,17 @@ shuffled order, and each watcher is set against that round's time alone.
 """
 
 import contextlib
+import os
 import random
 import statistics
 import sys
 import time
 
-from subjects import Loads, Recorder, warpgauge
+from subjects import Loads, Recorder, bare_at_10_hz, warpgauge
 
 TURN_S = 1  # so that each turn has one collection in it
 WATCHERS = {"gpm at 1 s": lambda: warpgauge(1), "pm at 1 s": lambda: warpgauge(1, "pm"),
-            "record at 10 kHz": Recorder}
+            "bare sampler": bare_at_10_hz, "record at 10 kHz": Recorder}
 
 
 def t_975(freedom):
@@ -32,11 +33,19 @@ def speed(loads, load, watcher):
         return loads.switch(load)["steps_per_s"]
 
 
+def give_the_load_a_core(loads):
+    """The speed of launches varies by several percent from core to core."""
+    *others, own = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(loads.child.pid, [own])
+    os.sched_setaffinity(0, others)
+
+
 def main(rounds):
     if rounds < 5:
         sys.exit("an interval takes at least 5 rounds")
     with Loads() as loads:
         print(loads.facts["name"])
+        give_the_load_a_core(loads)
         for load in ("bf16 matmul", "empty kernels"):
             loads.switch(load)
             time.sleep(3)  # the clocks settle

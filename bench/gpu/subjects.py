@@ -1,6 +1,7 @@
 """The programs that are compared on a GPU: starting them, and reading what they cost."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -122,6 +123,7 @@ def python_exporter(interval_s):
     return Exporter(sys.executable, HERE / "pynvml_exporter.py", "PORT", interval_s)
 
 
+@functools.cache
 def counters_of(fields):
     """What the engine samples for these fields on GPU 0."""
     done = run("counters", "plan", "--fields", fields, "--json")
@@ -133,6 +135,11 @@ def counters_of(fields):
 def bare_sampler(work, period_us, every_ms, buffer_mib, counters):
     return Subject(BUILD / "bench" / "bare_sampler", work, period_us, every_ms, buffer_mib,
                    *counters, env={**os.environ, **cupti_environment()})
+
+
+def bare_at_10_hz():
+    """The counters, rate, decoding and buffer of the engine's defaults."""
+    return bare_sampler("evaluate", 100_000, 3000, 8, counters_of(DEFAULT_PROFILING))
 
 
 def cupti_environment():
