@@ -74,14 +74,15 @@ static bool escapes_a_quote(const char *text)
 }
 
 /* Appends up to the closing quote and returns what follows it; NULL if there is none. */
-static const char *unquote(const char *text, const struct quotes *style, struct buffer *cell)
+static const char *unquote_as(const char *text, const struct quotes *style, bool with_escapes,
+                              struct buffer *cell)
 {
     size_t length = strlen(style->close);
 
     for (text += strlen(style->open); *text != '\0'; text++) {
         if (*text == '\n' && (style != quote_styles || begins_a_field(text + 1)))
             return NULL;
-        if (escapes_a_quote(text)) {
+        if (with_escapes && escapes_a_quote(text)) {
             text++;
         } else if (starts_with(text, style->close)) {
             text += length;
@@ -91,6 +92,19 @@ static const char *unquote(const char *text, const struct quotes *style, struct 
         buffer_append(cell, text, 1);
     }
     return NULL;
+}
+
+/* Backslashes escape only where plain CSV makes no sense of the rest of the row. */
+static const char *unquote(const char *text, const struct quotes *style, struct buffer *cell)
+{
+    size_t length_before = cell->length;
+    const char *after = unquote_as(text, style, false, cell);
+
+    if (after != NULL && at_row_end(skip(after, BLANKS SEPARATORS)))
+        return after;
+    cell->length = length_before;
+    cell->data[length_before] = '\0';
+    return unquote_as(text, style, true, cell);
 }
 
 /* Appends a cell that is wholly in quotes and steps past it. False for any other cell. */

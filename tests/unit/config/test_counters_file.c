@@ -165,6 +165,7 @@ static void a_backslash_is_text_unless_it_escapes_a_quote(void **state)
     expect_part(TEMP ",gauge,\"a \\\"b\\\"\"", "|a \"b\"\n");
     expect_part(TEMP ",gauge,\"a \\\"\"b\"", "|a \\\"b\n");
     expect_part(TEMP ",gauge,\"a \\\"", "|a \\\n");
+    expect_part(TEMP ",gauge,\"a \\\"\"# b\"", "|a \\\"# b\n");
 }
 
 static void limits_are_named_when_passed(void **state)
