@@ -137,7 +137,8 @@ static void refresh_cell(struct monitor *monitor, struct cell *cell)
     else if (cell->blocked && cell->latest.status != STATUS_OK)
         store_mark_missing(cell, reason_of(STATUS_PENDING, "not measured yet"));
     cell->blocked = why != NULL;
-    if (cell->source == SOURCE_COUNT && cell_is_watched(cell) && cell->last_reported != why) {
+    if (why != NULL && cell->source == SOURCE_COUNT && cell_is_watched(cell) &&
+        cell->last_reported != why) {
         cell->last_reported = why;
         monitor->on_note(monitor->context,
                          &(struct note){HAPPENED_MISSING, SOURCE_COUNT, why, cell->field, 0});
