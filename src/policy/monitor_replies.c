@@ -90,11 +90,10 @@ static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
     return (double)reading->value.integer;
 }
 
-/* The counters of a stalled instance may have come back partway through the window. */
-static bool ends_stall(const struct monitor *monitor, const struct lane *lane,
-                       const struct evidence *evidence)
+/* Stalled counters may have come back partway through the window. With pm, its samples tell. */
+static bool ends_stall(enum source source, const struct lane *lane, const struct evidence *evidence)
 {
-    return is_instance(&monitor->identity) && lane->failure != NULL &&
+    return source == SOURCE_GPM && lane->failure != NULL &&
            lane->failure->status == STATUS_STALLED && !evidence->flat && !lane->liveness.doubting;
 }
 
@@ -109,7 +108,7 @@ static void judge_window(struct monitor *monitor, enum source source,
         monitor->mig.link_has_moved |= evidence->link_bytes_per_s > 0;
         counted.flat &= monitor->mig.link_has_moved;
     }
-    if (ends_stall(monitor, lane, &counted)) {
+    if (ends_stall(source, lane, &counted)) {
         lane_drop_held(monitor, source);
         lane->liveness.doubting = true;
         lane->liveness.doubt_since_ns = now_ns;

@@ -191,3 +191,14 @@ def test_eight_gpus_that_flood_their_buffers_heal_within_the_memory_cap(tmp_path
         assert all("overflowed" in events(engine, gpu, "fault")[0]["text"] for gpu in range(8))
         print(f"peak {max(sizes):.0f} MiB, whole after {whole_since[-1] - whole_since[0]:.1f} s")
         assert max(sizes) < 400
+
+
+def test_the_window_in_which_stalled_counters_thaw_is_not_published(tmp_path):
+    with node(tmp_path, gpus("gpm"), "-c", 1000) as engine:
+        witness = Witness(engine, 1)
+        witness.whole()
+        inject(engine, "frozen", 0, until="cleared")
+        witness.until(lambda page: page.missing().get(SM) == "stalled")
+        time.sleep(0.4)  # into the fresh session's first window
+        clear(engine)
+        witness.whole()
