@@ -147,7 +147,7 @@ int main(int count, char **arguments)
     load();
     open_session((uint64_t)period_us * 1000, strtoul(arguments[4], NULL, 10) << 20);
 
-    /* What does not fit in the image is lost, so it has as much to spare as record's. */
+    /* What does not fit in the image is lost, so it has room for a late turn. */
     struct cupti_image_size size = {.sampler = sampler,
                                     .names = metrics,
                                     .count = metric_count,

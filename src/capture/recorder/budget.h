@@ -6,7 +6,7 @@
 
 /* Clearing an image costs by its room, spare room included, and more once it outgrows the cache. */
 #define DECODE_EVERY_NS (100 * MS)
-#define USUAL_ROOM_NS (DECODE_EVERY_NS + 65 * MS)
+#define USUAL_ROOM_NS (DECODE_EVERY_NS + 110 * MS) /* clearing, arrival, and a late turn */
 
 enum {
     LIVE_IMAGES = 2,
