@@ -14,10 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, ROOT, SIM, UTIL, wait_for
+from harness import PROGRAM, ROOT, SANITIZED, SIM, UTIL, wait_for
 
 KIB, MIB = 1 << 10, 1 << 20
-SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 CPU_SECONDS = 20 if SANITIZED else 5
 SPARE_MIB = 400 if SANITIZED else 0  # AddressSanitizer holds on to what is freed
 ROW = "DCGM_FI_DEV_GPU_TEMP,gauge,"

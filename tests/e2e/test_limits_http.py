@@ -15,10 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, wait_for
+from harness import PROGRAM, SANITIZED, wait_for
 from test_web_config import MAX_CLIENTS, TLS, Site, basic, hashed, is_closed, status
 
-SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 MAX_LINES = 256
 CROWD = "127.0.0.2"
 HEALTH = b"GET /health HTTP/1.1\r\n\r\n"

@@ -3,7 +3,7 @@
 import sys
 
 from faults import all_at_once
-from harness import BUILD, ROOT
+from harness import ROOT
 
 sys.path.insert(0, str(ROOT / "bench"))
 import soak  # noqa: E402
@@ -14,18 +14,11 @@ ROUNDS, CYCLES = 5000, 3
 ALLOWED = {**soak.ALLOWED, soak.MEMORY: 768}
 
 
-def is_sanitized():
-    return "WARPGAUGE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
-
-
-def test_nothing_grows_under_faults_reloads_and_churn(tmp_path):
-    allowed = dict(ALLOWED)
-    if is_sanitized():  # it holds freed memory back, and fails the engine's exit for a leak
-        del allowed[soak.MEMORY], allowed["mappings"]
+def test_nothing_grows_under_faults_reloads_and_churn(tmp_path, plain_build):
     [nodes] = all_at_once(tmp_path, soak.soak, [(ROUNDS, FEWEST_GPUS, CYCLES, soak.SHORT_TIMEOUT)])
     for done, samples in nodes.values():
         print(soak.describe(done, samples))
-        assert not soak.growth(samples, allowed)
+        assert not soak.growth(samples, ALLOWED)
         assert all(done[f"{source} {name}"] for source in FAULTS for name, _ in FAULTS[source])
         judged = {name for name, *_ in soak.periods(samples)}
         assert judged >= {"engine", "wg-launcher", "nvml worker", "pm worker"}
