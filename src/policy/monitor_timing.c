@@ -221,9 +221,12 @@ static void ask_to_collect(struct monitor *monitor, enum source source, int64_t 
                            struct request *request)
 {
     struct pm_state *pm = &monitor->pm;
+    const struct lane *lane = &monitor->lanes[source];
 
     request->kind = REQUEST_COLLECT;
-    request->closer_look = monitor->lanes[source].liveness.doubting;
+    request->closer_look = lane->liveness.doubting;
+    request->after_stall =
+        lane->liveness.doubting && lane->failure != NULL && lane->failure->status == STATUS_STALLED;
     list_fields(monitor, source, request);
     if (source == SOURCE_NVML) {
         request->read_layout = monitor->mig.layout_is_due;

@@ -112,6 +112,7 @@ struct request {
     struct pm_options pm;
     bool rotate;      /* pm: move on to the next set afterwards */
     bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
+    bool after_stall; /* gpm: nothing from before the last look for signs of life may count */
     bool read_layout; /* nvml: however recently it was read */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */
     char catalog_name[FIELD_NAME_SIZE];

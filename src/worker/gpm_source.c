@@ -196,11 +196,22 @@ static enum status consult_gpu(struct gpm_lane *lane, struct evidence *evidence,
     return STATUS_OK;
 }
 
+static void start_window_at(struct gpm_lane *lane, int which)
+{
+    struct nvml_gpm_sample *spent = lane->samples[START];
+
+    lane->samples[START] = lane->samples[which];
+    lane->taken_ns[START] = lane->taken_ns[which];
+    lane->samples[which] = spent;
+}
+
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
     struct gpm_lane *lane = state;
-    struct nvml_gpm_sample *spent = lane->samples[START];
+
+    if (request->after_stall && lane->taken_ns[PROBE] > lane->taken_ns[START])
+        start_window_at(lane, PROBE);
     bool measured =
         take_sample(lane, END, &reply->why) == STATUS_OK &&
         read_window(lane, measurements, request->field_count, &reply->why) == STATUS_OK &&
@@ -212,9 +223,7 @@ static enum status collect(void *state, const struct request *request,
         return reply->why.status;
     if (!measured)
         return reply->why.status;
-    lane->samples[START] = lane->samples[END];
-    lane->taken_ns[START] = lane->taken_ns[END];
-    lane->samples[END] = spent;
+    start_window_at(lane, END);
     return STATUS_OK;
 }
 

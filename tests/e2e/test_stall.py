@@ -193,12 +193,14 @@ def test_eight_gpus_that_flood_their_buffers_heal_within_the_memory_cap(tmp_path
         assert max(sizes) < 400
 
 
-def test_the_window_in_which_stalled_counters_thaw_is_not_published(tmp_path):
+# In the fresh session's first window, and in the look for signs of life that follows it.
+@pytest.mark.parametrize("thaw_s", [0.5, 1.1])
+def test_the_window_in_which_stalled_counters_thaw_is_not_published(tmp_path, thaw_s):
     with node(tmp_path, gpus("gpm"), "-c", 1000) as engine:
         witness = Witness(engine, 1)
         witness.whole()
         inject(engine, "frozen", 0, until="cleared")
         witness.until(lambda page: page.missing().get(SM) == "stalled")
-        time.sleep(0.4)  # into the fresh session's first window
+        time.sleep(max(0, events(engine, 0, "fault")[0]["time"] + thaw_s - time.time()))
         clear(engine)
         witness.whole()
