@@ -77,6 +77,12 @@ static bool compile(regex_t *out, const char *pattern, struct buffer *posix, str
                           pattern, MAX_PATTERN_LENGTH, MAX_ANCHORS);
             return false;
         }
+        if (pattern_loops_on_nothing(posix->data)) {
+            buffer_printf(
+                error, "\"%.200s\" is not a valid pattern: * and + cannot repeat what may be empty",
+                pattern);
+            return false;
+        }
         int failure =
             regcomp(out, posix->data, REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
         if (failure == 0)

@@ -69,3 +69,41 @@ struct pattern_cost pattern_cost(const char *pattern)
     free(opened);
     return (struct pattern_cost){min_i64(total.items, CEILING), min_i64(most_anchors, CEILING)};
 }
+
+/* Which parts of a group can match the empty text. */
+struct emptiness {
+    bool earlier_alternative, before_last, last;
+};
+
+bool pattern_loops_on_nothing(const char *pattern)
+{
+    static const struct emptiness fresh = {.before_last = true, .last = true};
+    struct emptiness *groups = xcalloc(strlen(pattern) + 1, sizeof(*groups)), *group = groups;
+    bool loops = false;
+
+    *group = fresh;
+    for (const char *at = pattern; *at != '\0' && !loops; at++) {
+        bool so_far = group->before_last && group->last;
+        if (*at == '*' || *at == '+' || *at == '?') {
+            loops = *at != '?' && group->last;
+            group->last |= *at != '+';
+        } else if (*at == '{') {
+            group->last |= strtoll(at + 1, NULL, 10) == 0;
+            at += strchr(at, '}') != NULL ? strcspn(at, "}") : 0;
+        } else if (*at == '|') {
+            *group = (struct emptiness){group->earlier_alternative || so_far, true, true};
+        } else if (*at == ')' && group > groups) {
+            group[-1].last = group->earlier_alternative || so_far;
+            group--;
+        } else {
+            group->before_last = so_far;
+            group->last = *at == '^' || *at == '$';
+            if (*at == '(')
+                *++group = fresh;
+            else if (*at == '[')
+                at = bracket_end(at);
+        }
+    }
+    free(groups);
+    return loops;
+}

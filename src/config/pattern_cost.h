@@ -11,3 +11,6 @@ struct pattern_cost {
 
 /* Takes any text without backslashes outside brackets. */
 struct pattern_cost pattern_cost(const char *pattern);
+
+/* Whether * or + repeats something that can be empty, which takes exponential time to compile. */
+bool pattern_loops_on_nothing(const char *pattern);

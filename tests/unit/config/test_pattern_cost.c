@@ -28,9 +28,23 @@ static void every_copy_counts(void **state)
     }
 }
 
+static void a_loop_needs_something_to_repeat(void **state)
+{
+    static const char *const loops[] = {"a?*",     "(a*)+", "(a|)*",          "(a?b?)+",
+                                        "(a{0})*", "(^)*",  "x((a|b*)c?){2}*"};
+    static const char *const others[] = {"a*?",    "(a+)+", "(a?b)*",  "(a|b)*c?",
+                                         "a?(b)+", "[?]*",  "(a{2})*", "^.*$"};
+
+    for (size_t i = 0; i < ARRAY_LEN(loops); i++)
+        assert_true(pattern_loops_on_nothing(loops[i]));
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        assert_false(pattern_loops_on_nothing(others[i]));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_copy_counts)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_copy_counts),
+                                       cmocka_unit_test(a_loop_needs_something_to_repeat)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
