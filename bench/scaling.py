@@ -9,7 +9,9 @@ All nodes run side by side with the default fields, and times are CPU time.
     render   of the engine for a scrape after new readings, less a repeat that gets the same page
     PSS      of all processes
 
-Each is divided by the 8-GPU node's. Exits 1 if one grew over 1.2 times as much as the series did.
+The first table divides each by the 8-GPU node's. What any node costs could hide fast growth there,
+so the second takes a 1-GPU node's figure off both sides first. Exits 1 if anything in either grew
+over 1.2 times as much as the series did.
 """
 
 import contextlib
@@ -30,9 +32,10 @@ PODS = 500
 # The simulator's wait for Xids polls, which would be most of the workers' time.
 WHOLE = {"profile": "h100", "load": "tensor", "unsupported": ["nvmlDeviceRegisterEvents"]}
 DIVIDED = {**WHOLE, "mig": [{"id": n, "profile": "1g.10gb", "load": "tensor"} for n in range(7)]}
-BASELINE = "8 GPUs"
+SMALLEST, BASELINE = "1 GPU", "8 GPUs"
 # The GPUs, how many, and the device of each pod.
 NODES = {
+    SMALLEST: (WHOLE, 1, None),
     BASELINE: (WHOLE, 8, None),
     "80 GPUs": (WHOLE, 80, None),
     "8 GPUs, 500 pods": (WHOLE, 8, lambda n: f"nvidia{n % 8}::{n}"),
@@ -126,16 +129,26 @@ def measure():
                        "PSS": engine.pss_mib()} for name, engine in engines.items()}
 
 
-def main():
-    results, too_fast = measure(), []
-    print(f"{'':24}" + "".join(f"{f'{key} {unit}'.strip():>19}" for key, unit in UNITS.items()))
+def compare(title, results):
+    """Prints a table, and returns what grew too fast."""
+    too_fast = []
+    print(f"{title:24}" + "".join(f"{f'{key} {unit}'.strip():>19}" for key, unit in UNITS.items()))
     for name, result in results.items():
         ratios = {key: result[key] / results[BASELINE][key] for key in UNITS}
         print(f"{name:24}" + "".join(f"{result[key]:12.{2 if unit else 0}f}{ratios[key]:6.1f}x"
                                      for key, unit in UNITS.items()))
-        too_fast += [f"{name}: {key} grew faster than the series" for key in UNITS
+        too_fast += [f"{title}, {name}: {key} grew faster than the series" for key in UNITS
                      if ratios[key] > NOISE * ratios["series"]]
-    return "\n".join(too_fast) or 0
+    print()
+    return too_fast
+
+
+def main():
+    totals = measure()
+    smallest = totals.pop(SMALLEST)
+    added = {name: {key: total[key] - smallest[key] for key in UNITS}
+             for name, total in totals.items()}
+    return "\n".join(compare("In all", totals) + compare(f"Above {SMALLEST}", added)) or 0
 
 
 if __name__ == "__main__":
