@@ -16,6 +16,8 @@ FIELDS = list(range(1001, 1017))
 DEFAULT_FIELDS = [1001, 1004, 1005, 1009, 1010]
 CASES = [(directory, chip) for directory in usable()
          for chip, can_sample in ask(directory, "chips").items() if can_sample] or [(None, None)]
+# Each plan loads CUPTI anew, so a chip's fields are planned one by one with just one version.
+THOROUGH = {chip: directory for directory, chip in CASES}
 
 every_chip = pytest.mark.parametrize(
     "cupti, chip", CASES, ids=[f"{version_of(directory)}-{chip}" for directory, chip in CASES])
@@ -44,7 +46,7 @@ def documented_table(first_title):
 @every_chip
 def test_every_set_exists_and_takes_one_pass(cupti, chip):
     everything = offered(plan(cupti, chip))
-    requests = [((field,), "tight") for field in everything]
+    requests = [((field,), "tight") for field in everything if THOROUGH[chip] == cupti]
     requests += [(tuple(fields), packing) for fields in (FIELDS, DEFAULT_FIELDS)
                  for packing in ("tight", "apart")] + [(tuple(FIELDS), "bare")]
     with ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:

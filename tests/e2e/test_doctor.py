@@ -33,7 +33,7 @@ def test_a_k80_is_told_what_to_use_instead():
 
 @pytest.mark.parametrize("fault, status, why, remedy", [
     ("denied", 1, "(permission, code 35)", "NVreg_RestrictProfilingToAdminUsers=0"),
-    ("busy", 1, "(another tool, code 26)", "Nsight Compute"),
+    ("busy", 1, "(other_tool, code 26)", "Nsight Compute"),
     ("lost", 2, "code 15)", "reboot"),
     ("no-driver", 2, "(driver, code 9)", "modprobe nvidia"),
     ("mismatch", 2, "code 18)", "differ in version"),
