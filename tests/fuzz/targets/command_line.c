@@ -1,6 +1,8 @@
 /* Command lines, a word on each line. The first byte says whose. */
 #include "base/clock.h"
 #include "capture/recorder/selection.h"
+#include "catalog/products.h"
+#include "catalog/suggestions.h"
 #include "client/engine_address.h"
 #include "config/serve_options.h"
 #include "dcgmi/entities.h"
@@ -120,6 +122,19 @@ static void read_as_metric_list(const char *chip_name, const char *list)
     buffer_free(&error);
 }
 
+static void read_as_product(const char *name)
+{
+    const struct product *product = product_by_name(name);
+    struct suggestions similar = {0};
+
+    REQUIRE(product == NULL || product_by_name(product->name) == product);
+    for (size_t i = 0; product == NULL && i < product_count(); i++)
+        suggestions_offer(&similar, name, product_at(i)->name);
+    REQUIRE(similar.count <= MAX_SUGGESTIONS);
+    for (size_t i = 1; i < similar.count; i++)
+        REQUIRE(similar.best[i - 1].cost <= similar.best[i].cost);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = text_of(data, size), *words[MAX_WORDS + 1] = {0};
@@ -131,6 +146,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         read_as_dcgmi(count, words);
     else if (text[0] == 'm' && count > 1)
         read_as_metric_list(text + 1, words[1]);
+    else if (text[0] == 'p')
+        read_as_product(text + 1);
     else
         read_as_serve(count, words);
     free(text);
