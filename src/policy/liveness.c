@@ -108,6 +108,18 @@ enum verdict liveness_judge(struct liveness *liveness, const struct evidence *ev
     return verdict;
 }
 
+bool liveness_rests_on_utilisation(const struct evidence *evidence)
+{
+    return !evidence->flat && evidence->activity >= 0 && evidence->activity < RESTING_ACTIVITY &&
+           evidence->link_bytes_per_s < COPYING_BYTES_PER_S;
+}
+
+void liveness_begin_window(struct liveness *liveness)
+{
+    if (liveness->window == WINDOW_WORKED)
+        liveness->window = WINDOW_UNSEEN;
+}
+
 void liveness_note_activity(struct liveness *liveness, double activity, int64_t now_ns)
 {
     if (activity >= RESTING_ACTIVITY)

@@ -36,6 +36,12 @@ struct liveness {
 enum verdict liveness_judge(struct liveness *liveness, const struct evidence *evidence,
                             double utilisation_percent, int64_t now_ns);
 
+/* Whether only utilisation can tell it from frozen engines, so that unknown means believed. */
+bool liveness_rests_on_utilisation(const struct evidence *evidence);
+
+/* Work in a window that was never judged must not excuse the next. */
+void liveness_begin_window(struct liveness *liveness);
+
 /* A window's mean for the graphics engine or the SMs. Work in it shows life, whatever follows. */
 void liveness_note_activity(struct liveness *liveness, double activity, int64_t now_ns);
 

@@ -40,6 +40,7 @@ struct lane {
     unsigned blemishes;    /* rounds in a row in which some field failed */
     struct recovery recovery, field_recovery;
     struct liveness liveness;
+    struct evidence unjudged; /* present while its verdict waits for a fresh utilisation */
     uint64_t restarts, dropped;
 };
 

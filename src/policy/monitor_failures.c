@@ -25,7 +25,7 @@ void lane_mark_closed(struct monitor *monitor, enum source source)
 
     lane->phase = LANE_CLOSED;
     lane->serial++;
-    lane->must_close = false;
+    lane->must_close = lane->unjudged.present = false;
     lane_drop_held(monitor, source);
 }
 

@@ -90,6 +90,20 @@ static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
     return (double)reading->value.integer;
 }
 
+/* It is asked for together with each window, but another worker answers, and may be later. */
+static bool awaits_utilisation(struct monitor *monitor, int64_t now_ns)
+{
+    const struct lane *device = &monitor->lanes[SOURCE_NVML];
+    struct cell *cell = store_find(&monitor->store, FIELD_GPU_UTIL);
+
+    if (cell->latest.status != STATUS_OK || recent_utilisation(monitor, now_ns) >= 0 ||
+        device->failure != NULL ||
+        (device->phase != LANE_READY && device->phase != LANE_COLLECTING))
+        return false;
+    cell->due |= device->phase == LANE_READY;
+    return true;
+}
+
 /* Stalled counters may have come back partway through the window. With pm, its samples tell. */
 static bool ends_stall(enum source source, const struct lane *lane, const struct evidence *evidence)
 {
@@ -103,6 +117,11 @@ static void judge_window(struct monitor *monitor, enum source source,
     struct lane *lane = &monitor->lanes[source];
     struct evidence counted = *evidence;
 
+    lane->unjudged.present = false;
+    if (liveness_rests_on_utilisation(&counted) && awaits_utilisation(monitor, now_ns)) {
+        lane->unjudged = counted;
+        return;
+    }
     /* With no utilisation to go by, flat is idle unless the link is known never to rest. */
     if (monitor->mig.on) {
         monitor->mig.link_has_moved |= evidence->link_bytes_per_s > 0;
@@ -142,6 +161,21 @@ static void judge_window(struct monitor *monitor, enum source source,
                                             "though the GPU is not known to be idle"),
                   now_ns);
         break;
+    }
+}
+
+/* A lane that is collecting again will bring newer evidence instead. */
+static void judge_waiting_windows(struct monitor *monitor, int64_t now_ns)
+{
+    for (enum source source = SOURCE_GPM; source <= SOURCE_PM; source++) {
+        struct lane *lane = &monitor->lanes[source];
+        int64_t planned_ns = lane->collect_at_ns;
+        if (!lane->unjudged.present || lane->phase != LANE_READY || lane->must_close ||
+            !lane->wanted)
+            continue;
+        judge_window(monitor, source, &lane->unjudged, now_ns);
+        plan_next_collection(monitor, source, now_ns);
+        lane->collect_at_ns = min_i64(lane->collect_at_ns, planned_ns);
     }
 }
 
@@ -218,6 +252,8 @@ bool monitor_take_reply(struct monitor *monitor, enum source source, const struc
         finish_opening(monitor, source, reply, now_ns);
     else
         finish_collection(monitor, source, reply, now_ns);
+    if (source == SOURCE_NVML)
+        judge_waiting_windows(monitor, now_ns);
     monitor_refresh(monitor);
     return true;
 }

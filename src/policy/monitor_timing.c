@@ -221,8 +221,9 @@ static void ask_to_collect(struct monitor *monitor, enum source source, int64_t 
                            struct request *request)
 {
     struct pm_state *pm = &monitor->pm;
-    const struct lane *lane = &monitor->lanes[source];
+    struct lane *lane = &monitor->lanes[source];
 
+    liveness_begin_window(&lane->liveness);
     request->kind = REQUEST_COLLECT;
     request->closer_look = lane->liveness.doubting;
     request->after_stall =

@@ -62,7 +62,8 @@ struct run {
 
     struct field_truth fields[ENGINE_CHANNELS];
     struct entry_truth entries[MAX_WATCHERS][ENGINE_CHANNELS];
-    int64_t worked_ns; /* when a window last showed the engines working */
+    int64_t worked_ns;  /* when a window last showed the engines working */
+    int64_t replied_ns; /* when the profiling source last answered */
     int64_t flat_idle_session_ns, busy_session_ns; /* the last sessions that began so */
     int64_t detected_ns, healed_ns, well_since_ns, withheld_since_ns;
     int64_t second_ns;

@@ -29,6 +29,16 @@ static inline bool utilisation_is(const struct run *run, int64_t low, int64_t hi
            reading->value.integer >= low && reading->value.integer <= high;
 }
 
+/* A reading that is merely old is no excuse: the next can be waited for. */
+static inline bool utilisation_cannot_be_had(const struct run *run)
+{
+    const struct lane *device = &run->monitor.lanes[SOURCE_NVML];
+
+    return store_find(&run->monitor.store, FIELD_GPU_UTIL)->latest.status != STATUS_OK ||
+           device->failure != NULL ||
+           (device->phase != LANE_READY && device->phase != LANE_COLLECTING);
+}
+
 /* Why a frozen window that is believed now could not have been told from a true one. */
 static inline enum blind_spot blind_spot_now(const struct run *run)
 {
@@ -47,8 +57,9 @@ static inline enum blind_spot blind_spot_now(const struct run *run)
     if (freeze->start_ns <= lane->first_seen_ns ||
         (run->busy_session_ns == lane->opened_ns && run->worked_ns < lane->opened_ns))
         return BLIND_ENGINES_FRESH;
-    bool rested = run->worked_ns != run->now_ns && lane->window.to_ns > lane->window.from_ns;
-    if (!utilisation_is(run, rested ? 10 : 50, 100))
+    bool rested = run->worked_ns != run->replied_ns && lane->window.to_ns > lane->window.from_ns;
+    if (utilisation_is(run, 0, rested ? 9 : 49) ||
+        (!utilisation_is(run, 0, 100) && utilisation_cannot_be_had(run)))
         return BLIND_ENGINES_QUIET;
     int64_t since_ns = max_i64(lane->opened_ns - CHECK_NS, run->worked_ns - DELIVERY_NS);
     bool copying = load_has(load, LOAD_TINY_COPIES, since_ns, run->now_ns) ||
@@ -61,6 +72,8 @@ static inline void truth_before_reply(struct run *run, enum source source)
     const struct model_lane *lane = &run->lanes[source];
     const struct window *window = &lane->window;
 
+    if (source == run->schedule.source)
+        run->replied_ns = run->now_ns;
     for (size_t i = 0; i < lane->reply.count; i++) {
         const struct measurement *measurement = &lane->reply.measurements[i];
         if (source == SOURCE_NVML || measurement->seconds == 0)
