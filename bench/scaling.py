@@ -10,11 +10,13 @@ All nodes run side by side with the default fields, and times are CPU time.
     PSS      of all processes
 
 The first table divides each by the 8-GPU node's. What any node costs could hide fast growth there,
-so the second takes a 1-GPU node's figure off both sides first. Exits 1 if anything in either grew
-over 1.2 times as much as the series did.
+so the second takes a 1-GPU node's figure off both sides first. Exits 1 if anything grew over 1.2
+times as much as the series did, or 1.5 times in the second, which divides by a fifth of a
+millisecond. Quadratic growth would be 10 times.
 """
 
 import contextlib
+import random
 import statistics
 import sys
 import tempfile
@@ -27,7 +29,8 @@ from faults import DEFAULTS  # noqa: E402
 from harness import Engine, World  # noqa: E402
 from kubelet import Kubelet, devices, pod  # noqa: E402
 
-INTERVAL_SECONDS, ROUNDS, SCRAPES, NOISE = 1, 20, 9, 1.2
+INTERVAL_SECONDS, ROUNDS, SCRAPES = 1, 20, 45
+NOISE, NOISE_OF_DIFFERENCES = 1.2, 1.5
 PODS = 500
 # The simulator's wait for Xids polls, which would be most of the workers' time.
 WHOLE = {"profile": "h100", "load": "tensor", "unsupported": ["nvmlDeviceRegisterEvents"]}
@@ -100,7 +103,8 @@ def time_rendering(engines):
     costs, pages = {name: [] for name in engines}, dict.fromkeys(engines)
     while min(map(len, costs.values())) < SCRAPES:
         time.sleep(INTERVAL_SECONDS * 0.9)
-        for name, engine in engines.items():
+        # Whichever comes first finds the machine cold.
+        for name, engine in random.sample(list(engines.items()), len(engines)):
             (fresh_ms, fresh), (repeat_ms, repeat) = scrape(engine), scrape(engine)
             if pages[name] != fresh == repeat:
                 costs[name].append(fresh_ms - repeat_ms)
@@ -129,7 +133,7 @@ def measure():
                        "PSS": engine.pss_mib()} for name, engine in engines.items()}
 
 
-def compare(title, results):
+def compare(title, results, noise):
     """Prints a table, and returns what grew too fast."""
     too_fast = []
     print(f"{title:24}" + "".join(f"{f'{key} {unit}'.strip():>19}" for key, unit in UNITS.items()))
@@ -138,7 +142,7 @@ def compare(title, results):
         print(f"{name:24}" + "".join(f"{result[key]:12.{2 if unit else 0}f}{ratios[key]:6.1f}x"
                                      for key, unit in UNITS.items()))
         too_fast += [f"{title}, {name}: {key} grew faster than the series" for key in UNITS
-                     if ratios[key] > NOISE * ratios["series"]]
+                     if ratios[key] > noise * ratios["series"]]
     print()
     return too_fast
 
@@ -148,7 +152,8 @@ def main():
     smallest = totals.pop(SMALLEST)
     added = {name: {key: total[key] - smallest[key] for key in UNITS}
              for name, total in totals.items()}
-    return "\n".join(compare("In all", totals) + compare(f"Above {SMALLEST}", added)) or 0
+    return "\n".join(compare("In all", totals, NOISE) +
+                     compare(f"Above {SMALLEST}", added, NOISE_OF_DIFFERENCES)) or 0
 
 
 if __name__ == "__main__":
