@@ -8,6 +8,7 @@
 #define SWEPT_BYTES (1024 * MIB)
 #define UNMAPPED_ADDRESS 0x1000
 #define KERNEL_SECONDS 0.01 /* far below a display's watchdog */
+#define ON_TIME 1.25        /* times a step's planned length */
 #define MOST_GROWTH 16.0
 #define MOST_ROUNDS 1e6
 #define MOST_REPEATS 256.0
@@ -142,6 +143,17 @@ static bool run_timed(struct bench *bench, unsigned repeats, double *seconds, st
     return true;
 }
 
+void bench_note_time(struct bench *bench)
+{
+    int64_t now_ns = clock_now_ns();
+    double planned = (bench->load->rests ? 2 : KERNELS_PER_STEP) * KERNEL_SECONDS;
+
+    if (bench->load->work != WORK_NONE)
+        bench->done.late_seconds +=
+            fmax(to_seconds(now_ns - bench->done.at_ns) - ON_TIME * planned, 0);
+    bench->done.at_ns = now_ns;
+}
+
 /* Steps start tiny and grow to their length, so that no GPU is too slow for them. */
 enum status bench_step(struct bench *bench, struct reason *why)
 {
@@ -158,5 +170,6 @@ enum status bench_step(struct bench *bench, struct reason *why)
         fmax(fmin(round(bench->amount * growth), loops ? MOST_ROUNDS : MOST_REPEATS), 1);
     if (load->rests)
         clock_sleep_ns(llround(seconds * 1e9));
+    bench_note_time(bench);
     return STATUS_OK;
 }

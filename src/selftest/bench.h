@@ -21,5 +21,8 @@ struct bench {
 enum status bench_open(struct bench *bench, const char *uuid, struct reason *why);
 enum status bench_choose(struct bench *bench, const struct known_load *load, struct reason *why);
 
+/* Brings the times in `done` up to now. */
+void bench_note_time(struct bench *bench);
+
 /* Runs the chosen load for some tens of milliseconds, and adds that to `done`. */
 enum status bench_step(struct bench *bench, struct reason *why);

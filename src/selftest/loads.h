@@ -73,6 +73,7 @@ struct work_done {
     int64_t at_ns;
     double busy_seconds; /* from CUDA events */
     double bytes;
+    double late_seconds; /* by which steps overran, as when the host held them up */
 };
 
 struct expectation {

@@ -55,9 +55,9 @@ int runner_main(int count, char **arguments)
     while (recv(STDIN_FILENO, &id, sizeof(id), 0) == sizeof(id) && id < LOAD_COUNT) {
         if (is_open && bench.load != &known_loads[id])
             why->status = begin_load(&bench, &known_loads[id], why);
+        bench_note_time(&bench);
         answer.device = bench.device;
         answer.done = bench.done;
-        answer.done.at_ns = clock_now_ns();
         if (send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL) < 0)
             return 1;
         while (why->status == STATUS_OK && id != LOAD_IDLE && !is_readable(STDIN_FILENO, 0))

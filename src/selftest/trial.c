@@ -10,8 +10,10 @@
 #define PATIENCE_NS (2 * SECOND)
 #define PATIENCE_AFTER_FAULT_NS (20 * SECOND)
 #define XID_WITHIN_NS (5 * SECOND)
+#define NEGLIGIBLY_LATE_SECONDS 0.02
 enum {
-    PAGE_FAULT_XID = 31
+    PAGE_FAULT_XID = 31,
+    MOST_ATTEMPTS = 3,
 };
 
 const char *result_name(enum result result)
@@ -52,13 +54,16 @@ static void add_unrun(struct trial *trial, const char *load, unsigned field_id,
     add_reason(add_row(trial, load, field_id, result), why, NULL);
 }
 
+static bool agrees(struct expectation expected, double measured)
+{
+    return measured >= expected.low && measured <= expected.high;
+}
+
 static void add_comparison(struct trial *trial, const char *load, unsigned field_id,
                            struct expectation expected, double measured)
 {
-    bool agrees = measured >= expected.low && measured <= expected.high;
-
     json_object_update_new(
-        add_row(trial, load, field_id, agrees ? RESULT_PASS : RESULT_FAIL),
+        add_row(trial, load, field_id, agrees(expected, measured) ? RESULT_PASS : RESULT_FAIL),
         json_pack("{so sf sf sf}", "expected",
                   isnan(expected.value) ? json_null() : json_real(expected.value), "low",
                   expected.low, "high", expected.high, "measured", measured));
@@ -71,7 +76,7 @@ static enum status engine_failure(const struct trial *trial, struct reason *why)
 
 /* The load counts its work over the same time as the readings, give or take a step. */
 static enum status observe(struct trial *trial, enum load_id id, struct gauge *gauge,
-                           struct work_done done[2], struct reason *why)
+                           struct work_done done[2], bool *held_up, struct reason *why)
 {
     if (runner_run(trial->runner, id, &done[0], why) != STATUS_OK)
         return why->status;
@@ -84,10 +89,37 @@ static enum status observe(struct trial *trial, enum load_id id, struct gauge *g
         return engine_failure(trial, why);
     if (runner_run(trial->runner, id, &done[1], why) != STATUS_OK)
         return why->status;
+    *held_up = done[1].late_seconds - begun.late_seconds > NEGLIGIBLY_LATE_SECONDS;
     /* If one field was given up on, the others were measured while waiting for it. */
     if (done[1].at_ns - done[0].at_ns < SECOND / 4)
         done[0] = begun;
     return STATUS_OK;
+}
+
+static bool some_reading_disagrees(const struct trial *trial, const struct known_load *load,
+                                   const struct gauge *gauge, const struct work_done done[2])
+{
+    for (size_t i = 0; i < load_check_count(load); i++) {
+        const struct gauge_field *field = &gauge->fields[i];
+        if (field->why.status == STATUS_OK &&
+            !agrees(load_expect(load->checks[i].basis, &trial->runner->device, &done[0], &done[1]),
+                    field->sum / field->seconds))
+            return true;
+    }
+    return false;
+}
+
+/* The two times differ at their edges, which matters only if the load was uneven. */
+static enum status observe_fairly(struct trial *trial, enum load_id id, struct gauge *gauge,
+                                  struct work_done done[2], struct reason *why)
+{
+    for (int attempt = 1;; attempt++) {
+        bool held_up = false;
+        enum status status = observe(trial, id, gauge, done, &held_up, why);
+        if (status != STATUS_OK || !held_up || attempt == MOST_ATTEMPTS ||
+            !some_reading_disagrees(trial, &known_loads[id], gauge, done))
+            return status;
+    }
 }
 
 static void run_load(struct trial *trial, enum load_id id, const char *name, bool after_fault)
@@ -98,7 +130,7 @@ static void run_load(struct trial *trial, enum load_id id, const char *name, boo
                           .patience_ns = after_fault ? PATIENCE_AFTER_FAULT_NS : PATIENCE_NS};
     struct work_done done[2];
     struct reason why;
-    bool ran = observe(trial, id, &gauge, done, &why) == STATUS_OK;
+    bool ran = observe_fairly(trial, id, &gauge, done, &why) == STATUS_OK;
 
     for (size_t i = 0; i < load_check_count(load); i++) {
         const struct check *check = &load->checks[i];

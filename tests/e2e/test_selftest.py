@@ -4,7 +4,9 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -163,9 +165,23 @@ def test_it_borrows_the_counters_and_gives_them_back(serve):
 
     with under_way(engine.world, "--source", "pm", "--socket", engine.socket) as process:
         assert [gpu["hold"] for gpu in engine.status()["gpus"]] == ["paused", "none"]
-        assert "pm: pass (26 passed" in process.stdout.read()
-        assert process.wait() == 0
+        rows = process.stdout.read()
+        assert process.wait() == 0 and "pm: pass (26 passed" in rows, rows
     engine.until(lambda page: page.value(SM) is not None)
+
+
+def test_a_load_that_the_host_held_up_is_run_again(make_world):
+    with under_way(make_world([H100]), "--source", "gpm") as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        [runner] = [int(pid) for pid in children
+                    if b"GPU-" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        for _ in range(4):
+            time.sleep(0.3)
+            os.kill(runner, signal.SIGSTOP)
+            time.sleep(0.4)
+            os.kill(runner, signal.SIGCONT)
+        rows = process.stdout.read()
+        assert process.wait() == 0 and "gpm: pass (26 passed" in rows, rows
 
 
 def test_a_killed_test_leaves_no_process_load_or_pause(serve):
