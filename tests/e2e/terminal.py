@@ -1,8 +1,11 @@
 """A shell in a tmux server of its own."""
 
+import contextlib
 import os
 import shlex
+import signal
 import subprocess
+from pathlib import Path
 
 from harness import wait_for
 
@@ -51,4 +54,16 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.tmux("kill-server")
+        try:
+            self._end_programs()
+        finally:
+            self.tmux("kill-server")
+
+    def _end_programs(self):
+        """A hang-up also sends SIGCONT, which makes a leak check that has begun spin for ever."""
+        shell = self.state("pane_pid")
+        children = Path(f"/proc/{shell}/task/{shell}/children")
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for pid in children.read_text().split():
+                os.kill(int(pid), signal.SIGTERM)
+            wait_for(lambda: not children.read_text())

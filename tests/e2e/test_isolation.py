@@ -45,7 +45,8 @@ def break_gpu_1(folder, source, kind, lock, every_call):
         others_back = fresh - fault["time"] + (TIMEOUT if kind == "hang" else 0)
         assert_on_time(others_back < 5, f"the others were fresh in {others_back} s")
         witness.absent(1, field, REASONS[kind])
-        shared = workers(engine, worker_kind)[None]
+        shared = workers(engine, worker_kind).get(None)
+        assert_on_time(shared, "the others were so slow that they were taken for hung")
         page = witness.watch(5)
         assert workers(engine, worker_kind)[None] == shared
         assert witness.is_whole(page, OTHERS) and page.value(field, 1) is None

@@ -208,7 +208,7 @@ def test_a_full_disk_leaves_a_readable_file(world, out):
     ({"kind": "still"}, "frozen"),
     ({"kind": "frozen"}, "frozen"),
     ({"kind": "impossible", "until": "session"}, "impossible"),
-    ({"kind": "error", "call": "cuptiPmSamplingDecodeData", "seconds": 0.5}, "error"),
+    ({"kind": "error", "call": "cuptiPmSamplingDecodeData", "count": 2}, "error"),
 ])
 def test_a_fault_is_a_named_gap_and_sampling_carries_on(make_world, out, fault, reason):
     world = make_world({"gpus": [BUSY], "faults": [{**fault, "gpu": 0, "after": 1.5}]})

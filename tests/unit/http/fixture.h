@@ -91,9 +91,10 @@ static const char *read_to_end(int fd)
 
     buffer_clear(&reply);
     buffer_add(&reply, "");
-    while (receive(fd)) {
+    for (size_t had = 0; receive(fd); had = reply.length) {
         assert_true(clock_now_ns() < deadline);
-        turn();
+        if (reply.length == had) /* a pause for each chunk would make us a slow client */
+            turn();
     }
     return reply.data;
 }
