@@ -27,6 +27,10 @@ SAMPLE_LINE = re.compile(r'([\w:]+)(?:\{(.*)\})? (\S+)')
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def wait_for(condition, seconds=15.0, what=None):
     """Returns the condition's first true result."""
     deadline = time.monotonic() + seconds
@@ -170,7 +174,7 @@ class Engine:
                 found[pid] = Path(f"/proc/{pid}/comm").read_text().strip()
                 if found[pid] in ("wg-nvml", "wg-pm"):
                     continue  # a worker's only child is the helper of a leak check
-                unseen += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+                unseen += children_of(pid)
             except (FileNotFoundError, ProcessLookupError):
                 found.pop(pid, None)
         return found

@@ -5,9 +5,8 @@ import os
 import shlex
 import signal
 import subprocess
-from pathlib import Path
 
-from harness import wait_for
+from harness import children_of, wait_for
 
 
 class Terminal:
@@ -62,8 +61,7 @@ class Terminal:
     def _end_programs(self):
         """A hang-up also sends SIGCONT, which makes a leak check that has begun spin for ever."""
         shell = self.state("pane_pid")
-        children = Path(f"/proc/{shell}/task/{shell}/children")
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            for pid in children.read_text().split():
-                os.kill(int(pid), signal.SIGTERM)
-            wait_for(lambda: not children.read_text())
+            for pid in children_of(shell):
+                os.kill(pid, signal.SIGTERM)
+            wait_for(lambda: not children_of(shell))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DRAM, GRAPHICS, PROGRAM, ROOT, SM, TENSOR, run, wait_for
+from harness import DRAM, GRAPHICS, PROGRAM, ROOT, SM, TENSOR, children_of, run, wait_for
 
 H100 = {"profile": "h100"}
 LOADS = ["idle", "one_sm", "fp32", "fp64", "tensor", "dram", "pcie_rx", "pcie_tx", "half_duty"]
@@ -172,8 +172,7 @@ def test_it_borrows_the_counters_and_gives_them_back(serve):
 
 def test_a_load_that_the_host_held_up_is_run_again(make_world):
     with under_way(make_world([H100]), "--source", "gpm") as process:
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        [runner] = [int(pid) for pid in children
+        [runner] = [pid for pid in children_of(process.pid)
                     if b"GPU-" in Path(f"/proc/{pid}/cmdline").read_bytes()]
         for _ in range(4):
             time.sleep(0.3)
@@ -190,7 +189,7 @@ def test_a_killed_test_leaves_no_process_load_or_pause(serve):
 
     with under_way(engine.world, "--source", "pm", "--socket", engine.socket) as process:
         assert any(line.startswith("one_sm") for line in process.stdout)
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        children = children_of(process.pid)
     assert len(children) == 2
     wait_for(lambda: not any(map(is_running, children)))
     engine.until(lambda page: page.value(GRAPHICS) == 0)

@@ -3,11 +3,10 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, UTIL, run, wait_for
+from harness import PROGRAM, UTIL, children_of, run, wait_for
 from terminal import Terminal
 
 BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
@@ -104,7 +103,8 @@ def test_the_terminal_is_restored(terminal, tmp_path, ending):
     terminal.until("q quit")
     if ending == "SIGTERM":
         shell = terminal.state("pane_pid")
-        os.kill(int(Path(f"/proc/{shell}/task/{shell}/children").read_text()), signal.SIGTERM)
+        [top] = children_of(shell)
+        os.kill(top, signal.SIGTERM)
     else:
         terminal.press(ending)
     wait_for(lambda: terminal.state("alternate_on") == "0")
