@@ -157,24 +157,13 @@ const char *hostname_label_problem(const char *name)
     return NULL;
 }
 
-/* The host of "host", "host:port" or "[v6]:port". */
-static void copy_host(char *to, size_t size, const char *address)
-{
-    bool bracketed = address[0] == '[';
-
-    text_copy(to, size, address + bracketed);
-    if (bracketed || strchr(to, ':') == strrchr(to, ':'))
-        to[strcspn(to, bracketed ? "]" : ":")] = '\0';
-}
-
+/* Never the host of -r: the GPUs served are always this machine's. */
 static void choose_hostname(struct serve_options *out)
 {
     const char *node = getenv("NODE_NAME");
     struct utsname kernel;
 
-    if (out->remote != NULL && strchr(out->remote, '/') == NULL && !out->kubernetes)
-        copy_host(out->hostname, sizeof(out->hostname), out->remote);
-    else if (node != NULL && node[0] != '\0')
+    if (node != NULL && node[0] != '\0')
         TEXT_COPY(out->hostname, node);
     else if (uname(&kernel) == 0)
         TEXT_COPY(out->hostname, kernel.nodename);

@@ -64,7 +64,7 @@ static void a_simulation_reads_no_kernel_log_unless_told(void **state)
     assert_string_equal(got.kmsg, "log");
 }
 
-static void the_host_is_the_remote_then_the_node_then_the_kernel(void **state)
+static void the_host_is_the_node_then_the_kernel_and_never_the_remote(void **state)
 {
     struct utsname kernel;
 
@@ -75,9 +75,9 @@ static void the_host_is_the_remote_then_the_node_then_the_kernel(void **state)
     assert_runs("-r", "engine:5555", "-k");
     assert_string_equal(got.hostname, "node7");
     assert_runs("-r", "engine:5555");
-    assert_string_equal(got.hostname, "engine");
+    assert_string_equal(got.hostname, "node7");
     assert_runs("-r", "[::1]:5555");
-    assert_string_equal(got.hostname, "::1");
+    assert_string_equal(got.hostname, "node7");
 }
 
 static void an_ignored_flag_warns_once_if_it_asks_for_something(void **state)
@@ -134,7 +134,7 @@ int main(void)
         PARSER_TEST(defaults_match_dcgm_exporter),
         PARSER_TEST(flags_and_variables_reach_the_options),
         PARSER_TEST(a_simulation_reads_no_kernel_log_unless_told),
-        PARSER_TEST(the_host_is_the_remote_then_the_node_then_the_kernel),
+        PARSER_TEST(the_host_is_the_node_then_the_kernel_and_never_the_remote),
         PARSER_TEST(an_ignored_flag_warns_once_if_it_asks_for_something),
         PARSER_TEST(mistakes_stop_the_start),
         PARSER_TEST(prints_the_version),
