@@ -58,9 +58,9 @@ static void find_jobs(struct page_gpu *gpu, const struct device_claims *claims,
     }
     for (size_t i = 0; processes != NULL && i < processes->count; i++) {
         struct buffer label = {0};
-        if (processes->items[i].job == 0 || !page_has_process(gpu, &processes->items[i]))
+        if (processes->items[i].job[0] == '\0' || !page_has_process(gpu, &processes->items[i]))
             continue;
-        labels_add_number(&label, "hpc_job", processes->items[i].job);
+        labels_add(&label, "hpc_job", processes->items[i].job);
         add_job(&gpu->holders, label, seen);
     }
     json_decref(seen);

@@ -4,17 +4,18 @@
 #include "fields/field.h"
 
 enum {
-    MAX_LISTED_PROCESSES = 32
+    MAX_LISTED_PROCESSES = 32,
+    JOB_ID_SIZE = 16,
 };
 
 struct gpu_process {
     int64_t memory_bytes; /* negative if the driver does not say */
     uint32_t pid;
-    int instance_id;  /* of the MIG instance that it runs in, or -1 */
-    char name[52];    /* empty if it is not known */
-    int utilization;  /* in percent; negative if it is not known */
-    uint32_t job;     /* Slurm's; 0 if none is known */
-    char pod_uid[40]; /* empty if none is known */
+    int instance_id;       /* of the MIG instance that it runs in, or -1 */
+    char name[52];         /* empty if it is not known */
+    int utilization;       /* in percent; negative if it is not known */
+    char job[JOB_ID_SIZE]; /* Slurm's id, else its SLUID; empty if neither is known */
+    char pod_uid[40];      /* empty if none is known */
 };
 
 struct process_list {

@@ -1,6 +1,7 @@
 #include "worker/process_owner.h"
 
 #include "base/buffer.h"
+#include "worker/slurm_job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,6 @@
 enum {
     MAX_CGROUP_BYTES = 64 * 1024,
     SHORTEST_UID = 32,
-    MAX_JOB_DIGITS = 9,
 };
 
 /* ".../podUID/..." or, with systemd's cgroup driver, ".../kubepods-podUID.slice/...". */
@@ -26,33 +26,20 @@ static void find_pod(const char *line, struct gpu_process *process)
     }
 }
 
-/* "/slurm/uid_N/job_ID/..." in cgroup v1, and ".../slurmstepd.scope/job_ID/..." in v2. */
-static void find_job(const char *line, struct gpu_process *process)
-{
-    const char *slurm = strstr(line, "slurm");
-    const char *job = slurm != NULL ? strstr(slurm, "/job_") : NULL;
-
-    if (job == NULL)
-        return;
-    job += strlen("/job_");
-    size_t digits = strspn(job, "0123456789");
-    if (digits <= MAX_JOB_DIGITS && (job[digits] == '/' || job[digits] == '\0'))
-        process->job = (uint32_t)strtoul(job, NULL, 10);
-}
-
 void process_owner_find(struct gpu_process *process)
 {
     const char *root = getenv(PROC_ROOT_VARIABLE);
     struct buffer path = {0}, text = {0};
 
-    buffer_printf(&path, "%s/%u/cgroup", root != NULL && root[0] != '\0' ? root : "/proc",
-                  process->pid);
+    if (root == NULL || root[0] == '\0')
+        root = "/proc";
+    buffer_printf(&path, "%s/%u/cgroup", root, process->pid);
     char *rest = buffer_read_file(&text, path.data, MAX_CGROUP_BYTES) == 0 ? text.data : NULL;
     for (const char *line = strsep(&rest, "\n"); line != NULL; line = strsep(&rest, "\n")) {
         if (process->pod_uid[0] == '\0')
             find_pod(line, process);
-        if (process->job == 0)
-            find_job(line, process);
+        if (process->job[0] == '\0')
+            slurm_job_find(line, root, process->job);
     }
     buffer_free(&path);
     buffer_free(&text);

@@ -13,15 +13,15 @@ from kubelet import Kubelet, devices, dra_claim, field, hang, pod, refuse
 LABELS = "--kubernetes-enable-pod-labels"
 
 
-@pytest.fixture
-def kubelet(tmp_path):
+@pytest.fixture(name="kubelet")
+def kubelet_fixture(tmp_path):
     with Kubelet(tmp_path / "kubelet") as server:
         server.pods = [pod("train", devices("nvidia0"))]
         yield server
 
 
-@pytest.fixture
-def api(tmp_path):
+@pytest.fixture(name="api")
+def api_fixture(tmp_path):
     with contextlib.ExitStack() as stack:
         yield lambda *arguments: stack.enter_context(ScriptedApi(tmp_path, *arguments))
 

@@ -78,8 +78,8 @@ def node(serve):
     return engine
 
 
-@pytest.fixture
-def proc(tmp_path):
+@pytest.fixture(name="proc")
+def proc_fixture(tmp_path):
     """proc({pid: cgroup file}): a folder that stands for /proc."""
     def make(cgroups):
         for pid, text in cgroups.items():

@@ -1,6 +1,6 @@
 /*
  * What names a device's job. The first line is a device id and the name of a job file; the rest is
- * that file, and also a process's list of cgroups.
+ * that file, and also a process's list of cgroups and its title.
  */
 #include "labels/claims.h"
 #include "labels/device_id.h"
@@ -40,16 +40,19 @@ static void read_as_job_file(const char *name, const uint8_t *data, size_t size)
 static void read_as_cgroups(const uint8_t *data, size_t size)
 {
     struct gpu_process process = {.pid = 1};
-    char folder[64], path[80];
+    char folder[64], path[80], title[80];
 
     snprintf(folder, sizeof(folder), "%s/1", scratch_folder());
     snprintf(path, sizeof(path), "%s/cgroup", folder);
+    snprintf(title, sizeof(title), "%s/cmdline", folder);
     REQUIRE(mkdir(folder, 0700) == 0 && setenv(PROC_ROOT_VARIABLE, scratch_folder(), 1) == 0);
     write_file(path, data, size);
+    write_file(title, data, size);
     process_owner_find(&process);
-    REQUIRE(unlink(path) == 0 && rmdir(folder) == 0);
+    REQUIRE(unlink(path) == 0 && unlink(title) == 0 && rmdir(folder) == 0);
     REQUIRE(process.pod_uid[strspn(process.pod_uid, "0123456789abcdef-")] == '\0');
-    REQUIRE(process.job == 0 || memmem(data, size, "/job_", 5) != NULL);
+    REQUIRE(process.job[0] == '\0' || memmem(data, size, "slurm", 5) != NULL);
+    REQUIRE(is_printable(process.job, ""));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
