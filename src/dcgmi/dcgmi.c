@@ -1,6 +1,8 @@
 /* Picks the verb. */
 #include "dcgmi/dcgmi.h"
 
+#include "dcgmi/lacking.h"
+#include "dcgmi/notes.h"
 #include "dcgmi/remote.h"
 #include "dcgmi/version.h"
 
@@ -11,19 +13,6 @@
 static const struct verb *const verbs[] = {
     &discovery_verb,  &dmon_verb,    &fieldgroup_verb, &group_verb, &health_verb,
     &introspect_verb, &modules_verb, &profile_verb,    &stats_verb,
-};
-
-static const struct lacking_verb {
-    const char *name, *advice;
-} lacking_verbs[] = {
-    {"config", "It changes no GPU setting; use nvidia-smi"},
-    {"diag", "No test was run. For a passive check, use dcgmi health or warpgauge doctor"},
-    {"mndiag", "No test was run"},
-    {"nvlink", "Read the NVLink fields with dcgmi dmon"},
-    {"policy", "Alert on its metrics instead"},
-    {"set", "It changes no GPU setting; use nvidia-smi"},
-    {"test", "To add a fault, use warpgauge inject"},
-    {"topo", "Use nvidia-smi topo"},
 };
 
 static void print_usage(FILE *to)
@@ -43,10 +32,13 @@ static int run_verb(const struct verb *verb, int count, char **arguments)
 
     if (!options_parse(&run, count, arguments, &outcome))
         return outcome;
+    if (option_asks_for_json(&run))
+        notes_hold();
     if (getenv("CUDA_VISIBLE_DEVICES") != NULL)
         remark("CUDA_VISIBLE_DEVICES is ignored: GPU ids are those of dcgmi discovery -l");
     outcome = verb->run(&run);
     link_close(&run.link);
+    notes_release(outcome);
     return outcome;
 }
 
@@ -56,12 +48,11 @@ static int dispatch(const char *word, int count, char **arguments)
         if (strcmp(word, verbs[i]->name) == 0)
             return run_verb(verbs[i], count, arguments);
     }
-    for (size_t i = 0; i < ARRAY_LEN(lacking_verbs); i++) {
-        if (strcmp(word, lacking_verbs[i].name) == 0)
-            return fail_with(OUTCOME_NOT_SUPPORTED, "warpgauge does not have dcgmi %s. %s", word,
-                             lacking_verbs[i].advice);
-    }
-    if (strcmp(word, "-v") == 0 || strcmp(word, "--vv") == 0 || strcmp(word, "--version") == 0)
+    if (verb_is_lacking(word))
+        return refuse_lacking_verb(word, count, arguments);
+    if (strcmp(word, "--version") == 0)
+        return print_interface_version();
+    if (strcmp(word, "-v") == 0 || strcmp(word, "--vv") == 0)
         return print_versions();
     if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0) {
         print_usage(stdout);

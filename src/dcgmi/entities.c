@@ -167,11 +167,12 @@ static int fetch_listed(struct invocation *run, const char *command, const char 
 int group_fetch(struct invocation *run, int64_t id, json_t **group)
 {
     int outcome = fetch_listed(run, "group_list", "groups", id, group);
+    char what[64];
 
     if (outcome != OUTCOME_OK || *group != NULL)
         return outcome;
-    return fail_with(OUTCOME_NOT_CONFIGURED,
-                     "Unable to read group %" PRId64 ": The Group is not found", id);
+    snprintf(what, sizeof(what), "retrieve information about group %" PRId64, id);
+    return fail_without_group(run, what);
 }
 
 int fieldgroup_fetch(struct invocation *run, int64_t id, json_t **fieldgroup)

@@ -50,7 +50,8 @@ static int list_fieldgroups(struct invocation *run)
     const json_t *fieldgroups = json_object_get(reply, "fieldgroups");
 
     if (outcome == OUTCOME_OK)
-        printf("%zu field groups found.\n", json_array_size(fieldgroups));
+        print_lead_line(option_given(run, "json"), "%zu field groups found.",
+                        json_array_size(fieldgroups));
     for (size_t i = 0; i < json_array_size(fieldgroups); i++)
         print_fieldgroup(run, json_array_get(fieldgroups, i));
     json_decref(reply);

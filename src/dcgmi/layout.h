@@ -48,3 +48,9 @@ void fixed_row(struct fixed layout, const char *key, const char *format, ...) PR
 /* Pads to `width` characters. Text of more than `most` is cut to that, ending in "...". */
 void print_cell(const char *text, int width, int most);
 void print_repeated(char fill, int count);
+
+/*
+ * A line that DCGM prints before a report, even before JSON. There it is left empty, which suits
+ * both a script that skips the first line and one that parses everything.
+ */
+void print_lead_line(bool as_json, const char *format, ...) PRINTF_LIKE(2, 3);

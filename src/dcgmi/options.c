@@ -147,6 +147,15 @@ const char *option_text(const struct invocation *run, const char *name)
     return run->given[i];
 }
 
+bool option_asks_for_json(const struct invocation *run)
+{
+    for (size_t i = 0; i < count_options(run->verb); i++) {
+        if (strcmp(run->verb->options[i].name, "json") == 0)
+            return run->given[i] != NULL;
+    }
+    return false;
+}
+
 bool option_given(const struct invocation *run, const char *name)
 {
     return option_text(run, name) != NULL;

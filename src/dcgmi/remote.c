@@ -11,6 +11,7 @@
 
 #define DISCOVERY_PATIENCE_NS (10 * SECOND)
 #define DISCOVERY_POLL_NS (20 * MS)
+#define NO_SUCH_GROUP "The Group is not found"
 
 static int fail_to_connect(const struct invocation *run, const char *why)
 {
@@ -83,6 +84,15 @@ static enum outcome outcome_of_failure(const struct client *client, enum outcome
     return client->refused ? OUTCOME_GENERIC : OUTCOME_NO_ENGINE;
 }
 
+int fail_without_group(const struct invocation *run, const char *what)
+{
+    /* This one verb of DCGM's has the cause in the place of the status. */
+    if (run->verb != &group_verb)
+        return fail_with(OUTCOME_NOT_CONFIGURED, "Unable to %s: " NO_SUCH_GROUP, what);
+    printf("Error: Unable to %s. Return: " NO_SUCH_GROUP ".\n", what);
+    return OUTCOME_NOT_CONFIGURED;
+}
+
 int ask_engine_for(struct invocation *run, json_t *request, const char *what,
                    enum outcome if_not_found, json_t **reply)
 {
@@ -99,8 +109,9 @@ int ask_engine_for(struct invocation *run, json_t *request, const char *what,
     if (answered)
         return OUTCOME_OK;
     enum outcome outcome = outcome_of_failure(client, if_not_found);
-    return fail_with(outcome, "Unable to %s: %s", what,
-                     outcome == OUTCOME_NOT_CONFIGURED ? "The Group is not found" : client->error);
+    if (outcome == OUTCOME_NOT_CONFIGURED)
+        return fail_without_group(run, what);
+    return fail_with(outcome, "Unable to %s: %s", what, client->error);
 }
 
 int ask_engine(struct invocation *run, json_t *request, const char *what, json_t **reply)

@@ -21,5 +21,8 @@ int ask_engine(struct invocation *run, json_t *request, const char *what, json_t
 int ask_engine_for(struct invocation *run, json_t *request, const char *what,
                    enum outcome if_not_found, json_t **reply);
 
+/* Says that the group does not exist. `what` follows "Unable to". */
+int fail_without_group(const struct invocation *run, const char *what);
+
 /* The status document, once the engine has looked for GPUs. The caller owns it. */
 int ask_status(struct invocation *run, json_t **status);

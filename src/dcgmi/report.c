@@ -1,6 +1,7 @@
 /* A report is held in the shape of its own JSON. */
 #include "dcgmi/layout.h"
 
+#include "dcgmi/notes.h"
 #include "status/json_text.h"
 
 #include <stdarg.h>
@@ -125,7 +126,19 @@ static void print_value(json_t *value, int depth)
 
 void report_print_json(json_t *report)
 {
+    notes_drop();
     print_value(report, 0);
     putchar('\n');
     json_decref(report);
+}
+
+void print_lead_line(bool as_json, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!as_json)
+        vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
 }

@@ -40,6 +40,9 @@ bool options_parse(struct invocation *run, int count, char **arguments, int *out
 const char *option_text(const struct invocation *run, const char *name);
 bool option_given(const struct invocation *run, const char *name);
 
+/* For any verb, whether or not it has such an option. */
+bool option_asks_for_json(const struct invocation *run);
+
 /* Leaves *out alone if the option was not given. Returns an outcome. */
 int option_number(const struct invocation *run, const char *name, int64_t min, int64_t max,
                   int64_t *out);

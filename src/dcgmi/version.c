@@ -4,6 +4,7 @@
 #include "status/json_text.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 /* A build records no date, commit or branch. */
 static void print_block(const char *whose, const char *version)
@@ -33,5 +34,13 @@ int print_versions(void)
     }
     json_decref(reply);
     client_close(&client);
+    return OUTCOME_OK;
+}
+
+int print_interface_version(void)
+{
+    puts("dcgmi  version: " DCGM_INTERFACE_VERSION);
+    if (isatty(STDERR_FILENO))
+        remark("this is warpgauge " WARPGAUGE_VERSION ", which has the interface of that DCGM");
     return OUTCOME_OK;
 }
