@@ -31,8 +31,9 @@ struct capture_metric {
 /* After reading, every text is printable UTF-8. It is still a stranger's text. */
 struct capture_header {
     char gpu_name[96], gpu_uuid[96], chip[16], driver[32], host[72], recorder[32];
-    char command[1024]; /* empty if there was none */
-    char omitted[512];  /* what the preset wanted and the chip lacks; or empty */
+    char command[1024];       /* empty if there was none */
+    char omitted[512];        /* what the preset wanted and the chip lacks; or empty */
+    int64_t command_is_short; /* 1 if `command` names only the program and its script */
     int64_t gpu_index;
     int64_t started_ns; /* since 1970; times in the capture count from about here */
     int64_t period_ns;  /* as asked for: each sample has its true length */

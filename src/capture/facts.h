@@ -20,7 +20,17 @@ struct fact {
     }
 
 static const struct fact header_facts[] = {
-    TEXT_FACT(gpu_name),    TEXT_FACT(gpu_uuid),     TEXT_FACT(chip),        TEXT_FACT(driver),
-    TEXT_FACT(host),        TEXT_FACT(recorder),     TEXT_FACT(command),     TEXT_FACT(omitted),
-    NUMBER_FACT(gpu_index), NUMBER_FACT(started_ns), NUMBER_FACT(period_ns), NUMBER_FACT(simulated),
+    TEXT_FACT(gpu_name),
+    TEXT_FACT(gpu_uuid),
+    TEXT_FACT(chip),
+    TEXT_FACT(driver),
+    TEXT_FACT(host),
+    TEXT_FACT(recorder),
+    TEXT_FACT(command),
+    TEXT_FACT(omitted),
+    NUMBER_FACT(gpu_index),
+    NUMBER_FACT(started_ns),
+    NUMBER_FACT(period_ns),
+    NUMBER_FACT(simulated),
+    NUMBER_FACT(command_is_short),
 };

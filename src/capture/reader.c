@@ -1,6 +1,7 @@
 #include "capture/reader.h"
 
 #include "base/buffer.h"
+#include "capture/command_line.h"
 #include "capture/reader_header.h"
 
 #include <endian.h>
@@ -74,6 +75,11 @@ void capture_close(struct capture_reader *reader)
     guarded_close(&reader->file);
     buffer_free(&reader->block);
     free(reader);
+}
+
+void capture_hide_arguments(struct capture_reader *reader)
+{
+    command_line_shorten(&reader->header);
 }
 
 const struct capture_header *capture_header(const struct capture_reader *reader)

@@ -9,6 +9,9 @@ struct capture_reader;
 enum status capture_open(const char *path, struct capture_reader **out, struct reason *why);
 void capture_close(struct capture_reader *reader); /* accepts NULL */
 
+/* From then on the header's command names only the program and its script. */
+void capture_hide_arguments(struct capture_reader *reader);
+
 const struct capture_header *capture_header(const struct capture_reader *reader);
 const struct capture_ending *capture_ending(const struct capture_reader *reader);
 

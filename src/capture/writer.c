@@ -1,12 +1,12 @@
 #include "capture/writer.h"
 
 #include "base/buffer.h"
+#include "capture/destination.h"
 #include "capture/facts.h"
 #include "capture/ordered_vfs.h"
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +19,8 @@ enum {
 };
 
 struct capture_writer {
+    struct destination file;
+    bool keeps_old;
     sqlite3 *db;
     sqlite3_stmt *insert;
     size_t metric_count;
@@ -82,22 +84,6 @@ static int write_header(struct capture_writer *writer, const struct capture_head
     return result == SQLITE_OK ? execute(writer, "COMMIT") : result;
 }
 
-static enum status make_file(const char *path, bool replace, struct reason *why)
-{
-    struct stat old;
-
-    if (replace && lstat(path, &old) == 0) {
-        if (!S_ISREG(old.st_mode))
-            return reason_set(why, STATUS_ERROR, "it exists and is not a regular file");
-        unlink(path);
-    }
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return reason_set(why, STATUS_ERROR, "cannot create the capture: %s", strerror(errno));
-    close(fd);
-    return STATUS_OK;
-}
-
 static int open_database(struct capture_writer *writer, const char *path,
                          const struct capture_header *header)
 {
@@ -127,15 +113,19 @@ static void writer_free(struct capture_writer *writer)
 enum status capture_create(const char *path, bool replace, const struct capture_header *header,
                            struct capture_writer **out, struct reason *why)
 {
-    *out = NULL;
-    if (make_file(path, replace, why) != STATUS_OK)
-        return why->status;
-
     struct capture_writer *writer = xcalloc(1, sizeof(*writer));
-    writer->metric_count = header->metric_count;
-    if (check(writer, open_database(writer, path, header), why) != STATUS_OK) {
+    bool has_arguments = header->command[0] != '\0' && !header->command_is_short;
+    mode_t mode = has_arguments ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+
+    *out = NULL;
+    if (destination_create(&writer->file, path, replace, mode, why) != STATUS_OK) {
         writer_free(writer);
-        unlink(path);
+        return why->status;
+    }
+    writer->metric_count = header->metric_count;
+    if (check(writer, open_database(writer, writer->file.path, header), why) != STATUS_OK) {
+        unlink(writer->file.path);
+        writer_free(writer);
         return why->status;
     }
     *out = writer;
@@ -163,7 +153,21 @@ enum status capture_flush(struct capture_writer *writer, struct reason *why)
 {
     if (writer->block_samples == 0)
         return STATUS_OK;
-    return insert_row(writer, writer->block_start_ns, writer->position_ns, NULL, why);
+    if (insert_row(writer, writer->block_start_ns, writer->position_ns, NULL, why) != STATUS_OK)
+        return why->status;
+    if (!destination_is_draft(&writer->file) || writer->keeps_old)
+        return STATUS_OK;
+    return destination_replace_old(&writer->file, why);
+}
+
+void capture_keep_old(struct capture_writer *writer)
+{
+    writer->keeps_old = true;
+}
+
+bool capture_is_draft(const struct capture_writer *writer)
+{
+    return destination_is_draft(&writer->file);
 }
 
 static void append_sample(struct capture_writer *writer, const struct capture_entry *entry)
@@ -212,6 +216,8 @@ enum status capture_finish(struct capture_writer *writer, const struct capture_e
                 flushed && ending->clean, flushed ? ending->cause : why->text, ending->exit_status);
     bool ended = check(writer, result, flushed ? why : &later) == STATUS_OK;
 
+    if (capture_is_draft(writer))
+        unlink(writer->file.path);
     writer_free(writer);
     return flushed && ended ? STATUS_OK : why->status;
 }

@@ -5,7 +5,10 @@
 
 struct capture_writer;
 
-/* Fails if the file exists, unless `replace`. On failure *out is NULL. */
+/*
+ * Fails if the file exists, unless `replace`: then the capture is a draft beside it until it has
+ * samples. One that has a command's arguments is for its owner alone. On failure *out is NULL.
+ */
 enum status capture_create(const char *path, bool replace, const struct capture_header *header,
                            struct capture_writer **out, struct reason *why);
 
@@ -16,6 +19,15 @@ enum status capture_add(struct capture_writer *writer, const struct capture_entr
 /* Puts what has been added into the file. */
 enum status capture_flush(struct capture_writer *writer, struct reason *why);
 
-/* Stores the ending, which needs no new disk space, and frees the writer whatever happens. */
+/* Leaves an old file in its place, samples or not. */
+void capture_keep_old(struct capture_writer *writer);
+
+/* Whether an old file is still in its place. */
+bool capture_is_draft(const struct capture_writer *writer);
+
+/*
+ * Stores the ending, which needs no new disk space, or removes a draft. It frees the writer
+ * whatever happens.
+ */
 enum status capture_finish(struct capture_writer *writer, const struct capture_ending *ending,
                            struct reason *why);

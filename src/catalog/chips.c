@@ -6,6 +6,7 @@
 #include "sampler/session.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <strings.h>
 
 /* Even asking for its version would crash it, so it is known by a symbol. */
@@ -116,6 +117,8 @@ static enum status ask_cupti(const char *uuid, struct chip *out, struct reason *
 {
     int ordinal = 0;
 
+    /* The caller's own list may leave this GPU out. */
+    setenv("CUDA_VISIBLE_DEVICES", uuid, 1);
     if (sampler_start(why) != STATUS_OK || cuda_find_device(uuid, &ordinal, why) != STATUS_OK)
         return why->status;
     struct cupti_chip_name chip = {.device = (size_t)ordinal};

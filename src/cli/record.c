@@ -54,15 +54,22 @@ static void sample_until_done(struct recording *recording, struct child *child)
         record_say(recording, "decoding the burst");
 }
 
-static void summarise(const struct recording *recording)
+static void summarise_samples(const struct recording *recording)
+{
+    const struct tally *tally = &recording->recorder.evaluator.tally;
+
+    record_say(recording, "%s: %" PRId64 " samples of %sGPU %" PRId64 "%s",
+               recording->options.output, tally->samples,
+               recording->header.simulated ? "simulated " : "", recording->header.gpu_index,
+               tally->gaps == 0 ? ", no gaps" : "");
+}
+
+static void summarise_losses(const struct recording *recording)
 {
     const struct evaluator *evaluator = &recording->recorder.evaluator;
     const struct tally *tally = &evaluator->tally;
     const struct reason *trouble = &recording->recorder.trouble;
 
-    record_say(recording, "%s: %" PRId64 " samples%s%s", recording->options.output, tally->samples,
-               recording->header.simulated ? " of a simulated GPU" : "",
-               tally->gaps == 0 ? ", no gaps" : "");
     if (tally->gaps > 0)
         record_say(recording, "%" PRId64 " gap%s, %.3f s in all; the first: %s", tally->gaps,
                    tally->gaps == 1 ? "" : "s", to_seconds(tally->gap_ns), evaluator->first_gap);
@@ -79,20 +86,26 @@ static const char *end_cause(const struct child *child)
 static void sample(struct recording *recording, struct capture_writer *writer, struct child *child,
                    struct capture_ending *ending)
 {
+    char **command = recording->options.command;
     struct reason why;
 
     if (recorder_begin(&recording->recorder, writer, &why) == STATUS_OK) {
-        if (recording->options.command != NULL)
-            child_start(child, recording->program, recording->options.command);
+        if (command != NULL && !child_start(child, recording->program, command))
+            capture_keep_old(writer);
         sample_until_done(recording, child);
         ending->clean = recorder_finish(&recording->recorder, &why) == STATUS_OK;
     }
     record_release(recording);
     TEXT_COPY(ending->cause, ending->clean ? end_cause(child) : why.text);
-    if (ending->clean)
-        summarise(recording);
-    else
+    if (!ending->clean)
         record_say(recording, "%s: %s", recording->options.output, why.text);
+    if (capture_is_draft(writer))
+        record_say(recording, "nothing was recorded, so %s is left as it was",
+                   recording->options.output);
+    else if (ending->clean)
+        summarise_samples(recording);
+    if (ending->clean)
+        summarise_losses(recording);
 }
 
 static int record(struct recording *recording, struct child *child)
@@ -128,8 +141,13 @@ static enum parse_outcome parse(struct record_options *options, int count, char 
 {
     const struct flag flags[] = {
         {"output", "o", NULL, FLAG_TEXT, &options->output, "FILE", "The capture to write.", 0, 0},
-        {"force", NULL, NULL, FLAG_BOOL, &options->force, NULL, "Replace an existing file.", 0, 0},
-        {"gpu", NULL, NULL, FLAG_INTEGER, &options->gpu, "N", "The GPU's number.", 0, UINT16_MAX},
+        {"force", NULL, NULL, FLAG_BOOL, &options->force, NULL,
+         "Replace an existing file, once there are samples.", 0, 0},
+        {"full-command", NULL, NULL, FLAG_BOOL, &options->full_command, NULL,
+         "Store the command's arguments too, in a file that only you can read.", 0, 0},
+        {"gpu", NULL, NULL, FLAG_INTEGER, &options->gpu, "N",
+         "The GPU's number in nvidia-smi (default: the first in CUDA_VISIBLE_DEVICES, or 0).", 0,
+         UINT16_MAX},
         {"rate", NULL, NULL, FLAG_INTEGER, &options->rate_hz, "HZ",
          "Samples a second. Over 15000 needs a short --duration.", 100, 100000},
         {"metrics", NULL, NULL, FLAG_TEXT, &options->metrics, "PRESET|LIST",
@@ -161,8 +179,9 @@ static enum parse_outcome parse(struct record_options *options, int count, char 
 
 int record_main(int count, char **arguments)
 {
-    struct recording recording = {.program = arguments[0],
-                                  .options = {.rate_hz = 10000, .metrics = DEFAULT_PRESET}};
+    struct recording recording = {
+        .program = arguments[0],
+        .options = {.gpu = NO_GPU_GIVEN, .rate_hz = 10000, .metrics = DEFAULT_PRESET}};
     const struct record_options *options = &recording.options;
     enum parse_outcome outcome = parse(&recording.options, count, arguments);
     struct child child;
@@ -180,5 +199,6 @@ int record_main(int count, char **arguments)
 
     int status = record_set_up(&recording) ? record(&recording, &child) : 1;
     record_release(&recording);
+    child_free(&child);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,12 +17,21 @@ enum {
     EXIT_SIGNAL_BASE = 128,
 };
 
+static char **copy_environment(void)
+{
+    size_t count = 0;
+
+    while (environ[count] != NULL)
+        count++;
+    return memcpy(xcalloc(count + 1, sizeof(char *)), environ, count * sizeof(char *));
+}
+
 void child_init(struct child *child)
 {
     static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                   SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
-    *child = (struct child){.exit_status = -1};
+    *child = (struct child){.environment = copy_environment(), .exit_status = -1};
     signal(SIGCHLD, SIG_DFL);
     sigemptyset(&child->awaited);
     for (size_t i = 0; i < ARRAY_LEN(awaited); i++)
@@ -38,7 +48,12 @@ void child_init(struct child *child)
     sigprocmask(SIG_BLOCK, &blocked, &child->mask_before);
 }
 
-void child_start(struct child *child, const char *program, char **command)
+void child_free(struct child *child)
+{
+    free(child->environment);
+}
+
+bool child_start(struct child *child, const char *program, char **command)
 {
     posix_spawnattr_t attributes;
 
@@ -46,14 +61,16 @@ void child_start(struct child *child, const char *program, char **command)
     posix_spawnattr_setsigmask(&attributes, &child->mask_before);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    int error = posix_spawnp(&child->pid, command[0], NULL, &attributes, command, environ);
+    int error =
+        posix_spawnp(&child->pid, command[0], NULL, &attributes, command, child->environment);
     posix_spawnattr_destroy(&attributes);
     if (error == 0)
-        return;
+        return true;
     text_make_printable(command[0]);
     fprintf(stderr, "%s: cannot run %s: %s\n", program, command[0], strerror(error));
     child->pid = 0;
     child->exit_status = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return false;
 }
 
 static void reap(struct child *child)

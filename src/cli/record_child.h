@@ -6,6 +6,7 @@
 #include <signal.h>
 
 struct child {
+    char **environment; /* as it was given, whatever the recorder sets for itself later */
     sigset_t awaited, mask_before;
     pid_t pid;       /* 0 unless it is running */
     int exit_status; /* as a shell gives it; -1 until it has ended */
@@ -14,9 +15,10 @@ struct child {
 
 /* Before any thread starts. From then on signals arrive only through child_wait. */
 void child_init(struct child *child);
+void child_free(struct child *child);
 
-/* A command that cannot be run is reported, and ends at once with 126 or 127. */
-void child_start(struct child *child, const char *program, char **command);
+/* False if it cannot be run. That is reported, and it has then ended with 126 or 127. */
+bool child_start(struct child *child, const char *program, char **command);
 
 /* Waits for one signal, or until that monotonic time. A running command is passed the signal. */
 void child_wait(struct child *child, int64_t until_ns);

@@ -2,6 +2,7 @@
 
 #include "base/memory_room.h"
 #include "base/text.h"
+#include "capture/command_line.h"
 #include "catalog/split.h"
 #include "cli/loan.h"
 
@@ -19,27 +20,6 @@ void record_say(const struct recording *recording, const char *format, ...)
     va_end(arguments);
     text_make_printable(text);
     fprintf(stderr, "%s: %s\n", recording->program, text);
-}
-
-static enum status find_gpu(struct recording *recording, struct reason *why)
-{
-    struct capture_header *header = &recording->header;
-    struct nvml_device **gpu = &recording->recorder.gpu;
-    unsigned index = (unsigned)recording->options.gpu, count = 0;
-
-    if (nvml_start(why) != STATUS_OK ||
-        nvml_check(NVML(nvmlDeviceGetCount_v2, (&count)), why) != STATUS_OK)
-        return why->status;
-    if (index >= count)
-        return reason_set(why, STATUS_ERROR, "there is no such GPU: this machine has %u", count);
-    if (nvml_check(NVML(nvmlDeviceGetHandleByIndex_v2, (index, gpu)), why) != STATUS_OK ||
-        nvml_check(NVML(nvmlDeviceGetUUID, (*gpu, header->gpu_uuid, sizeof(header->gpu_uuid))),
-                   why) != STATUS_OK)
-        return why->status;
-    /* These two only describe the capture, and stay empty on failure. */
-    NVML(nvmlDeviceGetName, (*gpu, header->gpu_name, sizeof(header->gpu_name)));
-    NVML(nvmlSystemGetDriverVersion, (header->driver, sizeof(header->driver)));
-    return STATUS_OK;
 }
 
 static bool borrow_counters(struct recording *recording)
@@ -92,17 +72,12 @@ static void describe(struct recording *recording)
 {
     const struct record_options *options = &recording->options;
     struct capture_header *header = &recording->header;
-    struct buffer command = {0};
 
-    for (char **word = options->command; word != NULL && *word != NULL; word++)
-        buffer_printf(&command, "%s%s", word == options->command ? "" : " ", *word);
-    TEXT_COPY(header->command, command.data ? command.data : "");
-    text_make_printable(header->command);
-    buffer_free(&command);
+    if (options->command != NULL)
+        command_line_store(header, options->command, options->full_command);
     TEXT_COPY(header->chip, recording->recorder.device.chip.name);
     TEXT_COPY(header->recorder, "warpgauge " WARPGAUGE_VERSION);
     gethostname(header->host, sizeof(header->host) - 1);
-    header->gpu_index = options->gpu;
     header->period_ns = SECOND / options->rate_hz;
     header->simulated = options->simulate != NULL;
 }
@@ -115,8 +90,11 @@ static bool refuse(const struct recording *recording, const struct reason *why)
         advice = ". Stop the profiler that has the counters, or name their engine with --socket";
     else if (why->status == STATUS_NO_PERMISSION || why->status == STATUS_NO_LIBRARY)
         advice = ". See `warpgauge doctor --profiling-source pm`";
-    record_say(recording, "cannot record GPU %d: %s%s", (int)recording->options.gpu, why->text,
-               advice);
+    if (recording->header.gpu_index == NO_GPU_GIVEN)
+        record_say(recording, "cannot record: %s%s", why->text, advice);
+    else
+        record_say(recording, "cannot record GPU %d: %s%s", (int)recording->header.gpu_index,
+                   why->text, advice);
     return false;
 }
 
@@ -125,7 +103,8 @@ bool record_set_up(struct recording *recording)
     struct reason why;
 
     recording->lease.fd = -1;
-    if (find_gpu(recording, &why) != STATUS_OK || sampler_start(&why) != STATUS_OK)
+    if (record_find_gpu(recording->options.gpu, &recording->recorder.gpu, &recording->header,
+                        &why) != STATUS_OK)
         return refuse(recording, &why);
     if (!borrow_counters(recording))
         return false;

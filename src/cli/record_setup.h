@@ -2,12 +2,14 @@
 #pragma once
 
 #include "capture/recorder/recorder.h"
+#include "cli/record_gpu.h"
 #include "client/client.h"
 
 struct record_options {
-    int64_t gpu, rate_hz, duration_ns, buffer_mib; /* the last two are 0 if not given */
+    int64_t gpu;                              /* or NO_GPU_GIVEN */
+    int64_t rate_hz, duration_ns, buffer_mib; /* the last two are 0 if not given */
     const char *metrics, *output, *socket, *simulate;
-    bool force;
+    bool force, full_command;
     char **command;
 };
 

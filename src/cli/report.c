@@ -19,7 +19,7 @@ enum {
 struct request {
     const char *program, *capture;
     const char *paths[PRODUCT_COUNT]; /* NULL for what is not wanted */
-    bool json;
+    bool json, full_command;
 };
 
 static void print_text(struct capture_reader *reader, const struct summary *summary, FILE *to)
@@ -109,6 +109,8 @@ static enum parse_outcome parse(struct request *request, int count, char **argum
          "Write a trace for Perfetto.", 0, 0},
         {"html", NULL, NULL, FLAG_TEXT, &request->paths[HTML], "OUT",
          "Write one self-contained page with plots.", 0, 0},
+        {"full-command", NULL, NULL, FLAG_BOOL, &request->full_command, NULL,
+         "Show the command's arguments, if the capture has them. They may hold secrets.", 0, 0},
     };
     struct command_line line = {
         .usage = "warpgauge report [flags] FILE",
@@ -139,6 +141,8 @@ int report_main(int count, char **arguments)
         return outcome == PARSE_FAILED;
     if (capture_open(request.capture, &reader, &why) != STATUS_OK)
         return !fail(&request, request.capture, &why);
+    if (!request.full_command)
+        capture_hide_arguments(reader);
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like any other */
 
     bool ok = produce(&request, reader);

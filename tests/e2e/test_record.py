@@ -159,7 +159,7 @@ def test_an_existing_file_is_replaced_only_with_force(world, out):
 def test_the_commands_exit_status_is_passed_on(world, out, command, status):
     assert record(world, out, "--", *command).returncode == status
     assert Capture(out).facts.items() >= {"exit_status": status, "clean": 1, "end_cause": "command",
-                                          "command": " ".join(command)}.items()
+                                          "command": command[0]}.items()
     assert_closed_cleanly(world)
 
 

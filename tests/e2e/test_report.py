@@ -282,7 +282,8 @@ def test_very_many_gaps_keep_the_page_small_and_still_show(browser, capture):
 
 def test_outside_text_stays_text(browser, capture):
     write(capture, [HOSTILE], [[(1,)], ("<b>gap", 1)], gpu_name=HOSTILE, host=HOSTILE,
-          command=HOSTILE + "\x1b[2J", end_cause=HOSTILE, omitted=HOSTILE)
+          command=HOSTILE + "\x1b[2J", command_is_short=1,
+          end_cause=HOSTILE, omitted=HOSTILE)
     open_page(browser, capture)
     for selector in ("h1", "dd", "figcaption", "td"):
         browser.until_text(selector, HOSTILE)

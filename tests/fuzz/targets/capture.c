@@ -183,10 +183,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     snprintf(path, sizeof(path), "%s/capture", scratch_folder());
     write_capture(path, text);
-    if (capture_open(path, &reader, &why) == STATUS_OK)
+    if (capture_open(path, &reader, &why) == STATUS_OK) {
+        size_t length = strlen(capture_header(reader)->command);
+        capture_hide_arguments(reader);
+        REQUIRE(strlen(capture_header(reader)->command) <= length + strlen("env"));
         check_reports(reader);
-    else
+    } else {
         REQUIRE(reader == NULL && why.text[0] != '\0' && is_printable(why.text, ""));
+    }
     capture_close(reader);
     unlink(path);
     free(text);

@@ -24,7 +24,8 @@ static struct capture_writer *create(void)
 {
     struct capture_writer *writer;
 
-    assert_int_equal(capture_create(path, true, &header, &writer, &why), STATUS_OK);
+    unlink(path);
+    assert_int_equal(capture_create(path, false, &header, &writer, &why), STATUS_OK);
     return writer;
 }
 
