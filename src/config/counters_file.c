@@ -21,6 +21,10 @@ enum {
     SHOWN_SIZE = 100, /* of the user's text in a message */
 };
 
+#define CONVERT_FROM(encoding)                                                  \
+    "Save the file as \"CSV UTF-8\". If it is " encoding ", this converts it: " \
+    "iconv -f " encoding " -t UTF-8 FILE > NEW"
+
 static const char *const types[] = {"gauge", "counter", "label", "histogram", "summary"};
 
 struct parser {
@@ -250,20 +254,33 @@ static void take_rows(struct parser *parser, const char *text)
     counters_row_free(&row);
 }
 
+/* In help text it does no harm. Anywhere else, it is the likely cause of the mistakes. */
+static void report_stray_byte(struct parser *parser, size_t line)
+{
+    bool is_refused = parser->mistakes > 0 || parser->counters->count == 0;
+
+    parser->line = line;
+    report(parser, is_refused ? parser->errors : &parser->counters->warnings,
+           "a byte is not UTF-8 text, and is read as \ufffd. " CONVERT_FROM("WINDOWS-1252"));
+}
+
 struct counters *counters_parse(const char *bytes, size_t length, const char *origin,
                                 struct buffer *errors)
 {
     struct counters *counters = xcalloc(1, sizeof(*counters));
     struct parser parser = {.origin = origin, .line = 1, .errors = errors, .counters = counters};
     struct buffer text = {0};
+    size_t stray_line = 0;
 
     if (length > MAX_MIB * MIB) {
         mistake(&parser, "the file is larger than the limit of %d MiB", MAX_MIB);
-    } else if (counters_decode(bytes, length, &text)) {
+    } else if (counters_decode(bytes, length, &text, &stray_line)) {
         take_rows(&parser, text.data);
+        if (stray_line != 0)
+            report_stray_byte(&parser, stray_line);
     } else {
         count_lines(&parser, text.data, text.data + text.length);
-        mistake(&parser, "a NUL character: this is not UTF-8 or UTF-16 text; save it as CSV");
+        mistake(&parser, "this is not UTF-8 text: it has a NUL byte. " CONVERT_FROM("UTF-16"));
     }
     buffer_free(&text);
     if (parser.mistakes == 0 && counters->count == 0) {

@@ -5,6 +5,7 @@
 
 /*
  * Appends valid UTF-8 whose only control characters are tabs and '\n' line ends, with invisible
- * marks dropped and odd spaces made plain. Stops and returns false at a NUL character.
+ * marks dropped and odd spaces made plain. A stray byte becomes U+FFFD, and *stray_line is the line
+ * of the first, or 0. Stops and returns false at a NUL, which no UTF-8 text has.
  */
-bool counters_decode(const char *bytes, size_t length, struct buffer *text);
+bool counters_decode(const char *bytes, size_t length, struct buffer *text, size_t *stray_line);

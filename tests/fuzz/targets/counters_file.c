@@ -1,4 +1,4 @@
-/* The counters file, in any encoding. */
+/* The counters file, whatever its bytes. */
 #include "config/counters_cells.h"
 #include "config/counters_source.h"
 #include "config/counters_text.h"
@@ -43,7 +43,7 @@ static bool check_cells(const uint8_t *data, size_t size)
     char name[FIELD_NAME_SIZE];
     bool known = true;
 
-    counters_decode((const char *)data, size, &text);
+    counters_decode((const char *)data, size, &text, &(size_t){0});
     REQUIRE(is_printable(text.data, "\t\n"));
     for (const char *at = text.data, *next; *at != '\0'; at = next) {
         next = counters_row_read(at, &row);

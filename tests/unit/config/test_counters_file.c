@@ -53,8 +53,7 @@ static void every_way_of_saving_gives_the_same_result(void **state)
         "\"" TEMP "\",\"gauge\",\"Heat, in C\",\"\"\n\"\",\"\"\n" ENERGY
         ", 'counter', \"Energy\"\n",
         "\"" TEMP "\",\" gauge\",\" Heat\",\" in C\"\n\"" ENERGY ", counter, Energy\",,\n",
-        TEMP ",\u00a0gauge,\u00a0\u201cHeat, in C\u201d\n\u200b" ENERGY ",counter,\x93"
-             "Energy\x94",
+        TEMP ",\u00a0gauge,\u00a0\u201cHeat, in C\u201d\n\u200b" ENERGY ",counter,Energy",
         "  # it's \"so, a, b\n\"# a, b\",,\n \t\n" CLEAN_ROWS "\t#" TEMP ", label",
         TEMP ", gauge, Heat, in C  # hot, very\n" ENERGY ", counter, \"Energy\" # why\n",
         "GPU counters for the cluster\nmy_counters.csv\n\nField,Type,Help\n" CLEAN_ROWS,
@@ -68,7 +67,7 @@ static void every_way_of_saving_gives_the_same_result(void **state)
         assert_string_equal(outcome(files[i]), CLEAN_RESULT);
 }
 
-static void utf16_is_read_in_both_byte_orders_with_or_without_a_mark(void **state)
+static void utf16_is_refused_with_the_way_to_convert_it(void **state)
 {
     static const char16_t units[] = u"\ufeff" TEMP ",gauge,\u00b0C \U0001f525\r\n";
     unsigned char bytes[sizeof(units) - 2];
@@ -77,17 +76,38 @@ static void utf16_is_read_in_both_byte_orders_with_or_without_a_mark(void **stat
         for (size_t i = 0; i < sizeof(bytes); i++)
             bytes[i] = (unsigned char)(units[i / 2] >> (i % 2 != big ? 8 : 0));
         for (size_t skipped = 0; skipped <= 2; skipped += 2)
-            assert_string_equal(outcome_of(bytes + skipped, sizeof(bytes) - skipped),
-                                TEMP "|gauge|\u00b0C \U0001f525\n");
+            assert_string_equal(
+                outcome_of(bytes + skipped, sizeof(bytes) - skipped),
+                "f:1: this is not UTF-8 text: it has a NUL byte. Save the file as \"CSV UTF-8\". "
+                "If it is UTF-16, this converts it: iconv -f UTF-16 -t UTF-8 FILE > NEW\n");
     }
+}
+
+static void each_stray_byte_is_replaced_and_the_first_is_named(void **state)
+{
+    /* A lone byte, a cut character, an overlong one, a surrogate, and one past the last. */
+    static const char *const strays[] = {"\xb0", "\xe2\x82", "\xc0\x80", "\xed\xa0\x80",
+                                         "\xf4\x90\x80\x80"};
+    struct buffer file = {0}, result = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(strays); i++) {
+        buffer_clear(&file);
+        buffer_clear(&result);
+        buffer_printf(&file, "# a\r\n" TEMP ",gauge,%sC\n# %s", strays[i], strays[i]);
+        buffer_add(&result, "|gauge|");
+        for (size_t count = strlen(strays[i]); count > 0; count--)
+            buffer_add(&result, "\ufffd");
+        buffer_add(&result, "C\nf:2: a byte is not UTF-8 text");
+        expect_part(file.data, result.data);
+    }
+    buffer_free(&file);
+    buffer_free(&result);
 }
 
 static void help_keeps_its_text(void **state)
 {
     static const char *const cases[][2] = {
-        {"\xb0"
-         "C \x96 \x80",
-         "|\u00b0C \u2013 \u20ac\n"},
+        {"\u00b0C \u2013 \U0001f525", "|\u00b0C \u2013 \U0001f525\n"},
         {"\"two\r\nlines, \"\"quoted\"\"\"", "|two\nlines, \"quoted\"\n"},
         {"\"Hot\" isn't 5\" wide", "|\"Hot\" isn't 5\" wide\n"},
         {"Total # of sensor #2; a\\b", "|Total # of sensor #2; a\\b\n"},
@@ -138,7 +158,7 @@ static void mistakes_give_line_cause_and_cure(void **state)
     expect_part(CLEAN_ROWS "stray words", "f:3: unknown field");
     expect_part("", "lists no fields");
     expect_part("Name,Type\n# " TEMP, "lists no fields");
-    assert_non_null(strstr(outcome_of("PK\3\4\0\0\0\0", 8), "save it as CSV"));
+    assert_non_null(strstr(outcome_of("PK\3\4\0\0\0\0", 8), "not UTF-8 text"));
 }
 
 static void a_misspelt_first_row_is_no_title(void **state)
@@ -212,7 +232,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_saving_gives_the_same_result),
-        cmocka_unit_test(utf16_is_read_in_both_byte_orders_with_or_without_a_mark),
+        cmocka_unit_test(utf16_is_refused_with_the_way_to_convert_it),
+        cmocka_unit_test(each_stray_byte_is_replaced_and_the_first_is_named),
         cmocka_unit_test(help_keeps_its_text),
         cmocka_unit_test(missing_cells_get_the_fields_own),
         cmocka_unit_test(rows_that_are_served_differently_warn),
