@@ -10,6 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    REPORT_FORMAT = 1
+};
+
 static const struct verb {
     const char *name;
     int (*run)(int count, char **arguments);
@@ -87,6 +91,7 @@ json_t *counters_report_new(const struct catalog *catalog)
 int counters_print(const struct counters_options *options, json_t *report,
                    void (*print_text)(const json_t *report))
 {
+    json_object_set_new(report, "version", json_integer(REPORT_FORMAT));
     if (options->scenario != NULL)
         json_object_set_new(report, "simulated", json_true());
     if (options->json)

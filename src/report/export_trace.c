@@ -6,6 +6,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum {
+    FORMAT_VERSION = 1
+};
+
 struct track {
     struct buffer opening; /* of each of its events, up to the value */
     double value;          /* the last one written */
@@ -94,5 +98,6 @@ void export_trace(struct capture_reader *reader, const struct summary *summary, 
         track_set(&tracks[i], summary->end_ns, NAN, to);
         buffer_free(&tracks[i].opening);
     }
-    fputs("\n]}\n", to);
+    /* Last, since some viewers stop at the first key that they do not know. */
+    fprintf(to, "\n],\"version\":%d}\n", FORMAT_VERSION);
 }
