@@ -41,7 +41,8 @@ const struct metric metrics[] = {
     CYCLES(TRIAGE "sm__pipe_tensor_op_imma_cycles_active_realtime", GH100, Q_IMMA),
     CYCLES("SM_C.TriageCompute.smsp__pipe_tensor_op_dmma_cycles_active", GH100, Q_DMMA),
     COUNTER("sm__inst_executed_pipe_fp64_op_dmma_realtime", AD103, SHARE, Q_DMMA, 0.0625),
-    COUNTER("sm__inst_executed_pipe_tensor", ALL, SHARE, Q_TENSOR, 2),
+    {"sm__inst_executed_pipe_tensor", ALL, CUPTI_COUNTER, SHARE, Q_TENSOR, 2,
+     TU104 | GA100 | GH100},
 
     {"sm__pipe_fp64_cycles_active", ALL, CUPTI_COUNTER, SHARE, Q_FP64, 1, AD103 | GH100},
     CYCLES(TRIAGE "sm__pipe_fp64_cycles_active_realtime", GH100, Q_FP64),
@@ -68,7 +69,12 @@ const struct metric metrics[] = {
     DRAM("dramc__throughput", SHARE, 0),
     DRAM("dramc__read_throughput", DRAM_READ, 0),
     DRAM("dramc__write_throughput", DRAM_WRITE, 0),
-    {"lts__t_sector_hit_rate", ALL, CUPTI_RATIO, SHARE, Q_SM, 1, 0},
+
+    {"lts__t_sector_hit_rate", ALL, CUPTI_RATIO, SHARE, Q_SM, 1, ALL},
+    {"lts__average_t_sector_hit_rate_realtime", AD103, CUPTI_RATIO, SHARE, Q_SM, 1, 0},
+    {"LTS.TriageCompute.lts__average_t_sector_hit_rate_realtime", GH100, CUPTI_RATIO, SHARE, Q_SM,
+     1, 0},
+    COUNTER("lts__t_sectors", ALL, SHARE, Q_DRAM, 64),
 
     COUNTER("pcie__write_bytes", ALL, BYTES, Q_PCIE_TX, 40),
     COUNTER("pcie__read_bytes", ALL, BYTES, Q_PCIE_RX, 40),

@@ -1,6 +1,7 @@
 #include "catalog/complete.h"
 #include "catalog/split.h"
 #include "cli/counters_fields.h"
+#include "cli/counters_recording.h"
 #include "cli/counters_sets.h"
 
 #include <stdio.h>
@@ -65,33 +66,40 @@ static int plan_metrics(const struct counters_options *options, const struct cat
 }
 
 static enum parse_outcome check_request(const struct counters_options *options, bool has_metrics,
-                                        bool has_fields, int64_t packing)
+                                        bool has_fields, bool has_recording, int64_t packing)
 {
-    if (has_metrics == has_fields)
-        return flags_fail(options->program, "give either metrics or --fields");
+    if (has_metrics + has_fields + has_recording != 1)
+        return flags_fail(options->program, "give either metrics or --fields or --record");
+    if (has_recording && options->for_ranges)
+        return flags_fail(options->program, "a recording samples, so --for ranges does not apply");
     if (has_fields && options->for_ranges)
         return flags_fail(options->program, "fields are sampled, so --for ranges does not apply");
-    if (has_metrics && packing != NO_PACKING_GIVEN)
+    if (!has_fields && packing != NO_PACKING_GIVEN)
         return flags_fail(options->program, "--packing applies only to --fields");
     return PARSE_RUN;
 }
 
 static int run(const struct counters_options *options, const struct command_line *line,
-               char *fields, int64_t packing)
+               char *fields, const char *recording, int64_t packing)
 {
     struct plan plan = {0};
 
     plan_init(&plan);
-    if (check_request(options, line->operand_count > 0, fields != NULL, packing) != PARSE_RUN ||
+    if (check_request(options, line->operand_count > 0, fields != NULL, recording != NULL,
+                      packing) != PARSE_RUN ||
         counters_want_fields(options->program, fields, &plan) != PARSE_RUN)
         return EXIT_FAILURE;
     struct catalog *catalog = counters_open(options);
     if (catalog == NULL)
         return EXIT_FAILURE;
-    int exit_status = fields == NULL
-                          ? plan_metrics(options, catalog, line)
-                          : counters_plan_fields(options, catalog, &plan,
-                                                 (enum packing)max_i64(packing, PACK_TIGHT));
+    int exit_status;
+    if (recording != NULL)
+        exit_status = counters_plan_recording(options, catalog, recording);
+    else if (fields != NULL)
+        exit_status = counters_plan_fields(options, catalog, &plan,
+                                           (enum packing)max_i64(packing, PACK_TIGHT));
+    else
+        exit_status = plan_metrics(options, catalog, line);
     plan_clear(&plan);
     catalog_free(catalog);
     return exit_status;
@@ -101,6 +109,7 @@ int counters_plan_main(int count, char **arguments)
 {
     struct counters_options options;
     struct buffer fields = {0};
+    const char *recording = NULL;
     int64_t packing = NO_PACKING_GIVEN;
     const struct flag flags[] = {
         {.name = "fields",
@@ -114,10 +123,15 @@ int counters_plan_main(int count, char **arguments)
          .placeholder = "tight|apart|bare",
          .help =
              "With --fields: fewest sets (the default), one SM field a set, or one field a set."},
+        {.name = "record",
+         .kind = FLAG_TEXT,
+         .value = &recording,
+         .placeholder = "PRESET|LIST",
+         .help = "Show what `warpgauge record` would sample with these --metrics."},
         COUNTERS_CHIP_FLAGS(&options),
     };
     struct command_line line = {
-        .usage = "warpgauge counters plan [flags] METRIC... | --fields FIELD,...",
+        .usage = "warpgauge counters plan [flags] METRIC... | --fields FIELD,... | --record PRESET",
         .summary = "Count the passes that up to 64 metrics take together, and split them into the\n"
                    "fewest single-pass sets found. A base name gets its default sub-metric.",
         .example = "warpgauge counters plan --chip A100 sm__cycles_active dram__read_throughput",
@@ -126,8 +140,8 @@ int counters_plan_main(int count, char **arguments)
         .max_operands = SPLIT_MAX_METRICS,
     };
     enum parse_outcome outcome = counters_parse_flags(&line, &options, count, arguments);
-    int exit_status =
-        outcome == PARSE_RUN ? run(&options, &line, fields.data, packing) : outcome == PARSE_FAILED;
+    int exit_status = outcome == PARSE_RUN ? run(&options, &line, fields.data, recording, packing)
+                                           : outcome == PARSE_FAILED;
 
     buffer_free(&fields);
     return exit_status;

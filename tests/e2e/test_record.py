@@ -21,6 +21,7 @@ pytestmark = pytest.mark.xdist_group("recording")
 
 DEFAULT = ["clock", "graphics", "sm", "occupancy", "tensor", "dram_read", "dram_write", "pcie_rx",
            "pcie_tx"]
+L2_HIT_RATE = "LTS.TriageCompute.lts__average_t_sector_hit_rate_realtime"
 BUSY = {"profile": "h100", "load": "tensor"}
 
 
@@ -112,10 +113,10 @@ def test_a_chip_that_lacks_a_metric_records_the_rest_and_says_so(make_world, out
 
 def test_a_list_takes_roles_fields_and_catalog_names(world, out):
     capture = recorded(world, out, "--duration", "50ms", "--metrics",
-                       f"{SM},LTS__t_sector_hit_rate,dram,dram")
-    assert capture.names == ["clock", SM, "lts__t_sector_hit_rate.pct", "dram"]
+                       f"{SM},{L2_HIT_RATE.upper()},dram,dram")
+    assert capture.names == ["clock", SM, L2_HIT_RATE + ".pct", "dram"]
     assert [role for _, _, role in capture.metrics] == ["clock", "sm", "", "dram"]
-    assert capture.mean("lts__t_sector_hit_rate.pct") == pytest.approx(94.3, 0.01)
+    assert capture.mean(L2_HIT_RATE + ".pct") == pytest.approx(94.3, 0.01)
 
 
 def test_several_passes_are_refused_with_sets_that_work(world, out):

@@ -12,11 +12,17 @@ enum {
     MAX_WISHES = 32
 };
 
+/* The plain hit rate takes two passes. Turing and GA100 have no other, so they get L2 traffic. */
+#define L2_CHOICES                                               \
+    "LTS.TriageCompute.lts__average_t_sector_hit_rate_realtime|" \
+    "lts__average_t_sector_hit_rate_realtime|lts__t_sectors"
+
+/* Of names that are joined by '|', a chip gets the first that it has. */
 static const struct preset {
     const char *name, *list;
 } presets[] = {
     {DEFAULT_PRESET, "graphics,sm,occupancy,tensor,dram_read,dram_write,pcie_rx,pcie_tx"},
-    {"memory", "graphics,sm,dram_read,dram_write,pcie_rx,pcie_tx,lts__t_sector_hit_rate"},
+    {"memory", "graphics,sm,dram_read,dram_write,pcie_rx,pcie_tx," L2_CHOICES},
     {"pipes", "graphics,fp32,tensor,fp64,dram"},
     {"links", "graphics,pcie_rx,pcie_tx,nvlink_rx,nvlink_tx"},
 };
@@ -90,15 +96,28 @@ static bool is_wished(const struct chooser *chooser, const struct wish *wish)
     return false;
 }
 
-static bool take_name(struct chooser *chooser, const char *name, bool optional,
-                      struct buffer *error)
+static enum status resolve_first(struct chooser *chooser, char *choices, struct wish *wish,
+                                 struct buffer *error)
+{
+    enum status status = STATUS_UNSUPPORTED;
+
+    while (status == STATUS_UNSUPPORTED && choices != NULL) {
+        buffer_clear(error);
+        status = wish_resolve(strsep(&choices, "|"), chooser->chip, &chooser->catalog, wish, error);
+    }
+    return status;
+}
+
+static bool take_name(struct chooser *chooser, char *name, bool optional, struct buffer *error)
 {
     if (name[0] == '\0' || chooser->wish_count == MAX_WISHES) {
         buffer_printf(error, "--metrics takes 1 to %d names, separated by commas", MAX_WISHES);
         return false;
     }
     struct wish *wish = &chooser->wishes[chooser->wish_count];
-    enum status status = wish_resolve(name, chooser->chip, &chooser->catalog, wish, error);
+    enum status status = optional
+                             ? resolve_first(chooser, name, wish, error)
+                             : wish_resolve(name, chooser->chip, &chooser->catalog, wish, error);
 
     if (status == STATUS_UNSUPPORTED && optional) {
         begin_omission(chooser);
