@@ -16,5 +16,7 @@ ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 ENV NVIDIA_DISABLE_REQUIRE=true
 # Where some clusters mount the driver, without running ldconfig.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+# Incidents, the GPUs seen before and jobs. It is root's, so it takes no capability to write there.
+VOLUME /var/lib/warpgauge
 EXPOSE 9400
 ENTRYPOINT ["/usr/bin/dcgm-exporter"]

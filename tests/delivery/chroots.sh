@@ -71,6 +71,7 @@ run_dockerfile() {
             fi
             ;;
         RUN) inside "$stage" sh -c "${step[*]:1}" >&2 ;;
+        VOLUME) mkdir -p "$work/$stage${step[1]}" ;;
         ENV) variables+=("${step[@]:1}") ;;
         ENTRYPOINT) read -r -a entry_point <<<"$(tr -d '[]",' <<<"${step[*]:1}")" ;;
         *) fail "the Dockerfile's ${step[0]} is not handled here" ;;

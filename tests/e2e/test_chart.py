@@ -198,6 +198,11 @@ def test_every_other_feature_is_accepted(cluster):
         assert variables(spec)[name].rpartition("/")[0] in mounts
 
 
+def test_another_user_is_accepted(cluster):
+    spec = install(cluster, "warpgauge-user", {"securityContext": {"runAsUser": 1000}})
+    assert spec["initContainers"][0]["image"] == spec["containers"][0]["image"]
+
+
 def test_the_web_configuration_demands_a_client_certificate(serve, tmp_path):
     values = {"web": {"tlsSecret": "tls", "requireClientCertificates": True}}
     secret = render(tmp_path, values)["Secret"]
@@ -233,6 +238,7 @@ def test_the_defaults_take_no_right_that_they_do_not_need(tmp_path, source, adde
 
 
 @pytest.mark.parametrize("values, cause", [
+    ({"state": {"hostPath": "here"}}, "state.hostPath must begin with /"),
     ({"profilingSource": "fast"}, "profilingSource must be"),
     ({"counters": {"text": "a", "fromApi": "a:b"}}, "only one of"),
     ({"web": {"requireClientCertificates": True}}, "needs web.tlsSecret")])

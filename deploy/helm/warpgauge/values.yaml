@@ -14,6 +14,11 @@ collectIntervalMs: 30000
 processMetrics: 0
 port: 9400
 
+state:
+  # Incidents, Xid counts, the GPUs seen before and jobs are kept on the node, in NAMESPACE/RELEASE
+  # under this folder. If it is empty they end with the pod, and a failed GPU can then look well.
+  hostPath: /var/lib/warpgauge-pods
+
 # Set at most one; with none, the default fields are served.
 counters:
   text: ""  # a counters file; a change is picked up without a restart

@@ -69,6 +69,9 @@ timeoutSeconds: 5
 {{- if and .Values.web.requireClientCertificates (not .Values.web.tlsSecret) }}
 {{- fail "web.requireClientCertificates needs web.tlsSecret" }}
 {{- end }}
+{{- if and .Values.state.hostPath (not (isAbs .Values.state.hostPath)) }}
+{{- fail "state.hostPath must begin with /, or be empty" }}
+{{- end }}
 {{- if contains "," (join "" .Values.kubernetes.podLabelAllowlist) }}
 {{- fail "a pattern of kubernetes.podLabelAllowlist cannot hold a comma" }}
 {{- end }}

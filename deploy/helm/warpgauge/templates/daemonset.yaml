@@ -1,5 +1,6 @@
 {{- include "warpgauge.check" . }}
 {{- $name := include "warpgauge.name" . }}
+{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) }}
 {{- $mountsCounters := or .Values.counters.text .Values.counters.configMap }}
 {{- $settings := dict
   "DCGM_EXPORTER_LISTEN" (printf ":%d" (int .Values.port))
@@ -57,9 +58,28 @@ spec:
       nodeSelector: {{ toJson .Values.nodeSelector }}
       affinity: {{ toJson .Values.affinity }}
       tolerations: {{ toJson .Values.tolerations }}
+      {{- if and .Values.state.hostPath (hasKey .Values.securityContext "runAsUser") }}
+      # The kubelet makes the folder for root, and the engine has no capability to get round that.
+      initContainers:
+        - name: own-state
+          image: {{ quote $image }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [chown, -R, {{ int64 .Values.securityContext.runAsUser | quote }}, /var/lib/warpgauge]
+          env:
+            - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            capabilities: {drop: [ALL], add: [CHOWN, DAC_OVERRIDE]}
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/warpgauge}
+      {{- end }}
       containers:
         - name: warpgauge
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: {{ quote $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: {{ toJson .Values.extraArgs }}
           env:
@@ -115,7 +135,14 @@ spec:
         # The folder, since a restarted kubelet makes a new socket.
         - {name: pod-resources, hostPath: {path: {{ quote .Values.kubernetes.podResourcesDir }}}}
         - {name: run, emptyDir: {}}
+        {{- if .Values.state.hostPath }}
+        - name: state
+          hostPath:
+            path: {{ printf "%s/%s/%s" .Values.state.hostPath .Release.Namespace .Release.Name | clean | quote }}
+            type: DirectoryOrCreate
+        {{- else }}
         - {name: state, emptyDir: {}}
+        {{- end }}
         - {name: tmp, emptyDir: {}}
         {{- if $mountsCounters }}
         - {name: counters, configMap: {name: {{ .Values.counters.configMap | default $name | quote }}}}

@@ -18,6 +18,7 @@ rules:
   {{- end }}
   {{- if .Values.kubernetes.dra }}
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
