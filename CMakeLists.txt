@@ -20,6 +20,7 @@ pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libxcrypt)
 # libevent_openssl's file names the all-in-one libevent, which would be loaded beside its parts.
 list(FILTER OPENSSL_LINK_LIBRARIES EXCLUDE REGEX "/libevent\\.so$")

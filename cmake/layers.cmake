@@ -1,6 +1,7 @@
-# layer(NAME DEPENDENCY...): the folder src/NAME as the static library wg_NAME.
-function(layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.c)
+# layer([GROUP/]NAME DEPENDENCY...): that folder of src as the static library wg_NAME.
+function(layer folder)
+  get_filename_component(name ${folder} NAME)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.c)
   add_library(wg_${name} STATIC ${sources})
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(wg_${name} PUBLIC ${ARGN} PRIVATE strict_warnings)

@@ -7,7 +7,7 @@ strict_dir=$build_dir/strict
 
 declare -A packages=(
     [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev
-        libnghttp2-dev libssl-dev libyaml-dev libcrypt-dev"
+        libnghttp2-dev libssl-dev libyaml-dev libcrypt-dev libpcre2-dev"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl
         tmux chromium chromium-driver python3-selenium
         openssl python3-grpcio python3-yaml python3-cryptography python3-bcrypt"

@@ -12,13 +12,23 @@ enum {
 };
 
 static pid_t engine_pid;
+static bool keeps_state;
+
+void private_engine_keep_state(void)
+{
+    keeps_state = true;
+}
+
+bool private_engine_keeps_state(void)
+{
+    return keeps_state;
+}
 
 _Noreturn static void become_engine(const char *const *flags, int client)
 {
-    char *arguments[MOST_FLAGS + 1] = {"warpgauge", "--address=none", "--socket=none",
-                                       "--state-dir=none"};
+    char *arguments[MOST_FLAGS + 1] = {"warpgauge", "--address=none", "--socket=none"};
     struct serve_options options;
-    int count = 4;
+    int count = 3;
 
     while (*flags != NULL && count < MOST_FLAGS)
         arguments[count++] = (char *)*flags++;

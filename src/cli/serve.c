@@ -11,6 +11,7 @@
 #include "http/server.h"
 #include "inject/fault_table.h"
 #include "jobs/records.h"
+#include "services/health/service.h"
 #include "web/exporter.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ struct server {
     struct event_base *loop;
     struct event *signals[ARRAY_LEN(handled_signals)];
     struct engine *engine;
+    struct health_service *health;
     struct control_server *control;
     struct records *records;
     struct exporter *exporter;
@@ -104,7 +106,9 @@ static struct control *start_engine(void *context)
         buffer_add(&server->error, "without a control socket nobody could use this engine");
         return NULL;
     }
-    server->records = records_open(server->loop, server->engine, options->state_dir);
+    server->health = serve_start_health(server->loop, server->engine, options, !is_service(server));
+    server->records = records_open(server->loop, server->engine,
+                                   is_service(server) ? options->state_dir : STATE_DIR_NONE);
     control_server_keep(server->control, server->records);
     if (server->role->client >= 0)
         control_server_adopt(server->control, server->role->client);
@@ -195,6 +199,7 @@ static void stop(struct server *server)
         control_server_free(server->control);
     records_close(server->records);
     counters_free(server->counters);
+    health_service_free(server->health);
     engine_free(server->engine);
     if (server->launcher.pid > 0)
         launcher_stop(&server->launcher);

@@ -1,14 +1,19 @@
 #include "cli/serve_setup.h"
 
 #include "base/log.h"
+#include "base/state_folder.h"
+#include "cli/private_engine.h"
 #include "cli/simulation.h"
 #include "config/counters_source.h"
 #include "inject/fault_table.h"
 #include "kubernetes/configmap.h"
+#include "services/health/service.h"
 #include "worker/process_owner.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define HOST_ROOT_VARIABLE "WARPGAUGE_HOST_ROOT"
 
 const char *unless_none(const char *value)
 {
@@ -48,6 +53,23 @@ struct engine_settings serve_engine_settings(const struct serve_options *options
         .driver_timeout_ns = options->driver_timeout_ns,
         .kernel_log = unless_none(options->kmsg),
         .simulated = options->simulate != NULL || options->allow_injection};
+}
+
+struct health_service *serve_start_health(struct event_base *loop, struct engine *engine,
+                                          const struct serve_options *options, bool is_private)
+{
+    const char *root = getenv(HOST_ROOT_VARIABLE);
+    struct buffer folder = {0};
+
+    state_folder_find(options->state_dir, engine_settings(engine)->simulated, &folder);
+    const struct health_settings settings = {
+        .state_folder = folder.data,
+        .only_reads_state = is_private && !private_engine_keeps_state(),
+        .is_brief = is_private,
+        .host_root = root != NULL || options->simulate != NULL ? root : ""};
+    struct health_service *service = health_service_new(loop, engine, &settings);
+    buffer_free(&folder);
+    return service;
 }
 
 /* The host engine watches only what tells of health, until its clients ask for more. */

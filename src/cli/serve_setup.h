@@ -19,3 +19,7 @@ struct engine_settings serve_engine_settings(const struct serve_options *options
 
 /* NULL after a mistake, which has been logged or is in *error. */
 struct counters *serve_first_counters(const struct serve_options *options, struct buffer *error);
+
+/* Call it after giving up capabilities: a thread that is started before would keep them. */
+struct health_service *serve_start_health(struct event_base *loop, struct engine *engine,
+                                          const struct serve_options *options, bool is_private);

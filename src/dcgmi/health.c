@@ -1,9 +1,9 @@
 /* dcgmi health. */
-#include "policy/health.h"
 #include "dcgmi/entities.h"
 #include "dcgmi/health_report.h"
 #include "dcgmi/readings.h"
 #include "dcgmi/remote.h"
+#include "services/health/rules.h"
 
 #include <string.h>
 
@@ -58,7 +58,7 @@ static int read_afresh(struct invocation *run, const json_t *members, json_t **s
 {
     json_t *gpus = json_array(), *ids = json_array(), *id;
     const uint16_t *fields;
-    size_t i, count = health_fields(true, &fields);
+    size_t i, count = health_fields(&fields);
     int outcome = OUTCOME_OK;
 
     for (i = 0; i < count; i++)
@@ -86,7 +86,7 @@ static int report(struct invocation *run, const json_t *group, json_t **status)
         return OUTCOME_OK;
     }
     if (mask == 0)
-        return fail_with(OUTCOME_GENERIC, "Health watches not enabled. Set some with --set");
+        return fail_with(OUTCOME_GENERIC, "Health watches not enabled. Please enable watches");
     if (json_array_size(gpus) == 0)
         return fail_without_gpus(*status, OUTCOME_GENERIC);
     int outcome = read_afresh(run, gpus, status);

@@ -2,7 +2,7 @@
 
 #include "dcgmi/layout.h"
 #include "dcgmi/readings.h"
-#include "policy/health.h"
+#include "services/health/report.h"
 #include "status/json_text.h"
 
 #include <string.h>

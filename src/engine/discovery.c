@@ -19,6 +19,7 @@ void discovery_take_failure(struct engine *engine, const struct reason *why)
                   ARRAY_LEN(pairs));
     }
     engine->driver.why = why;
+    engine->driver.lists_none = false;
     engine->generation++;
 }
 
@@ -28,6 +29,7 @@ void discovery_take_start(struct engine *engine, const struct reply *reply)
 
     if (reply->gpu_count == 0) {
         discovery_take_failure(engine, reason_of(STATUS_NO_DRIVER, "the driver lists no GPU"));
+        driver->lists_none = true;
         if (engine->supervisor.shared[WORKER_NVML] != NULL && engine_next_gpu(engine, NULL) == NULL)
             supervisor_retire(engine, engine->supervisor.shared[WORKER_NVML], NULL);
         return;
@@ -37,6 +39,7 @@ void discovery_take_start(struct engine *engine, const struct reply *reply)
         log_info("driver %s lists %u GPU%s", reply->library, reply->gpu_count,
                  reply->gpu_count == 1 ? "" : "s");
     driver->why = NULL;
+    driver->lists_none = false;
     driver->listed = reply->gpu_count;
     TEXT_COPY(driver->version, reply->library);
     engine->discovery = (struct discovery){.scanning = true};
@@ -67,49 +70,42 @@ static void add_gpu(struct engine *engine, unsigned nvml_index)
     }
 }
 
-static void remove_gpu(struct gpu *gpu)
+void engine_remove_gpu(struct gpu *gpu)
 {
     instances_take_layout(gpu, &(struct layout){.known = true});
     placement_detach(gpu, WORKER_NVML);
+    placement_detach(gpu, WORKER_PM);
     gpu->engine->gpus[gpu->id] = NULL;
     gpu->engine->generation++;
     gpu_free(gpu);
 }
 
-/* Another card has taken the slot, and must not answer for the last one's faults. */
-static void forget_old_card(struct gpu *gpu)
-{
-    xid_ledger_free(gpu->xids);
-    gpu->xids = xid_ledger_new();
-    health_free(gpu->health);
-    gpu->health = health_new();
-}
-
 bool discovery_accept(struct gpu *gpu, const struct identity *identity)
 {
-    if (monitor_is_identified(&gpu->monitor)) {
-        if (strcmp(gpu->monitor.identity.uuid, identity->uuid) != 0)
-            forget_old_card(gpu);
+    if (monitor_is_identified(&gpu->monitor))
         return true;
-    }
     FOR_EACH_GPU(known, gpu->engine) {
         if (strcmp(known->monitor.identity.bus_id, identity->bus_id) != 0)
             continue;
         known->monitor.identity.index = identity->index;
         known->engine->discovery.scanning = true;
-        remove_gpu(gpu);
+        engine_remove_gpu(gpu);
         return false;
     }
     return true;
 }
 
-/* A GPU that has left the list gives its index to another. */
-static bool holds_its_index(const struct gpu *gpu)
+bool gpu_has_left_list(const struct gpu *gpu)
 {
     const struct reason *failure = gpu->monitor.lanes[SOURCE_NVML].failure;
 
-    return failure == NULL || failure->code != NVML_NOT_FOUND ||
-           !monitor_is_identified(&gpu->monitor);
+    return failure != NULL && failure->code == NVML_NOT_FOUND &&
+           monitor_is_identified(&gpu->monitor);
+}
+
+bool engine_is_discovering(const struct engine *engine)
+{
+    return engine->discovery.scanning;
 }
 
 static void scan(struct engine *engine)
@@ -126,8 +122,8 @@ static void scan(struct engine *engine)
             continue;
         unsigned index = gpu->monitor.identity.index;
         if (!monitor_is_identified(&gpu->monitor) && index >= engine->driver.listed)
-            remove_gpu(gpu);
-        else if (index < MAX_GPUS && holds_its_index(gpu))
+            engine_remove_gpu(gpu);
+        else if (index < MAX_GPUS && !gpu_has_left_list(gpu))
             held[index] = true;
     }
     for (unsigned index = 0; index < engine->driver.listed && index < MAX_GPUS; index++) {

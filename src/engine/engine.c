@@ -2,13 +2,12 @@
 #include "base/log.h"
 #include "base/memory_room.h"
 #include "base/socket.h"
+#include "base/trouble.h"
 #include "engine/internal.h"
-#include "xid/kernel_log.h"
 
 #include <errno.h>
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* What everything but the hardware buffers takes with one pm worker, and with each further one. */
 #define BASE_MEMORY_BYTES (176 * MIB)
@@ -50,6 +49,8 @@ static void advance(int fd, short what, void *argument)
     if (scans)
         wake_ns = advance_due_gpus(engine, now_ns);
     wake_ns = min_i64(wake_ns, min_i64(discovery_ns, supervisor_advance(engine, now_ns)));
+    if (engine->observer.on_turn != NULL)
+        engine->observer.on_turn(engine->observer.context);
     LIST_FOREACH(watch, &engine->watches, siblings) {
         if (watch->on_change != NULL)
             watch->on_change(watch->context);
@@ -60,36 +61,21 @@ static void advance(int fd, short what, void *argument)
     }
 }
 
-static void on_logged_xid(void *context, const struct pci_address *address, const struct xid *xid)
+void engine_observe(struct engine *engine, const struct engine_observer *observer)
 {
-    struct engine *engine = context;
-
-    FOR_EACH_GPU(gpu, engine) {
-        struct pci_address own;
-        if (pci_address_parse(gpu->monitor.identity.bus_id, &own) &&
-            pci_address_equal(&own, address))
-            gpu_take_xid(gpu, xid);
-    }
+    engine->observer = observer != NULL ? *observer : (struct engine_observer){0};
 }
 
-static void ask_for_kernel_log(void *context)
+const struct engine_observer *engine_observer(const struct engine *engine)
 {
-    struct engine *engine = context;
+    return &engine->observer;
+}
+
+bool engine_ask_for_kernel_log(struct engine *engine)
+{
     struct order order = {.kind = ORDER_OPEN_LOG};
 
-    if (!message_send(engine->launcher->fd, &order, sizeof(order), NULL, 0))
-        kernel_log_attach(engine->kernel_log, -1);
-}
-
-static void take_kernel_log(struct engine *engine, int fd, int error)
-{
-    if (fd < 0 && error != engine->kernel_log_error)
-        log_info(
-            "cannot read the kernel log %s (%s): Xids come from NVML alone, without the process",
-            engine->settings.kernel_log, strerror(error));
-    engine->kernel_log_error = error;
-    engine->driver.reads_kernel_log = kernel_log_is_readable(fd);
-    kernel_log_attach(engine->kernel_log, fd);
+    return message_send(engine->launcher->fd, &order, sizeof(order), NULL, 0);
 }
 
 static void on_notice(int fd, short what, void *argument)
@@ -109,7 +95,7 @@ static void on_notice(int fd, short what, void *argument)
         return;
     }
     if (notice.kind == NOTICE_LOG)
-        take_kernel_log(engine, fds[0], notice.number);
+        OBSERVE(engine, on_kernel_log, fds[0], notice.number);
     else
         supervisor_take_notice(engine, &notice);
     engine->generation++;
@@ -143,11 +129,6 @@ struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
     engine->soon = evtimer_new(loop, advance, engine);
     engine->notices = event_new(loop, launcher->fd, EV_READ | EV_PERSIST, on_notice, engine);
     event_add(engine->notices, NULL);
-    if (settings->kernel_log != NULL) {
-        const struct kernel_log_client client = {engine, on_logged_xid, ask_for_kernel_log};
-        engine->kernel_log = kernel_log_new(loop, settings->kernel_log, &client);
-        ask_for_kernel_log(engine);
-    }
     engine_wake(engine);
     return engine;
 }
@@ -165,8 +146,6 @@ void engine_free(struct engine *engine)
         if (engine->gpus[slot] != NULL)
             gpu_free(engine->gpus[slot]);
     }
-    if (engine->kernel_log != NULL)
-        kernel_log_free(engine->kernel_log);
     event_free(engine->notices);
     event_free(engine->soon);
     event_free(engine->timer);
@@ -199,5 +178,10 @@ struct gpu *engine_next_gpu(const struct engine *engine, const struct gpu *previ
 
 uint64_t engine_generation(const struct engine *engine)
 {
-    return engine->generation;
+    return engine->generation + trouble_changes();
+}
+
+void engine_show_change(struct engine *engine)
+{
+    engine->generation++;
 }

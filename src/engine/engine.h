@@ -18,14 +18,35 @@ struct driver_state {
     const struct reason *why; /* NULL once NVML has listed a GPU */
     char version[VALUE_TEXT_SIZE];
     char cupti_path[VALUE_TEXT_SIZE];
-    unsigned listed; /* how many GPUs NVML last listed */
-    bool reads_kernel_log;
+    unsigned listed;    /* how many GPUs NVML last listed */
+    bool lists_none;    /* it works, but has no GPU */
     bool launcher_lost; /* which has ended the loop */
 };
 
 struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
                           const struct engine_settings *settings);
 void engine_free(struct engine *engine); /* after its watches */
+
+/* The one party that is told what the engine learns. A GPU here is always a whole one. */
+struct engine_observer {
+    void *context;
+    void (*on_xid)(void *context, struct gpu *gpu, const struct xid *xid); /* from NVML */
+    /* After the store has taken it, and after the Xids that came with it. */
+    void (*on_reply)(void *context, struct gpu *gpu, enum source source, const struct reply *reply);
+    void (*on_change)(void *context, struct gpu *gpu); /* its lanes may have changed */
+    void (*on_removal)(void *context, struct gpu *gpu);
+    void (*on_turn)(void *context);
+    void (*on_kernel_log)(void *context, int fd, int error); /* -1 comes with an errno value */
+};
+
+void engine_observe(struct engine *engine, const struct engine_observer *observer); /* or NULL */
+const struct engine_observer *engine_observer(const struct engine *engine);
+
+/* The launcher opens it, and the observer gets the answer. */
+bool engine_ask_for_kernel_log(struct engine *engine);
+
+/* Puts the Xid in the GPU's journal and, if it is new, has everything about the GPU checked. */
+void engine_note_xid(struct gpu *gpu, const struct xid *xid, bool counted, bool grave);
 
 const struct engine_settings *engine_settings(const struct engine *engine);
 const struct driver_state *engine_driver(const struct engine *engine);
@@ -41,6 +62,13 @@ struct gpu *engine_next_gpu(const struct engine *engine, const struct gpu *previ
 
 /* Grows whenever anything that can be shown changes. */
 uint64_t engine_generation(const struct engine *engine);
+void engine_show_change(struct engine *engine); /* of what is kept outside the engine */
+
+/* Whether GPUs that the driver has listed are yet to be added. */
+bool engine_is_discovering(const struct engine *engine);
+
+/* Drops a GPU that has left the driver's list. */
+void engine_remove_gpu(struct gpu *gpu);
 
 /* A client's wish for fields at an interval. GPUs that appear later are covered too. */
 struct watch;
@@ -52,6 +80,12 @@ void watch_free(struct watch *watch); /* accepts NULL */
  * instance. It covers the GPU of a selected instance too, and only that view has the fields that
  * are not per instance. */
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
+
+/* Whether it takes every GPU, and not a list of them. */
+bool watch_selects_all(const struct watch *watch);
+
+/* Has its fields read at once, without ending the interval. */
+void watch_refresh(struct watch *watch);
 
 /* Reports leave out all but the first `count` fields. */
 void watch_show_only(struct watch *watch, size_t count);

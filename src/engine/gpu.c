@@ -17,9 +17,6 @@ static void on_note(void *context, const struct note *note)
     struct gpu *gpu = context;
 
     journal_add_note(&gpu->journal, note, &gpu->monitor.identity);
-    if (note->what == HAPPENED_RECOVERY && note->source == SOURCE_NVML && note->why != NULL &&
-        (note->why->status == STATUS_GPU_LOST || note->why->status == STATUS_NO_DRIVER))
-        health_note_reset(gpu->health, clock_now_ns());
 }
 
 struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index)
@@ -29,8 +26,6 @@ struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index)
 
     gpu->id = gpu->slot = gpu->entity_id = gpu->journal.gpu = id;
     gpu->engine = engine;
-    gpu->health = health_new();
-    gpu->xids = xid_ledger_new();
     gpu->monitor.on_note = on_note;
     gpu->monitor.context = gpu;
     monitor_init(&gpu->monitor, &engine->settings.monitor, nvml_index, engine->epoch_ns);
@@ -43,14 +38,12 @@ void gpu_free(struct gpu *gpu)
 {
     struct watch *watch;
 
+    if (gpu->parent == NULL)
+        OBSERVE(gpu->engine, on_removal, gpu);
     LIST_FOREACH(watch, &gpu->engine->watches, siblings)
         watch_uncover(watch, gpu);
     monitor_clear(&gpu->monitor);
     journal_clear(&gpu->journal);
-    if (gpu->parent == NULL) {
-        xid_ledger_free(gpu->xids);
-        health_free(gpu->health);
-    }
     free(gpu);
 }
 
@@ -102,19 +95,17 @@ static void drive_lane(struct gpu *gpu, enum source source, int64_t now_ns)
     }
 }
 
-static void judge_lanes(struct gpu *gpu)
+const struct lane *gpu_is_unresponsive(const struct gpu *gpu)
 {
-    bool unresponsive = false;
-
-    FOR_EACH_PART(part, gpu) {
-        for (enum source source = 0; source < SOURCE_COUNT; source++)
-            unresponsive |= part->monitor.lanes[source].in_use &&
-                            (is_failing_with(part, source, STATUS_HUNG) ||
-                             is_failing_with(part, source, STATUS_CRASHED));
+    for (const struct gpu *part = gpu; part != NULL; part = gpu_next_part(gpu, part)) {
+        for (enum source source = 0; source < SOURCE_COUNT; source++) {
+            if (part->monitor.lanes[source].in_use &&
+                (is_failing_with(part, source, STATUS_HUNG) ||
+                 is_failing_with(part, source, STATUS_CRASHED)))
+                return &part->monitor.lanes[source];
+        }
     }
-    health_note_lost(gpu->health, is_failing_with(gpu, SOURCE_NVML, STATUS_GPU_LOST));
-    health_note_driverless(gpu->health, is_failing_with(gpu, SOURCE_NVML, STATUS_NO_DRIVER));
-    health_note_unresponsive(gpu->health, unresponsive);
+    return NULL;
 }
 
 void gpu_advance(struct gpu *gpu, int64_t now_ns)
@@ -125,36 +116,18 @@ void gpu_advance(struct gpu *gpu, int64_t now_ns)
     /* Profiling first: it asks for the utilisation, which then goes in the same device round. */
     for (enum source source = SOURCE_COUNT; source-- > 0;)
         drive_lane(gpu, source, now_ns);
-    judge_lanes(gpu_physical(gpu));
+    OBSERVE(gpu->engine, on_change, gpu_physical(gpu));
     gpu->wake_ns = min_i64(monitor_wake_ns(&gpu->monitor), blame_deadline_ns(gpu));
     gpu->engine->generation++;
 }
 
-void gpu_take_xid(struct gpu *gpu, const struct xid *xid)
+void engine_note_xid(struct gpu *gpu, const struct xid *xid, bool counted, bool grave)
 {
-    bool counted = xid_ledger_add(gpu->xids, xid);
-
-    health_note_xid(gpu->health, xid);
-    journal_add_xid(&gpu->journal, xid, counted);
+    journal_add_xid(&gpu->journal, xid, counted, grave);
     FOR_EACH_PART(part, gpu) {
         if (counted)
-            monitor_alert(&part->monitor, xid->at_ns);
+            monitor_alert(&part->monitor, clock_now_ns());
         gpu_touch(part);
-    }
-}
-
-static void inform_health(struct gpu *gpu, const struct reply *reply, int64_t now_ns)
-{
-    for (size_t i = 0; i < reply->count; i++) {
-        const struct measurement *measurement = &reply->measurements[i];
-        const struct cell *cell = store_find(&gpu->monitor.store, measurement->field_id);
-        if (cell == NULL || !cell_is_watched(cell))
-            continue;
-        if (measurement->why.status != STATUS_OK)
-            health_note_missing(gpu->health, cell->field->id, measurement->why.status);
-        else if (cell->latest.status == STATUS_OK)
-            health_note_value(gpu->health, cell->field->id,
-                              reading_number(cell->field, &cell->latest), now_ns);
     }
 }
 
@@ -189,70 +162,27 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
         !discovery_accept(gpu, &reply->gpu))
         return;
     /* An Xid has happened even if the request that brings it has been given up. */
-    for (size_t i = 0; i < reply->xid_count; i++)
-        gpu_take_xid(gpu_physical(gpu), &(struct xid){.origin = XID_FROM_NVML,
-                                                      .code = reply->xids[i],
-                                                      .at_ns = now_ns,
-                                                      .wall_ns = clock_wall_ns()});
+    for (size_t i = 0; i < reply->xid_count; i++) {
+        const struct xid xid = {.origin = XID_FROM_NVML,
+                                .code = reply->xids[i].code,
+                                .in_instance = gpu->monitor.mig.on &&
+                                               reply->xids[i].instance <= XID_MAX_INSTANCE,
+                                .instance = reply->xids[i].instance,
+                                .at_ns = now_ns,
+                                .wall_ns = clock_wall_ns()};
+        OBSERVE(gpu->engine, on_xid, gpu_physical(gpu), &xid);
+    }
     log_answer(gpu, source, reply, now_ns);
     if (!monitor_take_reply(&gpu->monitor, source, reply, now_ns))
         return;
     if (phase == LANE_COLLECTING)
         gpu->hangs[source] = 0;
-    if (source == SOURCE_NVML && gpu->parent == NULL) {
-        inform_health(gpu, reply, now_ns);
+    if (source == SOURCE_NVML && gpu->parent == NULL)
         instances_take_layout(gpu, &reply->layout);
-    }
     keep_processes(gpu, reply);
+    if (gpu->parent == NULL)
+        OBSERVE(gpu->engine, on_reply, gpu, source, reply);
     gpu_touch(gpu);
-}
-
-static struct reading status_only(const struct reason *why, enum source source)
-{
-    return (struct reading){why ? why->status : STATUS_OK, why, source, clock_now_ns(), {0}};
-}
-
-/* Xids come two ways, and one is enough. One that has been seen stays true whatever follows. */
-static struct reading read_xids(const struct gpu *gpu, bool latest_only)
-{
-    const struct xid *latest = xid_ledger_latest(gpu->xids);
-    bool known = gpu->engine->driver.reads_kernel_log || (latest_only && latest != NULL);
-    struct reading reading =
-        status_only(known ? NULL : monitor_obstacle(&gpu->monitor, SOURCE_EVENTS), SOURCE_EVENTS);
-
-    reading.value.integer = latest != NULL ? latest->code : 0;
-    return reading;
-}
-
-const struct reason *gpu_why_unjudged(const struct gpu *gpu)
-{
-    const struct reason *why = monitor_obstacle(&gpu->monitor, SOURCE_NVML);
-    struct health_report report;
-
-    if (gpu_source_is_up(gpu, SOURCE_NVML))
-        return NULL;
-    health_evaluate(gpu->health, clock_now_ns(), &report);
-    if (report.level != HEALTH_WELL)
-        return NULL;
-    return why != NULL ? why : reason_of(STATUS_PENDING, "not measured yet");
-}
-
-struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
-{
-    const struct cell *clock_events;
-
-    switch (entry->cell->field->id) {
-    case FIELD_XID:
-    case FIELD_EXP_XID_COUNT:
-        return read_xids(gpu, entry->cell->field->id == FIELD_XID);
-    case FIELD_EXP_HEALTH:
-        return status_only(gpu_why_unjudged(gpu), SOURCE_NVML);
-    case FIELD_EXP_CLOCK_EVENTS:
-        clock_events = store_find(&gpu->monitor.store, FIELD_CLOCK_EVENTS);
-        return clock_events != NULL ? clock_events->latest : entry->reading;
-    default:
-        return entry->reading;
-    }
 }
 
 bool gpu_source_is_up(const struct gpu *gpu, enum source source)

@@ -1,13 +1,11 @@
 /*
  * One GPU or MIG instance as the engine knows it. Others may read all of it, but change it only
- * through engine.h. An instance has a monitor of its own, and shares its GPU's workers, health,
- * Xids and journal.
+ * through engine.h. An instance has a monitor of its own, and shares its GPU's workers and
+ * journal.
  */
 #pragma once
 
 #include "engine/journal.h"
-#include "policy/health.h"
-#include "xid/ledger.h"
 
 struct gpu {
     unsigned id;        /* the `gpu` label; it stays with the PCI slot for the engine's life */
@@ -19,8 +17,6 @@ struct gpu {
     int64_t wake_ns; /* beside the count, since each turn of the loop reads both of every GPU */
     struct engine *engine;
     struct monitor monitor;
-    struct health *health;
-    struct xid_ledger *xids;
     struct journal journal;
     struct process_list processes; /* counts only while the reading of processes_field is valid */
 
@@ -29,11 +25,11 @@ struct gpu {
     unsigned hangs[SOURCE_COUNT]; /* in a row */
 };
 
-/*
- * What a watcher is to show for a field. Unlike entry->reading it covers derived fields: for those
- * only the status counts, except that FIELD_XID holds the latest Xid, or 0 before the first.
- */
-struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry);
+/* The lane, of the GPU or an instance, whose own calls hang or crash; NULL if there is none. */
+const struct lane *gpu_is_unresponsive(const struct gpu *gpu);
+
+/* Whether the driver no longer lists it at all. */
+bool gpu_has_left_list(const struct gpu *gpu);
 
 /* Whether the source is in use and has given a believed reading since it last failed. */
 bool gpu_source_is_up(const struct gpu *gpu, enum source source);
@@ -55,7 +51,3 @@ void gpu_free(struct gpu *gpu);
 void gpu_advance(struct gpu *gpu, int64_t now_ns);
 void gpu_touch(struct gpu *gpu); /* something changed: advance it soon */
 void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply);
-void gpu_take_xid(struct gpu *gpu, const struct xid *xid);
-
-/* NULL if its health can be told. Having no incident says nothing of a GPU that is not read. */
-const struct reason *gpu_why_unjudged(const struct gpu *gpu);

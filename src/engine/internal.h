@@ -42,12 +42,16 @@ struct engine {
     LIST_HEAD(, watch) watches;
     struct supervisor supervisor;
     struct discovery discovery;
-    struct kernel_log *kernel_log;
-    int kernel_log_error;
+    struct engine_observer observer; /* zeroed if there is none */
     struct event *timer, *soon, *notices;
     int64_t epoch_ns;
     uint64_t generation;
 };
+
+#define OBSERVE(engine, event, ...)                                          \
+    ((engine)->observer.event != NULL                                        \
+         ? (engine)->observer.event((engine)->observer.context, __VA_ARGS__) \
+         : (void)0)
 
 /* Has the loop advance the engine once the current callback has returned. */
 void engine_wake(struct engine *engine);

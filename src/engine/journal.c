@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define BURST_NS (10 * SECOND)
 
@@ -23,32 +24,46 @@ const char *happening_name(enum happening what)
 
 void journal_clear(struct journal *journal)
 {
-    free(journal->ring);
-    journal->ring = NULL;
-    journal->total = 0;
+    free(journal->entries);
+    journal->entries = NULL;
+    journal->count = 0;
 }
 
 size_t journal_count(const struct journal *journal)
 {
-    return journal->total < JOURNAL_CAPACITY ? journal->total : JOURNAL_CAPACITY;
-}
-
-static struct journal_entry *entry_at(const struct journal *journal, size_t index)
-{
-    return &journal->ring[(journal->total - journal_count(journal) + index) % JOURNAL_CAPACITY];
+    return journal->count;
 }
 
 const struct journal_entry *journal_at(const struct journal *journal, size_t index)
 {
-    return entry_at(journal, index);
+    return &journal->entries[index];
+}
+
+/* Drops the oldest entry of the lowest grade that has more than its share. */
+static void make_room(struct journal *journal)
+{
+    size_t counts[GRADE_COUNT] = {0}, at = 0;
+    enum journal_grade grade = GRADE_ROUTINE;
+
+    for (size_t i = 0; i < journal->count; i++)
+        counts[journal->entries[i].grade]++;
+    while (grade < GRADE_GRAVE && counts[grade] <= JOURNAL_CAPACITY / 4)
+        grade++;
+    while (journal->entries[at].grade != grade)
+        at++;
+    journal->count--;
+    memmove(&journal->entries[at], &journal->entries[at + 1],
+            (journal->count - at) * sizeof(*journal->entries));
 }
 
 static struct journal_entry *append(struct journal *journal, enum happening what,
                                     enum source source)
 {
-    if (journal->ring == NULL)
-        journal->ring = xcalloc(JOURNAL_CAPACITY, sizeof(*journal->ring));
-    struct journal_entry *entry = &journal->ring[journal->total++ % JOURNAL_CAPACITY];
+    if (journal->entries == NULL)
+        journal->entries = xcalloc(JOURNAL_CAPACITY, sizeof(*journal->entries));
+    if (journal->count == JOURNAL_CAPACITY)
+        make_room(journal);
+    struct journal_entry *entry = &journal->entries[journal->count++];
     *entry = (struct journal_entry){.wall_ns = clock_wall_ns(),
                                     .what = what,
                                     .source = source,
@@ -97,7 +112,7 @@ static void describe(const struct note *note, char *text, size_t size)
 void journal_add_note(struct journal *journal, const struct note *note,
                       const struct identity *about)
 {
-    char text[sizeof(journal->ring->text)];
+    char text[sizeof(journal->entries->text)];
     bool trouble = note->what == HAPPENED_FAULT || note->what == HAPPENED_MISSING;
     bool lacking = trouble && note->why->status == STATUS_UNSUPPORTED;
     size_t length = is_instance(about)
@@ -111,14 +126,16 @@ void journal_add_note(struct journal *journal, const struct note *note,
         return;
     struct journal_entry *entry = append(journal, note->what, note->source);
     TEXT_COPY(entry->text, text);
-    if (note->what == HAPPENED_FAULT)
+    if (note->what == HAPPENED_FAULT) {
         entry->status = note->why->status;
+        entry->grade = entry->status == STATUS_GPU_LOST ? GRADE_GRAVE : GRADE_FAULT;
+    }
 }
 
 static struct journal_entry *find_burst(const struct journal *journal, const struct xid *xid)
 {
     for (size_t i = journal_count(journal); i-- > 0;) {
-        struct journal_entry *entry = entry_at(journal, i);
+        struct journal_entry *entry = &journal->entries[i];
         if (entry->what == HAPPENED_XID && entry->xid == xid->code &&
             xid->wall_ns - entry->latest_ns < BURST_NS)
             return entry;
@@ -126,13 +143,15 @@ static struct journal_entry *find_burst(const struct journal *journal, const str
     return NULL;
 }
 
-void journal_add_xid(struct journal *journal, const struct xid *xid, bool counted)
+void journal_add_xid(struct journal *journal, const struct xid *xid, bool counted, bool grave)
 {
     struct journal_entry *entry = find_burst(journal, xid);
     bool is_new = entry == NULL;
 
     if (is_new)
         entry = append(journal, HAPPENED_XID, SOURCE_COUNT);
+    if (entry->grade != GRADE_GRAVE)
+        entry->grade = grave ? GRADE_GRAVE : GRADE_FAULT;
     entry->xid = xid->code;
     entry->latest_ns = xid->wall_ns;
     entry->count += counted && !is_new;

@@ -8,7 +8,16 @@ enum {
     JOURNAL_CAPACITY = 32
 };
 
+/* A lower grade never pushes a higher one out of its share of the journal. */
+enum journal_grade {
+    GRADE_ROUTINE,
+    GRADE_FAULT,
+    GRADE_GRAVE,
+    GRADE_COUNT
+};
+
 struct journal_entry {
+    enum journal_grade grade;
     int64_t wall_ns;
     enum happening what;
     enum source source; /* SOURCE_COUNT if it is about the whole GPU */
@@ -23,14 +32,14 @@ struct journal_entry {
 /* Starts zeroed, apart from the GPU's number. */
 struct journal {
     unsigned gpu;
-    struct journal_entry *ring;
-    size_t total;
+    struct journal_entry *entries; /* oldest first */
+    size_t count;
 };
 
 void journal_clear(struct journal *journal);
 void journal_add_note(struct journal *journal, const struct note *note,
                       const struct identity *about);
-void journal_add_xid(struct journal *journal, const struct xid *xid, bool counted);
+void journal_add_xid(struct journal *journal, const struct xid *xid, bool counted, bool grave);
 void journal_add_control(struct journal *journal, const char *text);
 
 size_t journal_count(const struct journal *journal);

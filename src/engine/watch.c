@@ -10,11 +10,6 @@ static void drop_view(struct view **view, struct gpu *gpu)
         return;
     view_free(*view);
     *view = NULL;
-    for (size_t i = 0; gpu->parent == NULL && i < gpu->monitor.store.cell_count; i++) {
-        const struct cell *cell = gpu->monitor.store.cells[i];
-        if (!cell_is_watched(cell))
-            health_note_unwatched(gpu->health, cell->field->id);
-    }
     monitor_refresh(&gpu->monitor);
     gpu_touch(gpu);
 }
@@ -103,6 +98,22 @@ void watch_free(struct watch *watch)
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu)
 {
     return watch->views[gpu->slot];
+}
+
+bool watch_selects_all(const struct watch *watch)
+{
+    return watch->gpus.kind != 0 && watch->gpus.range_count == 0;
+}
+
+void watch_refresh(struct watch *watch)
+{
+    FOR_EACH_ENTITY(gpu, watch->engine) {
+        const struct view *view = watch->views[gpu->slot];
+        for (size_t i = 0; view != NULL && i < view->count; i++)
+            view->entries[i].cell->due = view->entries[i].awaiting = true;
+        if (view != NULL)
+            gpu_touch(gpu);
+    }
 }
 
 void watch_show_only(struct watch *watch, size_t count)

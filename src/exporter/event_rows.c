@@ -6,7 +6,7 @@
 
 static void latest_xid(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
-    const struct xid *xid = xid_ledger_latest(gpu->gpu->xids);
+    const struct xid *xid = xid_ledger_latest(health_xids(gpu->gpu), gpu->instance_id);
 
     if (xid == NULL)
         return;
@@ -26,12 +26,12 @@ static void xid_counts(struct page *page, const struct page_gpu *gpu, struct fam
 {
     int64_t window_ns = page->input->options->xid_window_ns;
     const struct xid_tally *tallies;
-    size_t codes = xid_ledger_tallies(gpu->gpu->xids, &tallies);
+    size_t codes = xid_ledger_tallies(health_xids(gpu->gpu), &tallies);
     bool any = false;
 
     for (size_t i = 0; i < codes; i++) {
-        uint64_t count =
-            xid_ledger_count_since(gpu->gpu->xids, tallies[i].code, page->now_ns - window_ns);
+        uint64_t count = xid_ledger_count_since(health_xids(gpu->gpu), tallies[i].code,
+                                                gpu->instance_id, page->now_ns - window_ns);
         if (count == 0)
             continue;
         labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
@@ -70,10 +70,13 @@ static void health_status(struct page *page, const struct page_gpu *gpu, struct 
     for (enum health_system system = 0; system < SYSTEM_COUNT; system++) {
         const struct incident *worst = NULL;
         for (size_t i = 0; i < gpu->health.count && worst == NULL; i++) {
-            if (gpu->health.incidents[i].system == system &&
-                gpu->health.incidents[i].level != HEALTH_WELL)
-                worst = &gpu->health.incidents[i];
+            const struct incident *incident = &gpu->health.incidents[i];
+            if (incident->system == system && (!incident->in_instance || gpu->instance == NULL ||
+                                               (int)incident->instance == gpu->instance_id))
+                worst = incident;
         }
+        if (worst == NULL && (gpu->health.unknown_systems >> system & 1) != 0)
+            continue;
         labels_add(page_scratch(page), "health_error_code", worst ? worst->code : "DCGM_FR_OK");
         labels_add(&page->scratch, "health_watch", health_system_name(system));
         device_row(page, gpu, family, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);

@@ -1,5 +1,6 @@
 /* The warpgauge_* series. */
 #include "base/clock.h"
+#include "base/trouble.h"
 #include "exporter/page.h"
 
 #include <inttypes.h>
@@ -96,8 +97,31 @@ static void last_success(struct page *page, const struct page_gpu *gpu, struct f
 static void health(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
     (void)page;
-    if (gpu_why_unjudged(gpu->gpu) == NULL)
+    if (gpu->health.level != HEALTH_UNKNOWN)
         family_row(family, &gpu->own_labels, NULL, "%d", (int)gpu->health.level);
+}
+
+static void unknown_rules(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    struct health_feed feeds[HEALTH_MAX_FIELDS];
+    size_t count = gpu->health.why_unknown != NULL ? health_feeds(gpu->gpu, feeds) : 0;
+    size_t by_status[STATUS_COUNT] = {0};
+
+    for (size_t i = 0; i < count; i++)
+        by_status[feeds[i].status]++;
+    for (enum status status = 0; status < STATUS_COUNT; status++) {
+        if (by_status[status] == 0 || status == STATUS_OK || status == STATUS_UNSUPPORTED)
+            continue;
+        labels_add(page_scratch(page), "reason", status_name(status));
+        family_row(family, &gpu->own_labels, &page->scratch, "%zu", by_status[status]);
+    }
+}
+
+static void unwatched(struct page *page, const struct page_gpu *gpu, struct family *family)
+{
+    (void)page;
+    if (gpu->health.unwatched_ns >= UNWATCHED_WORTH_STATING_NS)
+        family_row(family, &gpu->own_labels, NULL, "%.1f", to_seconds(gpu->health.unwatched_ns));
 }
 
 static void recovery_action(struct page *page, const struct page_gpu *gpu, struct family *family)
@@ -121,7 +145,7 @@ static void power(struct page *page, const struct page_gpu *gpu, struct family *
 static void xid_totals(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
     const struct xid_tally *tallies;
-    size_t count = xid_ledger_tallies(gpu->gpu->xids, &tallies);
+    size_t count = xid_ledger_tallies(health_xids(gpu->gpu), &tallies);
 
     for (size_t i = 0; i < count; i++) {
         labels_add_number(page_scratch(page), "xid", tallies[i].code);
@@ -131,7 +155,7 @@ static void xid_totals(struct page *page, const struct page_gpu *gpu, struct fam
 
 static void xid_time(struct page *page, const struct page_gpu *gpu, struct family *family)
 {
-    const struct xid *xid = xid_ledger_latest(gpu->gpu->xids);
+    const struct xid *xid = xid_ledger_latest(health_xids(gpu->gpu), XID_WHOLE_GPU);
 
     (void)page;
     if (xid != NULL)
@@ -189,8 +213,14 @@ static const struct {
      "When the source last gave a valid reading.", INSTANCES_TOO, last_success, NULL},
     {"warpgauge_gpu_health", "gauge", "0 well, 1 warning, 2 failed or lost.", PHYSICAL, health,
      NULL},
+    {"warpgauge_gpu_health_unknown", "gauge", "Fields that health needs and lacks, with why.",
+     PHYSICAL, unknown_rules, NULL},
+    {"warpgauge_xid_unwatched_seconds", "gauge",
+     "Time since the last reset in which an Xid could have passed unseen.", PHYSICAL, unwatched,
+     NULL},
     {"warpgauge_gpu_recovery_action", "gauge",
-     "What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peers, 4 drain and reset.",
+     "What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peers, 4 drain and reset, "
+     "5 recover IMEX, 6 reset the bus, 7 reboot the system.",
      PHYSICAL, recovery_action, NULL},
     {"warpgauge_gpu_power_watts", "gauge", "Power drawn, once for each physical GPU.", PHYSICAL,
      power, NULL},
@@ -210,23 +240,55 @@ static void node_gauge(struct page *page, const char *name, const char *help, si
     page_scratch(page);
 }
 
+static void render_missing_gpus(struct page *page)
+{
+    struct family family = {page->text, "warpgauge_gpu_missing", "gauge",
+                            "1 for a GPU that should be here and that the driver does not list.",
+                            false};
+    struct unlisted_gpu gpu;
+
+    for (size_t cursor = 0; watch_selects_all(page->input->watch) &&
+                            health_next_unlisted(page->input->engine, &cursor, &gpu);) {
+        labels_add(page_scratch(page), "UUID", gpu.uuid);
+        labels_add(&page->scratch, "pci_bus_id", gpu.bus_id);
+        if (gpu.is_missing)
+            family_row(&family, &page->scratch, NULL, "1");
+    }
+}
+
+static void render_troubles(struct page *page)
+{
+    struct family family = {page->text, "warpgauge_trouble", "gauge",
+                            "1 while the engine cannot use that file or socket of its own.", false};
+    char text[TROUBLE_TEXT_SIZE];
+
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        labels_add(page_scratch(page), "part", trouble_name(trouble));
+        family_row(&family, &page->scratch, NULL, "%d", trouble_get(trouble, text));
+    }
+}
+
 static void render_node(struct page *page)
 {
-    size_t expected = 0, working = 0;
+    struct node_health node;
+    size_t working = 0;
 
-    FOR_EACH_GPU(gpu, page->input->engine) {
-        bool selected = watch_view(page->input->watch, gpu) != NULL;
-        expected += selected;
-        working += selected && gpu_source_is_up(gpu, SOURCE_NVML);
-    }
+    health_of_node(page->input->engine, page->input->watch, &node);
+    FOR_EACH_GPU(gpu, page->input->engine)
+        working +=
+            watch_view(page->input->watch, gpu) != NULL && gpu_source_is_up(gpu, SOURCE_NVML);
+    render_missing_gpus(page);
+    render_troubles(page);
     labels_add(page_scratch(page), "version", WARPGAUGE_VERSION);
     node_gauge(page, "warpgauge_build_info", "Always 1.", 1);
     node_gauge(page, "warpgauge_simulated",
                "1 if the data is simulated or open to injected faults.",
                engine_settings(page->input->engine)->simulated);
-    node_gauge(page, "warpgauge_gpus_expected", "Selected GPUs that the driver has ever listed.",
-               expected);
+    node_gauge(page, "warpgauge_gpus_expected", "Selected GPUs that the node should have.",
+               node.expected);
     node_gauge(page, "warpgauge_gpus_working", "Those of them that answer now.", working);
+    node_gauge(page, "warpgauge_node_health",
+               "The worst GPU: 0 well, 1 warning, 2 failed, 3 unknown.", node.level);
     node_gauge(page, "warpgauge_config_last_reload_successful",
                "0 while an older counters file is in use because the newest has a mistake.",
                !page->input->last_reload_failed);

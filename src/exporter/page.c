@@ -30,8 +30,10 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
     if (field->id == FIELD_EXP_CLOCK_EVENTS)
         out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
     if (field->id == FIELD_EXP_HEALTH) {
-        for (size_t total = health_fields(true, &ids); count < total; count++)
-            out[count] = field_by_id(ids[count]);
+        for (size_t i = health_fields(&ids); i-- > 0;) {
+            if (ids[i] != FIELD_ENERGY) /* it is dear, and no rule's own */
+                out[count++] = field_by_id(ids[i]);
+        }
     }
     return count;
 }
@@ -160,7 +162,7 @@ static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gp
     labels_add(&out->own_labels, "UUID", gpu->monitor.identity.uuid);
     if (instance != NULL)
         labels_add_number(&out->own_labels, "GPU_I_ID", out->instance_id);
-    health_evaluate(gpu->health, page->now_ns, &out->health);
+    health_of_gpu(gpu, &out->health);
 }
 
 static void prepare_owners(struct page *page, const struct gpu *gpu)

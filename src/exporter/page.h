@@ -3,10 +3,10 @@
 
 #include "config/counters_file.h"
 #include "config/serve_options.h"
-#include "engine/engine.h"
 #include "exporter/clock_events.h"
 #include "exporter/exposition.h"
 #include "exporter/holders.h"
+#include "services/health/service.h"
 
 /* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
 struct page_input {
@@ -48,7 +48,7 @@ struct page {
 
 void page_render(const struct page_input *input, struct buffer *text);
 
-/* The further fields that must be watched for this one to be shown; at most 32. */
+/* The further fields that must be watched for this one to be shown; at most HEALTH_MAX_FIELDS. */
 size_t page_helper_fields(const struct field *field, const struct field **out);
 
 /* A counter's reading. For a field with a value for each link, that of the first that is up. */

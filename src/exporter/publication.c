@@ -49,7 +49,6 @@ static struct watch *watch_counters(struct publication *publication,
     const struct serve_options *options = publication->input.options;
     const struct field **fields =
         xcalloc(field_count() + counters->count + 1, sizeof(struct field *));
-    const uint16_t *health_ids;
     size_t count = 0;
     bool counts_clock_events = false;
 
@@ -61,8 +60,7 @@ static struct watch *watch_counters(struct publication *publication,
             count = add_unique(fields, count, helpers[i]);
         counts_clock_events |= fields[row]->id == FIELD_EXP_CLOCK_EVENTS;
     }
-    for (size_t i = health_fields(false, &health_ids); i-- > 0;)
-        count = add_unique(fields, count, field_by_id(health_ids[i]));
+    count = add_unique(fields, count, field_by_id(FIELD_RECOVERY_ACTION));
     if (options->has_claims)
         count = add_unique(fields, count, field_by_id(FIELD_MINOR_NUMBER));
     if (options->virtual_gpus || options->jobs_from_cgroups || options->process_metrics > 0)

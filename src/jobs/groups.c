@@ -1,5 +1,7 @@
 #include "jobs/groups.h"
 
+#include "services/health/rules.h"
+
 #include "base/clock.h"
 #include "jobs/numbering.h"
 #include "jobs/uuid_watch.h"
@@ -27,7 +29,7 @@ static void watch_health(struct group *group)
 {
     struct uuid_watch *old = group->health;
     const uint16_t *ids;
-    size_t count = health_fields(true, &ids);
+    size_t count = health_fields(&ids);
     const struct field **fields = xcalloc(count, sizeof(const struct field *));
     const struct uuid_watch_settings settings = {
         .fields = fields,

@@ -54,14 +54,12 @@ static void observe(void *context)
 
 static void start_watching(struct job *job)
 {
-    const uint16_t *health_ids;
-    size_t count = MEASURE_COUNT + health_fields(false, &health_ids);
+    size_t count = MEASURE_COUNT;
     const struct field **fields = xcalloc(count, sizeof(const struct field *));
     json_t *uuids = json_array();
 
     for (size_t i = 0; i < count; i++)
-        fields[i] = i < MEASURE_COUNT ? measure_field(&measures[i])
-                                      : field_by_id(health_ids[i - MEASURE_COUNT]);
+        fields[i] = measure_field(&measures[i]);
     for (size_t i = 0; i < job->count; i++)
         json_array_append_new(uuids, json_string(job->gpus[i].uuid));
 

@@ -1,10 +1,9 @@
 /* Everything that an engine keeps in its state directory. */
 #pragma once
 
+#include "base/state_folder.h"
 #include "jobs/field_groups.h"
 #include "jobs/jobs.h"
-
-#define STATE_DIR_NONE "none"
 
 struct records {
     struct archive *archive;

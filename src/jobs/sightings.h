@@ -1,7 +1,7 @@
 /* The processes, Xids and health incidents that a job has seen on one GPU. Bounded. */
 #pragma once
 
-#include "engine/gpu.h"
+#include "services/health/service.h"
 
 #include <jansson.h>
 

@@ -120,10 +120,10 @@ bool usage_observe(struct usage *usage, const struct gpu *gpu, const struct view
     }
     note_listening(&usage->rows[ROW_XIDS], &xids, at);
 
-    bool had_xid = sightings_note_xids(&usage->sightings, gpu->xids, at);
+    bool had_xid = sightings_note_xids(&usage->sightings, health_xids(gpu), at);
     if (had_xid || usage->last_at > sampled_at || now_ns - usage->judged_ns >= SECOND) {
         struct health_report health;
-        health_evaluate(gpu->health, now_ns, &health);
+        health_of_gpu(gpu, &health);
         sightings_note_health(&usage->sightings, &health, at);
         usage->judged_ns = now_ns;
     }

@@ -150,7 +150,10 @@ struct reply {
     unsigned dropped;              /* impossible values that were left out of the means */
     struct evidence evidence;
     unsigned xid_count;
-    uint16_t xids[REPLY_MAX_XIDS];
+    struct reported_xid {
+        uint16_t code;
+        uint16_t instance; /* the MIG instance's id, or UINT16_MAX */
+    } xids[REPLY_MAX_XIDS];
     struct process_list processes; /* nvml, with a valid measurement of FIELD_PROCESSES */
 
     unsigned count;

@@ -1,9 +1,10 @@
 #include "status/status.h"
 
 #include "base/clock.h"
-#include "status/advice.h"
+#include "base/trouble.h"
+#include "status/health_json.h"
 #include "status/json_text.h"
-#include "xid/catalog.h"
+#include "status/reason_json.h"
 
 #include <limits.h>
 
@@ -20,24 +21,9 @@ const char *hold_name(enum hold hold)
     return names[hold];
 }
 
-static json_t *seconds_json(int64_t duration_ns)
-{
-    int64_t whole_ms = duration_ns / MS;
-
-    return json_real((double)whole_ms / 1e3);
-}
-
 static const char *source_or_null(enum source source)
 {
     return source == SOURCE_COUNT ? NULL : source_name(source);
-}
-
-static json_t *reason_json(const struct reason *why, enum source source, const struct gpu *gpu,
-                           const struct field *field)
-{
-    return json_pack("{ss ss si so ss}", "status", status_name(why->status), "layer",
-                     layer_name(why->layer), "code", why->code, "text", json_text(why->text),
-                     "remedy", advice_remedy(why, source, gpu, field));
 }
 
 /* NULL for a field whose status is all there is to show. */
@@ -120,26 +106,6 @@ static json_t *processes_json(const struct gpu *gpu, const struct view *view)
     return NULL;
 }
 
-static json_t *health_json(const struct gpu *gpu)
-{
-    static const char *const levels[] = {
-        [HEALTH_WELL] = "well", [HEALTH_WARNING] = "warning", [HEALTH_FAILED] = "failed"};
-    json_t *incidents = json_array();
-    struct health_report report;
-
-    health_evaluate(gpu->health, clock_now_ns(), &report);
-    for (size_t i = 0; i < report.count; i++) {
-        const struct incident *incident = &report.incidents[i];
-        json_array_append_new(
-            incidents,
-            json_pack("{ss ss so so so}", "level", levels[incident->level], "system",
-                      health_system_name(incident->system), "code", json_text(incident->code),
-                      "text", json_text(incident->text), "remedy", json_text(incident->remedy)));
-    }
-    const char *level = gpu_why_unjudged(gpu) == NULL ? levels[report.level] : "unknown";
-    return json_pack("{ss so}", "level", level, "incidents", incidents);
-}
-
 static json_t *source_json(const struct gpu *gpu, enum source source)
 {
     const struct lane *lane = &gpu->monitor.lanes[source];
@@ -163,23 +129,6 @@ static json_t *sources_json(const struct gpu *gpu)
             json_object_set_new(sources, source_name(source), source_json(gpu, source));
     }
     return sources;
-}
-
-static json_t *xids_json(const struct gpu *gpu)
-{
-    const struct xid_tally *tallies;
-    size_t count = xid_ledger_tallies(gpu->xids, &tallies);
-    json_t *xids = json_array();
-
-    for (size_t i = 0; i < count; i++) {
-        const struct xid_kind *kind = xid_kind(tallies[i].code);
-        json_array_append_new(
-            xids,
-            json_pack("{sI sI so ss ss}", "xid", (json_int_t)tallies[i].code, "count",
-                      (json_int_t)tallies[i].total, "name", json_text(kind->name), "culprit",
-                      xid_culprit_name(kind->culprit), "remedy", xid_remedy_text(kind->remedy)));
-    }
-    return xids;
 }
 
 static json_t *event_json(const struct journal_entry *entry)
@@ -211,14 +160,16 @@ static json_t *gpu_json(const struct gpu *gpu, const struct view *view)
     const struct monitor *monitor = &gpu->monitor;
     unsigned architecture = monitor->identity.architecture;
     bool is_known = monitor_is_identified(monitor) && architecture != UINT_MAX;
+    struct health_report report;
 
-    return json_pack("{si so? so so so so ss so so so so so}", "gpu", (int)gpu->id, "architecture",
-                     is_known ? json_integer(architecture) : NULL, "uuid",
-                     json_text(monitor->identity.uuid), "name", json_text(monitor->identity.name),
-                     "bus_id", json_text(monitor->identity.bus_id), "chip",
-                     json_text(monitor->pm.chip), "hold", hold_name(monitor->hold), "health",
-                     health_json(gpu), "sources", sources_json(gpu), "fields",
-                     fields_json(gpu, view), "xids", xids_json(gpu), "events", events_json(gpu));
+    health_of_gpu(gpu, &report);
+    return json_pack(
+        "{si so? so so so so ss so so so so so}", "gpu", (int)gpu->id, "architecture",
+        is_known ? json_integer(architecture) : NULL, "uuid", json_text(monitor->identity.uuid),
+        "name", json_text(monitor->identity.name), "bus_id", json_text(monitor->identity.bus_id),
+        "chip", json_text(monitor->pm.chip), "hold", hold_name(monitor->hold), "health",
+        health_json(&report, gpu), "sources", sources_json(gpu), "fields", fields_json(gpu, view),
+        "xids", xids_json(health_xids(gpu), &report), "events", events_json(gpu));
 }
 
 static json_t *instances_json(const struct gpu *gpu, const struct watch *watch)
@@ -242,7 +193,8 @@ static json_t *instances_json(const struct gpu *gpu, const struct watch *watch)
 static json_t *driver_json(const struct engine *engine)
 {
     const struct driver_state *driver = engine_driver(engine);
-    const char *kernel_log = driver->reads_kernel_log ? engine_settings(engine)->kernel_log : NULL;
+    const char *kernel_log =
+        health_reads_kernel_log(engine) ? engine_settings(engine)->kernel_log : NULL;
     json_t *json = json_pack("{so so so}", "version", json_text(driver->version), "cupti_path",
                              json_text(driver->cupti_path), "kernel_log", json_text(kernel_log));
 
@@ -268,6 +220,19 @@ static json_t *workers_json(const struct engine *engine)
     return json;
 }
 
+static json_t *troubles_json(void)
+{
+    json_t *list = json_array();
+    char text[TROUBLE_TEXT_SIZE];
+
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        if (trouble_get(trouble, text))
+            json_array_append_new(
+                list, json_pack("{ss so}", "part", trouble_name(trouble), "text", json_text(text)));
+    }
+    return list;
+}
+
 json_t *status_json(const struct engine *engine, const struct watch *watch)
 {
     json_t *gpus = json_array();
@@ -284,8 +249,9 @@ json_t *status_json(const struct engine *engine, const struct watch *watch)
         json_object_set_new(json, "instances", instances_json(gpu, watch));
         json_array_append_new(gpus, json);
     }
-    return json_pack("{si ss sb so so? so so so}", "version", STATUS_FORMAT, "warpgauge",
+    return json_pack("{si ss sb so so? so so so so so}", "version", STATUS_FORMAT, "warpgauge",
                      WARPGAUGE_VERSION, "simulated", engine_settings(engine)->simulated, "time",
                      seconds_json(clock_wall_ns()), "interval_seconds", interval, "driver",
-                     driver_json(engine), "workers", workers_json(engine), "gpus", gpus);
+                     driver_json(engine), "workers", workers_json(engine), "troubles",
+                     troubles_json(), "health", node_health_json(engine), "gpus", gpus);
 }

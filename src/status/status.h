@@ -1,7 +1,7 @@
 /* The engine's state as JSON. It is public: see docs/api.md. The caller owns what is returned. */
 #pragma once
 
-#include "engine/engine.h"
+#include "services/health/service.h"
 
 #include <jansson.h>
 

@@ -28,7 +28,8 @@ static int take_event(struct nvml_event_set *set, unsigned wait_ms, struct reply
     int result = NVML(nvmlEventSetWait_v2, (set, &event, wait_ms));
     call_mark_waiting(false);
     if (result == NVML_OK && event.type == NVML_EVENT_XID)
-        reply->xids[reply->xid_count++] = (uint16_t)event.data;
+        reply->xids[reply->xid_count++] = (struct reported_xid){
+            (uint16_t)event.data, (uint16_t)min_i64(event.gpu_instance, UINT16_MAX)};
     return result;
 }
 

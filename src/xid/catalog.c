@@ -63,7 +63,7 @@ static const struct xid_kind kinds[] = {
     [60] = {"SEC2 error", CULPRIT_DRIVER, REMEDY_RESTART_JOB},
     [61] = {"power microcontroller hit a breakpoint", CULPRIT_UNKNOWN, REMEDY_INVESTIGATE},
     [62] = {"power microcontroller stopped", CULPRIT_UNKNOWN, REMEDY_RESET},
-    [63] = {"memory repair awaits a reset", CULPRIT_NOBODY, REMEDY_NONE},
+    [63] = {"memory repair awaits a reset", CULPRIT_NOBODY, REMEDY_RESET},
     [64] = {"memory could not be repaired", CULPRIT_HARDWARE, REMEDY_RESET},
     [65] = {"error in video encoder 1", CULPRIT_UNKNOWN, REMEDY_INVESTIGATE},
     [66] = {"driver was denied a register", CULPRIT_DRIVER, REMEDY_NONE},
@@ -240,6 +240,9 @@ const char *xid_remedy_text(enum xid_remedy remedy)
         [REMEDY_RESET] = "Drain the GPU and reset it with nvidia-smi --gpu-reset.",
         [REMEDY_REBOOT] = "Reboot the machine; if it recurs, have the GPU serviced.",
         [REMEDY_SERVICE] = "Take the GPU out of use and have it serviced.",
+        [REMEDY_RESET_BUS] = "Drain the GPU and reset its PCIe bus, which a reboot also does.",
+        [REMEDY_RECOVER_IMEX] = "End the jobs that span nodes, and restart nvidia-imex on each.",
+        [REMEDY_ASK_DRIVER] = "Run nvidia-smi -q to see what this driver means by it.",
     };
 
     return texts[remedy];

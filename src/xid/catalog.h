@@ -19,6 +19,10 @@ enum xid_remedy {
     REMEDY_RESET,
     REMEDY_REBOOT,
     REMEDY_SERVICE,
+    REMEDY_RESET_BUS,
+    REMEDY_RECOVER_IMEX,
+    REMEDY_ASK_DRIVER,
+    REMEDY_COUNT
 };
 
 struct xid_kind {

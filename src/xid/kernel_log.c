@@ -39,7 +39,8 @@ struct kernel_log {
     int inotify_fd, folder_watch;
     struct source current;
     struct source next; /* after a rotation, until its writer moves over */
-    bool skips_history;
+    bool awaits_first;  /* the file that was there at the start is yet to be opened */
+    struct backlog backlog;
     struct stat asked_for;
     int64_t ask_again_ns;
     struct line_reader reader;
@@ -92,7 +93,7 @@ static void ask_if_replaced(struct kernel_log *log)
 
     /* A path that we may not look at is asked for now and then: the opener may have more rights. */
     if (stat(log->path, &found) != 0 && errno == ENOENT) {
-        log->skips_history = false;
+        log->awaits_first = false;
         log->asked_for = found;
         return;
     }
@@ -105,27 +106,43 @@ static void ask_if_replaced(struct kernel_log *log)
     log->client.on_reopen(log->client.context);
 }
 
+static void take_line(struct kernel_log *log, size_t length)
+{
+    struct xid_line *line = &log->undelivered;
+    const char *text = log->reader.line;
+
+    if (!backlog_is_unread(&log->backlog, &log->reader, length) ||
+        !xid_parser_feed(&log->parser, text, length, backlog_line_time_ns(&log->backlog), line) ||
+        !backlog_admits(&log->backlog, line))
+        line->times = 0;
+}
+
 /* LINE_AGAIN if the turn ended with work left. */
 static enum line_result read_turn(struct kernel_log *log)
 {
     struct xid_line *line = &log->undelivered;
+    enum line_result result = LINE_AGAIN;
+    bool has_news = false;
     size_t length;
 
-    for (int step = 0; step < STEPS_PER_TURN; step++) {
+    for (int step = 0; step < STEPS_PER_TURN && result == LINE_AGAIN; step++) {
         if (line->times > 0) {
             line->times--;
-            line->xid.wall_ns = clock_wall_ns();
-            log->client.on_xid(log->client.context, &line->gpu, &line->xid);
-            continue;
+            line->xid.wall_ns = clock_wall_ns() - (clock_now_ns() - line->xid.at_ns);
+            log->client.on_line(log->client.context, line);
+            has_news = true;
+        } else if ((result = line_reader_next(&log->reader, &length)) == LINE_READY) {
+            take_line(log, length);
+            result = LINE_AGAIN;
         }
-        enum line_result result = line_reader_next(&log->reader, &length);
-        if (result == LINE_BLOCKED || result == LINE_AT_END)
-            return result;
-        if (result == LINE_READY &&
-            !xid_parser_feed(&log->parser, log->reader.line, length, clock_now_ns(), line))
-            line->times = 0;
     }
-    return LINE_AGAIN;
+    if (result != LINE_AGAIN && log->backlog.is_being_read) {
+        log->backlog.is_being_read = false;
+        has_news = true;
+    }
+    if (has_news)
+        log->client.on_read(log->client.context);
+    return result;
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *context);
@@ -177,7 +194,8 @@ static void on_notified(evutil_socket_t fd, short what, void *context)
 }
 
 struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
-                                  const struct kernel_log_client *client)
+                                  const struct kernel_log_client *client,
+                                  const struct backlog_start *start)
 {
     struct kernel_log *log = xcalloc(1, sizeof(*log));
 
@@ -185,7 +203,8 @@ struct kernel_log *kernel_log_new(struct event_base *loop, const char *path,
     log->path = xstrdup(path);
     log->client = *client;
     log->current = log->next = no_source;
-    log->skips_history = true;
+    log->awaits_first = true;
+    log->backlog.start = *start;
     log->timer = evtimer_new(loop, on_wake, log);
     log->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (log->inotify_fd >= 0) {
@@ -220,7 +239,7 @@ static void note_failed_open(struct kernel_log *log)
     struct stat found = {0};
 
     if (stat(log->path, &found) != 0 && errno == ENOENT)
-        log->skips_history = false;
+        log->awaits_first = false;
     else if (log->ask_again_ns == 0)
         log->asked_for = found;
     log->ask_again_ns = clock_now_ns() + REOPEN_RETRY_NS;
@@ -238,14 +257,29 @@ void kernel_log_attach(struct kernel_log *log, int fd)
     }
     close_source(log, &log->next);
     fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
-    if (log->skips_history || S_ISCHR(source.identity.st_mode))
+    if (log->awaits_first)
+        backlog_seek(&log->backlog, fd, &source.identity);
+    else if (S_ISCHR(source.identity.st_mode))
         lseek(fd, 0, SEEK_END);
     if (!S_ISCHR(source.identity.st_mode))
         source.watch = inotify_add_watch(log->inotify_fd, log->path, IN_MODIFY);
-    log->skips_history = false;
+    log->awaits_first = false;
     log->next = source;
     if (log->current.fd < 0)
         switch_to_next(log);
+}
+
+bool kernel_log_place(const struct kernel_log *log, struct log_place *out)
+{
+    if (log->current.fd < 0 || log->undelivered.times > 0)
+        return false;
+    *out = backlog_place(&log->backlog, &log->reader, &log->current.identity);
+    return true;
+}
+
+const struct backlog *kernel_log_backlog(const struct kernel_log *log)
+{
+    return &log->backlog;
 }
 
 void kernel_log_free(struct kernel_log *log)

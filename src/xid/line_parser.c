@@ -4,9 +4,13 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+
+#define DRIVER_TAG "NVRM: "
+#define BOOT_BANNER "Linux version "
 
 enum {
     XID_OFF_THE_BUS = 79,
@@ -23,11 +27,6 @@ static bool skip(const char **text, const char *prefix)
         return false;
     *text += length;
     return true;
-}
-
-static void skip_spaces(const char **text)
-{
-    *text += strspn(*text, " \t");
 }
 
 /* A number too large for its type reads as the largest. */
@@ -59,71 +58,139 @@ static void decode_escapes(char *text)
     *to = '\0';
 }
 
-/* A date, a host and "kernel:", or a bare ISO time. NULL for another program's line. */
-static const char *skip_syslog_header(const char *text)
+static bool is_one_of(const char *word, size_t length, const char *const *words)
 {
-    static const char tag[] = " kernel";
-    const char *colon = strstr(text, ": ");
-    const char *found = strstr(text, tag);
-
-    for (; found && colon && found < colon; found = strstr(found + 1, tag)) {
-        const char *rest = found + strlen(tag);
-        if (skip(&rest, ": ") || skip(&rest, " - - - "))
-            return rest;
+    for (; *words != NULL; words++) {
+        if (strlen(*words) == length && strncasecmp(word, *words, length) == 0)
+            return true;
     }
-    return isdigit((unsigned char)*text) ? strchr(text, ' ') : NULL;
+    return false;
 }
 
-/* What follows the header of whichever form this is; NULL unless the kernel wrote it. */
-static const char *skip_header(const char *text)
+static bool names_kernel(const char *word, size_t length)
+{
+    return is_one_of(word, length, (const char *[]){"kernel", "kern", "vmunix", NULL});
+}
+
+static bool names_level(const char *word, size_t length)
+{
+    return is_one_of(word, length,
+                     (const char *[]){"emerg", "alert", "crit", "err", "error", "warn", "warning",
+                                      "notice", "info", "debug", NULL});
+}
+
+/* A syslog tag, as in "sshd:" or "sshd[71]:". A time or an address before a colon is none. */
+static bool names_program(const char *word, size_t length)
+{
+    return length > 0 && (isalpha((unsigned char)*word) || strchr("/._(", *word) != NULL) &&
+           !names_level(word, length);
+}
+
+/*
+ * What a header of any form says of the line's author. It is the first name that stands before a
+ * colon, so that a program cannot pass for the kernel by what it goes on to write. Returns where
+ * the message may start, or NULL for another program's line.
+ */
+static const char *skip_author(const char *text, const char *message)
+{
+    for (const char *word = text; word < message; word += strspn(word, " \t")) {
+        size_t length = strcspn(word, " \t"), name = strcspn(word, "[: \t");
+        const char *next = word + length + strspn(word + length, " \t");
+        bool is_tag = word[length - 1] == ':' || *next == ':' || strncmp(next, "- - ", 4) == 0 ||
+                      (isdigit((unsigned char)*next) && strstr(next, " - - ") == strchr(next, ' '));
+        if (is_tag && names_kernel(word, name))
+            return word + length;
+        /* Talos opens each line with the node's name. */
+        bool is_host = word == text && strncmp(next, "kern:", 5) == 0;
+        if (is_tag && !is_host && word + length <= message && names_program(word, name))
+            return NULL;
+        word += length;
+    }
+    return text;
+}
+
+/* What follows the priority of a kmsg record or a raw line; NULL unless it is the kernel's. */
+static const char *skip_priority(const char *text, bool *is_bare)
 {
     const char *rest = text;
     unsigned long long priority;
 
-    if (scan_number(&rest, &priority) && *rest == ',') {
-        rest = strchr(rest, ';');
-        return rest && priority < FIRST_USER_PRIORITY ? rest + 1 : NULL;
-    }
-    if (skip(&text, "<") &&
-        !(scan_number(&text, &priority) && priority < FIRST_USER_PRIORITY && skip(&text, ">")))
-        return NULL;
-    if (skip(&text, "kern  :"))
-        return (rest = strchr(text, ':')) ? rest + 1 : NULL;
-    /* journalctl -o short-monotonic puts a dmesg time stamp before the host. */
-    if (*text == '[' && (rest = strchr(text, ']')) && rest[1] == ' ') {
-        const char *tag = strchr(rest + 2, ' ');
-        if (tag && skip(&tag, " kernel: "))
-            return tag;
-    }
-    if (skip(&text, "kernel: ") || !isalnum((unsigned char)*text) || !strncmp(text, "NVRM:", 5))
-        return text;
-    return skip_syslog_header(text);
+    *is_bare = scan_number(&rest, &priority) && *rest == ',' && strchr(rest, ';') != NULL;
+    if (*is_bare)
+        return priority < FIRST_USER_PRIORITY ? strchr(rest, ';') + 1 : NULL;
+    rest = text;
+    if (skip(&rest, "<") && scan_number(&rest, &priority) && skip(&rest, ">"))
+        return priority < FIRST_USER_PRIORITY ? rest : NULL;
+    return text;
 }
 
-/* The driver's message must open the kernel's, so that text quoted in another is not believed. */
-static const char *find_driver_message(char *line, unsigned *times)
+/*
+ * After the author's name only levels, time stamps and punctuation may come before the message.
+ * Words there are another message of the kernel's, which quotes a process name or a path.
+ */
+static bool is_only_decoration(const char *text, const char *message)
 {
-    const char *text = skip_header(line);
+    while (text < message) {
+        size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+        const char *closing = *text == '[' ? strchr(text, ']') : NULL;
+        if (closing != NULL && closing < message)
+            text = closing + 1;
+        else if (length > 1 && !names_level(text, length))
+            return false;
+        else
+            text += length > 0 ? length : 1;
+    }
+    return true;
+}
+
+/* Where rsyslog's "message repeated N times: [" begins, or else the message itself. */
+static const char *scan_repeats(char *line, const char *message, unsigned *times)
+{
+    const char *start = strstr(line, "message repeated "), *text = start;
     unsigned long long repeats;
 
     *times = 1;
-    while (text) {
-        skip_spaces(&text);
-        if (skip(&text, "NVRM: "))
-            return text;
-        if (skip(&text, "message repeated ")) {
-            if (!scan_number(&text, &repeats) || repeats == 0 || !skip(&text, " times: ["))
-                return NULL;
-            *times = repeats < XID_MAX_REPEATS ? (unsigned)repeats : XID_MAX_REPEATS;
-            char *last = line + strlen(line) - 1;
-            if (*last == ']')
-                *last = '\0';
-        } else {
-            text = *text == '[' ? strchr(text, ']') : NULL;
-            text = text ? text + 1 : NULL;
-        }
-    }
-    return NULL;
+    if (start == NULL || start > message)
+        return message;
+    skip(&text, "message repeated ");
+    if (!scan_number(&text, &repeats) || repeats == 0 || !skip(&text, " times: [") ||
+        !is_only_decoration(text, message))
+        return NULL;
+    *times = repeats < XID_MAX_REPEATS ? (unsigned)repeats : XID_MAX_REPEATS;
+    char *last = line + strlen(line) - 1;
+    if (*last == ']')
+        *last = '\0';
+    return start;
+}
+
+/* The journal's JSON names the author in a member, which may come after the message. */
+static bool is_from_other_transport(const char *line)
+{
+    const char *value = *line == '{' ? strstr(line, "\"_TRANSPORT\"") : NULL;
+
+    if (value == NULL)
+        return false;
+    skip(&value, "\"_TRANSPORT\"");
+    return strncmp(value + strspn(value, " :"), "\"kernel\"", 8) != 0;
+}
+
+/* What follows `opening`, if that opens a message which may be the kernel's; otherwise NULL. */
+static const char *find_message(char *line, const char *opening, unsigned *times)
+{
+    bool is_bare;
+    const char *text = skip_priority(line, &is_bare);
+    const char *message = text != NULL ? strstr(text, opening) : NULL;
+    const char *start = message != NULL ? scan_repeats(line, message, times) : NULL;
+    const char *rest = start == NULL || is_bare ? text : skip_author(text, start);
+
+    if (start == NULL || rest == NULL || is_from_other_transport(line))
+        return NULL;
+    /* A header with no author may hold anything, unless it is the kernel's own time stamp. */
+    bool is_kernels = rest != text || is_bare ||
+                      (*text == '[' && text[1 + strspn(text + 1, " .0123456789")] == ']');
+    if (is_kernels && !is_only_decoration(rest, start))
+        return NULL;
+    return message + strlen(opening);
 }
 
 static void copy_printable(char *to, size_t size, const char *from, size_t length)
@@ -175,7 +242,11 @@ static bool scan_xid(const char *text, struct xid_line *out)
     text = pci_address_scan(text, &out->gpu);
     if (!text || (*text != ')' && *text != ' '))
         return false;
-    text += strcspn(text, ")"); /* a MIG instance is charged to its GPU */
+    if (skip(&text, " GPU-I:") && scan_number(&text, &code) && code <= XID_MAX_INSTANCE) {
+        out->xid.in_instance = true;
+        out->xid.instance = (unsigned)code;
+    }
+    text += strcspn(text, ")");
     if (!skip(&text, "): ") || !scan_number(&text, &code) || code == 0 || code > MAX_CODE)
         return false;
     if (*text && !strchr(", ", *text))
@@ -209,6 +280,16 @@ static bool scan_bus_notice(struct xid_parser *parser, const char *text, struct 
     return true;
 }
 
+static bool scan_failed_start(const char *text, struct xid_line *out)
+{
+    if (!skip(&text, "GPU ") || !(text = pci_address_scan(text, &out->gpu)) ||
+        !skip(&text, ": RmInitAdapter failed"))
+        return false;
+    out->kind = LINE_GPU_FAILED;
+    out->times = 1;
+    return true;
+}
+
 /* Notices, and one Xid 79 line before or after them, are a single loss. */
 static bool is_new_loss(struct xid_parser *parser, const struct xid_line *line, bool is_xid_line)
 {
@@ -233,16 +314,24 @@ bool xid_parser_feed(struct xid_parser *parser, const char *line, size_t length,
     char copy[XID_LINE_LIMIT + 1];
 
     length = length < XID_LINE_LIMIT ? length : XID_LINE_LIMIT;
-    if (!memmem(line, length, "NVRM: ", 6))
+    bool is_drivers = memmem(line, length, DRIVER_TAG, strlen(DRIVER_TAG)) != NULL;
+    if (!is_drivers && !memmem(line, length, BOOT_BANNER, strlen(BOOT_BANNER)))
         return false;
     memcpy(copy, line, length);
     copy[line[length - 1] == '\r' ? length - 1 : length] = '\0';
     decode_escapes(copy);
 
     *out = (struct xid_line){.xid = {.origin = XID_FROM_LOG, .at_ns = now_ns}};
-    const char *message = find_driver_message(copy, &out->times);
+    const char *message = find_message(copy, is_drivers ? DRIVER_TAG : BOOT_BANNER, &out->times);
     if (!message)
         return false;
+    if (!is_drivers || skip(&message, "loading NVIDIA")) {
+        out->kind = is_drivers ? LINE_DRIVER_LOADED : LINE_BOOTED;
+        out->times = 1;
+        return true;
+    }
+    if (scan_failed_start(message, out))
+        return true;
     bool is_xid_line = skip(&message, "Xid (");
     if (!(is_xid_line ? scan_xid(message, out) : scan_bus_notice(parser, message, out)))
         return false;

@@ -9,7 +9,15 @@ enum {
     XID_MAX_REPEATS = 1000000, /* the most that one "message repeated" line counts for */
 };
 
+enum line_kind {
+    LINE_XID,
+    LINE_GPU_FAILED,    /* the driver could not take up a GPU; only `gpu` counts */
+    LINE_DRIVER_LOADED, /* neither this nor the next names a GPU */
+    LINE_BOOTED,
+};
+
 struct xid_line {
+    enum line_kind kind;
     struct pci_address gpu;
     struct xid xid; /* complete but for wall_ns */
     unsigned times; /* how many Xids the line stands for */
@@ -27,6 +35,6 @@ struct xid_parser {
     size_t next_loss;
 };
 
-/* Takes any bytes, without the newline. True if they report a new Xid. */
+/* Takes any bytes, without the newline. True if they report a new Xid, or another line_kind. */
 bool xid_parser_feed(struct xid_parser *parser, const char *line, size_t length, int64_t now_ns,
                      struct xid_line *out);

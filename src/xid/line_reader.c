@@ -19,6 +19,7 @@ void line_reader_start(struct line_reader *reader, int fd, bool is_file)
     reader->fd = fd;
     reader->is_file = is_file;
     reader->chunk_used = reader->chunk_length = reader->line_length = 0;
+    reader->line_bytes = 0;
     reader->tail_length = is_file ? read_tail(reader, reader->tail) : 0;
 }
 
@@ -67,7 +68,9 @@ enum line_result line_reader_next(struct line_reader *reader, size_t *length)
         return refill(reader);
     while (reader->chunk_used < reader->chunk_length) {
         char byte = reader->chunk[reader->chunk_used++];
+        reader->line_bytes++;
         if (byte == '\n') {
+            reader->line_bytes = 0;
             *length = reader->line_length;
             reader->line_length = 0;
             return LINE_READY;
@@ -77,4 +80,10 @@ enum line_result line_reader_next(struct line_reader *reader, size_t *length)
             reader->line[reader->line_length++] = byte;
     }
     return LINE_AGAIN;
+}
+
+int64_t line_reader_offset(const struct line_reader *reader)
+{
+    return lseek(reader->fd, 0, SEEK_CUR) - (int64_t)(reader->chunk_length - reader->chunk_used) -
+           reader->line_bytes;
 }

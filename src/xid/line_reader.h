@@ -17,7 +17,8 @@ struct line_reader {
     size_t chunk_used, chunk_length;
     char line[XID_LINE_LIMIT];
     size_t line_length;
-    char tail[128]; /* a file's last bytes read: if they change, it was truncated */
+    int64_t line_bytes; /* used up since the last whole line */
+    char tail[128];     /* a file's last bytes read: if they change, it was truncated */
     size_t tail_length;
 };
 
@@ -26,3 +27,6 @@ void line_reader_start(struct line_reader *reader, int fd, bool is_file);
 
 /* Reads at most once. A ready line is `reader->line`, cut to fit, until the next call. */
 enum line_result line_reader_next(struct line_reader *reader, size_t *length);
+
+/* For a file: the offset just after the last whole line. */
+int64_t line_reader_offset(const struct line_reader *reader);

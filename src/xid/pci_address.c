@@ -1,5 +1,6 @@
 #include "xid/pci_address.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,4 +45,20 @@ bool pci_address_parse(const char *text, struct pci_address *out)
 bool pci_address_equal(const struct pci_address *a, const struct pci_address *b)
 {
     return a->domain == b->domain && a->bus == b->bus && a->device == b->device;
+}
+
+static uint64_t as_number(const struct pci_address *address)
+{
+    return (uint64_t)address->domain << 16 | address->bus << 8 | address->device;
+}
+
+int pci_address_compare(const struct pci_address *a, const struct pci_address *b)
+{
+    return (as_number(a) > as_number(b)) - (as_number(a) < as_number(b));
+}
+
+void pci_address_format(const struct pci_address *address, char text[PCI_ADDRESS_TEXT_SIZE])
+{
+    snprintf(text, PCI_ADDRESS_TEXT_SIZE, "%08X:%02X:%02X.0", address->domain, address->bus,
+             address->device);
 }

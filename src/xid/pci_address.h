@@ -14,3 +14,11 @@ bool pci_address_parse(const char *text, struct pci_address *out);
 const char *pci_address_scan(const char *text, struct pci_address *out);
 
 bool pci_address_equal(const struct pci_address *a, const struct pci_address *b);
+int pci_address_compare(const struct pci_address *a, const struct pci_address *b);
+
+enum {
+    PCI_ADDRESS_TEXT_SIZE = 32
+};
+
+/* In NVML's form. */
+void pci_address_format(const struct pci_address *address, char text[PCI_ADDRESS_TEXT_SIZE]);

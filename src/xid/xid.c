@@ -26,5 +26,5 @@ int xid_recovery_action(const struct xid *xid)
     if (xid->code != 154 || !found || !isxdigit((unsigned char)found[strlen(marker)]))
         return -1;
     unsigned long action = strtoul(found + strlen(marker), NULL, 16);
-    return action <= UINT8_MAX ? (int)action : -1;
+    return action <= UINT8_MAX ? (int)action : UINT8_MAX;
 }

@@ -10,6 +10,7 @@
 #include "engine/launcher.h"
 #include "fuzz.h"
 #include "jobs/records.h"
+#include "services/health/service.h"
 
 #include <event2/event.h>
 #include <math.h>
@@ -33,6 +34,7 @@ struct rig {
         uint32_t token;
     } workers[RIG_WORKERS];
     struct engine *engine;
+    struct health_service *health;
     struct control_server *server;
     struct records *records;
     /* May change a reply before it is sent, and returns how many bytes to send; or NULL. */
@@ -182,6 +184,7 @@ static void rig_start(struct rig *rig, struct fault_table *faults)
     rig->orders = pair[1];
     rig->loop = event_base_new();
     rig->engine = engine_new(rig->loop, &rig->launcher, &settings);
+    rig->health = health_service_new(rig->loop, rig->engine, &(struct health_settings){0});
     rig->server = control_server_new(rig->loop, rig->engine,
                                      &(struct control_settings){"none", NULL, faults}, &error);
     rig->records = records_open(rig->loop, rig->engine, STATE_DIR_NONE);
@@ -192,6 +195,7 @@ static void rig_stop(struct rig *rig)
 {
     control_server_free(rig->server);
     records_close(rig->records);
+    health_service_free(rig->health);
     engine_free(rig->engine);
     event_base_free(rig->loop);
     for (size_t i = 0; i < RIG_WORKERS; i++) {

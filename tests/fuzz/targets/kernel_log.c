@@ -25,11 +25,11 @@ static void count(struct follower *follower, struct xid xid)
 {
     xid.at_ns = follower->now_ns += (xid.pid % 16) * SECOND;
     REQUIRE(xid_ledger_add(follower->ledger, &xid));
-    REQUIRE(xid_ledger_latest(follower->ledger)->code == xid.code);
+    REQUIRE(xid_ledger_latest(follower->ledger, XID_WHOLE_GPU)->code == xid.code);
     if (!xid_is_known(xid.code))
         return;
     follower->counted++;
-    REQUIRE(xid_ledger_count_since(follower->ledger, xid.code, xid.at_ns) >= 1);
+    REQUIRE(xid_ledger_count_since(follower->ledger, xid.code, XID_WHOLE_GPU, xid.at_ns) >= 1);
     xid.origin = XID_FROM_NVML;
     if (xid.pid % 3 == 1)
         REQUIRE(!xid_ledger_add(follower->ledger, &xid));
@@ -43,6 +43,8 @@ static void take_line(struct follower *follower, size_t length)
     if (!xid_parser_feed(&follower->parser, follower->reader.line, length, follower->now_ns, &line))
         return;
     REQUIRE(line.times >= 1 && line.times <= XID_MAX_REPEATS);
+    if (line.kind != LINE_XID)
+        return;
     REQUIRE(line.xid.code >= 1 && line.xid.pid >= 0 && xid_message(line.xid.code) != NULL);
     REQUIRE(is_printable(line.xid.process, "") && is_printable(line.xid.detail, ""));
     REQUIRE(xid_severity(&line.xid) <= SEVERITY_FATAL && xid_recovery_action(&line.xid) >= -1);
@@ -73,8 +75,10 @@ static void check_tallies(const struct follower *follower)
 
     for (size_t i = 0; i < codes; i++) {
         REQUIRE(i == 0 || tallies[i - 1].code < tallies[i].code);
-        REQUIRE(xid_ledger_count_since(follower->ledger, tallies[i].code, 0) == tallies[i].total);
-        REQUIRE(!xid_ledger_count_since(follower->ledger, tallies[i].code, follower->now_ns + 1));
+        REQUIRE(xid_ledger_count_since(follower->ledger, tallies[i].code, XID_WHOLE_GPU, 0) ==
+                tallies[i].total);
+        REQUIRE(!xid_ledger_count_since(follower->ledger, tallies[i].code, XID_WHOLE_GPU,
+                                        follower->now_ns + 1));
         unknown += !xid_is_known(tallies[i].code);
         counted += xid_is_known(tallies[i].code) ? tallies[i].total : 0;
     }

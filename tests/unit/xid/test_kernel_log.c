@@ -30,10 +30,14 @@ ssize_t read(int fd, void *to, size_t size)
     return -1;
 }
 
-static void on_xid(void *context, const struct pci_address *gpu, const struct xid *xid)
+static void on_line(void *context, const struct xid_line *line)
 {
-    count++;
-    last_code = xid->code;
+    count += line->kind == LINE_XID;
+    last_code = line->xid.code;
+}
+
+static void on_read(void *context)
+{
 }
 
 static void attach(void *context)
@@ -80,7 +84,9 @@ static int start(void **state)
     snprintf(rotated, sizeof(rotated), "%s/log.1", folder);
     count = last_code = 0;
     loop = event_base_new();
-    follower = kernel_log_new(loop, path, &(struct kernel_log_client){NULL, on_xid, attach});
+    follower =
+        kernel_log_new(loop, path, &(struct kernel_log_client){NULL, on_line, attach, on_read},
+                       &(struct backlog_start){0});
     return 0;
 }
 

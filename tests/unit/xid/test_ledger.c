@@ -29,21 +29,21 @@ static void a_burst_seen_twice_counts_once(void **state)
         assert_false(add(XID_FROM_NVML, 45, 9 * SECOND + i * MS / 4));
     assert_true(add(XID_FROM_NVML, 45, 12 * SECOND));
     assert_true(add(XID_FROM_LOG, 45, 24 * SECOND));
-    assert_int_equal(xid_ledger_count_since(ledger, 45, 0), 10002);
+    assert_int_equal(xid_ledger_count_since(ledger, 45, XID_WHOLE_GPU, 0), 10002);
 }
 
 static void the_second_report_names_the_process(void **state)
 {
     struct xid line = {XID_FROM_LOG, 31, .at_ns = SECOND, .pid = 5, .process = "first"};
 
-    assert_null(xid_ledger_latest(ledger));
+    assert_null(xid_ledger_latest(ledger, XID_WHOLE_GPU));
     assert_true(add(XID_FROM_NVML, 31, 2 * SECOND));
     assert_true(add(XID_FROM_NVML, 31, 2 * SECOND));
     assert_false(xid_ledger_add(ledger, &line));
     TEXT_COPY(line.process, "second");
     assert_false(xid_ledger_add(ledger, &line));
-    assert_string_equal(xid_ledger_latest(ledger)->process, "second");
-    assert_int_equal(xid_ledger_latest(ledger)->pid, 5);
+    assert_string_equal(xid_ledger_latest(ledger, XID_WHOLE_GPU)->process, "second");
+    assert_int_equal(xid_ledger_latest(ledger, XID_WHOLE_GPU)->pid, 5);
 }
 
 static void windows_hold_through_a_day_of_storm(void **state)
@@ -53,9 +53,10 @@ static void windows_hold_through_a_day_of_storm(void **state)
     for (int64_t half = 0; half < 2 * end; half++)
         add(XID_FROM_NVML, 13, half * SECOND / 2);
     for (int64_t window = 0; window <= 3600; window++)
-        assert_int_equal(xid_ledger_count_since(ledger, 13, (end - window) * SECOND), 2 * window);
-    assert_int_equal(xid_ledger_count_since(ledger, 13, 0), 2 * end);
-    assert_int_equal(xid_ledger_count_since(ledger, 14, 0), 0);
+        assert_int_equal(xid_ledger_count_since(ledger, 13, XID_WHOLE_GPU, (end - window) * SECOND),
+                         2 * window);
+    assert_int_equal(xid_ledger_count_since(ledger, 13, XID_WHOLE_GPU, 0), 2 * end);
+    assert_int_equal(xid_ledger_count_since(ledger, 14, XID_WHOLE_GPU, 0), 0);
 }
 
 static void unknown_codes_cannot_crowd_out_known_ones(void **state)

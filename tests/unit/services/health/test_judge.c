@@ -1,24 +1,24 @@
 #include "base/clock.h"
 #include "fields/field.h"
-#include "policy/health_rules.h"
+#include "services/health/judge.h"
 #include "unit.h"
 
+#include <stdio.h>
 #include <string.h>
 
-static struct health *health;
+static struct health judged, *health = &judged;
 static struct health_report report;
 static int64_t now;
 
 static int start(void **state)
 {
-    health = health_new();
     now = 1000 * SECOND;
     return 0;
 }
 
 static int stop(void **state)
 {
-    health_free(health);
+    health_free_evidence(health);
     return 0;
 }
 
@@ -89,15 +89,6 @@ static void recovery_actions(void **state)
     assert_int_equal(after_value(1, 1523, 0), HEALTH_WELL);
 }
 
-static void lost_and_unresponsive(void **state)
-{
-    health_note_unresponsive(health, true);
-    health_note_lost(health, true);
-    assert_int_equal(level(), HEALTH_FAILED);
-    health_note_lost(health, false);
-    assert_int_equal(level(), HEALTH_WARNING);
-}
-
 static void counters_are_judged_by_their_growth(void **state)
 {
     assert_int_equal(after_value(0, 202, 5000), HEALTH_WELL);
@@ -119,18 +110,18 @@ static void worn_memory_outlasts_a_reset(void **state)
     after_value(0, 311, 1);
     assert_int_equal(report.count, 2);
     health_note_reset(health, now);
-    assert_int_equal(level(), HEALTH_FAILED);
+    assert_int_equal(after_value(0, 311, 0), HEALTH_FAILED);
     assert_int_equal(report.count, 1);
 }
 
 static void the_listed_fields_are_those_that_the_rules_use(void **state)
 {
-    bool used[2000] = {[67] = true, [237] = true, [238] = true};
+    bool used[2000] = {[67] = true, [156] = true, [237] = true, [238] = true};
     const uint16_t *ids;
 
     for (size_t i = 0; i < RULE_COUNT; i++)
         used[health_rule(i)->field] = true;
-    for (size_t i = health_fields(true, &ids); i-- > 0;) {
+    for (size_t i = health_fields(&ids); i-- > 0;) {
         assert_true(used[ids[i]]);
         assert_int_equal(field_by_id(ids[i])->kind, KIND_DEVICE);
         used[ids[i]] = false;
@@ -153,6 +144,11 @@ static void incidents_come_and_go_with_their_values(void **state)
         {174, HEALTH_FAILED, 0x1aa, 0x1a9, "FIELD_VIOLATION"},
         {174, HEALTH_FAILED, 0, 0x16a, "FIELD_VIOLATION"},
         {174, HEALTH_FAILED, 0x11aa, 0x4aa, "FIELD_VIOLATION"},
+        {174, HEALTH_WARNING, 0x1aa, 0x1ab, "FIELD_VIOLATION"},
+        {175, HEALTH_FAILED, 1, 2, "FIELD_VIOLATION"},
+        {175, HEALTH_WARNING, 0, 9, "FIELD_VIOLATION"},
+        {346, HEALTH_FAILED, 0, 1, "SRAM_THRESHOLD"},
+        {396, HEALTH_WARNING, 0, 1, "PENDING_ROW_REMAP"},
         {392, HEALTH_WARNING, 0, 1, "PENDING_PAGE_RETIREMENTS"},
         {393, HEALTH_WARNING, 511, 512, "UNCORRECTABLE_ROW_REMAP_LIMIT"},
         {395, HEALTH_FAILED, 0, 1, "ROW_REMAP_FAILURE"},
@@ -166,10 +162,11 @@ static void incidents_come_and_go_with_their_values(void **state)
         assert_string_equal(report.incidents[0].code + strlen("DCGM_FR_"), cases[i].code);
         assert_int_equal(after_value(1, cases[i].field, cases[i].good), HEALTH_WELL);
         after_value(1, cases[i].field, cases[i].bad);
-        health_note_missing(health, cases[i].field, STATUS_ERROR);
+        health_note_missing(health, cases[i].field, STATUS_ERROR, now);
         assert_int_equal(level(), cases[i].level);
-        health_note_unwatched(health, cases[i].field);
-        assert_int_equal(level(), HEALTH_WELL);
+        health_note_missing(health, cases[i].field, STATUS_UNSUPPORTED, now);
+        assert_int_equal(level(), cases[i].level);
+        assert_int_equal(after_value(1, cases[i].field, cases[i].good), HEALTH_WELL);
     }
 }
 
@@ -201,20 +198,80 @@ static void the_pcie_allowance_follows_the_fastest_recent_link(void **state)
 
 static void only_a_link_that_was_up_can_be_down(void **state)
 {
-    after_value(0, 67, 0);
-    assert_int_equal(after_value(1, 1508, 0x3), HEALTH_WELL);
+    struct link_evidence *links = &health->values.links;
+
+    after_value(1, 1508, 0x3);
+    assert_int_equal(links->verdict, LINKS_UP);
+    assert_int_equal(after_value(1, 1508, 0x6), HEALTH_WELL);
+    assert_int_equal(links->verdict, LINKS_IN_DOUBT);
+    link_evidence_judge(links, LINKS_DOWN, now);
     assert_int_equal(after_value(1, 1508, 0x6), HEALTH_FAILED);
+    assert_non_null(strstr(report.incidents[0].evidence, "mask 0x1"));
     assert_int_equal(after_value(1, 1508, 0x7), HEALTH_WELL);
-    after_value(0, 67, 1);
-    assert_int_equal(after_value(1, 1508, 0), HEALTH_WELL);
+}
+
+static void a_pending_repair_lasts_until_the_reset(void **state)
+{
+    after_xid(63, "");
+    now += 86400 * SECOND;
+    assert_int_equal(level(), HEALTH_WARNING);
+    assert_string_equal(report.incidents[0].remedy, xid_remedy_text(xid_kind(63)->remedy));
+    health_note_reset(health, now);
+    assert_int_equal(level(), HEALTH_WELL);
+}
+
+static void a_reset_clears_only_what_came_before_it(void **state)
+{
+    after_xid(48, "");
+    now += 10 * SECOND;
+    after_xid(119, "");
+    health_note_reset(health, now - SECOND);
+    assert_int_equal(level(), HEALTH_FAILED);
+    assert_int_equal(report.count, 1);
+    assert_int_equal(report.incidents[0].xid, 119);
+}
+
+static void stopping_peer_traffic_is_no_reset(void **state)
+{
+    after_xid(48, "");
+    after_value(1, 1523, 3);
+    assert_int_equal(after_value(1, 1523, 0), HEALTH_FAILED);
+}
+
+static void no_recovery_action_but_none_is_well(void **state)
+{
+    char line[64];
+
+    for (unsigned action = 1; action <= 300; action++) {
+        assert_int_not_equal(after_value(1, 1523, action), HEALTH_WELL);
+        health_free_evidence(health);
+        snprintf(line, sizeof(line), "from 0x0 (None) to 0x%x", action);
+        after_xid(154, line);
+        now += 3600 * SECOND;
+        assert_int_not_equal(level(), HEALTH_WELL);
+        health_free_evidence(health);
+    }
+}
+
+static void growth_needs_two_readings_unless_there_was_none(void **state)
+{
+    after_value(0, 241, 0);
+    after_value(0, 310, 5);
+    assert_false(value_evidence_lacks_rate(&health->values, 241));
+    assert_true(value_evidence_lacks_rate(&health->values, 310));
+    assert_int_equal(after_value(1, 310, 1004), HEALTH_WELL);
+    assert_false(value_evidence_lacks_rate(&health->values, 310));
+    assert_int_equal(after_value(1, 310, 1005), HEALTH_WARNING);
+    assert_int_equal(after_value(3600, 241, 9), HEALTH_WELL);
+    assert_true(value_evidence_lacks_rate(&health->values, 241));
 }
 
 static void power_that_should_be_readable_warns_until_it_is(void **state)
 {
-    health_note_missing(health, 155, STATUS_UNSUPPORTED);
-    health_note_missing(health, 150, STATUS_ERROR);
+    health_note_missing(health, 155, STATUS_UNSUPPORTED, now);
+    health_note_missing(health, 150, STATUS_ERROR, now);
     assert_int_equal(level(), HEALTH_WELL);
-    health_note_missing(health, 155, STATUS_ERROR);
+    health_note_missing(health, 155, STATUS_ERROR, now);
     assert_int_equal(level(), HEALTH_WARNING);
     assert_int_equal(after_value(1, 155, 70), HEALTH_WELL);
 }
@@ -228,7 +285,6 @@ int main(void)
         TEST(mild_xids_hide_nothing_and_lapse),
         TEST(nvlink_xids_follow_their_line),
         TEST(recovery_actions),
-        TEST(lost_and_unresponsive),
         TEST(counters_are_judged_by_their_growth),
         TEST(worn_memory_outlasts_a_reset),
         TEST(the_listed_fields_are_those_that_the_rules_use),
@@ -236,6 +292,11 @@ int main(void)
         TEST(old_errors_do_not_count_and_new_ones_lapse),
         TEST(the_pcie_allowance_follows_the_fastest_recent_link),
         TEST(only_a_link_that_was_up_can_be_down),
+        TEST(a_pending_repair_lasts_until_the_reset),
+        TEST(a_reset_clears_only_what_came_before_it),
+        TEST(stopping_peer_traffic_is_no_reset),
+        TEST(no_recovery_action_but_none_is_well),
+        TEST(growth_needs_two_readings_unless_there_was_none),
         TEST(power_that_should_be_readable_warns_until_it_is),
 
     };

@@ -3,23 +3,14 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "policy/health_evidence.h"
+#include "services/health/evidence.h"
 #include "xid/catalog.h"
 
-#define WARNING_LASTS_NS (600 * SECOND)
 #define PAIRING_NS (XID_PAIRING_SECONDS * SECOND)
 
 enum {
     XID_REPAIR_PENDING = 63,
     XID_RECOVERY_ACTION = 154,
-};
-
-struct xid_record {
-    unsigned code;
-    enum health_level level;
-    enum xid_remedy remedy;
-    int64_t at_ns;
-    int64_t nonfatal_until_ns; /* until then, a report with no line is the nonfatal one again */
 };
 
 /* Where DCGM's clients look for an Xid. The rest are GPU-wide. */
@@ -54,7 +45,7 @@ static struct filing filing_of(unsigned code)
 }
 
 /* Codes outside the catalog share one record, which bounds the memory. */
-static struct xid_record *record_for(struct xid_evidence *evidence, unsigned code)
+struct xid_record *xid_evidence_record(struct xid_evidence *evidence, unsigned code)
 {
     for (size_t i = 0; i < evidence->count; i++) {
         struct xid_record *record = &evidence->records[i];
@@ -68,12 +59,39 @@ static struct xid_record *record_for(struct xid_evidence *evidence, unsigned cod
     return &evidence->records[evidence->count++];
 }
 
+static void describe(struct xid_record *record, const struct xid *xid)
+{
+    int length = snprintf(record->evidence, sizeof(record->evidence), "%s reported Xid %u",
+                          xid->origin == XID_FROM_LOG ? "the kernel log" : "NVML", xid->code);
+
+    record->has_line = xid->origin == XID_FROM_LOG;
+    if (xid->detail[0] != '\0')
+        snprintf(record->evidence + length, sizeof(record->evidence) - (size_t)length, ": %s",
+                 xid->detail);
+}
+
+/* What needs an operator lasts until it has had one. */
 static void set_verdict(struct xid_record *record, const struct xid *xid, enum health_level level,
                         enum xid_remedy remedy)
 {
+    bool is_open = record->level != HEALTH_WELL && xid->at_ns < record->until_ns;
+    bool lasts =
+        level == HEALTH_FAILED || remedy == REMEDY_RESET || xid->code == XID_RECOVERY_ACTION;
+    bool is_second_report = xid->at_ns - record->at_ns <= PAIRING_NS && is_open;
+
+    if (!is_open || xid->origin == XID_FROM_LOG || !record->has_line)
+        describe(record, xid);
+    if (!is_open ||
+        (is_second_report && record->since_ns == record->at_ns && record->scope == XID_WHOLE_GPU))
+        record->scope = xid_scope(xid);
+    else if (record->scope != xid_scope(xid) && (xid->in_instance || !is_second_report))
+        record->scope = XID_WHOLE_GPU;
+    if (!is_open)
+        record->since_ns = xid->at_ns;
     record->level = level;
     record->remedy = remedy;
     record->at_ns = max_i64(record->at_ns, xid->at_ns);
+    record->until_ns = lasts ? NEVER : record->at_ns + XID_WARNING_LASTS_NS;
 }
 
 static void judge_by_catalog(struct xid_record *record, const struct xid *xid)
@@ -99,7 +117,7 @@ static void judge_by_severity(struct xid_record *record, const struct xid *xid)
         break;
     case SEVERITY_NONFATAL:
         record->nonfatal_until_ns = xid->at_ns + PAIRING_NS;
-        if (xid->at_ns - record->at_ns <= PAIRING_NS)
+        if (xid->at_ns - record->since_ns <= PAIRING_NS)
             record->level = HEALTH_WELL;
         break;
     case SEVERITY_UNSTATED:
@@ -111,42 +129,40 @@ static void judge_by_severity(struct xid_record *record, const struct xid *xid)
 
 static void judge_by_recovery_action(struct xid_record *record, const struct xid *xid)
 {
-    switch (xid_recovery_action(xid)) {
-    case -1:
-        break;
-    case 0:
+    int action = xid_recovery_action(xid);
+    const struct rule *rule = health_rule_for_action(action);
+
+    if (action == 0)
         set_verdict(record, xid, HEALTH_WELL, REMEDY_NONE);
-        break;
-    case 1:
-    case 4:
-        set_verdict(record, xid, HEALTH_FAILED, REMEDY_RESET);
-        break;
-    case 2:
-        set_verdict(record, xid, HEALTH_FAILED, REMEDY_REBOOT);
-        break;
-    default:
-        if (record->level != HEALTH_FAILED)
-            set_verdict(record, xid, HEALTH_WARNING, REMEDY_INVESTIGATE);
-    }
+    else if (rule != NULL && rule->level >= record->level)
+        set_verdict(record, xid, rule->level, rule->remedy);
 }
 
-void xid_evidence_note(struct xid_evidence *evidence, const struct xid *xid)
+bool xid_evidence_note(struct xid_evidence *evidence, const struct xid *xid)
 {
     if (xid->at_ns < evidence->reset_at_ns)
-        return;
-    struct xid_record *record = record_for(evidence, xid->code);
+        return false;
+    struct xid_record *record = xid_evidence_record(evidence, xid->code);
+    struct xid_record before = *record;
     if (xid_has_severity(xid->code))
         judge_by_severity(record, xid);
     else if (xid->code == XID_RECOVERY_ACTION)
         judge_by_recovery_action(record, xid);
     else
         judge_by_catalog(record, xid);
+    return record->level != before.level || record->since_ns != before.since_ns;
 }
 
-void xid_evidence_clear(struct xid_evidence *evidence, int64_t now_ns)
+void xid_evidence_clear(struct xid_evidence *evidence, int64_t until_ns)
 {
-    free(evidence->records);
-    *evidence = (struct xid_evidence){.reset_at_ns = now_ns};
+    size_t kept = 0;
+
+    for (size_t i = 0; i < evidence->count; i++) {
+        if (evidence->records[i].at_ns > until_ns)
+            evidence->records[kept++] = evidence->records[i];
+    }
+    evidence->count = kept;
+    evidence->reset_at_ns = max_i64(evidence->reset_at_ns, until_ns);
 }
 
 void xid_evidence_report(const struct xid_evidence *evidence, int64_t now_ns,
@@ -154,17 +170,22 @@ void xid_evidence_report(const struct xid_evidence *evidence, int64_t now_ns,
 {
     for (size_t i = 0; i < evidence->count; i++) {
         const struct xid_record *record = &evidence->records[i];
-        int64_t until_ns =
-            record->level == HEALTH_FAILED ? NEVER : record->at_ns + WARNING_LASTS_NS;
-        if (record->level == HEALTH_WELL || now_ns >= until_ns)
+        if (record->level == HEALTH_WELL || now_ns >= record->until_ns)
             continue;
         struct filing filing = filing_of(record->code);
+        /* A reset takes the whole GPU, wherever the fault struck. */
+        bool in_instance = record->scope != XID_WHOLE_GPU && record->until_ns != NEVER;
         struct incident incident = {.level = record->level,
                                     .system = filing.system,
                                     .code = filing.code,
-                                    .remedy = xid_remedy_text(record->remedy)};
+                                    .remedy = xid_remedy_text(record->remedy),
+                                    .since_ns = record->since_ns,
+                                    .xid = record->code,
+                                    .in_instance = in_instance,
+                                    .instance = in_instance ? (unsigned)record->scope : 0};
         snprintf(incident.text, sizeof(incident.text), "Xid %u: %s.", record->code,
                  xid_kind(record->code)->name);
-        health_report_add(report, &incident, until_ns);
+        TEXT_COPY(incident.evidence, record->evidence);
+        health_report_add(report, &incident, record->until_ns);
     }
 }

@@ -1,0 +1,186 @@
+/* What the engine's replies and lanes say of a card. */
+#include "services/health/internal.h"
+
+#include <event2/event.h>
+
+#define SECOND_LOOK_NS SECOND
+/* Less than any GPU that is kept open draws. */
+#define LEAST_WATTS 2.0
+
+enum {
+    LEAST_FIELDS_IN_ERROR = 4
+};
+
+void card_note_reset(struct card *card, int64_t at_ns)
+{
+    health_note_reset(&card->health, at_ns);
+    xid_ledger_clear_latest(card->xids, at_ns);
+}
+
+/* A fall shows a reset, but not when. Only faults that surely came before it are cleared. */
+static void note_energy(struct health_service *service, struct card *card, double energy_mj,
+                        int64_t at_ns)
+{
+    if (energy_mj < card->energy_mj) {
+        double longest_seconds = energy_mj / 1e3 / LEAST_WATTS;
+        int64_t before_ns = card->has_stayed_open ? card->energy_ns : card->open_until_ns;
+        if (longest_seconds < to_seconds(at_ns - before_ns))
+            before_ns = at_ns - (int64_t)(longest_seconds * 1e9);
+        card_note_reset(card, before_ns);
+        card->unwatched_ns = 0;
+    }
+    service->has_changed |= energy_mj < card->energy_mj || !card->has_stayed_open ||
+                            card->energy_ns < card->last_xid_ns;
+    card->energy_mj = energy_mj;
+    card->energy_ns = card->open_until_ns = at_ns;
+    card->has_stayed_open = true;
+}
+
+static void look_again_soon(struct health_service *service)
+{
+    struct timeval delay = clock_timeval(SECOND_LOOK_NS);
+
+    if (!evtimer_pending(service->second_look, NULL))
+        evtimer_add(service->second_look, &delay);
+}
+
+static void take_measurement(struct health_service *service, struct card *card,
+                             const struct measurement *measurement)
+{
+    const struct cell *cell = store_find(&card->gpu->monitor.store, measurement->field_id);
+    unsigned id = measurement->field_id;
+
+    if (cell == NULL || cell->field->type == TYPE_TEXT)
+        return;
+    if (measurement->why.status != STATUS_OK) {
+        service->has_changed |=
+            health_note_missing(&card->health, id, measurement->why.status, clock_now_ns());
+    } else if (cell->latest.status == STATUS_OK && id == FIELD_ENERGY) {
+        note_energy(service, card, reading_number(cell->field, &cell->latest), cell->latest.at_ns);
+    } else if (cell->latest.status == STATUS_OK) {
+        int64_t reset_at_ns = card->health.xids.reset_at_ns;
+        service->has_changed |= health_note_value(
+            &card->health, id, reading_number(cell->field, &cell->latest), cell->latest.at_ns);
+        if (card->health.xids.reset_at_ns != reset_at_ns)
+            card_note_reset(card, card->health.xids.reset_at_ns);
+        if (value_evidence_lacks_rate(&card->health.values, id))
+            look_again_soon(service);
+    }
+}
+
+/* Fields in error are asked for again within a second, so two rounds tell a fault from a slip. */
+static void count_errors(struct card *card)
+{
+    const struct store *store = &card->gpu->monitor.store;
+
+    card->fields_in_error = card->fields_answered = 0;
+    for (size_t i = 0; i < store->cell_count; i++) {
+        const struct cell *cell = store->cells[i];
+        if (cell->source != SOURCE_NVML || !cell_is_watched(cell))
+            continue;
+        bool in_error = is_drivers_error(cell->latest.why);
+        card->fields_in_error += in_error;
+        card->fields_answered += in_error || cell->latest.status == STATUS_OK;
+    }
+    if (card->fields_in_error < LEAST_FIELDS_IN_ERROR ||
+        card->fields_in_error * 5 < card->fields_answered)
+        card->erring_rounds = 0;
+    else if (card->erring_rounds++ == 0)
+        card->erring_since_ns = clock_now_ns();
+}
+
+static bool has_mig_on(const struct gpu *gpu)
+{
+    const struct cell *mode = store_find(&gpu->monitor.store, FIELD_MIG_MODE);
+
+    return gpu->monitor.mig.on ||
+           (mode != NULL && mode->latest.status == STATUS_OK && mode->latest.value.integer != 0);
+}
+
+static bool was_read_since(const struct gpu *gpu, unsigned field_id, int64_t since_ns)
+{
+    const struct cell *cell = store_find(&gpu->monitor.store, field_id);
+
+    return cell->latest.status == STATUS_OK
+               ? cell->latest.at_ns > since_ns
+               : cell->latest.status == STATUS_UNSUPPORTED &&
+                     gpu->monitor.lanes[SOURCE_NVML].success_ns > since_ns;
+}
+
+static bool lacks_a_neighbour(const struct health_service *service, const struct card *card)
+{
+    for (size_t i = 0; i < service->card_count; i++) {
+        const struct card *other = service->cards[i];
+        if (other != card && (card_is_unlisted(other) ||
+                              (other->gpu != NULL && !gpu_source_is_up(other->gpu, SOURCE_NVML) &&
+                               other->gpu->monitor.lanes[SOURCE_NVML].failure != NULL)))
+            return true;
+    }
+    return false;
+}
+
+/* A link is down by this GPU's fault only if, afterwards, every other answers and has MIG off. */
+static void judge_links(struct health_service *service, struct card *card)
+{
+    struct link_evidence *links = &card->health.values.links;
+    enum link_verdict before = links->verdict;
+    bool any_mig = false, is_confirmed = was_read_since(card->gpu, FIELD_LINKS_UP, links->since_ns);
+
+    FOR_EACH_GPU(gpu, service->engine) {
+        any_mig |= has_mig_on(gpu);
+        is_confirmed &= was_read_since(gpu, FIELD_MIG_MODE, links->since_ns);
+    }
+    if (any_mig)
+        link_evidence_accept(links);
+    else if (before != LINKS_DOWN && lacks_a_neighbour(service, card))
+        link_evidence_judge(links, LINKS_EXCUSED, clock_now_ns());
+    else if (before == LINKS_EXCUSED)
+        link_evidence_judge(links, LINKS_IN_DOUBT, clock_now_ns());
+    else if (is_confirmed)
+        link_evidence_judge(links, LINKS_DOWN, clock_now_ns());
+    service->has_changed |= links->verdict != before;
+    if (links->verdict == LINKS_IN_DOUBT)
+        look_again_soon(service);
+}
+
+void readings_take(struct health_service *service, struct card *card, const struct reply *reply)
+{
+    for (size_t i = 0; i < reply->count; i++)
+        take_measurement(service, card, &reply->measurements[i]);
+    if (reply->kind != REPLY_DONE)
+        return;
+    count_errors(card);
+    for (size_t i = 0; i < service->card_count; i++) {
+        struct card *other = service->cards[i];
+        if (other->gpu != NULL && other->health.values.links.verdict != LINKS_UP)
+            judge_links(service, other);
+    }
+}
+
+/* A GPU that answers again after it was lost, or after its driver had gone, has been reset. */
+static void follow_outage(struct health_service *service, struct card *card, enum status status,
+                          int64_t *since_ns)
+{
+    const struct lane *lane = &card->gpu->monitor.lanes[SOURCE_NVML];
+
+    if (lane->failure != NULL && lane->failure->status == status) {
+        service->has_changed |= *since_ns == 0;
+        *since_ns = *since_ns != 0 ? *since_ns : lane->failed_ns;
+        card->out_until_ns = clock_now_ns();
+    } else if (*since_ns != 0 && gpu_source_is_up(card->gpu, SOURCE_NVML)) {
+        card_note_reset(card, card->out_until_ns);
+        *since_ns = 0;
+        service->has_changed = true;
+    }
+}
+
+void readings_follow_lanes(struct health_service *service, struct card *card)
+{
+    enum lane_phase phase = card->gpu->monitor.lanes[SOURCE_NVML].phase;
+
+    follow_outage(service, card, STATUS_GPU_LOST, &card->lost_since_ns);
+    follow_outage(service, card, STATUS_NO_DRIVER, &card->driverless_since_ns);
+    card->has_stayed_open &= phase == LANE_READY || phase == LANE_COLLECTING;
+    if (card->has_stayed_open)
+        card->open_until_ns = clock_now_ns();
+}

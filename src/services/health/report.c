@@ -1,0 +1,64 @@
+#include "services/health/report.h"
+
+#include <string.h>
+
+static const char *const level_names[] = {[HEALTH_WELL] = "well",
+                                          [HEALTH_WARNING] = "warning",
+                                          [HEALTH_FAILED] = "failed",
+                                          [HEALTH_UNKNOWN] = "unknown"};
+
+void health_report_add(struct health_report *report, const struct incident *incident,
+                       int64_t until_ns)
+{
+    size_t at = 0;
+
+    report->changes_at_ns = min_i64(report->changes_at_ns, until_ns);
+    for (size_t i = 0; i < report->count; i++) {
+        if (strcmp(report->incidents[i].text, incident->text) == 0) {
+            report->incidents[i].since_ns =
+                min_i64(report->incidents[i].since_ns, incident->since_ns);
+            return;
+        }
+    }
+    while (at < report->count && report->incidents[at].level >= incident->level)
+        at++;
+    if (at == HEALTH_MAX_INCIDENTS)
+        return;
+    if (report->count < HEALTH_MAX_INCIDENTS)
+        report->count++;
+    for (size_t i = report->count - 1; i > at; i--)
+        report->incidents[i] = report->incidents[i - 1];
+    report->incidents[at] = *incident;
+    report->level = report->incidents[0].level;
+}
+
+enum health_level health_worse(enum health_level a, enum health_level b)
+{
+    static const int ranks[] = {
+        [HEALTH_WELL] = 0, [HEALTH_UNKNOWN] = 1, [HEALTH_WARNING] = 2, [HEALTH_FAILED] = 3};
+
+    return ranks[a] >= ranks[b] ? a : b;
+}
+
+const char *health_level_name(enum health_level level)
+{
+    return level_names[level];
+}
+
+enum health_level health_level_of(const char *name)
+{
+    enum health_level level = HEALTH_WELL;
+
+    while (level != HEALTH_UNKNOWN && strcmp(name, level_names[level]) != 0)
+        level++;
+    return level;
+}
+
+const char *health_system_name(enum health_system system)
+{
+    static const char *const names[SYSTEM_COUNT] = {
+        "PCIE", "NVLINK", "PMU", "MCU", "MEM", "SM", "INFOROM", "THERMAL", "POWER", "DRIVER", "ALL",
+    };
+
+    return names[system];
+}

@@ -1,0 +1,71 @@
+/* What is said of a GPU's health. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/reason.h"
+
+/* The numbers are public: they are the exit status of `warpgauge health`. */
+enum health_level {
+    HEALTH_WELL,
+    HEALTH_WARNING,
+    HEALTH_FAILED,
+    HEALTH_UNKNOWN, /* no incident, but some evidence is missing; never an incident's level */
+};
+
+/* In the order of DCGM_EXP_GPU_HEALTH_STATUS's rows. */
+enum health_system {
+    SYSTEM_PCIE,
+    SYSTEM_NVLINK,
+    SYSTEM_PMU,
+    SYSTEM_MCU,
+    SYSTEM_MEMORY,
+    SYSTEM_SM,
+    SYSTEM_INFOROM,
+    SYSTEM_THERMAL,
+    SYSTEM_POWER,
+    SYSTEM_DRIVER,
+    SYSTEM_ALL,
+    SYSTEM_COUNT
+};
+
+struct incident {
+    enum health_level level;
+    enum health_system system;
+    const char *code; /* DCGM's name, such as "DCGM_FR_FALLEN_OFF_BUS" */
+    const char *remedy;
+    int64_t since_ns;
+    unsigned xid;     /* 0 unless it rests on an Xid */
+    bool in_instance; /* it concerns one MIG instance alone */
+    unsigned instance;
+    char text[96];
+    char evidence[208];
+};
+
+/* Less is the moment in which a worker is replaced. */
+#define UNWATCHED_WORTH_STATING_NS (SECOND / 2)
+
+enum {
+    HEALTH_MAX_INCIDENTS = 16,
+};
+
+struct health_report {
+    enum health_level level;
+    size_t count;
+    struct incident incidents[HEALTH_MAX_INCIDENTS]; /* the worst first */
+    int64_t changes_at_ns; /* when an incident will lapse with no new evidence, or NEVER */
+
+    const struct reason *why_unknown; /* of the first rule that lacks evidence; or NULL */
+    unsigned unknown_systems;         /* a bit for each system that has such a rule */
+    int64_t unwatched_ns;             /* for this long, an Xid could have passed unseen */
+};
+
+/* Keeps the worst first, drops the mildest from a full report, and says nothing twice. */
+void health_report_add(struct health_report *report, const struct incident *incident,
+                       int64_t until_ns);
+
+/* Failed is worse than a warning, a warning than unknown, and unknown than well. */
+enum health_level health_worse(enum health_level a, enum health_level b);
+
+const char *health_level_name(enum health_level level);
+enum health_level health_level_of(const char *name);       /* unknown for any other text */
+const char *health_system_name(enum health_system system); /* "PCIE", "MEM", ... */

@@ -1,0 +1,317 @@
+#include "services/health/state_file.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/state_folder.h"
+#include "base/trouble.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define STATE_NAME "health.json"
+#define BACKUP_NAME "health.backup.json"
+#define LOCK_NAME "health.lock"
+
+#define WRITE_WAIT_NS (250 * MS)
+#define CLOSE_WAIT_NS (3 * SECOND)
+#define RETRY_NS SECOND
+#define LOCK_POLL_NS (5 * MS)
+
+enum {
+    FORMAT_VERSION = 1,
+    MAX_FILE_BYTES = 32 * MIB,
+    THREAD_STACK_BYTES = 256 * 1024,
+};
+
+struct state_file {
+    char *folder;
+    int lock_fd; /* the thread's, once it runs; -1 until the lock is held */
+    pthread_t thread;
+    bool started;
+
+    pthread_mutex_t mutex; /* over the rest */
+    pthread_cond_t changed;
+    char *text; /* the newest, until the thread takes it */
+    bool lasting, closing;
+    uint64_t given, tried, written;
+};
+
+static void report(const struct state_file *file, const char *cause)
+{
+    char text[TROUBLE_TEXT_SIZE];
+
+    snprintf(text, sizeof(text),
+             "incidents, Xids and known GPUs will not survive a restart: %.300s: %s", file->folder,
+             cause != NULL ? cause : "");
+    if (!trouble_set(TROUBLE_HEALTH_STATE, cause != NULL ? text : NULL))
+        return;
+    if (cause != NULL)
+        log_warn("%s", text);
+    else
+        log_info("the health state in %s can be written again", file->folder);
+}
+
+static void path_of(const struct state_file *file, const char *name, const char *suffix,
+                    char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/%s%s", file->folder, name, suffix);
+}
+
+/* Returns 0 or an errno value, as do the next two. */
+static int try_lock(struct state_file *file)
+{
+    char path[PATH_MAX];
+
+    if (file->lock_fd >= 0)
+        return 0;
+    path_of(file, LOCK_NAME, "", path);
+    int fd = state_folder_make(file->folder)
+                 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600)
+                 : -1;
+    int error = fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 ? errno : 0;
+    if (error == 0)
+        file->lock_fd = fd;
+    else if (fd >= 0)
+        close(fd);
+    return error;
+}
+
+static int replace(const struct state_file *file, const char *name, const char *text, bool syncs)
+{
+    char path[PATH_MAX], draft[PATH_MAX];
+
+    path_of(file, name, "", path);
+    path_of(file, name, ".new", draft);
+    unlink(draft);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return errno;
+    int error = dprintf(fd, "%s\n", text) < 0 || (syncs && fsync(fd) != 0) ? errno : 0;
+    if (close(fd) != 0 && error == 0)
+        error = errno;
+    if (error == 0 && rename(draft, path) != 0)
+        error = errno;
+    if (error != 0)
+        unlink(draft);
+    return error;
+}
+
+static int write_state(struct state_file *file, const char *text)
+{
+    int error = try_lock(file);
+
+    if (error == 0 && (error = replace(file, STATE_NAME, text, false)) == ENOENT) {
+        close(file->lock_fd); /* the folder has been removed, and the lock with it */
+        file->lock_fd = -1;
+    }
+    report(file, error == 0             ? NULL
+                 : error == EWOULDBLOCK ? "another engine is using it"
+                                        : strerror(error));
+    return error;
+}
+
+/* With the mutex held. False once the time is over. */
+static bool wait_until(struct state_file *file, int64_t deadline_ns)
+{
+    struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
+
+    return pthread_cond_timedwait(&file->changed, &file->mutex, &deadline) != ETIMEDOUT;
+}
+
+static void *serve_disk(void *argument)
+{
+    struct state_file *file = argument;
+    bool lasting = false;
+    char *text = NULL; /* until it has been written */
+
+    pthread_mutex_lock(&file->mutex);
+    for (bool last = false; !last;) {
+        int64_t retry_ns = text != NULL ? clock_now_ns() + RETRY_NS : NEVER;
+        while (file->text == NULL && !file->closing && wait_until(file, retry_ns))
+            continue;
+        if (file->text != NULL) {
+            free(text);
+            text = file->text;
+        }
+        uint64_t given = file->given;
+        lasting |= file->lasting;
+        file->text = NULL;
+        file->lasting = false;
+        last = file->closing;
+        pthread_mutex_unlock(&file->mutex);
+        bool written = text == NULL || write_state(file, text) == 0;
+        if (written && text != NULL && lasting)
+            lasting = replace(file, BACKUP_NAME, text, true) != 0;
+        if (written || last) {
+            free(text);
+            text = NULL;
+        }
+        pthread_mutex_lock(&file->mutex);
+        file->tried = given;
+        file->written = written ? given : file->written;
+        pthread_cond_broadcast(&file->changed);
+    }
+    pthread_mutex_unlock(&file->mutex);
+    return NULL;
+}
+
+static void start_thread(struct state_file *file)
+{
+    pthread_attr_t attributes;
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    int error = pthread_create(&file->thread, &attributes, serve_disk, file);
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    file->started = error == 0;
+    if (error != 0)
+        report(file, "no thread can be started to write it");
+}
+
+static uint32_t checksum_of(const json_t *state)
+{
+    char *text = json_dumps(state, JSON_COMPACT);
+    uint32_t sum = text != NULL ? (uint32_t)crc32_z(0, (unsigned char *)text, strlen(text)) : 0;
+
+    free(text);
+    return sum;
+}
+
+void state_file_write(struct state_file *file, json_t *state, bool lasting)
+{
+    json_t *document = json_pack("{si sI so}", "version", FORMAT_VERSION, "crc32",
+                                 (json_int_t)checksum_of(state), "state", state);
+    char *text = json_dumps(document, JSON_COMPACT);
+    int64_t deadline_ns = clock_now_ns() + WRITE_WAIT_NS;
+
+    json_decref(document);
+    if (!file->started)
+        start_thread(file);
+    pthread_mutex_lock(&file->mutex);
+    /* A disk that is behind already is not waited for again. */
+    bool waits = file->started && file->tried == file->given;
+    free(file->text);
+    file->text = text;
+    file->lasting |= lasting;
+    file->given++;
+    pthread_cond_broadcast(&file->changed);
+    while (waits && file->tried != file->given && wait_until(file, deadline_ns))
+        continue;
+    pthread_mutex_unlock(&file->mutex);
+}
+
+bool state_file_is_written(struct state_file *file)
+{
+    pthread_mutex_lock(&file->mutex);
+    bool written = file->written == file->given;
+    pthread_mutex_unlock(&file->mutex);
+    return written;
+}
+
+enum outcome {
+    READ_TAKEN,
+    READ_ABSENT,
+    READ_DAMAGED,
+    READ_REFUSED,
+};
+
+static enum outcome read_one(struct state_file *file, const char *name,
+                             bool (*take)(void *context, json_t *state), void *context)
+{
+    struct buffer text = {0};
+    char path[PATH_MAX];
+
+    path_of(file, name, "", path);
+    int error = buffer_read_file(&text, path, MAX_FILE_BYTES);
+    json_t *document = error == 0 ? json_loadb(text.data, text.length, 0, NULL) : NULL;
+    json_t *state = json_object_get(document, "state");
+    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    enum outcome outcome = READ_DAMAGED;
+
+    if (error == ENOENT || error == ENOTDIR) {
+        outcome = READ_ABSENT;
+    } else if ((error != 0 && error != EFBIG) || version > FORMAT_VERSION) {
+        report(file, error != 0 ? buffer_read_problem(error)
+                                : STATE_NAME " was written by a later version of warpgauge");
+        outcome = READ_REFUSED;
+    } else if (state != NULL &&
+               json_integer_value(json_object_get(document, "crc32")) == checksum_of(state) &&
+               take(context, state)) {
+        outcome = READ_TAKEN;
+    }
+    json_decref(document);
+    buffer_free(&text);
+    return outcome;
+}
+
+bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t *state),
+                     void *context, bool may_repair)
+{
+    enum outcome outcome = read_one(file, STATE_NAME, take, context);
+    char path[PATH_MAX], aside[PATH_MAX];
+
+    if (outcome != READ_DAMAGED)
+        return outcome != READ_REFUSED;
+    path_of(file, STATE_NAME, "", path);
+    path_of(file, STATE_NAME, ".damaged", aside);
+    bool is_aside = may_repair && rename(path, aside) == 0;
+    bool has_backup = read_one(file, BACKUP_NAME, take, context) == READ_TAKEN;
+    log_warn("%s is damaged%s, so %s", path, is_aside ? " and is now " STATE_NAME ".damaged" : "",
+             has_backup ? "its older backup is used" : "earlier incidents and GPUs are not known");
+    return true;
+}
+
+void state_file_lock(struct state_file *file, int64_t patience_ns)
+{
+    int64_t deadline_ns = clock_now_ns() + patience_ns;
+
+    while (try_lock(file) == EWOULDBLOCK && clock_now_ns() < deadline_ns)
+        clock_sleep_ns(LOCK_POLL_NS);
+}
+
+struct state_file *state_file_new(const char *folder)
+{
+    struct state_file *file = xcalloc(1, sizeof(*file));
+    pthread_condattr_t attributes;
+
+    file->folder = xstrdup(folder);
+    file->lock_fd = -1;
+    pthread_mutex_init(&file->mutex, NULL);
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&file->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    return file;
+}
+
+void state_file_free(struct state_file *file)
+{
+    int64_t deadline_ns = clock_wall_ns() + CLOSE_WAIT_NS;
+    struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
+
+    pthread_mutex_lock(&file->mutex);
+    file->closing = true;
+    pthread_cond_broadcast(&file->changed);
+    pthread_mutex_unlock(&file->mutex);
+    if (file->started && pthread_timedjoin_np(file->thread, NULL, &deadline) != 0) {
+        log_warn("the disk has not taken the last changes to the health state");
+        return;
+    }
+    if (file->lock_fd >= 0)
+        close(file->lock_fd);
+    free(file->text);
+    free(file->folder);
+    free(file);
+}

@@ -1,0 +1,116 @@
+#include "xid/backlog.h"
+
+#include "base/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    DIGEST_BYTES = 256
+};
+
+static uint32_t digest_before(int fd, int64_t offset)
+{
+    unsigned char bytes[DIGEST_BYTES];
+    int64_t wanted = min_i64(offset, DIGEST_BYTES);
+    ssize_t got = pread(fd, bytes, (size_t)wanted, offset - wanted);
+
+    return (uint32_t)crc32(0, bytes, got > 0 ? (unsigned)got : 0);
+}
+
+static void seek_in_file(struct backlog *backlog, int fd, const struct stat *file)
+{
+    const struct backlog_start *start = &backlog->start;
+    const struct log_place *place = &start->place;
+    bool has_place = place->kind == PLACE_FILE;
+    bool resumes = has_place && place->position <= file->st_size &&
+                   digest_before(fd, place->position) == place->digest;
+    int64_t age_ns = clock_wall_ns() - (file->st_mtim.tv_sec * SECOND + file->st_mtim.tv_nsec);
+    int64_t from = resumes ? place->position : 0;
+
+    backlog->end = file->st_size;
+    backlog->written_ns = max_i64(backlog->opened_ns - max_i64(age_ns, 0), 1);
+    /* With a place from this boot, whatever has been written since is of this boot too. */
+    backlog->is_of_this_boot = has_place ? start->is_of_this_boot : start->trusts_file;
+    backlog->is_seamless =
+        resumes && start->is_of_this_boot && backlog->end - from <= BACKLOG_MAX_BYTES;
+    lseek(fd, max_i64(from, backlog->end - BACKLOG_MAX_BYTES), SEEK_SET);
+}
+
+void backlog_seek(struct backlog *backlog, int fd, const struct stat *file)
+{
+    const struct backlog_start *start = &backlog->start;
+
+    backlog->opened_ns = clock_now_ns();
+    backlog->is_kmsg = S_ISCHR(file->st_mode);
+    if (S_ISREG(file->st_mode)) {
+        backlog->is_being_read = true;
+        seek_in_file(backlog, fd, file);
+    } else if (backlog->is_kmsg && start->skips_kmsg) {
+        lseek(fd, 0, SEEK_END);
+    } else if (backlog->is_kmsg) {
+        backlog->is_being_read = backlog->is_of_this_boot = backlog->is_seamless = true;
+        if (start->place.kind == PLACE_KMSG && start->is_of_this_boot)
+            backlog->next_sequence = start->place.position;
+        lseek(fd, 0, SEEK_SET);
+    }
+}
+
+/* A record opens with "PRIORITY,SEQUENCE,MICROSECONDS,". Its further lines open with a space. */
+static bool is_unread_record(struct backlog *backlog, const char *line, size_t length)
+{
+    char header[64], *rest;
+
+    snprintf(header, sizeof(header), "%.*s", (int)length, line);
+    const char *comma = strchr(header, ',');
+    if (header[0] == ' ' || comma == NULL)
+        return false;
+    int64_t sequence = strtoll(comma + 1, &rest, 10);
+    int64_t written_us = *rest == ',' ? strtoll(rest + 1, NULL, 10) : 0;
+    /* The kernel's ring has overwritten records that nobody read. */
+    if (!backlog->has_record && sequence > backlog->next_sequence)
+        backlog->is_seamless = false;
+    backlog->has_record = true;
+    if (sequence < backlog->next_sequence || sequence == INT64_MAX)
+        return false;
+    backlog->next_sequence = sequence + 1;
+    backlog->written_ns = max_i64(min_i64(written_us, backlog->opened_ns / 1000), 1) * 1000;
+    backlog->holds_line = backlog->is_being_read && written_us < backlog->opened_ns / 1000;
+    return true;
+}
+
+bool backlog_is_unread(struct backlog *backlog, const struct line_reader *reader, size_t length)
+{
+    if (backlog->is_kmsg)
+        return is_unread_record(backlog, reader->line, length);
+    backlog->holds_line = backlog->is_being_read && line_reader_offset(reader) <= backlog->end;
+    return true;
+}
+
+int64_t backlog_line_time_ns(const struct backlog *backlog)
+{
+    return backlog->holds_line ? backlog->written_ns : clock_now_ns();
+}
+
+bool backlog_admits(struct backlog *backlog, struct xid_line *line)
+{
+    line->xid.from_backlog = backlog->holds_line;
+    /* A file that was last written before this boot cannot hold this boot's banner. */
+    if (line->kind == LINE_BOOTED && backlog->holds_line && backlog->written_ns > 1)
+        backlog->is_of_this_boot = true;
+    return !backlog->holds_line || backlog->is_of_this_boot;
+}
+
+struct log_place backlog_place(const struct backlog *backlog, const struct line_reader *reader,
+                               const struct stat *file)
+{
+    if (S_ISCHR(file->st_mode) && backlog->next_sequence > 0)
+        return (struct log_place){PLACE_KMSG, backlog->next_sequence, 0};
+    if (!S_ISREG(file->st_mode))
+        return (struct log_place){PLACE_NONE, 0, 0};
+    int64_t offset = line_reader_offset(reader);
+    return (struct log_place){PLACE_FILE, offset, digest_before(reader->fd, offset)};
+}
