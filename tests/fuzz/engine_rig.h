@@ -100,7 +100,7 @@ static void rig_measure(const struct rig *rig, const struct rig_worker *worker,
                         const struct request *request, struct reply *reply)
 {
     reply->evidence = (struct evidence){true, false, 0.5, 1e6};
-    reply->processes = (struct process_list){1, 1, {{MIB, 42, -1, "train", 50, 7, "abc"}}};
+    reply->processes = (struct process_list){1, 1, {{MIB, 42, -1, "train", 50, "7", "abc"}}};
     for (size_t i = 0; i < request->field_count; i++) {
         if (reply->count == REPLY_MAX_MEASUREMENTS) {
             struct reply part = *reply;
