@@ -27,6 +27,7 @@ enum source {
     ONE,
     LEVEL,
     TOTAL,
+    ENERGY,
     LINK_TOTAL, /* the scope is one link, or UINT_MAX for all */
     MEMORY_TEMPERATURE,
     LINK_COUNT,
@@ -58,7 +59,7 @@ static const struct field {
     {74, 74, 0, NVML_AS_ULONGLONG, TOTAL, Q_POWER_CAPPED, 1e9},
     {75, 75, 0, NVML_AS_ULONGLONG, TOTAL, Q_OVERHEATED, 1e9},
     {82, 82, HAS_MEMORY_SENSOR, NVML_AS_UINT, MEMORY_TEMPERATURE, Q_TEMPERATURE_C, 1},
-    {83, 83, HAS_ENERGY, NVML_AS_ULONGLONG, TOTAL, Q_POWER_W, 1e3},
+    {83, 83, HAS_ENERGY, NVML_AS_ULONGLONG, ENERGY, Q_POWER_W, 1e3},
     {FIELD_LINK_COUNT, FIELD_LINK_COUNT, HAS_NVLINK, NVML_AS_UINT, LINK_COUNT, Q_UTIL, 1},
     {138, 138, HAS_NVLINK, NVML_AS_ULONGLONG, LINK_TOTAL, Q_NVLINK_TX, 1.0 / 1024},
     {139, 139, HAS_NVLINK, NVML_AS_ULONGLONG, LINK_TOTAL, Q_NVLINK_RX, 1.0 / 1024},
@@ -87,6 +88,8 @@ static double measure(const struct gpu *gpu, const struct field *field, unsigned
         return level * field->scale;
     case TOTAL:
         return total;
+    case ENERGY:
+        return gpu_joules(gpu, now_ns) * field->scale;
     case LINK_TOTAL:
         return scope == UINT_MAX ? total : total / gpu_profile(gpu)->nvlinks;
     case MEMORY_TEMPERATURE:

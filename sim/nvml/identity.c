@@ -158,6 +158,6 @@ int nvmlDeviceGetNvLinkState(struct nvml_device *device, unsigned link, int *act
         return NVML_NOT_SUPPORTED;
     if (link >= profile_of(device)->nvlinks)
         return NVML_INVALID_ARGUMENT;
-    *active = 1;
+    *active = (gpu_of(device)->links_down >> link & 1) == 0;
     return NVML_OK;
 }

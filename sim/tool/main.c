@@ -1,5 +1,6 @@
 /* warpgauge-sim: makes, inspects and changes simulated machines. */
 #include "base/clock.h"
+#include "tool/faults.h"
 #include "tool/loads.h"
 #include "tool/mig.h"
 #include "tool/scenario.h"
@@ -120,9 +121,50 @@ static int run_mig(char **arguments)
     return valid ? 0 : 1;
 }
 
+static int64_t parse_number(const char *name, const char *text, int64_t min, int64_t max)
+{
+    int64_t number;
+
+    if (!parse_integer(text, min, max, &number))
+        errx(1, "%s must be a whole number from %lld to %lld", name, (long long)min,
+             (long long)max);
+    return number;
+}
+
+static struct gpu *lock_gpu(char **arguments)
+{
+    int fd;
+    struct gpu *gpu = find_gpu(open_world(arguments[0], &fd), arguments[1]);
+
+    if (flock(fd, LOCK_EX) != 0)
+        err(1, "cannot lock %s", arguments[0]);
+    return gpu;
+}
+
+static int run_field(char **arguments)
+{
+    unsigned id = (unsigned)parse_number("ID", arguments[2], 1, UINT16_MAX);
+
+    if (!gpu_set_field(lock_gpu(arguments), id, parse_number("VALUE", arguments[3], 0, INT64_MAX)))
+        errx(1, "a GPU can have %d fixed fields at most", MAX_FIELD_SETTINGS);
+    return 0;
+}
+
+static int run_links(char **arguments)
+{
+    lock_gpu(arguments)->links_down = (uint32_t)parse_number("MASK", arguments[2], 0, UINT32_MAX);
+    return 0;
+}
+
+static int run_reset(char **arguments)
+{
+    gpu_reset(lock_gpu(arguments), clock_now_ns());
+    return 0;
+}
+
 static json_t *gpu_state(int fd, const struct gpu *gpu)
 {
-    double joules = timeline_total(&gpu->timeline, clock_now_ns()).of[Q_POWER_W];
+    double joules = gpu_joules(gpu, clock_now_ns());
     int owner = gpu->last_owner;
     unsigned unclean_exits = gpu->unclean_exits;
     bool owned = owner != 0 && counters_are_owned(fd, gpu);
@@ -144,7 +186,8 @@ static int run_state(char **arguments)
 
     for (unsigned i = 0; i < world->gpu_count; i++)
         json_array_append_new(gpus, gpu_state(fd, &world->gpus[i]));
-    json_t *state = json_pack("{s:I, s:o}", "start_ns", (json_int_t)world->start_ns, "gpus", gpus);
+    json_t *state = json_pack("{s:i, s:I, s:o}", "version", 1, "start_ns",
+                              (json_int_t)world->start_ns, "gpus", gpus);
     json_dumpf(state, stdout, JSON_INDENT(2));
     putchar('\n');
     json_decref(state);
@@ -196,6 +239,9 @@ static const struct {
     {"libraries", "WORLD", 1, run_libraries, "print a world's library folder"},
     {"load", "WORLD GPU LOAD", 3, run_load, "switch a GPU's load, given by name or as JSON"},
     {"mig", "WORLD GPU JSON", 3, run_mig, "change a GPU's MIG instances; null turns MIG off"},
+    {"field", "WORLD GPU ID VALUE", 4, run_field, "fix the value of one of NVML's fields"},
+    {"links-down", "WORLD GPU MASK", 3, run_links, "take those NVLinks down, and the others up"},
+    {"reset", "WORLD GPU", 2, run_reset, "reset a GPU: its energy and volatile errors start again"},
     {"state", "WORLD", 1, run_state, "print counter owners, sessions and energy as JSON"},
     {"hold", "WORLD GPU", 2, run_hold, "own a GPU's counters until standard input closes"},
 };
@@ -204,7 +250,7 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: warpgauge-sim COMMAND ARGUMENT...\n\n", out);
     for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-        fprintf(out, "  %-9s %-15s %s\n", commands[i].name, commands[i].parameters,
+        fprintf(out, "  %-10s %-18s %s\n", commands[i].name, commands[i].parameters,
                 commands[i].help);
 }
 

@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 enum {
-    WORLD_VERSION = 1
+    WORLD_VERSION = 1,
+    /* More than any GPU draws. A lower count in a later world would look like a reset. */
+    WATTS_SINCE_BOOT = 2000,
 };
 static const char magic[16] = "warpgauge world";
 
@@ -43,6 +45,8 @@ struct world *world_create(int fd, unsigned gpu_count)
     world->gpu_size = sizeof(struct gpu);
     world->start_ns = clock_now_ns();
     world->gpu_count = gpu_count;
+    for (unsigned i = 0; i < gpu_count; i++)
+        world->gpus[i].joules_before = (double)(world->start_ns / MS) / 1e3 * WATTS_SINCE_BOOT;
     return world;
 }
 

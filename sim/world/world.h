@@ -67,6 +67,8 @@ struct gpu {
     atomic_uint sessions, unclean_exits;
 
     struct timeline timeline;
+    double joules_before; /* added to the timeline's energy; negative after a reset */
+    uint32_t links_down;
 
     atomic_bool mig_on;
     unsigned births;
@@ -101,6 +103,11 @@ int world_current_fd(void);
 static inline const struct profile *gpu_profile(const struct gpu *gpu)
 {
     return &profiles[gpu->profile];
+}
+
+static inline double gpu_joules(const struct gpu *gpu, int64_t at_ns)
+{
+    return gpu->joules_before + timeline_total(&gpu->timeline, at_ns).of[Q_POWER_W];
 }
 
 static inline bool gpu_has(const struct gpu *gpu, unsigned features)
