@@ -1,6 +1,8 @@
-# layer([GROUP/]NAME DEPENDENCY...): that folder of src as the static library wg_NAME.
+# layer([GROUP/]NAME DEPENDENCY...): that folder of src as the static library wg_NAME,
+# or wg_tool_NAME for a tool.
 function(layer folder)
-  get_filename_component(name ${folder} NAME)
+  string(REPLACE tools/ tool_ name ${folder})
+  get_filename_component(name ${name} NAME)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.c)
   add_library(wg_${name} STATIC ${sources})
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)

@@ -40,11 +40,12 @@ foreach(file page.html style.css plot.js page.js)
 endforeach()
 layer(cli wg_report wg_selftest wg_top wg_web wg_exporter wg_control wg_worker wg_catalog wg_capture)
 layer(dcgmi wg_cli)
+layer(tools/health wg_cli)
 
 add_subdirectory(library)
 
 add_executable(warpgauge main.c)
-target_link_libraries(warpgauge PRIVATE wg_dcgmi wg_cli strict_warnings)
+target_link_libraries(warpgauge PRIVATE wg_dcgmi wg_tool_health wg_cli strict_warnings)
 set_target_properties(warpgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_command(TARGET warpgauge POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge dcgmi

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "dcgmi/dcgmi.h"
 #include "selftest/runner.h"
+#include "tools/health/health.h"
 #include "worker/worker.h"
 
 #include <fcntl.h>
@@ -18,6 +19,7 @@ static const struct command {
 } commands[] = {
     {"serve", serve_main, "Run the engine and serve metrics, as dcgm-exporter does"},
     {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
+    {"health", health_main, "Say whether the GPUs are well, with evidence; exit as a Nagios check"},
     {"probe", probe_main, "Exit 0 if the exporter is alive, or ready"},
     {"top", top_main, "Show each GPU's activity, power, clocks and processes, live"},
     {"pause", pause_main, "Free the hardware counters for another tool"},

@@ -85,6 +85,8 @@ static enum diagnosis examine(struct engine_link *link, const struct options *op
         link_report_failure(link);
         return DIAGNOSIS_UNUSABLE;
     }
+    if (options->gpus.data != NULL) /* the report is on those alone */
+        json_array_clear(json_object_get(json_object_get(status, "health"), "unlisted"));
     enum diagnosis diagnosis = add_verdicts(status);
     if (options->json)
         print_json(status, stdout);

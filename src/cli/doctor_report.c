@@ -1,6 +1,7 @@
 #include "cli/doctor_report.h"
 
 #include "base/text.h"
+#include "status/health_text.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -147,22 +148,38 @@ static void print_summary(int indent, const json_t *gpu)
     buffer_free(&line);
 }
 
+static bool has_incident(const json_t *incidents, long long xid)
+{
+    for (size_t i = 0; i < json_array_size(incidents); i++) {
+        if (member_integer(json_array_get(incidents, i), "xid") == xid)
+            return true;
+    }
+    return false;
+}
+
 static void print_faults(const json_t *gpu)
 {
-    const json_t *incidents = json_object_get(json_object_get(gpu, "health"), "incidents");
+    const json_t *health = json_object_get(gpu, "health");
+    const json_t *incidents = json_object_get(health, "incidents");
     const json_t *xids = json_object_get(gpu, "xids");
 
     for (size_t i = 0; i < json_array_size(incidents); i++) {
         const json_t *incident = json_array_get(incidents, i);
         say(2, "Health %s (%s): %s", member_text(incident, "level"), member_text(incident, "code"),
             member_text(incident, "text"));
+        say(4, "Evidence: %s, %s ago", member_text(incident, "evidence"),
+            duration_text(json_number_value(json_object_get(incident, "age_seconds"))).text);
         say(4, "Remedy: %s", member_text(incident, "remedy"));
     }
+    if (member_is(health, "level", "unknown"))
+        say(2, "Health unknown: %s", member_text(json_object_get(health, "reason"), "text"));
+    say(2, "%s", unwatched_text(health).text);
     for (size_t i = 0; i < json_array_size(xids); i++) {
         const json_t *xid = json_array_get(xids, i);
         say(2, "Xid %lld (%s): %lld so far; culprit: %s", member_integer(xid, "xid"),
             member_text(xid, "name"), member_integer(xid, "count"), member_text(xid, "culprit"));
-        say(4, "Remedy: %s", member_text(xid, "remedy"));
+        if (!has_incident(incidents, member_integer(xid, "xid")))
+            say(4, "Remedy: %s", member_text(xid, "remedy"));
     }
 }
 
@@ -203,6 +220,23 @@ static void print_gpu(const json_t *gpu, json_t *told)
     print_events(json_object_get(gpu, "events"));
 }
 
+static void print_unlisted(const json_t *gpu)
+{
+    putchar('\n');
+    say(0, "%s, %s: not listed by the driver", gpu_title(gpu).text,
+        member_or(gpu, "name", "unidentified"));
+    say(2, "%s", member_text(gpu, "uuid"));
+    print_faults(gpu);
+}
+
+static void print_troubles(const json_t *troubles)
+{
+    for (size_t i = 0; i < json_array_size(troubles); i++) {
+        say(0, "Trouble: %s.", member_text(json_array_get(troubles, i), "text"));
+        say(2, "Remedy: Mend that cause. The engine keeps trying, and needs no restart.");
+    }
+}
+
 static void print_driver(const json_t *driver)
 {
     const json_t *reason = json_object_get(driver, "reason");
@@ -218,6 +252,7 @@ static void print_driver(const json_t *driver)
 void doctor_print_report(const json_t *status, bool collected_here)
 {
     const json_t *gpus = json_object_get(status, "gpus");
+    const json_t *unlisted = json_object_get(json_object_get(status, "health"), "unlisted");
     enum diagnosis diagnosis = diagnose_node(status);
     json_t *told = json_array();
 
@@ -226,8 +261,11 @@ void doctor_print_report(const json_t *status, bool collected_here)
     if (json_is_true(json_object_get(status, "simulated")))
         say(0, "SIMULATED: this data comes from the simulator, or may hold injected faults.");
     print_driver(json_object_get(status, "driver"));
+    print_troubles(json_object_get(status, "troubles"));
     for (size_t i = 0; i < json_array_size(gpus); i++)
         print_gpu(json_array_get(gpus, i), told);
+    for (size_t i = 0; i < json_array_size(unlisted); i++)
+        print_unlisted(json_array_get(unlisted, i));
     printf("\nVerdict: %s.\n",
            diagnosis == DIAGNOSIS_UNUSABLE ? "no usable GPU" : diagnosis_name(diagnosis));
     json_decref(told);

@@ -76,5 +76,8 @@ enum diagnosis diagnose_node(const json_t *status)
     }
     if (unusable == count)
         return DIAGNOSIS_UNUSABLE;
-    return well == count ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
+    bool is_whole =
+        json_array_size(json_object_get(json_object_get(status, "health"), "unlisted")) == 0 &&
+        json_array_size(json_object_get(status, "troubles")) == 0;
+    return well == count && is_whole ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
 }

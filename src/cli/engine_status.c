@@ -5,10 +5,17 @@
 
 #define POLL_NS (100 * MS)
 
+static bool is_unjudged_yet(const json_t *owner)
+{
+    const json_t *health = json_object_get(owner, "health");
+
+    return member_is(json_object_get(health, "reason"), "status", "pending");
+}
+
 static bool gpu_is_pending(const json_t *gpu)
 {
     json_t *fields = fields_to_judge(gpu);
-    bool pending = false;
+    bool pending = is_unjudged_yet(gpu);
     const json_t *nvml = json_object_get(json_object_get(gpu, "sources"), "nvml");
 
     for (size_t i = 0; i < json_array_size(fields); i++)
@@ -27,6 +34,8 @@ static bool is_pending(const json_t *status)
         if (gpu_is_pending(json_array_get(gpus, i)))
             return true;
     }
+    if (is_unjudged_yet(status))
+        return true;
     /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
     return reason == NULL ? json_array_size(gpus) == 0 : member_is(reason, "status", "pending");
 }

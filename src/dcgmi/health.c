@@ -3,7 +3,6 @@
 #include "dcgmi/health_report.h"
 #include "dcgmi/readings.h"
 #include "dcgmi/remote.h"
-#include "services/health/rules.h"
 
 #include <string.h>
 
@@ -54,26 +53,15 @@ static int set_watches(struct invocation *run, const struct wish *wish)
 }
 
 /* The rules' fields are read first, so that a check is not passed on old readings, or on none. */
-static int read_afresh(struct invocation *run, const json_t *members, json_t **status)
+static int read_afresh(struct invocation *run, json_t **status)
 {
-    json_t *gpus = json_array(), *ids = json_array(), *id;
-    const uint16_t *fields;
-    size_t i, count = health_fields(&fields);
-    int outcome = OUTCOME_OK;
+    int outcome = ask_engine(run, json_pack("{ss}", "command", "health"), "check health", NULL);
 
-    for (i = 0; i < count; i++)
-        json_array_append_new(ids, json_integer(fields[i]));
-    json_array_foreach(members, i, id) {
-        if (status_gpu(*status, json_integer_value(id)) != NULL)
-            json_array_append(gpus, id);
-    }
-    if (json_array_size(gpus) > 0) {
-        json_decref(*status);
-        outcome = readings_once(run, gpus, ids, status);
-    }
-    json_decref(gpus);
-    json_decref(ids);
-    return outcome;
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    json_decref(*status);
+    *status = NULL;
+    return ask_status(run, status);
 }
 
 static int report(struct invocation *run, const json_t *group, json_t **status)
@@ -87,12 +75,16 @@ static int report(struct invocation *run, const json_t *group, json_t **status)
     }
     if (mask == 0)
         return fail_with(OUTCOME_GENERIC, "Health watches not enabled. Please enable watches");
-    if (json_array_size(gpus) == 0)
+    int outcome = read_afresh(run, status);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    const json_t *unlisted = member_number(group, "id") == GROUP_ALL_GPUS
+                                 ? json_object_get(json_object_get(*status, "health"), "unlisted")
+                                 : NULL;
+    if (json_array_size(gpus) + json_array_size(unlisted) == 0)
         return fail_without_gpus(*status, OUTCOME_GENERIC);
-    int outcome = read_afresh(run, gpus, status);
-    if (outcome == OUTCOME_OK)
-        health_print_check(*status, gpus, mask, option_given(run, "json"));
-    return outcome;
+    health_print_check(*status, gpus, unlisted, mask, option_given(run, "json"));
+    return OUTCOME_OK;
 }
 
 static int act(struct invocation *run, const struct wish *wish)

@@ -3,6 +3,7 @@
 #include "dcgmi/layout.h"
 #include "dcgmi/readings.h"
 #include "services/health/report.h"
+#include "status/health_text.h"
 #include "status/json_text.h"
 
 #include <string.h>
@@ -29,8 +30,10 @@ static const struct system {
 };
 static const char *const unserved_systems[] = {"NvSwitch NF", "NvSwitch F", "ConnectX"};
 
-static const char *const level_names[] = {
-    [HEALTH_WELL] = "Healthy", [HEALTH_WARNING] = "Warning", [HEALTH_FAILED] = "Failure"};
+static const char *const level_names[] = {[HEALTH_WELL] = "Healthy",
+                                          [HEALTH_WARNING] = "Warning",
+                                          [HEALTH_FAILED] = "Failure",
+                                          [HEALTH_UNKNOWN] = "Warning"};
 
 uint32_t health_mask_of(char letter)
 {
@@ -47,7 +50,7 @@ void health_print_watches(uint32_t mask, bool as_json)
 {
     json_t *report = report_new();
 
-    puts("Health monitor systems report");
+    print_lead_line(as_json, "Health monitor systems report");
     for (size_t i = 0; i < ARRAY_LEN(systems); i++)
         node_add(report, systems[i].watch_key, (mask & systems[i].bit) != 0 ? "On" : "Off");
     for (size_t i = 0; i < ARRAY_LEN(unserved_systems); i++)
@@ -85,50 +88,78 @@ static void raise_level(json_t *node, enum health_level level)
         json_object_set_new(node, "value", json_string(level_names[level]));
 }
 
-static void add_incident(json_t *report, json_int_t gpu, const char *key, enum health_level level,
+/* A GPU that the driver does not list has no number, so it stands apart from those that do. */
+static json_t *entity_of(json_t *report, const json_t *gpu, json_int_t id)
+{
+    char number[24];
+
+    if (gpu != NULL && json_object_get(gpu, "gpu") == NULL)
+        return node_add(node_add(report, "Unlisted GPU", NULL),
+                        member_text(gpu, member_is(gpu, "bus_id", "") ? "uuid" : "bus_id"), NULL);
+    snprintf(number, sizeof(number), "%" JSON_INTEGER_FORMAT, id);
+    return node_add(node_add(report, "GPU", NULL), number, NULL);
+}
+
+static void add_incident(json_t *report, json_t *entity, const char *key, enum health_level level,
                          const char *text)
 {
-    char id[24];
-
-    snprintf(id, sizeof(id), "%" JSON_INTEGER_FORMAT, gpu);
-    json_t *entity = node_add(node_add(report, "GPU", NULL), id, NULL);
     json_t *system = node_add(node_add(entity, "Errors", NULL), key, NULL);
+
     raise_level(node_add(report, "Overall Health", NULL), level);
     raise_level(entity, level);
     raise_level(system, level);
     add_wrapped(system, text);
 }
 
-static void add_gpu(json_t *report, const json_t *status, json_int_t id, uint32_t mask)
+/* DCGM has no word for unknown, and "Healthy" would be a claim. */
+static void add_unknown(json_t *report, const json_t *gpu, json_int_t id)
 {
-    const json_t *gpu = status_gpu(status, id), *incident;
-    size_t i;
+    const json_t *reason = json_object_get(json_object_get(gpu, "health"), "reason");
+    char text[320];
 
-    explain_gpu(gpu);
-    if (gpu == NULL)
-        add_incident(report, id, "Whole GPU", HEALTH_FAILED, "The driver does not list this GPU.");
-    if (member_is(json_object_get(gpu, "health"), "level", "unknown"))
-        add_incident(report, id, "Whole GPU", HEALTH_WARNING,
-                     member_is(gpu, "hold", "released")
-                         ? "Not checked: the GPU is released."
-                         : "Not checked: the GPU gives no readings.");
-    json_array_foreach(json_object_get(json_object_get(gpu, "health"), "incidents"), i, incident) {
-        const char *key = key_of(incident, mask);
-        bool failed = member_is(incident, "level", "failed");
-        if (key == NULL)
-            continue;
-        add_incident(report, id, key, failed ? HEALTH_FAILED : HEALTH_WARNING,
-                     member_text(incident, "text"));
-    }
+    snprintf(text, sizeof(text), "Not checked: %s.",
+             member_is(gpu, "hold", "released") ? "the GPU is released"
+                                                : member_text(reason, "text"));
+    add_incident(report, entity_of(report, gpu, id), "Whole GPU", HEALTH_WARNING, text);
 }
 
-void health_print_check(const json_t *status, const json_t *gpus, uint32_t mask, bool as_json)
+static void add_gpu(json_t *report, const json_t *gpu, json_int_t id, uint32_t mask)
+{
+    const json_t *health = json_object_get(gpu, "health"), *incident;
+    size_t i, shown = 0;
+
+    if (gpu == NULL)
+        add_incident(report, entity_of(report, gpu, id), "Whole GPU", HEALTH_FAILED,
+                     "The driver does not list this GPU.");
+    json_array_foreach(json_object_get(health, "incidents"), i, incident) {
+        const char *key = key_of(incident, mask);
+        if (key == NULL)
+            continue;
+        add_incident(report, entity_of(report, gpu, id), key,
+                     health_level_of(member_text(incident, "level")),
+                     member_text(incident, "text"));
+        shown++;
+    }
+    if (shown == 0 && json_object_get(health, "reason") != NULL)
+        add_unknown(report, gpu, id);
+    if (unwatched_text(health).text[0] != '\0')
+        add_wrapped(node_add(node_add(report, "Not watched", NULL), gpu_title(gpu).text, NULL),
+                    unwatched_text(health).text);
+}
+
+void health_print_check(const json_t *status, const json_t *gpus, const json_t *unlisted,
+                        uint32_t mask, bool as_json)
 {
     json_t *report = report_new();
 
     report_title(report, "Health Monitor Report");
     node_add(report, "Overall Health", level_names[HEALTH_WELL]);
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        add_gpu(report, status, json_integer_value(json_array_get(gpus, i)), mask);
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        json_int_t id = json_integer_value(json_array_get(gpus, i));
+        explain_gpu(status_gpu(status, id));
+        add_gpu(report, status_gpu(status, id), id, mask);
+    }
+    for (size_t i = 0; i < json_array_size(unlisted); i++)
+        add_gpu(report, json_array_get(unlisted, i), -1, mask);
     report_print_tree(report, 28, 60, as_json);
 }

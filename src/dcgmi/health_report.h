@@ -11,4 +11,5 @@ uint32_t health_mask_of(char letter);
 void health_print_watches(uint32_t mask, bool as_json);
 
 /* The incidents that the status document has for these GPUs, in the systems of the mask. */
-void health_print_check(const json_t *status, const json_t *gpus, uint32_t mask, bool as_json);
+void health_print_check(const json_t *status, const json_t *gpus, const json_t *unlisted,
+                        uint32_t mask, bool as_json);

@@ -1,11 +1,8 @@
 #include "status/health_json.h"
 
+#include "base/trouble.h"
 #include "status/json_text.h"
 #include "status/reason_json.h"
-
-enum {
-    HEALTH_FORMAT = 1
-};
 
 static json_t *incident_json(const struct incident *incident)
 {
@@ -98,6 +95,19 @@ json_t *node_health_json(const struct engine *engine)
     return json;
 }
 
+json_t *troubles_json(void)
+{
+    json_t *list = json_array();
+    char text[TROUBLE_TEXT_SIZE];
+
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        if (trouble_get(trouble, text))
+            json_array_append_new(
+                list, json_pack("{ss so}", "part", trouble_name(trouble), "text", json_text(text)));
+    }
+    return list;
+}
+
 static json_t *rules_json(const struct gpu *gpu)
 {
     struct health_feed feeds[HEALTH_MAX_FIELDS];
@@ -141,6 +151,7 @@ json_t *health_document_json(const struct engine *engine)
                       xids_json(health_xids(gpu), &report), "rules", rules_json(gpu)));
     }
     json_object_update_new(document, node_health_json(engine));
+    json_object_set_new(document, "troubles", troubles_json());
     json_object_set_new(document, "gpus", gpus);
     return document;
 }

@@ -1,7 +1,6 @@
 #include "status/status.h"
 
 #include "base/clock.h"
-#include "base/trouble.h"
 #include "status/health_json.h"
 #include "status/json_text.h"
 #include "status/reason_json.h"
@@ -218,19 +217,6 @@ static json_t *workers_json(const struct engine *engine)
                                         "retiring", worker->retiring));
     }
     return json;
-}
-
-static json_t *troubles_json(void)
-{
-    json_t *list = json_array();
-    char text[TROUBLE_TEXT_SIZE];
-
-    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
-        if (trouble_get(trouble, text))
-            json_array_append_new(
-                list, json_pack("{ss so}", "part", trouble_name(trouble), "text", json_text(text)));
-    }
-    return list;
 }
 
 json_t *status_json(const struct engine *engine, const struct watch *watch)

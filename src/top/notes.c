@@ -1,5 +1,6 @@
 #include "top/notes.h"
 
+#include "status/health_text.h"
 #include "top/measures.h"
 
 #include <stdlib.h>
@@ -27,15 +28,22 @@ static struct note_entry *find_or_add(struct notes *notes, const char *text, boo
     return &notes->items[at];
 }
 
+static void add_note(struct notes *notes, const json_t *gpu, const char *text, bool is_fault,
+                     const char *remedy)
+{
+    struct note_entry *note = find_or_add(notes, text, is_fault);
+
+    note->remedy = remedy;
+    if (gpu != NULL)
+        buffer_printf(&note->gpus, "%s%d", note->gpus.length > 0 ? "," : "", gpu_number(gpu));
+}
+
 static void add(struct notes *notes, const json_t *gpu, const char *text, const json_t *cause)
 {
     bool is_fault =
         !member_is(cause, "status", "unsupported") && !member_is(cause, "status", "pending");
-    struct note_entry *note = find_or_add(notes, text, is_fault);
 
-    note->remedy = member_text(cause, "remedy");
-    if (gpu != NULL)
-        buffer_printf(&note->gpus, "%s%d", note->gpus.length > 0 ? "," : "", gpu_number(gpu));
+    add_note(notes, gpu, text, is_fault, member_text(cause, "remedy"));
 }
 
 /* Names every subject with the same reason as the first, and strikes them from `reasons`. */
@@ -63,15 +71,37 @@ static void add_missing(struct notes *notes, const json_t *gpu, const json_t **r
     buffer_free(&text);
 }
 
-static void gather_gpu(struct notes *notes, const json_t *gpu)
+static void gather_health(struct notes *notes, const json_t *gpu)
 {
-    const json_t *incidents = json_object_get(json_object_get(gpu, "health"), "incidents");
-    const json_t *reasons[SUBJECT_COUNT];
+    const json_t *health = json_object_get(gpu, "health");
+    const json_t *incidents = json_object_get(health, "incidents");
+    const json_t *reason = json_object_get(health, "reason");
+    bool is_listed = json_object_get(gpu, "gpu") != NULL;
+    struct buffer text = {0};
 
     for (size_t i = 0; i < json_array_size(incidents); i++) {
         const json_t *incident = json_array_get(incidents, i);
-        add(notes, gpu, member_text(incident, "text"), incident);
+        if (!is_listed)
+            buffer_printf(&text, "%s: ", gpu_title(gpu).text);
+        buffer_add(&text, member_text(incident, "text"));
+        add(notes, is_listed ? gpu : NULL, text.data, incident);
+        buffer_clear(&text);
     }
+    if (is_listed && member_is(health, "level", "unknown") &&
+        !member_is(reason, "status", "pending")) {
+        buffer_printf(&text, "Health unknown: %s", member_text(reason, "text"));
+        add(notes, gpu, text.data, reason);
+    }
+    if (is_listed && unwatched_text(health).text[0] != '\0')
+        add_note(notes, gpu, unwatched_text(health).text, false, "");
+    buffer_free(&text);
+}
+
+static void gather_gpu(struct notes *notes, const json_t *gpu)
+{
+    const json_t *reasons[SUBJECT_COUNT];
+
+    gather_health(notes, gpu);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         reasons[measure] = measure_reason(gpu, measure);
     reasons[MEASURE_COUNT] = json_object_get(json_object_get(gpu, "processes"), "reason");
@@ -85,9 +115,12 @@ void notes_gather(struct notes *notes, const json_t *status)
 {
     const json_t *driver = json_object_get(json_object_get(status, "driver"), "reason");
     const json_t *gpus = json_object_get(status, "gpus");
+    const json_t *unlisted = json_object_get(json_object_get(status, "health"), "unlisted");
 
     if (driver != NULL)
         add(notes, NULL, member_text(driver, "text"), driver);
+    for (size_t i = 0; i < json_array_size(unlisted); i++)
+        gather_health(notes, json_array_get(unlisted, i));
     for (size_t i = 0; i < json_array_size(gpus); i++)
         gather_gpu(notes, json_array_get(gpus, i));
 }

@@ -90,7 +90,9 @@ static void draw_identity(struct area area, int row, int name_width, const json_
     bool is_ill = style == STYLE_FAULT || style == STYLE_WARNING;
 
     draw_text(area, row, 0, style, "%c%d%s", is_selected ? '>' : ' ', gpu_number(gpu),
-              is_ill ? "!" : "");
+              is_ill                                  ? "!"
+              : member_is(health, "level", "unknown") ? "?"
+                                                      : "");
     draw_cell(area, row, NUMBER_WIDTH, name_width, style, gpu_short_name(gpu));
 }
 

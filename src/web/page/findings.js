@@ -16,28 +16,43 @@ function missingFinding({ reason, fields }) {
   };
 }
 
+function healthFindings({ health: { level, incidents, reason, unwatched_seconds: unwatched } }) {
+  const findings = [...incidents];
+  if (level === "unknown" && reason.status !== "pending")
+    findings.push({ level: "warning", text: `Health unknown: ${reason.text}`, remedy: reason.remedy });
+  if (unwatched)
+    findings.push({
+      level: "faint",
+      text: `Xids were not watched for ${Math.round(unwatched)} s, so one may have passed unseen.`,
+    });
+  return findings;
+}
+
 function findingsOf(gpu) {
-  const xids = gpu.xids.map(({ xid, count, name, remedy }) =>
-    ({ level: "faint", text: `Xid ${xid} (${name ?? "unknown"}), ${count} so far`, remedy }));
-  return [...gpu.health.incidents, ...groupMissing(gpu.fields).map(missingFinding), ...xids];
+  const xids = gpu.xids
+    .filter(({ xid }) => !gpu.health.incidents.some((incident) => incident.xid === xid))
+    .map(({ xid, count, name, remedy }) =>
+      ({ level: "faint", text: `Xid ${xid} (${name ?? "unknown"}), ${count} so far`, remedy }));
+  return [...healthFindings(gpu), ...groupMissing(gpu.fields ?? []).map(missingFinding), ...xids];
 }
 
 // GPUs with the same trouble share a row; the worst come first.
 export function findingRows(status) {
   const shared = new Map();
-  for (const gpu of status.gpus) {
+  for (const gpu of [...status.gpus, ...status.health.unlisted]) {
     for (const finding of findingsOf(gpu)) {
       if (!shared.has(finding.text)) shared.set(finding.text, { ...finding, gpus: [] });
-      shared.get(finding.text).gpus.push(gpu.gpu);
+      shared.get(finding.text).gpus.push(gpu.gpu ?? gpu.bus_id ?? gpu.uuid);
     }
   }
   const findings = [...shared.values()];
-  if (status.driver.reason) findings.push({ ...status.driver.reason, level: "failed" });
+  if (status.driver.reason) findings.push({ ...status.driver.reason, level: "failed", owner: "Driver" });
+  findings.push(...status.troubles.map(({ text }) => ({ level: "warning", owner: "Engine", text })));
   if (findings.length === 0) return [element("li", "well", "Every configured field is being read.")];
   return findings
     .sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level))
-    .map(({ level, gpus, text, remedy }) =>
-      element("li", "", element("b", level, gpus ? `GPU ${gpus.join(", ")}: ` : "Driver: "),
+    .map(({ level, gpus, owner, text, remedy }) =>
+      element("li", "", element("b", level, gpus ? `GPU ${gpus.join(", ")}: ` : `${owner}: `),
               element("bdi", "", text), element("p", "", remedy ?? "")));
 }
 

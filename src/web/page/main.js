@@ -23,11 +23,17 @@ function addNewCards(gpus) {
     byId("gpus").replaceChildren(...[...cards].sort(([a], [b]) => a - b).map(([, card]) => card.node));
 }
 
+function showNodeHealth(level) {
+  byId("node-health").className = `verdict ${level}`;
+  setText(byId("node-health"), `Node: ${level}`);
+}
+
 function showLive(status) {
   const driver = status.driver.version ? `driver ${status.driver.version}, ` : "";
   byId("offline").hidden = true;
   byId("simulated").hidden = !status.simulated;
   setText(byId("about"), `${driver}version ${status.warpgauge}`);
+  showNodeHealth(status.health.level);
   addNewCards(status.gpus);
   for (const [number, card] of cards)
     card.update(performance.now(), status.gpus.find(({ gpu }) => gpu === number), status.process_names);
@@ -36,6 +42,7 @@ function showLive(status) {
 
 function showOffline(error) {
   byId("offline").hidden = false;
+  showNodeHealth("unknown");
   setText(byId("offline"), `The engine does not answer (${error.message}). Trying again.`);
   for (const card of cards.values()) card.update(performance.now());
 }

@@ -1,0 +1,208 @@
+#include "tools/health/health.h"
+
+#include "cli/connect.h"
+#include "cli/private_engine.h"
+#include "services/health/report.h"
+#include "status/json_text.h"
+#include "tools/health/document.h"
+#include "tools/health/print.h"
+
+#include <string.h>
+
+/* nvmlInit can take this long without persistence mode. Slurm ends a health check after 60 s. */
+#define PRIVATE_START_NS (45 * SECOND)
+
+struct options {
+    const char *socket, *simulate, *state_dir, *kmsg;
+    struct buffer gpus;
+    bool json, rules;
+};
+
+static bool start_private(struct engine_link *link, const struct options *options)
+{
+    const char *const pairs[][2] = {{"--profiling-source", "none"},
+                                    {"--simulate", options->simulate},
+                                    {"--state-dir", options->state_dir},
+                                    {"--kmsg", options->kmsg}};
+    const char *flags[2 * ARRAY_LEN(pairs) + 1] = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
+        if (pairs[i][1] != NULL) {
+            flags[count++] = pairs[i][0];
+            flags[count++] = pairs[i][1];
+        }
+    }
+    private_engine_keep_state();
+    link->client = (struct client){.fd = private_engine_start(flags)};
+    link->is_private = link->client.fd >= 0;
+    if (!link->is_private)
+        TEXT_COPY(link->client.error, "no engine is running, and none could be started");
+    return link->is_private;
+}
+
+/* Unlike other commands it goes on without a named engine too: a check must not depend on one. */
+static bool open_link(struct engine_link *link, const struct options *options)
+{
+    enum client_outcome outcome = options->simulate != NULL
+                                      ? CLIENT_NO_ENGINE
+                                      : client_connect(&link->client, options->socket);
+
+    return outcome == CLIENT_NO_ENGINE ? start_private(link, options) : outcome == CLIENT_CONNECTED;
+}
+
+static bool is_still_starting(const json_t *reply)
+{
+    return member_is(json_object_get(json_object_get(reply, "health"), "reason"), "status",
+                     "pending");
+}
+
+static json_t *ask_for_health(struct engine_link *link)
+{
+    int64_t deadline_ns = clock_now_ns() + (link->is_private ? PRIVATE_START_NS : 0);
+    json_t *reply = NULL;
+
+    do {
+        json_decref(reply);
+        reply = client_call(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS);
+    } while (is_still_starting(reply) && clock_now_ns() < deadline_ns);
+    return reply;
+}
+
+static json_t *names_of(const struct buffer *gpus)
+{
+    json_t *request = request_new("", gpus);
+    json_t *names = json_incref(json_object_get(request, "gpus"));
+
+    json_decref(request);
+    return names;
+}
+
+static int show(const json_t *document, const struct options *options)
+{
+    if (options->json)
+        print_json(document, stdout);
+    else
+        health_print(document, options->rules);
+    return fflush(stdout) == 0 && !ferror(stdout)
+               ? (int)health_level_of(member_text(document, "level"))
+               : HEALTH_UNKNOWN;
+}
+
+/* Monitors show the first line of standard output, so even a failure to ask is told there. */
+static int check(struct engine_link *link, bool is_open, const struct options *options)
+{
+    json_t *reply = is_open ? ask_for_health(link) : NULL, *names = names_of(&options->gpus);
+    json_t *document = json_incref(json_object_get(reply, "health"));
+    struct buffer error = {0};
+
+    if (document == NULL)
+        buffer_add(&error, link->client.error);
+    else if (names != NULL)
+        document_select(document, names, &error);
+    if (error.length > 0) {
+        json_decref(document);
+        document = document_of_failure(error.data);
+    } else {
+        document_add_limits(document, !link->is_private);
+    }
+    int status = show(document, options);
+    buffer_free(&error);
+    json_decref(document);
+    json_decref(names);
+    json_decref(reply);
+    return status;
+}
+
+static int change(struct engine_link *link, const char *verb, const struct options *options)
+{
+    bool clears = strcmp(verb, "clear") == 0;
+
+    json_decref(ask_for_health(link));
+    json_t *reply =
+        link_call(link, json_pack("{ss so*}", "command", clears ? "health_clear" : "health_forget",
+                                  "names", names_of(&options->gpus)));
+    json_t *document = json_object_get(reply, "health");
+    if (document == NULL) {
+        json_decref(reply);
+        return HEALTH_UNKNOWN;
+    }
+    long long count = json_integer_value(json_object_get(reply, "count"));
+    bool is_lost =
+        !json_is_true(json_object_get(reply, "saved")) ||
+        (link->is_private && !json_is_true(json_object_get(document, "has_state_folder")));
+    if (!options->json)
+        printf("%s %lld GPU%s.\n", clears ? "Cleared" : "Forgot", count, count == 1 ? "" : "s");
+    document_add_limits(document, !link->is_private);
+    show(document, options);
+    if (is_lost)
+        fprintf(stderr, "%s: the change is not saved, since the state folder cannot be written\n",
+                link->program);
+    json_decref(reply);
+    return is_lost ? HEALTH_UNKNOWN : 0;
+}
+
+static enum parse_outcome check_operands(const char *program, const struct command_line *line,
+                                         struct options *options)
+{
+    const char *verb = line->operands[0];
+
+    if (line->operand_count > 0 && strcmp(verb, "clear") != 0 && strcmp(verb, "forget") != 0)
+        return flags_fail(program, "there is no \"%.40s\"; give clear, forget or nothing", verb);
+    if (options->simulate != NULL && options->socket != NULL &&
+        strcmp(options->socket, SOCKET_NONE) != 0)
+        return flags_fail(program,
+                          "--simulate starts an engine of its own, so it takes no --socket");
+    for (size_t i = 1; i < line->operand_count; i++)
+        buffer_printf(&options->gpus, "%s%s", options->gpus.data != NULL ? "," : "",
+                      line->operands[i]);
+    return PARSE_RUN;
+}
+
+int health_main(int count, char **arguments)
+{
+    struct options options = {0};
+    const struct flag flags[] = {
+        GPU_FLAG(&options.gpus),
+        JSON_FLAG(&options.json),
+        {"rules", NULL, NULL, FLAG_BOOL, &options.rules, NULL,
+         "Also list the rules that each GPU does not support.", 0, 0},
+        SOCKET_FLAG(&options.socket),
+        {"state-dir", NULL, NULL, FLAG_TEXT, &options.state_dir, "DIR|none",
+         "With no engine running: the state folder, as for serve.", 0, 0},
+        {"kmsg", NULL, NULL, FLAG_TEXT, &options.kmsg, "PATH|none",
+         "With no engine running: the kernel log, as for serve.", 0, 0},
+        {"simulate", NULL, NULL, FLAG_TEXT, &options.simulate, "SCENARIO",
+         "Read simulated GPUs, whether or not an engine is running.", 0, 0},
+    };
+    struct command_line line = {
+        .usage = "warpgauge health [flags] [clear|forget [GPU...]]",
+        .summary =
+            "Say whether the node's GPUs are well, and list each incident with its evidence and\n"
+            "its remedy. With no engine running, it looks for itself.\n\n"
+            "`clear` ends the incidents of GPUs that have been mended, except those that the\n"
+            "readings still show. `forget` stops expecting GPUs that were removed on purpose.\n\n"
+            "Exit status: 0 well, 1 warning, 2 failed, 3 unknown. For clear and forget: 0 done,\n"
+            "3 not done.",
+        .example = "warpgauge health --simulate demo",
+        .flags = flags,
+        .flag_count = ARRAY_LEN(flags),
+        .max_operands = ARRAY_LEN(line.operands)};
+    enum parse_outcome outcome = flags_parse(&line, count, arguments);
+    struct engine_link link = {.program = arguments[0], .client.fd = -1};
+
+    if (outcome == PARSE_RUN)
+        outcome = check_operands(arguments[0], &line, &options);
+    int status = outcome == PARSE_DONE ? 0 : HEALTH_UNKNOWN;
+    if (outcome == PARSE_RUN) {
+        bool is_open = open_link(&link, &options);
+        if (line.operand_count == 0)
+            status = check(&link, is_open, &options);
+        else if (is_open || link_report_failure(&link))
+            status = change(&link, line.operands[0], &options);
+        if (is_open)
+            link_close(&link);
+    }
+    buffer_free(&options.gpus);
+    return status;
+}
