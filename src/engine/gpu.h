@@ -18,6 +18,7 @@ struct gpu {
     struct engine *engine;
     struct monitor monitor;
     struct journal journal;
+    struct compute_instances compute_instances;
     struct process_list processes; /* counts only while the reading of processes_field is valid */
 
     struct worker *workers[WORKER_KINDS];

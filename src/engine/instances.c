@@ -111,6 +111,11 @@ void instances_take_layout(struct gpu *gpu, const struct layout *layout)
     struct watch *watch;
     char text[64];
 
+    if (layout->known && memcmp(&gpu->compute_instances, &layout->compute_instances,
+                                sizeof(gpu->compute_instances)) != 0) {
+        gpu->compute_instances = layout->compute_instances;
+        gpu->engine->generation++;
+    }
     if (!layout->known || is_current(gpu, layout))
         return;
     snprintf(text, sizeof(text), "MIG is on, with %u instance%s", layout->count,

@@ -47,6 +47,10 @@ static bool sanitize_layout(struct layout *layout)
 {
     if (layout->count > MAX_INSTANCES || !is_bool(&layout->known) || !is_bool(&layout->mig_on))
         return false;
+    if (layout->compute_instances.count > MAX_INSTANCES)
+        return false;
+    for (size_t i = 0; i < layout->compute_instances.count; i++)
+        TAME(layout->compute_instances.items[i].uuid);
     for (size_t i = 0; i < layout->count; i++) {
         TAME(layout->instances[i].uuid);
         TAME(layout->instances[i].profile);
@@ -94,6 +98,7 @@ bool reply_sanitize(struct reply *reply, size_t size)
     for (size_t i = 0; i < reply->processes.count; i++) {
         TAME(reply->processes.items[i].name);
         TAME(reply->processes.items[i].pod_uid);
+        TAME(reply->processes.items[i].job);
     }
     for (size_t i = 0; i < reply->count; i++) {
         if (!sanitize_measurement(&reply->measurements[i]))

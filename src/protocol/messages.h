@@ -66,10 +66,20 @@ struct instance {
     char profile[28];
 };
 
+/* Each has a UUID of its own, by which a pod or a job may hold a part of a GPU instance. */
+struct compute_instances {
+    unsigned count;
+    struct compute_instance {
+        unsigned instance_id; /* of the GPU instance that it is in */
+        char uuid[44];
+    } items[MAX_INSTANCES];
+};
+
 struct layout {
     bool known, mig_on;
     unsigned capacity, count;
     struct instance instances[MAX_INSTANCES]; /* in the order in which DCGM numbers them */
+    struct compute_instances compute_instances;
 };
 
 struct identity {
