@@ -20,8 +20,10 @@ static const struct {
 const struct instance *instance_of(const struct nvml_device *device)
 {
     for (size_t i = 0; i < MIG_SLICES && birth_of(device) != 0; i++) {
-        if (gpu_of(device)->instances[i].birth == birth_of(device))
-            return &gpu_of(device)->instances[i];
+        const struct instance *instance = &gpu_of(device)->instances[i];
+        size_t birth = instance->birth;
+        if (birth != 0 && birth_of(device) - birth < instance->compute_instances)
+            return instance;
     }
     return NULL;
 }
@@ -51,7 +53,7 @@ int nvmlDeviceGetMigDeviceHandleByIndex(struct nvml_device *device, unsigned ind
     for (const struct instance *at = gpu->instances; at < gpu->instances + MIG_SLICES; at++) {
         unsigned birth = at->birth, devices = birth != 0 ? at->compute_instances : 0;
         if (index < devices) {
-            *out = (struct nvml_device *)((char *)device + birth);
+            *out = (struct nvml_device *)((char *)device + birth + index);
             return NVML_OK;
         }
         index -= devices;
@@ -69,7 +71,7 @@ int nvmlDeviceGetGpuInstanceId(struct nvml_device *device, unsigned *id)
     return NVML_OK;
 }
 
-/* An instance that is made anew in the same place gets the same UUID. */
+/* Each compute instance has its own. One that is made anew in the same place gets the same UUID. */
 int give_instance_uuid(const struct nvml_device *device, char *out, unsigned size)
 {
     const struct instance *instance = instance_of(device);
@@ -77,8 +79,8 @@ int give_instance_uuid(const struct nvml_device *device, char *out, unsigned siz
 
     if (instance == NULL)
         return NVML_INVALID_ARGUMENT;
-    snprintf(uuid, sizeof(uuid), "MIG-513a%04x-%04x-5000-8000-%012x", gpu_of(device)->index,
-             instance->slices, instance->id);
+    snprintf(uuid, sizeof(uuid), "MIG-513a%04x-%04x-5000-8%03x-%012x", gpu_of(device)->index,
+             instance->slices, (unsigned)(birth_of(device) - instance->birth), instance->id);
     return give_text(out, size, uuid);
 }
 

@@ -99,7 +99,9 @@ static void create(struct gpu *gpu, const struct wish *wish, int64_t at_ns)
     instance->compute_instances = (unsigned)wish->compute_instances;
     TEXT_COPY(instance->profile, wish->profile);
     timeline_switch(&instance->timeline, &wish->load, at_ns);
-    instance->birth = ++gpu->births;
+    /* Its compute instances' handles follow one another. */
+    instance->birth = gpu->births + 1;
+    gpu->births += instance->compute_instances;
 }
 
 bool apply_layout(const struct place *layout, struct gpu *gpu, int64_t at_ns)

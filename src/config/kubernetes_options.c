@@ -10,7 +10,7 @@ void kubernetes_options_describe(struct kubernetes_options *options, struct flag
          "The kubelet's socket (default /var/lib/kubelet/pod-resources/kubelet.sock).", 0, 0},
         {"nvidia-resource-names", NULL, "NVIDIA_RESOURCE_NAMES", FLAG_LIST,
          &options->resource_names, "NAMES",
-         "Resources that are GPUs, besides nvidia.com/gpu and nvidia.com/mig-*.", 0, 0},
+         "Further resources that are GPUs, for ids that hold no UUID.", 0, 0},
         {"kubernetes-enable-pod-labels", NULL, "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS",
          FLAG_BOOL, &options->pod_labels, NULL, "Copy each pod's own labels.", 0, 0},
         {"kubernetes-pod-label-allowlist-regex", NULL,

@@ -12,12 +12,13 @@ struct parsed_claims {
     struct parsed_claim {
         const json_t *claim;
         struct device_id id;
+        bool by_processes; /* its id does not say which device it is on */
     } * items;
     size_t count;
 };
 
 struct entry {
-    struct device_id device;
+    struct device_facts device;
     struct buffer own_labels;
     struct device_claims found;
     bool asked_about;
@@ -44,9 +45,45 @@ static struct parsed_claims parse_claims(const json_t *claims)
     for (size_t i = 0; i < json_array_size(claims); i++) {
         struct parsed_claim *item = &parsed.items[parsed.count];
         item->claim = json_array_get(claims, i);
-        parsed.count += device_id_parse(member_text(item->claim, "device"), &item->id);
+        item->by_processes = !device_id_parse(member_text(item->claim, "device"), &item->id);
+        if (item->by_processes)
+            item->id.share = -1;
+        parsed.count += !item->by_processes || member_text(item->claim, "uid")[0] != '\0';
     }
     return parsed;
+}
+
+static bool has_word(const struct buffer *list, const char *word)
+{
+    if (list->length == 0 || word[0] == '\0')
+        return false;
+    for (const char *at = list->data + 1; (at = strcasestr(at, word)) != NULL; at++) {
+        if (at[-1] == ' ' && at[strlen(word)] == ' ')
+            return true;
+    }
+    return false;
+}
+
+static bool is_on(const struct parsed_claim *item, const struct device_facts *device)
+{
+    if (item->by_processes)
+        return has_word(&device->active_pods, member_text(item->claim, "uid"));
+    return device_id_names(&item->id, &device->names) ||
+           has_word(&device->compute_instances, item->id.instance_uuid);
+}
+
+/* Of the device plugin's claims on one compute instance, or on a whole GPU, the last is the owner. */
+static bool is_owner(const struct parsed_claim *const *matches, size_t count)
+{
+    const struct device_id *id = &matches[0]->id;
+
+    for (size_t i = 1; i < count; i++) {
+        if (json_object_get(matches[i]->claim, "dra") == NULL &&
+            matches[i]->id.compute_instance == id->compute_instance &&
+            strcasecmp(matches[i]->id.instance_uuid, id->instance_uuid) == 0)
+            return false;
+    }
+    return true;
 }
 
 static void add_pod(struct device_pods *pods, const struct parsed_claim *item, bool labels_rows,
@@ -64,29 +101,26 @@ static void add_pod(struct device_pods *pods, const struct parsed_claim *item, b
     pods->items[pods->count++] = pod;
 }
 
-/* Of the device plugin's claims the last is the owner, unless shares have rows of their own. */
 static void find_pods(struct device_pods *pods, const struct parsed_claims *claims,
-                      const struct device_id *device, const struct serve_options *options)
+                      const struct device_facts *device, const struct serve_options *options)
 {
-    const struct parsed_claim *matches[MAX_ROWS_PER_DEVICE], *owner = NULL;
+    const struct parsed_claim *matches[MAX_ROWS_PER_DEVICE];
     size_t count = 0;
 
     for (size_t i = 0; i < claims->count; i++) {
-        if (!device_id_names(&claims->items[i].id, device))
+        if (!is_on(&claims->items[i], device))
             continue;
         if (count == ARRAY_LEN(matches)) {
             pods->left_out++;
             continue;
         }
         matches[count++] = &claims->items[i];
-        if (json_object_get(claims->items[i].claim, "dra") == NULL)
-            owner = &claims->items[i];
     }
     json_t *seen = json_object();
     pods->items = xcalloc(count, sizeof(*pods->items));
     for (size_t i = 0; i < count; i++) {
         bool is_dra = json_object_get(matches[i]->claim, "dra") != NULL;
-        add_pod(pods, matches[i], options->virtual_gpus || is_dra || matches[i] == owner, options,
+        add_pod(pods, matches[i], options->virtual_gpus || is_dra || is_owner(matches + i, count - i), options,
                 seen);
     }
     json_decref(seen);
@@ -126,11 +160,11 @@ static void clear_pods(struct device_pods *pods)
 }
 
 static void find_jobs(struct device_claims *found, const struct parsed_claims *claims,
-                      const struct device_id *device)
+                      const struct device_facts *device)
 {
     found->job_count = 0;
     for (size_t i = 0; i < claims->count; i++) {
-        if (!device_id_names(&claims->items[i].id, device))
+        if (!is_on(&claims->items[i], device))
             continue;
         const char *job = member_text(claims->items[i].claim, "job");
         if (job[0] == '\0')
@@ -158,6 +192,8 @@ static struct entry *free_entry(struct entry *entry)
     clear_pods(&entry->found.pods);
     free(entry->found.jobs);
     buffer_free(&entry->own_labels);
+    buffer_free(&entry->device.compute_instances);
+    buffer_free(&entry->device.active_pods);
     free(entry);
     return next;
 }
@@ -204,23 +240,36 @@ static bool same_names(const struct device_id *a, const struct device_id *b)
            strcmp(a->instance_uuid, b->instance_uuid) == 0;
 }
 
+/* Returns whether that changed it. */
+static bool update_list(struct buffer *list, const struct buffer *now)
+{
+    if (list->length == now->length && (now->length == 0 || strcmp(list->data, now->data) == 0))
+        return false;
+    buffer_clear(list);
+    buffer_add(list, now->length > 0 ? now->data : "");
+    return true;
+}
+
 const struct device_claims *claim_index_find(struct claim_index *index,
-                                             const struct device_id *device,
+                                             const struct device_facts *device,
                                              const struct buffer *own_labels)
 {
-    struct entry *entry = index->entries[device->gpu];
+    struct entry **first = &index->entries[device->names.gpu], *entry = *first;
 
-    while (entry != NULL && !same_names(&entry->device, device))
+    while (entry != NULL && !same_names(&entry->device.names, &device->names))
         entry = entry->next;
+    bool changed = entry == NULL;
     if (entry == NULL) {
         entry = xcalloc(1, sizeof(*entry));
-        entry->device = *device;
+        entry->device.names = device->names;
         buffer_add(&entry->own_labels, own_labels->data);
-        entry->next = index->entries[device->gpu];
-        index->entries[device->gpu] = entry;
-        for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
-            match(index, entry, kind);
+        entry->next = *first;
+        *first = entry;
     }
+    changed |= update_list(&entry->device.compute_instances, &device->compute_instances);
+    changed |= update_list(&entry->device.active_pods, &device->active_pods);
+    for (enum claim_kind kind = 0; changed && kind < CLAIM_KINDS; kind++)
+        match(index, entry, kind);
     entry->asked_about = true;
     return &entry->found;
 }

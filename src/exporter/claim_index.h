@@ -34,6 +34,13 @@ struct device_claims {
     size_t job_count;
 };
 
+/* Each list is of words that have a space on both sides. */
+struct device_facts {
+    struct device_id names;
+    struct buffer compute_instances; /* their UUIDs */
+    struct buffer active_pods;       /* the UIDs of the pods that have a process on it */
+};
+
 struct claim_index;
 
 /* The options must outlive it. */
@@ -43,9 +50,9 @@ void claim_index_free(struct claim_index *index); /* accepts NULL */
 /* Replaces those of their kind, and keeps a reference of its own. NULL is for none. */
 void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims);
 
-/* Valid until the claims change. `own_labels` must follow from the device's names alone. */
+/* Valid until the claims or the facts change. `own_labels` must follow from the device's names alone. */
 const struct device_claims *claim_index_find(struct claim_index *index,
-                                             const struct device_id *device,
+                                             const struct device_facts *device,
                                              const struct buffer *own_labels);
 
 /* Forgets the devices that nobody has asked about since the last sweep. */

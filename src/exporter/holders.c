@@ -30,6 +30,26 @@ static struct device_id names_of(const struct page_gpu *gpu)
     return names;
 }
 
+static void list_compute_instances(const struct page_gpu *gpu, struct buffer *out)
+{
+    const struct compute_instances *all = &gpu->gpu->compute_instances;
+
+    for (size_t i = 0; gpu->instance != NULL && i < all->count; i++) {
+        if (all->items[i].instance_id == (unsigned)gpu->instance_id)
+            buffer_printf(out, " %s ", all->items[i].uuid);
+    }
+}
+
+static void list_active_pods(const struct page_gpu *gpu, struct buffer *out)
+{
+    const struct process_list *processes = page_processes(gpu);
+
+    for (size_t i = 0; processes != NULL && i < processes->count; i++) {
+        if (processes->items[i].pod_uid[0] != '\0' && page_has_process(gpu, &processes->items[i]))
+            buffer_printf(out, " %s ", processes->items[i].pod_uid);
+    }
+}
+
 /* Takes the label. Each pod's row is repeated for each job, so the two share the limit. */
 static void add_job(struct holders *holders, struct buffer label, json_t *seen)
 {
@@ -71,8 +91,13 @@ void holders_find(struct page *page)
     struct claim_index *index = page->input->claims;
 
     for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
-        struct device_id device = names_of(gpu);
+        struct device_facts device = {.names = names_of(gpu)};
+        list_compute_instances(gpu, &device.compute_instances);
+        if (page->input->options->virtual_gpus)
+            list_active_pods(gpu, &device.active_pods);
         const struct device_claims *claims = claim_index_find(index, &device, &gpu->own_labels);
+        buffer_free(&device.compute_instances);
+        buffer_free(&device.active_pods);
         gpu->holders.pods = &claims->pods;
         gpu->holders.left_out = gpu->holders.pods->left_out;
         find_jobs(gpu, claims, page->input->options);

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEADLINE_NS (10 * SECOND)
 #define WHOLE_OBJECTS "application/json"
 #define METADATA_ONLY "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
@@ -20,6 +19,8 @@ enum {
     MAX_PAGES = 40,
     MAX_CONTINUE_BYTES = 4096,
 };
+
+const char *const api_dra_versions[] = {"v1", "v1beta2", "v1beta1"};
 
 static const char *variable(const char *name, struct buffer *error)
 {
@@ -146,7 +147,7 @@ enum api_outcome api_list_on_node(const struct api *api, const struct api_list *
                                   struct buffer *error)
 {
     struct https_request request = {.accept = list->metadata_only ? METADATA_ONLY : WHOLE_OBJECTS,
-                                    .deadline_ns = clock_now_ns() + DEADLINE_NS};
+                                    .deadline_ns = clock_now_ns() + API_DEADLINE_NS};
     const char *node = variable("NODE_NAME", error);
     struct buffer path = {0};
     struct buffer page = {0};
@@ -169,6 +170,34 @@ enum api_outcome api_list_on_node(const struct api *api, const struct api_list *
     buffer_free(&page);
     buffer_free(&next);
     return outcome;
+}
+
+json_t *api_read_resource_claim(const struct api *api, const struct api_claim *claim,
+                                struct buffer *error)
+{
+    struct https_request request = {.accept = WHOLE_OBJECTS, .deadline_ns = claim->deadline_ns};
+    struct buffer path = {0};
+    struct buffer body = {0};
+    enum api_outcome outcome = API_NOT_FOUND;
+    json_t *found = NULL;
+
+    for (size_t i = 0; i < ARRAY_LEN(api_dra_versions) && outcome == API_NOT_FOUND; i++) {
+        buffer_clear(error);
+        buffer_clear(&path);
+        buffer_printf(&path, "/apis/resource.k8s.io/%s/namespaces/", api_dra_versions[i]);
+        add_escaped(&path, claim->space);
+        buffer_add(&path, "/resourceclaims/");
+        add_escaped(&path, claim->name);
+        request.path = path.data;
+        outcome = get(api, request, &body, error);
+    }
+    if (outcome == API_DONE && is_too_large(&body))
+        buffer_printf(error, "a claim holds more than %d values", MAX_OBJECT_VALUES);
+    else if (outcome == API_DONE && (found = json_loadb(body.data, body.length, 0, NULL)) == NULL)
+        buffer_add(error, "the API server's reply is not JSON");
+    buffer_free(&path);
+    buffer_free(&body);
+    return found;
 }
 
 static bool read_key(const struct buffer *body, const char *key, struct buffer *text,
@@ -196,7 +225,7 @@ bool api_read_configmap(const struct api *api, const char *place, const char *ke
                         struct buffer *text, struct buffer *error)
 {
     struct https_request request = {.accept = WHOLE_OBJECTS,
-                                    .deadline_ns = clock_now_ns() + DEADLINE_NS};
+                                    .deadline_ns = clock_now_ns() + API_DEADLINE_NS};
     int space_length = (int)strcspn(place, ":");
     struct buffer path = {0};
     struct buffer body = {0};

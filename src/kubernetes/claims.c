@@ -6,6 +6,7 @@
 #include "kubernetes/grpc.h"
 #include "kubernetes/pod_resources.h"
 #include "kubernetes/trouble.h"
+#include "labels/device_id.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -33,14 +34,18 @@ struct claims {
     json_t *listed; /* as the kubelet gave them */
     struct buffer subject;
     struct trouble trouble;
-    struct cache caches[2];
+    struct cache caches[3];
     size_t cache_count;
+    const struct cache *admin; /* one of them, or NULL */
+    bool follows_processes, told_of_unclear_id;
 };
 
-static void add_cache(struct claims *claims, const struct detail_source *source)
+static struct cache *add_cache(struct claims *claims, const struct detail_source *source)
 {
-    claims->caches[claims->cache_count++] =
-        (struct cache){.source = source, .wanted = json_object(), .known = json_object()};
+    struct cache *cache = &claims->caches[claims->cache_count++];
+
+    *cache = (struct cache){.source = source, .wanted = json_object(), .known = json_object()};
+    return cache;
 }
 
 struct claims *claims_new(const struct serve_options *options, int stop_fd)
@@ -52,9 +57,12 @@ struct claims *claims_new(const struct serve_options *options, int stop_fd)
     claims->period_ns =
         min_i64(max_i64(options->interval_ns, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
     claims->listed = json_array();
+    claims->follows_processes = options->virtual_gpus;
     buffer_printf(&claims->subject, "the kubelet's pods at %s", options->cluster.kubelet_socket);
-    if (options->cluster.dra)
+    if (options->cluster.dra) {
         add_cache(claims, &dra_details);
+        claims->admin = add_cache(claims, &admin_details);
+    }
     /* On a shared GPU, a pod's processes are found by its UID. */
     if (options->cluster.pod_labels || options->cluster.pod_uid || options->virtual_gpus)
         add_cache(claims, &pod_details);
@@ -90,14 +98,14 @@ static void follow_change(struct cache *cache, const json_t *listed)
 {
     json_t *kept = json_object();
     struct buffer key = {0};
-    const json_t *claim;
+    json_t *claim;
     size_t i;
 
     json_object_clear(cache->wanted);
     json_array_foreach(listed, i, claim) {
         buffer_clear(&key);
         if (cache->source->key_of(claim, &key)) {
-            json_object_set_new(cache->wanted, key.data, json_true());
+            json_object_set(cache->wanted, key.data, claim);
             json_object_set(kept, key.data, json_object_get(cache->known, key.data));
         }
     }
@@ -126,6 +134,28 @@ static json_t *list_claims(struct claims *claims)
     return listed;
 }
 
+/* HAMi is such a plugin: the kubelet picks an id, and HAMi's scheduler then picks any GPU. */
+static void tell_of_unclear_id(struct claims *claims)
+{
+    const json_t *claim;
+    size_t i;
+
+    json_array_foreach(claims->listed, i, claim) {
+        const char *id = json_string_value(json_object_get(claim, "device"));
+
+        if (claims->told_of_unclear_id || id == NULL || device_id_parse(id, &(struct device_id){0}))
+            continue;
+        claims->told_of_unclear_id = true;
+        log_warn("the pod %s/%s holds the device id %s, which does not say which GPU it uses; such "
+                 "pods %s",
+                 json_string_value(json_object_get(claim, "namespace")),
+                 json_string_value(json_object_get(claim, "pod")), id,
+                 claims->follows_processes
+                     ? "label only the GPUs on which their processes are seen, which needs hostPID"
+                     : "get no label, unless --kubernetes-virtual-gpus finds their processes");
+    }
+}
+
 bool claims_ask_kubelet(struct claims *claims)
 {
     json_t *listed = list_claims(claims);
@@ -144,6 +174,7 @@ bool claims_ask_kubelet(struct claims *claims)
     }
     json_decref(claims->listed);
     claims->listed = listed;
+    tell_of_unclear_id(claims);
     for (size_t i = 0; i < claims->cache_count; i++)
         follow_change(&claims->caches[i], listed);
     return true;
@@ -155,12 +186,28 @@ static int64_t spread(int64_t delay_ns)
     return delay_ns + delay_ns / 2000 * (clock_now_ns() / 1000 % 1000);
 }
 
+static json_t *fetch(const struct claims *claims, const struct cache *cache, struct buffer *error)
+{
+    json_t *known = cache->source->never_changes ? cache->known : NULL;
+    json_t *wanted = json_copy(cache->wanted);
+    const char *key;
+    const json_t *details;
+
+    json_object_foreach(known, key, details)
+        json_object_del(wanted, key);
+    json_t *found = cache->source->fetch(&claims->api, claims->options, wanted, error);
+    json_object_update(found, known);
+    json_decref(wanted);
+    return found;
+}
+
 static bool refresh(struct claims *claims, struct cache *cache)
 {
     struct buffer error = {0};
-    json_t *found = cache->source->fetch(&claims->api, claims->options, cache->wanted, &error);
+    json_t *found = fetch(claims, cache, &error);
     bool complete = json_object_size(found) == json_object_size(cache->wanted);
-    bool changed = found != NULL && !json_equal(found, cache->known);
+    /* Claims may have been held back for the first attempt, however it went. */
+    bool changed = cache->due_ns == 0 || (found != NULL && !json_equal(found, cache->known));
 
     if (!is_stopping(claims))
         trouble_note(&cache->trouble, cache->source->subject, &error);
@@ -211,6 +258,23 @@ static json_t *describe(const struct claims *claims, const json_t *listed, size_
     return claim;
 }
 
+/*
+ * A DRA claim with admin access only watches its devices. Where the API server does not say, only
+ * our own pod's claims are taken for such. A new claim waits until the server has been asked.
+ */
+static bool holds_its_device(const struct claims *claims, const json_t *claim)
+{
+    const json_t *admin = json_object_get(claim, "admin");
+
+    if (json_object_get(claim, "device") == NULL)
+        return false;
+    if (json_object_get(claim, "dra") == NULL)
+        return true;
+    if (admin != NULL)
+        return json_is_false(admin);
+    return claims->admin->due_ns != 0 && !claim_is_own(claim, &claims->api);
+}
+
 json_t *claims_describe(const struct claims *claims)
 {
     json_t *all = json_array();
@@ -220,7 +284,7 @@ json_t *claims_describe(const struct claims *claims)
     json_array_foreach(claims->listed, i, listed) {
         json_t *claim = describe(claims, listed, &label_bytes);
 
-        if (json_object_get(claim, "device") != NULL)
+        if (holds_its_device(claims, claim))
             json_array_append(all, claim);
         json_decref(claim);
     }

@@ -12,13 +12,17 @@ struct detail_source {
     const char *subject; /* for the log */
     /* The key under which a claim's details are filed; false if it needs none. */
     bool (*key_of)(const json_t *claim, struct buffer *key);
-    /* An object with the details of those keys of `wanted` that the server knows; or NULL. */
+    /* `wanted` has a claim for each key. An object with the details that were found; or NULL. */
     json_t *(*fetch)(const struct api *api, const struct kubernetes_options *options,
                      const json_t *wanted, struct buffer *error);
+    bool never_changes; /* so each key is fetched only once */
 };
 
-/* Details are merged into the claim: "uid" and "labels"; "device" and more of "dra". */
-extern const struct detail_source pod_details, dra_details;
+/* Details are merged into the claim: "uid" and "labels"; "device" and more of "dra"; "admin". */
+extern const struct detail_source pod_details, dra_details, admin_details;
+
+/* Whether it is a claim of the pod that this program runs in. */
+bool claim_is_own(const json_t *claim, const struct api *api);
 
 /* NULL unless it is a string that may go into a claim. */
 const char *detail_text(const json_t *value);

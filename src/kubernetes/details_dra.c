@@ -81,19 +81,16 @@ static void visit_slice(void *context, const json_t *slice)
 static json_t *fetch(const struct api *api, const struct kubernetes_options *options,
                      const json_t *wanted, struct buffer *error)
 {
-    static const char *const paths[] = {
-        "/apis/resource.k8s.io/v1/resourceslices",
-        "/apis/resource.k8s.io/v1beta2/resourceslices",
-        "/apis/resource.k8s.io/v1beta1/resourceslices",
-    };
     struct search search = {wanted, json_object(), json_object()};
     enum api_outcome outcome = API_NOT_FOUND;
 
     (void)options;
-    for (size_t i = 0; i < ARRAY_LEN(paths) && outcome == API_NOT_FOUND; i++) {
-        const struct api_list list = {paths[i], ",spec.driver=" DRA_DRIVER, false, visit_slice,
+    for (size_t i = 0; i < ARRAY_LEN(api_dra_versions) && outcome == API_NOT_FOUND; i++) {
+        char path[64];
+        const struct api_list list = {path, ",spec.driver=" DRA_DRIVER, false, visit_slice,
                                       &search};
 
+        snprintf(path, sizeof(path), "/apis/resource.k8s.io/%s/resourceslices", api_dra_versions[i]);
         buffer_clear(error);
         outcome = api_list_on_node(api, &list, error);
     }
@@ -104,4 +101,4 @@ static json_t *fetch(const struct api *api, const struct kubernetes_options *opt
     return NULL;
 }
 
-const struct detail_source dra_details = {"DRA devices", key_of, fetch};
+const struct detail_source dra_details = {"DRA devices", key_of, fetch, false};

@@ -88,4 +88,4 @@ static json_t *fetch(const struct api *api, const struct kubernetes_options *opt
     return search.found;
 }
 
-const struct detail_source pod_details = {"pod labels and UIDs", key_of, fetch};
+const struct detail_source pod_details = {"pod labels and UIDs", key_of, fetch, false};

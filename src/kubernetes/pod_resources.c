@@ -1,7 +1,9 @@
 #include "kubernetes/pod_resources.h"
 
 #include "kubernetes/protobuf.h"
+#include "labels/device_id.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +34,7 @@ enum {
 struct walk {
     const struct resource_filter *filter;
     json_t *claims;
+    json_t *other_ids; /* of the container being read: one for each device, by the device's name */
     size_t bytes;
     bool broken;
     char pod[NAME_SIZE], space[NAME_SIZE], container[NAME_SIZE];
@@ -56,7 +59,7 @@ static bool is_listed(const char *list, const char *name)
 
 static bool is_gpu(const struct resource_filter *filter, const char *resource)
 {
-    return strcmp(resource, "nvidia.com/gpu") == 0 ||
+    return strcmp(resource, "nvidia.com/gpu") == 0 || strcmp(resource, "nvidia.com/gpu.shared") == 0 ||
            strncmp(resource, "nvidia.com/mig-", strlen("nvidia.com/mig-")) == 0 ||
            is_listed(filter->more_names, resource);
 }
@@ -73,17 +76,71 @@ static void add_claim(struct walk *walk, const char *key, json_t *value)
         walk->broken = true;
 }
 
+static void add_other_ids(struct walk *walk)
+{
+    const char *device;
+    json_t *id;
+
+    json_object_foreach(walk->other_ids, device, id) {
+        if (!walk->broken)
+            add_claim(walk, "device", json_incref(id));
+    }
+    json_object_clear(walk->other_ids);
+}
+
+static bool is_plain_name(struct protobuf text)
+{
+    for (const uint8_t *c = text.at; c < text.end; c++) {
+        if (!isgraph(*c))
+            return false;
+    }
+    return text.end - text.at < NAME_SIZE;
+}
+
+/*
+ * Some plugins give out an id for each MiB of a GPU, far more than MAX_CLAIMS. Of those that name
+ * one device the least is kept, so that the kubelet's order does not matter.
+ */
+static void keep_one_id(struct walk *walk, const char *id, size_t name_length)
+{
+    char name[NAME_SIZE];
+
+    text_copy(name, name_length + 1, id);
+    const char *kept = json_string_value(json_object_get(walk->other_ids, name));
+    if (kept == NULL || strverscmp(id, kept) < 0)
+        walk->broken |= json_object_set_new(walk->other_ids, name, json_string(id)) != 0;
+}
+
+/* Any resource may have an id such as "0", but only a GPU has one with a GPU's UUID. */
+static void read_id(struct walk *walk, const char *id, bool of_gpu_resource)
+{
+    size_t uuid_length = device_id_uuid_length(id);
+    struct device_id parsed;
+    bool has_known_form = device_id_parse(id, &parsed);
+
+    if (of_gpu_resource && (has_known_form || uuid_length == 0))
+        add_claim(walk, "device", json_string(id));
+    else if (uuid_length > 0 && has_known_form && parsed.instance >= 0)
+        keep_one_id(walk, id, strcspn(id, ":"));
+    else if (uuid_length > 0)
+        keep_one_id(walk, id, uuid_length);
+    if (json_object_size(walk->other_ids) > MAX_CLAIMS)
+        add_other_ids(walk);
+}
+
 static void read_devices(struct walk *walk, struct protobuf devices)
 {
     char text[NAME_SIZE];
     struct protobuf id;
 
     read_name(devices, DEVICES_RESOURCE, text);
-    if (!is_gpu(walk->filter, text))
-        return;
+    bool of_gpu_resource = is_gpu(walk->filter, text);
     while (protobuf_next(&devices, DEVICES_IDS, &id)) {
+        /* Other hardware's ids must not be able to spoil the reply. */
+        if (!of_gpu_resource && !is_plain_name(id))
+            continue;
         protobuf_text(id, text, sizeof(text));
-        add_claim(walk, "device", json_string(text));
+        read_id(walk, text, of_gpu_resource);
     }
 }
 
@@ -116,6 +173,7 @@ static void read_container(struct walk *walk, struct protobuf container)
     read_name(container, CONTAINER_NAME, walk->container);
     for (struct protobuf rest = container; protobuf_next(&rest, CONTAINER_DEVICES, &part);)
         read_devices(walk, part);
+    add_other_ids(walk);
     while (walk->filter->dra && protobuf_next(&container, CONTAINER_DYNAMIC, &part))
         read_dynamic(walk, part);
 }
@@ -151,7 +209,7 @@ static json_t *sorted(const json_t *claims)
 json_t *pod_resources_parse(const struct buffer *reply, const struct resource_filter *filter,
                             struct buffer *error)
 {
-    struct walk walk = {.filter = filter, .claims = json_array()};
+    struct walk walk = {.filter = filter, .claims = json_array(), .other_ids = json_object()};
     const uint8_t *bytes = (const uint8_t *)reply->data;
     struct protobuf response = {bytes, bytes + reply->length, &walk.broken};
     struct protobuf pod;
@@ -174,5 +232,6 @@ json_t *pod_resources_parse(const struct buffer *reply, const struct resource_fi
         buffer_printf(error, "the reply is malformed, or has a name of more than %d bytes",
                       NAME_SIZE - 1);
     json_decref(walk.claims);
+    json_decref(walk.other_ids);
     return claims;
 }

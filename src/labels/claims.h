@@ -2,7 +2,8 @@
  * Claims: who holds which device. They travel as a JSON array of objects.
  *
  * A container's claim:
- *   device     the kubelet's device id as it stands; for DRA, the GPU's or MIG device's UUID
+ *   device     the kubelet's device id as it stands; for DRA, the GPU's or MIG device's UUID. With
+ *              an id of no known form, the claim is on the devices where the pod has processes
  *   pod, namespace, container
  *   uid        the pod's UID, if it is known
  *   show_uid   whether every row gets pod_uid

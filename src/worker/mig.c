@@ -77,8 +77,12 @@ int mig_read_layout(struct nvml_device *gpu, struct layout *out)
         result = identify(devices.handles[i], &instance);
         if (result == NVML_OK)
             result = read_profile(devices.handles[i], &instance);
-        if (result == NVML_OK)
-            insert(out, &instance);
+        if (result != NVML_OK)
+            break;
+        insert(out, &instance);
+        struct compute_instance *part = &out->compute_instances.items[out->compute_instances.count++];
+        part->instance_id = instance.id;
+        TEXT_COPY(part->uuid, instance.uuid);
     }
     out->known = result == NVML_OK || (result == NVML_NOT_SUPPORTED && !devices.mig_on);
     return result;
