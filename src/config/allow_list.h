@@ -1,4 +1,4 @@
-/* Which pod labels to copy: patterns in the part of Go's syntax that POSIX can express. */
+/* Which pod labels to copy: patterns in the syntax of RE2, as dcgm-exporter takes them. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,5 +9,8 @@ struct allow_list;
 struct allow_list *allow_list_new(const char *patterns, struct buffer *error);
 void allow_list_free(struct allow_list *list); /* accepts NULL */
 
-/* Whether a pattern matches any part of the key. With no list, every key is allowed. */
-bool allow_list_has(const struct allow_list *list, const char *key);
+/*
+ * Whether a pattern matches any part of the key. With no list, every key is allowed. A pattern that
+ * reaches a match limit does not match, and the first time it is named in a warning.
+ */
+bool allow_list_has(struct allow_list *list, const char *key);

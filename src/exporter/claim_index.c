@@ -72,7 +72,8 @@ static bool is_on(const struct parsed_claim *item, const struct device_facts *de
            has_word(&device->compute_instances, item->id.instance_uuid);
 }
 
-/* Of the device plugin's claims on one compute instance, or on a whole GPU, the last is the owner. */
+/* Of the device plugin's claims on one compute instance, or on a whole GPU, the last is the owner.
+ */
 static bool is_owner(const struct parsed_claim *const *matches, size_t count)
 {
     const struct device_id *id = &matches[0]->id;
@@ -120,8 +121,8 @@ static void find_pods(struct device_pods *pods, const struct parsed_claims *clai
     pods->items = xcalloc(count, sizeof(*pods->items));
     for (size_t i = 0; i < count; i++) {
         bool is_dra = json_object_get(matches[i]->claim, "dra") != NULL;
-        add_pod(pods, matches[i], options->virtual_gpus || is_dra || is_owner(matches + i, count - i), options,
-                seen);
+        add_pod(pods, matches[i],
+                options->virtual_gpus || is_dra || is_owner(matches + i, count - i), options, seen);
     }
     json_decref(seen);
 }

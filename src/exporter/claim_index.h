@@ -50,7 +50,8 @@ void claim_index_free(struct claim_index *index); /* accepts NULL */
 /* Replaces those of their kind, and keeps a reference of its own. NULL is for none. */
 void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims);
 
-/* Valid until the claims or the facts change. `own_labels` must follow from the device's names alone. */
+/* Valid until the claims or the facts change. `own_labels` must follow from the device's names
+ * alone. */
 const struct device_claims *claim_index_find(struct claim_index *index,
                                              const struct device_facts *device,
                                              const struct buffer *own_labels);

@@ -59,7 +59,8 @@ static void read_claim(const struct api *api, const struct api_claim *place, jso
     const json_t *claim;
     void *next;
 
-    json_object_foreach_safe(wanted, next, key, claim) {
+    json_object_foreach_safe(wanted, next, key, claim)
+    {
         if (strcmp(dra_text(claim, "dra_claim_namespace"), place->space) == 0 &&
             strcmp(dra_text(claim, "dra_claim_name"), place->name) == 0) {
             json_object_set_new(found, key, describe(resource_claim, claim));

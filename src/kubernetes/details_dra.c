@@ -90,7 +90,8 @@ static json_t *fetch(const struct api *api, const struct kubernetes_options *opt
         const struct api_list list = {path, ",spec.driver=" DRA_DRIVER, false, visit_slice,
                                       &search};
 
-        snprintf(path, sizeof(path), "/apis/resource.k8s.io/%s/resourceslices", api_dra_versions[i]);
+        snprintf(path, sizeof(path), "/apis/resource.k8s.io/%s/resourceslices",
+                 api_dra_versions[i]);
         buffer_clear(error);
         outcome = api_list_on_node(api, &list, error);
     }

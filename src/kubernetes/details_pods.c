@@ -1,6 +1,9 @@
 #include "kubernetes/details.h"
 
 #include "base/log.h"
+#include "kubernetes/pod_resources.h"
+
+#include <string.h>
 
 enum {
     MAX_POD_LABELS_KIB = 32 /* so that one pod's labels cannot crowd out the others' */
@@ -36,7 +39,7 @@ static json_t *allowed_labels(const struct kubernetes_options *options, json_t *
     json_t *value;
 
     json_object_foreach(labels, key, value)
-        if (options->pod_labels && detail_text(value) != NULL &&
+        if (options->pod_labels && detail_text(value) != NULL && strlen(key) < NAME_SIZE &&
             allow_list_has(options->allowed, key))
             json_object_set(allowed, key, value);
     return allowed;

@@ -59,7 +59,8 @@ static bool is_listed(const char *list, const char *name)
 
 static bool is_gpu(const struct resource_filter *filter, const char *resource)
 {
-    return strcmp(resource, "nvidia.com/gpu") == 0 || strcmp(resource, "nvidia.com/gpu.shared") == 0 ||
+    return strcmp(resource, "nvidia.com/gpu") == 0 ||
+           strcmp(resource, "nvidia.com/gpu.shared") == 0 ||
            strncmp(resource, "nvidia.com/mig-", strlen("nvidia.com/mig-")) == 0 ||
            is_listed(filter->more_names, resource);
 }

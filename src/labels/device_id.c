@@ -55,7 +55,8 @@ static bool take_device(const char **at, struct device_id *out)
 
 bool device_id_parse(const char *text, struct device_id *out)
 {
-    *out = (struct device_id){.gpu = -1, .minor = -1, .instance = -1, .compute_instance = -1, .share = -1};
+    *out = (struct device_id){
+        .gpu = -1, .minor = -1, .instance = -1, .compute_instance = -1, .share = -1};
     if (!take_device(&text, out))
         return false;
     if (!take_number(&text, "::", &out->share))
@@ -65,7 +66,8 @@ bool device_id_parse(const char *text, struct device_id *out)
 
 size_t device_id_uuid_length(const char *text)
 {
-    const char *at = text + (strncmp(text, "MIG-GPU-", strlen("MIG-GPU-")) == 0 ? strlen("MIG-") : 0);
+    const char *at =
+        text + (strncmp(text, "MIG-GPU-", strlen("MIG-GPU-")) == 0 ? strlen("MIG-") : 0);
 
     if (strncmp(at, "GPU-", strlen("GPU-")) != 0 && strncmp(at, "MIG-", strlen("MIG-")) != 0)
         return 0;

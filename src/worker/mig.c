@@ -80,7 +80,8 @@ int mig_read_layout(struct nvml_device *gpu, struct layout *out)
         if (result != NVML_OK)
             break;
         insert(out, &instance);
-        struct compute_instance *part = &out->compute_instances.items[out->compute_instances.count++];
+        struct compute_instance *part =
+            &out->compute_instances.items[out->compute_instances.count++];
         part->instance_id = instance.id;
         TEXT_COPY(part->uuid, instance.uuid);
     }

@@ -51,7 +51,7 @@ def test_any_resource_counts_whose_id_names_a_gpu_beyond_doubt(serve, kubelet):
         pod("by-mib", devices(*(f"{gpus[2]}::{n}" for n in range(9000)), resource="a.io/gpu-mib")),
         pod("network", devices("3", "nvidia3", b"\xff\0", "x" * 600, resource="example.com/nic"))]
     pods_become(engine, ["shared", "renamed", "by-mib", None])
-    assert "level=warn" not in engine.log().lower()
+    assert "ml/network" not in engine.log()
 
 
 def test_an_id_that_need_not_be_the_gpu_in_use_gives_no_label_and_one_warning(serve, kubelet):

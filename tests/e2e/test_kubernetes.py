@@ -236,3 +236,18 @@ def test_a_bad_configmap_stops_the_start(api, answer, cause):
 def test_bad_flags_stop_the_start(flag, value):
     done = run("serve", "--check", flag, value, env={})
     assert done.returncode == 1 and flag in done.stderr
+
+
+def test_the_allow_list_takes_re2_patterns_and_outlasts_a_costly_one(node, api):
+    costly = "a" * 60
+    keys = ["app", "my-app", "x.io/team", "steam", "vv", "v", "z-1", "end\n", costly + "b",
+            costly + "c"]
+    server = api(lambda *_: {"items": [{"metadata": {
+        "name": "train", "namespace": "ml", "uid": "u", "labels": dict.fromkeys(keys, "yes")}}]})
+    engine = node(LABELS, "--kubernetes-pod-label-allowlist-regex",
+                  r"^app\s*,\bteam\b,^v{2,3}$,^z[\w-.]+$,^end$,^(a+)+$,ac$", env=server.account.env)
+    labels = await_owners(engine, "yes", label="app").rows(UTIL, gpu=0)[0][0]
+    assert {key for key in labels if labels[key] == "yes"} == {
+        "app", "x_io_team", "vv", "z_1", costly + "c"}
+    [warning] = [line for line in engine.log().splitlines() if "^(a+)+$" in line]
+    assert "match limit exceeded" in warning

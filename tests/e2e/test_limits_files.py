@@ -142,9 +142,7 @@ def has_open(pid, path):
     ("-d", "g:0" + ",1" * 63, "g:0" + ",1" * 64, "at most 64"),
     (ALLOW, "a," * 256, "a," * 257, "256 patterns"),
     (ALLOW, "a" * 1024, "a" * 1025, "1024 characters"),
-    (ALLOW, "[a-z]{1024}", "((a{200}){200}){200}", "1024 characters"),
-    (ALLOW, "((a+)+)+", "a" + "+" * 30, "1024 characters"),
-    (ALLOW, "^a$|" * 100 + "(^|a?)($|b?)" * 4, "(^|a?)($|b?)" * 30, "8 anchors")], ids=range(6))
+    (ALLOW, "[a-z]{1000}", "((a{200}){200}){200}", "too large")], ids=range(4))
 def test_flags(flag, within, past, limit):
     check(flag, within).expect(0, "is valid")
     check(flag, past).expect(1, limit)

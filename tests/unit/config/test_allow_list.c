@@ -27,6 +27,25 @@ static void patterns_match_as_in_go(void **state)
         {"^(?:a|b)c$", "bc", "c"},
         {"(?i)^team$", "TEAM", "teams"},
         {"^a.+?$", "ab", "a"},
+        {"^app\\s*", "app", "my-app"},
+        {"\\bteam\\b", "a/team", "steam"},
+        {"^team$", "team", "team\n"},
+        {"(?m)^$", "a\n", "a"},
+        {"\\A\\pL\\p{Greek}\\z", "aα", "aa"},
+        {"^(?P<n>a)(?P<n>b)$", "ab", "a"},
+        {"^x(?i:y)\\Q.,\\E$", "xY.,", "XY.,"},
+        {"^a{2,3}$,^b$", "aaa", "a"},
+        {"^a{2,}$,^b$", "b", "a"},
+        {"^[],a]$,^\\,b$", ",b", "b"},
+        {"^[\\w-.]+$", "a-b.c", "a/b"},
+        {"^[[:digit:]-z\\pN-x]+$", "1-zx", "y"},
+        {"^[\\\\d-f]$", "e", "-"},
+        {"^*app\\b+", "my-app", "apps"},
+        {"^[^*]$", "(", "*"},
+        {"^a\\$?$", "a$", "a("},
+        {"^(a*)*$", "aa", "b"},
+        {"^(a+)+$,!$", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!",
+         "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa?"},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
@@ -38,8 +57,8 @@ static void patterns_match_as_in_go(void **state)
 
 static void a_mistake_is_an_error(void **state)
 {
-    static const char *const lists[] = {"(",    "ok,[",     ",",  "a\\",
-                                        "\\pL", "(?P<n>a)", "*a", "a{1,2}"};
+    static const char *const lists[] = {"(",  "ok,[",   ",",   "a\\", "\\p{Nothing}",
+                                        "*a", "a{2,1}", "\xff"};
 
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
         struct buffer error = {0};
