@@ -5,6 +5,7 @@
 #include "match.h"
 #include "samplers.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -37,6 +38,22 @@ static void hang(const struct call *call, const struct fault_entry *entry)
     while (!match_has_ended(entry))
         clock_sleep_ns(POLL_NS);
     *holders -= entry->fault.lock;
+}
+
+/* The lock is not fair, so one thread's run of calls can keep the others waiting throughout. */
+static void dawdle(const struct call *call, const struct fault_entry *entry)
+{
+    static pthread_mutex_t locks[LIBRARY_COUNT] = {
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_t *lock = &locks[symbol_library(call->symbol)];
+
+    if (entry->fault.lock)
+        pthread_mutex_lock(lock);
+    int64_t end_ns = clock_now_ns() + entry->fault.delay_ns;
+    while (clock_now_ns() < end_ns && !match_has_ended(entry))
+        clock_sleep_ns(min_i64(end_ns - clock_now_ns(), 10 * POLL_NS));
+    if (entry->fault.lock)
+        pthread_mutex_unlock(lock);
 }
 
 static int crash(void)
@@ -97,7 +114,7 @@ static bool stops_call(const struct fault *fault, enum symbol symbol)
         return claims_counters || symbol == SYMBOL_cuptiPmSamplingEnable;
     default:
         return fault->kind == FAULT_ERROR || fault->kind == FAULT_HANG ||
-               fault->kind == FAULT_CRASH;
+               fault->kind == FAULT_CRASH || fault->kind == FAULT_SLOW;
     }
 }
 
@@ -114,9 +131,12 @@ int failures_inject(const struct call *call)
             return crash();
         if (fault->kind == FAULT_ERROR)
             return fault->code;
-        if (fault->kind != FAULT_HANG)
+        if (fault->kind == FAULT_HANG)
+            hang(call, &entry);
+        else if (fault->kind == FAULT_SLOW)
+            dawdle(call, &entry);
+        else
             return codes[fault->kind][symbol_library(call->symbol)];
-        hang(call, &entry);
     }
     return failures_of_hardware(call);
 }

@@ -46,6 +46,18 @@ int64_t match_process_start_ns(void)
     return process_start_ns;
 }
 
+static bool asks_for_field(const struct call *call, int64_t field)
+{
+    if (call->symbol != SYMBOL_nvmlDeviceGetFieldValues)
+        return false;
+    const struct nvml_field_value *entries = call->arguments[2].pointer;
+    for (int i = 0; entries != NULL && i < (int)call->arguments[1].word; i++) {
+        if (entries[i].id == field)
+            return true;
+    }
+    return false;
+}
+
 static bool aims_at(const struct fault *fault, const struct call *call)
 {
     if (fault->end_ns <= fault->begin_ns)
@@ -53,6 +65,8 @@ static bool aims_at(const struct fault *fault, const struct call *call)
     if (fault->uuid[0] != '\0' && (call->gpu == NULL || strcmp(fault->uuid, call->gpu->uuid) != 0))
         return false;
     if (fault->call[0] != '\0' && strcmp(fault->call, symbol_name(call->symbol)) != 0)
+        return false;
+    if (fault->field != 0 && !asks_for_field(call, fault->field))
         return false;
     if (fault->until == UNTIL_SESSION)
         return call->session_ns <= fault->begin_ns;

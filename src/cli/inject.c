@@ -13,7 +13,7 @@ enum {
 struct options {
     const char *socket, *call, *until;
     struct buffer gpus;
-    int64_t code, count, after_ns, duration_ns;
+    int64_t code, count, field, after_ns, duration_ns, delay_ns;
     bool lock, json;
 };
 
@@ -34,6 +34,10 @@ static json_t *fault_keys(const struct options *options)
         json_object_set_new(fault, "after", json_real(to_seconds(options->after_ns)));
     if (options->duration_ns != UNSET)
         json_object_set_new(fault, "seconds", json_real(to_seconds(options->duration_ns)));
+    if (options->delay_ns != UNSET)
+        json_object_set_new(fault, "delay", json_real(to_seconds(options->delay_ns)));
+    if (options->field != UNSET)
+        json_object_set_new(fault, "field", json_integer(options->field));
     if (options->lock)
         json_object_set_new(fault, "lock", json_true());
     return fault;
@@ -118,7 +122,11 @@ static enum parse_outcome parse(int count, char **arguments, struct options *opt
         {"until", NULL, NULL, FLAG_TEXT, &options->until, "session|worker|cleared",
          "What cures it: a new session, a new worker, or only `inject clear`.", 0, 0},
         {"lock", NULL, NULL, FLAG_BOOL, &options->lock, NULL,
-         "A hung call also blocks its process's other calls to that library.", 0, 0},
+         "A hung or slow call also blocks its process's other calls to that library.", 0, 0},
+        {"delay", NULL, NULL, FLAG_DURATION, &options->delay_ns, "DURATION",
+         "How long each slow call takes (default 1s).", 0, 0},
+        {"field", NULL, NULL, FLAG_INTEGER, &options->field, "N",
+         "Fail only the batches of field values that ask for this NVML field id.", 1, 0},
         SOCKET_FLAG(&options->socket),
         JSON_FLAG(&options->json),
     };
@@ -145,8 +153,12 @@ static enum parse_outcome parse(int count, char **arguments, struct options *opt
 
 int inject_main(int count, char **arguments)
 {
-    struct options options = {
-        .code = UNSET, .count = UNSET, .after_ns = UNSET, .duration_ns = UNSET};
+    struct options options = {.code = UNSET,
+                              .count = UNSET,
+                              .field = UNSET,
+                              .after_ns = UNSET,
+                              .duration_ns = UNSET,
+                              .delay_ns = UNSET};
     const char *word;
     enum parse_outcome outcome = parse(count, arguments, &options, &word);
     bool succeeded =

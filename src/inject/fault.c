@@ -17,7 +17,9 @@ enum {
     CALL = 1,
     CODE = 2,
     COUNT = 4,
-    LOCK = 8
+    LOCK = 8,
+    DELAY = 16,
+    FIELD = 32
 };
 
 static const struct kind {
@@ -38,7 +40,7 @@ static const struct kind {
                           "ratios read 129%, or the named call gives a huge placeholder"},
     [FAULT_BUSY] = {"busy", CALL | COUNT, UNTIL_CLEARED, 0, "another tool holds the counters"},
     [FAULT_DENIED] = {"denied", CALL | COUNT, UNTIL_CLEARED, 0, "the counters need more privilege"},
-    [FAULT_ERROR] = {"error", CALL | CODE | COUNT, UNTIL_CLEARED, 999,
+    [FAULT_ERROR] = {"error", CALL | CODE | COUNT | FIELD, UNTIL_CLEARED, 999,
                      "calls fail with a code (default 999)"},
     [FAULT_HANG] = {"hang", CALL | COUNT | LOCK, UNTIL_CLEARED, 0,
                     "calls block until the fault ends"},
@@ -47,6 +49,8 @@ static const struct kind {
     [FAULT_NO_DRIVER] = {"no-driver", 0, UNTIL_CLEARED, 0, "the kernel driver is not loaded"},
     [FAULT_MISMATCH] = {"mismatch", 0, UNTIL_CLEARED, 0,
                         "the driver and its libraries differ in version"},
+    [FAULT_SLOW] = {"slow", CALL | COUNT | LOCK | DELAY, UNTIL_CLEARED, 0,
+                    "each call takes a while (default 1 s)"},
 };
 _Static_assert(ARRAY_LEN(kinds) == FAULT_KIND_COUNT, "a kind has no row");
 
@@ -96,7 +100,8 @@ static bool parse_kind(const json_t *value, struct fault *out, struct buffer *er
             *out = (struct fault){.kind = kind,
                                   .until = kinds[kind].until,
                                   .code = kinds[kind].code,
-                                  .count = kind == FAULT_XID};
+                                  .count = kind == FAULT_XID,
+                                  .delay_ns = SECOND};
             return true;
         }
     }
@@ -168,6 +173,10 @@ static bool parse_key(const char *key, const json_t *value, struct fault *out, s
         return takes(out, CALL, key, error) && parse_call(value, out, error);
     if (strcmp(key, "count") == 0)
         return takes(out, COUNT, key, error) && parse_number(key, value, &out->count, error);
+    if (strcmp(key, "delay") == 0)
+        return takes(out, DELAY, key, error) && parse_seconds(key, value, &out->delay_ns, error);
+    if (strcmp(key, "field") == 0)
+        return takes(out, FIELD, key, error) && parse_number(key, value, &out->field, error);
     if (strcmp(key, "code") == 0) {
         int64_t code = 0;
         bool good = takes(out, CODE, key, error) && parse_number(key, value, &code, error);
@@ -181,7 +190,7 @@ static bool parse_key(const char *key, const json_t *value, struct fault *out, s
     }
     buffer_printf(error,
                   "a fault has no key \"%.80s\"; its keys are kind, gpu, after, seconds, count, "
-                  "call, code, until and lock",
+                  "call, code, until, lock, delay and field",
                   key);
     return false;
 }

@@ -21,6 +21,7 @@ enum fault_kind {
     FAULT_LOST,
     FAULT_NO_DRIVER,
     FAULT_MISMATCH,
+    FAULT_SLOW,
     FAULT_KIND_COUNT
 };
 
@@ -38,6 +39,8 @@ struct fault {
     enum fault_until until;
     int code;
     bool lock;
+    int64_t delay_ns;           /* what a slow call takes */
+    int64_t field;              /* NVML's id of a field value that the call must ask for, or 0 */
     int64_t count;              /* 0: without limit */
     int64_t begin_ns, end_ns;   /* monotonic */
     char call[64];              /* empty: every call */

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define FORMAT UINT64_C(0x31544c5541464757) /* "WGFAULT1": the digit is the version */
+#define FORMAT UINT64_C(0x32544c5541464757) /* "WGFAULT2": the digit is the version */
 #define BEING_WRITTEN 0
 #define XID_KEPT_NS (60 * SECOND) /* by then every listener has had it */
 
