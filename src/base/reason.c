@@ -117,3 +117,15 @@ const struct reason *reason_of(enum status status, const char *format, ...)
     va_end(arguments);
     return reason_intern(&why);
 }
+
+const struct reason *reason_ours(enum status status, const char *format, ...)
+{
+    struct reason why;
+    va_list arguments;
+
+    va_start(arguments, format);
+    fill(&why, status, format, arguments);
+    va_end(arguments);
+    why.layer = LAYER_ENGINE;
+    return reason_intern(&why);
+}

@@ -53,3 +53,6 @@ enum status reason_set(struct reason *why, enum status status, const char *forma
 /* A lasting copy. Equal reasons share one, so pointers can be compared. Not thread-safe. */
 const struct reason *reason_intern(const struct reason *why);
 const struct reason *reason_of(enum status status, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The same for trouble of warpgauge's own processes, which says nothing of a GPU or its driver. */
+const struct reason *reason_ours(enum status status, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,6 +1,5 @@
 #include "driver/call.h"
 
-#include "base/clock.h"
 #include "base/util.h"
 
 static _Thread_local struct call_trace *current;
@@ -21,10 +20,31 @@ void call_enter(const char *name)
     current->inside = true;
 }
 
+void call_trace_return(struct call_trace *trace, int64_t previous_ns, int64_t now_ns)
+{
+    int64_t took_ns = now_ns - trace->started_ns;
+
+    if (trace->started_ns - previous_ns >= CALL_GAP_NS)
+        trace->found_free_ns = trace->started_ns;
+    if (took_ns >= trace->longest_ns || now_ns > trace->longest_until_ns) {
+        trace->longest_ns = took_ns;
+        trace->longest_until_ns = now_ns + took_ns;
+    }
+    trace->took_ns = took_ns;
+    trace->returned_ns = now_ns;
+}
+
 int call_leave(int result)
 {
-    if (current != NULL)
-        current->inside = false;
+    static _Atomic int64_t last_return_ns;
+
+    if (current == NULL)
+        return result;
+    if (!current->waiting) {
+        int64_t now_ns = clock_now_ns();
+        call_trace_return(current, atomic_exchange(&last_return_ns, now_ns), now_ns);
+    }
+    current->inside = false;
     return result;
 }
 

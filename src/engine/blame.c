@@ -1,55 +1,27 @@
-/* Pinning a hang or a crash on one GPU, from the traces that its worker left. */
+/*
+ * Pinning a hang or a crash on one GPU, from the traces that its worker left. A suspect gets a
+ * worker of its own at once, but is blamed only when the driver is seen to serve another GPU.
+ */
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/resource_limits.h"
 #include "engine/internal.h"
+#include "engine/overdue.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
-/* Initialisation wakes every GPU, which takes a while without persistence mode. */
 enum {
-    START_PATIENCE = 4,
-    MOST_PATIENCE = 16,
+    START_PATIENCE = 4, /* timeouts */
     MOST_GENERAL_HANGS = 2
 };
 #define STEADY_NS (60 * SECOND)
 
-struct suspect {
-    struct gpu *gpu;
-    enum source source;
-};
-
-static const struct call_trace *trace_of(const struct worker *worker, struct suspect suspect)
-{
-    return &worker->traces[lane_number(suspect.gpu->slot, suspect.source)];
-}
-
-/* A slow driver is not a hung one: each hang in a row doubles the time allowed. */
-static int64_t patience_ns(int64_t timeout_ns, unsigned hangs)
-{
-    return backoff_ns(hangs + 1, timeout_ns, MOST_PATIENCE * timeout_ns);
-}
-
-/* NEVER unless a running worker owes the lane an answer. */
-static int64_t deadline_ns(struct suspect suspect)
-{
-    const struct lane *lane = &suspect.gpu->monitor.lanes[suspect.source];
-    const struct worker *worker = suspect.gpu->workers[worker_kind_of(suspect.source)];
-
-    if (worker == NULL || worker->state != WORKER_RUNNING || !lane_is_waiting(lane))
-        return NEVER;
-
-    int64_t timeout_ns = suspect.gpu->engine->settings.driver_timeout_ns;
-    int64_t wait_ns = trace_of(worker, suspect)->waiting ? XID_WAIT_MS * MS : 0;
-    int64_t active_ns = min_i64(trace_of(worker, suspect)->started_ns, clock_now_ns());
-
-    return max_i64(max_i64(lane->sent_ns, worker->since_ns), active_ns) +
-           patience_ns(timeout_ns, suspect.gpu->hangs[suspect.source]) + wait_ns;
-}
-
 /*
  * The lane whose call began first, if before `before_ns`: when a lock makes one GPU's hang
- * everyone's, that is its holder. Also counts the GPUs that are in such a call.
+ * everyone's, that is its likeliest holder. Also counts the GPUs that are in such a call.
  */
 static struct suspect longest_in_call(struct engine *engine, const struct worker *worker,
                                       int64_t before_ns, size_t *gpus_in_call, size_t *gpus)
@@ -78,56 +50,154 @@ static struct suspect longest_in_call(struct engine *engine, const struct worker
     return longest;
 }
 
-static void convict(struct worker *worker, struct suspect suspect, enum status status,
-                    const char *what)
+static bool is_only_gpu(const struct gpu *gpu)
 {
+    return engine_next_gpu(gpu->engine, engine_next_gpu(gpu->engine, NULL)) == NULL;
+}
+
+/* Other GPUs are to make the same calls if they can. Xid events cannot be asked for. */
+static enum source source_to_compare(struct suspect suspect)
+{
+    FOR_EACH_ENTITY(other, suspect.gpu->engine) {
+        const struct lane *lane = &other->monitor.lanes[suspect.source];
+        if (other->id != suspect.gpu->id && suspect.source != SOURCE_EVENTS && lane->wanted &&
+            (lane->failure == NULL || !is_refusal(lane->failure->status)))
+            return suspect.source;
+    }
+    return SOURCE_NVML;
+}
+
+static void ask_other_gpus(struct suspect suspect, int64_t now_ns)
+{
+    enum source source = source_to_compare(suspect);
+
+    FOR_EACH_ENTITY(other, suspect.gpu->engine) {
+        if (other->id != suspect.gpu->id) {
+            monitor_collect_now(&other->monitor, source, now_ns);
+            gpu_touch(other);
+        }
+    }
+}
+
+/* Whether another GPU, in `worker` unless that is NULL, has answered a request made since then. */
+static bool another_gpu_works(struct suspect suspect, const struct worker *worker, int64_t since_ns)
+{
+    enum source source = source_to_compare(suspect);
+
+    FOR_EACH_ENTITY(other, suspect.gpu->engine) {
+        const struct lane *lanes = other->monitor.lanes;
+        if (other->id != suspect.gpu->id && lanes[source].answered_request_ns > since_ns &&
+            (worker == NULL || other->workers[worker->kind] == worker) &&
+            !lane_lost_its_worker(&lanes[suspect.source]) &&
+            !overdue_is_held_up(gpu_physical(other)))
+            return true;
+    }
+    return false;
+}
+
+static void take_out(struct worker *worker, struct suspect suspect, enum status status,
+                     const char *what, bool blamed)
+{
+    struct reason why;
     char call[64];
 
     worker_call_name(worker, lane_number(suspect.gpu->slot, suspect.source), call, sizeof(call));
+    reason_set(&why, status, "%s %s%s", call, what,
+               blamed ? "" : "; nothing shows that this GPU is the cause");
+    if (blamed)
+        why.layer = LAYER_CHIP;
     placement_isolate(gpu_physical(suspect.gpu), worker->kind);
-    monitor_lose_worker(&suspect.gpu->monitor, suspect.source,
-                        reason_of(status, "%s %s", call, what), clock_now_ns());
+    monitor_lose_worker(&suspect.gpu->monitor, suspect.source, reason_intern(&why), clock_now_ns());
     supervisor_retire(suspect.gpu->engine, worker, NULL);
 }
 
+/* No GPU is at fault. In case something is only slow, each lane gets more time in the next. */
+static void give_up_worker(struct engine *engine, struct worker *worker, const struct reason *why)
+{
+    FOR_EACH_ENTITY(gpu, engine) {
+        FOR_EACH_SOURCE_OF(source, worker->kind)
+            gpu->hangs[source] += gpu->workers[worker->kind] == worker;
+    }
+    supervisor_retire(engine, worker, why);
+}
+
+static const struct reason *not_running(void)
+{
+    return reason_ours(STATUS_ERROR, "the worker is not running: it is stopped, or gets no CPU");
+}
+
+static void judge_call(struct worker *worker, struct suspect culprit, bool has_company,
+                       enum lateness lateness)
+{
+    struct gpu *gpu = culprit.gpu;
+    bool repeat = lane_lost_its_worker(&gpu->monitor.lanes[culprit.source]);
+    int64_t since_ns = trace_of(worker, culprit)->started_ns;
+    /* A GPU in another worker does not show which of those in this one holds their lock. */
+    bool blamed = lateness == LATE_OVERDUE &&
+                  (is_only_gpu(gpu) ? repeat
+                                    : another_gpu_works(culprit, has_company ? worker : NULL,
+                                                        min_i64(since_ns, clock_now_ns()) +
+                                                            overdue_look_every_ns(gpu->engine)));
+
+    /* The first try in a worker of its own is to settle the question, so it gets no more time. */
+    gpu->hangs[culprit.source] += blamed || !has_company || repeat;
+    take_out(worker, culprit, STATUS_HUNG, "did not return", blamed);
+}
+
 static void blame_hang(struct engine *engine, struct worker *worker, struct suspect overdue,
-                       int64_t now_ns)
+                       enum lateness lateness, int64_t now_ns)
 {
     unsigned *general_hangs = &engine->supervisor.general_hangs[worker->kind];
     size_t stuck, gpus;
     struct suspect culprit = longest_in_call(
-        engine, worker, now_ns - engine->settings.driver_timeout_ns / 2, &stuck, &gpus);
+        engine, worker, now_ns - engine->settings.driver_timeout_ns / 3, &stuck, &gpus);
 
     if (culprit.gpu == NULL)
         culprit = overdue;
-    culprit.gpu->hangs[culprit.source]++;
     if (now_ns - worker->since_ns > STEADY_NS)
         *general_hangs = 0;
     /* If taking GPUs out does not free the rest, it is not a GPU. */
     if (gpus > 1 && stuck == gpus && ++*general_hangs > MOST_GENERAL_HANGS)
-        supervisor_retire(engine, worker,
-                          reason_of(STATUS_HUNG, "the driver has stopped answering for every GPU"));
-    else if (stuck == 0 && !trace_of(worker, overdue)->inside)
-        supervisor_retire(
+        give_up_worker(engine, worker,
+                       reason_of(STATUS_HUNG, "the driver has stopped answering for every GPU"));
+    else if (!trace_of(worker, culprit)->inside)
+        give_up_worker(
             engine, worker,
-            reason_of(STATUS_HUNG, "the worker has stopped answering, outside any driver call"));
+            reason_ours(STATUS_ERROR, "the worker has stopped answering, outside any driver call"));
     else
-        convict(worker, culprit, STATUS_HUNG, "did not return");
+        judge_call(worker, culprit, gpus > 1, lateness);
 }
 
+/* Initialisation wakes every GPU, which takes long without persistence mode, each time anew. */
 int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns)
 {
     unsigned *hangs = &engine->supervisor.start_hangs[worker->kind];
-    int64_t at_ns =
-        worker->since_ns + patience_ns(START_PATIENCE * engine->settings.driver_timeout_ns, *hangs);
+    int64_t every_ns = overdue_look_every_ns(engine);
+    struct wait *wait = &worker->wait;
+    int64_t at_ns = max_i64(wait->looked_ns, worker->since_ns) + every_ns;
     char call[64];
 
     if (now_ns < at_ns)
         return at_ns;
-    (*hangs)++;
+    overdue_count_look(wait, worker, now_ns);
     worker_call_name(worker, START_TRACE, call, sizeof(call));
-    supervisor_retire(engine, worker, reason_of(STATUS_HUNG, "%s did not return", call));
-    return NEVER;
+    bool silent =
+        wait->silent_looks >= overdue_patience(START_PATIENCE * LOOKS_PER_TIMEOUT, *hangs);
+    if (silent || wait->looks >= overdue_patience(LONGEST_WAITING * LOOKS_PER_TIMEOUT, *hangs)) {
+        (*hangs)++;
+        supervisor_retire(engine, worker,
+                          silent ? not_running()
+                                 : reason_of(STATUS_HUNG, "%s did not return", call));
+        return NEVER;
+    }
+    if (wait->looks >= START_PATIENCE * LOOKS_PER_TIMEOUT && !wait->warned) {
+        wait->warned = true;
+        log_warn("%s is slow to return, as it can be without persistence mode; waiting for it",
+                 call);
+        if (worker == engine->supervisor.shared[WORKER_NVML])
+            discovery_take_slow_start(engine, call);
+    }
+    return now_ns + every_ns;
 }
 
 int64_t blame_deadline_ns(struct gpu *gpu)
@@ -135,7 +205,7 @@ int64_t blame_deadline_ns(struct gpu *gpu)
     int64_t first_ns = NEVER;
 
     for (enum source source = 0; source < SOURCE_COUNT; source++)
-        first_ns = min_i64(first_ns, deadline_ns((struct suspect){gpu, source}));
+        first_ns = min_i64(first_ns, overdue_next_look_ns((struct suspect){gpu, source}));
     return first_ns;
 }
 
@@ -143,8 +213,16 @@ void blame_overdue_lanes(struct gpu *gpu, int64_t now_ns)
 {
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         struct suspect suspect = {gpu, source};
-        if (deadline_ns(suspect) <= now_ns)
-            blame_hang(gpu->engine, gpu->workers[worker_kind_of(source)], suspect, now_ns);
+        struct worker *worker = gpu->workers[worker_kind_of(source)];
+        if (overdue_next_look_ns(suspect) > now_ns)
+            continue;
+        enum lateness lateness = overdue_look(suspect, now_ns);
+        if (lateness == LATE_SOON)
+            ask_other_gpus(suspect, now_ns);
+        else if (lateness == LATE_SILENT)
+            give_up_worker(gpu->engine, worker, not_running());
+        else if (lateness != LATE_NOT_YET)
+            blame_hang(gpu->engine, worker, suspect, lateness, now_ns);
     }
 }
 
@@ -160,33 +238,65 @@ static struct suspect find_crashed(struct engine *engine, const struct worker *w
     return (struct suspect){0};
 }
 
+/* A library may crash for every GPU, so one is blamed if it crashes again while another works. */
+static void judge_crash(struct worker *worker, struct suspect culprit, const char *what)
+{
+    const struct lane *lane = &culprit.gpu->monitor.lanes[culprit.source];
+    bool blamed = lane_lost_its_worker(lane) &&
+                  (is_only_gpu(culprit.gpu) || another_gpu_works(culprit, NULL, lane->failed_ns));
+
+    if (!blamed && lane->recovery.failures <= 2)
+        ask_other_gpus(culprit, clock_now_ns());
+    take_out(worker, culprit, STATUS_CRASHED, what, blamed);
+}
+
+/* NULL if a library may have ended the worker. */
+static const struct reason *ended_from_outside(const struct worker *worker, int wait_status)
+{
+    int signal_number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+
+    if (worker->traces[START_TRACE].leaving)
+        return reason_ours(STATUS_CRASHED, "the worker was told to end by another process");
+    if (signal_number == SIGKILL)
+        return reason_ours(STATUS_CRASHED, "the worker was killed, perhaps for its memory");
+    if (signal_number == SIGXCPU)
+        return reason_ours(STATUS_CRASHED, "the worker reached its limit on CPU time (RLIMIT_CPU)");
+    if (signal_number == 0 || signal_number == SIGSEGV || signal_number == SIGBUS ||
+        signal_number == SIGILL || signal_number == SIGFPE || signal_number == SIGABRT ||
+        signal_number == SIGTRAP)
+        return NULL;
+    return reason_ours(STATUS_CRASHED, "the worker was ended by signal %d (%s)", signal_number,
+                       strsignal(signal_number));
+}
+
 void blame_exit(struct engine *engine, struct worker *worker, int wait_status)
 {
+    const struct reason *why = ended_from_outside(worker, wait_status);
     struct suspect culprit = find_crashed(engine, worker);
-    bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
-    char what[96], call[64] = "the worker";
+    char what[96], call[64];
     size_t in_call, gpus;
 
+    if (why != NULL) {
+        supervisor_retire(engine, worker, why);
+        return;
+    }
     if (WIFSIGNALED(wait_status))
         snprintf(what, sizeof(what), "ended the process with signal %d (%s)", WTERMSIG(wait_status),
                  strsignal(WTERMSIG(wait_status)));
     else
         snprintf(what, sizeof(what), "ended the process with status %d", WEXITSTATUS(wait_status));
     /* A call that exits, or overflows its stack, runs no handler. */
-    if (culprit.gpu == NULL && !killed) {
-        culprit = longest_in_call(engine, worker, NEVER, &in_call, &gpus);
-        if (in_call != 1)
-            culprit.gpu = NULL;
-    }
-    if (culprit.gpu != NULL) {
-        convict(worker, culprit, STATUS_CRASHED, what);
-    } else if (killed) {
-        supervisor_retire(
-            engine, worker,
-            reason_of(STATUS_CRASHED, "the worker was killed, perhaps for its memory"));
-    } else {
-        if (worker->state == WORKER_STARTING)
-            worker_call_name(worker, START_TRACE, call, sizeof(call));
+    struct suspect in_flight = longest_in_call(engine, worker, NEVER, &in_call, &gpus);
+    if (culprit.gpu == NULL && in_call == 1)
+        culprit = in_flight;
+    if (culprit.gpu != NULL && trace_of(worker, culprit)->inside) {
+        judge_crash(worker, culprit, what);
+    } else if (worker->traces[START_TRACE].inside) {
+        worker_call_name(worker, START_TRACE, call, sizeof(call));
         supervisor_retire(engine, worker, reason_of(STATUS_CRASHED, "%s %s", call, what));
+    } else {
+        struct reason ours = *reason_ours(STATUS_CRASHED, "the worker %s", what);
+        limits_mention_memory(&ours);
+        supervisor_retire(engine, worker, reason_intern(&ours));
     }
 }

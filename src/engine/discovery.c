@@ -23,6 +23,19 @@ void discovery_take_failure(struct engine *engine, const struct reason *why)
     engine->generation++;
 }
 
+void discovery_take_slow_start(struct engine *engine, const char *call)
+{
+    struct reason why;
+
+    /* What an earlier start has found out says more. */
+    if (engine->driver.why == NULL || engine->driver.why->status != STATUS_PENDING)
+        return;
+    reason_set(&why, STATUS_PENDING, "the driver is slow to start: %s has not returned yet", call);
+    why.layer = LAYER_DRIVER;
+    engine->driver.why = reason_intern(&why);
+    engine->generation++;
+}
+
 void discovery_take_start(struct engine *engine, const struct reply *reply)
 {
     struct driver_state *driver = &engine->driver;

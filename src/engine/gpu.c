@@ -5,13 +5,6 @@
 
 #include <stdlib.h>
 
-static bool is_failing_with(const struct gpu *gpu, enum source source, enum status status)
-{
-    const struct reason *failure = gpu->monitor.lanes[source].failure;
-
-    return failure != NULL && failure->status == status;
-}
-
 static void on_note(void *context, const struct note *note)
 {
     struct gpu *gpu = context;
@@ -99,10 +92,9 @@ const struct lane *gpu_is_unresponsive(const struct gpu *gpu)
 {
     for (const struct gpu *part = gpu; part != NULL; part = gpu_next_part(gpu, part)) {
         for (enum source source = 0; source < SOURCE_COUNT; source++) {
-            if (part->monitor.lanes[source].in_use &&
-                (is_failing_with(part, source, STATUS_HUNG) ||
-                 is_failing_with(part, source, STATUS_CRASHED)))
-                return &part->monitor.lanes[source];
+            const struct lane *lane = &part->monitor.lanes[source];
+            if (lane->in_use && lane_is_blamed(lane))
+                return lane;
         }
     }
     return NULL;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/journal.h"
+#include "engine/wait.h"
 
 struct gpu {
     unsigned id;        /* the `gpu` label; it stays with the PCI slot for the engine's life */
@@ -24,6 +25,7 @@ struct gpu {
     struct worker *workers[WORKER_KINDS];
     bool isolated[WORKER_KINDS];
     unsigned hangs[SOURCE_COUNT]; /* in a row */
+    struct wait waits[SOURCE_COUNT];
 };
 
 /* The lane, of the GPU or an instance, whose own calls hang or crash; NULL if there is none. */

@@ -70,6 +70,7 @@ void instances_follow(struct gpu *gpu);
 /* Functions that return a time give the next moment at which they need to be called. */
 int64_t discovery_advance(struct engine *engine, int64_t now_ns);
 void discovery_take_start(struct engine *engine, const struct reply *reply);
+void discovery_take_slow_start(struct engine *engine, const char *call);
 void discovery_take_failure(struct engine *engine, const struct reason *why);
 /* False if the GPU turns out to be one that is known already, in which case it has been freed. */
 bool discovery_accept(struct gpu *gpu, const struct identity *identity);
@@ -92,7 +93,7 @@ void placement_isolate(struct gpu *gpu, enum worker_kind kind);
 void placement_release(struct gpu *gpu, enum worker_kind kind, const struct reason *why);
 
 int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns);
-/* When the first of its lanes could be overdue. A worker that makes progress puts that off. */
+/* When one of its lanes is next to be looked at. A worker that makes progress puts that off. */
 int64_t blame_deadline_ns(struct gpu *gpu);
 void blame_overdue_lanes(struct gpu *gpu, int64_t now_ns);
 void blame_exit(struct engine *engine, struct worker *worker, int wait_status);

@@ -68,7 +68,7 @@ static void spawn(int engine, struct order *order, const int fds[MESSAGE_MAX_FDS
     if (pid == 0)
         become_worker(order, fds);
     if (pid < 0) {
-        notify(engine, NOTICE_EXITED, order->token, W_EXITCODE(EXEC_FAILED, 0), -1);
+        notify(engine, NOTICE_REFUSED, order->token, valid ? errno : EINVAL, -1);
         return;
     }
     *child = (struct child){order->token, pid};

@@ -29,6 +29,7 @@ struct order {
 enum notice_kind {
     NOTICE_SPAWNED, /* `number` is the pid */
     NOTICE_EXITED,  /* `number` is the wait status */
+    NOTICE_REFUSED, /* there is no process; `number` is errno */
     NOTICE_LOG,     /* with a descriptor, or `number` is errno */
 };
 

@@ -1,6 +1,7 @@
 /* When workers start and end. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/resource_limits.h"
 #include "base/socket.h"
 #include "engine/internal.h"
 
@@ -8,10 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#define CLOSING_NS (2500 * MS)
+#define CLOSING_LOOK_NS (500 * MS)
+#define CLOSING_NS (CLOSING_LOOKS * CLOSING_LOOK_NS)
 #define GATHERING_NS (500 * MS)
 #define WORTH_KEEPING_NS (5 * SECOND)
 enum {
+    CLOSING_LOOKS = 5,
     MOST_UNKILLABLE = 2
 };
 
@@ -61,7 +64,7 @@ static void on_reply(void *context, struct worker *worker, const struct reply *r
 
     engine_wake(engine);
     if (reply == NULL || (reply->kind == REPLY_STARTED) != (worker->state == WORKER_STARTING)) {
-        supervisor_retire(engine, worker, reason_of(STATUS_CRASHED, "the worker sent nonsense"));
+        supervisor_retire(engine, worker, reason_ours(STATUS_CRASHED, "the worker sent nonsense"));
     } else if (reply->kind == REPLY_STARTED) {
         take_start(engine, worker, reply);
     } else {
@@ -129,6 +132,14 @@ static int64_t spawn_time(const struct engine *engine, const struct worker *work
     return unkillable >= MOST_UNKILLABLE ? NEVER : at_ns;
 }
 
+static void fail_to_start(struct engine *engine, struct worker *worker, int error)
+{
+    struct reason why;
+
+    limits_explain_start(&why, "a worker", error);
+    supervisor_retire(engine, worker, reason_intern(&why));
+}
+
 static int64_t try_spawn(struct engine *engine, struct worker *worker, int64_t now_ns)
 {
     int64_t at_ns = spawn_time(engine, worker);
@@ -147,8 +158,7 @@ static int64_t try_spawn(struct engine *engine, struct worker *worker, int64_t n
     if (worker->kind == WORKER_PM)
         list_visible(engine, worker, &order);
     if (!worker_spawn(worker, engine->loop, engine->launcher, &order))
-        supervisor_retire(engine, worker,
-                          reason_of(STATUS_ERROR, "cannot start a worker: %s", strerror(errno)));
+        fail_to_start(engine, worker, errno);
     return now_ns;
 }
 
@@ -170,8 +180,17 @@ static bool is_needed(const struct engine *engine, const struct worker *worker, 
 
 static int64_t hurry_exit(struct engine *engine, struct worker *worker, int64_t now_ns)
 {
-    if (now_ns < worker->since_ns + CLOSING_NS)
-        return worker->since_ns + CLOSING_NS;
+    struct wait *wait = &worker->wait;
+
+    /* In looks, so that a pause of the machine does not use up its time to close sessions. */
+    if (wait->looks < CLOSING_LOOKS) {
+        int64_t at_ns = max_i64(wait->looked_ns, worker->since_ns) + CLOSING_LOOK_NS;
+        if (now_ns < at_ns)
+            return at_ns;
+        wait->looked_ns = now_ns;
+        if (++wait->looks < CLOSING_LOOKS)
+            return now_ns + CLOSING_LOOK_NS;
+    }
 
     struct order order = {.kind = ORDER_KILL, .token = worker->token};
     if (!message_send(engine->launcher->fd, &order, sizeof(order), NULL, 0))
@@ -226,7 +245,9 @@ void supervisor_take_notice(struct engine *engine, const struct notice *notice)
             log_debug("started the %s worker %d", worker_kind_name(worker->kind), worker->pid);
             return;
         }
-        if (worker->state < WORKER_RETIRING)
+        if (notice->kind == NOTICE_REFUSED)
+            fail_to_start(engine, worker, notice->number);
+        else if (worker->state < WORKER_RETIRING)
             blame_exit(engine, worker, notice->number);
         LIST_REMOVE(worker, siblings);
         worker_free(worker);

@@ -97,11 +97,16 @@ static void on_readable(int fd, short what, void *argument)
         if (size < 0 && errno == EAGAIN)
             return;
         /* The launcher will say how it ended. */
-        if (size <= 0)
+        if (size <= 0) {
             worker_hang_up(worker);
-        else
-            worker->on_reply(worker->context, worker,
-                             reply_sanitize(&reply, (size_t)size) ? &reply : NULL);
+            return;
+        }
+        worker->heard_ns = clock_now_ns();
+        worker->pinged = false;
+        if (!reply_sanitize(&reply, (size_t)size))
+            worker->on_reply(worker->context, worker, NULL);
+        else if (reply.kind != REPLY_ALIVE)
+            worker->on_reply(worker->context, worker, &reply);
     }
 }
 
@@ -176,8 +181,17 @@ void worker_send(struct worker *worker, const struct request *request)
 void worker_set_state(struct worker *worker, enum worker_state state)
 {
     worker->state = state;
+    worker->wait = (struct wait){0};
     worker->since_ns = clock_now_ns();
     flush(worker);
+}
+
+void worker_ping(struct worker *worker)
+{
+    struct request ping = {.kind = REQUEST_PING};
+
+    if (!worker->pinged && worker->fd >= 0)
+        worker->pinged = send(worker->fd, &ping, sizeof(ping), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 void worker_call_name(const struct worker *worker, unsigned trace, char *name, size_t size)

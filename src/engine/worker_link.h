@@ -3,6 +3,7 @@
 
 #include "driver/call.h"
 #include "engine/launcher.h"
+#include "engine/wait.h"
 
 #include <sys/queue.h>
 
@@ -27,6 +28,9 @@ struct worker {
     int pid;
     enum worker_state state;
     int64_t since_ns;       /* in this state */
+    struct wait wait;       /* for it to start, or to end */
+    int64_t heard_ns;       /* when it last sent anything */
+    bool pinged;            /* and not heard from since */
     bool visible[MAX_GPUS]; /* to CUDA */
     const struct call_trace *traces;
     LIST_ENTRY(worker) siblings;
@@ -49,6 +53,9 @@ bool worker_spawn(struct worker *worker, struct event_base *loop, const struct l
 /* Requests wait until the worker is running and its socket has room. */
 void worker_send(struct worker *worker, const struct request *request);
 void worker_set_state(struct worker *worker, enum worker_state state);
+
+/* Makes a worker that runs send something soon. */
+void worker_ping(struct worker *worker);
 
 /* The worker sees this, closes its sessions and exits. */
 void worker_hang_up(struct worker *worker);

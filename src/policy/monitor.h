@@ -26,9 +26,10 @@ struct lane {
     enum lane_phase phase;
     uint32_t serial;
     int64_t sent_ns;
-    bool in_use;     /* some watched field comes from it */
-    bool wanted;     /* and nothing stands in its way */
-    bool has_opened; /* ever */
+    int64_t answered_request_ns; /* when the latest collection that was answered was sent */
+    bool in_use;                 /* some watched field comes from it */
+    bool wanted;                 /* and nothing stands in its way */
+    bool has_opened;             /* ever */
     bool must_close, needs_new_worker;
     int64_t open_at_ns, collect_at_ns, not_before_ns;
 
@@ -134,6 +135,9 @@ void monitor_lose_worker(struct monitor *monitor, enum source source, const stru
 /* Checks everything at once, and keeps a close watch for a while. */
 void monitor_alert(struct monitor *monitor, int64_t now_ns);
 
+/* Has the source make its calls again, to show whether the driver answers for this GPU. */
+void monitor_collect_now(struct monitor *monitor, enum source source, int64_t now_ns);
+
 /* Forgets failures and refusals, so that everything is tried again now. */
 void monitor_forgive(struct monitor *monitor);
 
@@ -145,6 +149,18 @@ static inline bool monitor_is_identified(const struct monitor *monitor)
 static inline bool lane_is_waiting(const struct lane *lane)
 {
     return lane->phase != LANE_CLOSED && lane->phase != LANE_READY;
+}
+
+static inline bool lane_lost_its_worker(const struct lane *lane)
+{
+    return lane->failure != NULL &&
+           (lane->failure->status == STATUS_HUNG || lane->failure->status == STATUS_CRASHED);
+}
+
+/* Whether it hangs or crashes through its GPU's own fault, and not the driver's or ours. */
+static inline bool lane_is_blamed(const struct lane *lane)
+{
+    return lane_lost_its_worker(lane) && lane->failure->layer == LAYER_CHIP;
 }
 
 /* What keeps the lane from giving readings, or NULL. */

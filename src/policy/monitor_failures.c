@@ -48,8 +48,11 @@ static void note_failure(struct monitor *monitor, enum source source, const stru
                          int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
+    bool is_news =
+        lane->failure == NULL || lane->failure->status != why->status ||
+        (lane_lost_its_worker(lane) && !lane_is_blamed(lane) && why->layer == LAYER_CHIP);
 
-    if ((lane->failure == NULL || lane->failure->status != why->status) && why != lane->told_lack)
+    if (is_news && why != lane->told_lack)
         lane_tell(monitor, HAPPENED_FAULT, source, why);
     lane->told_lack = why->status == STATUS_UNSUPPORTED ? why : NULL;
     if (lane->failure == NULL)

@@ -185,6 +185,7 @@ static void finish_collection(struct monitor *monitor, enum source source,
     struct lane *lane = &monitor->lanes[source];
     struct tally tally = count_outcomes(monitor, source);
 
+    lane->answered_request_ns = lane->sent_ns;
     lane->dropped += reply->dropped;
     lane->blemishes = tally.failed + tally.pending > 0 ? lane->blemishes + 1 : 0;
     if (source == SOURCE_PM)

@@ -124,6 +124,16 @@ void monitor_alert(struct monitor *monitor, int64_t now_ns)
     }
 }
 
+void monitor_collect_now(struct monitor *monitor, enum source source, int64_t now_ns)
+{
+    struct lane *lane = &monitor->lanes[source];
+
+    make_due(monitor, source);
+    lane->collect_at_ns = min_i64(lane->collect_at_ns, now_ns);
+    /* Its fields may all be ones that need no call. */
+    monitor->mig.layout_is_due |= source == SOURCE_NVML;
+}
+
 static int64_t expiry_ns(const struct monitor *monitor, const struct view_entry *entry)
 {
     const struct pm_state *pm = &monitor->pm;
@@ -138,8 +148,12 @@ static int64_t expiry_ns(const struct monitor *monitor, const struct view_entry 
 
 static const struct reason *why_expired(const struct lane *lane, int64_t now_ns)
 {
+    static const struct reason late = {STATUS_PENDING, LAYER_DRIVER, 0,
+                                       "the driver has not answered in time for a fresh reading"};
+
+    /* Whether that is a hang is for the supervisor to find out. */
     if (lane->phase == LANE_COLLECTING && now_ns - lane->sent_ns >= SECOND / 2)
-        return reason_of(STATUS_HUNG, "the driver has not answered in time for a fresh reading");
+        return &late;
     return reason_of(STATUS_PENDING, "the last reading has expired, and the next has not come");
 }
 

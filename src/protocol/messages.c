@@ -83,7 +83,7 @@ static bool has_sound_flags(const struct reply *reply)
 bool reply_sanitize(struct reply *reply, size_t size)
 {
     if (size < offsetof(struct reply, measurements) || reply->count > REPLY_MAX_MEASUREMENTS ||
-        size != reply_size(reply) || (unsigned)reply->kind > REPLY_DONE ||
+        size != reply_size(reply) || (unsigned)reply->kind > REPLY_ALIVE ||
         reply->lane >= LANE_COUNT || reply->xid_count > REPLY_MAX_XIDS ||
         reply->processes.count > MAX_LISTED_PROCESSES || !sanitize_reason(&reply->why) ||
         !sanitize_layout(&reply->layout) || !has_sound_flags(reply))

@@ -107,6 +107,7 @@ enum request_kind {
     REQUEST_COLLECT,
     REQUEST_CLOSE,
     REQUEST_DEFINE, /* names the catalog field fields[0]; it gets no reply */
+    REQUEST_PING,   /* the main thread answers with REPLY_ALIVE, whatever the lanes are doing */
 };
 
 enum {
@@ -142,6 +143,7 @@ enum reply_kind {
     REPLY_STARTED, /* once, unasked: the libraries are loaded, or why not */
     REPLY_PART,    /* measurements; more follow */
     REPLY_DONE,
+    REPLY_ALIVE,
 };
 
 struct reply {

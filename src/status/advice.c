@@ -31,6 +31,10 @@ static const struct advice {
     const char *mention; /* in the reason's text; or NULL */
     const char *remedy;
 } table[] = {
+    {STATUS_PENDING, LAYER_DRIVER, ANY_SOURCE, ANY_CODE, "slow to start",
+     "Wait for it. The driver starts much faster with persistence mode (nvidia-persistenced)."},
+    {STATUS_PENDING, LAYER_DRIVER, ANY_SOURCE, ANY_CODE, "not answered in time",
+     "Wait for the next reading. If the driver stays slow, collect fewer fields or less often."},
     {STATUS_PENDING, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL, "Wait for the next reading."},
 
     {STATUS_UNSUPPORTED, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, "--profiling-source",
@@ -100,9 +104,18 @@ static const struct advice {
      "`warpgauge release`, `nvidia-smi --gpu-reset` and `warpgauge resume`."},
     {STATUS_IMPLAUSIBLE, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,
      "The value was dropped and will be read again. " REPORT_IT},
-    {STATUS_HUNG, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,
+    {STATUS_HUNG, LAYER_CHIP, ANY_SOURCE, ANY_CODE, NULL,
      "The call is being retried in a new worker. If nvidia-smi hangs too, look for Xids in dmesg "
      "and reboot the node."},
+    {STATUS_HUNG, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,
+     "No GPU is known to be at fault, and the call is being retried. If nvidia-smi is slow too, "
+     "look in dmesg, and for a program that keeps the driver busy."},
+    {STATUS_CRASHED, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, NULL,
+     "The worker is being replaced. If that recurs, check the engine's resource limits and what "
+     "ends its processes. No GPU is at fault."},
+    {STATUS_ERROR, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, "the limit on",
+     "Raise that limit for the engine (ulimit, its systemd unit or its container). No GPU is at "
+     "fault."},
     {STATUS_CRASHED, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,
      "The worker is being replaced. " REPORT_IT},
     {STATUS_GPU_LOST, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL,

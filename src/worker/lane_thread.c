@@ -1,5 +1,6 @@
 #include "worker/lane_thread.h"
 
+#include "base/resource_limits.h"
 #include "worker/source.h"
 
 #include <pthread.h>
@@ -102,7 +103,8 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct lane_thread *lane_thread_start(enum source source, struct call_trace *trace)
+struct lane_thread *lane_thread_start(enum source source, struct call_trace *trace,
+                                      struct reason *why)
 {
     static const struct source_methods *const sources[SOURCE_COUNT] = {
         [SOURCE_NVML] = &nvml_source,
@@ -117,8 +119,10 @@ struct lane_thread *lane_thread_start(enum source source, struct call_trace *tra
     thread->trace = trace;
     pthread_mutex_init(&thread->lock, NULL);
     pthread_cond_init(&thread->posted, NULL);
-    if (pthread_create(&id, NULL, run, thread) == 0)
+    int error = pthread_create(&id, NULL, run, thread);
+    if (error == 0)
         return thread;
+    limits_explain_start(why, "a worker's thread", error);
     free(thread);
     return NULL;
 }

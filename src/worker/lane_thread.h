@@ -6,7 +6,9 @@
 
 struct lane_thread;
 
-struct lane_thread *lane_thread_start(enum source source, struct call_trace *trace);
+/* NULL, with the reason, if a limit of the process forbids it. */
+struct lane_thread *lane_thread_start(enum source source, struct call_trace *trace,
+                                      struct reason *why);
 
 /* Replaces a request that the thread has not begun. The reply goes straight to the engine. */
 void lane_thread_post(struct lane_thread *thread, const struct request *request);

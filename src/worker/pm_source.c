@@ -119,20 +119,28 @@ static void report(const struct plan *plan, const struct item_total *totals,
     }
 }
 
+/* After a pause the buffer holds old samples, which would pass for new ones, or has overflowed. */
+static bool has_fallen_behind(const struct pm_lane *lane)
+{
+    return lane->session != NULL &&
+           clock_now_ns() - lane->window.decoded_ns > 2 * lane->options.decode_every_ns + SECOND;
+}
+
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
     struct pm_lane *lane = state;
     struct item_total totals[PLAN_MAX_ITEMS] = {0};
+    bool behind = has_fallen_behind(lane);
 
-    if (lane->session != NULL &&
+    if (lane->session != NULL && !behind &&
         pm_window_take(&lane->window, lane->session, &lane->plan, &lane->plan.sets[lane->current],
                        totals, reply) != STATUS_OK)
         return reply->why.status;
-    if (request->rotate && lane->plan.set_count > 1) {
+    if (behind || (request->rotate && lane->plan.set_count > 1)) {
         session_stop(lane->session);
         lane->session = NULL;
-        lane->current++;
+        lane->current += request->rotate;
         if (start_current_set(lane, &reply->why) != STATUS_OK)
             return reply->why.status;
     }

@@ -2,6 +2,7 @@
 #include "worker/worker.h"
 
 #include "base/clock.h"
+#include "base/resource_limits.h"
 #include "driver/nvml.h"
 #include "fields/catalog_fields.h"
 #include "sampler/session.h"
@@ -48,8 +49,27 @@ static void *start_libraries(void *unused)
 
     call_trace_into(&traces[START_TRACE]);
     reply.why.status = kind == WORKER_PM ? start_pm(&reply) : start_nvml(&reply);
+    if (reply.why.status != STATUS_OK)
+        limits_mention_memory(&reply.why);
+    /* The loader gives no code for a lack of memory. */
+    if (reply.why.status != STATUS_OK && strstr(reply.why.text, "failed to map segment") != NULL) {
+        reply.why.status = STATUS_ERROR;
+        reply.why.layer = LAYER_ENGINE;
+    }
     send_reply(&reply);
     return unused;
+}
+
+static void send_outcome(enum reply_kind reply_kind, const struct request *request,
+                         const struct reason *why)
+{
+    static struct reply reply;
+
+    reply.kind = reply_kind;
+    reply.lane = request->lane;
+    reply.serial = request->serial;
+    reply.why = *why;
+    send_reply(&reply);
 }
 
 static void on_crash(int signal_number)
@@ -95,6 +115,19 @@ static bool is_valid(const struct request *request)
     return true;
 }
 
+static void hand_to_lane(const struct request *request)
+{
+    struct lane_thread **thread = &threads[request->lane];
+    struct reason why;
+
+    if (*thread == NULL)
+        *thread = lane_thread_start(request->lane % SOURCE_COUNT, &traces[request->lane], &why);
+    if (*thread != NULL)
+        lane_thread_post(*thread, request);
+    else
+        send_outcome(REPLY_DONE, request, &why);
+}
+
 static void serve_requests(void)
 {
     for (;;) {
@@ -108,14 +141,12 @@ static void serve_requests(void)
         if (request.kind == REQUEST_DEFINE &&
             catalog_field_adopt(request.fields[0], request.catalog_name))
             continue;
-        if (!is_valid(&request))
+        if (request.kind == REQUEST_PING)
+            send_outcome(REPLY_ALIVE, &request, &(struct reason){.status = STATUS_OK});
+        else if (is_valid(&request))
+            hand_to_lane(&request);
+        else
             return;
-        struct lane_thread **thread = &threads[request.lane];
-        if (*thread == NULL)
-            *thread = lane_thread_start(request.lane % SOURCE_COUNT, &traces[request.lane]);
-        if (*thread == NULL)
-            return;
-        lane_thread_post(*thread, &request);
     }
 }
 
@@ -170,10 +201,16 @@ int worker_main(int count, char **arguments)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     prctl(PR_SET_NAME, kind == WORKER_PM ? "wg-pm" : "wg-nvml");
     handle_signals();
-    if (pthread_create(&starter, NULL, start_libraries, NULL) != 0)
-        return 1;
-    pthread_detach(starter);
+    int error = pthread_create(&starter, NULL, start_libraries, NULL);
+    if (error == 0) {
+        pthread_detach(starter);
+    } else {
+        struct reason why;
+        limits_explain_start(&why, "a worker's thread", error);
+        send_outcome(REPLY_STARTED, &(struct request){0}, &why);
+    }
     serve_requests();
+    traces[START_TRACE].leaving = true;
     if (kind == WORKER_PM)
         close_sessions();
     /* The libraries' exit handlers would wait for threads that may be stuck. */

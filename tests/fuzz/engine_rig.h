@@ -126,7 +126,9 @@ static void rig_answer(const struct rig *rig, const struct rig_worker *worker,
     REQUIRE(request->lane < LANE_COUNT && request->field_count <= REQUEST_MAX_FIELDS);
     if (request->kind == REQUEST_DEFINE)
         return;
-    if (request->kind == REQUEST_COLLECT)
+    if (request->kind == REQUEST_PING)
+        reply.kind = REPLY_ALIVE;
+    else if (request->kind == REQUEST_COLLECT)
         rig_measure(rig, worker, request, &reply);
     else if (request->kind == REQUEST_OPEN && source == SOURCE_NVML)
         rig_identify(request, &reply);

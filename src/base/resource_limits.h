@@ -1,0 +1,10 @@
+/* Naming the resource limit that has stopped a process. */
+#pragma once
+
+#include "base/reason.h"
+
+/* Adds the limit on this process's memory to the text, if there is one. */
+void limits_mention_memory(struct reason *why);
+
+/* Says why a thread or a process (`what`) could not be started. Call it at once. */
+void limits_explain_start(struct reason *why, const char *what, int error);
