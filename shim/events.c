@@ -99,7 +99,7 @@ static bool take_xid(const struct call *call, struct listener *listener, struct 
         if (*count < fault->count && match_fire(&entry)) {
             ++*count;
             *event = (struct nvml_event){listener->handle, NVML_EVENT_XID, (uint64_t)fault->code,
-                                         NO_INSTANCE, NO_INSTANCE};
+                                         (unsigned)fault->instance, NO_INSTANCE};
             return true;
         }
     }

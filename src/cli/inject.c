@@ -13,7 +13,7 @@ enum {
 struct options {
     const char *socket, *call, *until;
     struct buffer gpus;
-    int64_t code, count, field, after_ns, duration_ns, delay_ns;
+    int64_t code, count, field, instance, after_ns, duration_ns, delay_ns;
     bool lock, json;
 };
 
@@ -38,6 +38,8 @@ static json_t *fault_keys(const struct options *options)
         json_object_set_new(fault, "delay", json_real(to_seconds(options->delay_ns)));
     if (options->field != UNSET)
         json_object_set_new(fault, "field", json_integer(options->field));
+    if (options->instance != UNSET)
+        json_object_set_new(fault, "instance", json_integer(options->instance));
     if (options->lock)
         json_object_set_new(fault, "lock", json_true());
     return fault;
@@ -127,6 +129,8 @@ static enum parse_outcome parse(int count, char **arguments, struct options *opt
          "How long each slow call takes (default 1s).", 0, 0},
         {"field", NULL, NULL, FLAG_INTEGER, &options->field, "N",
          "Fail only the batches of field values that ask for this NVML field id.", 1, 0},
+        {"instance", NULL, NULL, FLAG_INTEGER, &options->instance, "N",
+         "The id of the MIG GPU instance that the Xid names (default: none).", 0, 255},
         SOCKET_FLAG(&options->socket),
         JSON_FLAG(&options->json),
     };
@@ -156,6 +160,7 @@ int inject_main(int count, char **arguments)
     struct options options = {.code = UNSET,
                               .count = UNSET,
                               .field = UNSET,
+                              .instance = UNSET,
                               .after_ns = UNSET,
                               .duration_ns = UNSET,
                               .delay_ns = UNSET};

@@ -100,14 +100,15 @@ static struct watch *watch_items(const struct subscription *subscription, bool b
 {
     const struct field **fields = xcalloc(subscription->count + 1, sizeof(const struct field *));
     size_t count = 0;
+    bool guest = subscription->review != NULL;
 
     for (size_t i = 0; i < subscription->count; i++) {
         if (subscription->items[i].borrowed == borrowed)
             fields[count++] = subscription->items[i].field;
     }
-    struct watch *watch =
-        watch_new(subscription->control->engine, fields, count, subscription->interval_ns, gpus);
-    if (subscription->review != NULL) /* a field can fall back to sampling before the review */
+    struct watch *watch = (guest ? watch_new_for_guest : watch_new)(
+        subscription->control->engine, fields, count, subscription->interval_ns, gpus);
+    if (guest) /* a field can fall back to sampling before the review */
         watch_never_sample(watch);
     free(fields);
     return watch;

@@ -93,18 +93,59 @@ void engine_remove_gpu(struct gpu *gpu)
     gpu_free(gpu);
 }
 
+static struct gpu *find_by_uuid(const struct engine *engine, const char *uuid)
+{
+    FOR_EACH_GPU(gpu, engine) {
+        if (strcmp(gpu->monitor.identity.uuid, uuid) == 0)
+            return gpu;
+    }
+    return NULL;
+}
+
+/* A GPU that was at the address, and has not been found since. */
+static struct gpu *find_vacated(const struct engine *engine, const char *bus_id)
+{
+    FOR_EACH_GPU(gpu, engine) {
+        enum lane_phase phase = gpu->monitor.lanes[SOURCE_NVML].phase;
+        if (bus_id[0] != '\0' && strcmp(gpu->monitor.identity.bus_id, bus_id) == 0 &&
+            phase != LANE_READY && phase != LANE_COLLECTING)
+            return gpu;
+    }
+    return NULL;
+}
+
+/* A newcomer is a known GPU at a new index, or may be a new card in a known GPU's slot. */
+static bool accept_newcomer(struct gpu *gpu, const struct identity *identity)
+{
+    struct gpu *known = find_by_uuid(gpu->engine, identity->uuid);
+
+    if (known != NULL)
+        TEXT_COPY(known->monitor.identity.bus_id, identity->bus_id);
+    else if ((known = find_vacated(gpu->engine, identity->bus_id)) == NULL)
+        return true;
+    known->monitor.identity.index = identity->index;
+    known->engine->discovery.scanning = true;
+    engine_remove_gpu(gpu);
+    return false;
+}
+
 bool discovery_accept(struct gpu *gpu, const struct identity *identity)
 {
-    if (monitor_is_identified(&gpu->monitor))
-        return true;
-    FOR_EACH_GPU(known, gpu->engine) {
-        if (strcmp(known->monitor.identity.bus_id, identity->bus_id) != 0)
-            continue;
-        known->monitor.identity.index = identity->index;
-        known->engine->discovery.scanning = true;
-        engine_remove_gpu(gpu);
+    struct identity *own = &gpu->monitor.identity;
+
+    if (!monitor_is_identified(&gpu->monitor))
+        return accept_newcomer(gpu, identity);
+
+    struct gpu *known = find_by_uuid(gpu->engine, identity->uuid);
+    /* Another has moved to its address, so from now on only its UUID can find it. */
+    if (known != NULL && known != gpu) {
+        own->bus_id[0] = '\0';
+        monitor_lose_worker(&gpu->monitor, SOURCE_NVML, NULL, clock_now_ns());
+        gpu_touch(gpu);
         return false;
     }
+    /* The index that it leaves may be a new GPU's. */
+    gpu->engine->discovery.scanning |= own->index != identity->index;
     return true;
 }
 

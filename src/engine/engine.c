@@ -34,6 +34,13 @@ static int64_t advance_due_gpus(struct engine *engine, int64_t now_ns)
     return wake_ns;
 }
 
+int64_t engine_paused_ns(const struct engine *engine)
+{
+    int64_t late_ns = clock_now_ns() - engine->wake_ns;
+
+    return engine->paused_ns + (late_ns > SECOND ? late_ns : 0);
+}
+
 static void advance(int fd, short what, void *argument)
 {
     struct engine *engine = argument;
@@ -42,6 +49,8 @@ static void advance(int fd, short what, void *argument)
 
     (void)fd;
     (void)what;
+    engine->paused_ns = engine_paused_ns(engine);
+    engine->wake_ns = NEVER;
     int64_t wake_ns = advance_due_gpus(engine, now_ns);
     bool scans = engine->discovery.scanning;
     int64_t discovery_ns = discovery_advance(engine, now_ns);
@@ -56,6 +65,7 @@ static void advance(int fd, short what, void *argument)
             watch->on_change(watch->context);
     }
     if (wake_ns != NEVER) {
+        engine->wake_ns = max_i64(wake_ns, now_ns);
         struct timeval delay = clock_timeval(wake_ns - clock_now_ns());
         evtimer_add(engine->timer, &delay);
     }
@@ -121,7 +131,7 @@ struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
     engine->loop = loop;
     engine->launcher = launcher;
     engine->settings = *settings;
-    engine->epoch_ns = clock_now_ns();
+    engine->epoch_ns = engine->wake_ns = clock_now_ns();
     engine->driver.why = reason_of(STATUS_PENDING, "the driver has not answered yet");
     engine->discovery.wanted = true;
     fit_in_memory(engine);

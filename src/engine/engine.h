@@ -60,6 +60,9 @@ struct gpu *engine_next_gpu(const struct engine *engine, const struct gpu *previ
     for (struct gpu *variable = engine_next_gpu(engine, NULL); (variable) != NULL; \
          (variable) = engine_next_gpu(engine, variable))
 
+/* How long the engine is known not to have run when it meant to, as in a paused machine. */
+int64_t engine_paused_ns(const struct engine *engine);
+
 /* Grows whenever anything that can be shown changes. */
 uint64_t engine_generation(const struct engine *engine);
 void engine_show_change(struct engine *engine); /* of what is kept outside the engine */
@@ -74,6 +77,9 @@ void engine_remove_gpu(struct gpu *gpu);
 struct watch;
 struct watch *watch_new(struct engine *engine, const struct field *const *fields, size_t count,
                         int64_t interval_ns, const struct selector *gpus);
+/* The same for an unprivileged client: its device fields get only the time that others leave. */
+struct watch *watch_new_for_guest(struct engine *engine, const struct field *const *fields,
+                                  size_t count, int64_t interval_ns, const struct selector *gpus);
 void watch_free(struct watch *watch); /* accepts NULL */
 
 /* Its entries are in the order of the fields. NULL if the watch does not select the GPU or

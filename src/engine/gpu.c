@@ -150,7 +150,7 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     int64_t now_ns = clock_now_ns();
     enum lane_phase phase = gpu->monitor.lanes[source].phase;
 
-    if (source == SOURCE_NVML && gpu->parent == NULL && reply->gpu.bus_id[0] != '\0' &&
+    if (source == SOURCE_NVML && gpu->parent == NULL && reply->gpu.uuid[0] != '\0' &&
         !discovery_accept(gpu, &reply->gpu))
         return;
     /* An Xid has happened even if the request that brings it has been given up. */

@@ -9,7 +9,7 @@
 #include "engine/wait.h"
 
 struct gpu {
-    unsigned id;        /* the `gpu` label; it stays with the PCI slot for the engine's life */
+    unsigned id;        /* the `gpu` label; it stays with the card, or else with its PCI slot */
     unsigned slot;      /* below MAX_ENTITIES; a whole GPU's is its id */
     struct gpu *parent; /* NULL for a whole GPU */
     unsigned entity_id; /* DCGM's; an instance's changes with the layout */

@@ -1,4 +1,5 @@
 /* Keeping a GPU's MIG instances in step with its layout. */
+#include "base/clock.h"
 #include "engine/internal.h"
 
 #include <stdio.h>
@@ -24,7 +25,7 @@ static void on_note(void *context, const struct note *note)
     /* It may have been destroyed, or the trouble may be the whole GPU's. */
     if (note->what == HAPPENED_FAULT) {
         gpu->monitor.mig.layout_is_due = true;
-        store_find(&gpu->monitor.store, FIELD_GPU_UTIL)->due = true;
+        monitor_want_utilisation(&gpu->monitor, clock_now_ns());
         gpu_touch(gpu);
     }
 }

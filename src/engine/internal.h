@@ -10,7 +10,7 @@ struct watch {
     size_t count, shown;
     int64_t interval_ns;
     struct selector gpus;
-    bool never_samples;
+    bool never_samples, is_guest;
     struct view *views[MAX_ENTITIES];
     struct view *scouts[MAX_GPUS]; /* they keep a GPU's layout being read */
     void (*on_change)(void *context);
@@ -45,6 +45,7 @@ struct engine {
     struct engine_observer observer; /* zeroed if there is none */
     struct event *timer, *soon, *notices;
     int64_t epoch_ns;
+    int64_t wake_ns, paused_ns; /* when the next turn is due; how late turns have been */
     uint64_t generation;
 };
 
@@ -72,7 +73,7 @@ int64_t discovery_advance(struct engine *engine, int64_t now_ns);
 void discovery_take_start(struct engine *engine, const struct reply *reply);
 void discovery_take_slow_start(struct engine *engine, const char *call);
 void discovery_take_failure(struct engine *engine, const struct reason *why);
-/* False if the GPU turns out to be one that is known already, in which case it has been freed. */
+/* False if it is the identity of another known GPU. If this one had none, it has been freed. */
 bool discovery_accept(struct gpu *gpu, const struct identity *identity);
 
 int64_t supervisor_advance(struct engine *engine, int64_t now_ns);

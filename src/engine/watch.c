@@ -14,6 +14,13 @@ static void drop_view(struct view **view, struct gpu *gpu)
     gpu_touch(gpu);
 }
 
+static struct view *make_view(const struct watch *watch, struct gpu *gpu,
+                              const struct field *const *fields, size_t count)
+{
+    return (watch->is_guest ? view_new_for_guest : view_new)(&gpu->monitor.store, fields, count,
+                                                             watch->interval_ns, clock_now_ns());
+}
+
 static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
 {
     struct view **view = &watch->views[gpu->slot];
@@ -21,8 +28,7 @@ static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
     if (!wanted) {
         drop_view(view, gpu);
     } else if (*view == NULL) {
-        *view = view_new(&gpu->monitor.store, watch->fields, watch->count, watch->interval_ns,
-                         clock_now_ns());
+        *view = make_view(watch, gpu, watch->fields, watch->count);
         (*view)->shown = watch->shown;
         (*view)->never_samples = watch->never_samples;
         monitor_refresh(&gpu->monitor);
@@ -39,7 +45,7 @@ static void fit_scout(struct watch *watch, struct gpu *gpu)
     if (watch->gpus.kind != 'i' && (watch->gpus.kind != 'f' || !gpu->monitor.mig.on)) {
         drop_view(scout, gpu);
     } else if (*scout == NULL) {
-        *scout = view_new(&gpu->monitor.store, &mode, 1, watch->interval_ns, clock_now_ns());
+        *scout = make_view(watch, gpu, &mode, 1);
         monitor_refresh(&gpu->monitor);
         gpu_touch(gpu);
     }
@@ -65,12 +71,14 @@ void watch_uncover(struct watch *watch, struct gpu *gpu)
         drop_view(&watch->scouts[gpu->id], gpu);
 }
 
-struct watch *watch_new(struct engine *engine, const struct field *const *fields, size_t count,
-                        int64_t interval_ns, const struct selector *gpus)
+static struct watch *add_watch(struct engine *engine, const struct field *const *fields,
+                               size_t count, int64_t interval_ns, const struct selector *gpus,
+                               bool is_guest)
 {
     struct watch *watch = xcalloc(1, sizeof(*watch));
 
     watch->engine = engine;
+    watch->is_guest = is_guest;
     watch->fields = xcalloc(count, sizeof(const struct field *));
     for (size_t i = 0; i < count; i++)
         watch->fields[i] = fields[i];
@@ -82,6 +90,18 @@ struct watch *watch_new(struct engine *engine, const struct field *const *fields
         watch_cover(watch, gpu);
     engine->generation++;
     return watch;
+}
+
+struct watch *watch_new(struct engine *engine, const struct field *const *fields, size_t count,
+                        int64_t interval_ns, const struct selector *gpus)
+{
+    return add_watch(engine, fields, count, interval_ns, gpus, false);
+}
+
+struct watch *watch_new_for_guest(struct engine *engine, const struct field *const *fields,
+                                  size_t count, int64_t interval_ns, const struct selector *gpus)
+{
+    return add_watch(engine, fields, count, interval_ns, gpus, true);
 }
 
 void watch_free(struct watch *watch)
@@ -108,11 +128,11 @@ bool watch_selects_all(const struct watch *watch)
 void watch_refresh(struct watch *watch)
 {
     FOR_EACH_ENTITY(gpu, watch->engine) {
-        const struct view *view = watch->views[gpu->slot];
-        for (size_t i = 0; view != NULL && i < view->count; i++)
-            view->entries[i].cell->due = view->entries[i].awaiting = true;
-        if (view != NULL)
-            gpu_touch(gpu);
+        struct view *view = watch->views[gpu->slot];
+        if (view == NULL)
+            continue;
+        view_ask(view, clock_now_ns());
+        gpu_touch(gpu);
     }
 }
 

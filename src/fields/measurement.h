@@ -14,9 +14,18 @@ struct value {
     char text[VALUE_TEXT_SIZE];
 };
 
+/* Under a slow driver, a request can end before each of its fields has been read. */
+enum attempt {
+    ATTEMPT_MADE,
+    ATTEMPT_PUT_OFF,  /* its turn did not come */
+    ATTEMPT_GIVEN_UP, /* its many calls would have held up more urgent fields */
+};
+
 struct measurement {
     uint16_t field_id;
     struct reason why; /* the rest counts only if its status is STATUS_OK */
     struct value value;
-    double seconds; /* for a mean, the validly measured time behind it */
+    double seconds;       /* for a mean, the validly measured time behind it */
+    int64_t at_ns;        /* when its own call returned, or its window ended; 0 for just now */
+    enum attempt attempt; /* the worker sends only those that were made */
 };

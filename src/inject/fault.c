@@ -7,6 +7,7 @@
 #include "inject/fault_table.h"
 #include "inject/whole_number.h"
 
+#include <limits.h>
 #include <string.h>
 
 #define MAX_SECONDS 1000000
@@ -19,7 +20,8 @@ enum {
     COUNT = 4,
     LOCK = 8,
     DELAY = 16,
-    FIELD = 32
+    FIELD = 32,
+    INSTANCE = 64
 };
 
 static const struct kind {
@@ -29,7 +31,8 @@ static const struct kind {
     int code;
     const char *help;
 } kinds[] = {
-    [FAULT_XID] = {"xid", CODE | COUNT, UNTIL_CLEARED, 31, "NVML reports an Xid (default 31)"},
+    [FAULT_XID] = {"xid", CODE | COUNT | INSTANCE, UNTIL_CLEARED, 31,
+                   "NVML reports an Xid (default 31)"},
     [FAULT_FROZEN] = {"frozen", 0, UNTIL_SESSION, 0, "every activity counter stands still"},
     [FAULT_FROZEN_SM] = {"frozen-sm", 0, UNTIL_SESSION, 0,
                          "the same, but PCIe, NVLink and DRAM keep counting"},
@@ -101,6 +104,7 @@ static bool parse_kind(const json_t *value, struct fault *out, struct buffer *er
                                   .until = kinds[kind].until,
                                   .code = kinds[kind].code,
                                   .count = kind == FAULT_XID,
+                                  .instance = UINT_MAX,
                                   .delay_ns = SECOND};
             return true;
         }
@@ -177,6 +181,11 @@ static bool parse_key(const char *key, const json_t *value, struct fault *out, s
         return takes(out, DELAY, key, error) && parse_seconds(key, value, &out->delay_ns, error);
     if (strcmp(key, "field") == 0)
         return takes(out, FIELD, key, error) && parse_number(key, value, &out->field, error);
+    if (strcmp(key, "instance") == 0)
+        return takes(out, INSTANCE, key, error) &&
+               ((whole_number_of(value, &out->instance) && out->instance >= 0 &&
+                 out->instance <= UINT8_MAX) ||
+                refuse(key, value, "a whole number from 0 to 255", error));
     if (strcmp(key, "code") == 0) {
         int64_t code = 0;
         bool good = takes(out, CODE, key, error) && parse_number(key, value, &code, error);
@@ -190,7 +199,7 @@ static bool parse_key(const char *key, const json_t *value, struct fault *out, s
     }
     buffer_printf(error,
                   "a fault has no key \"%.80s\"; its keys are kind, gpu, after, seconds, count, "
-                  "call, code, until, lock, delay and field",
+                  "call, code, until, lock, delay, field and instance",
                   key);
     return false;
 }

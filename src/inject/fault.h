@@ -41,6 +41,7 @@ struct fault {
     bool lock;
     int64_t delay_ns;           /* what a slow call takes */
     int64_t field;              /* NVML's id of a field value that the call must ask for, or 0 */
+    int64_t instance;           /* the MIG instance that an Xid names, or UINT_MAX */
     int64_t count;              /* 0: without limit */
     int64_t begin_ns, end_ns;   /* monotonic */
     char call[64];              /* empty: every call */

@@ -99,6 +99,7 @@ struct monitor {
     enum hold hold;
     bool node_released; /* some GPU is, and NVML cannot run without opening it */
     int64_t alert_until_ns;
+    int64_t refusals_expire_ns, refusals_wake_ns; /* the first, and the first worth waking for */
     /* Told of each change of state, never of a repeat. */
     void (*on_note)(void *context, const struct note *note);
     void *context;
@@ -137,6 +138,9 @@ void monitor_alert(struct monitor *monitor, int64_t now_ns);
 
 /* Has the source make its calls again, to show whether the driver answers for this GPU. */
 void monitor_collect_now(struct monitor *monitor, enum source source, int64_t now_ns);
+
+/* Asks for the utilisation, which is evidence whether it is watched or not. */
+void monitor_want_utilisation(struct monitor *monitor, int64_t now_ns);
 
 /* Forgets failures and refusals, so that everything is tried again now. */
 void monitor_forgive(struct monitor *monitor);

@@ -1,6 +1,8 @@
 /* What a lane's failures lead to, and how they end. */
 #include "policy/monitor_failures.h"
 
+#include "policy/monitor_refusals.h"
+
 enum {
     ATTEMPTS_WORTH_TELLING = 2
 };
@@ -61,15 +63,21 @@ static void note_failure(struct monitor *monitor, enum source source, const stru
     lane->checking = false;
     /* The trouble may be the whole GPU's, which only its device lane can say. */
     if (source != SOURCE_NVML)
-        store_find(&monitor->store, FIELD_GPU_UTIL)->due = true;
+        monitor_want_utilisation(monitor, now_ns);
 }
 
 void lane_fail(struct monitor *monitor, enum source source, const struct reason *why,
                int64_t now_ns)
 {
+    struct lane *lane = &monitor->lanes[source];
+    struct remedy remedy = recovery_decide(&lane->recovery, why->status, now_ns);
+    bool has_worked = lane->success_ns != 0;
+
+    /* Asking is cheap, unless it takes a CUPTI worker that has never been of use. */
+    if (why->status == STATUS_UNSUPPORTED && (source != SOURCE_PM || has_worked))
+        remedy.wait_ns = refusal_lifetime_ns(remedy.attempt, has_worked && source != SOURCE_PM);
     note_failure(monitor, source, why, now_ns);
-    apply(monitor, source, recovery_decide(&monitor->lanes[source].recovery, why->status, now_ns),
-          why->status, now_ns);
+    apply(monitor, source, remedy, why->status, now_ns);
     monitor_refresh(monitor);
 }
 

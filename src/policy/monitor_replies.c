@@ -1,6 +1,7 @@
 /* What a lane's answers lead to. */
 #include "base/clock.h"
 #include "policy/monitor_failures.h"
+#include "policy/monitor_refusals.h"
 #include "policy/monitor_timing.h"
 
 #include <string.h>
@@ -14,10 +15,6 @@ static void note_missing(struct monitor *monitor, struct cell *cell, const struc
 {
     cell->held = (struct totals){0};
     store_mark_missing(cell, why);
-    if (why->status == STATUS_UNSUPPORTED) {
-        cell->unsupported = why;
-        cell->gpm_lacks_it |= cell->source == SOURCE_GPM;
-    }
     if (why->status != STATUS_PENDING && cell->last_reported != why && cell_is_watched(cell)) {
         cell->last_reported = why;
         monitor->on_note(monitor->context,
@@ -29,29 +26,36 @@ static void take_measurement(struct monitor *monitor, enum source source,
                              const struct measurement *measurement, int64_t now_ns)
 {
     struct cell *cell = store_find(&monitor->store, measurement->field_id);
+    struct lane *lane = &monitor->lanes[source];
+    int64_t at_ns = measurement->at_ns > 0 ? min_i64(measurement->at_ns, now_ns) : now_ns;
 
-    if (cell == NULL || cell->source != source)
+    if (cell == NULL || (cell->source != source && !refusal_is_doubted(cell, source)))
+        return;
+    cell->sent_by_ns = NEVER;
+    if (measurement->why.status == STATUS_UNSUPPORTED)
+        refusal_note(monitor, cell, source, reason_intern(&measurement->why), now_ns);
+    else
+        refusal_end(cell, source);
+    if (cell->source != source)
         return;
     if (measurement->why.status != STATUS_OK) {
         cell->blocked = false;
-        monitor->lanes[source].dropped +=
-            measurement->why.status == STATUS_IMPLAUSIBLE && source != SOURCE_PM;
+        lane->dropped += measurement->why.status == STATUS_IMPLAUSIBLE && source != SOURCE_PM;
         note_missing(monitor, cell, reason_intern(&measurement->why));
     } else if (cell->field->kind == KIND_MEAN) {
         cell->held.sum += measurement->value.real * measurement->seconds;
         cell->held.seconds += measurement->seconds;
         if (measurement->seconds > 0)
-            cell->held_ns = now_ns;
+            cell->held_ns = at_ns;
         if (measurement->seconds > 0 &&
             (measurement->field_id == FIELD_GRAPHICS || measurement->field_id == FIELD_SM))
-            liveness_note_activity(&monitor->lanes[source].liveness, measurement->value.real,
-                                   now_ns);
+            liveness_note_activity(&lane->liveness, measurement->value.real, now_ns);
     } else if (source == SOURCE_GPM) {
-        cell->held_ns = now_ns;
+        cell->held_ns = at_ns;
         cell->held_value = measurement->value.integer;
         cell->held.seconds = measurement->seconds;
     } else {
-        store_put(cell, &measurement->value, now_ns);
+        store_put(cell, &measurement->value, at_ns);
     }
 }
 
@@ -94,13 +98,14 @@ static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
 static bool awaits_utilisation(struct monitor *monitor, int64_t now_ns)
 {
     const struct lane *device = &monitor->lanes[SOURCE_NVML];
-    struct cell *cell = store_find(&monitor->store, FIELD_GPU_UTIL);
+    const struct cell *cell = store_find(&monitor->store, FIELD_GPU_UTIL);
 
     if (cell->latest.status != STATUS_OK || recent_utilisation(monitor, now_ns) >= 0 ||
         device->failure != NULL ||
         (device->phase != LANE_READY && device->phase != LANE_COLLECTING))
         return false;
-    cell->due |= device->phase == LANE_READY;
+    if (device->phase == LANE_READY)
+        monitor_want_utilisation(monitor, now_ns);
     return true;
 }
 
@@ -179,15 +184,38 @@ static void judge_waiting_windows(struct monitor *monitor, int64_t now_ns)
     }
 }
 
+/* They keep their place in the queue. Returns whether there were any. */
+static bool ask_again_for_put_off(struct monitor *monitor, const struct reply *reply)
+{
+    bool any = false;
+
+    for (size_t i = 0; reply->cut_short && i < monitor->store.cell_count; i++) {
+        struct cell *cell = monitor->store.cells[i];
+        if (cell->source == SOURCE_NVML && cell->sent_by_ns != NEVER &&
+            cell->field->id != reply->given_up) {
+            cell_ask(cell, cell->sent_by_ns);
+            any = true;
+        }
+    }
+    return any;
+}
+
 static void finish_collection(struct monitor *monitor, enum source source,
                               const struct reply *reply, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
     struct tally tally = count_outcomes(monitor, source);
+    bool cut_short = source == SOURCE_NVML && ask_again_for_put_off(monitor, reply);
 
     lane->answered_request_ns = lane->sent_ns;
     lane->dropped += reply->dropped;
-    lane->blemishes = tally.failed + tally.pending > 0 ? lane->blemishes + 1 : 0;
+    if (source == SOURCE_NVML && reply->gpu.uuid[0] != '\0')
+        monitor->identity = reply->gpu;
+    /* The rest of the round follows at once, and its fields may well work. */
+    if (cut_short && tally.valid == 0)
+        return;
+    if (!cut_short)
+        lane->blemishes = tally.failed + tally.pending > 0 ? lane->blemishes + 1 : 0;
     if (source == SOURCE_PM)
         monitor->pm.set_count = reply->set_count;
     if (tally.failed > 0 && tally.valid == 0)

@@ -2,6 +2,8 @@
 #include "policy/monitor.h"
 
 #include "base/clock.h"
+#include "driver/nvml_abi.h"
+#include "policy/monitor_refusals.h"
 #include "sampler/recipes.h"
 
 #define PM_BUFFER_BYTES (8 * MIB)
@@ -12,6 +14,7 @@ void monitor_init(struct monitor *monitor, const struct monitor_settings *settin
     monitor->settings = *settings;
     monitor->identity.index = nvml_index;
     monitor->store.epoch_ns = epoch_ns;
+    monitor->refusals_expire_ns = monitor->refusals_wake_ns = NEVER;
     /* Watched or not, it is the evidence against false zeros. */
     store_cell(&monitor->store, field_by_id(FIELD_GPU_UTIL));
     monitor_refresh(monitor);
@@ -127,6 +130,8 @@ static void refresh_cell(struct monitor *monitor, struct cell *cell)
 
     if (cell->source != before) {
         cell->unsupported = NULL;
+        cell->refusal = (struct field_refusal){0};
+        cell->has_worked = false;
         cell->held = (struct totals){0};
         cell->blocked = true;
     }
@@ -183,9 +188,20 @@ static void refresh_pm(struct monitor *monitor)
     pm->signature = pm->signature * 1000003 + pm->options.buffer_bytes + pm->options.apart;
 }
 
+/* Whether the source is to be opened only to see if it still refuses the field. */
+static bool is_worth_a_try(const struct monitor *monitor, const struct cell *cell,
+                           enum source source)
+{
+    bool should_have_gpm = source == SOURCE_GPM && cell->field->gpm_id != 0 && lacks_gpm(monitor) &&
+                           monitor->identity.architecture >= NVML_ARCH_HOPPER;
+
+    return (should_have_gpm || refusal_is_doubted(cell, source)) && cell_is_watched(cell);
+}
+
 void monitor_refresh(struct monitor *monitor)
 {
     struct lane *lanes = monitor->lanes;
+    bool tried[SOURCE_COUNT] = {0};
 
     lanes[SOURCE_NVML].in_use = true;
     lanes[SOURCE_EVENTS].in_use = !is_instance(&monitor->identity);
@@ -195,9 +211,12 @@ void monitor_refresh(struct monitor *monitor)
         refresh_cell(monitor, cell);
         if (cell->source != SOURCE_COUNT && cell_is_watched(cell) && cell->unsupported == NULL)
             lanes[cell->source].in_use = true;
+        for (enum source source = SOURCE_GPM; source <= SOURCE_PM; source++)
+            tried[source] |= cell->source != SOURCE_NVML && is_worth_a_try(monitor, cell, source);
     }
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
-        lanes[source].wanted = lanes[source].in_use && barrier(monitor, source) == NULL &&
+        lanes[source].wanted = (lanes[source].in_use || tried[source]) &&
+                               barrier(monitor, source) == NULL &&
                                (source == SOURCE_NVML || monitor_is_identified(monitor));
     }
     refresh_pm(monitor);
@@ -213,8 +232,10 @@ void monitor_forgive(struct monitor *monitor)
             lane->failure = NULL;
     }
     for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        monitor->store.cells[i]->unsupported = NULL;
-        monitor->store.cells[i]->gpm_lacks_it = false;
+        struct cell *cell = monitor->store.cells[i];
+        cell->unsupported = NULL;
+        cell->refusal = cell->gpm_refusal = (struct field_refusal){0};
+        cell->gpm_lacks_it = cell->has_worked = false;
     }
     monitor_refresh(monitor);
 }

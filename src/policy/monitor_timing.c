@@ -2,7 +2,9 @@
 #include "policy/monitor_timing.h"
 
 #include "base/clock.h"
+#include "policy/monitor_refusals.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FIRST_WINDOW_NS SECOND
@@ -10,6 +12,7 @@
 #define ALERT_NS (60 * SECOND)
 #define SHORTEST_TURN_NS (300 * MS)
 #define TURN_OVERHEAD_NS (250 * MS)
+#define LEAST_GUEST_PATIENCE_NS (400 * MS)
 #define RELAX_AFTER_NS (3600 * SECOND)
 enum {
     LIFETIME_INTERVALS = 3
@@ -20,25 +23,32 @@ static bool serves(const struct cell *cell, enum source source)
     return cell->source == source && cell_is_watched(cell);
 }
 
+static bool is_worth_asking(const struct cell *cell)
+{
+    return cell->unsupported == NULL || refusal_is_doubted(cell, cell->source);
+}
+
 static bool has_due_cell(const struct monitor *monitor, enum source source)
 {
     for (size_t i = 0; i < monitor->store.cell_count; i++) {
         const struct cell *cell = monitor->store.cells[i];
-        if (cell->source == source && cell->due && cell->unsupported == NULL)
+        if (cell->source == source && cell->due && is_worth_asking(cell))
             return true;
     }
     return false;
 }
 
-static void make_due(struct monitor *monitor, enum source source)
+static void make_due(struct monitor *monitor, enum source source, int64_t now_ns)
 {
-    for (size_t i = 0; i < monitor->store.cell_count; i++)
-        monitor->store.cells[i]->due |= serves(monitor->store.cells[i], source);
+    for (size_t i = 0; i < monitor->store.cell_count; i++) {
+        if (serves(monitor->store.cells[i], source))
+            cell_ask_for_watchers(monitor->store.cells[i], now_ns);
+    }
 }
 
-static void want_utilisation(struct monitor *monitor)
+void monitor_want_utilisation(struct monitor *monitor, int64_t now_ns)
 {
-    store_find(&monitor->store, FIELD_GPU_UTIL)->due = true;
+    cell_ask(store_find(&monitor->store, FIELD_GPU_UTIL), now_ns + SECOND);
 }
 
 /* Changing sets costs a tenth of a second, so each gets about two turns an interval. */
@@ -75,7 +85,7 @@ void plan_first_collection(struct monitor *monitor, enum source source, int64_t 
     const struct view *view;
     int64_t window_ns = FIRST_WINDOW_NS;
 
-    make_due(monitor, source);
+    make_due(monitor, source, now_ns);
     lane->collect_at_ns = lane->not_before_ns = now_ns;
     if (source == SOURCE_GPM) {
         LIST_FOREACH(view, &monitor->store.views, of_store)
@@ -117,7 +127,7 @@ void monitor_alert(struct monitor *monitor, int64_t now_ns)
     if (repeat) /* a storm of Xids must not become a storm of driver calls */
         return;
     monitor->alert_until_ns = now_ns + ALERT_NS;
-    make_due(monitor, SOURCE_NVML);
+    make_due(monitor, SOURCE_NVML, now_ns);
     for (enum source source = SOURCE_GPM; source <= SOURCE_PM; source++) {
         monitor->lanes[source].collect_at_ns = now_ns;
         liveness_distrust(&monitor->lanes[source].liveness);
@@ -128,7 +138,7 @@ void monitor_collect_now(struct monitor *monitor, enum source source, int64_t no
 {
     struct lane *lane = &monitor->lanes[source];
 
-    make_due(monitor, source);
+    make_due(monitor, source, now_ns);
     lane->collect_at_ns = min_i64(lane->collect_at_ns, now_ns);
     /* Its fields may all be ones that need no call. */
     monitor->mig.layout_is_due |= source == SOURCE_NVML;
@@ -161,6 +171,7 @@ void monitor_tick(struct monitor *monitor, int64_t now_ns)
 {
     struct view *view;
 
+    refusals_expire(monitor, now_ns);
     LIST_FOREACH(view, &monitor->store.views, of_store) {
         for (size_t i = 0; i < view->count; i++) {
             struct reading *reading = &view->entries[i].reading;
@@ -202,7 +213,7 @@ static int64_t lane_due_ns(const struct monitor *monitor, enum source source)
 int64_t monitor_wake_ns(const struct monitor *monitor)
 {
     const struct view *view;
-    int64_t wake_ns = NEVER;
+    int64_t wake_ns = monitor->refusals_wake_ns;
 
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         wake_ns = min_i64(wake_ns, lane_due_ns(monitor, source));
@@ -214,21 +225,63 @@ int64_t monitor_wake_ns(const struct monitor *monitor)
     return wake_ns;
 }
 
-/* Device fields are read when due or missing; a profiling window always covers every field. */
-static void list_fields(struct monitor *monitor, enum source source, struct request *request)
+/* A profiling window always covers every field. */
+static void list_window_fields(struct monitor *monitor, enum source source, struct request *request)
 {
     for (size_t i = 0; i < monitor->store.cell_count; i++) {
         struct cell *cell = monitor->store.cells[i];
-        bool listed = serves(cell, source);
-        if (cell->source != source)
-            continue;
-        if (source == SOURCE_NVML)
-            listed = cell->unsupported == NULL &&
-                     (cell->due || (listed && cell->latest.status != STATUS_OK));
-        if (listed && request->field_count < REQUEST_MAX_FIELDS)
+        if ((cell->source == source || refusal_is_doubted(cell, source)) && cell_is_watched(cell) &&
+            request->field_count < REQUEST_MAX_FIELDS)
             request->fields[request->field_count++] = cell->field->id;
+        cell->due &= cell->source != source;
+    }
+}
+
+static int by_urgency(const void *first, const void *second)
+{
+    const struct cell *a = *(struct cell *const *)first, *b = *(struct cell *const *)second;
+
+    if (a->sent_by_ns != b->sent_by_ns)
+        return a->sent_by_ns < b->sent_by_ns ? -1 : 1;
+    return a->field->id - b->field->id;
+}
+
+/* One interval more or less does not let a reading expire. */
+static int64_t guest_patience_ns(const struct monitor *monitor)
+{
+    const struct view *view;
+    int64_t shortest_ns = 60 * SECOND;
+
+    LIST_FOREACH(view, &monitor->store.views, of_store) {
+        if (!view->is_guest)
+            shortest_ns = min_i64(shortest_ns, view->interval_ns);
+    }
+    return max_i64(shortest_ns, LEAST_GUEST_PATIENCE_NS);
+}
+
+/* Device fields are read when due, the most urgent first. Missing ones get any time that is left.
+ */
+static void list_device_fields(struct monitor *monitor, struct request *request)
+{
+    struct cell *listed[REQUEST_MAX_FIELDS];
+    size_t count = 0;
+
+    for (size_t i = 0; i < monitor->store.cell_count && count < REQUEST_MAX_FIELDS; i++) {
+        struct cell *cell = monitor->store.cells[i];
+        if (cell->source != SOURCE_NVML)
+            continue;
+        if (is_worth_asking(cell) &&
+            (cell->due || (cell->latest.status != STATUS_OK && cell_is_watched(cell))))
+            listed[count++] = cell;
+        cell->sent_by_ns = cell->due && is_worth_asking(cell) ? cell->due_by_ns : NEVER;
         cell->due = false;
     }
+    qsort(listed, count, sizeof(struct cell *), by_urgency);
+    for (size_t i = 0; i < count; i++) {
+        request->fields[request->field_count++] = listed[i]->field->id;
+        request->guest_count += listed[i]->sent_by_ns >= GUEST_DELAY_NS;
+    }
+    request->guest_patience_ns = guest_patience_ns(monitor);
 }
 
 static void ask_to_collect(struct monitor *monitor, enum source source, int64_t now_ns,
@@ -242,13 +295,15 @@ static void ask_to_collect(struct monitor *monitor, enum source source, int64_t 
     request->closer_look = lane->liveness.doubting;
     request->after_stall =
         lane->liveness.doubting && lane->failure != NULL && lane->failure->status == STATUS_STALLED;
-    list_fields(monitor, source, request);
-    if (source == SOURCE_NVML) {
+    if (source != SOURCE_NVML) {
+        list_window_fields(monitor, source, request);
+    } else {
+        list_device_fields(monitor, request);
         request->read_layout = monitor->mig.layout_is_due;
         monitor->mig.layout_is_due = false;
     }
     if (source == SOURCE_GPM || source == SOURCE_PM)
-        want_utilisation(monitor);
+        monitor_want_utilisation(monitor, now_ns);
     if (source == SOURCE_PM && pm->set_count > 1 && now_ns >= pm->turn_ends_ns) {
         request->rotate = true;
         pm->turns++;
@@ -256,15 +311,16 @@ static void ask_to_collect(struct monitor *monitor, enum source source, int64_t 
     }
 }
 
-static void ask_to_open(struct monitor *monitor, enum source source, struct request *request)
+static void ask_to_open(struct monitor *monitor, enum source source, int64_t now_ns,
+                        struct request *request)
 {
     request->kind = REQUEST_OPEN;
     if (source != SOURCE_PM)
         return;
     request->pm = monitor->pm.options;
     monitor->pm.open_signature = monitor->pm.signature;
-    list_fields(monitor, source, request);
-    want_utilisation(monitor);
+    list_window_fields(monitor, source, request);
+    monitor_want_utilisation(monitor, now_ns);
 }
 
 enum action monitor_next(struct monitor *monitor, enum source source, int64_t now_ns,
@@ -283,7 +339,7 @@ enum action monitor_next(struct monitor *monitor, enum source source, int64_t no
     request->gpu = monitor->identity;
     lane->sent_ns = now_ns;
     if (lane->phase == LANE_CLOSED) {
-        ask_to_open(monitor, source, request);
+        ask_to_open(monitor, source, now_ns, request);
         lane->phase = LANE_OPENING;
     } else if (!lane->wanted || lane->must_close || is_outdated(monitor, source)) {
         request->kind = REQUEST_CLOSE;

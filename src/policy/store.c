@@ -1,5 +1,7 @@
 #include "policy/store.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +50,7 @@ struct cell *store_cell(struct store *store, const struct field *field)
     size_t at = position_of(store, field->id);
     cell = xcalloc(1, sizeof(*cell));
     cell->field = field;
+    cell->sent_by_ns = NEVER;
     cell->latest = not_read_yet();
     store->cells = xrealloc(store->cells, store->cell_count + 1, sizeof(struct cell *));
     memmove(store->cells + at + 1, store->cells + at,
@@ -78,6 +81,7 @@ static void publish(struct cell *cell)
 void store_put(struct cell *cell, const struct value *value, int64_t now_ns)
 {
     cell->latest = (struct reading){STATUS_OK, NULL, cell->source, now_ns, *value};
+    cell->has_worked = true;
     publish(cell);
 }
 
@@ -111,12 +115,32 @@ int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t
     return after_ns + period_ns - (after_ns - store->epoch_ns) % period_ns;
 }
 
-struct view *view_new(struct store *store, const struct field *const *fields, size_t count,
-                      int64_t interval_ns, int64_t now_ns)
+void cell_ask(struct cell *cell, int64_t by_ns)
+{
+    cell->due_by_ns = cell->due ? min_i64(cell->due_by_ns, by_ns) : by_ns;
+    cell->due = true;
+}
+
+static void ask_for_view(struct cell *cell, const struct view *view, int64_t now_ns)
+{
+    cell_ask(cell, now_ns + (view->is_guest ? GUEST_DELAY_NS : view->interval_ns));
+}
+
+void cell_ask_for_watchers(struct cell *cell, int64_t now_ns)
+{
+    const struct view_entry *entry;
+
+    LIST_FOREACH(entry, &cell->watchers, of_cell)
+        ask_for_view(cell, entry->view, now_ns);
+}
+
+static struct view *add_view(struct store *store, const struct field *const *fields, size_t count,
+                             int64_t interval_ns, bool is_guest, int64_t now_ns)
 {
     struct view *view = xcalloc(1, sizeof(*view));
 
     view->interval_ns = interval_ns;
+    view->is_guest = is_guest;
     view->due_ns = store_next_on_grid(store, interval_ns, now_ns);
     view->entries = xcalloc(count, sizeof(*view->entries));
     view->count = view->shown = count;
@@ -127,11 +151,23 @@ struct view *view_new(struct store *store, const struct field *const *fields, si
         if (!cell_is_watched(cell) && cell->latest.status == STATUS_OK)
             cell->latest = not_read_yet();
         *entry = (struct view_entry){cell, cell->latest, cell->totals, true, view, {0}};
-        cell->due = true;
+        ask_for_view(cell, view, now_ns);
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
     }
     LIST_INSERT_HEAD(&store->views, view, of_store);
     return view;
+}
+
+struct view *view_new(struct store *store, const struct field *const *fields, size_t count,
+                      int64_t interval_ns, int64_t now_ns)
+{
+    return add_view(store, fields, count, interval_ns, false, now_ns);
+}
+
+struct view *view_new_for_guest(struct store *store, const struct field *const *fields,
+                                size_t count, int64_t interval_ns, int64_t now_ns)
+{
+    return add_view(store, fields, count, interval_ns, true, now_ns);
 }
 
 void view_free(struct view *view)
@@ -154,6 +190,14 @@ const struct view_entry *view_find(const struct view *view, unsigned field_id)
     return NULL;
 }
 
+void view_ask(struct view *view, int64_t now_ns)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        view->entries[i].awaiting = true;
+        ask_for_view(view->entries[i].cell, view, now_ns);
+    }
+}
+
 void view_tick(const struct store *store, struct view *view, int64_t now_ns)
 {
     if (now_ns < view->due_ns)
@@ -164,9 +208,8 @@ void view_tick(const struct store *store, struct view *view, int64_t now_ns)
         /* Time from before an outage belongs to an interval that is over. */
         if (entry->reading.status != STATUS_OK)
             entry->start = entry->cell->totals;
-        entry->awaiting = true;
-        entry->cell->due = true;
     }
+    view_ask(view, now_ns);
 }
 
 double reading_number(const struct field *field, const struct reading *reading)

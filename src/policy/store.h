@@ -26,6 +26,16 @@ struct view_entry {
     LIST_ENTRY(view_entry) of_cell;
 };
 
+/* A source's refusals of a field, in a row. */
+struct field_refusal {
+    unsigned count;
+    bool doubted; /* its time is over, so the source is to be asked again */
+    int64_t until_ns;
+};
+
+/* Added to the time by which a guest wants a reading, so that everyone else's come first. */
+#define GUEST_DELAY_NS (INT64_MAX / 2)
+
 /* A field's state. It outlives its watchers, so that its totals never go back. */
 struct cell {
     const struct field *field;
@@ -35,11 +45,14 @@ struct cell {
     int64_t held_value; /* the same for a running total */
     int64_t held_ns;    /* when the newest of it came */
     bool due;
+    int64_t due_by_ns;  /* the earliest is read first */
+    int64_t sent_by_ns; /* the same while a request for it is unanswered, else NEVER */
     LIST_HEAD(, view_entry) watchers;
 
     /* Kept by the monitor. */
     enum source source; /* SOURCE_COUNT if none can give it */
-    bool blocked, gpm_lacks_it;
+    bool blocked, gpm_lacks_it, has_worked;
+    struct field_refusal refusal, gpm_refusal;
     const struct reason *unsupported, *last_reported;
 };
 
@@ -49,6 +62,7 @@ struct view {
     size_t count;
     size_t shown;       /* the entries after these only help to work out others */
     bool never_samples; /* it takes what others have the pm source measure, and asks for nothing */
+    bool is_guest;      /* it gets only the time that other views leave */
     LIST_ENTRY(view) of_store;
 };
 
@@ -67,13 +81,22 @@ struct cell *store_cell(struct store *store, const struct field *field); /* find
 void store_put(struct cell *cell, const struct value *value, int64_t now_ns);
 void store_mark_missing(struct cell *cell, const struct reason *why);
 
+/* Makes the cell due, with a reading wanted by then; or as soon as its watchers need one. */
+void cell_ask(struct cell *cell, int64_t by_ns);
+void cell_ask_for_watchers(struct cell *cell, int64_t now_ns);
+
 /* Publishes what is held. */
 void store_believe(struct cell *cell, int64_t now_ns);
 
 struct view *view_new(struct store *store, const struct field *const *fields, size_t count,
                       int64_t interval_ns, int64_t now_ns);
+struct view *view_new_for_guest(struct store *store, const struct field *const *fields,
+                                size_t count, int64_t interval_ns, int64_t now_ns);
 void view_free(struct view *view);
 const struct view_entry *view_find(const struct view *view, unsigned field_id); /* or NULL */
+
+/* Makes its cells due, and has it await their readings. */
+void view_ask(struct view *view, int64_t now_ns);
 
 /* Ends the view's interval, if it is time, and makes its cells due. */
 void view_tick(const struct store *store, struct view *view, int64_t now_ns);

@@ -77,7 +77,8 @@ static bool sanitize_measurement(struct measurement *measurement)
 static bool has_sound_flags(const struct reply *reply)
 {
     return is_bool(&reply->evidence.present) && is_bool(&reply->evidence.flat) &&
-           is_bool(&reply->overflow) && !(reply->overflow && reply->why.status == STATUS_OK);
+           is_bool(&reply->cut_short) && is_bool(&reply->overflow) &&
+           !(reply->overflow && reply->why.status == STATUS_OK);
 }
 
 bool reply_sanitize(struct reply *reply, size_t size)

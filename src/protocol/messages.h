@@ -119,7 +119,7 @@ struct request {
     enum request_kind kind;
     unsigned lane;
     uint32_t serial;
-    struct identity gpu; /* until the bus id is known, only the index counts */
+    struct identity gpu; /* until the UUID is known, only the index counts */
     struct pm_options pm;
     bool rotate;      /* pm: move on to the next set afterwards */
     bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
@@ -127,8 +127,10 @@ struct request {
     bool read_layout; /* nvml: however recently it was read */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */
     char catalog_name[FIELD_NAME_SIZE];
+    size_t guest_count;        /* nvml: the last so many fields are due only to guests */
+    int64_t guest_patience_ns; /* what one of those may take */
     size_t field_count;
-    uint16_t fields[REQUEST_MAX_FIELDS];
+    uint16_t fields[REQUEST_MAX_FIELDS]; /* nvml: the most urgent first */
 };
 
 /* Signs of life from just after a profiling window: they show whether it can be trusted. */
@@ -154,8 +156,10 @@ struct reply {
 
     unsigned gpu_count;            /* started */
     char library[VALUE_TEXT_SIZE]; /* started: the driver's version, or CUPTI's path */
-    struct identity gpu;           /* nvml, opened */
+    struct identity gpu;           /* nvml: opened, or when more of it is known */
     struct layout layout;          /* nvml, for a whole GPU */
+    bool cut_short;                /* nvml: the fields that it leaves out were put off */
+    uint16_t given_up;             /* nvml: except this one, or 0 */
     char chip[16];                 /* pm, opened */
     unsigned set_count;            /* pm */
     bool overflow;                 /* pm */

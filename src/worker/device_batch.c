@@ -33,6 +33,7 @@ void batch_read(struct batch *batch, struct nvml_device *device)
     struct nvml_field_value *answers = xcalloc(batch->count, sizeof(*answers));
     for (size_t i = 0; i < batch->count; i++)
         answers[i] = batch->entries[i];
+    batch->asked_ns = clock_now_ns();
     int result = NVML(nvmlDeviceGetFieldValues, (device, (int)batch->count, answers));
     batch->read_ns = clock_now_ns();
     batch->why.status = nvml_check(result, &batch->why);

@@ -9,7 +9,7 @@ struct batch {
     struct nvml_field_value *entries;
     size_t count, capacity;
     struct reason why; /* of the call as a whole */
-    int64_t read_ns;
+    int64_t asked_ns, read_ns;
 };
 
 void batch_add(struct batch *batch, unsigned id, int scope); /* once, however often it is asked */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "fields/field.h"
+#include "fields/processes.h"
 #include "worker/device_fields_calls.h"
 #include "worker/device_values.h"
 
@@ -12,6 +13,7 @@ struct history {
     int64_t holds_until_ns; /* `last` is the answer until then */
     struct measurement last;
     struct value_history values;
+    bool spoils_batch; /* its call failed as a whole when it was asked for alone */
 };
 
 struct device_reader {
@@ -21,15 +23,15 @@ struct device_reader {
 
 /* A measurement that needs the driver in this round. */
 struct task {
-    const struct field *field;
+    const struct field *field; /* NULL if it is for `read_other` */
     struct history *history;
     struct measurement *out;
     bool done, is_fixed;
+    bool alone; /* it stays out of the shared batch */
 };
 
 struct round {
     struct nvml_device *device;
-    int64_t now_ns;
     struct task *tasks;
     size_t count;
     const struct reason *fatal; /* once set, further calls are useless and may hang */
@@ -51,48 +53,75 @@ void device_reader_free(struct device_reader *reader)
     free(reader);
 }
 
-static void finish(struct round *round, struct task *task)
+static bool is_fatal(enum status status)
+{
+    return status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER;
+}
+
+/* A refusal is not kept: the engine decides when to ask again. */
+static void finish(struct round *round, struct task *task, int64_t at_ns)
 {
     enum status status = task->out->why.status;
-    int64_t lifetime_ns = task->is_fixed ? NEVER : device_call_lifetime_ns(task->field->nvml.call);
 
     task->done = true;
-    if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER)
+    task->out->at_ns = at_ns;
+    if (is_fatal(status))
         round->fatal = &task->out->why;
-    if (status == STATUS_OK)
-        task->history->values.had_value = true;
-    if (status == STATUS_UNSUPPORTED || (status == STATUS_OK && lifetime_ns != 0)) {
-        bool for_good = status == STATUS_UNSUPPORTED || lifetime_ns == NEVER;
-        task->history->holds_until_ns = for_good ? NEVER : round->now_ns + lifetime_ns;
+    if (status != STATUS_OK || task->field == NULL)
+        return;
+    int64_t lifetime_ns = task->is_fixed ? NEVER : device_call_lifetime_ns(task->field->nvml.call);
+    task->history->values.had_value = true;
+    if (lifetime_ns != 0) {
+        task->history->holds_until_ns = lifetime_ns == NEVER ? NEVER : at_ns + lifetime_ns;
         task->history->last = *task->out;
+        task->history->last.at_ns = 0; /* it holds whenever it is asked for */
     }
 }
 
 static bool is_batched(const struct task *task)
 {
-    return !task->done && task->field->nvml.call <= CALL_THROUGHPUT;
+    return !task->done && task->field != NULL && task->field->nvml.call <= CALL_THROUGHPUT;
 }
 
-static void read_batch(struct round *round)
+static bool shares_batch(const struct task *task, const struct task *first)
+{
+    return is_batched(task) && (task == first || (!task->alone && !first->alone));
+}
+
+/* If the call fails as a whole, one field may be the cause, so each is left to be read alone. */
+static void read_batch(struct round *round, struct task *first)
 {
     struct task *end = round->tasks + round->count;
     struct batch batch = {0};
+    size_t asked = 0;
 
-    for (struct task *task = round->tasks; task < end; task++) {
-        if (!is_batched(task))
+    for (struct task *task = first; task < end; task++) {
+        if (!shares_batch(task, first))
             continue;
         if (task->history->values.had_value ||
-            batch_id_is_known(task->field->nvml.argument, &task->out->why))
+            batch_id_is_known(task->field->nvml.argument, &task->out->why)) {
             values_ask(&batch, task->field->nvml);
-        else
-            finish(round, task);
+            asked++;
+        } else {
+            finish(round, task, clock_now_ns());
+        }
     }
     batch_read(&batch, round->device);
-    for (struct task *task = round->tasks; task < end; task++) {
-        if (!is_batched(task))
+
+    bool spoilt = batch.why.status != STATUS_OK && !is_fatal(batch.why.status) &&
+                  batch.why.code != NVML_FUNCTION_NOT_FOUND;
+    /* Backwards, since whether the others share the batch depends on the first. */
+    for (size_t left = (size_t)(end - first); left-- > 0;) {
+        struct task *task = first + left;
+        if (!shares_batch(task, first))
             continue;
+        if (spoilt && asked > 1) {
+            task->alone = true;
+            continue;
+        }
+        task->history->spoils_batch = spoilt;
         values_take(&batch, task->field, &task->history->values, task->out);
-        finish(round, task);
+        finish(round, task, batch.read_ns);
     }
     batch_clear(&batch);
 }
@@ -130,60 +159,81 @@ static bool is_same_call(struct nvml_recipe a, struct nvml_recipe b)
 }
 
 /* Makes one call, and serves every task that needs the same one. */
-static void read_call(struct round *round, struct nvml_recipe recipe)
+static void read_call(struct round *round, struct nvml_recipe recipe, int64_t give_up_ns)
 {
     struct device_answer answer;
 
-    device_call(round->device, recipe, &answer);
+    device_call(round->device, recipe, give_up_ns, &answer);
+    int64_t at_ns = clock_now_ns();
     for (size_t i = 0; i < round->count; i++) {
         struct task *task = &round->tasks[i];
-        if (is_same_call(task->field->nvml, recipe)) {
+        if (task->field != NULL && is_same_call(task->field->nvml, recipe)) {
             take_answer(task, &answer);
-            finish(round, task);
+            task->out->attempt = answer.given_up ? ATTEMPT_GIVEN_UP : ATTEMPT_MADE;
+            finish(round, task, at_ns);
         }
     }
 }
 
 /* Answers at once if the driver is not needed, and else adds a task. */
-static void plan(struct device_reader *reader, struct round *round, struct measurement *out)
+static void plan(struct device_reader *reader, struct round *round, struct measurement *out,
+                 int64_t now_ns)
 {
     const struct field *field = field_by_id(out->field_id);
 
+    if (out->field_id == FIELD_EXP_P2P || out->field_id == FIELD_PROCESSES ||
+        out->field_id == FIELD_NVLINK_PEERS) {
+        round->tasks[round->count++] = (struct task){.out = out};
+        return;
+    }
     if (field == NULL || field->kind != KIND_DEVICE) {
         reason_set(&out->why, STATUS_UNSUPPORTED, "this field is not read from NVML");
         out->why.layer = LAYER_ENGINE;
         return;
     }
-    if (field->nvml.call == CALL_PEERS)
-        return;
     struct history **history = &reader->histories[field_index(field)];
     if (*history == NULL)
         *history = xcalloc(1, sizeof(**history));
-    if (round->now_ns < (*history)->holds_until_ns)
+    if (now_ns < (*history)->holds_until_ns)
         *out = (*history)->last;
     else
-        round->tasks[round->count++] =
-            (struct task){.field = field, .history = *history, .out = out};
+        round->tasks[round->count++] = (struct task){
+            .field = field, .history = *history, .out = out, .alone = (*history)->spoils_batch};
+}
+
+static void carry_out(struct round *round, struct task *task, const struct round_terms *terms,
+                      int64_t give_up_ns)
+{
+    if (task->field == NULL) {
+        terms->read_other(terms->context, task->out, give_up_ns);
+        finish(round, task, clock_now_ns());
+    } else if (!is_batched(task)) {
+        read_call(round, task->field->nvml, give_up_ns);
+    }
+    while (!task->done)
+        read_batch(round, task);
 }
 
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,
-                        size_t count)
+                        size_t count, const struct round_terms *terms)
 {
-    struct round round = {.device = reader->device,
-                          .now_ns = clock_now_ns(),
-                          .tasks = xcalloc(count, sizeof(struct task))};
+    struct round round = {.device = reader->device, .tasks = xcalloc(count, sizeof(struct task))};
+    int64_t began_ns = clock_now_ns();
 
     for (size_t i = 0; i < count; i++)
-        plan(reader, &round, &measurements[i]);
-    read_batch(&round);
+        plan(reader, &round, &measurements[i], began_ns);
     for (size_t i = 0; i < round.count; i++) {
         struct task *task = &round.tasks[i];
         if (task->done)
             continue;
+        int64_t now_ns = clock_now_ns();
+        bool for_guest = (size_t)(measurements + count - task->out) <= terms->guest_count;
         if (round.fatal != NULL)
             task->out->why = *round.fatal;
+        else if (now_ns >= terms->stop_ns && i > 0)
+            task->out->attempt = ATTEMPT_PUT_OFF;
         else
-            read_call(&round, task->field->nvml);
+            carry_out(&round, task, terms, for_guest ? now_ns + terms->guest_patience_ns : NEVER);
     }
     free(round.tasks);
 }

@@ -203,12 +203,12 @@ static const struct {
     [CALL_LINK_ERRORS] = {ask_link_errors, MOMENT},
 };
 
-void device_call(struct nvml_device *device, struct nvml_recipe recipe,
+void device_call(struct nvml_device *device, struct nvml_recipe recipe, int64_t give_up_ns,
                  struct device_answer *answer)
 {
     *answer = (struct device_answer){.why.status = STATUS_OK};
-    int result =
-        functions[recipe.call].ask((struct question){device, recipe.argument, recipe.part}, answer);
+    int result = functions[recipe.call].ask(
+        (struct question){device, recipe.argument, recipe.part, give_up_ns}, answer);
 
     /* A function may have given a better reason than the result does. */
     if (answer->why.status == STATUS_OK)

@@ -7,6 +7,7 @@ struct question {
     struct nvml_device *device;
     int argument;
     int link; /* or ALL_LINKS */
+    int64_t give_up_ns;
 };
 
 /* Each returns NVML's result, and may give a better reason for it in the answer. */

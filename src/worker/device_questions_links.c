@@ -1,6 +1,8 @@
 /* NVLinks, the fabric that they join, and the GPU's place in a rack. */
 #include "worker/device_questions.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,14 +34,19 @@ static int link_errors(struct question in, unsigned link, uint64_t *out)
 
 /* Adds up the links in question, leaving out those that the GPU lacks. */
 static int sum_links(struct question in, int (*read)(struct question, unsigned, uint64_t *),
-                     uint64_t *sum)
+                     struct device_answer *answer)
 {
+    uint64_t *sum = answer->parts;
     int overall = NVML_NOT_SUPPORTED;
 
     for (int link = 0; link < MAX_LINKS; link++) {
         uint64_t value = 0;
         if (in.link != ALL_LINKS && in.link != link)
             continue;
+        if (clock_now_ns() >= in.give_up_ns) {
+            answer->given_up = true;
+            return NVML_NO_DATA;
+        }
         int result = read(in, (unsigned)link, &value);
         if (is_absent(result))
             continue;
@@ -53,12 +60,12 @@ static int sum_links(struct question in, int (*read)(struct question, unsigned, 
 
 int ask_links_up(struct question in, struct device_answer *answer)
 {
-    return sum_links(in, link_bit, answer->parts);
+    return sum_links(in, link_bit, answer);
 }
 
 int ask_link_errors(struct question in, struct device_answer *answer)
 {
-    return sum_links(in, link_errors, answer->parts);
+    return sum_links(in, link_errors, answer);
 }
 
 static void format_uuid(const unsigned char bytes[16], char text[VALUE_TEXT_SIZE])

@@ -61,10 +61,16 @@ static void take_rate(const struct batch *batch, const struct field *field,
                       struct value_history *history, struct measurement *out)
 {
     struct nvml_recipe recipe = field->nvml;
-    int64_t earlier_ns = history->totals_at_ns;
+    int64_t earlier_ns = history->totals_at_ns, took_ns = batch->read_ns - batch->asked_ns;
     bool comparable = earlier_ns != 0 && batch->read_ns > earlier_ns;
     double kib = 0;
 
+    /* Totals from some moment of a long call, as across a pause, would bend two rates. */
+    if (batch->why.status == STATUS_OK && comparable && took_ns > SECOND &&
+        took_ns > (batch->read_ns - earlier_ns) / 10) {
+        reason_set(&out->why, STATUS_PENDING, "the driver took too long for the rate to be timed");
+        return;
+    }
     history->totals_at_ns = 0;
     for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
         struct number total;

@@ -133,8 +133,10 @@ static enum status read_window(struct gpm_lane *lane, struct measurement *measur
         ask_for(&lane->query, field_by_id(measurements[i].field_id)->gpm_id);
     if (run_query(lane, END, why) != STATUS_OK)
         return why->status;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         convert(&lane->query.metrics[i], seconds, &measurements[i]);
+        measurements[i].at_ns = lane->taken_ns[END];
+    }
     return STATUS_OK;
 }
 

@@ -47,6 +47,21 @@ static void attach(struct reply *reply, const struct measurement *measurements, 
     }
 }
 
+/* Returns how many are left. */
+static size_t drop_unread(struct measurement *measurements, size_t count, struct reply *reply)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        reply->cut_short |= measurements[i].attempt == ATTEMPT_PUT_OFF;
+        if (measurements[i].attempt == ATTEMPT_GIVEN_UP)
+            reply->given_up = measurements[i].field_id;
+        else if (measurements[i].attempt == ATTEMPT_MADE && kept++ < i)
+            measurements[kept - 1] = measurements[i];
+    }
+    return kept;
+}
+
 static void collect(struct lane_thread *thread, const struct request *request, struct reply *reply)
 {
     struct measurement *measurements = xcalloc(request->field_count, sizeof(*measurements));
@@ -55,7 +70,7 @@ static void collect(struct lane_thread *thread, const struct request *request, s
         measurements[i].field_id = request->fields[i];
     if (thread->source->collect(thread->state, request, measurements, reply) == STATUS_OK) {
         reply->why = (struct reason){.status = STATUS_OK};
-        attach(reply, measurements, request->field_count);
+        attach(reply, measurements, drop_unread(measurements, request->field_count, reply));
     } else {
         close_session(thread);
     }

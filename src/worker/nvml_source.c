@@ -1,15 +1,21 @@
 /* Device fields, and who the GPU is. */
 #include "base/clock.h"
 #include "worker/device_fields.h"
+#include "worker/identity.h"
 #include "worker/mig.h"
 #include "worker/process_list.h"
 #include "worker/source.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 #define LAYOUT_LIFETIME_NS (500 * MS)
 #define MIG_OFF_LIFETIME_NS (25 * SECOND)
+#define LONGEST_REFUSAL_NS (600 * SECOND)
+/* Under a slow driver, values go out this often and the engine chooses what is most urgent. */
+#define ROUND_NS (250 * MS)
+enum {
+    LAYOUT_SHARE = 10 /* following the layout gets at most a tenth of the lane's time */
+};
 
 struct nvml_lane {
     struct nvml_device *device;
@@ -17,6 +23,15 @@ struct nvml_lane {
     bool mig_on;
     int64_t layout_due_ns;
     int64_t mig_off_until_ns; /* until then utilisation may vouch for it */
+    int64_t mig_refusal_ns;   /* how long the last refusal to tell the mode is believed */
+    struct identity identity;
+    int64_t identity_due_ns, identity_refusal_ns; /* the same for what it lacks */
+};
+
+struct collection {
+    struct nvml_lane *lane;
+    const struct request *request;
+    struct reply *reply;
 };
 
 /* After an error the link is kept, so that its fields give a value or their own reason. */
@@ -31,83 +46,95 @@ static bool may_be_up(struct nvml_device *device, unsigned link)
     return result != NVML_INVALID_ARGUMENT && nvml_check(result, &why) != STATUS_UNSUPPORTED;
 }
 
-static enum status identify(struct nvml_device *device, struct identity *gpu, struct reason *why)
+static int64_t believe_longer(int64_t *refusal_ns)
 {
-    struct nvml_pci_info pci = {0};
+    *refusal_ns = min_i64(max_i64(4 * *refusal_ns, 2 * SECOND), LONGEST_REFUSAL_NS);
+    return clock_now_ns() + *refusal_ns;
+}
 
-    if (nvml_check(NVML(nvmlDeviceGetUUID, (device, gpu->uuid, sizeof(gpu->uuid))), why) !=
-            STATUS_OK ||
-        nvml_check(NVML(nvmlDeviceGetPciInfo_v3, (device, &pci)), why) != STATUS_OK ||
-        nvml_check(NVML(nvmlDeviceGetIndex, (device, &gpu->index)), why) != STATUS_OK ||
-        nvml_check(NVML(nvmlDeviceGetName, (device, gpu->name, sizeof(gpu->name))), why) !=
-            STATUS_OK)
-        return why->status;
-    TEXT_COPY(gpu->bus_id, pci.bus_id);
-    if (NVML(nvmlDeviceGetArchitecture, (device, &gpu->architecture)) != NVML_OK)
-        gpu->architecture = UINT_MAX;
-    for (unsigned link = 0; link < MAX_LINKS; link++) {
-        if (may_be_up(device, link))
-            gpu->links_up |= 1U << link;
-    }
-    return STATUS_OK;
+static void complete_identity(struct nvml_lane *lane, struct reply *reply)
+{
+    bool complete = identity_complete(lane->device, &lane->identity);
+
+    lane->identity_due_ns = complete ? NEVER : believe_longer(&lane->identity_refusal_ns);
+    reply->gpu = lane->identity;
 }
 
 static void follow_layout(struct nvml_lane *lane, struct layout *layout)
 {
+    int64_t began_ns = clock_now_ns();
     int result = mig_read_layout(lane->device, layout);
+    int64_t now_ns = clock_now_ns();
     bool lacks_mig = layout->known && result == NVML_NOT_SUPPORTED;
+    int64_t lifetime_ns = min_i64(LAYOUT_SHARE * (now_ns - began_ns), MIG_OFF_LIFETIME_NS);
 
-    lane->layout_due_ns = lacks_mig ? NEVER : clock_now_ns() + LAYOUT_LIFETIME_NS;
-    lane->mig_off_until_ns =
-        layout->known && !layout->mig_on ? clock_now_ns() + MIG_OFF_LIFETIME_NS : 0;
+    lane->layout_due_ns = lacks_mig ? believe_longer(&lane->mig_refusal_ns)
+                                    : now_ns + max_i64(lifetime_ns, LAYOUT_LIFETIME_NS);
+    if (!lacks_mig)
+        lane->mig_refusal_ns = 0;
+    lane->mig_off_until_ns = layout->known && !layout->mig_on ? now_ns + MIG_OFF_LIFETIME_NS : 0;
     if (!layout->known || layout->mig_on == lane->mig_on)
         return;
-    /* What the driver refuses depends on the mode, and the reader remembers refusals. */
+    /* What the driver answers depends on the mode, and the reader remembers answers. */
     lane->mig_on = layout->mig_on;
     device_reader_free(lane->reader);
     lane->reader = device_reader_new(lane->device);
 }
 
 /* A GPU in MIG mode has no utilisation, which costs a hundredth as much to ask for as the mode. */
-static bool layout_may_have_changed(const struct nvml_lane *lane)
+static bool layout_may_have_changed(struct nvml_lane *lane)
 {
     struct nvml_utilization rates;
     int64_t now_ns = clock_now_ns();
 
-    return now_ns >= lane->layout_due_ns &&
-           (now_ns >= lane->mig_off_until_ns ||
-            NVML(nvmlDeviceGetUtilizationRates, (lane->device, &rates)) != NVML_OK);
+    if (now_ns < lane->layout_due_ns)
+        return false;
+    if (now_ns >= lane->mig_off_until_ns ||
+        NVML(nvmlDeviceGetUtilizationRates, (lane->device, &rates)) != NVML_OK)
+        return true;
+    lane->layout_due_ns =
+        min_i64(now_ns + LAYOUT_SHARE * (clock_now_ns() - now_ns), lane->mig_off_until_ns);
+    return false;
 }
 
 static void *open_lane(const struct request *request, struct reply *reply)
 {
-    struct nvml_device *device = nvml_find_device(&request->gpu, &reply->why);
+    struct identity identity = request->gpu;
+    struct nvml_device *device = is_instance(&identity)
+                                     ? nvml_find_device(&request->gpu, &reply->why)
+                                     : identity_find(&request->gpu, &identity, &reply->why);
 
-    if (device != NULL && is_instance(&request->gpu)) {
-        device = mig_find_device(device, &request->gpu.instance, &reply->why);
-        reply->gpu = request->gpu;
-    } else if (device != NULL && identify(device, &reply->gpu, &reply->why) != STATUS_OK) {
-        return NULL;
+    if (device != NULL && is_instance(&identity)) {
+        device = mig_find_device(device, &identity.instance, &reply->why);
+        reply->gpu = identity;
     }
     if (device == NULL)
         return NULL;
     struct nvml_lane *lane = xcalloc(1, sizeof(*lane));
     lane->device = device;
     lane->reader = device_reader_new(device);
-    if (!is_instance(&request->gpu))
-        follow_layout(lane, &reply->layout);
+    lane->identity = identity;
+    if (is_instance(&identity))
+        return lane;
+    for (unsigned link = 0; link < MAX_LINKS; link++)
+        lane->identity.links_up |= (uint32_t)may_be_up(device, link) << link;
+    complete_identity(lane, reply);
+    follow_layout(lane, &reply->layout);
     return lane;
 }
 
 /* One character for each GPU: NVML's status as a digit, or '-' where there is no answer. */
-static void read_peers(struct nvml_device *device, const int16_t *peers, struct measurement *out)
+static void read_peers(struct nvml_device *device, const int16_t *peers, int64_t give_up_ns,
+                       struct measurement *out)
 {
     out->why.status = STATUS_OK;
     for (size_t gpu = 0; gpu < sizeof(out->value.text) - 1; gpu++) {
         struct nvml_device *peer = NULL;
         int status = 0;
         out->value.text[gpu] = '-';
-        if (peers[gpu] < 0 ||
+        if (peers[gpu] >= 0 && clock_now_ns() >= give_up_ns)
+            out->attempt = ATTEMPT_GIVEN_UP;
+        if (peers[gpu] < 0 || out->attempt == ATTEMPT_GIVEN_UP ||
             NVML(nvmlDeviceGetHandleByIndex_v2, ((unsigned)peers[gpu], &peer)) != NVML_OK)
             continue;
         int result = NVML(nvmlDeviceGetP2PStatus, (device, peer, NVML_P2P_NVLINK, &status));
@@ -118,13 +145,14 @@ static void read_peers(struct nvml_device *device, const int16_t *peers, struct 
     }
 }
 
-static void read_peer_mask(struct nvml_device *device, const int16_t *peers,
+static void read_peer_mask(struct nvml_device *device, const int16_t *peers, int64_t give_up_ns,
                            struct measurement *out)
 {
     struct measurement each = {0};
     uint64_t mask = 0;
 
-    read_peers(device, peers, &each);
+    read_peers(device, peers, give_up_ns, &each);
+    out->attempt = each.attempt;
     out->why = each.why;
     for (unsigned gpu = 0; gpu < 64; gpu++) {
         mask |= (uint64_t)(each.value.text[gpu] == '0') << gpu;
@@ -135,24 +163,33 @@ static void read_peer_mask(struct nvml_device *device, const int16_t *peers,
     out->value.real = (double)out->value.integer;
 }
 
+static void read_other(void *context, struct measurement *out, int64_t give_up_ns)
+{
+    const struct collection *collection = context;
+    const struct nvml_lane *lane = collection->lane;
+
+    if (out->field_id == FIELD_PROCESSES)
+        process_list_read(lane->device, lane->mig_on, &collection->reply->processes, &out->why);
+    else if (out->field_id == FIELD_EXP_P2P)
+        read_peers(lane->device, collection->request->peers, give_up_ns, out);
+    else
+        read_peer_mask(lane->device, collection->request->peers, give_up_ns, out);
+}
+
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
     struct nvml_lane *lane = state;
-    size_t count = request->field_count;
+    struct collection collection = {lane, request, reply};
+    const struct round_terms terms = {clock_now_ns() + ROUND_NS, request->guest_count,
+                                      request->guest_patience_ns, read_other, &collection};
 
+    if (!is_instance(&request->gpu) && clock_now_ns() >= lane->identity_due_ns)
+        complete_identity(lane, reply);
     if (!is_instance(&request->gpu) && (request->read_layout || layout_may_have_changed(lane)))
         follow_layout(lane, &reply->layout);
-    /* Fields come in ascending id, which puts these two last. */
-    if (count > 0 && measurements[count - 1].field_id == FIELD_EXP_P2P)
-        read_peers(lane->device, request->peers, &measurements[--count]);
-    if (count > 0 && measurements[count - 1].field_id == FIELD_PROCESSES)
-        process_list_read(lane->device, lane->mig_on, &reply->processes,
-                          &measurements[--count].why);
-    device_reader_read(lane->reader, measurements, count);
-    for (size_t i = 0; i < count; i++) {
-        if (measurements[i].field_id == FIELD_NVLINK_PEERS)
-            read_peer_mask(lane->device, request->peers, &measurements[i]);
+    device_reader_read(lane->reader, measurements, request->field_count, &terms);
+    for (size_t i = 0; i < request->field_count; i++) {
         enum status status = measurements[i].why.status;
         if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER) {
             reply->why = measurements[i].why;

@@ -137,6 +137,7 @@ static enum status collect(void *state, const struct request *request,
         pm_window_take(&lane->window, lane->session, &lane->plan, &lane->plan.sets[lane->current],
                        totals, reply) != STATUS_OK)
         return reply->why.status;
+    int64_t decoded_ns = lane->window.decoded_ns;
     if (behind || (request->rotate && lane->plan.set_count > 1)) {
         session_stop(lane->session);
         lane->session = NULL;
@@ -144,8 +145,10 @@ static enum status collect(void *state, const struct request *request,
         if (start_current_set(lane, &reply->why) != STATUS_OK)
             return reply->why.status;
     }
-    for (size_t i = 0; i < request->field_count; i++)
+    for (size_t i = 0; i < request->field_count; i++) {
         report(&lane->plan, totals, &measurements[i]);
+        measurements[i].at_ns = decoded_ns;
+    }
     reply->set_count = (unsigned)lane->plan.set_count;
     return STATUS_OK;
 }

@@ -15,7 +15,7 @@ struct source_methods {
 
 extern const struct source_methods nvml_source, gpm_source, pm_source, events_source;
 
-/* The handle of a GPU: by its bus id once that is known, since indexes can shift. */
+/* The handle of the GPU with that UUID, whatever its index and address are now. */
 struct nvml_device *nvml_find_device(const struct identity *gpu, struct reason *why);
 
 /* Forgives the little by which a measured mean can overshoot. False if it is impossible. */

@@ -8,10 +8,12 @@
 static struct device_reader *reader;
 static struct measurement got[8];
 static unsigned calls;
+static struct round_terms terms = {.stop_ns = NEVER};
 
 static int tear_down(void **state)
 {
     device_reader_free(reader);
+    terms = (struct round_terms){.stop_ns = NEVER};
     return 0;
 }
 
@@ -22,7 +24,7 @@ static void read_ids(const uint16_t *ids)
     for (; ids[count] != 0; count++)
         got[count] = (struct measurement){.field_id = ids[count]};
     calls = 0;
-    device_reader_read(reader, got, count);
+    device_reader_read(reader, got, count, &terms);
 }
 
 #define READ(...) read_ids((const uint16_t[]){__VA_ARGS__, 0})

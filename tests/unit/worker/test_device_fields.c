@@ -8,6 +8,7 @@
 
 static struct nvml_field_value driver_values[300]; /* by NVML's id */
 static unsigned last_scope;
+static unsigned spoiler; /* a batch with this id fails as a whole */
 static int call_result;
 
 static int answer(void)
@@ -19,6 +20,10 @@ static int answer(void)
 static int fake_values(struct nvml_device *device, int count, struct nvml_field_value *entries)
 {
     for (int i = 0; i < count; i++) {
+        if (entries[i].id == spoiler) {
+            calls++;
+            return NVML_UNKNOWN;
+        }
         last_scope = entries[i].scope;
         entries[i] = driver_values[entries[i].id];
     }
@@ -97,6 +102,7 @@ static int set_up(void **state)
     for (size_t i = 0; i < ARRAY_LEN(driver_values); i++)
         driver_values[i] = (struct nvml_field_value){.result = NVML_NOT_SUPPORTED};
     call_result = NVML_OK;
+    spoiler = 0;
     reader = device_reader_new(NULL);
     return 0;
 }
@@ -144,14 +150,46 @@ static void an_old_driver_gives_all_but_reserved_memory(void **state)
     expect_integer(1, 30);
 }
 
-static void unified_memory_is_explained_and_not_asked_for_again(void **state)
+static void unified_memory_is_explained_and_a_refusal_is_not_kept(void **state)
 {
     call_result = NVML_NOT_SUPPORTED;
     READ(252);
-    READ(252);
-    assert_int_equal(calls, 0);
     expect_status(0, UNSUPPORTED);
     assert_non_null(strstr(got[0].why.text, "shared"));
+    call_result = NVML_OK;
+    READ(252);
+    expect_integer(0, 20);
+}
+
+static void a_field_that_spoils_the_batch_costs_only_itself(void **state)
+{
+    set_value(83, 7);
+    set_value(82, 41);
+    set_value(142, 3);
+    spoiler = 82;
+    READ(156, 140, 394);
+    expect_integer(0, 7);
+    expect_status(1, ERROR);
+    expect_integer(2, 3);
+    READ(156, 140, 394);
+    assert_int_equal(calls, 2);
+    spoiler = 0;
+    READ(156, 140, 394);
+    expect_integer(1, 41);
+    READ(156, 140, 394);
+    assert_int_equal(calls, 1);
+}
+
+static void fields_whose_turn_comes_too_late_are_put_off(void **state)
+{
+    READ(53);
+    terms.stop_ns = clock_now_ns();
+    READ(250, 155, 252, 53);
+    assert_int_equal(calls, 1);
+    assert_in_range(got[0].at_ns, terms.stop_ns, clock_now_ns());
+    assert_int_equal(got[1].attempt, ATTEMPT_PUT_OFF);
+    expect_integer(2, 20);
+    expect_status(3, OK);
 }
 
 static void a_missing_sensor_is_not_zero_degrees(void **state)
@@ -265,7 +303,9 @@ int main(void)
         TEST(entries_of_the_one_batch_are_independent),
         TEST(memory_fields_share_a_call_and_round_down),
         TEST(an_old_driver_gives_all_but_reserved_memory),
-        TEST(unified_memory_is_explained_and_not_asked_for_again),
+        TEST(unified_memory_is_explained_and_a_refusal_is_not_kept),
+        TEST(a_field_that_spoils_the_batch_costs_only_itself),
+        TEST(fields_whose_turn_comes_too_late_are_put_off),
         TEST(a_missing_sensor_is_not_zero_degrees),
         TEST(a_sensor_that_drops_out_can_come_back),
         TEST(impossible_values_are_withheld_with_one_sentence),
