@@ -32,6 +32,7 @@ struct serve_options {
     struct selector devices;
     const char *devices_text;
     const char *remote;
+    bool is_attached; /* the engine holds these options for an exporter in another process */
     bool host_engine; /* run as nv-hostengine: no fields of its own, and it never attaches */
     bool old_namespace, no_hostname, replace_blanks;
     const char *hostname_label;

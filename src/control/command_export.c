@@ -83,7 +83,7 @@ void command_export(struct call *call)
 {
     struct session *session = call->session;
     const char *text = member_text(call->request, "counters");
-    struct serve_options options = {0};
+    struct serve_options options = {.is_attached = true};
     struct counters *counters = NULL;
 
     if (session->site == NULL &&

@@ -87,18 +87,17 @@ static bool is_owner(const struct parsed_claim *const *matches, size_t count)
     return true;
 }
 
-static void add_pod(struct device_pods *pods, const struct parsed_claim *item, bool labels_rows,
-                    const struct serve_options *options, json_t *seen)
+void device_pods_add(struct device_pods *pods, struct pod_holder pod,
+                     const struct serve_options *options, json_t *seen)
 {
-    struct pod_holder pod = {.claim = item->claim,
-                             .share = options->virtual_gpus ? item->id.share : -1};
     struct pod_naming naming = {options->old_namespace, true,
-                                json_is_true(json_object_get(item->claim, "show_uid")), pod.share};
+                                json_is_true(json_object_get(pod.claim, "show_uid")), pod.share};
 
     pod_labels_identify(pod.claim, naming, &pod.identity);
     pod_labels_copy(pod.claim, options, &pod.copied);
-    pod.labels_rows = labels_rows && is_first_sight(seen, &pod.identity);
+    pod.labels_rows = pod.labels_rows && is_first_sight(seen, &pod.identity);
     pods->row_count += pod.labels_rows;
+    pods->items = xrealloc(pods->items, pods->count + 1, sizeof(*pods->items));
     pods->items[pods->count++] = pod;
 }
 
@@ -118,11 +117,13 @@ static void find_pods(struct device_pods *pods, const struct parsed_claims *clai
         matches[count++] = &claims->items[i];
     }
     json_t *seen = json_object();
-    pods->items = xcalloc(count, sizeof(*pods->items));
     for (size_t i = 0; i < count; i++) {
         bool is_dra = json_object_get(matches[i]->claim, "dra") != NULL;
-        add_pod(pods, matches[i],
-                options->virtual_gpus || is_dra || is_owner(matches + i, count - i), options, seen);
+        struct pod_holder pod = {.claim = matches[i]->claim,
+                                 .share = options->virtual_gpus ? matches[i]->id.share : -1,
+                                 .labels_rows = options->virtual_gpus || is_dra ||
+                                                is_owner(matches + i, count - i)};
+        device_pods_add(pods, pod, options, seen);
     }
     json_decref(seen);
 }
@@ -133,7 +134,8 @@ static void write_info_rows(struct device_pods *pods, const struct buffer *own_l
     struct buffer identity = {0}, labels = {0};
     json_t *seen = json_object();
 
-    for (const struct pod_holder *pod = pods->items; pod < pods->items + pods->count; pod++) {
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct pod_holder *pod = &pods->items[i];
         struct pod_naming naming = {.with_uid = member_text(pod->claim, "uid")[0] != '\0',
                                     .share = -1};
         buffer_clear(&identity);
@@ -149,7 +151,7 @@ static void write_info_rows(struct device_pods *pods, const struct buffer *own_l
     json_decref(seen);
 }
 
-static void clear_pods(struct device_pods *pods)
+void device_pods_clear(struct device_pods *pods)
 {
     for (size_t i = 0; i < pods->count; i++) {
         buffer_free(&pods->items[i].copied);
@@ -181,7 +183,7 @@ static void match(const struct claim_index *index, struct entry *entry, enum cla
         find_jobs(&entry->found, &index->parsed[kind], &entry->device);
         return;
     }
-    clear_pods(&entry->found.pods);
+    device_pods_clear(&entry->found.pods);
     find_pods(&entry->found.pods, &index->parsed[kind], &entry->device, index->options);
     write_info_rows(&entry->found.pods, &entry->own_labels);
 }
@@ -190,7 +192,7 @@ static struct entry *free_entry(struct entry *entry)
 {
     struct entry *next = entry->next;
 
-    clear_pods(&entry->found.pods);
+    device_pods_clear(&entry->found.pods);
     free(entry->found.jobs);
     buffer_free(&entry->own_labels);
     buffer_free(&entry->device.compute_instances);

@@ -28,6 +28,11 @@ struct device_pods {
     struct buffer info_rows; /* the device's lines of POD_INFO_NAME */
 };
 
+/* Writes out the pod's labels. Its claim must outlive the list. `seen` is as for is_first_sight. */
+void device_pods_add(struct device_pods *pods, struct pod_holder pod,
+                     const struct serve_options *options, json_t *seen);
+void device_pods_clear(struct device_pods *pods);
+
 struct device_claims {
     struct device_pods pods;
     const char **jobs; /* their ids, which may repeat */

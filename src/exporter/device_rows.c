@@ -10,6 +10,7 @@
 
 struct row {
     const struct page_gpu *gpu;
+    const struct holders *holders;
     const char *first_run, *second_run; /* the series' further labels, by where they go; or NULL */
     size_t job_count;
 };
@@ -28,14 +29,14 @@ static void add_lists(const struct row *row, const char *copied, const char *ide
         buffer_append(&labels, gpu->labels.data, gpu->place_length);
         labels_merge(&labels, label_fields + (*label_fields == ','), row->first_run, copied);
         labels_merge(&labels, row->second_run, identity,
-                     i < row->job_count ? gpu->holders.jobs[i].data : NULL);
+                     i < row->job_count ? row->holders->jobs[i].data : NULL);
         lists->items[lists->count++] = labels;
     }
 }
 
 static void add_holders_lists(const struct row *row, struct label_lists *lists)
 {
-    const struct device_pods *pods = row->gpu->holders.pods;
+    const struct device_pods *pods = row->holders->pods;
 
     if (pods->row_count == 0)
         add_lists(row, NULL, NULL, lists);
@@ -64,6 +65,7 @@ static void write_rows(const struct row *row, struct family *family, const char 
 static struct row begin_row(const struct page *page, const struct page_gpu *gpu)
 {
     return (struct row){.gpu = gpu,
+                        .holders = &gpu->holders,
                         .job_count = page->input->options->join_only ? 0 : gpu->holders.job_count};
 }
 
@@ -75,11 +77,23 @@ void device_rows_prepare(const struct page *page, struct page_gpu *gpu)
         add_holders_lists(&row, &gpu->holders.rows);
 }
 
-void device_row(const struct page *page, const struct page_gpu *gpu, struct family *family,
-                const struct buffer *more, const char *value_format, ...)
+struct label_lists device_row_labels(const struct page_gpu *gpu, const struct holders *holders,
+                                     const struct buffer *more)
 {
-    struct row row = begin_row(page, gpu);
+    struct row row = {.gpu = gpu, .holders = holders, .job_count = holders->job_count};
     struct label_lists lists = {0};
+
+    if (strncmp(more->data, "err_", strlen("err_")) == 0)
+        row.second_run = more->data;
+    else
+        row.first_run = more->data;
+    add_holders_lists(&row, &lists);
+    return lists;
+}
+
+void device_row(const struct page_gpu *gpu, struct family *family, const struct buffer *more,
+                const char *value_format, ...)
+{
     char value[64];
     va_list arguments;
 
@@ -94,11 +108,7 @@ void device_row(const struct page *page, const struct page_gpu *gpu, struct fami
         write_lists(family, &gpu->holders.rows, value);
         return;
     }
-    if (strncmp(more->data, "err_", strlen("err_")) == 0)
-        row.second_run = more->data;
-    else
-        row.first_run = more->data;
-    add_holders_lists(&row, &lists);
+    struct label_lists lists = device_row_labels(gpu, &gpu->holders, more);
     write_lists(family, &lists, value);
     label_lists_free(&lists);
 }
@@ -124,7 +134,7 @@ void device_field_rows(const struct page *page, const struct page_gpu *gpu, stru
 {
     if (!page->input->options->virtual_gpus ||
         (field->id != FIELD_GPU_UTIL && field->id != FIELD_MEMORY_USED)) {
-        device_row(page, gpu, family, NULL, "%s", value);
+        device_row(gpu, family, NULL, "%s", value);
         return;
     }
     struct row row = begin_row(page, gpu);

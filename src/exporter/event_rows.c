@@ -2,45 +2,11 @@
 #include "base/clock.h"
 #include "exporter/page.h"
 
-#include <inttypes.h>
-
-static void latest_xid(struct page *page, const struct page_gpu *gpu, struct family *family)
-{
-    const struct xid *xid = xid_ledger_latest(health_xids(gpu->gpu), gpu->instance_id);
-
-    if (xid == NULL)
-        return;
-    labels_add_number(page_scratch(page), "err_code", xid->code);
-    labels_add(&page->scratch, "err_msg", xid_message(xid->code));
-    device_row(page, gpu, family, &page->scratch, "%u", xid->code);
-}
-
 static void empty_window(struct page *page, const struct page_gpu *gpu, int64_t window_ns,
                          struct family *family)
 {
     labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
-    device_row(page, gpu, family, &page->scratch, "0");
-}
-
-static void xid_counts(struct page *page, const struct page_gpu *gpu, struct family *family)
-{
-    int64_t window_ns = page->input->options->xid_window_ns;
-    const struct xid_tally *tallies;
-    size_t codes = xid_ledger_tallies(health_xids(gpu->gpu), &tallies);
-    bool any = false;
-
-    for (size_t i = 0; i < codes; i++) {
-        uint64_t count = xid_ledger_count_since(health_xids(gpu->gpu), tallies[i].code,
-                                                gpu->instance_id, page->now_ns - window_ns);
-        if (count == 0)
-            continue;
-        labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
-        labels_add_number(&page->scratch, "xid", tallies[i].code);
-        device_row(page, gpu, family, &page->scratch, "%" PRIu64, count);
-        any = true;
-    }
-    if (!any)
-        empty_window(page, gpu, window_ns, family);
+    device_row(gpu, family, &page->scratch, "0");
 }
 
 static void clock_event_counts(struct page *page, const struct page_gpu *gpu, struct family *family)
@@ -58,7 +24,7 @@ static void clock_event_counts(struct page *page, const struct page_gpu *gpu, st
             continue;
         labels_add(page_scratch(page), "clock_event", by_bit[bit]);
         labels_add_number(&page->scratch, "window_size_in_ms", window_ns / MS);
-        device_row(page, gpu, family, &page->scratch, "%zu", count);
+        device_row(gpu, family, &page->scratch, "%zu", count);
         any = true;
     }
     if (!any)
@@ -79,7 +45,7 @@ static void health_status(struct page *page, const struct page_gpu *gpu, struct 
             continue;
         labels_add(page_scratch(page), "health_error_code", worst ? worst->code : "DCGM_FR_OK");
         labels_add(&page->scratch, "health_watch", health_system_name(system));
-        device_row(page, gpu, family, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
+        device_row(gpu, family, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
     }
 }
 
@@ -100,7 +66,7 @@ static void peer_status(struct page *page, const struct page_gpu *gpu, const cha
         labels_add(page_scratch(page), "link_status",
                    status < ARRAY_LEN(names) ? names[status] : "Unknown");
         labels_add_number(&page->scratch, "peer_gpu", (int64_t)peer);
-        device_row(page, gpu, family, &page->scratch, "%u", status);
+        device_row(gpu, family, &page->scratch, "%u", status);
     }
 }
 
@@ -110,10 +76,10 @@ void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, stru
 
     switch (entry->cell->field->id) {
     case FIELD_XID:
-        latest_xid(page, gpu, family);
+        render_latest_xid(page, gpu, family);
         break;
     case FIELD_EXP_XID_COUNT:
-        xid_counts(page, gpu, family);
+        render_xid_counts(page, gpu, family);
         break;
     case FIELD_EXP_CLOCK_EVENTS:
         clock_event_counts(page, gpu, family);

@@ -15,10 +15,21 @@ struct holders {
 
 struct page;
 struct page_gpu;
+struct page_input;
 
 /* Fills in the holders of every device on the page. */
 void holders_find(struct page *page);
 void holders_free(struct holders *holders);
+
+/*
+ * Who holds the device at this moment, as JSON that can be saved; NULL for nobody. A listed process
+ * that has ended counts only if it is `pid`.
+ */
+json_t *holders_describe(const struct page_input *input, const struct page_gpu *gpu, int pid);
+
+/* The reverse, for any JSON or NULL. The result points into that JSON and into *pods. */
+struct holders holders_recall(const json_t *described, const struct serve_options *options,
+                              struct device_pods *pods);
 
 /* NULL unless the GPU's processes are watched, and known now. They include other instances'. */
 const struct process_list *page_processes(const struct page_gpu *gpu);

@@ -128,6 +128,19 @@ static const struct counter *next_label(const struct counters *counters, const c
     return next;
 }
 
+/* As a label, the latest Xid is on every row. Those of a later job or pod must not have it. */
+static int64_t xid_for_label(const struct page_input *input, const struct page_gpu *gpu)
+{
+    const struct xid *latest = xid_ledger_latest(health_xids(gpu->gpu), gpu->instance_id);
+
+    if (latest == NULL)
+        return 0;
+    json_t *now = input->xid_holders != NULL ? holders_describe(input, gpu, latest->pid) : NULL;
+    bool is_theirs = now == NULL || json_equal(now, xid_holders_of_latest(input, gpu));
+    json_decref(now);
+    return is_theirs ? latest->code : 0;
+}
+
 static void add_label_fields(const struct page *page, struct page_gpu *gpu)
 {
     const struct counters *counters = page->input->counters;
@@ -136,6 +149,8 @@ static void add_label_fields(const struct page *page, struct page_gpu *gpu)
          row = next_label(counters, row->name)) {
         struct reading reading = page_reading(gpu, (size_t)(row - counters->rows));
         char value[VALUE_TEXT_SIZE];
+        if (row->field->id == FIELD_XID)
+            reading.value.integer = xid_for_label(page->input, gpu);
         if (reading.status != STATUS_OK || (row->field->id == FIELD_XID && !reading.value.integer))
             continue;
         format_value(row->field, &reading, value, sizeof(value));
@@ -143,25 +158,36 @@ static void add_label_fields(const struct page *page, struct page_gpu *gpu)
     }
 }
 
+struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gpu,
+                            const struct gpu *instance)
+{
+    struct page_gpu out = {.gpu = gpu, .view = watch_view(input->watch, gpu), .instance_id = -1};
+
+    if (instance != NULL) {
+        out.instance = instance;
+        out.instance_view = watch_view(input->watch, instance);
+        out.instance_id = (int)instance->monitor.identity.instance.id;
+        out.instance_uuid = instance->monitor.identity.instance.uuid;
+    }
+    return out;
+}
+
+void page_add_own_labels(const struct page_gpu *gpu, struct buffer *labels)
+{
+    labels_add_number(labels, "gpu", gpu->gpu->id);
+    labels_add(labels, "UUID", gpu->gpu->monitor.identity.uuid);
+    if (gpu->instance != NULL)
+        labels_add_number(labels, "GPU_I_ID", gpu->instance_id);
+}
+
 static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu,
                         const struct gpu *instance)
 {
-    out->gpu = gpu;
-    out->instance_id = -1;
-    if (instance != NULL) {
-        out->instance = instance;
-        out->instance_view = watch_view(page->input->watch, instance);
-        out->instance_id = (int)instance->monitor.identity.instance.id;
-        out->instance_uuid = instance->monitor.identity.instance.uuid;
-    }
-    out->view = watch_view(page->input->watch, gpu);
+    *out = page_gpu_of(page->input, gpu, instance);
     add_place(page, out, false, &out->labels);
     out->place_length = out->labels.length;
     add_label_fields(page, out);
-    labels_add_number(&out->own_labels, "gpu", gpu->id);
-    labels_add(&out->own_labels, "UUID", gpu->monitor.identity.uuid);
-    if (instance != NULL)
-        labels_add_number(&out->own_labels, "GPU_I_ID", out->instance_id);
+    page_add_own_labels(out, &out->own_labels);
     health_of_gpu(gpu, &out->health);
 }
 

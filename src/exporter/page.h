@@ -6,6 +6,7 @@
 #include "exporter/clock_events.h"
 #include "exporter/exposition.h"
 #include "exporter/holders.h"
+#include "exporter/xid_holders.h"
 #include "services/health/service.h"
 
 /* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
@@ -17,6 +18,7 @@ struct page_input {
     const struct clock_history *clock_histories; /* by GPU */
     bool last_reload_failed;
     struct claim_index *claims;
+    struct xid_holders *xid_holders; /* NULL if no pod or job labels the DCGM_* rows */
 };
 
 /* What is worked out once for each owner of rows: a whole GPU, or a MIG instance. */
@@ -48,6 +50,11 @@ struct page {
 
 void page_render(const struct page_input *input, struct buffer *text);
 
+/* A whole GPU or, unless that is NULL, its instance: with its views, but no labels or holders. */
+struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gpu,
+                            const struct gpu *instance);
+void page_add_own_labels(const struct page_gpu *gpu, struct buffer *labels);
+
 /* The further fields that must be watched for this one to be shown; at most HEALTH_MAX_FIELDS. */
 size_t page_helper_fields(const struct field *field, const struct field **out);
 
@@ -56,6 +63,8 @@ struct reading page_reading(const struct page_gpu *gpu, size_t row);
 
 /* The page's other files. */
 void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row, struct family *family);
+void render_latest_xid(struct page *page, const struct page_gpu *gpu, struct family *family);
+void render_xid_counts(struct page *page, const struct page_gpu *gpu, struct family *family);
 void render_own_metrics(struct page *page);
 void render_workload_metrics(struct page *page);
 
@@ -63,10 +72,14 @@ void render_workload_metrics(struct page *page);
 void device_rows_prepare(const struct page *page, struct page_gpu *gpu);
 
 /* A device's row, once for each holder. `more` is NULL, or further labels sorted by name. */
-void device_row(const struct page *page, const struct page_gpu *gpu, struct family *family,
-                const struct buffer *more, const char *value_format, ...) PRINTF_LIKE(5, 6);
+void device_row(const struct page_gpu *gpu, struct family *family, const struct buffer *more,
+                const char *value_format, ...) PRINTF_LIKE(4, 5);
 
-/* The same for a field's value, except where each share of a GPU has a value of its own. */
+/* The labels that such rows have under these holders. `more` is not NULL. */
+struct label_lists device_row_labels(const struct page_gpu *gpu, const struct holders *holders,
+                                     const struct buffer *more);
+
+/* Rows for a field's value, except where each share of a GPU has a value of its own. */
 void device_field_rows(const struct page *page, const struct page_gpu *gpu, struct family *family,
                        const struct field *field, const char *value);
 

@@ -15,14 +15,13 @@ struct publication {
     struct watch *watch;
     struct page_input input;
     struct clock_history clock_histories[MAX_GPUS];
+    bool counts_clock_events;
     struct http_body *page; /* NULL until a scrape asks for it */
     uint64_t page_generation;
 };
 
-static void remember_clock_events(void *context)
+static void remember_clock_events(struct publication *publication)
 {
-    struct publication *publication = context;
-
     FOR_EACH_GPU(gpu, publication->engine) {
         const struct view *view = watch_view(publication->watch, gpu);
         const struct reading *reading = view ? &view_find(view, FIELD_CLOCK_EVENTS)->reading : NULL;
@@ -31,6 +30,15 @@ static void remember_clock_events(void *context)
                               (uint64_t)reading->value.integer,
                               publication->input.options->clock_events_window_ns);
     }
+}
+
+static void on_change(void *context)
+{
+    struct publication *publication = context;
+
+    if (publication->counts_clock_events)
+        remember_clock_events(publication);
+    xid_holders_follow(&publication->input);
 }
 
 static size_t add_unique(const struct field **fields, size_t count, const struct field *field)
@@ -69,8 +77,9 @@ static struct watch *watch_counters(struct publication *publication,
     struct watch *watch =
         watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);
     watch_show_only(watch, counters->count);
-    if (counts_clock_events)
-        watch_on_change(watch, remember_clock_events, publication);
+    publication->counts_clock_events = counts_clock_events;
+    if (counts_clock_events || publication->input.xid_holders != NULL)
+        watch_on_change(watch, on_change, publication);
     free(fields);
     return watch;
 }
@@ -93,6 +102,7 @@ void publication_reload(struct publication *publication, struct counters *counte
 
 void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims)
 {
+    xid_holders_follow(&publication->input);
     claim_index_set(publication->input.claims, kind, claims);
     http_body_release(publication->page);
     publication->page = NULL;
@@ -108,6 +118,8 @@ struct publication *publication_new(struct engine *engine, const struct serve_op
                                              .options = options,
                                              .clock_histories = publication->clock_histories,
                                              .claims = claim_index_new(options)};
+    if ((options->has_claims || options->jobs_from_cgroups) && !options->join_only)
+        publication->input.xid_holders = xid_holders_new();
     publication_reload(publication, counters);
     return publication;
 }
@@ -122,6 +134,7 @@ void publication_free(struct publication *publication)
     watch_free(publication->watch);
     counters_free(publication->counters);
     claim_index_free(publication->input.claims);
+    xid_holders_free(publication->input.xid_holders);
     free(publication);
 }
 
@@ -136,6 +149,7 @@ struct http_body *publication_page(struct publication *publication)
 
     if (publication->page == NULL || publication->page_generation != generation) {
         struct buffer text = {0};
+        xid_holders_follow(&publication->input);
         page_render(&publication->input, &text);
         http_body_release(publication->page);
         publication->page = http_body_new(&text);

@@ -3,6 +3,9 @@
 
 #include "fields/field.h"
 
+/* How --proc-root reaches the engine and its workers. */
+#define PROC_ROOT_VARIABLE "WARPGAUGE_PROC_ROOT"
+
 enum {
     MAX_LISTED_PROCESSES = 32,
     JOB_ID_SIZE = 16,
@@ -25,3 +28,6 @@ struct process_list {
 
 /* Watched as a field is, but outside the table, so that no name or id leads to it. */
 extern const struct field processes_field;
+
+/* Where the host's /proc is. */
+const char *processes_root(void);

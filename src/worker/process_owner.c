@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "worker/slurm_job.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -28,11 +27,9 @@ static void find_pod(const char *line, struct gpu_process *process)
 
 void process_owner_find(struct gpu_process *process)
 {
-    const char *root = getenv(PROC_ROOT_VARIABLE);
+    const char *root = processes_root();
     struct buffer path = {0}, text = {0};
 
-    if (root == NULL || root[0] == '\0')
-        root = "/proc";
     buffer_printf(&path, "%s/%u/cgroup", root, process->pid);
     char *rest = buffer_read_file(&text, path.data, MAX_CGROUP_BYTES) == 0 ? text.data : NULL;
     for (const char *line = strsep(&rest, "\n"); line != NULL; line = strsep(&rest, "\n")) {

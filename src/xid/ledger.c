@@ -268,25 +268,20 @@ void xid_ledger_clear_latest(struct xid_ledger *ledger, int64_t until_ns)
 
 const char *xid_ledger_holders(const struct xid_ledger *ledger, int instance)
 {
-    const struct xid_latest *latest = find_latest(ledger, instance);
     const struct xid_latest *own =
         instance <= XID_MAX_INSTANCE ? ledger->latest[instance + 1] : NULL;
 
-    return latest != NULL && own != NULL && own->holders_serial == latest->serial ? own->holders
-                                                                                  : NULL;
+    return own != NULL ? own->holders : NULL;
 }
 
 bool xid_ledger_set_holders(struct xid_ledger *ledger, int instance, const char *text)
 {
-    const struct xid_latest *latest = find_latest(ledger, instance);
-
-    if (latest == NULL || instance > XID_MAX_INSTANCE || strlen(text) > XID_MAX_HOLDERS_BYTES)
+    if (instance > XID_MAX_INSTANCE || strlen(text) > XID_MAX_HOLDERS_BYTES)
         return false;
     struct xid_latest *own = xid_ledger_scope(ledger, instance);
     char *copy = xstrdup(text);
     free(own->holders);
     own->holders = copy;
-    own->holders_serial = latest->serial;
     return true;
 }
 

@@ -41,7 +41,7 @@ uint64_t xid_ledger_count_since(const struct xid_ledger *ledger, unsigned code, 
 /* Xids up to that time are no longer the latest. They stay counted. */
 void xid_ledger_clear_latest(struct xid_ledger *ledger, int64_t until_ns);
 
-/* A text that says who held the instance, or the GPU, at its latest Xid; NULL until it is set. */
+/* A text that says who held the instance, or the GPU, at its Xids; NULL until it is set. */
 const char *xid_ledger_holders(const struct xid_ledger *ledger, int instance);
-/* False if there is no latest Xid, or the text is too long. */
+/* False if the instance is out of range, or the text is too long. */
 bool xid_ledger_set_holders(struct xid_ledger *ledger, int instance, const char *text);

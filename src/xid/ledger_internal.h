@@ -31,8 +31,7 @@ struct xid_history {
 struct xid_latest {
     struct xid xid;  /* the last that named this scope; its code is 0 if there is none */
     uint64_t serial; /* orders the scopes' Xids */
-    char *holders;   /* of this scope, at the Xid whose serial follows */
-    uint64_t holders_serial;
+    char *holders;   /* of this scope, at its Xids */
 };
 
 struct xid_ledger {

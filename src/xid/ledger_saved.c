@@ -37,12 +37,11 @@ static json_t *save_scope(const struct xid_latest *latest, int scope)
 {
     const struct xid *xid = &latest->xid;
 
-    return json_pack("{si si sI sI sb si so? so? so? sI}", "instance", scope, "xid", (int)xid->code,
+    return json_pack("{si si sI sI sb si so? so? so?}", "instance", scope, "xid", (int)xid->code,
                      "serial", (json_int_t)latest->serial, "at_ns", (json_int_t)xid->at_ns,
                      "from_backlog", xid->from_backlog, "pid", xid->pid, "process",
                      json_string(xid->process), "detail", json_string(xid->detail), "holders",
-                     json_string(latest->holders), "holders_serial",
-                     (json_int_t)latest->holders_serial);
+                     json_string(latest->holders));
 }
 
 json_t *xid_ledger_save(const struct xid_ledger *ledger, bool reads_log, int64_t now_ns)
@@ -106,13 +105,12 @@ static bool restore_history(struct xid_ledger *ledger, json_t *saved, bool rerea
 
 static bool restore_scope(struct xid_ledger *ledger, json_t *saved, int64_t now_ns)
 {
-    json_int_t serial, holders_serial, at_ns;
+    json_int_t serial, at_ns;
     int scope, code, from_backlog, pid;
     const json_t *holders = json_object_get(saved, "holders");
 
-    if (json_unpack(saved, "{si si sI sI sb si sI}", "instance", &scope, "xid", &code, "serial",
-                    &serial, "at_ns", &at_ns, "from_backlog", &from_backlog, "pid", &pid,
-                    "holders_serial", &holders_serial) != 0 ||
+    if (json_unpack(saved, "{si si sI sI sb si}", "instance", &scope, "xid", &code, "serial",
+                    &serial, "at_ns", &at_ns, "from_backlog", &from_backlog, "pid", &pid) != 0 ||
         !is_scope(scope) || code < 0 || code > UINT16_MAX || serial < 0 || at_ns < 0 ||
         json_string_length(holders) > XID_MAX_HOLDERS_BYTES)
         return false;
@@ -131,7 +129,6 @@ static bool restore_scope(struct xid_ledger *ledger, json_t *saved, int64_t now_
     restore_text(xid->process, sizeof(xid->process), saved, "process");
     restore_text(xid->detail, sizeof(xid->detail), saved, "detail");
     latest->serial = (uint64_t)serial;
-    latest->holders_serial = (uint64_t)holders_serial;
     if (json_is_string(holders))
         latest->holders = xstrdup(json_string_value(holders));
     if (latest->serial > ledger->serial)

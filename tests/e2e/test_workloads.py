@@ -116,11 +116,12 @@ def test_labels_come_in_two_sorted_runs(serve):
     counters = [TEMPERATURE, "DCGM_FI_DRIVER_VERSION, label, help", "DCGM_FI_DEV_XID_ERRORS",
                 "DCGM_EXP_XID_ERRORS_COUNT"]
     site = Site(engine, counters, virtual_gpus=True)
-    engine.inject("xid", "--code", "31", "--gpu", "0")
-    wait_for(lambda: site.page().rows(counters[2]))
     site.show([{"device": "0", "job": "7"}], "jobs")
     pod = claim("nvidia1::2", "a", uid="u", show_uid=True, labels={"zone": "", "A": "1", "x": "2"})
-    page = site.show([pod])
+    site.show([pod])
+    engine.inject("xid", "--code", "31", "--gpu", "0")
+    wait_for(lambda: site.page().rows(counters[2]))
+    page = checked(site.page())
     assert list(page.rows(counters[2])[0][0]) == [
         *PLACE, "A", "DCGM_FI_DRIVER_VERSION", "x", "zone", "container", "err_code", "err_msg",
         "hpc_job", "namespace", "pod", "pod_uid", "vgpu"]

@@ -30,7 +30,7 @@ const struct xid_ledger *health_xids(const struct gpu *gpu);
 /* Whether an Xid that came now would be counted. */
 bool health_sees_xids(const struct gpu *gpu);
 
-/* Who held a MIG instance, or XID_WHOLE_GPU, at its latest Xid: UTF-8 that is saved with it. */
+/* Who held a MIG instance, or XID_WHOLE_GPU, at its Xids: UTF-8 that is saved with them. */
 const char *health_xid_holders(const struct gpu *gpu, int instance); /* NULL until it is set */
 void health_set_xid_holders(const struct gpu *gpu, int instance, const char *text);
 
