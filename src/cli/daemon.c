@@ -84,12 +84,10 @@ void daemon_end(void)
         unlink(own_pid_file);
 }
 
-bool daemon_terminate(const char *pid_file, pid_t pid)
+bool daemon_await_end(const char *pid_file, pid_t pid, int64_t patience_ns)
 {
-    int64_t deadline_ns = clock_now_ns() + ENDING_NS;
+    int64_t deadline_ns = clock_now_ns() + patience_ns;
 
-    if (kill(pid, SIGTERM) != 0)
-        return false;
     while (daemon_find(pid_file) == pid) {
         errno = ETIMEDOUT;
         if (clock_now_ns() > deadline_ns)
@@ -97,4 +95,9 @@ bool daemon_terminate(const char *pid_file, pid_t pid)
         clock_sleep_ns(10 * MS);
     }
     return true;
+}
+
+bool daemon_terminate(const char *pid_file, pid_t pid)
+{
+    return kill(pid, SIGTERM) == 0 && daemon_await_end(pid_file, pid, ENDING_NS);
 }

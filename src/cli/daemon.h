@@ -15,5 +15,8 @@ int daemon_fork(const char *pid_file);
 void daemon_ready(const char *message);
 void daemon_end(void);
 
+/* Whether it has let go of the pid file within the time. */
+bool daemon_await_end(const char *pid_file, pid_t pid, int64_t patience_ns);
+
 /* Asks it to end, and waits. False with errno set. */
 bool daemon_terminate(const char *pid_file, pid_t pid);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define DEFAULT_SOCKET "/tmp/nv-hostengine"
+#define STOPPING_NS (4 * SECOND)
 enum {
     FAILED_TO_START = 255
 };
@@ -96,14 +97,18 @@ static int terminate(void)
 static bool is_running_already(void)
 {
     struct client client;
-    int pid = given.foreground ? 0 : daemon_find(given.pid_file);
+    int pid = 0;
 
-    if (pid == 0 && client_connect(&client, given.socket) == CLIENT_CONNECTED) {
+    if (client_connect_lasting(&client, given.socket) == CLIENT_CONNECTED) {
         struct ucred peer = {0};
         getsockopt(client.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
         pid = peer.pid;
         client_close(&client);
     }
+    /* One that is stopping keeps its pid file until its workers have ended. */
+    if (pid == 0 && !given.foreground && (pid = daemon_find(given.pid_file)) != 0 &&
+        daemon_await_end(given.pid_file, pid, STOPPING_NS))
+        pid = 0;
     if (pid != 0)
         printf("Host engine already running with pid %d\n", pid);
     return pid != 0;

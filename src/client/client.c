@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_NS (5 * SECOND)
+#define LEAVING_NS (5 * SECOND)
 
 enum {
     MAX_REPLY_MIB = 64,
@@ -194,7 +195,7 @@ static size_t read_some(void *into, size_t size, void *context)
             reader->failed = !wait_for(client, POLLIN, reader->deadline_ns);
         } else {
             fail(client, "the engine closed the connection");
-            reader->failed = true;
+            reader->failed = client->hung_up = true;
         }
     }
     return 0;
@@ -248,4 +249,20 @@ json_t *client_call(struct client *client, json_t *request, int64_t timeout_ns)
     fail(client, "%s", error != NULL ? error : "the engine refused the request");
     json_decref(reply);
     return NULL;
+}
+
+enum client_outcome client_connect_lasting(struct client *client, const char *path)
+{
+    int64_t deadline_ns = clock_now_ns() + LEAVING_NS;
+    enum client_outcome outcome;
+
+    while ((outcome = client_connect(client, path)) == CLIENT_CONNECTED) {
+        json_decref(
+            exchange(client, "{\"command\":\"list_faults\"}", deadline_ns - clock_now_ns()));
+        if (!client->hung_up || clock_now_ns() >= deadline_ns)
+            break;
+        client_close(client);
+        clock_sleep_ns(5 * MS);
+    }
+    return outcome;
 }

@@ -13,6 +13,7 @@ struct client {
     int fd;          /* closed on exec; -1 if not connected */
     char error[512]; /* printable: why the last call failed */
     bool refused;    /* by the engine, which is still there */
+    bool hung_up;    /* the engine has closed the connection */
     char code[16];   /* the refusal's, or empty */
 };
 
@@ -24,6 +25,12 @@ enum client_outcome {
 
 /* With no path: $WARPGAUGE_SOCKET if it is set, else the system's place and then the user's. */
 enum client_outcome client_connect(struct client *client, const char *path);
+
+/*
+ * As client_connect, but it waits a few seconds for an engine that is on its way out, and then
+ * finds none. One that has been told to stop still takes connections, but never answers.
+ */
+enum client_outcome client_connect_lasting(struct client *client, const char *path);
 void client_close(struct client *client);
 
 /*

@@ -1,5 +1,7 @@
 #include "http/listen.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -7,6 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+/* For a process that has been told to stop, and has yet to close the port. */
+#define PORT_WAIT_NS (3 * SECOND)
 
 bool http_split_address(const char *address, struct endpoint *out)
 {
@@ -96,7 +101,10 @@ int http_listen(const char *address, struct buffer *bound, struct buffer *error)
         return -1;
     }
     /* IPv6's wildcard takes IPv4 too. For a name, dcgm-exporter prefers IPv4. */
-    int fd = listen_at_first(places, everywhere ? AF_INET6 : AF_INET);
+    int fd, family = everywhere ? AF_INET6 : AF_INET;
+    int64_t deadline_ns = clock_now_ns() + PORT_WAIT_NS;
+    while ((fd = listen_at_first(places, family)) == -EADDRINUSE && clock_now_ns() < deadline_ns)
+        clock_sleep_ns(10 * MS);
     freeaddrinfo(places);
     if (fd < 0) {
         buffer_printf(error, "cannot listen on %s: %s", address, strerror(-fd));

@@ -18,6 +18,8 @@
 
 /* Long enough for a service manager to restart the engine; taking its socket would prevent that. */
 #define ENGINE_RETURN_NS (10 * SECOND)
+/* An engine that leaves this soon after our start is one that we were started to replace. */
+#define REPLACING_NS (5 * SECOND)
 #define RETRY_NS (250 * MS)
 
 struct exporter {
@@ -38,7 +40,7 @@ struct exporter {
     bool reload_failed;
     struct client engine;
     struct event *hang_up, *retry;
-    int64_t lost_ns;
+    int64_t started_ns, lost_ns;
 };
 
 static bool collect_for_itself(struct exporter *exporter)
@@ -56,15 +58,22 @@ static bool collect_for_itself(struct exporter *exporter)
     return true;
 }
 
+static bool replaces_engine(const struct exporter *exporter)
+{
+    return exporter->options->remote == NULL &&
+           exporter->lost_ns - exporter->started_ns < REPLACING_NS;
+}
+
 static void lose_engine(struct exporter *exporter)
 {
-    struct timeval delay = clock_timeval(RETRY_NS);
+    exporter->lost_ns = clock_now_ns();
 
-    log_warn("the engine has gone; waiting for it to return");
+    struct timeval delay = clock_timeval(replaces_engine(exporter) ? 0 : RETRY_NS);
+    if (!replaces_engine(exporter))
+        log_warn("the engine has gone; waiting for it to return");
     event_free(exporter->hang_up);
     exporter->hang_up = NULL;
     client_close(&exporter->engine);
-    exporter->lost_ns = clock_now_ns();
     evtimer_add(exporter->retry, &delay);
 }
 
@@ -106,11 +115,14 @@ static void on_retry(int fd, short what, void *argument)
     (void)what;
     if (attach(exporter) == CLIENT_CONNECTED)
         return;
-    if (clock_now_ns() - exporter->lost_ns < ENGINE_RETURN_NS) {
+    if (replaces_engine(exporter)) {
+        log_info("the engine has left, and this exporter takes its place");
+    } else if (clock_now_ns() - exporter->lost_ns >= ENGINE_RETURN_NS) {
+        log_warn("the engine has not returned, so this exporter collects for itself");
+    } else {
         evtimer_add(exporter->retry, &delay);
         return;
     }
-    log_warn("the engine has not returned, so this exporter collects for itself");
     if (!collect_for_itself(exporter))
         event_base_loopbreak(exporter->host.loop);
 }
@@ -246,7 +258,7 @@ static bool find_engine(struct exporter *exporter)
 
     if (outcome == CLIENT_CONNECTED)
         return true;
-    if (outcome == CLIENT_FAILED ||
+    if ((outcome == CLIENT_FAILED && !exporter->engine.hung_up) ||
         (exporter->host.may_attach && exporter->options->remote != NULL))
         log_warn("not attaching, so this exporter collects from this machine's GPUs itself: %s",
                  exporter->engine.error);
@@ -265,6 +277,7 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
     exporter->options = options;
     exporter->counters = counters;
     exporter->engine.fd = -1;
+    exporter->started_ns = clock_now_ns();
     exporter->retry = evtimer_new(host->loop, on_retry, exporter);
     if (!find_engine(exporter)) {
         exporter_free(exporter);
