@@ -195,11 +195,11 @@ static void stop(struct server *server)
     if (server->http != NULL)
         http_server_free(server->http);
     exporter_free(server->exporter);
-    if (server->control != NULL)
-        control_server_free(server->control);
     records_close(server->records);
-    counters_free(server->counters);
     health_service_free(server->health);
+    /* After those, so that the next engine to have the socket finds their files free. */
+    control_server_free(server->control);
+    counters_free(server->counters);
     engine_free(server->engine);
     if (server->launcher.pid > 0)
         launcher_stop(&server->launcher);

@@ -9,7 +9,15 @@
 #include <string.h>
 
 enum {
-    MAX_REQUEST_VALUES = 2048 /* a watch of every field on every GPU has 900 */
+    ANSWER_VERSION = 1,
+    MAX_REQUEST_VALUES = 2048, /* a watch of every field on every GPU has 900 */
+};
+
+/* Guests may change records too, since those commands check whose each one is. */
+enum record_use {
+    NO_RECORDS,
+    READS_RECORDS,
+    CHANGES_RECORDS,
 };
 
 static const struct command {
@@ -17,41 +25,41 @@ static const struct command {
     void (*run)(struct call *call);
     bool for_guests;
     const char *keys[4]; /* besides "command" */
-    bool on_records;
+    enum record_use records;
 } commands[] = {
-    {"status", command_status, true, {"gpus"}, false},
-    {"watch", command_watch, true, {"fields", "interval_ms", "processes", "gpus"}, false},
-    {"round", command_round, true, {NULL}, false},
-    {"usage", command_usage, true, {NULL}, false},
-    {"export", command_export, false, {"counters", "options", "workloads"}, false},
-    {"claim", command_claim, false, {"kind", "piece", "last"}, false},
-    {"fetch", command_fetch, false, {"path"}, false},
-    {"pause", command_pause, false, {"gpus", "seconds", "lease"}, false},
-    {"release", command_release, false, {"gpus", "seconds", "lease"}, false},
-    {"resume", command_resume, false, {"gpus"}, false},
-    {"restart", command_restart, false, {"gpus"}, false},
-    {"inject", command_inject, false, {"gpus", "fault"}, false},
-    {"clear_faults", command_clear_faults, false, {"gpus"}, false},
-    {"list_faults", command_list_faults, true, {NULL}, false},
-    {"health", command_health, true, {NULL}, false},
-    {"health_clear", command_health_clear, false, {"names"}, false},
-    {"health_forget", command_health_forget, false, {"names"}, false},
-    {"group_create", command_group_create, false, {"name", "gpus"}, true},
-    {"group_delete", command_group_delete, false, {"id"}, true},
-    {"group_add", command_group_add, false, {"id", "gpus"}, true},
-    {"group_remove", command_group_remove, false, {"id", "gpus"}, true},
-    {"group_list", command_group_list, true, {NULL}, true},
-    {"fieldgroup_create", command_fieldgroup_create, false, {"name", "fields"}, true},
-    {"fieldgroup_delete", command_fieldgroup_delete, false, {"id"}, true},
-    {"fieldgroup_list", command_fieldgroup_list, true, {NULL}, true},
-    {"health_set", command_health_set, false, {"group", "mask", "interval_ms"}, true},
-    {"job_configure", command_job_configure, false, {"group", "interval_ms"}, true},
-    {"job_start", command_job_start, false, {"id", "group"}, true},
-    {"job_stop", command_job_stop, false, {"id"}, true},
-    {"job_remove", command_job_remove, false, {"id"}, true},
-    {"job_remove_all", command_job_remove_all, false, {NULL}, true},
-    {"job_report", command_job_report, true, {"id"}, true},
-    {"job_find", command_job_find, true, {"pid"}, true},
+    {"status", command_status, true, {"gpus"}, NO_RECORDS},
+    {"watch", command_watch, true, {"fields", "interval_ms", "processes", "gpus"}, NO_RECORDS},
+    {"round", command_round, true, {NULL}, NO_RECORDS},
+    {"usage", command_usage, true, {NULL}, NO_RECORDS},
+    {"export", command_export, false, {"counters", "options", "workloads"}, NO_RECORDS},
+    {"claim", command_claim, false, {"kind", "piece", "last"}, NO_RECORDS},
+    {"fetch", command_fetch, false, {"path"}, NO_RECORDS},
+    {"pause", command_pause, false, {"gpus", "seconds", "lease"}, NO_RECORDS},
+    {"release", command_release, false, {"gpus", "seconds", "lease"}, NO_RECORDS},
+    {"resume", command_resume, false, {"gpus"}, NO_RECORDS},
+    {"restart", command_restart, false, {"gpus"}, NO_RECORDS},
+    {"inject", command_inject, false, {"gpus", "fault"}, NO_RECORDS},
+    {"clear_faults", command_clear_faults, false, {"gpus"}, NO_RECORDS},
+    {"list_faults", command_list_faults, true, {NULL}, NO_RECORDS},
+    {"health", command_health, true, {NULL}, NO_RECORDS},
+    {"health_clear", command_health_clear, false, {"names"}, NO_RECORDS},
+    {"health_forget", command_health_forget, false, {"names"}, NO_RECORDS},
+    {"group_create", command_group_create, true, {"name", "gpus"}, CHANGES_RECORDS},
+    {"group_delete", command_group_delete, true, {"id"}, CHANGES_RECORDS},
+    {"group_add", command_group_add, true, {"id", "gpus"}, CHANGES_RECORDS},
+    {"group_remove", command_group_remove, true, {"id", "gpus"}, CHANGES_RECORDS},
+    {"group_list", command_group_list, true, {NULL}, READS_RECORDS},
+    {"fieldgroup_create", command_fieldgroup_create, true, {"name", "fields"}, CHANGES_RECORDS},
+    {"fieldgroup_delete", command_fieldgroup_delete, true, {"id"}, CHANGES_RECORDS},
+    {"fieldgroup_list", command_fieldgroup_list, true, {NULL}, READS_RECORDS},
+    {"health_set", command_health_set, true, {"group", "mask", "interval_ms"}, CHANGES_RECORDS},
+    {"job_configure", command_job_configure, true, {"group", "interval_ms"}, CHANGES_RECORDS},
+    {"job_start", command_job_start, true, {"id", "group"}, CHANGES_RECORDS},
+    {"job_stop", command_job_stop, true, {"id", "owner"}, CHANGES_RECORDS},
+    {"job_remove", command_job_remove, true, {"id", "owner"}, CHANGES_RECORDS},
+    {"job_remove_all", command_job_remove_all, true, {NULL}, CHANGES_RECORDS},
+    {"job_report", command_job_report, true, {"id", "owner"}, READS_RECORDS},
+    {"job_find", command_job_find, true, {"pid"}, READS_RECORDS},
 };
 
 static const struct command *find_command(struct call *call)
@@ -121,8 +129,8 @@ void call_start(struct call *call, struct session *session, const char *line, si
     const struct command *command = find_command(call);
     if (command == NULL || !check_rights(call, command) || !check_keys(call, command))
         return;
-    if (command->on_records)
-        record_call_start(call, command->run, !command->for_guests);
+    if (command->records != NO_RECORDS)
+        record_call_start(call, command->run, command->records == CHANGES_RECORDS);
     else if (gpu_set_parse(call->engine, json_object_get(call->request, "gpus"), &call->gpus,
                            &call->error))
         command->run(call);
@@ -130,7 +138,8 @@ void call_start(struct call *call, struct session *session, const char *line, si
 
 json_t *refusal_json(const char *text)
 {
-    return json_pack("{sb so}", "ok", false, "error", json_text(text));
+    return json_pack("{si sb so}", "version", ANSWER_VERSION, "ok", false, "error",
+                     json_text(text));
 }
 
 json_t *call_answer(struct call *call)
@@ -139,6 +148,7 @@ json_t *call_answer(struct call *call)
         buffer_add(&call->error, call->refusal.text);
     json_t *answer =
         call->error.length > 0 ? refusal_json(call->error.data) : json_incref(call->reply);
+    json_object_set_new(answer, "version", json_integer(ANSWER_VERSION));
     if (call->refusal.code != NULL)
         json_object_set_new(answer, "code", json_string(call->refusal.code));
     json_decref(call->reply);

@@ -3,7 +3,7 @@
 
 #include "control/holds.h"
 #include "control/peer.h"
-#include "jobs/refusal.h"
+#include "jobs/job_name.h"
 
 /* What all clients share. */
 struct control {
@@ -30,6 +30,7 @@ struct call {
     struct engine *engine;
     json_t *request;
     struct gpu_set gpus;    /* from "gpus" */
+    struct job_name job;    /* from "id", for a command on a job */
     json_t *reply;          /* an object to add to */
     struct buffer error;    /* any text here makes the answer a refusal */
     struct refusal refusal; /* so does a code here */

@@ -13,28 +13,21 @@ enum {
     MAX_HEALTH_INTERVAL_MS = 86400000,
 };
 
-/* "gpus" as UUIDs, or NULL after a refusal. Here no list means no GPU, and "all" every one. */
-static json_t *named_uuids(struct call *call)
+/* Here no list means no GPU, and "all" every one. The caller clears *out, even after a refusal. */
+static bool named_gpus(struct call *call, struct members *out)
 {
     const json_t *names = json_object_get(call->request, "gpus");
     bool all = json_is_string(names) && strcmp(json_string_value(names), "all") == 0;
     bool none = names == NULL || (json_is_array(names) && json_array_size(names) == 0);
     struct buffer error = {0};
-    json_t *uuids = json_array();
 
     if (!none && !gpu_set_parse(call->engine, all ? NULL : names, &call->gpus, &error))
         refusal_set(&call->refusal, CODE_INVALID, "%s", error.data);
     buffer_free(&error);
-    FOR_EACH_GPU(gpu, call->engine) {
-        if (call->gpus.has[gpu->id] && monitor_is_identified(&gpu->monitor))
-            json_array_append_new(uuids, json_string(gpu->monitor.identity.uuid));
-        else if (call->gpus.has[gpu->id] && !all)
-            refusal_set(&call->refusal, CODE_INVALID, "GPU %u has not told its UUID", gpu->id);
-    }
-    if (call->refusal.code == NULL)
-        return uuids;
-    json_decref(uuids);
-    return NULL;
+    *out = members_restore(NULL);
+    memcpy(out->awaited, call->gpus.has, sizeof(out->awaited));
+    members_catch_up(out, call->engine);
+    return call->refusal.code == NULL;
 }
 
 static const char *name_in(const struct call *call)
@@ -44,32 +37,32 @@ static const char *name_in(const struct call *call)
 
 void command_group_create(struct call *call)
 {
-    json_t *uuids = named_uuids(call);
+    struct members gpus;
     int64_t id;
 
-    if (uuids != NULL &&
-        groups_create(records_of(call)->groups, name_in(call), uuids, &id, &call->refusal))
+    if (named_gpus(call, &gpus) && groups_create(records_of(call)->groups, asker_of(call),
+                                                 name_in(call), &gpus, &id, &call->refusal))
         json_object_set_new(call->reply, "id", json_integer(id));
-    json_decref(uuids);
+    members_clear(&gpus);
 }
 
 void command_group_delete(struct call *call)
 {
-    struct group *group = call_group(call, "id");
+    struct group *group = call_own_group(call, "id");
 
     if (group != NULL)
         group_delete(group, &call->refusal);
 }
 
 static void change_members(struct call *call,
-                           bool (*change)(struct group *, const json_t *, struct refusal *))
+                           bool (*change)(struct group *, const struct members *, struct refusal *))
 {
-    struct group *group = call_group(call, "id");
-    json_t *uuids = group != NULL ? named_uuids(call) : NULL;
+    struct group *group = call_own_group(call, "id");
+    struct members gpus = {0};
 
-    if (uuids != NULL)
-        change(group, uuids, &call->refusal);
-    json_decref(uuids);
+    if (group != NULL && named_gpus(call, &gpus))
+        change(group, &gpus, &call->refusal);
+    members_clear(&gpus);
 }
 
 void command_group_add(struct call *call)
@@ -91,7 +84,7 @@ void command_fieldgroup_create(struct call *call)
 {
     int64_t id;
 
-    if (field_groups_create(records_of(call)->field_groups, name_in(call),
+    if (field_groups_create(records_of(call)->field_groups, asker_of(call), name_in(call),
                             json_object_get(call->request, "fields"), &id, &call->refusal))
         json_object_set_new(call->reply, "id", json_integer(id));
 }
@@ -101,7 +94,7 @@ void command_fieldgroup_delete(struct call *call)
     int64_t id;
 
     if (call_integer(call, "id", 0, INT64_MAX, &id))
-        field_groups_delete(records_of(call)->field_groups, id, &call->refusal);
+        field_groups_delete(records_of(call)->field_groups, asker_of(call), id, &call->refusal);
 }
 
 void command_fieldgroup_list(struct call *call)
@@ -121,13 +114,13 @@ static bool health_has_been_read(struct call *call, bool late)
 
 void command_health_set(struct call *call)
 {
-    struct group *group = call_group(call, "group");
+    struct group *group = call_own_group(call, "group");
     int64_t mask, interval_ms = DEFAULT_HEALTH_INTERVAL_MS;
 
     if (group == NULL || !call_integer(call, "mask", 0, UINT32_MAX, &mask) ||
         !call_optional_integer(call, "interval_ms", MIN_HEALTH_INTERVAL_MS, MAX_HEALTH_INTERVAL_MS,
                                &interval_ms))
         return;
-    group_set_health(group, mask, interval_ms);
+    group_set_health(group, mask, interval_allowed_ms(call, interval_ms));
     call->steps.wait = health_has_been_read;
 }

@@ -15,6 +15,8 @@ enum {
     LOCK_ATTEMPTS = 20,
 };
 
+static const char taken[] = "another engine is listening there";
+
 static void make_directory(const char *directory, mode_t mode)
 {
     mode_t mask = umask(0);
@@ -69,7 +71,7 @@ static const char *clear_place(const struct sockaddr_un *address)
         connect(probe, (const struct sockaddr *)address, sizeof(*address)) == 0 ? 0 : errno;
     close(probe);
     if (failure == 0 || failure == EAGAIN)
-        return "another engine is listening there";
+        return taken;
     if (failure != ECONNREFUSED)
         return strerror(failure);
     return unlink(address->sun_path) == 0 ? NULL : strerror(errno);
@@ -81,8 +83,9 @@ static const char *bind_and_listen(struct listener *listener, const struct socka
 
     if (fd < 0)
         return strerror(errno);
-    /* Anyone may connect: rights come from the peer's credentials. */
-    mode_t mask = umask(0111);
+    /* Anyone may connect: rights come from the peer's credentials. Other threads share the mask. */
+    fchmod(fd, 0666);
+    mode_t mask = umask(0);
     bool bound = bind(fd, (const struct sockaddr *)address, sizeof(*address)) == 0;
     umask(mask);
     if (!bound || listen(fd, BACKLOG) != 0 || lstat(listener->path, &listener->file) != 0) {
@@ -94,12 +97,14 @@ static const char *bind_and_listen(struct listener *listener, const struct socka
     return NULL;
 }
 
-bool listener_open(struct listener *listener, const char *path, struct buffer *error)
+bool listener_open(struct listener *listener, const char *path, struct retry *retry,
+                   struct buffer *error)
 {
     char default_path[SOCKET_PATH_SIZE], directory[SOCKET_PATH_SIZE];
     struct sockaddr_un address;
 
     listener->fd = -1;
+    listener->taken = false;
     if (path == NULL && !choose_default(default_path, error))
         return false;
     if (!socket_address(path != NULL ? path : default_path, &address)) {
@@ -112,6 +117,9 @@ bool listener_open(struct listener *listener, const char *path, struct buffer *e
 
     int lock = lock_directory(directory);
     const char *obstacle = clear_place(&address);
+    listener->taken = obstacle == taken;
+    if (obstacle == NULL && !retry_may_take(retry))
+        obstacle = "another engine was listening there a moment ago";
     if (obstacle == NULL)
         obstacle = bind_and_listen(listener, &address);
     if (lock >= 0)
@@ -121,14 +129,19 @@ bool listener_open(struct listener *listener, const char *path, struct buffer *e
     return obstacle == NULL;
 }
 
-void listener_close(struct listener *listener)
+bool listener_is_in_place(const struct listener *listener)
 {
     struct stat now;
 
+    return lstat(listener->path, &now) == 0 && now.st_dev == listener->file.st_dev &&
+           now.st_ino == listener->file.st_ino;
+}
+
+void listener_close(struct listener *listener)
+{
     if (listener->fd < 0)
         return;
-    if (lstat(listener->path, &now) == 0 && now.st_dev == listener->file.st_dev &&
-        now.st_ino == listener->file.st_ino)
+    if (listener_is_in_place(listener))
         unlink(listener->path);
     close(listener->fd);
     listener->fd = -1;

@@ -4,6 +4,7 @@
 #include "status/json_text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* Together with a wait for fresh readings, these fit in the time that a call may take. */
 #define DISCOVERY_WAIT_NS (5 * SECOND)
@@ -20,7 +21,19 @@ static bool is_discovering(const struct engine *engine)
     }
     if (driver->why != NULL)
         return driver->why->status == STATUS_PENDING;
-    return engine_next_gpu(engine, NULL) == NULL;
+    return !gpus_are_listed(engine);
+}
+
+/* What is not in memory may be in the file. */
+static void doubt_absence(struct call *call)
+{
+    struct refusal absence = call->refusal;
+
+    if (absence.code != NULL && strcmp(absence.code, CODE_NOT_FOUND) == 0 &&
+        archive_is_unread(records_of(call)->archive))
+        refusal_set(&call->refusal, CODE_UNAVAILABLE,
+                    "%.160s, unless in the job file, which cannot be read; see warpgauge doctor",
+                    absence.text);
 }
 
 static bool finish_saving(struct call *call, bool late)
@@ -52,11 +65,13 @@ static bool finish_running(struct call *call, bool late)
 
 static bool finish_discovery(struct call *call, bool late)
 {
-    if (is_discovering(call->engine) && clock_now_ns() - call->steps.since_ns < DISCOVERY_WAIT_NS)
+    if ((is_discovering(call->engine) || archive_is_awaited(records_of(call)->archive)) &&
+        clock_now_ns() - call->steps.since_ns < DISCOVERY_WAIT_NS)
         return false;
     call->steps.since_ns = clock_now_ns();
     call->finish = finish_running;
     call->steps.run(call);
+    doubt_absence(call);
     return finish_running(call, late);
 }
 
@@ -91,4 +106,13 @@ struct group *call_group(struct call *call, const char *key)
     if (!call_integer(call, key, 0, INT64_MAX, &id))
         return NULL;
     return groups_find(records_of(call)->groups, id, &call->refusal);
+}
+
+struct group *call_own_group(struct call *call, const char *key)
+{
+    struct group *group = call_group(call, key);
+
+    return group != NULL && owner_check(group_owner(group), asker_of(call), "group", &call->refusal)
+               ? group
+               : NULL;
 }

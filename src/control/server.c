@@ -1,67 +1,33 @@
 #include "control/server.h"
 
-#include "base/clock.h"
-#include "base/log.h"
+#include "client/socket_place.h"
 #include "control/connections.h"
-#include "control/listener.h"
+#include "control/entrance.h"
+#include "jobs/records.h"
 
-#include <errno.h>
-#include <event2/event.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
-
-#define ACCEPT_REST_NS (100 * MS)
 
 struct control_server {
     struct control control;
     struct connections *connections;
-    struct listener listener;
-    struct event *arrival, *rest; /* NULL with no listener */
+    struct entrance *entrance; /* or NULL */
     gid_t group;
 };
 
-static void on_rested(evutil_socket_t fd, short events, void *context)
+static void on_client(void *context, int fd)
 {
     struct control_server *server = context;
 
-    (void)fd;
-    (void)events;
-    event_add(server->arrival, NULL);
+    connections_add(server->connections, fd, peer_identify(fd, server->group), false);
 }
 
-static void on_arrival(evutil_socket_t listening, short events, void *context)
+static void on_late_opening(void *context)
 {
-    struct control_server *server = context;
-    int fd = accept4(listening, NULL, NULL, SOCK_CLOEXEC);
+    const struct control_server *server = context;
 
-    (void)events;
-    if (fd >= 0) {
-        connections_add(server->connections, fd, peer_identify(fd, server->group), false);
-    } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-        /* Out of descriptors, the listener stays readable and would spin the loop. */
-        struct timeval wait = clock_timeval(ACCEPT_REST_NS);
-        event_del(server->arrival);
-        evtimer_add(server->rest, &wait);
-    }
-}
-
-static void start_listening(struct control_server *server, const char *path)
-{
-    struct event_base *loop = server->control.loop;
-    struct buffer error = {0};
-
-    if (!listener_open(&server->listener, path, &error)) {
-        log_warn("running without a control socket: %s", error.data);
-        buffer_free(&error);
-        return;
-    }
-    server->rest = evtimer_new(loop, on_rested, server);
-    server->arrival =
-        event_new(loop, server->listener.fd, EV_READ | EV_PERSIST, on_arrival, server);
-    event_add(server->arrival, NULL);
-    log_info("the control socket is %s", server->listener.path);
+    archive_look_again(server->control.records->archive);
 }
 
 struct control_server *control_server_new(struct event_base *loop, struct engine *engine,
@@ -85,7 +51,8 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
     server->connections = connections_new(&server->control);
     server->group = group;
     if (settings->path == NULL || strcmp(settings->path, SOCKET_NONE) != 0)
-        start_listening(server, settings->path);
+        server->entrance = entrance_new(
+            loop, settings->path, &(struct entrance_user){on_client, on_late_opening, server});
     return server;
 }
 
@@ -93,11 +60,7 @@ void control_server_free(struct control_server *server)
 {
     if (server == NULL)
         return;
-    if (server->arrival != NULL) {
-        event_free(server->arrival);
-        event_free(server->rest);
-        listener_close(&server->listener);
-    }
+    entrance_free(server->entrance);
     connections_free(server->connections);
     holds_free(server->control.holds);
     free(server);
@@ -110,7 +73,7 @@ struct control *control_server_shared(struct control_server *server)
 
 const char *control_server_path(const struct control_server *server)
 {
-    return server->arrival != NULL ? server->listener.path : NULL;
+    return entrance_path(server->entrance);
 }
 
 void control_server_keep(struct control_server *server, struct records *records)

@@ -14,7 +14,7 @@ struct control_settings {
     struct fault_table *faults; /* NULL unless the engine was started for injection */
 };
 
-/* A socket that is taken or unwritable costs a warning. Only an unknown group gives NULL. */
+/* A socket that is taken or unwritable is tried again. Only an unknown group gives NULL. */
 struct control_server *control_server_new(struct event_base *loop, struct engine *engine,
                                           const struct control_settings *settings,
                                           struct buffer *error);

@@ -1,103 +1,72 @@
 #include "jobs/archive.h"
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "jobs/disk.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
+#define CLOSE_WAIT_NS (3 * SECOND)
+
 enum {
-    CLOSE_WAIT_SECONDS = 3,
-    RETRY_SECONDS = 10,
     MAX_UNCLAIMED = 64, /* fetched for clients that may have left */
-    TROUBLE_SIZE = 512,
 };
 
 struct archive {
     json_t *staged;
     pthread_t thread;
     bool started;
-
-    /* The thread's, once it runs. */
-    char *path; /* NULL once the records are in memory */
-    struct sqlite3 *db;
-    json_t *unwritten;
+    int news_fd;
+    struct disk disk; /* the thread's, once it runs */
 
     pthread_mutex_t lock; /* over the rest */
-    pthread_cond_t work;
+    pthread_cond_t changed;
     json_t *queued, *wanted, *fetched;
-    uint64_t commits, reached;
-    bool closing;
-    char trouble[TROUBLE_SIZE];
+    json_t *loaded; /* the records of a file that has just been opened; or NULL */
+    uint64_t commits, reached, look_mark;
+    int64_t retry_ns;
+    bool closing, closed;
+    bool unread, taken;
+    char failure[TROUBLE_TEXT_SIZE];
 };
 
-static void set_trouble(struct archive *archive, const char *cause)
+/* With the lock. False once the deadline has passed. */
+static bool wait_until(struct archive *archive, int64_t deadline_ns)
 {
-    char text[TROUBLE_SIZE] = "";
+    const struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
 
-    if (cause != NULL)
-        snprintf(text, sizeof(text), "jobs and groups will not survive a restart: %.300s: %s",
-                 archive->path, cause);
-    pthread_mutex_lock(&archive->lock);
-    bool news = strcmp(text, archive->trouble) != 0;
-    TEXT_COPY(archive->trouble, text);
-    pthread_mutex_unlock(&archive->lock);
-    if (news && cause != NULL)
-        log_warn("%s", text);
-    else if (news)
-        log_info("%s can be written again", archive->path);
-}
-
-static void give_up_file(struct archive *archive, const char *cause)
-{
-    set_trouble(archive, cause);
-    free(archive->path);
-    archive->path = NULL;
-}
-
-static void write_changes(struct archive *archive)
-{
-    struct buffer error = {0};
-
-    if (archive->db == NULL && archive->path != NULL &&
-        (archive->db = database_create(archive->path, &error)) == NULL)
-        give_up_file(archive, error.data);
-    if (archive->db == NULL)
-        archive->db = database_in_memory();
-    buffer_clear(&error);
-    bool written = database_write(archive->db, archive->unwritten, &error);
-    if (written)
-        json_object_clear(archive->unwritten);
-    if (archive->path != NULL)
-        set_trouble(archive, written ? NULL : error.data);
-    buffer_free(&error);
-}
-
-static void read_wanted(struct archive *archive, json_t *wanted)
-{
-    const char *name;
-    json_t *text;
-
-    json_object_foreach(wanted, name, text) {
-        text = json_copy(json_object_get(archive->unwritten, name));
-        json_object_set_new(wanted, name, text != NULL ? text : database_read(archive->db, name));
-    }
+    if (deadline_ns == NEVER)
+        return pthread_cond_wait(&archive->changed, &archive->lock) == 0;
+    return pthread_cond_timedwait(&archive->changed, &archive->lock, &deadline) != ETIMEDOUT;
 }
 
 static void wait_for_work(struct archive *archive)
 {
-    struct timespec retry = {.tv_sec = time(NULL) + RETRY_SECONDS};
-
     while (archive->reached == archive->commits && json_object_size(archive->wanted) == 0 &&
-           !archive->closing) {
-        if (json_object_size(archive->unwritten) == 0)
-            pthread_cond_wait(&archive->work, &archive->lock);
-        else if (pthread_cond_timedwait(&archive->work, &archive->lock, &retry) == ETIMEDOUT)
-            return;
+           !archive->closing && wait_until(archive, archive->retry_ns))
+        continue;
+}
+
+/* With the lock. Takes over the records. */
+static void share_outcome(struct archive *archive, json_t *loaded)
+{
+    archive->unread = archive->disk.unread;
+    archive->taken = archive->disk.taken && !archive->disk.retry.has_rival;
+    archive->retry_ns = disk_retry_ns(&archive->disk);
+    TEXT_COPY(archive->failure, archive->disk.failure);
+    if (json_object_size(loaded) == 0) {
+        json_decref(loaded);
+        return;
     }
+    json_decref(archive->loaded);
+    archive->loaded = loaded;
+    eventfd_write(archive->news_fd, 1);
 }
 
 static void deliver(struct archive *archive, json_t *answers)
@@ -125,18 +94,22 @@ static void *serve_disk(void *argument)
         uint64_t commits = archive->commits;
         json_t *answers = json_copy(archive->wanted);
         last = archive->closing;
-        json_object_update(archive->unwritten, archive->queued);
+        json_object_update(archive->disk.unwritten, archive->queued);
         json_object_clear(archive->queued);
         pthread_mutex_unlock(&archive->lock);
 
-        if (json_object_size(archive->unwritten) > 0)
-            write_changes(archive);
-        read_wanted(archive, answers);
+        json_t *loaded = disk_sync(&archive->disk), *text;
+        const char *name;
+        json_object_foreach(answers, name, text)
+            json_object_set_new(answers, name, disk_read(&archive->disk, name));
 
         pthread_mutex_lock(&archive->lock);
         archive->reached = commits;
+        share_outcome(archive, loaded);
         deliver(archive, answers);
     }
+    archive->closed = true;
+    pthread_cond_broadcast(&archive->changed);
     pthread_mutex_unlock(&archive->lock);
     return NULL;
 }
@@ -146,7 +119,7 @@ static void wake_thread(struct archive *archive)
 {
     sigset_t all, before;
 
-    pthread_cond_signal(&archive->work);
+    pthread_cond_broadcast(&archive->changed);
     if (archive->started)
         return;
     sigfillset(&all);
@@ -155,50 +128,96 @@ static void wake_thread(struct archive *archive)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-struct archive *archive_open(const char *directory, json_t *records)
+struct archive *archive_open(const char *folder)
 {
     struct archive *archive = xcalloc(1, sizeof(*archive));
-    struct buffer path = {0}, error = {0};
+    pthread_condattr_t monotonic;
 
     archive->staged = json_object();
-    archive->unwritten = json_object();
     archive->queued = json_object();
     archive->wanted = json_object();
     archive->fetched = json_object();
+    archive->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_mutex_init(&archive->lock, NULL);
-    pthread_cond_init(&archive->work, NULL);
-    if (directory == NULL)
-        return archive;
-    /* SQLite could take a relative name for a URI. */
-    buffer_printf(&path, "%s%s/" DATABASE_FILE, directory[0] == '/' ? "" : "./", directory);
-    archive->path = path.data;
-    if (access(archive->path, F_OK) == 0 &&
-        (archive->db = database_open(archive->path, records, &error)) == NULL)
-        give_up_file(archive, error.data);
-    buffer_free(&error);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&archive->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    disk_init(&archive->disk, folder);
+    share_outcome(archive, disk_sync(&archive->disk));
+    if (archive->retry_ns != NEVER)
+        wake_thread(archive);
     return archive;
 }
 
 void archive_close(struct archive *archive)
 {
-    struct timespec deadline = {.tv_sec = time(NULL) + CLOSE_WAIT_SECONDS + 1};
+    int64_t deadline_ns = clock_now_ns() + CLOSE_WAIT_NS;
 
     pthread_mutex_lock(&archive->lock);
     archive->closing = true;
-    pthread_cond_signal(&archive->work);
+    pthread_cond_broadcast(&archive->changed);
+    while (archive->started && !archive->closed && wait_until(archive, deadline_ns))
+        continue;
+    bool is_stuck = archive->started && !archive->closed;
     pthread_mutex_unlock(&archive->lock);
-    if (archive->started && pthread_timedjoin_np(archive->thread, NULL, &deadline) != 0) {
+    if (is_stuck) {
         log_warn("the disk has not taken the last changes to jobs and groups");
         return;
     }
-    database_close(archive->db);
+    if (archive->started)
+        pthread_join(archive->thread, NULL);
+    disk_clear(&archive->disk);
+    close(archive->news_fd);
     json_decref(archive->staged);
-    json_decref(archive->unwritten);
     json_decref(archive->queued);
     json_decref(archive->wanted);
     json_decref(archive->fetched);
-    free(archive->path);
+    json_decref(archive->loaded);
     free(archive);
+}
+
+int archive_news_fd(const struct archive *archive)
+{
+    return archive->news_fd;
+}
+
+json_t *archive_take_loaded(struct archive *archive)
+{
+    eventfd_t ignored;
+
+    pthread_mutex_lock(&archive->lock);
+    json_t *loaded = archive->loaded;
+    archive->loaded = NULL;
+    if (loaded != NULL)
+        eventfd_read(archive->news_fd, &ignored);
+    pthread_mutex_unlock(&archive->lock);
+    return loaded;
+}
+
+void archive_look_again(struct archive *archive)
+{
+    pthread_mutex_lock(&archive->lock);
+    archive->look_mark = ++archive->commits;
+    wake_thread(archive);
+    pthread_mutex_unlock(&archive->lock);
+}
+
+bool archive_is_awaited(struct archive *archive)
+{
+    pthread_mutex_lock(&archive->lock);
+    bool awaited =
+        archive->taken || archive->loaded != NULL || archive->reached < archive->look_mark;
+    pthread_mutex_unlock(&archive->lock);
+    return awaited;
+}
+
+bool archive_is_unread(struct archive *archive)
+{
+    pthread_mutex_lock(&archive->lock);
+    bool unread = archive->unread;
+    pthread_mutex_unlock(&archive->lock);
+    return unread;
 }
 
 void archive_put(struct archive *archive, const char *kind, const char *key, const json_t *body)
@@ -240,7 +259,7 @@ bool archive_has_reached(struct archive *archive, uint64_t mark, struct buffer *
     pthread_mutex_lock(&archive->lock);
     bool reached = archive->reached >= mark;
     if (reached)
-        buffer_add(trouble, archive->trouble);
+        buffer_add(trouble, archive->failure);
     pthread_mutex_unlock(&archive->lock);
     return reached;
 }

@@ -1,189 +1,117 @@
 #include "jobs/database.h"
 
+#include "jobs/rewrite.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    APPLICATION_ID = 0x57474a42, /* "WGJB" */
-    FORMAT_VERSION = 1,
-    MAX_RECORD_MIB = 16,
     MAX_LOADED_RECORDS = 16384,
+    KIND_SIZE = 64,
 };
 
-static bool fail(sqlite3 *db, struct buffer *error)
+void opening_clear(struct opening *opening)
 {
-    int code = sqlite3_errcode(db);
-
-    if (code == SQLITE_TOOBIG)
-        buffer_printf(error, "a record is larger than the limit of %d MiB", MAX_RECORD_MIB);
-    else
-        buffer_add(error, code == SQLITE_BUSY ? "another process is using it" : sqlite3_errmsg(db));
-    return false;
+    json_decref(opening->records);
+    json_decref(opening->lost);
+    buffer_free(&opening->error);
+    *opening = (struct opening){0};
 }
 
-static bool execute(sqlite3 *db, const char *sql, struct buffer *error)
+static void add_record(json_t *records, const struct row *row)
 {
-    return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || fail(db, error);
+    if (json_object_get(records, row->kind) == NULL)
+        json_object_set_new(records, row->kind, json_object());
+    json_object_set_new(json_object_get(records, row->kind), row->key,
+                        json_loads(row->body, 0, NULL));
 }
 
-static bool ask_number(sqlite3 *db, const char *sql, int *out, struct buffer *error)
+/* Damage is no failure: it only sets *damaged. */
+static bool load(sqlite3 *db, int format, struct opening *out, bool *damaged)
 {
-    sqlite3_stmt *query = NULL;
-    bool found = sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK &&
-                 sqlite3_step(query) == SQLITE_ROW;
+    sqlite3_stmt *query = table_select(db, format, "ORDER BY rowid");
+    size_t count = 0;
+    struct row row;
+    int result;
 
-    *out = found ? sqlite3_column_int(query, 0) : fail(db, error);
+    if (query == NULL)
+        return table_fail(db, &out->error);
+    json_object_clear(out->records);
+    while ((result = sqlite3_step(query)) == SQLITE_ROW && count <= MAX_LOADED_RECORDS) {
+        if (!table_row(query, &row)) {
+            *damaged = true;
+        } else if (strcmp(row.kind, KIND_REPORT) != 0) {
+            add_record(out->records, &row);
+            count++;
+        }
+    }
+    if (count > MAX_LOADED_RECORDS)
+        buffer_printf(&out->error, "it has more than the limit of %d records", MAX_LOADED_RECORDS);
+    else if (result == SQLITE_CORRUPT)
+        *damaged = true;
+    else if (result != SQLITE_DONE)
+        table_fail(db, &out->error);
     sqlite3_finalize(query);
-    return found;
+    return out->error.length == 0 && saved_check_counts(out->records, &out->error);
 }
 
-static bool make_schema(sqlite3 *db, struct buffer *error)
+static bool check_pages(sqlite3 *db, bool *damaged, struct buffer *error)
 {
-    struct buffer sql = {0};
+    int whole;
 
-    buffer_printf(&sql,
-                  "PRAGMA application_id = %d; PRAGMA user_version = %d;"
-                  "CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL,"
-                  " body TEXT NOT NULL, PRIMARY KEY (kind, key))",
-                  APPLICATION_ID, FORMAT_VERSION);
-    bool made = execute(db, sql.data, error);
-    buffer_free(&sql);
-    return made;
-}
-
-static bool check_format(sqlite3 *db, struct buffer *error)
-{
-    int application, version, tables, whole;
-
-    if (!ask_number(db, "PRAGMA application_id", &application, error) ||
-        !ask_number(db, "PRAGMA user_version", &version, error) ||
-        !ask_number(db, "SELECT count(*) FROM sqlite_master", &tables, error))
+    if (!table_ask_number(db, "SELECT integrity_check = 'ok' FROM pragma_integrity_check", &whole,
+                          error) &&
+        sqlite3_errcode(db) != SQLITE_CORRUPT)
         return false;
-    if (application == 0 && version == 0 && tables == 0)
-        return make_schema(db, error);
-    if (application != APPLICATION_ID)
-        buffer_add(error, "it is not a warpgauge job file");
-    else if (version != FORMAT_VERSION)
-        buffer_printf(error, "its format is version %d, and this warpgauge reads version %d",
-                      version, FORMAT_VERSION);
-    else if (ask_number(db, "SELECT quick_check = 'ok' FROM pragma_quick_check", &whole, error) &&
-             !whole)
-        buffer_add(error, "it is damaged");
+    buffer_clear(error);
+    *damaged |= !whole;
+    return true;
+}
+
+static bool take_file(sqlite3 *db, const char *path, struct opening *out)
+{
+    int format = table_lock(db, &out->error);
+    bool damaged = false;
+
+    out->taken = format == 0 && sqlite3_errcode(db) == SQLITE_BUSY;
+    if (format == 0 || !load(db, format, out, &damaged) || !check_pages(db, &damaged, &out->error))
+        return false;
+    return (format == FORMAT_VERSION && !damaged) ||
+           (rewrite_file(db, path, format, damaged, out->lost, &out->error) &&
+            load(db, FORMAT_VERSION, out, &damaged));
+}
+
+/* SQLite would make it readable by all. */
+static bool make_file(const char *path, struct buffer *error)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    struct stat file;
+
+    if (fd >= 0)
+        close(fd);
+    else if (errno != EEXIST || stat(path, &file) != 0)
+        buffer_add(error, strerror(errno));
+    else if (!S_ISREG(file.st_mode))
+        buffer_add(error, "it is not a regular file");
     return error->length == 0;
 }
 
-static bool load_row(sqlite3_stmt *row, json_t *records)
-{
-    const char *kind = (const char *)sqlite3_column_text(row, 0);
-    const char *key = (const char *)sqlite3_column_text(row, 1);
-    json_t *body = json_loads((const char *)sqlite3_column_text(row, 2), 0, NULL);
-    bool is_object = json_is_object(body);
-
-    if (json_object_get(records, kind) == NULL)
-        json_object_set_new(records, kind, json_object());
-    return json_object_set_new(json_object_get(records, kind), key, body) == 0 && is_object;
-}
-
-static bool load(sqlite3 *db, json_t *records, struct buffer *error)
-{
-    sqlite3_stmt *query = NULL;
-    int result = sqlite3_prepare_v2(
-        db, "SELECT kind, key, body FROM records WHERE kind != '" KIND_REPORT "' ORDER BY rowid",
-        -1, &query, NULL);
-
-    if (result != SQLITE_OK)
-        return fail(db, error);
-    size_t count = 0;
-    do
-        result = sqlite3_step(query);
-    while (result == SQLITE_ROW && ++count <= MAX_LOADED_RECORDS && load_row(query, records));
-    if (count > MAX_LOADED_RECORDS)
-        buffer_printf(error, "it has more than the limit of %d records", MAX_LOADED_RECORDS);
-    else if (result == SQLITE_ROW)
-        buffer_add(error, "it is damaged: a record is not a JSON object");
-    else if (result != SQLITE_DONE)
-        fail(db, error);
-    sqlite3_finalize(query);
-    return result == SQLITE_DONE && saved_check(records, error);
-}
-
-static bool lock(sqlite3 *db, struct buffer *error)
-{
-    if (sqlite3_db_readonly(db, "main") == 1) {
-        buffer_add(error, "it is not writable");
-        return false;
-    }
-    /* Our schema has neither, and a stranger's could run for ever. */
-    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_RECORD_MIB * (int)MIB);
-    return execute(db, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -256; BEGIN EXCLUSIVE",
-                   error);
-}
-
-sqlite3 *database_open(const char *path, json_t *records, struct buffer *error)
+sqlite3 *database_open(const char *path, struct opening *out)
 {
     sqlite3 *db = NULL;
-    json_t *loaded = json_object();
-    struct stat file;
 
-    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
-        buffer_add(error, "it is not a regular file");
-    else if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
-        fail(db, error);
-    else if (lock(db, error) && check_format(db, error) && load(db, loaded, error) &&
-             execute(db, "COMMIT", error))
-        json_object_update(records, loaded);
-    json_decref(loaded);
-    if (error->length == 0)
+    out->records = json_object();
+    out->lost = json_array();
+    if (make_file(path, &out->error) &&
+        (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK ||
+         table_fail(db, &out->error)) &&
+        take_file(db, path, out))
         return db;
     sqlite3_close(db);
     return NULL;
-}
-
-/* Returns the errno of the first that could not be made, or 0. */
-static int make_folders_of(const char *path)
-{
-    char *copy = xstrdup(path);
-    int failure = 0;
-
-    for (char *slash = strchr(copy + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(copy, 0755) != 0 && errno != EEXIST && failure == 0)
-            failure = errno;
-        *slash = '/';
-    }
-    free(copy);
-    return failure;
-}
-
-sqlite3 *database_create(const char *path, struct buffer *error)
-{
-    int failure = make_folders_of(path);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-    if (fd >= 0) {
-        close(fd);
-        return database_open(path, NULL, error);
-    }
-    if (errno == EEXIST)
-        buffer_add(error, "another process has made it since this engine started");
-    else
-        buffer_add(error, strerror(errno == ENOENT && failure != 0 ? failure : errno));
-    return NULL;
-}
-
-sqlite3 *database_in_memory(void)
-{
-    struct buffer error = {0};
-    sqlite3 *db = database_open(":memory:", NULL, &error);
-
-    buffer_free(&error);
-    return db;
 }
 
 void database_close(sqlite3 *db)
@@ -191,43 +119,35 @@ void database_close(sqlite3 *db)
     sqlite3_close(db);
 }
 
-/* The statement's first two parameters are the record's kind and key. */
-static sqlite3_stmt *prepare_for(sqlite3 *db, const char *sql, const char *name)
+bool database_has_moved(sqlite3 *db)
 {
-    sqlite3_stmt *statement = NULL;
-    size_t kind_length = strcspn(name, "/");
+    int moved = 0;
 
-    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) == SQLITE_OK) {
-        sqlite3_bind_text(statement, 1, name, (int)kind_length, SQLITE_STATIC);
-        sqlite3_bind_text(statement, 2, name + kind_length + 1, -1, SQLITE_STATIC);
-    }
-    return statement;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved != 0;
 }
 
-static bool write_record(sqlite3 *db, const char *name, const char *body, struct buffer *error)
+static struct row row_named(const char *name, char kind[KIND_SIZE])
 {
-    sqlite3_stmt *statement =
-        prepare_for(db,
-                    body != NULL ? "INSERT OR REPLACE INTO records VALUES (?, ?, ?)"
-                                 : "DELETE FROM records WHERE kind = ? AND key = ?",
-                    name);
+    size_t length = strcspn(name, "/");
 
-    if (statement != NULL && body != NULL)
-        sqlite3_bind_text(statement, 3, body, -1, SQLITE_STATIC);
-    bool done = sqlite3_step(statement) == SQLITE_DONE || fail(db, error);
-    sqlite3_finalize(statement);
-    return done;
+    snprintf(kind, KIND_SIZE, "%.*s", (int)length, name);
+    return (struct row){kind, name + length + 1, NULL};
 }
 
 bool database_write(sqlite3 *db, json_t *changes, struct buffer *error)
 {
-    bool well = execute(db, "BEGIN", error);
+    bool well = table_execute(db, "BEGIN", error);
+    char kind[KIND_SIZE];
     const char *name;
     json_t *body;
 
-    json_object_foreach(changes, name, body)
-        well = well && write_record(db, name, json_string_value(body), error);
-    if (well && execute(db, "COMMIT", error))
+    json_object_foreach(changes, name, body) {
+        struct row row = row_named(name, kind);
+        row.body = json_string_value(body);
+        well = well && table_put(db, &row, true, error);
+    }
+    if (well && table_execute(db, "COMMIT", error))
         return true;
     sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
     return false;
@@ -235,12 +155,36 @@ bool database_write(sqlite3 *db, json_t *changes, struct buffer *error)
 
 json_t *database_read(sqlite3 *db, const char *name)
 {
-    sqlite3_stmt *query =
-        prepare_for(db, "SELECT body FROM records WHERE kind = ? AND key = ?", name);
+    sqlite3_stmt *query = table_select(db, FORMAT_VERSION, "WHERE kind = ? AND key = ?");
+    char kind[KIND_SIZE];
+    struct row row = row_named(name, kind);
     json_t *text = NULL;
 
-    if (sqlite3_step(query) == SQLITE_ROW)
-        text = json_string((const char *)sqlite3_column_text(query, 0));
+    if (query != NULL) {
+        sqlite3_bind_text(query, 1, row.kind, -1, SQLITE_STATIC);
+        sqlite3_bind_text(query, 2, row.key, -1, SQLITE_STATIC);
+        if (sqlite3_step(query) == SQLITE_ROW && table_row(query, &row))
+            text = json_string(row.body);
+    }
     sqlite3_finalize(query);
     return text != NULL ? text : json_null();
+}
+
+json_t *database_read_all(sqlite3 *db)
+{
+    sqlite3_stmt *query = table_select(db, FORMAT_VERSION, "ORDER BY rowid");
+    json_t *all = json_object();
+    struct buffer name = {0};
+    struct row row;
+
+    while (query != NULL && sqlite3_step(query) == SQLITE_ROW) {
+        if (!table_row(query, &row))
+            continue;
+        buffer_clear(&name);
+        buffer_printf(&name, "%s/%s", row.kind, row.key);
+        json_object_set_new(all, name.data, json_string(row.body));
+    }
+    sqlite3_finalize(query);
+    buffer_free(&name);
+    return all;
 }

@@ -7,22 +7,33 @@
 #include "jobs/saved.h"
 
 #define DATABASE_FILE "jobs.db"
+#define DAMAGED_SUFFIX ".damaged"
 
 struct sqlite3;
 
-/*
- * Opens an existing file, locks it until it is closed, and adds its records to `records`, by kind
- * and then by key. A file that is refused is left as it is, and so is `records`.
- */
-struct sqlite3 *database_open(const char *path, json_t *records, struct buffer *error);
+struct opening {
+    json_t *records; /* by kind and then by key, without the reports */
+    json_t *lost;    /* the names of the damaged records that were set aside */
+    bool taken;      /* another process has the lock */
+    struct buffer error;
+};
+void opening_clear(struct opening *opening);
 
-/* Makes the file and its folders. One that exists already is refused. */
-struct sqlite3 *database_create(const char *path, struct buffer *error);
-struct sqlite3 *database_in_memory(void);
+/*
+ * Opens or makes the file, and locks it until it is closed. An older format is migrated, and
+ * damaged records are set aside. A file that is refused is left as it is. *out starts zeroed.
+ */
+struct sqlite3 *database_open(const char *path, struct opening *out);
 void database_close(struct sqlite3 *db);
+
+/* Whether the file has been deleted, renamed or replaced since it was opened. */
+bool database_has_moved(struct sqlite3 *db);
 
 /* Applies all of the changes or none. Each is a record's text, or null to delete it. */
 bool database_write(struct sqlite3 *db, json_t *changes, struct buffer *error);
 
-/* The record's text, or a JSON null if it cannot be had. */
+/* The record's text, or a JSON null if it is absent or damaged. */
 json_t *database_read(struct sqlite3 *db, const char *name);
+
+/* Every sound record, as changes for database_write. */
+json_t *database_read_all(struct sqlite3 *db);

@@ -2,11 +2,11 @@
 
 #include "fields/field.h"
 #include "jobs/numbering.h"
-
-#include <string.h>
+#include "status/json_text.h"
 
 enum {
     BUILT_IN_COUNT = 3,
+    MAX_PER_USER = 8,
 };
 
 /* As DCGM lists them, repeats included. */
@@ -24,15 +24,20 @@ struct field_groups {
     json_t *by_id; /* in the order of their making */
 };
 
-struct field_groups *field_groups_new(struct archive *archive, const json_t *records)
+struct field_groups *field_groups_new(struct archive *archive)
 {
     struct field_groups *groups = xcalloc(1, sizeof(*groups));
 
     groups->archive = archive;
-    groups->numbering = numbering_restore(records, KIND_FIELD_GROUP, BUILT_IN_COUNT + 1);
+    groups->numbering = (struct numbering){KIND_FIELD_GROUP, BUILT_IN_COUNT + 1};
     groups->by_id = json_loads(built_in, 0, NULL);
-    json_object_update_missing(groups->by_id, json_object_get(records, KIND_FIELD_GROUP));
     return groups;
+}
+
+void field_groups_take_up(struct field_groups *groups, const json_t *records)
+{
+    numbering_take_up(&groups->numbering, records);
+    json_object_update_missing(groups->by_id, json_object_get(records, KIND_FIELD_GROUP));
 }
 
 void field_groups_free(struct field_groups *groups)
@@ -66,45 +71,52 @@ static bool check_fields(const json_t *fields, struct refusal *why)
     return true;
 }
 
-static bool check_unused(const struct field_groups *groups, const char *name, struct refusal *why)
+/* A user's name is in nobody else's way. */
+static bool check_room(const struct field_groups *groups, int64_t asker, const char *name,
+                       struct refusal *why)
 {
+    struct holdings held = {.asker = asker};
     const char *key;
     json_t *group;
 
     json_object_foreach(groups->by_id, key, group) {
-        const char *taken = json_string_value(json_object_get(group, "name"));
-        if (taken != NULL && strcmp(taken, name) == 0)
+        int64_t owner = owner_read(group);
+        if ((owner == asker || owner == OPERATORS) && member_is(group, "name", name))
             return refusal_set(why, CODE_DUPLICATE, "field group %s has that name", key);
+        holdings_add(&held, owner);
     }
-    return true;
+    return holdings_check_room(&held, "field groups", MAX_FIELD_GROUPS, MAX_PER_USER, why);
 }
 
-bool field_groups_create(struct field_groups *groups, const char *name, const json_t *fields,
-                         int64_t *id, struct refusal *why)
+bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
+                         const json_t *fields, int64_t *id, struct refusal *why)
 {
     if (!check_name(name, "a field group's name", MAX_GROUP_NAME_BYTES, why) ||
-        !check_fields(fields, why) || !check_unused(groups, name, why))
+        !check_fields(fields, why) || !check_room(groups, asker, name, why))
         return false;
-    if (json_object_size(groups->by_id) >= MAX_FIELD_GROUPS)
-        return refusal_set(why, CODE_LIMIT, "there are %d field groups already; delete some",
-                           MAX_FIELD_GROUPS);
     *id = numbering_take(&groups->numbering, groups->archive);
     json_t *group = json_pack("{sI ss so}", "id", (json_int_t)*id, "name", name, "fields",
                               json_deep_copy(fields));
+    owner_write(group, asker);
     archive_put(groups->archive, KIND_FIELD_GROUP, key_of(*id).text, group);
     archive_commit(groups->archive);
     json_object_set_new(groups->by_id, key_of(*id).text, group);
     return true;
 }
 
-bool field_groups_delete(struct field_groups *groups, int64_t id, struct refusal *why)
+bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
+                         struct refusal *why)
 {
     struct key key = key_of(id);
+    const json_t *group = json_object_get(groups->by_id, key.text);
 
     if (id >= 1 && id <= BUILT_IN_COUNT)
         return refusal_set(why, CODE_INVALID, "field group %s is built in", key.text);
-    if (json_object_del(groups->by_id, key.text) != 0)
+    if (group == NULL)
         return refusal_set(why, CODE_NOT_FOUND, "there is no field group %s", key.text);
+    if (!owner_check(owner_read(group), asker, "field group", why))
+        return false;
+    json_object_del(groups->by_id, key.text);
     archive_put(groups->archive, KIND_FIELD_GROUP, key.text, NULL);
     archive_commit(groups->archive);
     return true;

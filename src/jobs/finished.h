@@ -1,4 +1,7 @@
-/* Which jobs have stopped, and when their reports are deleted. The caller commits its changes. */
+/*
+ * Which jobs have stopped, by their keys, and when their reports are deleted. The caller commits
+ * its changes.
+ */
 #pragma once
 
 #include "jobs/archive.h"
@@ -6,15 +9,19 @@
 struct event_base;
 struct finished;
 
-struct finished *finished_new(struct event_base *loop, struct archive *archive,
-                              const json_t *records);
+struct finished *finished_new(struct event_base *loop, struct archive *archive);
 void finished_free(struct finished *finished);
 
-void finished_add(struct finished *finished, const char *id, json_t *report,
+/* Adds a file's stopped jobs, as older than those that are known. */
+void finished_take_up(struct finished *finished, const json_t *records);
+
+void finished_add(struct finished *finished, const char *key, json_t *report,
                   json_t *pids); /* takes over both */
-bool finished_has(const struct finished *finished, const char *id);
-void finished_remove(struct finished *finished, const char *id);
-void finished_remove_all(struct finished *finished);
+bool finished_has(const struct finished *finished, const char *key);
+void finished_remove(struct finished *finished, const char *key);
+
+/* The oldest first; start with NULL. A key lasts until its job is removed. */
+const char *finished_next(const struct finished *finished, const char *key);
 
 /* The latest job that saw the process, or NULL. */
 const char *finished_find_pid(const struct finished *finished, int64_t pid);

@@ -5,12 +5,17 @@
 #include "base/clock.h"
 #include "jobs/numbering.h"
 #include "jobs/uuid_watch.h"
+#include "status/json_text.h"
+
+enum {
+    MAX_PER_USER = 32
+};
 
 struct group {
     struct groups *all;
-    int64_t id;
+    int64_t id, owner;
     char name[MAX_GROUP_NAME_BYTES + 1];
-    json_t *uuids;
+    struct members members;
     json_int_t health_mask, health_interval_ms, job_interval_ms;
     struct uuid_watch *health; /* while there is a mask */
     TAILQ_ENTRY(group) link;
@@ -22,7 +27,6 @@ struct groups {
     struct archive *archive;
     struct numbering numbering;
     TAILQ_HEAD(, group) list; /* in ascending id */
-    size_t count;
 };
 
 static void watch_health(struct group *group)
@@ -35,7 +39,9 @@ static void watch_health(struct group *group)
         .fields = fields,
         .count = count,
         .interval_ns = group->health_interval_ms * MS,
-        .uuids = group->id == GROUP_ALL_GPUS ? NULL : group->uuids};
+        .uuids = group->id == GROUP_ALL_GPUS || !members_are_known(&group->members)
+                     ? NULL
+                     : group->members.uuids};
 
     for (size_t i = 0; i < count; i++)
         fields[i] = field_by_id(ids[i]);
@@ -48,20 +54,23 @@ static void watch_health(struct group *group)
 
 static void save(const struct group *group)
 {
-    json_t *body = json_pack("{ss sO sI sI sI}", "name", group->name, "uuids", group->uuids,
+    json_t *body = json_pack("{ss sO so* sI sI sI}", "name", group->name, "uuids",
+                             group->members.uuids, "awaited", members_awaited(&group->members),
                              "health_mask", group->health_mask, "health_interval_ms",
                              group->health_interval_ms, "job_interval_ms", group->job_interval_ms);
 
-    archive_put(group->all->archive, KIND_GROUP, key_of(group->id).text, body);
+    archive_put(group->all->archive, KIND_GROUP, key_of(group->id).text,
+                owner_write(body, group->owner));
     archive_commit(group->all->archive);
     json_decref(body);
 }
 
-static struct group *insert(struct groups *groups, int64_t id, const char *name)
+static struct group *insert(struct groups *groups, int64_t id, int64_t owner, const char *name)
 {
     struct group *group = xcalloc(1, sizeof(*group)), *next = TAILQ_FIRST(&groups->list);
 
-    *group = (struct group){.all = groups, .id = id, .uuids = json_array()};
+    *group =
+        (struct group){.all = groups, .id = id, .owner = owner, .members = members_restore(NULL)};
     TEXT_COPY(group->name, name);
     while (next != NULL && next->id < id)
         next = TAILQ_NEXT(next, link);
@@ -69,49 +78,67 @@ static struct group *insert(struct groups *groups, int64_t id, const char *name)
         TAILQ_INSERT_BEFORE(next, group, link);
     else
         TAILQ_INSERT_TAIL(&groups->list, group, link);
-    groups->count++;
     return group;
 }
 
 static void discard(struct group *group)
 {
     TAILQ_REMOVE(&group->all->list, group, link);
-    group->all->count--;
     uuid_watch_free(group->health);
-    json_decref(group->uuids);
+    members_clear(&group->members);
     free(group);
 }
 
+static void restore_setting(json_int_t *setting, const json_t *body, const char *key)
+{
+    if (*setting == 0)
+        *setting = json_integer_value(json_object_get(body, key));
+}
+
+/* What has been set since the start is newer than the file, and stays. */
 static void restore(struct groups *groups, const char *key, const json_t *body)
 {
     int64_t id = strtoll(key, NULL, 10);
     struct refusal unknown;
     struct group *group = groups_find(groups, id, &unknown);
 
-    if (group == NULL)
-        group = insert(groups, id, json_string_value(json_object_get(body, "name")));
-    json_array_extend(group->uuids, json_object_get(body, "uuids"));
-    group->health_mask = json_integer_value(json_object_get(body, "health_mask"));
-    group->health_interval_ms = json_integer_value(json_object_get(body, "health_interval_ms"));
-    group->job_interval_ms = json_integer_value(json_object_get(body, "job_interval_ms"));
+    if (group == NULL) {
+        group = insert(groups, id, owner_read(body), member_text(body, "name"));
+        members_clear(&group->members);
+        group->members = members_restore(body);
+    } else if (id > GROUP_ALL_SWITCHES) {
+        return;
+    }
+    bool was_set = group->health_interval_ms != 0 || group->job_interval_ms != 0;
+    if (group->health_interval_ms == 0)
+        restore_setting(&group->health_mask, body, "health_mask");
+    restore_setting(&group->health_interval_ms, body, "health_interval_ms");
+    restore_setting(&group->job_interval_ms, body, "job_interval_ms");
     watch_health(group);
+    if (was_set)
+        save(group);
 }
 
-struct groups *groups_new(struct event_base *loop, struct engine *engine, struct archive *archive,
-                          const json_t *records)
+struct groups *groups_new(struct event_base *loop, struct engine *engine, struct archive *archive)
 {
     struct groups *groups = xcalloc(1, sizeof(*groups));
-    json_t *saved = json_object_get(records, KIND_GROUP), *body;
-    const char *key;
 
     *groups = (struct groups){.loop = loop, .engine = engine, .archive = archive};
-    groups->numbering = numbering_restore(records, KIND_GROUP, GROUP_ALL_SWITCHES + 1);
+    groups->numbering = (struct numbering){KIND_GROUP, GROUP_ALL_SWITCHES + 1};
     TAILQ_INIT(&groups->list);
-    insert(groups, GROUP_ALL_GPUS, "DCGM_ALL_SUPPORTED_GPUS");
-    insert(groups, GROUP_ALL_SWITCHES, "DCGM_ALL_SUPPORTED_NVSWITCHES");
-    json_object_foreach(saved, key, body)
-        restore(groups, key, body);
+    insert(groups, GROUP_ALL_GPUS, OPERATORS, "DCGM_ALL_SUPPORTED_GPUS");
+    insert(groups, GROUP_ALL_SWITCHES, OPERATORS, "DCGM_ALL_SUPPORTED_NVSWITCHES");
     return groups;
+}
+
+void groups_take_up(struct groups *groups, const json_t *records)
+{
+    const char *key;
+    json_t *body;
+
+    numbering_take_up(&groups->numbering, records);
+    json_object_foreach(json_object_get(records, KIND_GROUP), key, body)
+        restore(groups, key, body);
 }
 
 void groups_free(struct groups *groups)
@@ -135,59 +162,79 @@ struct group *groups_find(const struct groups *groups, int64_t id, struct refusa
     return NULL;
 }
 
-json_t *group_uuids(const struct group *group)
+static void catch_up(struct group *group)
 {
-    json_t *uuids = json_copy(group->uuids);
-
-    FOR_EACH_GPU(gpu, group->all->engine) {
-        if (group->id == GROUP_ALL_GPUS && monitor_is_identified(&gpu->monitor))
-            json_array_append_new(uuids, json_string(gpu->monitor.identity.uuid));
-    }
-    return uuids;
+    if (!members_catch_up(&group->members, group->all->engine))
+        return;
+    watch_health(group);
+    save(group);
 }
 
-static json_t *describe(const struct group *group)
+struct members group_members(struct group *group)
+{
+    catch_up(group);
+
+    struct members members = members_copy(&group->members);
+    for (size_t id = 0; id < MAX_GPUS; id++)
+        members.awaited[id] |= group->id == GROUP_ALL_GPUS;
+    members_catch_up(&members, group->all->engine);
+    return members;
+}
+
+int64_t group_owner(const struct group *group)
+{
+    return group->owner;
+}
+
+static json_t *describe(struct group *group)
 {
     json_t *gpus = json_array(), *absent = json_array(), *uuid;
     size_t i;
 
-    FOR_EACH_GPU(gpu, group->all->engine) {
-        if (group->id == GROUP_ALL_GPUS)
-            json_array_append_new(gpus, json_integer(gpu->id));
-    }
-    json_array_foreach(group->uuids, i, uuid) {
+    catch_up(group);
+    json_array_foreach(group->members.uuids, i, uuid) {
         const struct gpu *gpu = gpu_by_uuid(group->all->engine, json_string_value(uuid));
         if (gpu != NULL)
             json_array_append_new(gpus, json_integer(gpu->id));
         else
             json_array_append(absent, uuid);
     }
-    return json_pack("{sI ss so so sI}", "id", (json_int_t)group->id, "name", group->name, "gpus",
-                     gpus, "absent", absent, "health_mask", group->health_mask);
+    FOR_EACH_GPU(gpu, group->all->engine) {
+        if (group->id == GROUP_ALL_GPUS || group->members.awaited[gpu->id])
+            json_array_append_new(gpus, json_integer(gpu->id));
+    }
+    return owner_write(json_pack("{sI ss so so sI}", "id", (json_int_t)group->id, "name",
+                                 group->name, "gpus", gpus, "absent", absent, "health_mask",
+                                 group->health_mask),
+                       group->owner);
 }
 
 json_t *groups_list(const struct groups *groups)
 {
     json_t *list = json_array();
-    const struct group *group;
+    struct group *group;
 
     TAILQ_FOREACH(group, &groups->list, link)
         json_array_append_new(list, describe(group));
     return list;
 }
 
-bool groups_create(struct groups *groups, const char *name, const json_t *uuids, int64_t *id,
-                   struct refusal *why)
+bool groups_create(struct groups *groups, int64_t owner, const char *name,
+                   const struct members *gpus, int64_t *id, struct refusal *why)
 {
-    if (!check_name(name, "a group's name", MAX_GROUP_NAME_BYTES, why))
+    struct holdings held = {.asker = owner};
+    const struct group *group;
+
+    TAILQ_FOREACH(group, &groups->list, link)
+        holdings_add(&held, group->owner);
+    if (!check_name(name, "a group's name", MAX_GROUP_NAME_BYTES, why) ||
+        !holdings_check_room(&held, "groups", MAX_GROUPS, MAX_PER_USER, why))
         return false;
-    if (groups->count >= MAX_GROUPS)
-        return refusal_set(why, CODE_LIMIT, "there are %d groups already; delete some", MAX_GROUPS);
     *id = numbering_take(&groups->numbering, groups->archive);
-    return group_add(insert(groups, *id, name), uuids, why);
+    return group_add(insert(groups, *id, owner, name), gpus, why);
 }
 
-static bool check_own(const struct group *group, struct refusal *why)
+static bool check_not_built_in(const struct group *group, struct refusal *why)
 {
     return group->id > GROUP_ALL_SWITCHES ||
            refusal_set(why, CODE_INVALID, "%s is built in, and cannot be changed", group->name);
@@ -195,7 +242,7 @@ static bool check_own(const struct group *group, struct refusal *why)
 
 bool group_delete(struct group *group, struct refusal *why)
 {
-    if (!check_own(group, why))
+    if (!check_not_built_in(group, why))
         return false;
     archive_put(group->all->archive, KIND_GROUP, key_of(group->id).text, NULL);
     archive_commit(group->all->archive);
@@ -203,39 +250,54 @@ bool group_delete(struct group *group, struct refusal *why)
     return true;
 }
 
-static bool check_members(const struct group *group, const json_t *uuids, bool expected,
+static bool check_members(struct group *group, const struct members *gpus, bool expected,
                           struct refusal *why)
 {
-    for (size_t i = 0; i < json_array_size(uuids); i++) {
-        const char *uuid = json_string_value(json_array_get(uuids, i));
-        if ((uuid_position(group->uuids, uuid) >= 0) != expected)
-            return refusal_set(why, expected ? CODE_INVALID : CODE_DUPLICATE, "%s is %s group %s",
-                               uuid, expected ? "not in" : "already in", key_of(group->id).text);
+    const char *code = expected ? CODE_INVALID : CODE_DUPLICATE;
+    const char *place = expected ? "not in" : "already in";
+
+    catch_up(group);
+    for (size_t i = 0; i < json_array_size(gpus->uuids); i++) {
+        const char *uuid = json_string_value(json_array_get(gpus->uuids, i));
+        if ((uuid_position(group->members.uuids, uuid) >= 0) != expected)
+            return refusal_set(why, code, "%s is %s group %s", uuid, place, key_of(group->id).text);
+    }
+    for (size_t id = 0; id < MAX_GPUS; id++) {
+        if (gpus->awaited[id] && group->members.awaited[id] != expected)
+            return refusal_set(why, code, "GPU %zu is %s group %s", id, place,
+                               key_of(group->id).text);
     }
     return true;
 }
 
-bool group_add(struct group *group, const json_t *uuids, struct refusal *why)
+bool group_add(struct group *group, const struct members *gpus, struct refusal *why)
 {
-    if (!check_own(group, why) || !check_members(group, uuids, false, why))
+    struct members *members = &group->members;
+
+    if (!check_not_built_in(group, why) || !check_members(group, gpus, false, why))
         return false;
-    if (json_array_size(group->uuids) + json_array_size(uuids) > MAX_GPUS)
+    if (json_array_size(members->uuids) + json_array_size(gpus->uuids) > MAX_GPUS)
         return refusal_set(why, CODE_LIMIT, "a group holds at most %d GPUs", MAX_GPUS);
-    for (size_t i = 0; i < json_array_size(uuids); i++)
-        json_array_append(group->uuids, json_array_get(uuids, i));
+    json_array_extend(members->uuids, gpus->uuids);
+    for (size_t id = 0; id < MAX_GPUS; id++)
+        members->awaited[id] |= gpus->awaited[id];
     watch_health(group);
     save(group);
     return true;
 }
 
-bool group_remove(struct group *group, const json_t *uuids, struct refusal *why)
+bool group_remove(struct group *group, const struct members *gpus, struct refusal *why)
 {
-    if (!check_own(group, why) || !check_members(group, uuids, true, why))
+    struct members *members = &group->members;
+
+    if (!check_not_built_in(group, why) || !check_members(group, gpus, true, why))
         return false;
-    for (size_t i = 0; i < json_array_size(uuids); i++) {
-        const char *uuid = json_string_value(json_array_get(uuids, i));
-        json_array_remove(group->uuids, (size_t)uuid_position(group->uuids, uuid));
+    for (size_t i = 0; i < json_array_size(gpus->uuids); i++) {
+        const char *uuid = json_string_value(json_array_get(gpus->uuids, i));
+        json_array_remove(members->uuids, (size_t)uuid_position(members->uuids, uuid));
     }
+    for (size_t id = 0; id < MAX_GPUS; id++)
+        members->awaited[id] &= !gpus->awaited[id];
     watch_health(group);
     save(group);
     return true;

@@ -1,9 +1,9 @@
 /* Named sets of GPUs, and the health watches on them. */
 #pragma once
 
-#include "engine/engine.h"
 #include "jobs/archive.h"
-#include "jobs/refusal.h"
+#include "jobs/members.h"
+#include "jobs/owner.h"
 
 enum {
     GROUP_ALL_GPUS,
@@ -13,21 +13,23 @@ enum {
 struct groups;
 struct group;
 
-struct groups *groups_new(struct event_base *loop, struct engine *engine, struct archive *archive,
-                          const json_t *records);
+struct groups *groups_new(struct event_base *loop, struct engine *engine, struct archive *archive);
 void groups_free(struct groups *groups);
+
+void groups_take_up(struct groups *groups, const json_t *records);
 
 struct group *groups_find(const struct groups *groups, int64_t id, struct refusal *why);
 json_t *groups_list(const struct groups *groups);
 
-/* `uuids` is an array without repeats. A refused change changes nothing. */
-bool groups_create(struct groups *groups, const char *name, const json_t *uuids, int64_t *id,
-                   struct refusal *why);
+/* A refused change changes nothing. */
+bool groups_create(struct groups *groups, int64_t owner, const char *name,
+                   const struct members *gpus, int64_t *id, struct refusal *why);
 bool group_delete(struct group *group, struct refusal *why);
-bool group_add(struct group *group, const json_t *uuids, struct refusal *why);
-bool group_remove(struct group *group, const json_t *uuids, struct refusal *why);
+bool group_add(struct group *group, const struct members *gpus, struct refusal *why);
+bool group_remove(struct group *group, const struct members *gpus, struct refusal *why);
 
-json_t *group_uuids(const struct group *group); /* the caller owns it */
+struct members group_members(struct group *group); /* the caller clears them */
+int64_t group_owner(const struct group *group);
 
 void group_set_health(struct group *group, int64_t mask, int64_t interval_ms);
 bool group_health_is_fresh(const struct group *group);

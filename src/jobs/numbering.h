@@ -8,7 +8,8 @@ struct numbering {
     int64_t next;
 };
 
-struct numbering numbering_restore(const json_t *records, const char *kind, int64_t first);
+/* Goes on from the ids that a file has given out. */
+void numbering_take_up(struct numbering *numbering, const json_t *records);
 int64_t numbering_take(struct numbering *numbering, struct archive *archive); /* commit after it */
 
 struct key {

@@ -1,4 +1,4 @@
-/* Everything that an engine keeps in its state directory. */
+/* The groups and jobs that an engine keeps in its state directory. */
 #pragma once
 
 #include "base/state_folder.h"
@@ -10,6 +10,7 @@ struct records {
     struct groups *groups;
     struct field_groups *field_groups;
     struct jobs *jobs;
+    struct event *news; /* of a file that could not be opened at the start */
 };
 
 /*
@@ -18,3 +19,6 @@ struct records {
  */
 struct records *records_open(struct event_base *loop, struct engine *engine, const char *directory);
 void records_close(struct records *records); /* accepts NULL */
+
+/* Adds sound records, by kind and then by key, to those in memory. */
+void records_take_up(struct records *records, json_t *saved);

@@ -1,6 +1,6 @@
 #include "jobs/saved.h"
 
-#include "base/text.h"
+#include "jobs/job_name.h"
 #include "jobs/numbering.h"
 #include "jobs/refusal.h"
 #include "protocol/messages.h"
@@ -17,12 +17,32 @@ enum {
     DEEPEST_MEMBER = 8,
 };
 
+static double number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+/* A report has a gauge's mean, and a running job its sum. Either lies between the extremes. */
+static bool is_between_extremes(const json_t *gauge)
+{
+    double seconds = number(gauge, "seconds"), min = number(gauge, "min"),
+           max = number(gauge, "max");
+    double rounding = 1e-6 * fmax(fabs(min), fabs(max)), mean = min;
+
+    if (json_object_get(gauge, "mean") != NULL)
+        mean = number(gauge, "mean");
+    else if (json_object_get(gauge, "sum") != NULL && seconds > 0)
+        mean = number(gauge, "sum") / seconds;
+    return mean >= min - rounding && mean <= max + rounding;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
 static bool is_tame(json_t *value, int depth)
 {
     json_int_t integer = json_integer_value(value);
     bool tame = depth <= DEEPEST_MEMBER && integer > -LARGEST_INTEGER &&
-                integer < LARGEST_INTEGER && fabs(json_real_value(value)) <= LARGEST_REAL;
+                integer < LARGEST_INTEGER && fabs(json_real_value(value)) <= LARGEST_REAL &&
+                is_between_extremes(value);
 
     for (size_t i = 0; tame && i < json_array_size(value); i++)
         tame = is_tame(json_array_get(value, i), depth + 1);
@@ -69,9 +89,22 @@ static bool is_within(const json_t *body, const char *key, int64_t max)
     return number >= 0 && number <= max;
 }
 
+static bool is_job_key(const char *key)
+{
+    struct job_name name;
+
+    return job_name_parse(key, &name) && is_name(name.id, MAX_JOB_ID_BYTES);
+}
+
+static bool is_finished_job(const char *key, const json_t *body)
+{
+    (void)body;
+    return is_job_key(key);
+}
+
 static bool is_running_job(const char *key, const json_t *body)
 {
-    return is_name(key, MAX_JOB_ID_BYTES) && is_within(body, "interval_ms", LONGEST_INTERVAL_MS) &&
+    return is_job_key(key) && is_within(body, "interval_ms", LONGEST_INTERVAL_MS) &&
            is_list(json_object_get(body, "gpus"), MAX_GPUS, is_usage);
 }
 
@@ -103,44 +136,41 @@ static bool is_numbering(const char *key, const json_t *body)
     return is_within(body, "next", MAX_ID);
 }
 
-/* Nothing is computed from a finished job's record, and those beyond their limit expire. */
+/*
+ * What was made while the file could not be read is added to it, so it may hold twice the limit.
+ * Finished jobs beyond theirs expire.
+ */
 static const struct kind {
     const char *name;
     size_t most;
     bool (*is_sound)(const char *key, const json_t *body);
 } kinds[] = {
-    {KIND_RUNNING, MAX_RUNNING_JOBS, is_running_job},
-    {KIND_GROUP, MAX_GROUPS, is_group},
-    {KIND_FIELD_GROUP, MAX_FIELD_GROUPS, is_field_group},
+    {KIND_RUNNING, 2 * (size_t)MAX_RUNNING_JOBS, is_running_job},
+    {KIND_FINISHED, SIZE_MAX, is_finished_job},
+    {KIND_GROUP, 2 * (size_t)MAX_GROUPS, is_group},
+    {KIND_FIELD_GROUP, 2 * (size_t)MAX_FIELD_GROUPS, is_field_group},
     {KIND_NUMBERING, SIZE_MAX, is_numbering},
 };
 
-static bool check_kind(const struct kind *kind, json_t *records, struct buffer *error)
+bool saved_is_sound(const char *kind, const char *key, json_t *body)
 {
-    const char *key;
-    json_t *body;
-
-    if (json_object_size(records) > kind->most) {
-        buffer_printf(error, "it has more than the limit of %zu records of the kind %s", kind->most,
-                      kind->name);
+    if (!json_is_object(body) || !is_tame(body, 0))
         return false;
-    }
-    json_object_foreach(records, key, body) {
-        if (is_tame(body, 0) && kind->is_sound(key, body))
-            continue;
-        buffer_printf(error, "it is damaged: the record %s/%.64s has an impossible value",
-                      kind->name, key);
-        text_make_printable(error->data);
-        return false;
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+        if (strcmp(kind, kinds[i].name) == 0)
+            return kinds[i].is_sound(key, body);
     }
     return true;
 }
 
-bool saved_check(json_t *records, struct buffer *error)
+bool saved_check_counts(const json_t *records, struct buffer *error)
 {
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
-        if (!check_kind(&kinds[i], json_object_get(records, kinds[i].name), error))
+        if (json_object_size(json_object_get(records, kinds[i].name)) > kinds[i].most) {
+            buffer_printf(error, "it has more than the limit of %zu records of the kind %s",
+                          kinds[i].most, kinds[i].name);
             return false;
+        }
     }
     return true;
 }

@@ -11,6 +11,7 @@
 #define KIND_GROUP "group"
 #define KIND_FIELD_GROUP "field_group"
 #define KIND_NUMBERING "numbering"
+#define KIND_CLOCK "clock"
 
 #define MAX_ID INT64_C(0xffffffffffff)
 
@@ -23,5 +24,8 @@ enum {
     MAX_GROUP_NAME_BYTES = 255,
 };
 
-/* Whether the records, by kind and then by key, are such as an engine writes. */
-bool saved_check(json_t *records, struct buffer *error);
+/* Whether the record is such as an engine writes. The body may be NULL. */
+bool saved_is_sound(const char *kind, const char *key, json_t *body);
+
+/* Whether the records, by kind and then by key, are few enough. */
+bool saved_check_counts(const json_t *records, struct buffer *error);

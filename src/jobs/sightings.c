@@ -2,8 +2,6 @@
 
 #include "status/json_text.h"
 
-#include <string.h>
-
 enum {
     MAX_PROCESSES = 64,
     MAX_XID_EVENTS = 10,
@@ -30,7 +28,6 @@ void sightings_clear(struct sightings *sightings)
     json_decref(sightings->processes);
     json_decref(sightings->xids);
     json_decref(sightings->health);
-    free(sightings->xids_before);
 }
 
 /* NULL if it is new and there is no room. */
@@ -104,43 +101,13 @@ void sightings_note_health(struct sightings *sightings, const struct health_repo
     }
 }
 
-static uint64_t count_before(const struct sightings *sightings, unsigned code)
+void sightings_note_xids(struct sightings *sightings, unsigned code, uint64_t count, double at)
 {
-    for (size_t i = 0; i < sightings->xid_codes; i++) {
-        if (sightings->xids_before[i].code == code)
-            return sightings->xids_before[i].total;
-    }
-    return 0;
-}
-
-static void add_xids(json_t *xids, unsigned code, uint64_t count, double at)
-{
+    json_t *xids = sightings->xids;
     json_t *list = json_object_get(xids, "list");
     json_int_t total = json_integer_value(json_object_get(xids, "count")) + (json_int_t)count;
 
     json_object_set_new(xids, "count", json_integer(total));
     for (; count > 0 && list != NULL && json_array_size(list) < MAX_XID_EVENTS; count--)
         json_array_append_new(list, json_pack("{si sf}", "code", (int)code, "at", at));
-}
-
-bool sightings_note_xids(struct sightings *sightings, const struct xid_ledger *ledger, double at)
-{
-    const struct xid_tally *tallies;
-    size_t codes = xid_ledger_tallies(ledger, &tallies);
-    bool news = false;
-
-    for (size_t i = 0; i < codes && sightings->has_looked; i++) {
-        uint64_t before = count_before(sightings, tallies[i].code);
-        if (tallies[i].total > before) {
-            add_xids(sightings->xids, tallies[i].code, tallies[i].total - before, at);
-            news = true;
-        }
-    }
-    if (codes > 0 && (news || !sightings->has_looked)) {
-        sightings->xids_before = xrealloc(sightings->xids_before, codes, sizeof(*tallies));
-        memcpy(sightings->xids_before, tallies, codes * sizeof(*tallies));
-        sightings->xid_codes = codes;
-    }
-    sightings->has_looked = true;
-    return news;
 }

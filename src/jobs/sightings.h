@@ -8,9 +8,6 @@
 /* Each is an object in the form that the report shows, and is saved in that form. */
 struct sightings {
     json_t *processes, *xids, *health;
-    struct xid_tally *xids_before; /* the ledger's, when last looked at */
-    size_t xid_codes;
-    bool has_looked;
 };
 
 /* `saved` is an object with those three members, or NULL to start afresh. */
@@ -23,5 +20,4 @@ void sightings_note_processes(struct sightings *sightings, const struct process_
 void sightings_note_health(struct sightings *sightings, const struct health_report *report,
                            double at);
 
-/* Returns whether there were new ones. The first call only learns which are old. */
-bool sightings_note_xids(struct sightings *sightings, const struct xid_ledger *ledger, double at);
+void sightings_note_xids(struct sightings *sightings, unsigned code, uint64_t count, double at);

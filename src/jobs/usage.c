@@ -88,12 +88,48 @@ static void observe_row(struct usage *usage, size_t index, const struct gpu *gpu
         take_reading(usage, index, gpu, cell, clock);
 }
 
-static void note_listening(struct usage_row *row, const struct reading *reading, double at)
+struct xid_news {
+    struct usage *usage;
+    double at;
+    bool any;
+};
+
+static void take_xids(void *context, unsigned code, uint64_t count)
 {
-    if (reading->status == STATUS_OK)
-        gauge_tally_sample(&row->gauge, 0, at, INFINITY);
-    else
-        note_missing(row, reading->why);
+    struct xid_news *news = context;
+
+    sightings_note_xids(&news->usage->sightings, code, count, news->at);
+    news->any = true;
+}
+
+static bool observe_xids(struct usage *usage, const struct gpu *gpu, const struct view *view,
+                         double at)
+{
+    struct xid_news news = {usage, at, false};
+    bool sees = health_sees_xids(gpu);
+    const struct reason *why = sees ? NULL : gpu_read(gpu, &view->entries[ROW_XIDS]).why;
+
+    if (why != NULL)
+        note_missing(&usage->rows[ROW_XIDS], why);
+    gaps_note(&usage->xid_gaps, sees, at);
+    xid_place_advance(&usage->xid_place, health_xids(gpu), clock_now_ns(), take_xids, &news);
+    return news.any;
+}
+
+void usage_pass_xids(struct usage *usage, const struct gpu *gpu)
+{
+    xid_place_advance(&usage->xid_place, health_xids(gpu), clock_now_ns(), NULL, NULL);
+}
+
+static void judge(struct usage *usage, const struct gpu *gpu, double at)
+{
+    struct health_report health;
+
+    usage->wants_verdict = false;
+    health_of_gpu(gpu, &health);
+    sightings_note_health(&usage->sightings, &health, at);
+    gaps_note(&usage->health_gaps, health.level != HEALTH_UNKNOWN && health.why_unknown == NULL,
+              at);
 }
 
 static void attach(struct usage *usage, const struct gpu *gpu, const struct view *view)
@@ -108,9 +144,7 @@ static void attach(struct usage *usage, const struct gpu *gpu, const struct view
 bool usage_observe(struct usage *usage, const struct gpu *gpu, const struct view *view,
                    const struct job_clock *clock)
 {
-    int64_t now_ns = clock_now_ns();
-    double at = job_time(clock, now_ns), sampled_at = usage->last_at;
-    struct reading xids = gpu_read(gpu, &view->entries[ROW_XIDS]);
+    double at = job_time(clock, clock_now_ns()), sampled_at = usage->last_at;
 
     if (!usage->attached)
         attach(usage, gpu, view);
@@ -118,14 +152,21 @@ bool usage_observe(struct usage *usage, const struct gpu *gpu, const struct view
         if (i != ROW_XIDS)
             observe_row(usage, i, gpu, view->entries[i].cell, clock);
     }
-    note_listening(&usage->rows[ROW_XIDS], &xids, at);
 
-    bool had_xid = sightings_note_xids(&usage->sightings, health_xids(gpu), at);
-    if (had_xid || usage->last_at > sampled_at || now_ns - usage->judged_ns >= SECOND) {
-        struct health_report health;
-        health_of_gpu(gpu, &health);
-        sightings_note_health(&usage->sightings, &health, at);
-        usage->judged_ns = now_ns;
-    }
+    bool had_xid = observe_xids(usage, gpu, view, at);
+    /* Many jobs may share a GPU, so one that is steadily known is not judged in every turn. */
+    bool is_steady = usage->health_gaps.watching && usage->xid_gaps.watching &&
+                     gpu_source_is_up(gpu, SOURCE_NVML);
+    if (had_xid || usage->wants_verdict || !is_steady || usage->last_at > sampled_at ||
+        at - usage->health_gaps.last_at >= 1)
+        judge(usage, gpu, at);
     return had_xid;
+}
+
+void usage_note_absence(struct usage *usage, const struct job_clock *clock)
+{
+    double at = job_time(clock, clock_now_ns());
+
+    gaps_note(&usage->health_gaps, false, at);
+    gaps_note(&usage->xid_gaps, false, at);
 }

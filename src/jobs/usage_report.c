@@ -43,6 +43,24 @@ static json_t *report_counter(const struct counter_tally *counter, enum measure_
                      fmin(counter->change / counter->seconds, 1));
 }
 
+/* What was seen, with the time in which nothing could be. */
+static json_t *with_gaps(const json_t *seen, const char *key, const struct gaps *gaps,
+                         double seconds, double *measured)
+{
+    json_t *report = json_deep_copy(seen);
+    double gap = gaps_seconds(gaps, seconds);
+
+    json_object_set_new(report, key, json_real(thousandths(gap)));
+    *measured = seconds - gap;
+    return report;
+}
+
+static void add_share(json_t *measure, double measured, double seconds)
+{
+    json_object_set_new(measure, "measured_share",
+                        json_real(thousandths(fmin(measured / seconds, 1))));
+}
+
 /* NULL if it was never measured. */
 static json_t *report_row(const struct usage *usage, size_t index, double seconds, double *measured)
 {
@@ -59,8 +77,10 @@ static json_t *report_row(const struct usage *usage, size_t index, double second
     case MEASURE_PROCESSES:
         return row->gauge.seen ? json_deep_copy(sightings->processes) : NULL;
     case MEASURE_XIDS:
-        return row->gauge.seen || json_integer_value(json_object_get(sightings->xids, "count")) > 0
-                   ? json_deep_copy(sightings->xids)
+        return usage->xid_gaps.has_watched ||
+                       json_integer_value(json_object_get(sightings->xids, "count")) > 0
+                   ? with_gaps(sightings->xids, "unwatched_seconds", &usage->xid_gaps, seconds,
+                               measured)
                    : NULL;
     default:
         return report_gauge(&row->gauge);
@@ -74,22 +94,25 @@ static json_t *report_absence(const struct usage *usage, size_t index)
     /* Power would have stood in for the counter. */
     if (index == ROW_ENERGY && (why == NULL || why->status == STATUS_UNSUPPORTED))
         why = usage->rows[ROW_POWER].why;
-    if (!usage->attached)
+    if (usage->uuid[0] == '\0')
+        why = reason_of(STATUS_PENDING, "the GPU has not answered since the engine started");
+    else if (!usage->attached)
         why = reason_of(STATUS_GPU_LOST, "the engine has not seen this GPU");
     else if (why == NULL || why->status == STATUS_PENDING)
         why = reason_of(STATUS_PENDING, "the job has been too short to measure it");
     return json_pack("{ss so}", "status", status_name(why->status), "text", json_text(why->text));
 }
 
-static json_t *report_health(const struct usage *usage)
+static json_t *report_health(const struct usage *usage, double seconds)
 {
-    bool answered = false;
+    double judged;
 
-    for (size_t i = 0; i < MEASURE_COUNT; i++)
-        answered |= measures[i].kind == MEASURE_GAUGE && usage->rows[i].gauge.seen;
-    return answered || !member_is(usage->sightings.health, "level", "well")
-               ? json_deep_copy(usage->sightings.health)
-               : json_null();
+    if (!usage->health_gaps.has_watched && member_is(usage->sightings.health, "level", "well"))
+        return json_null();
+    json_t *health = with_gaps(usage->sightings.health, "unknown_seconds", &usage->health_gaps,
+                               seconds, &judged);
+    add_share(health, judged, seconds);
+    return health;
 }
 
 json_t *usage_report(const struct usage *usage, double seconds)
@@ -97,18 +120,28 @@ json_t *usage_report(const struct usage *usage, double seconds)
     json_t *missing = json_object();
     json_t *report = json_pack(
         "{so ss so so}", "gpu", usage->id >= 0 ? json_integer(usage->id) : json_null(), "uuid",
-        usage->uuid, "name", json_text(usage->name), "health", report_health(usage));
+        usage->uuid, "name", json_text(usage->name), "health", report_health(usage, seconds));
 
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
         double measured;
         json_t *row = report_row(usage, i, seconds, &measured);
         if (row != NULL)
-            json_object_set_new(row, "measured_share",
-                                json_real(thousandths(fmin(measured / seconds, 1))));
+            add_share(row, measured, seconds);
         else
             json_object_set_new(missing, measures[i].key, report_absence(usage, i));
         json_object_set_new(report, measures[i].key, row != NULL ? row : json_null());
     }
     json_object_set_new(report, "missing", missing);
+    return report;
+}
+
+json_t *usage_report_awaited(unsigned id, const struct job_clock *clock, double seconds)
+{
+    struct usage usage;
+
+    usage_restore(&usage, NULL, clock);
+    usage.id = (int)id;
+    json_t *report = usage_report(&usage, seconds);
+    usage_clear(&usage);
     return report;
 }

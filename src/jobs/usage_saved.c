@@ -1,6 +1,7 @@
 /* A running job's usage as it is kept on disk. */
 #include "jobs/usage.h"
 
+#include "base/clock.h"
 #include "status/json_text.h"
 
 static json_t *save_gauge(const struct gauge_tally *gauge)
@@ -15,7 +16,13 @@ static json_t *save_counter(const struct counter_tally *counter)
                      "last", counter->last, "last_at", counter->last_at, "joined", counter->joined);
 }
 
-json_t *usage_save(const struct usage *usage)
+static json_t *save_gaps(const struct gaps *gaps, double seconds)
+{
+    return json_pack("{sf sb}", "seconds", gaps_seconds(gaps, seconds), "has_watched",
+                     gaps->has_watched);
+}
+
+json_t *usage_save(const struct usage *usage, double seconds)
 {
     const struct energy_tally *energy = &usage->energy;
     json_t *gauges = json_object(), *counters = json_object();
@@ -28,12 +35,15 @@ json_t *usage_save(const struct usage *usage)
         if (counter->joined || counter->seconds > 0)
             json_object_set_new(counters, measures[i].key, save_counter(counter));
     }
-    return json_pack("{ss so si so so s{sf sf sf sf} sO sO sO}", "uuid", usage->uuid, "name",
-                     json_text(usage->name), "gpu", usage->id, "gauges", gauges, "counters",
+    return json_pack("{ss so si so so s{sf sf sf sf} sO sO sO so so so}", "uuid", usage->uuid,
+                     "name", json_text(usage->name), "gpu", usage->id, "gauges", gauges, "counters",
                      counters, "energy", "power_sum", energy->power_sum, "power_seconds",
                      energy->power_seconds, "overlap_sum", energy->overlap_sum, "overlap_seconds",
                      energy->overlap_seconds, "processes", usage->sightings.processes, "xids",
-                     usage->sightings.xids, "health", usage->sightings.health);
+                     usage->sightings.xids, "health", usage->sightings.health, "xid_place",
+                     xid_place_save(&usage->xid_place), "xid_gaps",
+                     save_gaps(&usage->xid_gaps, seconds), "health_gaps",
+                     save_gaps(&usage->health_gaps, seconds));
 }
 
 static double number(const json_t *object, const char *key)
@@ -62,7 +72,32 @@ static struct counter_tally restore_counter(const json_t *saved, bool same_boot)
                                       same_boot && json_is_true(json_object_get(saved, "joined"))};
 }
 
-void usage_restore(struct usage *usage, const json_t *saved, bool same_boot)
+/* A gap opens at the save. Format 1 kept none, but the gauge tells how long the GPU was watched. */
+static struct gaps restore_gaps(const json_t *saved, const struct gauge_tally *gauge,
+                                double saved_at)
+{
+    if (saved == NULL)
+        return (struct gaps){saved_at - gauge->seconds, saved_at, false, gauge->seen};
+    return (struct gaps){number(saved, "seconds"), saved_at, false,
+                         json_is_true(json_object_get(saved, "has_watched"))};
+}
+
+static void restore_watching(struct usage *usage, const json_t *saved,
+                             const struct job_clock *clock)
+{
+    const json_t *place = clock->same_boot ? json_object_get(saved, "xid_place") : NULL;
+    double saved_at = to_seconds(clock->saved_ns - clock->origin_ns);
+    /* Format 1 has a count but no place, so what came before its save has been counted. */
+    bool only_counted = clock->same_boot && place == NULL && json_object_get(saved, "xids") != NULL;
+
+    usage->xid_place = xid_place_restore(place, only_counted ? clock->saved_ns : clock->origin_ns);
+    usage->xid_gaps =
+        restore_gaps(json_object_get(saved, "xid_gaps"), &usage->rows[ROW_XIDS].gauge, saved_at);
+    usage->health_gaps = restore_gaps(json_object_get(saved, "health_gaps"),
+                                      &usage->rows[ROW_POWER].gauge, saved_at);
+}
+
+void usage_restore(struct usage *usage, const json_t *saved, const struct job_clock *clock)
 {
     const json_t *gauges = json_object_get(saved, "gauges"), *id = json_object_get(saved, "gpu");
     const json_t *counters = json_object_get(saved, "counters");
@@ -79,7 +114,14 @@ void usage_restore(struct usage *usage, const json_t *saved, bool same_boot)
         struct usage_row *row = &usage->rows[i];
         row->gauge = restore_gauge(json_object_get(gauges, measures[i].key));
         *(i == ROW_ENERGY ? &usage->energy.counter : &row->counter) =
-            restore_counter(json_object_get(counters, measures[i].key), same_boot);
+            restore_counter(json_object_get(counters, measures[i].key), clock->same_boot);
     }
     sightings_init(&usage->sightings, saved);
+    restore_watching(usage, saved, clock);
+}
+
+void usage_clear(struct usage *usage)
+{
+    sightings_clear(&usage->sightings);
+    xid_place_clear(&usage->xid_place);
 }

@@ -80,6 +80,13 @@ void uuid_watch_refresh(struct uuid_watch *watch)
     watch_free(old);
 }
 
+void uuid_watch_narrow(struct uuid_watch *watch, const json_t *uuids)
+{
+    json_decref(watch->uuids);
+    watch->uuids = json_deep_copy(uuids);
+    event_active(watch->review, EV_TIMEOUT, 0);
+}
+
 static void on_review(evutil_socket_t fd, short events, void *watch)
 {
     (void)fd;

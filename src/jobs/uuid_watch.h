@@ -23,6 +23,9 @@ void uuid_watch_free(struct uuid_watch *watch); /* accepts NULL */
 
 const struct view *uuid_watch_view(const struct uuid_watch *watch, const struct gpu *gpu);
 
+/* From the next turn of the loop, it watches only these. */
+void uuid_watch_narrow(struct uuid_watch *watch, const json_t *uuids);
+
 /* Has every field read now, as a new watch does. */
 void uuid_watch_refresh(struct uuid_watch *watch);
 

@@ -87,3 +87,8 @@ def cells(table, key):
     """The value of each row of a dcgmi table that has this key."""
     rows = [line.split("|") for line in table.split("\n")]
     return [row[2].strip() for row in rows if len(row) == 4 and row[1].strip() == key]
+
+
+def troubles(engine):
+    """What the metrics say is wrong with the engine's own files and socket."""
+    return [labels["part"] for labels, value in engine.scrape().rows("warpgauge_trouble") if value]

@@ -327,18 +327,6 @@ def test_a_guest_cannot_start_or_reshape_sampling(engine, connect):
 
 
 @needs_root
-def test_a_guest_may_read_jobs_and_groups_but_not_change_them(engine, connect):
-    guest = connect(engine, GUEST)
-    assert connect(engine).ask("job_start", id="j", group=0)["ok"]
-    for command in ("group_create", "group_delete", "group_add", "group_remove", "health_set",
-                    "fieldgroup_create", "fieldgroup_delete", "job_configure", "job_start",
-                    "job_stop", "job_remove", "job_remove_all"):
-        assert guest.ask(command)["code"] == "denied"
-    assert guest.ask("job_report", id="j")["report"]["stopped"] is None
-    assert guest.ask("group_list")["ok"] and guest.ask("fieldgroup_list")["ok"]
-
-
-@needs_root
 def test_a_guest_may_watch_what_gpm_offers(serve, connect):
     engine = serve("h100", fields=[GRAPHICS])
     engine.settled()

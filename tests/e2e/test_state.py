@@ -23,10 +23,7 @@ def execute(path, script):
 
 
 def write_version_1(path, then=""):
-    """The stopped job's age is renewed, or it would be deleted as too old."""
-    execute(path, (DATA / "jobs-v1.sql").read_text() + f"""
-        UPDATE records SET body = json_set(body, '$.stopped', {time.time()})
-        WHERE kind = 'finished_job';""" + then)
+    execute(path, (DATA / "jobs-v1.sql").read_text() + then)
 
 
 def groups_of(host):
@@ -36,13 +33,13 @@ def groups_of(host):
 def test_groups_survive_a_kill_and_ids_are_not_reused(node):
     host = node(TWO).start()
     assert list(groups_of(host)) == [0, 1] and groups_of(host)[0]["gpus"] == [0, 1]
-    assert not host.file.parent.exists()
-    assert host.ask("group_create", name="kept", gpus="all") == {"ok": True, "id": 2}
+    assert not host.file.exists()
+    assert host.ask("group_create", name="kept", gpus="all") == {"version": 1, "ok": True, "id": 2}
     assert host.ask("group_create", name="gone")["id"] == 3
     assert host.ask("fieldgroup_create", name="f", fields=[150, 155])["id"] == 4
     for command, keys in (("group_remove", {"id": 2, "gpus": [0]}), ("group_delete", {"id": 3}),
                           ("health_set", {"group": 2, "mask": 0x90})):
-        assert host.ask(command, **keys) == {"ok": True}
+        assert host.ask(command, **keys) == {"version": 1, "ok": True}
     host.kill()
     host.start()
     assert groups_of(host)[2] == {"id": 2, "name": "kept", "gpus": [1], "absent": [],
@@ -78,10 +75,13 @@ def test_refusals_have_codes_and_change_nothing(node):
     assert codes == [None] * 61 + ["limit"]
 
 
-def test_a_health_mask_watches_the_groups_gpus_only(node):
-    host = node([{"profile": "h100", "count": 2, "load": {"clock_events": 0x20}}]).start()
+def test_a_health_mask_hurries_the_readings_of_the_groups_gpus_only(node):
+    host = node(TWO).start()
     host.ask("group_create", name="g", gpus=[1])
     host.ask("health_set", group=2, mask=0x80, interval_ms=100)
+    host.engine.until(lambda page: page.value("warpgauge_gpu_health", gpu=0) == 0)
+    for gpu in (0, 1):
+        host.world.load(gpu, {"clock_events": 0x20})
     page = host.engine.until(lambda page: page.value("warpgauge_gpu_health", gpu=1))
     assert page.value("warpgauge_gpu_health", gpu=0) == 0
 
@@ -109,9 +109,12 @@ def test_a_version_1_file_opens(node):
 def test_reports_go_when_too_old_or_too_many(node):
     host = node("h100")
     ages = {"stale": 30.1, **{f"j{i}": 29.9 for i in range(4095)}}
-    write_version_1(host.file, "BEGIN; DELETE FROM records WHERE kind = 'finished_job';" + "".join(
+    clock = {"boot_id": "an earlier one", "seconds": 100 * 86400}
+    now = clock["seconds"] + time.monotonic()
+    write_version_1(host.file, f"""BEGIN; DELETE FROM records WHERE kind = 'finished_job';
+        INSERT INTO records VALUES ('clock', 'node', '{json.dumps(clock)}');""" + "".join(
         f"""INSERT INTO records VALUES ('report', '{job}', '{{}}'), ('finished_job', '{job}',
-            '{json.dumps({"stopped": time.time() - days * 86400})}');"""
+            '{json.dumps({"kept_since": now - days * 86400})}');"""
         for job, days in ages.items()) + "COMMIT;")
     host.start()
 
@@ -129,10 +132,14 @@ def test_reports_go_when_too_old_or_too_many(node):
         assert not db.execute("SELECT * FROM records WHERE key IN ('stale', 'j0')").fetchall()
 
 
-def damage(path):
-    write_version_1(path)
-    whole = path.read_bytes()
-    path.write_bytes(whole[:4096] + b"\xa5" * (len(whole) - 4096))
+def test_a_users_reports_push_out_only_their_own(node):
+    host = node("h100")
+    write_version_1(host.file, "".join(
+        f"INSERT INTO records VALUES ('finished_job', 'j{i}\t61001', '{{}}');" for i in range(256)
+    ) + "UPDATE records SET key = 'running\t61001' WHERE key = 'running';")
+    host.start().finish("running")
+    assert [host.ask("job_stop", id=job)["ok"] for job in ("done", "j0", "j1")] == [
+        True, False, True]
 
 
 def write_notes(path):
@@ -144,14 +151,12 @@ def check_memory_serves(host, cause):
     assert cause in host.stats("-s", "j").stderr
     assert host.finish("j")["gpus"][0]["energy"]
     assert host.engine.settled().value(UTIL) == 98
-    assert host.engine.log().count(cause) == 1
+    assert len([line for line in host.engine.log().split("\n") if "jobs.db" in line]) == 1
 
 
 @pytest.mark.parametrize("prepare, cause", [
-    (lambda path: write_version_1(path, "PRAGMA user_version = 2"), "is version 2"),
+    (lambda path: write_version_1(path, "PRAGMA user_version = 3"), "is version 3"),
     (lambda path: execute(path, "CREATE TABLE mine (x)"), "not a warpgauge job file"),
-    (lambda path: write_version_1(path, "UPDATE records SET body = '{'"), "damaged"),
-    (damage, "damaged"),
     (write_notes, "not a database")])
 def test_a_file_that_is_not_understood_is_left_as_it_is(node, prepare, cause):
     host = node("h100")
@@ -159,7 +164,7 @@ def test_a_file_that_is_not_understood_is_left_as_it_is(node, prepare, cause):
     before = host.file.read_bytes()
     check_memory_serves(host.start(), cause)
     host.stop()
-    assert host.file.read_bytes() == before and list(host.file.parent.iterdir()) == [host.file]
+    assert host.file.read_bytes() == before and list(host.file.parent.glob("jobs*")) == [host.file]
 
 
 def test_an_unwritable_directory_costs_a_warning(node):
@@ -170,14 +175,10 @@ def test_an_unwritable_directory_costs_a_warning(node):
 
 def test_two_engines_never_share_a_file(node):
     first = node("h100").start()
-    early = node("h100", "--state-dir", first.file.parent).start()
-    early.ask("group_list")
     first.stats("-s", "mine")
-    late = node("h100", "--state-dir", first.file.parent).start()
-    check_memory_serves(late, "another process is using it")
-    first.stop()
-    check_memory_serves(early, "another process has made it")
-    first.start().stats("-j", "j", status=242)
+    second = node("h100", "--state-dir", first.file.parent).start()
+    check_memory_serves(second, "another process is using it")
+    first.stats("-j", "j", status=242)
     assert first.report("mine")["stopped"] is None
 
 

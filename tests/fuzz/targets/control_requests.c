@@ -41,12 +41,16 @@ static json_t *await_answer(struct rig *rig, int fd)
     return answer;
 }
 
-static bool only_reads(const json_t *request)
+static bool is_for_guests(const json_t *request)
 {
-    static const char *const names[] = {"status",          "watch",       "round",
-                                        "usage",           "list_faults", "group_list",
-                                        "fieldgroup_list", "job_report",  "job_find"};
+    static const char *const names[] = {"status",      "watch",  "round",     "usage",
+                                        "list_faults", "health", "health_set"};
+    static const char *const families[] = {"group_", "fieldgroup_", "job_"};
 
+    for (size_t i = 0; i < ARRAY_LEN(families); i++) {
+        if (strncmp(member_text(request, "command"), families[i], strlen(families[i])) == 0)
+            return true;
+    }
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         if (member_is(request, "command", names[i]))
             return true;
@@ -61,7 +65,7 @@ static void check_answer(const json_t *request, const json_t *answer, bool guest
         REQUIRE(member_text(answer, "error")[0] != '\0');
         return;
     }
-    REQUIRE(json_is_object(request) && (!guest || only_reads(request)));
+    REQUIRE(json_is_object(request) && (!guest || is_for_guests(request)));
     if (member_is(request, "command", "fetch") && member_is(request, "path", "/metrics"))
         require_sound_page(json_string_value(json_object_get(answer, "body")));
 }

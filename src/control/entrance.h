@@ -1,0 +1,23 @@
+/*
+ * Where clients come in: it keeps the control socket in its place, tries again for as long as it
+ * cannot, and publishes that trouble.
+ */
+#pragma once
+
+#include "base/util.h"
+
+struct event_base;
+struct entrance;
+
+struct entrance_user {
+    void (*on_client)(void *context, int fd); /* takes over the descriptor */
+    void (*on_late_opening)(void *context);   /* the place has been got, but not at the start */
+    void *context;
+};
+
+/* A NULL path is the default place. It waits for an engine there that is on its way out. */
+struct entrance *entrance_new(struct event_base *loop, const char *path,
+                              const struct entrance_user *user);
+void entrance_free(struct entrance *entrance); /* accepts NULL */
+
+const char *entrance_path(const struct entrance *entrance); /* NULL while it is not listening */
