@@ -9,6 +9,7 @@
 enum {
     MIN_INTERVAL_MS = 100,
     MAX_INTERVAL_MS = 3600000,
+    OWNER_OPERATORS = -1,
 };
 #define NOTABLE_GAP_SECONDS 1.0
 
@@ -16,6 +17,16 @@ enum {
 static json_t *job_request(const char *command, const char *id)
 {
     return json_pack("{ss so?}", "command", command, "id", json_string(id));
+}
+
+/* For a job that exists. Without an owner, the engine takes the likeliest. */
+static json_t *request_of_owner(const char *command, const char *id, const int64_t *owner)
+{
+    json_t *request = job_request(command, id);
+
+    if (owner != NULL)
+        json_object_set_new(request, "owner", json_integer(*owner));
+    return request;
 }
 
 /* Prints the sentence, with the job's id if there is one, once the engine has agreed. */
@@ -51,11 +62,12 @@ static int start(struct invocation *run, int64_t group, const char *id)
     return change(run, request, "start the job", "started recording stats for ", id);
 }
 
-static int fetch_report(struct invocation *run, const char *id, json_t **report)
+static int fetch_report(struct invocation *run, const char *id, const int64_t *owner,
+                        json_t **report)
 {
     json_t *reply;
-    int outcome = ask_engine_for(run, job_request("job_report", id), "retrieve job statistics",
-                                 OUTCOME_NO_DATA, &reply);
+    int outcome = ask_engine_for(run, request_of_owner("job_report", id, owner),
+                                 "retrieve job statistics", OUTCOME_NO_DATA, &reply);
 
     *report = json_incref(json_object_get(reply, "report"));
     json_decref(reply);
@@ -70,10 +82,14 @@ static void remark_on(const json_t *report)
 
     if (json_is_true(json_object_get(report, "simulated")))
         remark("this job was recorded from SIMULATED GPUs, or with injected faults");
+    if (json_is_false(json_object_get(report, "gpus_complete")))
+        remark("the driver has not listed this job's GPUs");
     json_array_foreach(gpus, i, gpu) {
         const json_t *why = json_object_get(json_object_get(gpu, "missing"), "energy");
         double gap = member_real(json_object_get(gpu, "energy"), "unaccounted_seconds");
-        if (why != NULL)
+        if (member_text(gpu, "uuid")[0] == '\0')
+            remark("GPU %d: %s", (int)member_number(gpu, "gpu"), member_text(why, "text"));
+        else if (why != NULL)
             remark("%s: no energy: %s", member_text(gpu, "uuid"), member_text(why, "text"));
         else if (gap >= NOTABLE_GAP_SECONDS)
             remark("%s: the energy leaves out %.1f s that were not measured",
@@ -83,10 +99,10 @@ static void remark_on(const json_t *report)
     }
 }
 
-static int show_job(struct invocation *run, const char *id)
+static int show_job(struct invocation *run, const char *id, const int64_t *owner)
 {
     json_t *report;
-    int outcome = fetch_report(run, id, &report);
+    int outcome = fetch_report(run, id, owner, &report);
 
     if (outcome == OUTCOME_OK && option_given(run, "json")) {
         json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
@@ -106,9 +122,11 @@ static int show_process(struct invocation *run, int64_t pid)
     int outcome =
         ask_engine_for(run, json_pack("{ss sI}", "command", "job_find", "pid", (json_int_t)pid),
                        "retrieve process info", OUTCOME_NO_DATA, &found);
+    const int64_t owner =
+        json_object_get(found, "owner") != NULL ? member_number(found, "owner") : OWNER_OPERATORS;
 
     if (outcome == OUTCOME_OK)
-        outcome = fetch_report(run, member_text(found, "id"), &report);
+        outcome = fetch_report(run, member_text(found, "id"), &owner, &report);
     if (outcome == OUTCOME_OK) {
         stats_print_process(report, pid);
         remark("the times are those at which job %s saw the process; its own energy and "
@@ -120,7 +138,8 @@ static int show_process(struct invocation *run, int64_t pid)
     return outcome;
 }
 
-static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64_t pid)
+static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64_t pid,
+               const int64_t *owner)
 {
     const char *id;
 
@@ -131,12 +150,13 @@ static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64
     if ((id = option_text(run, "jstart")) != NULL)
         return start(run, group, id);
     if ((id = option_text(run, "job")) != NULL)
-        return show_job(run, id);
+        return show_job(run, id, owner);
     if ((id = option_text(run, "jstop")) != NULL)
-        return change(run, job_request("job_stop", id), "stop the job",
+        return change(run, request_of_owner("job_stop", id, owner), "stop the job",
                       "stopped recording stats for ", id);
     if ((id = option_text(run, "jremove")) != NULL)
-        return change(run, job_request("job_remove", id), "remove the job", "removed job ", id);
+        return change(run, request_of_owner("job_remove", id, owner), "remove the job",
+                      "removed job ", id);
     if (option_given(run, "jremoveall"))
         return change(run, request_new("job_remove_all", NULL), "remove the jobs",
                       "removed all jobs", NULL);
@@ -146,7 +166,7 @@ static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64
 
 static int run_stats(struct invocation *run)
 {
-    int64_t group, interval_ms = 0, keep_seconds, pid = 0;
+    int64_t group, interval_ms = 0, keep_seconds, pid = 0, owner = 0;
     int outcome = option_group(run, "group", &group);
 
     if (outcome == OUTCOME_OK && option_given(run, "json") && !option_given(run, "job"))
@@ -157,9 +177,16 @@ static int run_stats(struct invocation *run)
         outcome = option_number(run, "max-keep-age", 0, INT32_MAX, &keep_seconds);
     if (outcome == OUTCOME_OK)
         outcome = option_number(run, "pid", 1, UINT32_MAX, &pid);
+    if (outcome == OUTCOME_OK && option_given(run, "owner") && !option_given(run, "job") &&
+        !option_given(run, "jstop") && !option_given(run, "jremove"))
+        outcome = fail_usage("--owner goes with --job, --jstop or --jremove");
+    if (outcome == OUTCOME_OK)
+        outcome = option_number(run, "owner", 0, UINT32_MAX, &owner);
     if (outcome == OUTCOME_OK)
         outcome = reach_engine(run, FALLBACK_NONE);
-    return outcome == OUTCOME_OK ? act(run, group, interval_ms, pid) : outcome;
+    return outcome == OUTCOME_OK
+               ? act(run, group, interval_ms, pid, option_given(run, "owner") ? &owner : NULL)
+               : outcome;
 }
 
 const struct verb stats_verb = {
@@ -171,7 +198,7 @@ const struct verb stats_verb = {
      {'x', "jstop", "ID", true, "Stop recording a job."},
      {'j', "job", "ID", true, "Report a job, running or stopped."},
      {'r', "jremove", "ID", true, "Remove a job."},
-     {'a', "jremoveall", NULL, true, "Remove every job."},
+     {'a', "jremoveall", NULL, true, "Remove every job that you may."},
      {'p', "pid", "PID", true, "Report what the latest job to see a process saw of it."},
      {'e', "enable", NULL, true, "Set the interval of the group's later jobs. It is optional."},
      {'d', "disable", NULL, true, "Does nothing."},
@@ -179,5 +206,6 @@ const struct verb stats_verb = {
      {'u', "update-interval", "MS", false, "With -e: the time between readings (default 5000)."},
      {'m', "max-keep-age", "SECONDS", false, "Ignored: a job of any length is whole."},
      {'v', "verbose", NULL, false, "With -j: a table for each GPU."},
+     {0, "owner", "UID", false, "With -j, -x or -r: that user's job, if several have the id."},
      {0, "json", NULL, false, "With -j: print the whole report as JSON."}},
 };

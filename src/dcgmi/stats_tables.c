@@ -26,6 +26,13 @@ static void print_number(const char *key, const json_t *gpus, struct quantity qu
     print_text(key, stats_number(gpus, quantity).text);
 }
 
+/* DCGM has no such row, so it is left out when it would show 0.0. */
+static void print_gap(const char *key, double seconds)
+{
+    if (seconds >= 0.05)
+        fixed_row(layout, key, "%.1f", seconds);
+}
+
 /* With no GPU, that of the summary. */
 static void print_heading(const json_t *gpu)
 {
@@ -49,6 +56,7 @@ static void print_execution(const json_t *report, const json_t *gpus)
     print_text("End Time", stats_time(started + seconds).text);
     fixed_row(layout, "Total Execution Time (sec)", "%.2f", seconds);
     print_text("No. of Processes", stats_process_count(gpus).text);
+    print_gap("Time With No Engine (sec)", member_real(report, "no_engine_seconds"));
 }
 
 static void print_performance(const json_t *gpus, bool per_gpu)
@@ -77,7 +85,7 @@ static void print_performance(const json_t *gpus, bool per_gpu)
 }
 
 /* With no GPU, the Xids are only counted. */
-static void print_events(const json_t *gpus, const json_t *gpu)
+static void print_events(const json_t *report, const json_t *gpus, const json_t *gpu)
 {
     static const char *const counts[][2] = {{"Single Bit ECC Errors", "ecc_single_bit"},
                                             {"Double Bit ECC Errors", "ecc_double_bit"},
@@ -89,6 +97,8 @@ static void print_events(const json_t *gpus, const json_t *gpu)
     for (size_t i = 0; i < ARRAY_LEN(counts); i++)
         print_number(counts[i][0], gpus,
                      (struct quantity){counts[i][1], "count", COMBINE_SUM, AS_WHOLE, 1});
+    print_gap("     Xids Not Watched (sec)",
+              stats_longest_gap(report, gpus, "xids", "unwatched_seconds"));
     for (size_t i = 0; i < json_array_size(xids); i++) {
         long at = (long)member_real(json_array_get(xids, i), "at");
         fixed_row(layout, "XID (Hr:Min:Sec since start)", "%02ld:%02ld:%02ld", at / 3600,
@@ -120,7 +130,7 @@ static void print_process(const json_t *process)
     print_text("    Avg Memory Utilization (%)", "N/A");
 }
 
-static void print_health(const json_t *gpus, const json_t *gpu)
+static void print_health(const json_t *report, const json_t *gpus, const json_t *gpu)
 {
     static const char *const systems[][2] = {
         {"PCIE", "     PCIe Health"},       {"NVLINK", "     NVLink Health"},
@@ -131,6 +141,8 @@ static void print_health(const json_t *gpus, const json_t *gpu)
 
     puts(HEALTH_RULE);
     print_text("Overall Health", stats_health(gpus));
+    print_gap("     Not Judged (sec)",
+              stats_longest_gap(report, gpus, "health", "unknown_seconds"));
     for (size_t i = 0; i < json_array_size(incidents); i++) {
         const json_t *incident = json_array_get(incidents, i);
         const char *key = "     GPU Health";
@@ -149,20 +161,22 @@ static void end_table(void)
 /* With no GPU, the summary of them all. */
 static void print_table(const json_t *report, json_t *gpu)
 {
-    json_t *gpus =
-        gpu != NULL ? json_pack("[O]", gpu) : json_incref(json_object_get(report, "gpus"));
+    json_t *gpus = gpu != NULL ? json_pack("[O]", gpu) : json_copy(json_object_get(report, "gpus"));
     const json_t *processes = stats_list(gpu, "processes");
 
+    /* It stands for those that the driver has not listed, of which nothing is known. */
+    if (gpu == NULL && json_is_false(json_object_get(report, "gpus_complete")))
+        json_array_append_new(gpus, json_object());
     print_heading(gpu);
     print_execution(report, gpus);
     print_performance(gpus, gpu != NULL);
-    print_events(gpus, gpu);
+    print_events(report, gpus, gpu);
     print_slowdown(gpus);
     if (json_array_size(processes) > 0)
         puts(PROCESS_RULE);
     for (size_t i = 0; i < json_array_size(processes); i++)
         print_process(json_array_get(processes, i));
-    print_health(gpus, gpu);
+    print_health(report, gpus, gpu);
     end_table();
     json_decref(gpus);
 }
@@ -171,7 +185,7 @@ void stats_print_job(const json_t *report, bool per_gpu)
 {
     const json_t *gpus = json_object_get(report, "gpus");
 
-    if (!per_gpu)
+    if (!per_gpu || json_array_size(gpus) == 0)
         print_table(report, NULL);
     for (size_t i = 0; per_gpu && i < json_array_size(gpus); i++)
         print_table(report, json_array_get(gpus, i));

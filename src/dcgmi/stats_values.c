@@ -125,3 +125,20 @@ const char *stats_health(const json_t *gpus)
     }
     return warning ? "Warning" : unknown ? "N/A" : "Healthy";
 }
+
+double stats_longest_gap(const json_t *report, const json_t *gpus, const char *measure,
+                         const char *member)
+{
+    double seconds = member_real(report, "seconds"), longest = 0;
+
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *row = json_object_get(json_array_get(gpus, i), measure);
+        if (!json_is_object(row))
+            return seconds;
+        if (json_object_get(row, member) != NULL)
+            longest = fmax(longest, member_real(row, member));
+        else if (json_object_get(row, "measured_share") != NULL) /* all that old reports have */
+            longest = fmax(longest, seconds * (1 - member_real(row, "measured_share")));
+    }
+    return longest;
+}

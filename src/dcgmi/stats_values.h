@@ -38,5 +38,9 @@ struct stats_cell stats_process_count(const json_t *gpus);
 struct stats_cell stats_time(double since_1970);
 const char *stats_health(const json_t *gpus);
 
+/* The longest that any of the GPUs went without the measure; `member` is where it says so. */
+double stats_longest_gap(const json_t *report, const json_t *gpus, const char *measure,
+                         const char *member);
+
 double member_real(const json_t *object, const char *key);
 const json_t *stats_list(const json_t *gpu, const char *measure);
