@@ -10,6 +10,10 @@ manuals(main warpgauge warpgauge-install-cupti)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY etc/ DESTINATION ${CMAKE_INSTALL_DATADIR}/warpgauge FILES_MATCHING PATTERN *.csv)
+set(shared ${CMAKE_INSTALL_DATADIR}/warpgauge)
+install(PROGRAMS deploy/slurm/health-check DESTINATION ${shared}/slurm)
+install(PROGRAMS deploy/node-problem-detector/check DESTINATION ${shared}/node-problem-detector)
+install(FILES deploy/node-problem-detector/warpgauge.json DESTINATION ${shared}/node-problem-detector)
 
 # The program looks for the simulator here, whatever the system calls its library folder.
 cmake_path(SET sim NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/warpgauge/sim)
