@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "driver/library.h"
+#include "driver/zero_pages.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -82,6 +83,8 @@ enum status nvml_start(struct reason *why)
 #undef X
     int result = NVML(nvmlInit_v2, ());
     enum status status = nvml_check(result, why);
+    /* nvmlInit clears 13 MiB of tables and uses 50 KiB. The one thread it starts is libcuda's. */
+    release_zero_pages(library);
     if (result == NVML_LIB_RM_VERSION_MISMATCH)
         name_both_versions(library, why);
     return status;
