@@ -9,6 +9,9 @@ static void on_note(void *context, const struct note *note)
 {
     struct gpu *gpu = context;
 
+    if (note->what == HAPPENED_MISSING && note->why->status == STATUS_UNSUPPORTED &&
+        watches_keep_quiet_about(gpu->engine, note->field))
+        return;
     journal_add_note(&gpu->journal, note, &gpu->monitor.identity);
 }
 

@@ -10,7 +10,7 @@ struct watch {
     size_t count, shown;
     int64_t interval_ns;
     struct selector gpus;
-    bool never_samples, is_guest;
+    bool never_samples, is_guest, is_quiet;
     struct view *views[MAX_ENTITIES];
     struct view *scouts[MAX_GPUS]; /* they keep a GPU's layout being read */
     void (*on_change)(void *context);
@@ -62,6 +62,7 @@ bool engine_has_released_gpu(const struct engine *engine);
 
 /* Brings the watch's views of a GPU and its instances in line with its selector. */
 void watch_cover(struct watch *watch, struct gpu *gpu);
+bool watches_keep_quiet_about(const struct engine *engine, const struct field *field);
 void watch_uncover(struct watch *watch, struct gpu *gpu);
 
 void instances_take_layout(struct gpu *gpu, const struct layout *layout);

@@ -64,6 +64,26 @@ void watch_cover(struct watch *watch, struct gpu *gpu)
     fit_scout(watch, gpu);
 }
 
+void watch_keep_quiet(struct watch *watch)
+{
+    watch->is_quiet = true;
+}
+
+bool watches_keep_quiet_about(const struct engine *engine, const struct field *field)
+{
+    const struct watch *watch;
+    bool is_watched = false;
+
+    LIST_FOREACH(watch, &engine->watches, siblings) {
+        for (size_t i = 0; i < watch->count; i++) {
+            if (watch->fields[i] == field && !watch->is_quiet)
+                return false;
+            is_watched |= watch->fields[i] == field;
+        }
+    }
+    return is_watched;
+}
+
 void watch_uncover(struct watch *watch, struct gpu *gpu)
 {
     drop_view(&watch->views[gpu->slot], gpu);

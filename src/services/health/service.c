@@ -95,7 +95,10 @@ static struct watch *watch_pace_of(struct engine *engine, enum health_pace pace)
         if (health_pace_of(ids[i]) == pace)
             fields[count++] = field_by_id(ids[i]);
     }
-    return watch_new(engine, fields, count, health_pace_ns(pace), &(struct selector){.kind = 'g'});
+    struct watch *watch =
+        watch_new(engine, fields, count, health_pace_ns(pace), &(struct selector){.kind = 'g'});
+    watch_keep_quiet(watch);
+    return watch;
 }
 
 struct health_service *health_service_new(struct event_base *loop, struct engine *engine,
