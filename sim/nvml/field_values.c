@@ -16,6 +16,7 @@ enum {
     FIELD_LINK_RECOVERIES = 53,
     FIELD_LINK_COUNT = 91,
     FIELD_PCIE_REPLAYS = 94,
+    FIELD_C2C_ERRORS = 231,
     FIELD_FIRST_AFTER_470 = 161,
     FIELD_RECOVERY_ACTION = 230,
     LINKS_WITH_FIELDS = 6,
@@ -140,8 +141,12 @@ int nvmlDeviceGetFieldValues(struct nvml_device *device, int count,
                              struct nvml_field_value *entries)
 {
     ENTER_DEVICE(device, entries && count > 0);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         fill_entry(gpu_of(device), &entries[i]);
+        /* As driver 580 does on an H100. */
+        if (entries[i].id == FIELD_C2C_ERRORS && entries[i].result == NVML_NOT_SUPPORTED)
+            break;
+    }
     return NVML_OK;
 }
 

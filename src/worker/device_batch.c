@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    SKIPPED = -1 /* the result of an entry until the driver writes one */
+};
+
 static const struct nvml_field_value *find(const struct batch *batch, unsigned id, int scope)
 {
     for (size_t i = 0; i < batch->count; i++) {
@@ -21,9 +25,8 @@ void batch_add(struct batch *batch, unsigned id, int scope)
         batch->capacity = 2 * batch->capacity + 16;
         batch->entries = xrealloc(batch->entries, batch->capacity, sizeof(*batch->entries));
     }
-    /* The preset result keeps an entry that the driver skips from reading as 0. */
     batch->entries[batch->count++] =
-        (struct nvml_field_value){.id = id, .scope = (unsigned)scope, .result = NVML_UNKNOWN};
+        (struct nvml_field_value){.id = id, .scope = (unsigned)scope, .result = SKIPPED};
 }
 
 void batch_read(struct batch *batch, struct nvml_device *device)
@@ -49,6 +52,11 @@ void batch_read(struct batch *batch, struct nvml_device *device)
 static bool decode_entry(const struct nvml_field_value *entry, struct number *out,
                          struct reason *why)
 {
+    if (entry->result == SKIPPED) {
+        reason_set(why, STATUS_ERROR, "nvmlDeviceGetFieldValues left the field unanswered");
+        why->layer = LAYER_DRIVER;
+        return false;
+    }
     if (nvml_check(entry->result, why) != STATUS_OK) {
         /* This is how a driver that is older than the field may answer. */
         if (entry->result == NVML_INVALID_ARGUMENT)
@@ -87,6 +95,15 @@ bool batch_get(const struct batch *batch, unsigned id, int scope, struct number 
     if (batch->why.status == STATUS_OK)
         return decode_entry(find(batch, id, scope), out, why);
     *why = batch->why;
+    return false;
+}
+
+bool batch_skipped_any(const struct batch *batch, const struct batch *wanted)
+{
+    for (size_t i = 0; batch->why.status == STATUS_OK && i < wanted->count; i++) {
+        if (find(batch, wanted->entries[i].id, (int)wanted->entries[i].scope)->result == SKIPPED)
+            return true;
+    }
     return false;
 }
 

@@ -19,6 +19,9 @@ void batch_read(struct batch *batch, struct nvml_device *device);
 bool batch_get(const struct batch *batch, unsigned id, int scope, struct number *out,
                struct reason *why);
 
+/* Whether the call succeeded but left unanswered an entry of `wanted`, which must all be added. */
+bool batch_skipped_any(const struct batch *batch, const struct batch *wanted);
+
 void batch_clear(struct batch *batch);
 
 /* Whether the driver means by this id what we do. */

@@ -88,6 +88,17 @@ static bool shares_batch(const struct task *task, const struct task *first)
     return is_batched(task) && (task == first || (!task->alone && !first->alone));
 }
 
+/* Driver 580 answers no further entry once it has refused a chip-to-chip one. */
+static bool was_skipped(const struct batch *batch, const struct task *task)
+{
+    struct batch wanted = {0};
+
+    values_ask(&wanted, task->field->nvml);
+    bool skipped = batch_skipped_any(batch, &wanted);
+    batch_clear(&wanted);
+    return skipped;
+}
+
 /* If the call fails as a whole, one field may be the cause, so each is left to be read alone. */
 static void read_batch(struct round *round, struct task *first)
 {
@@ -119,6 +130,8 @@ static void read_batch(struct round *round, struct task *first)
             task->alone = true;
             continue;
         }
+        if (task != first && was_skipped(&batch, task))
+            continue; /* it joins the next batch */
         task->history->spoils_batch = spoilt;
         values_take(&batch, task->field, &task->history->values, task->out);
         finish(round, task, batch.read_ns);

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import re
 import time
 
 from faults import all_at_once, ask, clear, gpus, inject, node
@@ -144,3 +145,17 @@ def test_no_guest_costs_the_exporter_a_value(serve):
             return len(answered) > 0.9 * len(names)
 
         wait_for(guest_has_had_its_turn, 60, lambda: len(answered))
+
+
+def test_fields_that_the_driver_skips_after_a_refusal_are_asked_for_again(serve):
+    refused, skipped = "DCGM_FI_DEV_C2C_LINK_ERROR_TOTAL", "DCGM_FI_DEV_GET_GPU_RECOVERY_ACTION"
+    engine = serve(gpus("gpm"), fields=[refused, skipped])
+    page = engine.settled()
+    assert page.missing() == {refused: "unsupported"} and page.value(skipped) == 0
+    assert "level=WARN" not in engine.log()
+
+
+def test_the_log_names_no_unsupported_field_that_only_health_asks_for(serve):
+    engine = serve(gpus("gpm"), fields=["DCGM_FI_DEV_RETIRED_SBE"])
+    engine.until(lambda page: page.value("warpgauge_gpu_health") == 0)
+    assert re.findall(r"event=missing .*field=(\w+)", engine.log()) == ["DCGM_FI_DEV_RETIRED_SBE"]
