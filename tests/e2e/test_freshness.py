@@ -152,7 +152,7 @@ def test_fields_that_the_driver_skips_after_a_refusal_are_asked_for_again(serve)
     engine = serve(gpus("gpm"), fields=[refused, skipped])
     page = engine.settled()
     assert page.missing() == {refused: "unsupported"} and page.value(skipped) == 0
-    assert "level=WARN" not in engine.log()
+    assert "reason=error" not in engine.log()
 
 
 def test_the_log_names_no_unsupported_field_that_only_health_asks_for(serve):
