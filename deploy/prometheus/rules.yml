@@ -24,7 +24,7 @@ groups:
           severity: critical
         annotations:
           summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} has failed after Xid {{ $labels.xid }}.
-          description: Drain the GPU. `warpgauge doctor` says whether it needs a reset, a reboot or service.
+          description: Drain the GPU. `warpgauge health` says whether it needs a reset, a reboot or service.
 
       - alert: GpuFailed
         expr: |
@@ -37,7 +37,71 @@ groups:
           severity: critical
         annotations:
           summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} has failed a health check.
-          description: Drain the GPU. `warpgauge doctor` names the check.
+          description: Drain the GPU. `warpgauge health` names the check.
+
+      - alert: GpuMissing
+        expr: max by (job, instance, UUID, pci_bus_id) (warpgauge_gpu_missing)
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The GPU at {{ $labels.pci_bus_id }} of {{ $labels.instance }} is missing.
+          description: Drain and power-cycle the node. If the GPU was removed on purpose, run `warpgauge health forget`.
+
+      # A GPU has no series of its own while the driver lists none, but its incident still counts.
+      - alert: GpuNodeFailed
+        expr: |
+          max by (job, instance) (warpgauge_node_health) == 2
+          unless on (job, instance) (warpgauge_gpu_health == 2 or warpgauge_gpu_missing)
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A GPU of {{ $labels.instance }} has failed, and the driver does not list it now.
+          description: Drain the node. `warpgauge health` names the GPU and the remedy.
+
+      # A warning that needs no operator lapses after 10 minutes.
+      - alert: GpuWarning
+        expr: |
+          max by (job, instance, gpu, UUID) (warpgauge_gpu_health) == 1
+          unless on (job, instance) warpgauge_gpus_working == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} has a lasting health warning.
+          description: '`warpgauge health` gives the evidence and the remedy.'
+
+      # A GPU that has a verdict has an alert for it. The second half is for GPUs with no series.
+      - alert: GpuHealthUnknown
+        expr: |
+          (
+            max by (job, instance, gpu, UUID) (warpgauge_gpu_health_unknown) > 0
+            unless on (job, instance, UUID) warpgauge_gpu_health
+            or on (job, instance) max by (job, instance) (warpgauge_node_health) == 3
+          )
+          unless on (job, instance) warpgauge_gpu_health_unknown{reason="released"}
+          unless on (job, instance) warpgauge_gpus_working == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The health of {{ with $labels.gpu }}GPU {{ . }}{{ else }}a GPU{{ end }} of {{ $labels.instance }} cannot be judged.
+          description: A fault could pass unseen. `warpgauge health` says which evidence is missing.
+
+      # Not increase(): the series is absent until there is a gap, and may appear with a long one.
+      - alert: GpuXidsUnwatched
+        expr: |
+          max by (job, instance, gpu, UUID) (
+            warpgauge_xid_unwatched_seconds - (
+              last_over_time(warpgauge_xid_unwatched_seconds[1d] offset 1h)
+              or warpgauge_xid_unwatched_seconds * 0)
+          ) > 300
+        labels:
+          severity: info
+        annotations:
+          summary: Xids of GPU {{ $labels.gpu }} of {{ $labels.instance }} went unwatched for over 5 minutes.
+          description: Look for Xids in the kernel log, and let warpgauge read that log.
 
       # The reason is left out of the labels, since it can change with each attempt to recover.
       - alert: GpuProfilingStalled
@@ -72,6 +136,15 @@ groups:
         annotations:
           summary: warpgauge on {{ $labels.instance }} cannot be scraped.
           description: No other GPU alert can fire for this node. See the target's error in Prometheus.
+
+      - alert: GpuExporterTrouble
+        expr: max by (job, instance, part) (warpgauge_trouble) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: warpgauge on {{ $labels.instance }} cannot use its {{ $labels.part }}.
+          description: It keeps trying. `warpgauge doctor` names the path and the error.
 
       # The info series say what is allocated: a `pod` label may be the exporter's own pod.
       # A MIG instance has no utilisation and an old GPU no profiling, so either will do.

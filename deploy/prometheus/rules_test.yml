@@ -76,6 +76,158 @@ tests:
           - labels: '{alertname="GpuFailed", instance="a", gpu="0", UUID="GPU-0"}'
             value: 1
 
+  - name: a failed node raises one alert; a misses a GPU, b has a failed one, and c lists none
+    interval: 1m
+    input_series:
+      - series: warpgauge_gpu_missing{instance="a", UUID="GPU-7", pci_bus_id="00000000:17:00.0"}
+        values: 1x5 stale
+      - series: warpgauge_node_health{instance="a"}
+        values: 2x5 0x5
+      - series: warpgauge_gpu_health{instance="b", gpu="0", UUID="GPU-0"}
+        values: 2x5 0x5
+      - series: warpgauge_node_health{instance="b"}
+        values: 2x5 0x5
+      - series: warpgauge_node_health{instance="c"}
+        values: 2x5 0x5
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 0m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 2m
+        exp_samples:
+          - labels: '{alertname="GpuMissing", instance="a", UUID="GPU-7", pci_bus_id="00000000:17:00.0"}'
+            value: 1
+          - labels: '{alertname="GpuFailed", instance="b", gpu="0", UUID="GPU-0"}'
+            value: 1
+          - labels: '{alertname="GpuNodeFailed", instance="c"}'
+            value: 1
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 7m
+        exp_samples: []
+
+  - name: a warning fires only if it lasts
+    interval: 1m
+    input_series:
+      - series: warpgauge_gpu_health{instance="a", gpu="0", UUID="GPU-0"}
+        values: 1x20 0x5
+      - series: warpgauge_gpu_health_unknown{instance="a", gpu="0", UUID="GPU-0", reason="error"}
+        values: 9x20 stale
+      - series: warpgauge_gpu_health{instance="a", gpu="1", UUID="GPU-1"}
+        values: 1x10 0x15
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples:
+          - labels: '{alertname="GpuWarning", instance="a", gpu="0", UUID="GPU-0"}'
+            value: 1
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 22m
+        exp_samples: []
+
+  - name: unknown health; a's reason changes, b has no series for the GPU, and c has released one
+    interval: 1m
+    input_series:
+      - series: warpgauge_gpu_health_unknown{instance="a", gpu="0", UUID="GPU-0", reason="error"}
+        values: 2x7 stale
+      - series: warpgauge_gpu_health_unknown{instance="a", gpu="0", UUID="GPU-0", reason="no_permission"}
+        values: _x8 2x12 stale
+      - series: warpgauge_node_health{instance="a"}
+        values: 3x20 0x5
+      - series: warpgauge_node_health{instance="b"}
+        values: 3x20 0x5
+      - series: warpgauge_node_health{instance="c"}
+        values: 3x25
+      - series: warpgauge_gpu_health_unknown{instance="c", gpu="0", UUID="GPU-0", reason="released"}
+        values: 30x25
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples:
+          - labels: '{alertname="GpuHealthUnknown", instance="a", gpu="0", UUID="GPU-0"}'
+            value: 1
+          - labels: '{alertname="GpuHealthUnknown", instance="b"}'
+            value: 1
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 22m
+        exp_samples: []
+
+  - name: a node without a driver raises one alert, whatever its health
+    interval: 1m
+    input_series:
+      - series: warpgauge_gpus_working{instance="a"}
+        values: 0x20
+      - series: warpgauge_node_health{instance="a"}
+        values: 3x20
+      - series: warpgauge_gpus_working{instance="b"}
+        values: 0x20
+      - series: warpgauge_gpu_health{instance="b", gpu="0", UUID="GPU-0"}
+        values: 1x20
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - labels: '{alertname="GpuDriverUnavailable", instance="a"}'
+            value: 1
+          - labels: '{alertname="GpuDriverUnavailable", instance="b"}'
+            value: 1
+
+  - name: a gap in watching Xids fires for an hour; GPU 1's is short, and an outage repeats none
+    interval: 1m
+    input_series:
+      - series: warpgauge_xid_unwatched_seconds{instance="a", gpu="0", UUID="GPU-0"}
+        values: _x5 900x70 stale _x60 900x10 1300x10
+      - series: warpgauge_xid_unwatched_seconds{instance="a", gpu="1", UUID="GPU-1"}
+        values: 20x160
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - labels: '{alertname="GpuXidsUnwatched", instance="a", gpu="0", UUID="GPU-0"}'
+            value: 1
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 66m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 142m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 152m
+        exp_samples:
+          - labels: '{alertname="GpuXidsUnwatched", instance="a", gpu="0", UUID="GPU-0"}'
+            value: 1
+
+  - name: trouble names its part, if it lasts
+    interval: 1m
+    input_series:
+      - series: warpgauge_trouble{instance="a", part="health_state"}
+        values: 1x8 0x5
+      - series: warpgauge_trouble{instance="a", part="job_records"}
+        values: 1x3 0x10
+      - series: warpgauge_trouble{instance="a", part="control_socket"}
+        values: 0x13
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 3m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - labels: '{alertname="GpuExporterTrouble", instance="a", part="health_state"}'
+            value: 1
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+
   - name: a stall fires if it lasts, even as its reason changes
     interval: 1m
     input_series:

@@ -137,6 +137,29 @@ def check_idle_alert(fleet):
     return held
 
 
+def check_restart_alerts(fleet):
+    """Returns what fired. The node comes back at its old address."""
+    node, blocked = fleet.others[-1], fleet.folder / "blocked"
+
+    def restart(name, count, state):
+        assert node.stop() == 0
+        return fleet.node(name, [{"profile": "h100", "count": count, "load": "fp32"}],
+                          "-a", node.address, "--state-dir", state)
+
+    blocked.touch()
+    node = restart("blocked-node", 2, blocked / "state")
+    troubled = {("GpuExporterTrouble", node.address, None)}
+    assert wait_for(fleet.firing, 60, node.log) == troubled
+    blocked.unlink()
+    wait_for(lambda: not fleet.firing(), 60, node.log)
+    node = restart("short-node", 1, blocked / "state")
+    missing = {("GpuMissing", node.address, None)}
+    assert wait_for(fleet.firing, 60, node.log) == missing
+    node.command("health", "forget", check=True)
+    wait_for(lambda: not fleet.firing(), 60, node.log)
+    return troubled | missing
+
+
 def test_dashboards_have_data_and_each_fault_fires_its_alert_alone(fleet):
     check_dashboards(fleet)
     node, fired = fleet.secure, check_idle_alert(fleet)
@@ -144,6 +167,8 @@ def test_dashboards_have_data_and_each_fault_fires_its_alert_alone(fleet):
             ("GpuProfilingStalled", lambda: node.inject("frozen", "--gpu", 1, "--until", "cleared"),
              lambda: node.inject("clear")),
             ("GpuLost", lambda: node.inject("lost", "--gpu", 1), lambda: node.inject("clear")),
+            ("GpuWarning", lambda: node.inject("xid", "--gpu", 1, "--code", 63),
+             lambda: node.command("health", "clear", check=True)),
             ("GpuBusyOnFewSMs", lambda: node.world.load(1, "one-thread"),
              lambda: node.world.load(1, "tensor"))]:
         cause()
@@ -151,4 +176,5 @@ def test_dashboards_have_data_and_each_fault_fires_its_alert_alone(fleet):
         cure()
         wait_for(lambda: not fleet.firing(), 90, node.log)
         fired.add((alert, node.address, "1"))
+    fired |= check_restart_alerts(fleet)
     assert fleet.firing("1h") == fired
