@@ -91,8 +91,9 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"control-group", NULL, "WARPGAUGE_CONTROL_GROUP", FLAG_TEXT, &out->control_group, "GROUP",
          "A group whose members may control collection through the socket.", 0, 0},
         {"state-dir", NULL, "WARPGAUGE_STATE_DIR", FLAG_TEXT, &out->state_dir, "DIR|none",
-         "Where to keep jobs and groups (default /var/lib/warpgauge, or under $XDG_STATE_HOME).", 0,
-         0},
+         "Where to keep health state (incidents, Xid counts, known GPUs), jobs and groups "
+         "(default /var/lib/warpgauge, or under $XDG_STATE_HOME).",
+         0, 0},
         {"simulate", NULL, "WARPGAUGE_SIMULATE", FLAG_TEXT, &out->simulate, "SCENARIO",
          "Read simulated GPUs, from a scenario's name or file.", 0, 0},
         {"allow-injection", NULL, "WARPGAUGE_ALLOW_INJECTION", FLAG_BOOL, &out->allow_injection,

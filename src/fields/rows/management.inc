@@ -96,7 +96,7 @@ EACH_LINK(1508, "DCGM_FI_DEV_NVLINK_GET_STATE", "DCGM_FI_DEV_NVLINK_LINK_STATUS"
     "1 for each NVLink that is up, else 0. For the GPU as a whole, a bit mask of them.")
 LACKING(1509, "DCGM_FI_DEV_NVLINK_PPCNT_IBPC_PORT_XMIT_WAIT", "DCGM_FI_DEV_NVLINK_PPCNT_IBPC_TX_WAIT_TOTAL", INTEGER, PORT_REGISTER)
 INTEGER(1523, "DCGM_FI_DEV_GPU_RECOVERY_ACTION", "DCGM_FI_DEV_GET_GPU_RECOVERY_ACTION", VALUE, 230, 0, 255,
-    "What the driver asks for to recover the GPU: 0 nothing, 1 a reset, 2 a reboot, 3 draining peer traffic, 4 draining and a reset.")
+    "What the driver asks for to recover the GPU: 0 nothing, 1 a reset, 2 a reboot, 3 draining peer traffic, 4 draining and a reset, 5 recovering the IMEX domain, 6 a reset of its bus, 7 a reboot of the whole system.")
 LACKING(1524, "DCGM_FI_DEV_NVSWITCH_FIRMWARE_VERSION", NULL, TEXT, SWITCH)
 EACH_LINK_ERRORS(1525, "DCGM_FI_DEV_NVLINK_CRC_FLIT_ERROR_PER_LINK_TOTAL", NULL, CRC_FLIT)
 EACH_LINK_ERRORS(1526, "DCGM_FI_DEV_NVLINK_CRC_DATA_ERROR_PER_LINK_TOTAL", NULL, CRC_DATA)
