@@ -83,9 +83,9 @@ find_installer() {
 conda_fetch() {
     local installer stamp=$1/.fetched
     [[ -f $stamp && $(<"$stamp") == "${*:2}" ]] && return
-    installer=$(find_installer)
+    installer=$(find_installer) || return
     say "fetching into $1"
-    "$installer" create -y -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+    "$installer" create -y -p "$1" --override-channels -c conda-forge "${@:2}" >&2 || return
     echo "${*:2}" >"$stamp"
 }
 

@@ -1,0 +1,34 @@
+// For `scripts/lint javascript`: ESLint's recommended rules. The browser's names are listed, so
+// that a mistyped one is an error.
+const {builtinRules} = require("eslint/use-at-your-own-risk");
+
+const recommended = [...builtinRules].filter(([, rule]) => rule.meta.docs.recommended);
+const names = text => Object.fromEntries(text.split(/\s+/).map(name => [name, "readonly"]));
+
+module.exports = [
+  {
+    linterOptions: {reportUnusedDisableDirectives: "error"},
+    languageOptions: {
+      ecmaVersion: 2022,
+      globals: names(`AbortSignal addEventListener devicePixelRatio document fetch getComputedStyle
+                      matchMedia performance setTimeout`),
+    },
+    rules: {
+      ...Object.fromEntries(recommended.map(([name]) => [name, "error"])),
+      "no-eval": "error",
+      "no-implied-eval": "error",
+      // The pages show names that strangers choose.
+      "no-restricted-properties": ["error", ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map(
+        property => ({property, message: "Build nodes, and give them text."}))],
+    },
+  },
+  {
+    // A report joins its files into one strict script, after the data.
+    files: ["src/report/page/*.js"],
+    languageOptions: {
+      sourceType: "script",
+      parserOptions: {ecmaFeatures: {impliedStrict: true}},
+      globals: names("capture"),
+    },
+  },
+];
