@@ -66,8 +66,8 @@ class Client:
         self.socket.close()
 
 
-@pytest.fixture
-def connect():
+@pytest.fixture(name="connect")
+def connect_fixture():
     clients = []
 
     def start(*arguments, **options):

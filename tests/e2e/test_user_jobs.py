@@ -8,7 +8,7 @@ import pytest
 
 from harness import PROGRAM
 from job_node import DATA, cells, node_fixture  # noqa: F401
-from test_control import connect  # noqa: F401
+from test_control import connect_fixture  # noqa: F401
 
 ANN, BOB = 61001, 61002
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
@@ -26,8 +26,8 @@ def test_a_prolog_and_epilog_run_as_the_jobs_user(host):
     shutil.copy(PROGRAM, home / "dcgmi")
 
     def script(name):
-        done = subprocess.run(["/bin/sh", "-s"], input=(DATA / name).read_text(), cwd=home, text=True,
-                              user=ANN, group=ANN, extra_groups=[], capture_output=True,
+        done = subprocess.run(["/bin/sh", "-s"], input=(DATA / name).read_text(), cwd=home,
+                              user=ANN, group=ANN, extra_groups=[], capture_output=True, text=True,
                               env={**os.environ, "PATH": ".:/usr/bin:/bin", "SLURM_JOBID": "4711",
                                    "WARPGAUGE_SOCKET": "../control"})
         assert done.returncode == 0, done.stdout + done.stderr
@@ -54,7 +54,8 @@ def test_a_user_cannot_touch_what_others_keep(host, connect):
         for command, keys in (
                 ("group_delete", {"id": group}), ("group_add", {"id": group, "gpus": [1]}),
                 ("group_remove", {"id": group, "gpus": [0]}), ("fieldgroup_delete", {"id": fields}),
-                ("health_set", {"group": group, "mask": 1}), ("health_set", {"group": 0, "mask": 1}),
+                ("health_set", {"group": group, "mask": 1}),
+                ("health_set", {"group": 0, "mask": 1}),
                 ("job_configure", {"group": group, "interval_ms": 2000}),
                 ("job_stop", {"id": job}), ("job_remove", {"id": job})):
             assert ann.ask(command, **keys).get("code") == "denied", (command, keys)
@@ -86,7 +87,8 @@ def test_a_user_keeps_no_id_or_name_from_anyone(host, connect):
 @pytest.mark.parametrize("command, keys, each, together", [
     ("group_create", lambda i: {"name": "g"}, 32, 512),
     ("fieldgroup_create", lambda i: {"name": f"f{i}", "fields": [150]}, 8, 32),
-    ("job_start", lambda i: {"id": f"j{i}", "group": 0}, 32, 128)], ids=["groups", "fields", "jobs"])
+    ("job_start", lambda i: {"id": f"j{i}", "group": 0}, 32, 128)],
+    ids=["groups", "fields", "jobs"])
 def test_users_have_a_quota_and_leave_operators_room(node, connect, command, keys, each, together):
     host = node("h100", "--state-dir", "none").start()
     for uid in range(ANN, ANN + together // each):
