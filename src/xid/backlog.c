@@ -32,6 +32,7 @@ static void seek_in_file(struct backlog *backlog, int fd, const struct stat *fil
     int64_t from = resumes ? place->position : 0;
 
     backlog->end = file->st_size;
+    backlog->end_digest = digest_before(fd, backlog->end);
     backlog->written_ns = max_i64(backlog->opened_ns - max_i64(age_ns, 0), 1);
     /* With a place from this boot, whatever has been written since is of this boot too. */
     backlog->is_of_this_boot = has_place ? start->is_of_this_boot : start->trusts_file;
@@ -56,6 +57,15 @@ void backlog_seek(struct backlog *backlog, int fd, const struct stat *file)
         if (start->place.kind == PLACE_KMSG && start->is_of_this_boot)
             backlog->next_sequence = start->place.position;
         lseek(fd, 0, SEEK_SET);
+    }
+}
+
+void backlog_notice_truncation(struct backlog *backlog, int fd)
+{
+    if (backlog->is_being_read && backlog->end > 0 &&
+        digest_before(fd, backlog->end) != backlog->end_digest) {
+        backlog->end = 0;
+        backlog->is_seamless = false;
     }
 }
 

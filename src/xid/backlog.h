@@ -33,7 +33,8 @@ struct backlog {
     bool is_being_read;
     bool is_seamless; /* it goes on where the earlier engine stopped, or began with the boot */
     bool is_kmsg, is_of_this_boot;
-    int64_t end;        /* of a file, when it was opened */
+    int64_t end; /* of a file, when it was opened */
+    uint32_t end_digest;
     int64_t written_ns; /* when the current line was, at the latest */
     int64_t opened_ns;
     int64_t next_sequence; /* of /dev/kmsg */
@@ -42,6 +43,9 @@ struct backlog {
 
 /* Moves the first descriptor of the log to where reading is to begin. */
 void backlog_seek(struct backlog *backlog, int fd, const struct stat *file);
+
+/* Call before each batch of lines. What is written to a file after a truncation is not old. */
+void backlog_notice_truncation(struct backlog *backlog, int fd);
 
 /* Call for every line. False if an earlier engine has read it. */
 bool backlog_is_unread(struct backlog *backlog, const struct line_reader *reader, size_t length);

@@ -125,6 +125,7 @@ static enum line_result read_turn(struct kernel_log *log)
     bool has_news = false;
     size_t length;
 
+    backlog_notice_truncation(&log->backlog, log->current.fd);
     for (int step = 0; step < STEPS_PER_TURN && result == LINE_AGAIN; step++) {
         if (line->times > 0) {
             line->times--;
