@@ -113,6 +113,8 @@ static bool observe_xids(struct usage *usage, const struct gpu *gpu, const struc
         note_missing(&usage->rows[ROW_XIDS], why);
     gaps_note(&usage->xid_gaps, sees, at);
     xid_place_advance(&usage->xid_place, health_xids(gpu), clock_now_ns(), take_xids, &news);
+    if (health_has_all_xids(gpu))
+        xid_place_expect_no_repeats(&usage->xid_place);
     return news.any;
 }
 

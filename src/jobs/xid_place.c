@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* In this time after a start, the kernel log's backlog has been read. */
-#define BACKLOG_NS (10 * SECOND)
-
 enum {
     MAX_CODES = 1024
 };
@@ -84,10 +81,6 @@ void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger,
 
     if (place->first_ns == 0)
         place->first_ns = now_ns;
-    if (now_ns - place->first_ns >= BACKLOG_NS) {
-        for (size_t i = 0; i < place->count; i++)
-            place->marks[i].ahead = 0;
-    }
     for (size_t i = 0; i < codes; i++) {
         struct xid_mark *mark = mark_of(place, tallies[i].code);
         if (tallies[i].total == mark->total)
@@ -100,4 +93,10 @@ void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger,
         if (own > 0 && take != NULL)
             take(context, mark->code, own);
     }
+}
+
+void xid_place_expect_no_repeats(struct xid_place *place)
+{
+    for (size_t i = 0; i < place->count; i++)
+        place->marks[i].ahead = 0;
 }

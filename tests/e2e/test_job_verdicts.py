@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import wait_for
-from job_node import cells, node_fixture  # noqa: F401
+from job_node import cells, node_fixture, troubles  # noqa: F401
 
 FOUR = [{"profile": "h100", "count": 4, "load": {"like": "tensor", "power_w": 250}}]
 OPENING = "nvmlDeviceGetHandleByIndex_v2"
@@ -113,7 +113,7 @@ def logged(node, tmp_path):
 
     def log(code):
         with open(path, "a") as file:
-            file.write(f"[{time.monotonic():.6f}] NVRM: Xid (PCI:0000:10:00): {code}, Ch 00000008\n")
+            file.write(f"[{time.monotonic():.6f}] NVRM: Xid (PCI:0000:10:00): {code}, Ch 08\n")
 
     host = node("h100", "--kmsg", path).start()
     wait_for(lambda: host.engine.status()["driver"]["kernel_log"])
@@ -168,3 +168,26 @@ def test_xids_from_before_the_job_never_count(logged):
     log(43)
     assert codes_by(host, 43) == [43]
     assert host.engine.scrape().value("warpgauge_xid_total", xid=13) == 1
+
+
+def test_xids_count_once_when_the_health_state_can_be_read_only_later(logged):
+    host, log = logged
+    host.stats("-s", "j")
+    log(13)
+    assert codes_by(host, 13) == [13]
+    host.stop()
+    log(48)
+    state = host.file.with_name("health.json")
+    state.chmod(0)
+    host.start().engine.settled()
+    log(31)
+    assert codes_by(host, 31) == [13, 31]
+    time.sleep(11)  # however long it takes
+    host.report("j")
+    state.chmod(0o600)
+    wait_for(lambda: not troubles(host.engine))
+    log(43)
+    assert codes_by(host, 43) == [13, 31, 43, 48]
+    gpu = host.engine.status()["gpus"][0]
+    assert {xid["xid"]: xid["count"] for xid in gpu["xids"]} == {13: 1, 31: 1, 43: 1, 48: 1}
+    assert gpu["health"]["level"] == "failed"

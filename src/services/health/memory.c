@@ -41,9 +41,24 @@ static void read_boot_id(struct health_service *service)
     buffer_free(&text);
 }
 
-static bool take_state(void *service, json_t *state)
+static bool take_state(void *context, json_t *state)
 {
-    return state_restore(service, state);
+    struct health_service *service = context;
+    const struct backlog_start *start = &service->backlog_start;
+
+    if (!state_restore(service, state))
+        return false;
+    if (!service->reads_log || start->place.kind != PLACE_FILE || !start->is_of_this_boot)
+        return true;
+    /* The state comes late, and the log was begun without its place. Count again from there. */
+    for (size_t i = 0; i < service->card_count; i++) {
+        xid_ledger_free(service->cards[i]->xids);
+        service->cards[i]->xids = xid_ledger_new();
+    }
+    kernel_log_free(service->kernel_log);
+    bool is_restored = state_restore(service, state);
+    xids_start(service);
+    return is_restored;
 }
 
 static void wake_after(struct memory *memory, int64_t delay_ns)
@@ -180,4 +195,12 @@ bool health_is_saved(const struct engine *engine)
 
     return memory == NULL || (memory->is_read && !memory->only_reads && !memory->is_behind &&
                               state_file_is_written(memory->file));
+}
+
+bool health_has_all_xids(const struct gpu *gpu)
+{
+    const struct health_service *service = service_of(gpu->engine);
+
+    return card_of(gpu) != NULL && !service_is_catching_up(service) &&
+           (service->memory == NULL || service->memory->is_read);
 }

@@ -27,6 +27,9 @@ void health_of_gpu(const struct gpu *gpu, struct health_report *out);
 /* Never NULL. Its totals outlast a restart, and start again after a reboot or with another card. */
 const struct xid_ledger *health_xids(const struct gpu *gpu);
 
+/* Whether that holds the saved Xids and the kernel log's backlog, so that any more are new. */
+bool health_has_all_xids(const struct gpu *gpu);
+
 /* Whether an Xid that came now would be counted. */
 bool health_sees_xids(const struct gpu *gpu);
 

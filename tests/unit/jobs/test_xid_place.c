@@ -63,7 +63,7 @@ static void an_xid_that_is_read_again_counts_once(void **state)
     (void)state;
     add(ledger, XID_FROM_LOG, 110);
     add(ledger, XID_FROM_LOG, 115);
-    assert_int_equal(news(&place, ledger, 121), 1);
+    assert_int_equal(news(&place, ledger, 900), 1);
     xid_place_clear(&place);
     xid_ledger_free(ledger);
 }
@@ -74,9 +74,10 @@ static void an_xid_that_the_ledger_lost_hides_no_later_one(void **state)
     for (enum xid_origin origin = XID_FROM_NVML; origin <= XID_FROM_LOG; origin++) {
         struct xid_ledger *ledger = xid_ledger_new();
         struct xid_place place = place_ahead_of(ledger);
-        int64_t at = origin == XID_FROM_NVML ? 121 : 140;
-        add(ledger, origin, at);
-        assert_int_equal(news(&place, ledger, at), 1);
+        if (origin == XID_FROM_LOG)
+            xid_place_expect_no_repeats(&place);
+        add(ledger, origin, 121);
+        assert_int_equal(news(&place, ledger, 121), 1);
         xid_place_clear(&place);
         xid_ledger_free(ledger);
     }
