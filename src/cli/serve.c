@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/serve_setup.h"
 #include "cli/systemd.h"
+#include "control/entrance.h"
 #include "control/server.h"
 #include "engine/capabilities.h"
 #include "engine/launcher.h"
@@ -95,11 +96,16 @@ static struct control *start_engine(void *context)
     struct server *server = context;
     const struct serve_options *options = server->options;
     const struct engine_settings settings = serve_engine_settings(options);
-    const struct control_settings control = {options->socket, options->control_group,
-                                             server->faults};
+    struct buffer folder = {0};
 
+    state_folder_find(options->state_dir, settings.simulated, &folder);
+    const struct control_settings control = {options->socket, options->control_group,
+                                             server->faults, folder.data};
     server->engine = engine_new(server->loop, &server->launcher, &settings);
     server->control = control_server_new(server->loop, server->engine, &control, &server->error);
+    if (!is_service(server))
+        entrance_echo_trouble(folder.data);
+    buffer_free(&folder);
     if (server->control == NULL || !give_up_capabilities(server))
         return NULL;
     if (options->host_engine && control_server_path(server->control) == NULL) {

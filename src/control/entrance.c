@@ -5,6 +5,7 @@
 #include "base/trouble.h"
 #include "client/client.h"
 #include "control/listener.h"
+#include "control/socket_note.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -18,7 +19,9 @@
 struct entrance {
     struct event_base *loop;
     struct entrance_user user;
-    char *wanted; /* or NULL */
+    char *wanted;       /* or NULL */
+    char *state_folder; /* or NULL */
+    int note_fd;
     struct listener listener;
     struct retry retry;
     struct event *timer;   /* ends a rest, or with no listener brings the next try */
@@ -87,14 +90,31 @@ static void watch_file(struct entrance *entrance)
     event_add(entrance->removal, NULL);
 }
 
+static void withdraw_note(struct entrance *entrance)
+{
+    socket_note_withdraw(entrance->state_folder, entrance->note_fd);
+    entrance->note_fd = -1;
+}
+
+/* Not at the first try, which is made with capabilities and before there is a state folder. */
+static void post_note(struct entrance *entrance, const char *cause, bool is_news)
+{
+    if (is_news)
+        withdraw_note(entrance);
+    if (entrance->note_fd < 0 && entrance->state_folder != NULL && entrance->retry.since_ns != 0)
+        entrance->note_fd = socket_note_post(entrance->state_folder, cause);
+}
+
 static void try_later(struct entrance *entrance, const char *cause)
 {
     struct buffer text = {0};
     int64_t now_ns = clock_now_ns();
 
     buffer_printf(&text, "running without a control socket: %s", cause);
-    if (trouble_set(TROUBLE_CONTROL_SOCKET, text.data))
+    bool is_news = trouble_set(TROUBLE_CONTROL_SOCKET, text.data);
+    if (is_news)
         log_warn("%s", text.data);
+    post_note(entrance, cause, is_news);
     buffer_free(&text);
     retry_note_failure(&entrance->retry, entrance->listener.taken, now_ns);
     start_timer(entrance, retry_delay_ns(&entrance->retry, now_ns));
@@ -129,6 +149,7 @@ static bool start_listening(struct entrance *entrance, bool may_wait)
         event_new(entrance->loop, listener->fd, EV_READ | EV_PERSIST, on_arrival, entrance);
     event_add(entrance->arrival, NULL);
     watch_file(entrance);
+    withdraw_note(entrance);
     trouble_set(TROUBLE_CONTROL_SOCKET, NULL);
     log_info("the control socket is %s", listener->path);
     return true;
@@ -146,7 +167,7 @@ static void on_timer(evutil_socket_t fd, short events, void *context)
         entrance->user.on_late_opening(entrance->user.context);
 }
 
-struct entrance *entrance_new(struct event_base *loop, const char *path,
+struct entrance *entrance_new(struct event_base *loop, const char *path, const char *state_folder,
                               const struct entrance_user *user)
 {
     struct entrance *entrance = xcalloc(1, sizeof(*entrance));
@@ -154,6 +175,8 @@ struct entrance *entrance_new(struct event_base *loop, const char *path,
     entrance->loop = loop;
     entrance->user = *user;
     entrance->wanted = path != NULL ? xstrdup(path) : NULL;
+    entrance->state_folder = state_folder != NULL ? xstrdup(state_folder) : NULL;
+    entrance->note_fd = -1;
     entrance->timer = evtimer_new(loop, on_timer, entrance);
     start_listening(entrance, true);
     return entrance;
@@ -165,8 +188,20 @@ void entrance_free(struct entrance *entrance)
         return;
     stop_listening(entrance);
     event_free(entrance->timer);
+    withdraw_note(entrance);
+    free(entrance->state_folder);
     free(entrance->wanted);
     free(entrance);
+}
+
+void entrance_echo_trouble(const char *state_folder)
+{
+    struct buffer text = {0};
+
+    buffer_add(&text, "the node's engine is running without a control socket: ");
+    if (state_folder != NULL && socket_note_read(state_folder, &text))
+        trouble_set(TROUBLE_CONTROL_SOCKET, text.data);
+    buffer_free(&text);
 }
 
 const char *entrance_path(const struct entrance *entrance)

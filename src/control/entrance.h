@@ -16,8 +16,11 @@ struct entrance_user {
 };
 
 /* A NULL path is the default place. It waits for an engine there that is on its way out. */
-struct entrance *entrance_new(struct event_base *loop, const char *path,
+struct entrance *entrance_new(struct event_base *loop, const char *path, const char *state_folder,
                               const struct entrance_user *user);
 void entrance_free(struct entrance *entrance); /* accepts NULL */
+
+/* For a command's private engine: publishes the trouble of a node's engine that has no socket. */
+void entrance_echo_trouble(const char *state_folder);
 
 const char *entrance_path(const struct entrance *entrance); /* NULL while it is not listening */

@@ -51,8 +51,9 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
     server->connections = connections_new(&server->control);
     server->group = group;
     if (settings->path == NULL || strcmp(settings->path, SOCKET_NONE) != 0)
-        server->entrance = entrance_new(
-            loop, settings->path, &(struct entrance_user){on_client, on_late_opening, server});
+        server->entrance =
+            entrance_new(loop, settings->path, settings->state_folder,
+                         &(struct entrance_user){on_client, on_late_opening, server});
     return server;
 }
 

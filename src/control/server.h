@@ -12,6 +12,7 @@ struct control_settings {
     const char *path;           /* NULL for the default place; "none" for no listener */
     const char *group;          /* whose members may change things too; or NULL */
     struct fault_table *faults; /* NULL unless the engine was started for injection */
+    const char *state_folder;   /* or NULL */
 };
 
 /* A socket that is taken or unwritable is tried again. Only an unknown group gives NULL. */

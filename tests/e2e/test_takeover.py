@@ -42,7 +42,8 @@ def start(serve, make_world, tmp_path):
 
     def start_one(*flags, simulated=False):
         engine = serve(world if simulated else None, "--socket", tmp_path / "s", "--state-dir",
-                       tmp_path / "state", *flags, fields=[UTIL], env={} if simulated else as_if_real)
+                       tmp_path / "state", *flags, fields=[UTIL],
+                       env={} if simulated else as_if_real)
         engine.socket = tmp_path / "s"
         return engine
 
@@ -110,3 +111,29 @@ def test_a_host_engine_waits_for_one_that_is_stopping(make_world, tmp_path):
         assert restarts_of(socket, "j") == 1
     finally:
         subprocess.run([*line, "-t"], env=env)
+
+
+def test_doctor_tells_of_an_engine_that_has_no_socket(start, make_world, tmp_path):
+    path, world = tmp_path / "s", make_world("h100")
+
+    def doctor():
+        return run("doctor", env={
+            **os.environ, "WARPGAUGE_SOCKET": str(path), "LD_LIBRARY_PATH": str(world.libraries),
+            "WARPGAUGE_SIM_WORLD": str(world.path), "WARPGAUGE_KMSG": "none",
+            "WARPGAUGE_STATE_DIR": str(tmp_path / "state")})
+
+    def tells():
+        done = doctor()
+        return done.returncode == 1 and "without a control socket" in " ".join(done.stdout.split())
+
+    path.write_text("in the way")
+    engine = start()
+    wait_for(tells, what=doctor)
+    engine.process.kill()
+    engine.process.wait()
+    assert doctor().returncode == 0
+    engine = start()
+    wait_for(tells, what=doctor)
+    path.unlink()
+    wait_for(lambda: not troubles(engine))
+    assert doctor().returncode == 0 and not list((tmp_path / "state").glob("socket*"))

@@ -187,8 +187,9 @@ static void rig_start(struct rig *rig, struct fault_table *faults)
     rig->loop = event_base_new();
     rig->engine = engine_new(rig->loop, &rig->launcher, &settings);
     rig->health = health_service_new(rig->loop, rig->engine, &(struct health_settings){0});
-    rig->server = control_server_new(rig->loop, rig->engine,
-                                     &(struct control_settings){"none", NULL, faults}, &error);
+    rig->server =
+        control_server_new(rig->loop, rig->engine,
+                           &(struct control_settings){.path = "none", .faults = faults}, &error);
     rig->records = records_open(rig->loop, rig->engine, STATE_DIR_NONE);
     control_server_keep(rig->server, rig->records);
 }
