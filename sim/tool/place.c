@@ -10,6 +10,21 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The parser's own words name a token, but seldom the mistake. */
+static const char *advice_for(const json_error_t *error)
+{
+    switch (json_error_code(error)) {
+    case json_error_invalid_syntax:
+        return "; JSON has no comments, no NaN, and no comma before a closing bracket";
+    case json_error_premature_end_of_input:
+        return "; the text is empty or cut short";
+    case json_error_invalid_utf8:
+        return "; save it as UTF-8";
+    default:
+        return "";
+    }
+}
+
 struct place place_parse(const char *name, const char *text, size_t length)
 {
     json_error_t error;
@@ -17,7 +32,8 @@ struct place place_parse(const char *name, const char *text, size_t length)
 
     if (value == NULL) {
         text_make_printable(error.text);
-        warnx("%s:%d:%d: %s", name, error.line, error.column, error.text);
+        warnx("%s:%d:%d: not valid JSON: %s%s", name, error.line, error.column, error.text,
+              advice_for(&error));
     }
     return (struct place){.key = name, .value = value};
 }

@@ -267,9 +267,13 @@ def test_a_bad_scenario_is_explained_and_spares_the_world(tmp_path, scenario, me
     assert tool("libraries", tmp_path / "world").stdout.endswith("lib-470\n")
 
 
-def test_broken_json_gives_the_line(tmp_path):
-    (tmp_path / "bad.json").write_text('{\n"version": 1,\n}')
-    assert "bad.json:3:" in prepare(tmp_path, tmp_path / "bad.json").stderr
+@pytest.mark.parametrize("text, line, advice", [
+    (b'{\n"version": 1,\n}', 3, "no comma before"), (b"// mine\n{}", 1, "no comments"),
+    (b"", 1, "empty"), (b'"20 \xb0C"', 1, "save it as UTF-8")])
+def test_broken_json_gives_the_line_and_the_likely_cause(tmp_path, text, line, advice):
+    (tmp_path / "bad.json").write_bytes(text)
+    message = prepare(tmp_path, tmp_path / "bad.json").stderr
+    assert f"bad.json:{line}:" in message and advice in message
 
 
 def test_another_file_is_not_a_world_and_is_kept(tmp_path):
