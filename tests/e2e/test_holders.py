@@ -54,10 +54,11 @@ def test_any_resource_counts_whose_id_names_a_gpu_beyond_doubt(serve, kubelet):
     assert "ml/network" not in engine.log()
 
 
-def test_an_id_that_need_not_be_the_gpu_in_use_gives_no_label_and_one_warning(serve, kubelet):
+@pytest.mark.parametrize("ids", [1, 9000])
+def test_an_id_that_need_not_be_the_gpu_in_use_gives_no_label_and_one_warning(serve, kubelet, ids):
     engine = serve("quadro-x4", "-c", 250, *kubelet.flags, fields=[TEMPERATURE])
     gpus = uuids(engine)
-    hami = pod("hami", devices(*(f"{gpus[0]}-{n}" for n in range(7, 9000))))
+    hami = pod("hami", devices(*(f"{gpus[0]}-{n}" for n in range(7, 7 + ids))))
     for name in "first", "second":
         kubelet.pods = [hami, pod(name, devices(gpus[1]))]
         pods_become(engine, [None, name, None, None])
