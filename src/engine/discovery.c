@@ -36,13 +36,32 @@ void discovery_take_slow_start(struct engine *engine, const char *call)
     engine->generation++;
 }
 
-void discovery_take_start(struct engine *engine, const struct reply *reply)
+/* An index holds only in the list that it came from, and a process keeps its list for good. */
+static void drop_old_lists(struct engine *engine, const struct worker *newest)
+{
+    struct worker *worker;
+
+    LIST_FOREACH(worker, &engine->supervisor.workers, siblings) {
+        if (worker != newest && worker->kind == WORKER_NVML && worker->state == WORKER_RUNNING)
+            supervisor_retire(engine, worker, NULL);
+    }
+    for (unsigned id = 0; id < MAX_GPUS; id++) {
+        if (engine->gpus[id] == NULL || monitor_is_identified(&engine->gpus[id]->monitor))
+            continue;
+        engine_remove_gpu(engine->gpus[id]);
+        engine->driver.has_mislaid_gpu = true;
+    }
+}
+
+void discovery_take_start(struct engine *engine, const struct worker *worker,
+                          const struct reply *reply)
 {
     struct driver_state *driver = &engine->driver;
 
     if (reply->gpu_count == 0) {
         discovery_take_failure(engine, reason_of(STATUS_NO_DRIVER, "the driver lists no GPU"));
         driver->lists_none = true;
+        driver->listed = 0;
         if (engine->supervisor.shared[WORKER_NVML] != NULL && engine_next_gpu(engine, NULL) == NULL)
             supervisor_retire(engine, engine->supervisor.shared[WORKER_NVML], NULL);
         return;
@@ -51,6 +70,8 @@ void discovery_take_start(struct engine *engine, const struct reply *reply)
         strcmp(driver->version, reply->library) != 0)
         log_info("driver %s lists %u GPU%s", reply->library, reply->gpu_count,
                  reply->gpu_count == 1 ? "" : "s");
+    if (driver->listed != reply->gpu_count)
+        drop_old_lists(engine, worker);
     driver->why = NULL;
     driver->lists_none = false;
     driver->listed = reply->gpu_count;
@@ -165,6 +186,7 @@ bool engine_is_discovering(const struct engine *engine)
 static void scan(struct engine *engine)
 {
     bool held[MAX_GPUS] = {0};
+    unsigned count = 0;
 
     FOR_EACH_GPU(gpu, engine) {
         if (gpu->monitor.lanes[SOURCE_NVML].phase == LANE_OPENING)
@@ -172,20 +194,19 @@ static void scan(struct engine *engine)
     }
     for (unsigned id = 0; id < MAX_GPUS; id++) {
         struct gpu *gpu = engine->gpus[id];
-        if (gpu == NULL)
+        if (gpu == NULL || gpu_has_left_list(gpu))
             continue;
-        unsigned index = gpu->monitor.identity.index;
-        if (!monitor_is_identified(&gpu->monitor) && index >= engine->driver.listed)
-            engine_remove_gpu(gpu);
-        else if (index < MAX_GPUS && !gpu_has_left_list(gpu))
-            held[index] = true;
+        count++;
+        if (gpu->monitor.identity.index < MAX_GPUS)
+            held[gpu->monitor.identity.index] = true;
     }
+    /* A GPU that does not answer cannot say that its index has changed, so the count decides. */
     for (unsigned index = 0; index < engine->driver.listed && index < MAX_GPUS; index++) {
-        if (!held[index])
+        if (!held[index] && count++ < engine->driver.listed)
             add_gpu(engine, index);
     }
     share_buffers(engine);
-    engine->discovery.scanning = false;
+    engine->discovery.scanning = engine->driver.has_mislaid_gpu = false;
 }
 
 int64_t discovery_advance(struct engine *engine, int64_t now_ns)

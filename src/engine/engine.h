@@ -18,9 +18,11 @@ struct driver_state {
     const struct reason *why; /* NULL once NVML has listed a GPU */
     char version[VALUE_TEXT_SIZE];
     char cupti_path[VALUE_TEXT_SIZE];
-    unsigned listed;    /* how many GPUs NVML last listed */
-    bool lists_none;    /* it works, but has no GPU */
-    bool launcher_lost; /* which has ended the loop */
+    unsigned listed; /* how many GPUs NVML last listed */
+    bool lists_none; /* it works, but has no GPU */
+    bool
+        has_mislaid_gpu; /* one that was known only by its index is yet to be found in a new list */
+    bool launcher_lost;  /* which has ended the loop */
 };
 
 struct engine *engine_new(struct event_base *loop, struct launcher *launcher,

@@ -71,7 +71,8 @@ void instances_follow(struct gpu *gpu);
 
 /* Functions that return a time give the next moment at which they need to be called. */
 int64_t discovery_advance(struct engine *engine, int64_t now_ns);
-void discovery_take_start(struct engine *engine, const struct reply *reply);
+void discovery_take_start(struct engine *engine, const struct worker *worker,
+                          const struct reply *reply);
 void discovery_take_slow_start(struct engine *engine, const char *call);
 void discovery_take_failure(struct engine *engine, const struct reason *why);
 /* False if it is the identity of another known GPU. If this one had none, it has been freed. */

@@ -55,7 +55,7 @@ static void take_start(struct engine *engine, struct worker *worker, const struc
             gpu_touch(gpu);
     }
     if (worker->kind == WORKER_NVML)
-        discovery_take_start(engine, reply);
+        discovery_take_start(engine, worker, reply);
 }
 
 static void on_reply(void *context, struct worker *worker, const struct reply *reply)

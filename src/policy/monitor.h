@@ -37,8 +37,9 @@ struct lane {
     const struct reason *told_lack; /* so that asking again, as after a resume, is quiet */
     bool checking;                  /* a fresh session is to confirm or refute suspicious zeros */
     int64_t failed_ns, success_ns;
-    int64_t rebuild_at_ns; /* for trouble that does not stop the other fields */
-    unsigned blemishes;    /* rounds in a row in which some field failed */
+    int64_t failed_request_ns; /* when the latest that failed was sent */
+    int64_t rebuild_at_ns;     /* for trouble that does not stop the other fields */
+    unsigned blemishes;        /* rounds in a row in which some field failed */
     struct recovery recovery, field_recovery;
     struct liveness liveness;
     struct evidence unjudged; /* present while its verdict waits for a fresh utilisation */
@@ -99,6 +100,7 @@ struct monitor {
     enum hold hold;
     bool node_released; /* some GPU is, and NVML cannot run without opening it */
     int64_t alert_until_ns;
+    bool alert_is_put_off;
     int64_t refusals_expire_ns, refusals_wake_ns; /* the first, and the first worth waking for */
     /* Told of each change of state, never of a repeat. */
     void (*on_note)(void *context, const struct note *note);

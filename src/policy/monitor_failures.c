@@ -60,6 +60,7 @@ static void note_failure(struct monitor *monitor, enum source source, const stru
     if (lane->failure == NULL)
         lane->failed_ns = now_ns;
     lane->failure = why;
+    lane->failed_request_ns = lane->sent_ns;
     lane->checking = false;
     /* The trouble may be the whole GPU's, which only its device lane can say. */
     if (source != SOURCE_NVML)

@@ -120,11 +120,16 @@ void plan_next_collection(struct monitor *monitor, enum source source, int64_t n
                                       now_ns + backoff_ns(lane->blemishes, SECOND, 600 * SECOND));
 }
 
+/* A storm of Xids must not become a storm of driver calls. */
+static int64_t next_alert_ns(const struct monitor *monitor)
+{
+    return monitor->alert_until_ns - ALERT_NS + SECOND;
+}
+
 void monitor_alert(struct monitor *monitor, int64_t now_ns)
 {
-    bool repeat = now_ns < monitor->alert_until_ns - ALERT_NS + SECOND;
-
-    if (repeat) /* a storm of Xids must not become a storm of driver calls */
+    monitor->alert_is_put_off = now_ns < next_alert_ns(monitor);
+    if (monitor->alert_is_put_off)
         return;
     monitor->alert_until_ns = now_ns + ALERT_NS;
     make_due(monitor, SOURCE_NVML, now_ns);
@@ -172,6 +177,8 @@ void monitor_tick(struct monitor *monitor, int64_t now_ns)
     struct view *view;
 
     refusals_expire(monitor, now_ns);
+    if (monitor->alert_is_put_off)
+        monitor_alert(monitor, now_ns);
     LIST_FOREACH(view, &monitor->store.views, of_store) {
         for (size_t i = 0; i < view->count; i++) {
             struct reading *reading = &view->entries[i].reading;
@@ -215,6 +222,8 @@ int64_t monitor_wake_ns(const struct monitor *monitor)
     const struct view *view;
     int64_t wake_ns = monitor->refusals_wake_ns;
 
+    if (monitor->alert_is_put_off)
+        wake_ns = min_i64(wake_ns, next_alert_ns(monitor));
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         wake_ns = min_i64(wake_ns, lane_due_ns(monitor, source));
     LIST_FOREACH(view, &monitor->store.views, of_store) {
