@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#define CLOCK_STEP_NS (100 * MS)
+
 enum {
     DIGEST_BYTES = 256
 };
@@ -21,6 +23,23 @@ static uint32_t digest_before(int fd, int64_t offset)
     return (uint32_t)crc32(0, bytes, got > 0 ? (unsigned)got : 0);
 }
 
+/*
+ * The file's time is by the wall clock. If that has been set since the place was taken, its lines
+ * count as new: dated too early, an Xid could pass for one that a reset has cured.
+ */
+static int64_t last_write_ns(const struct backlog *backlog, const struct stat *file)
+{
+    const struct log_place *place = &backlog->start.place;
+    int64_t offset_ns = clock_wall_ns() - backlog->opened_ns;
+    int64_t written_ns = file->st_mtim.tv_sec * SECOND + file->st_mtim.tv_nsec - offset_ns;
+
+    if (place->kind == PLACE_FILE && backlog->start.is_of_this_boot &&
+        (written_ns < place->at_ns ||
+         llabs(place->wall_ns - place->at_ns - offset_ns) > CLOCK_STEP_NS))
+        return backlog->opened_ns;
+    return max_i64(min_i64(written_ns, backlog->opened_ns), 1);
+}
+
 static void seek_in_file(struct backlog *backlog, int fd, const struct stat *file)
 {
     const struct backlog_start *start = &backlog->start;
@@ -28,12 +47,11 @@ static void seek_in_file(struct backlog *backlog, int fd, const struct stat *fil
     bool has_place = place->kind == PLACE_FILE;
     bool resumes = has_place && place->position <= file->st_size &&
                    digest_before(fd, place->position) == place->digest;
-    int64_t age_ns = clock_wall_ns() - (file->st_mtim.tv_sec * SECOND + file->st_mtim.tv_nsec);
     int64_t from = resumes ? place->position : 0;
 
     backlog->end = file->st_size;
     backlog->end_digest = digest_before(fd, backlog->end);
-    backlog->written_ns = max_i64(backlog->opened_ns - max_i64(age_ns, 0), 1);
+    backlog->written_ns = last_write_ns(backlog, file);
     /* With a place from this boot, whatever has been written since is of this boot too. */
     backlog->is_of_this_boot = has_place ? start->is_of_this_boot : start->trusts_file;
     backlog->is_seamless =
@@ -118,9 +136,10 @@ struct log_place backlog_place(const struct backlog *backlog, const struct line_
                                const struct stat *file)
 {
     if (S_ISCHR(file->st_mode) && backlog->next_sequence > 0)
-        return (struct log_place){PLACE_KMSG, backlog->next_sequence, 0};
+        return (struct log_place){.kind = PLACE_KMSG, .position = backlog->next_sequence};
     if (!S_ISREG(file->st_mode))
-        return (struct log_place){PLACE_NONE, 0, 0};
+        return (struct log_place){.kind = PLACE_NONE};
     int64_t offset = line_reader_offset(reader);
-    return (struct log_place){PLACE_FILE, offset, digest_before(reader->fd, offset)};
+    return (struct log_place){PLACE_FILE, offset, digest_before(reader->fd, offset), clock_now_ns(),
+                              clock_wall_ns()};
 }

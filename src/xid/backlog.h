@@ -18,6 +18,7 @@ struct log_place {
     enum place_kind kind;
     int64_t position; /* the next record's sequence number, or the next line's offset */
     uint32_t digest;  /* of a file's last bytes before there, which tell it from another file */
+    int64_t at_ns, wall_ns; /* when a file's was taken, by both clocks */
 };
 
 struct backlog_start {

@@ -66,6 +66,7 @@ struct health_service {
 
     struct kernel_log *kernel_log;
     bool awaits_log, reads_log;
+    bool log_was_read; /* by the engine that saved the state */
     int log_error;
 
     char boot_id[48], driver_version[VALUE_TEXT_SIZE];

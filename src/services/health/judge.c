@@ -20,13 +20,14 @@ bool health_note_xid(struct health *health, const struct xid *xid)
 static bool follow_recovery_action(struct health *health, double action, int64_t now_ns)
 {
     const struct rule *rule = health_rule_for_action(action);
-    bool asked = health->reset_asked;
+    int64_t asked_ns = health->reset_asked_ns;
 
-    if (rule != NULL)
-        health->reset_asked |= rule->level == HEALTH_FAILED;
-    else if (asked)
-        health_note_reset(health, now_ns);
-    return health->reset_asked != asked;
+    /* An Xid since the request was last seen may have come after the reset. */
+    if (rule == NULL && asked_ns != 0)
+        health_note_reset(health, asked_ns);
+    else if (rule != NULL && rule->level == HEALTH_FAILED)
+        health->reset_asked_ns = now_ns;
+    return (health->reset_asked_ns != 0) != (asked_ns != 0);
 }
 
 bool health_note_value(struct health *health, unsigned field_id, double value, int64_t now_ns)
@@ -50,7 +51,8 @@ void health_note_reset(struct health *health, int64_t at_ns)
 {
     xid_evidence_clear(&health->xids, at_ns);
     value_evidence_reset(&health->values, at_ns);
-    health->reset_asked = false;
+    if (health->reset_asked_ns <= at_ns)
+        health->reset_asked_ns = 0;
 }
 
 void health_note_cleared(struct health *health, int64_t now_ns)

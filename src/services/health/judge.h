@@ -7,7 +7,7 @@
 struct health {
     struct xid_evidence xids;
     struct value_evidence values;
-    bool reset_asked; /* by the driver, in field 1523 */
+    int64_t reset_asked_ns; /* when field 1523 last asked for one; 0 once there has been one */
 };
 
 void health_free_evidence(struct health *health);

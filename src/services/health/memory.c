@@ -93,7 +93,7 @@ static uint64_t digest_inventory(const struct health_service *service)
 /* False within a line of the log, where no place would agree with the counts. */
 static bool find_place(const struct health_service *service, struct log_place *place)
 {
-    *place = (struct log_place){PLACE_NONE, 0, 0};
+    *place = (struct log_place){.kind = PLACE_NONE};
     if (service_is_catching_up(service))
         return false;
     if (service->reads_log)

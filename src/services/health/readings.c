@@ -166,7 +166,7 @@ static void follow_outage(struct health_service *service, struct card *card, enu
     if (lane->failure != NULL && lane->failure->status == status) {
         service->has_changed |= *since_ns == 0;
         *since_ns = *since_ns != 0 ? *since_ns : lane->failed_ns;
-        card->out_until_ns = clock_now_ns();
+        card->out_until_ns = max_i64(card->out_until_ns, lane->failed_request_ns);
     } else if (*since_ns != 0 && gpu_source_is_up(card->gpu, SOURCE_NVML)) {
         card_note_reset(card, card->out_until_ns);
         *since_ns = 0;
@@ -176,11 +176,16 @@ static void follow_outage(struct health_service *service, struct card *card, enu
 
 void readings_follow_lanes(struct health_service *service, struct card *card)
 {
-    enum lane_phase phase = card->gpu->monitor.lanes[SOURCE_NVML].phase;
+    const struct lane *lane = &card->gpu->monitor.lanes[SOURCE_NVML];
 
     follow_outage(service, card, STATUS_GPU_LOST, &card->lost_since_ns);
     follow_outage(service, card, STATUS_NO_DRIVER, &card->driverless_since_ns);
-    card->has_stayed_open &= phase == LANE_READY || phase == LANE_COLLECTING;
+    /* We may hear late that a worker has died, and the GPU can have been reset meanwhile. */
+    if (card->has_stayed_open && lane->failure != NULL && lane->failure->status == STATUS_CRASHED) {
+        card->open_until_ns = card->energy_ns;
+        service->has_changed = true;
+    }
+    card->has_stayed_open &= lane->phase == LANE_READY || lane->phase == LANE_COLLECTING;
     if (card->has_stayed_open)
         card->open_until_ns = clock_now_ns();
 }

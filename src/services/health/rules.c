@@ -170,11 +170,12 @@ const struct rule *health_rule_for_action(double action)
 
 const struct rule *health_rule_on(unsigned field_id)
 {
-    for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
-        if (rule->field == field_id)
-            return rule;
-    }
-    return NULL;
+    const struct rule *rule = rules;
+
+    /* The table is in ascending id. Every verdict looks here several times for each field. */
+    for (size_t left = RULE_COUNT; left > 1; left -= left / 2)
+        rule += rule[left / 2 - 1].field < field_id ? left / 2 : 0;
+    return rule->field == field_id ? rule : NULL;
 }
 
 int64_t health_pace_ns(enum health_pace pace)

@@ -92,8 +92,8 @@ static json_t *save_boot(const struct health_service *service, const struct card
                                : card->has_seen_xids     ? now_ns
                                                          : 0;
     json_t *saved = json_pack(
-        "{sb sb sf sI sI sI sI sI so so so}", "in_log", card->in_log, "reset_asked",
-        card->health.reset_asked, "energy_mj", card->energy_mj, "watched_until_ns",
+        "{sb sI sf sI sI sI sI sI so so so}", "in_log", card->in_log, "reset_asked_ns",
+        (json_int_t)card->health.reset_asked_ns, "energy_mj", card->energy_mj, "watched_until_ns",
         (json_int_t)watched_until_ns, "reset_at_ns", (json_int_t)card->health.xids.reset_at_ns,
         "links_seen", (json_int_t)links->seen, "links_up", (json_int_t)links->up,
         "links_down_since_ns", (json_int_t)(links->verdict == LINKS_DOWN ? links->since_ns : 0),
@@ -122,10 +122,11 @@ json_t *state_save(const struct health_service *service, const struct log_place 
                                               card->is_of_earlier_boot, "this_boot",
                                               save_boot(service, card)));
     }
-    return json_pack("{so so s{ss sI sI} so}", "boot_id", printable(service->boot_id), "driver",
-                     printable(service->driver_version), "kernel_log", "kind",
+    return json_pack("{so so s{ss sI sI sI sI sb} so}", "boot_id", printable(service->boot_id),
+                     "driver", printable(service->driver_version), "kernel_log", "kind",
                      place_names[place->kind], "position", (json_int_t)place->position, "digest",
-                     (json_int_t)place->digest, "gpus", gpus);
+                     (json_int_t)place->digest, "at_ns", (json_int_t)place->at_ns, "wall_ns",
+                     (json_int_t)place->wall_ns, "is_read", service->reads_log, "gpus", gpus);
 }
 
 static size_t position_of(const char *name, const char *const *names, size_t count)
@@ -207,12 +208,12 @@ static bool restore_rule(struct value_evidence *evidence, json_t *saved)
 /* What the card has shown since this engine started is newer, and stays. */
 static bool restore_status(struct card *card, json_t *saved)
 {
-    json_int_t watched_until_ns, reset_at_ns, seen, up, down_since_ns;
-    int in_log, reset_asked;
+    json_int_t watched_until_ns, reset_asked_ns, reset_at_ns, seen, up, down_since_ns;
+    int in_log;
     double energy_mj;
 
-    if (json_unpack(saved, "{sb sb sF sI sI sI sI sI}", "in_log", &in_log, "reset_asked",
-                    &reset_asked, "energy_mj", &energy_mj, "watched_until_ns", &watched_until_ns,
+    if (json_unpack(saved, "{sb sI sF sI sI sI sI sI}", "in_log", &in_log, "reset_asked_ns",
+                    &reset_asked_ns, "energy_mj", &energy_mj, "watched_until_ns", &watched_until_ns,
                     "reset_at_ns", &reset_at_ns, "links_seen", &seen, "links_up", &up,
                     "links_down_since_ns", &down_since_ns) != 0)
         return false;
@@ -225,7 +226,7 @@ static bool restore_status(struct card *card, json_t *saved)
     card->energy_mj = energy_mj;
     card->blind_since_ns = past(watched_until_ns);
     card->has_seen_xids = card->is_blind_from_restart = card->blind_since_ns != 0;
-    card->health.reset_asked = reset_asked;
+    card->health.reset_asked_ns = past(reset_asked_ns);
     card->health.xids.reset_at_ns = past(reset_at_ns);
     card->health.values.links =
         (struct link_evidence){(uint32_t)seen, (uint32_t)up,
@@ -285,22 +286,25 @@ static bool restore_card(struct health_service *service, json_t *saved, bool is_
 bool state_restore(struct health_service *service, json_t *saved)
 {
     const char *boot_id, *driver, *kind;
-    json_int_t position, digest;
+    json_int_t position, digest, at_ns = 0, wall_ns = 0;
     json_t *gpus, *gpu;
+    int is_read = false;
     size_t i;
 
-    if (json_unpack(saved, "{ss ss s{ss sI sI} so}", "boot_id", &boot_id, "driver", &driver,
-                    "kernel_log", "kind", &kind, "position", &position, "digest", &digest, "gpus",
+    if (json_unpack(saved, "{ss ss s{ss sI sI s?I s?I s?b} so}", "boot_id", &boot_id, "driver",
+                    &driver, "kernel_log", "kind", &kind, "position", &position, "digest", &digest,
+                    "at_ns", &at_ns, "wall_ns", &wall_ns, "is_read", &is_read, "gpus",
                     &gpus) != 0 ||
         position < 0 ||
         position_of(kind, place_names, ARRAY_LEN(place_names)) == ARRAY_LEN(place_names))
         return false;
 
     struct backlog_start *start = &service->backlog_start;
-    start->place =
-        (struct log_place){(enum place_kind)position_of(kind, place_names, ARRAY_LEN(place_names)),
-                           position, (uint32_t)digest};
+    start->place = (struct log_place){
+        (enum place_kind)position_of(kind, place_names, ARRAY_LEN(place_names)), position,
+        (uint32_t)digest, past(at_ns), max_i64(min_i64(wall_ns, NEVER / 2), 0)};
     start->is_of_this_boot = strcmp(boot_id, service->boot_id) == 0;
+    service->log_was_read = is_read;
     if (start->is_of_this_boot && service->driver_version[0] == '\0')
         TEXT_COPY(service->driver_version, driver);
     json_array_foreach(gpus, i, gpu) {

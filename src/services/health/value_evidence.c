@@ -186,7 +186,8 @@ void value_evidence_clear(struct value_evidence *evidence)
 {
     for (size_t i = 0; i < RULE_COUNT; i++) {
         struct rule_state *state = &evidence->rules[i];
-        state->holds_until_ns = 0;
+        if (state->holds_until_ns != NEVER)
+            state->holds_until_ns = 0;
         state->samples[0] = (struct rise_sample){state->read_ns, state->value};
         state->samples_taken = state->samples_taken > 0;
     }

@@ -90,13 +90,24 @@ static const struct reason *why_xids_unseen(const struct gpu *gpu)
                : reason_of(STATUS_PENDING, "not listening for Xids yet");
 }
 
-static const struct reason *why_unfed(const struct gpu *gpu, const struct rule *rule)
+/* Each pace's view has its fields in the order of the rules, so `next` only moves on. */
+static const struct view_entry *entry_for(const struct health_service *service,
+                                          const struct gpu *gpu, const struct rule *rule,
+                                          size_t next[PACE_COUNT])
+{
+    enum health_pace pace = health_pace_of(rule->field);
+    const struct view *view = watch_view(service->watches[pace], gpu);
+
+    while (view->entries[next[pace]].cell->field->id != rule->field)
+        next[pace]++;
+    return &view->entries[next[pace]];
+}
+
+static const struct reason *why_unfed(const struct card *card, const struct rule *rule,
+                                      const struct reading *reading)
 {
     static const struct reason needs_root = {STATUS_UNSUPPORTED, LAYER_PERMISSION, 0,
                                              "the driver shows it only to root"};
-    const struct watch *watch = service_of(gpu->engine)->watches[health_pace_of(rule->field)];
-    const struct reading *reading = &view_find(watch_view(watch, gpu), rule->field)->reading;
-    const struct card *card = card_of(gpu);
 
     if (reading->status == STATUS_NO_PERMISSION && rule->field == FIELD_SRAM_EXCEEDED)
         return &needs_root;
@@ -112,24 +123,28 @@ static const struct reason *why_unfed(const struct gpu *gpu, const struct rule *
     return NULL;
 }
 
-static struct health_feed feed_of(unsigned field_id, enum health_system system,
+static struct health_feed feed_of(const struct field *field, enum health_system system,
                                   const struct reason *why)
 {
-    return (struct health_feed){field_by_id(field_id), system,
-                                why != NULL ? why->status : STATUS_OK, why};
+    return (struct health_feed){field, system, why != NULL ? why->status : STATUS_OK, why};
 }
 
 size_t health_feeds(const struct gpu *gpu, struct health_feed out[HEALTH_MAX_FIELDS])
 {
-    size_t count = 0;
+    const struct health_service *service = service_of(gpu->engine);
+    size_t count = 0, next[PACE_COUNT] = {0};
 
     gpu = whole(gpu);
+    const struct card *card = card_of(gpu);
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const struct rule *rule = health_rule(i);
-        if (i == 0 || rule->field != health_rule(i - 1)->field)
-            out[count++] = feed_of(rule->field, rule->system, why_unfed(gpu, rule));
+        if (i > 0 && rule->field == rule[-1].field)
+            continue;
+        const struct view_entry *entry = entry_for(service, gpu, rule, next);
+        out[count++] =
+            feed_of(entry->cell->field, rule->system, why_unfed(card, rule, &entry->reading));
     }
-    out[count++] = feed_of(FIELD_XID, SYSTEM_ALL, why_xids_unseen(gpu));
+    out[count++] = feed_of(field_by_id(FIELD_XID), SYSTEM_ALL, why_xids_unseen(gpu));
     return count;
 }
 
@@ -139,6 +154,15 @@ static void note_unknown(struct health_report *report, const struct reason *why,
         report->why_unknown = why;
     report->unknown_systems |= systems;
     report->level = health_worse(report->level, HEALTH_UNKNOWN);
+}
+
+/* A call may be given long to return, as beside a hung GPU. Meanwhile nothing shows all is well. */
+static bool has_missed_a_round(const struct gpu *gpu)
+{
+    const struct lane *lane = &gpu->monitor.lanes[SOURCE_NVML];
+
+    return lane->phase != LANE_READY &&
+           clock_now_ns() - lane->success_ns > health_pace_ns(PACE_WINDOW) * 5 / 4;
 }
 
 static void add_unknowns(const struct gpu *gpu, struct health_report *report)
@@ -151,6 +175,8 @@ static void add_unknowns(const struct gpu *gpu, struct health_report *report)
         note_unknown(report,
                      obstacle != NULL ? obstacle : reason_of(STATUS_PENDING, "not measured yet"),
                      ~0U);
+    else if (has_missed_a_round(gpu))
+        note_unknown(report, reason_of(STATUS_PENDING, "the driver's answer is overdue"), ~0U);
     for (size_t i = 0; i < count; i++) {
         fed += feeds[i].status == STATUS_OK;
         if (feeds[i].status != STATUS_OK && feeds[i].status != STATUS_UNSUPPORTED)
@@ -256,8 +282,9 @@ void health_of_node(const struct engine *engine, const struct watch *watch, stru
     }
     /* Those that have not said which they are may be among the unlisted. */
     out->expected += unlisted > silent ? unlisted - silent : 0;
-    if (out->expected == 0 || service->listed_ns == 0) {
-        out->why_unknown = engine_driver(engine)->why != NULL || service->listed_ns == 0
+    bool lacks_list = service->listed_ns == 0 || engine_driver(engine)->has_mislaid_gpu;
+    if (out->expected == 0 || lacks_list) {
+        out->why_unknown = engine_driver(engine)->why != NULL || lacks_list
                                ? why_not_listed(engine)
                                : reason_of(STATUS_UNSUPPORTED, "no GPU is selected");
         out->level = health_worse(out->level, HEALTH_UNKNOWN);

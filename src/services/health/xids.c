@@ -31,8 +31,10 @@ static void take_xid(struct health_service *service, struct card *card, const st
     bool is_first = xid_ledger_count_since(card->xids, xid->code, XID_WHOLE_GPU, 0) == 0;
     bool counted = xid_ledger_add(card->xids, xid);
 
-    /* The line of an Xid that an earlier engine judged must not reopen what has been cleared. */
-    if (counted || !xid->from_backlog || xid_ledger_latest(card->xids, XID_WHOLE_GPU) != NULL)
+    /* The line of an Xid that an engine with no log judged must not reopen what has been cleared.
+     */
+    if (counted || !xid->from_backlog || service->log_was_read ||
+        xid_ledger_latest(card->xids, XID_WHOLE_GPU) != NULL)
         health_note_xid(&card->health, xid);
     card->last_xid_ns = max_i64(card->last_xid_ns, xid->at_ns);
     if (card->has_stayed_open)
