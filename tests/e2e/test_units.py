@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build")).resolve()
 PROGRAMS = sorted(
     f"{source.parent.name}_{source.stem.removeprefix('test_')}"
-    for source in ROOT.glob("tests/unit/*/test_*.c")
+    for source in ROOT.glob("tests/unit/**/test_*.c")
 )
 
 
