@@ -13,6 +13,23 @@ enum {
     MAX_HEALTH_INTERVAL_MS = 86400000,
 };
 
+/* Until the driver has listed its GPUs, any number may turn out to be one. */
+static bool take_unlisted(struct call *call, const json_t *names)
+{
+    size_t count = json_array_size(names);
+
+    if (gpus_are_listed(call->engine) || count == 0 || count > MAX_GPUS)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *name = json_array_get(names, i);
+        json_int_t id = json_integer_value(name);
+        if (!json_is_integer(name) || id < 0 || id >= MAX_GPUS)
+            return false;
+        call->gpus.has[id] = true;
+    }
+    return true;
+}
+
 /* Here no list means no GPU, and "all" every one. The caller clears *out, even after a refusal. */
 static bool named_gpus(struct call *call, struct members *out)
 {
@@ -21,7 +38,8 @@ static bool named_gpus(struct call *call, struct members *out)
     bool none = names == NULL || (json_is_array(names) && json_array_size(names) == 0);
     struct buffer error = {0};
 
-    if (!none && !gpu_set_parse(call->engine, all ? NULL : names, &call->gpus, &error))
+    if (!none && !take_unlisted(call, names) &&
+        !gpu_set_parse(call->engine, all ? NULL : names, &call->gpus, &error))
         refusal_set(&call->refusal, CODE_INVALID, "%s", error.data);
     buffer_free(&error);
     *out = members_restore(NULL);

@@ -2,6 +2,7 @@
 
 #include "dcgmi/remote.h"
 #include "fields/field.h"
+#include "protocol/messages.h"
 #include "status/json_text.h"
 
 #include <inttypes.h>
@@ -33,7 +34,7 @@ bool has_number(const json_t *array, json_int_t number)
 
 static int add_gpu(json_int_t id, const json_t *known, json_t *gpus)
 {
-    if (item_with(known, "gpu", id) == NULL)
+    if (known != NULL ? item_with(known, "gpu", id) == NULL : id >= MAX_GPUS)
         return fail_with(OUTCOME_BAD_PARAMETER, "There is no GPU %" JSON_INTEGER_FORMAT, id);
     if (!has_number(gpus, id))
         json_array_append_new(gpus, json_integer(id));

@@ -8,7 +8,10 @@ enum {
     GROUP_ALL_SWITCHES = 1,
 };
 
-/* Appends the ids of an entity list to `gpus`, each once. They must be in the status document. */
+/*
+ * Appends the ids of an entity list to `gpus`, each once. They must be in the status document. With
+ * NULL for that, any number that a GPU could have passes.
+ */
 int entities_parse(const char *list, const json_t *status, json_t *gpus);
 
 /* The group that an option names, by number or by word; GROUP_ALL_GPUS if it was not given. */

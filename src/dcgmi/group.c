@@ -144,8 +144,10 @@ static int run_group(struct invocation *run)
         outcome = reach_engine(run, FALLBACK_NONE);
     if (outcome == OUTCOME_OK)
         outcome = ask_status(run, &status);
+    /* A prolog may name GPUs before the driver has listed any. */
+    bool is_listed = json_array_size(json_object_get(status, "gpus")) > 0;
     if (outcome == OUTCOME_OK && list != NULL)
-        outcome = entities_parse(list, status, gpus);
+        outcome = entities_parse(list, is_listed ? status : NULL, gpus);
     if (outcome == OUTCOME_OK)
         outcome = act(run, id, gpus);
     json_decref(status);

@@ -51,6 +51,17 @@ def test_a_gpu_that_is_named_before_it_answers_joins_even_after_a_restart(node):
     assert host.ask("group_list")["groups"][2]["gpus"] == [1, 2]
 
 
+def test_a_prolog_may_name_its_gpus_before_the_driver_has_listed_any(node):
+    host = hung(node, {"call": "nvmlInit_v2"})
+    assert "ID of 2" in host.run("dcgmi", "group", "-c", "g", "-a", "1,3,9").stdout
+    host.stats("-g", 2, "-s", "j")
+    host.engine.inject("clear")
+    wait_for(lambda: [(gpu["gpu"], gpu["energy"] is not None) for gpu in host.report("j")["gpus"]]
+             == [(1, True), (3, True)], what=lambda: host.report("j"))
+    assert host.ask("group_list")["groups"][2]["gpus"] == [1, 3]
+    assert host.ask("group_add", id=2, gpus=[9])["code"] == "invalid"
+
+
 def judged(host, job="j"):
     host.stats("-s", job)
     wait_for(lambda: all(gpu["health"] and gpu["xids"] for gpu in host.report(job)["gpus"]))
@@ -92,17 +103,25 @@ def test_time_without_an_engine_is_stated(node):
 
 
 def test_a_paused_node_leaves_a_job_no_warning_and_the_time_is_stated(node):
-    host = node([{"profile": "h100", "count": 2}], "-c", 100, "--driver-timeout", "1s").start()
+    # Slow calls, one after another, so that the pause comes in the middle of one.
+    slow = {"kind": "slow", "call": "nvmlDeviceGetUtilizationRates", "delay": 0.2}
+    host = node({"gpus": [{"profile": "h100", "count": 2}], "faults": [slow]},
+                "-c", 100, "--driver-timeout", "3s").start()
+    host.stats("-e", "-u", 100)
     judged(host)
     family = host.engine.processes()
-    for number in (signal.SIGSTOP, signal.SIGCONT):
-        for pid in family:
-            os.kill(pid, number)
-        time.sleep(4 if number == signal.SIGSTOP else 0)
+    for pid in family:
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(4)
+    for pid in family:  # the engine wakes first, and finds its calls still unanswered
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(0.1)
+    time.sleep(1)
     report = host.finish("j")
     for gpu in report["gpus"]:
         assert (gpu["health"]["level"], gpu["health"]["incidents"]) == ("well", [])
-        assert gpu["health"].get("unknown_seconds", 0) > 2
+    for gpu in report["gpus"]:
+        assert gpu["health"]["unknown_seconds"] > 2
 
 
 @pytest.fixture
