@@ -326,16 +326,34 @@ def update(kind, member, value):
     return f"UPDATE records SET body = json_set(body, '$.{member}', {value}) WHERE kind = '{kind}'"
 
 
+def job_file(folder, script):
+    return execute(folder / "jobs.db", (ROOT / "tests/e2e/data/jobs-v1.sql").read_text() + script)
+
+
+@pytest.mark.parametrize("member, value", [
+    ("interval_ms", 1 << 61), ("gpus", f"json('{[0] * 100000}')")], ids=["interval", "gpus"])
+def test_a_record_beyond_a_limit_is_set_aside_alone(serve, tmp_path, member, value):
+    def others():
+        with contextlib.closing(sqlite3.connect(path)) as db:
+            return set(db.execute("SELECT kind, key FROM records WHERE key != 'running'"))
+
+    path = job_file(tmp_path, update("running_job", member, value))
+    before = others()
+    engine = serve("h100", "--state-dir", tmp_path, fields=[UTIL])
+    assert engine.settled().value(UTIL) is not None and peak_mib(engine) < 64
+    assert f"running_job/running in {path} is damaged" in engine.log() and engine.stop() == 0
+    assert others() >= before > set() and path.with_name("jobs.db.damaged").exists()
+
+
 @pytest.mark.parametrize("script, cause", [
-    (update("running_job", "interval_ms", 1 << 61), "running_job/running has an impossible"),
-    (update("running_job", "gpus", f"json('{[0] * 100000}')"), "running_job/running has an"),
     (update("group", "name", "hex(zeroblob(9000000))"), "limit of 16 MiB"),
-    (f"{numbers(256)} INSERT INTO records SELECT 'running_job', i, '{{}}' FROM n", "limit of 256"),
+    (f"""{numbers(512)} INSERT INTO records SELECT 'running_job', i, '{{"gpus": []}}' FROM n""",
+     "limit of 512"),
     (f"{numbers(16384)} INSERT INTO records SELECT 'x', i, '{{}}' FROM n", "limit of 16384"),
     (f"DROP TABLE records; CREATE VIEW records (kind, key, body) AS SELECT ({FOR_EVER}), 1, 1",
-     "view")], ids=range(6))
+     "view")], ids=range(4))
 def test_the_state_file(serve, tmp_path, script, cause):
-    path = execute(tmp_path / "jobs.db", (ROOT / "tests/e2e/data/jobs-v1.sql").read_text() + script)
+    path = job_file(tmp_path, script)
     before = path.read_bytes()
     engine = serve("h100", "--state-dir", tmp_path, fields=[UTIL])
     assert engine.settled().value(UTIL) is not None and peak_mib(engine) < 64
