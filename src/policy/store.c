@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Under a slow driver, an hourly field must not wait an hour behind the frequent ones. */
+#define LONGEST_QUEUE_NS (5 * SECOND)
+
 void store_clear(struct store *store)
 {
     for (size_t i = 0; i < store->cell_count; i++)
@@ -123,7 +126,8 @@ void cell_ask(struct cell *cell, int64_t by_ns)
 
 static void ask_for_view(struct cell *cell, const struct view *view, int64_t now_ns)
 {
-    cell_ask(cell, now_ns + (view->is_guest ? GUEST_DELAY_NS : view->interval_ns));
+    cell_ask(cell, now_ns + (view->is_guest ? GUEST_DELAY_NS
+                                            : min_i64(view->interval_ns, LONGEST_QUEUE_NS)));
 }
 
 void cell_ask_for_watchers(struct cell *cell, int64_t now_ns)
