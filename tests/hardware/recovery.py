@@ -41,17 +41,32 @@ def watch_outage(server, title, started):
         check(back < 5 and min(values) > 0.96, f"{title}: back in 5 s, with no false value")
 
 
+def small_buffer():
+    return engine("-c", 100, "--profiling-source", "pm", "--pm-memory", 1,
+                  "--driver-timeout", "30s", "--allow-injection")
+
+
 def real_overflow():
-    with engine("-c", 100, "--profiling-source", "pm", "--pm-memory", 1,
-                "--driver-timeout", "30s") as server:
+    """The sampler runs on while one call to empty its buffer is held back."""
+    with small_buffer() as server:
+        server.settled()
+        server.inject("slow", "--call", "cuptiPmSamplingDecodeData", "--delay", "4s", "--count", 1)
+        time.sleep(3.9)
+        watch_outage(server, "real overflow, pm, 0.1 s interval", time.monotonic())
+        check("overflowed" in server.log(), "the buffer really overflowed")
+
+
+def paused_worker():
+    with small_buffer() as server:
         server.settled()
         worker = next(pid for pid, name in server.processes().items() if name == "wg-pm")
         os.kill(worker, signal.SIGSTOP)
         time.sleep(4)
+        check(server.scrape().value(GRAPHICS) is None, "a paused worker's values expire")
         os.kill(worker, signal.SIGCONT)
-        started = time.monotonic()
-        watch_outage(server, "real overflow, pm, 0.1 s interval", started)
-        check("overflowed" in server.log(), "the buffer really overflowed")
+        value = server.until(lambda page: page.value(GRAPHICS) is not None).value(GRAPHICS)
+        check(value > 0.96 and not server.events(),
+              f"a pause leaves no false value and no fault: {value}, {story(server)}")
 
 
 def injected_stall(source, interval_ms, with_xid):
@@ -127,6 +142,7 @@ def main():
         loads.switch("one thread")
         print("| Fault | Reason | Detected after | Back after detection | Lowest value | Events |")
         real_overflow()
+        paused_worker()
         for source in ("gpm", "pm"):
             injected_stall(source, 30000, with_xid=True)
             injected_stall(source, 1000, with_xid=False)
