@@ -12,6 +12,7 @@ from harness import GRAPHICS, UTIL, wait_for
 
 TEMP = "DCGM_FI_DEV_GPU_TEMP"
 DEFAULT_TIMEOUT = ["--driver-timeout", "3s"]
+WELL, UNKNOWN = 0, 3
 
 
 def blamed(page):
@@ -24,13 +25,25 @@ def reasons(page):
 
 
 def pages(engine, seconds):
-    """Scrapes for a while. No page may blame a GPU."""
+    """Scrapes for a while. No page may blame a GPU or the node."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         page = engine.scrape()
         assert not blamed(page), page.text
+        assert page.value("warpgauge_node_health", None) not in (1, 2), page.text
         yield page
         time.sleep(0.1)
+
+
+def health_says(engine, *statuses):
+    """`warpgauge health` has no incident to show, and exits with one of these."""
+    done = engine.command("health")
+    assert done.returncode in statuses and "reset" not in done.stdout, done.stdout + done.stderr
+
+
+def becomes_well(engine):
+    engine.until(lambda page: page.value("warpgauge_node_health", None) == WELL, 30)
+    health_says(engine, WELL)
 
 
 def slow_down(folder, count, delay, lock):
@@ -41,10 +54,12 @@ def slow_down(folder, count, delay, lock):
         inject(engine, "slow", delay=delay, lock=lock)
         for page in pages(engine, 12):
             assert reasons(page) <= {"pending"}, page.text
+        health_says(engine, WELL, UNKNOWN)
         assert workers(engine, "nvml") == before
         assert not any(events(engine, gpu, "fault") for gpu in range(count))
         clear(engine)
         witness.whole()
+        becomes_well(engine)
 
 
 def test_a_slow_driver_is_not_a_hung_one(tmp_path):
@@ -72,6 +87,7 @@ def break_every_gpu(folder, fault, reason):
         assert not any("reset" in remedy or "reboot" in remedy for remedy in remedies)
         clear(engine)
         witness.whole(60)
+        becomes_well(engine)
 
 
 def test_a_driver_that_hangs_or_crashes_for_every_gpu_is_blamed_on_none(tmp_path):
@@ -81,11 +97,23 @@ def test_a_driver_that_hangs_or_crashes_for_every_gpu_is_blamed_on_none(tmp_path
         ({"kind": "crash", "call": "nvmlDeviceGetUtilizationRates"}, "crashed")])
 
 
-def test_the_only_gpu_is_blamed_when_it_hangs_twice(tmp_path):
-    with node(tmp_path, gpus("gpm"), "-c", 300, "--driver-timeout", "500ms") as engine:
-        Witness(engine, 1).whole()
-        inject(engine, "hang", call="nvmlDeviceGetUtilizationRates")
-        assert engine.until(blamed, 30).missing()[UTIL] == "hung"
+def hang_the_only_gpu(folder, source, fault, field):
+    with node(folder, gpus(source), "-c", 300, "--driver-timeout", "1s") as engine:
+        witness = Witness(engine, 1)
+        witness.whole()
+        inject(engine, "hang", 0, **fault)
+        engine.until(lambda page: blamed(page) and page.missing().get(field) == "hung", 30)
+        assert engine.command("health").returncode == 1
+        clear(engine)
+        witness.whole(60)
+        becomes_well(engine)
+
+
+def test_the_only_gpu_is_blamed_when_it_hangs_twice_and_is_well_once_it_answers(tmp_path):
+    all_at_once(tmp_path, hang_the_only_gpu, [
+        ("gpm", {"call": "nvmlDeviceGetUtilizationRates"}, UTIL), ("gpm", {}, UTIL),
+        ("gpm", {"lock": True}, UTIL), ("gpm", {"call": "nvmlGpmSampleGet"}, GRAPHICS),
+        ("pm", {"call": "cuptiPmSamplingDecodeData"}, GRAPHICS)])
 
 
 def pause(folder, names, seconds):
@@ -109,6 +137,7 @@ def pause(folder, names, seconds):
         assert not any(reasons(page) & {"hung", "stalled"} for page in pages(engine, 2))
         witness.whole()
         assert "reason=hung" not in engine.log()
+        becomes_well(engine)
         if "warpgauge" in names:
             assert not any(events(engine, gpu, "fault") for gpu in range(4))
 
@@ -124,9 +153,10 @@ def start_slowly(folder, source, call):
     # Thirteen timeouts, as 40 s is to the default.
     scenario = {"gpus": gpus(source), "faults": [{"kind": "slow", "call": call, "delay": 13}]}
     with node(folder, scenario, "-c", 300, "--driver-timeout", "1s") as engine:
-        engine.until(lambda page: page.rows(GRAPHICS), 60)
+        assert any(page.rows(GRAPHICS) for page in pages(engine, 60)), engine.scrape().text
         assert ask(engine, "list_faults")["faults"][0]["fired"] == 1
         assert f"{call} is slow to return" in engine.log() and "reason=hung" not in engine.log()
+        becomes_well(engine)
 
 
 def test_a_slow_initialisation_is_waited_for(tmp_path):
@@ -140,6 +170,7 @@ def test_a_limit_that_forbids_a_thread_is_named(serve, plain_build):
     assert list(pages(engine, 2))
     assert "the limit on address space (RLIMIT_AS) is 200 MiB" in engine.log()
     assert "ended the process" not in engine.log() and "layer=library" not in engine.log()
+    health_says(engine, WELL, UNKNOWN)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGXCPU])
