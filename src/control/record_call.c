@@ -1,6 +1,7 @@
 #include "control/record_call.h"
 
 #include "base/clock.h"
+#include "services/health/service.h"
 #include "status/json_text.h"
 
 #include <inttypes.h>
@@ -65,8 +66,10 @@ static bool finish_running(struct call *call, bool late)
 
 static bool finish_discovery(struct call *call, bool late)
 {
-    if ((is_discovering(call->engine) || archive_is_awaited(records_of(call)->archive)) &&
-        clock_now_ns() - call->steps.since_ns < DISCOVERY_WAIT_NS)
+    bool is_starting = is_discovering(call->engine) || health_is_catching_up(call->engine) ||
+                       archive_is_awaited(records_of(call)->archive);
+
+    if (is_starting && clock_now_ns() - call->steps.since_ns < DISCOVERY_WAIT_NS)
         return false;
     call->steps.since_ns = clock_now_ns();
     call->finish = finish_running;

@@ -182,6 +182,7 @@ void job_refresh(struct job *job)
     job->refreshed_ns = clock_now_ns();
     job->health_asked_ns = health_refresh(job->host->engine, job->is_guests);
     uuid_watch_refresh(job->watch);
+    observe(job); /* the engine may end before the readings come, and the Xids are known now */
 }
 
 void job_note_pause(struct job *job, int64_t duration_ns)

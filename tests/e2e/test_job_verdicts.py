@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import time
 
 import pytest
@@ -210,3 +211,20 @@ def test_xids_count_once_when_the_health_state_can_be_read_only_later(logged):
     gpu = host.engine.status()["gpus"][0]
     assert {xid["xid"]: xid["count"] for xid in gpu["xids"]} == {13: 1, 31: 1, 43: 1, 48: 1}
     assert gpu["health"]["level"] == "failed"
+
+
+def test_a_stop_that_the_engines_end_cuts_short_loses_no_xid(logged, tmp_path):
+    host, log = logged
+    host.stats("-s", "j")
+    host.stop()
+    with open(tmp_path / "kernel.log", "a") as file:
+        file.write("\n" * (2 << 20))  # so that the next engine is still reading it
+    log(13)
+    with socket.socket(socket.AF_UNIX) as epilog:
+        epilog.connect(str(host.start().engine.socket))
+        epilog.sendall(b'{"command": "job_stop", "id": "j"}\n')
+        wait_for(lambda: any(gpu["uuid"] for gpu in host.engine.status()["gpus"]))
+        time.sleep(0.1)
+        host.stop()
+    host.start().engine.until(lambda page: page.value("warpgauge_xid_total", xid=13), 60)
+    assert host.finish("j")["gpus"][0]["xids"]["count"] == 1

@@ -77,6 +77,7 @@ void health_of_node(const struct engine *engine, const struct watch *watch,
                     struct node_health *out);
 
 bool health_reads_kernel_log(const struct engine *engine);
+bool health_is_catching_up(const struct engine *engine); /* with what that log held at the start */
 
 /*
  * Has every rule's fields read now, or for a guest at most once in a few seconds. Returns the time

@@ -151,6 +151,11 @@ bool service_is_catching_up(const struct health_service *service)
            (service->awaits_log || kernel_log_backlog(service->kernel_log)->is_being_read);
 }
 
+bool health_is_catching_up(const struct engine *engine)
+{
+    return service_is_catching_up(service_of(engine));
+}
+
 static bool is_listening(const struct gpu *gpu)
 {
     const struct lane *lane = &gpu->monitor.lanes[SOURCE_EVENTS];
