@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from faults import TOLERANCE, all_at_once, ask, clear, inject, node
-from harness import ROOT, SANITIZED, wait_for
+from harness import GRAPHICS, ROOT, SANITIZED, UTIL, wait_for
 
 NODE = [{"profile": "h100", "load": "tensor"}, {"profile": "a100", "load": "tensor"}]
 FLAGS = ["-c", 200, "--driver-timeout", "300ms", "--pm-memory", 2]
@@ -24,6 +24,8 @@ FIELDS = [
     *(f"DCGM_FI_{name}, label, help" for name in (
         "DRIVER_VERSION", "NVML_VERSION", "DEV_BRAND", "DEV_SERIAL", "DEV_VBIOS_VERSION",
         "DEV_ECC_INFOROM_VER", "DEV_INFOROM_IMAGE_VER"))]
+# A GPU is asked these until it has answered them once, so they must fail from the start.
+INTRODUCTIONS = ["nvmlDeviceGetArchitecture", "nvmlDeviceGetName", "nvmlDeviceGetPciInfo_v3"]
 GROWING = {"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"}
 
 
@@ -166,11 +168,35 @@ def test_no_failing_call_gives_a_false_value_an_engine_crash_or_memory_growth(tm
     assert {"nvmlInit_v2", "nvmlGpmSampleFree", "nvmlEventSetWait_v2", "cuInit",
             "cuptiPmSamplingDisable"} <= set(calls)
     # A call that only one share happened to see must not shift the others between shares.
-    mine = [(call,) for call in calls if sum(call.encode()) % SHARES == share]
+    mine = [(call,) for call in calls
+            if sum(call.encode()) % SHARES == share and call not in INTRODUCTIONS]
     print(f"{len(mine)} of {len(calls)} calls")
     growths_kib = all_at_once(tmp_path, fail_in_every_way, mine, most=MOST_AT_ONCE)
     # ASan holds on to what was freed. It looks for leaks itself, when each process ends.
     assert SANITIZED or max(growths_kib) < MOST_GROWTH_KIB, list(zip(mine, growths_kib))
+
+
+def fail_from_the_start(folder, fault):
+    """Returns what the GPUs are known by in the end."""
+    with node(folder, {"gpus": NODE, "faults": [fault] if fault else []}, *FLAGS,
+              fields=FIELDS) as engine:
+        if fault:
+            wait_for(lambda: ask(engine, "list_faults")["faults"][0]["fired"])
+        clear(engine)
+        subject = Subject(engine)
+        engine.until(lambda page: all(labels["modelName"] and labels["pci_bus_id"]
+                                      for labels, _ in page.rows(UTIL)))
+        assert subject.wait(lambda: subject.check()[1, GRAPHICS]["status"] == "ok", 60)
+        return [(labels["gpu"], labels["UUID"], labels["modelName"], labels["pci_bus_id"])
+                for labels, _ in engine.until(lambda page: len(page.rows(UTIL)) == 2).rows(UTIL)]
+
+
+def test_no_call_that_fails_as_a_gpu_is_first_opened_leaves_a_mark(tmp_path):
+    faults = [{"kind": kind, "call": call, **once} for call in INTRODUCTIONS
+              for kind in ("error", "hang", "crash") for once in ({"count": 1}, {})]
+    truth, *others = all_at_once(tmp_path, fail_from_the_start,
+                                 [(fault,) for fault in [None, *faults]], most=MOST_AT_ONCE)
+    assert others == [truth] * len(faults)
 
 
 def test_faults_in_each_source_do_not_grow_the_shipped_engine(tmp_path, plain_build):
