@@ -32,6 +32,7 @@ static struct {
     json_t *state, *backup;
     unsigned boot; /* in which the state was written */
     bool is_cut_off;
+    size_t json_bytes;
 } disk;
 
 static char host_root[] = "/tmp/warpgauge-schedules-XXXXXX";
@@ -173,11 +174,26 @@ enum bus_state pci_bus_state(const struct pci_bus *bus, const struct pci_address
     return bus->is_readable ? BUS_GIVEN : BUS_ABSENT;
 }
 
-static void keep_json(json_t **place, json_t *value)
+/* Saving is a third of all the work, so a schedule's JSON is dropped in one go at its end. */
+static void *take_json_room(size_t size)
 {
-    json_incref(value);
-    json_decref(*place);
-    *place = value;
+    static _Alignas(max_align_t) char room[64 * MIB];
+    void *taken = room + disk.json_bytes;
+
+    disk.json_bytes +=
+        (size + _Alignof(max_align_t) - 1) / _Alignof(max_align_t) * _Alignof(max_align_t);
+    assert_true(disk.json_bytes <= sizeof(room));
+    return taken;
+}
+
+static void keep_json_room(void *room)
+{
+}
+
+static void disk_wipe(void)
+{
+    memset(&disk, 0, sizeof(disk));
+    json_set_alloc_funcs(take_json_room, keep_json_room);
 }
 
 struct state_file *state_file_new(const char *folder)
@@ -202,13 +218,12 @@ bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t
 
 void state_file_write(struct state_file *file, json_t *state, bool lasting)
 {
-    if (!disk.is_cut_off) {
-        keep_json(&disk.state, state);
-        disk.boot = node.boots;
-    }
-    if (!disk.is_cut_off && lasting)
-        keep_json(&disk.backup, state);
-    json_decref(state);
+    if (disk.is_cut_off)
+        return;
+    disk.state = state;
+    disk.boot = node.boots;
+    if (lasting)
+        disk.backup = state;
 }
 
 bool state_file_is_written(struct state_file *file)

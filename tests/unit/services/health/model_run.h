@@ -110,7 +110,7 @@ static void reboot(const struct step *step)
 
     stop_engine(loses_power, 0);
     if (loses_power) {
-        keep_json(&disk.state, disk.backup);
+        disk.state = disk.backup;
         /* Only what had reached the disk is sure to be known. */
         memset(node.is_introduced, 0, sizeof(node.is_introduced));
     }
@@ -296,6 +296,7 @@ static void run_schedule(uint64_t seed, bool is_traced)
 
     node = (struct node){.is_traced = is_traced};
     memset(&oracle, 0, sizeof(oracle));
+    disk_wipe();
     schedule_make(&node.schedule, seed);
     run.start = (struct event){start_engine, NULL, -1};
     run.resume = (struct event){reset_and_resume, NULL, -1, &loop.engine_stopped_until_ns};
@@ -316,7 +317,4 @@ static void run_schedule(uint64_t seed, bool is_traced)
     await_healing();
     stop_engine(true, 0);
     loop_cancel(&run.start);
-    keep_json(&disk.state, NULL);
-    keep_json(&disk.backup, NULL);
-    disk.boot = 0;
 }

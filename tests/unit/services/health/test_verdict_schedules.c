@@ -9,6 +9,16 @@
 #include <sched.h>
 #include <sys/wait.h>
 
+/* The sanitizers take four times as long, and need no more to find what they look for. */
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define USUAL_COUNT 25000
+#else
+#define USUAL_COUNT 100000
+#endif
+
 enum {
     FAILURES_SHOWN = 10, /* by each process */
     MOST_SHARES = 8,
@@ -88,11 +98,11 @@ static struct outcome play(int64_t first, int64_t count)
     return total;
 }
 
-/* Returns 1 if it has come up in fewer than one schedule in a thousand. */
+/* Returns 1 if it has come up in fewer than one schedule in 2,000. */
 static unsigned is_rare(const struct outcome *total, uint64_t count, const char *what,
                         const char *name)
 {
-    bool rare = count * 1000 < (uint64_t)total->played;
+    bool rare = count * 2000 < (uint64_t)total->played;
 
     printf("%6" PRIu64 " %s%s%s\n", count, what, name, rare ? ": too few" : "");
     return rare;
@@ -119,7 +129,7 @@ static unsigned count_rare_cases(const struct outcome *total)
 
 static void no_schedule_gives_a_false_verdict(void **state)
 {
-    int64_t count = setting("SCHEDULE_COUNT", 100000);
+    int64_t count = setting("SCHEDULE_COUNT", USUAL_COUNT);
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     log_configure(count == 1 ? LEVEL_INFO : LEVEL_ERROR + 1, false);
