@@ -89,12 +89,13 @@ static void count_errors(struct card *card)
         card->erring_since_ns = clock_now_ns();
 }
 
-static bool has_mig_on(const struct gpu *gpu)
+static bool has_mig_on(const struct gpu *gpu, int64_t since_ns)
 {
     const struct cell *mode = store_find(&gpu->monitor.store, FIELD_MIG_MODE);
 
     return gpu->monitor.mig.on ||
-           (mode != NULL && mode->latest.status == STATUS_OK && mode->latest.value.integer != 0);
+           (mode != NULL && mode->latest.status == STATUS_OK && mode->latest.at_ns >= since_ns &&
+            mode->latest.value.integer != 0);
 }
 
 static bool was_read_since(const struct gpu *gpu, unsigned field_id, int64_t since_ns)
@@ -127,7 +128,7 @@ static void judge_links(struct health_service *service, struct card *card)
     bool any_mig = false, is_confirmed = was_read_since(card->gpu, FIELD_LINKS_UP, links->since_ns);
 
     FOR_EACH_GPU(gpu, service->engine) {
-        any_mig |= has_mig_on(gpu);
+        any_mig |= has_mig_on(gpu, links->since_ns);
         is_confirmed &= was_read_since(gpu, FIELD_MIG_MODE, links->since_ns);
     }
     if (any_mig)

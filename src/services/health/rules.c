@@ -7,6 +7,7 @@
 #define AT_LEAST(value) .test = TEST_AT_LEAST, .bound = (value)
 #define EXACTLY(value) .test = TEST_EXACTLY, .bound = (value)
 #define GROWS .test = TEST_GROWS, .window_ns = MINUTE
+#define HELD_BACK .test = TEST_GROWS, .window_ns = SLOWDOWN_WINDOW_NS
 #define ANY_BIT(mask) .test = TEST_ANY_BIT, .bits = (mask), .window_ns = MINUTE
 #define FLAG_AT(bit) .test = TEST_BITS_EXACTLY, .bits = 3 << (bit), .bound = 1 << (bit)
 
@@ -54,7 +55,7 @@ static const struct rule rules[] = {
     {.field = 175, AT_LEAST(4), STRANGE_FABRIC},
     {.field = 202, .test = TEST_GROWS_TOO_FAST_FOR_PCIE, .window_ns = MINUTE,
      VERDICT(WARNING, PCIE, PCI_REPLAY_RATE, INVESTIGATE, "PCIe resent too many packets in a minute for its speed.")},
-    {.field = 241, GROWS, HOT},
+    {.field = 241, HELD_BACK, HOT},
     {.field = 310, GROWS, .rises_over = 999,
      VERDICT(WARNING, MEMORY, VOLATILE_SBE_DETECTED, RESET, "ECC corrected 1,000 or more memory errors in a minute.")},
     {.field = 311, AT_LEAST(1),
@@ -106,8 +107,8 @@ static const struct rule rules[] = {
     {.field = 1220, LINK_ERRORS("NVLink had data ECC errors.")},
     {.field = 1400, GROWS,
      VERDICT(WARNING, NVLINK, NVLINK_ERROR_THRESHOLD, NONE, "The chip-to-chip link had CRC errors.")},
-    {.field = 1423, GROWS, HOT},
-    {.field = 1424, GROWS, BRAKED},
+    {.field = 1423, HELD_BACK, HOT},
+    {.field = 1424, HELD_BACK, BRAKED},
     {.field = 1507, AT_LEAST(1), .survives_reset = true,
      VERDICT(FAILED, MEMORY, FAULTY_MEMORY, SERVICE, "Memory has a fault that cannot be repaired.")},
     {.field = 1508, .test = TEST_LINK_DROPPED,
@@ -180,8 +181,10 @@ const struct rule *health_rule_on(unsigned field_id)
 
 int64_t health_pace_ns(enum health_pace pace)
 {
-    static const int64_t intervals[PACE_COUNT] = {
-        [PACE_WINDOW] = MINUTE / 2, [PACE_WEAR] = 10 * MINUTE, [PACE_HOURLY] = 60 * MINUTE};
+    static const int64_t intervals[PACE_COUNT] = {[PACE_WINDOW] = MINUTE / 2,
+                                                  [PACE_SLOWDOWN] = SLOWDOWN_WINDOW_NS / 2,
+                                                  [PACE_WEAR] = 10 * MINUTE,
+                                                  [PACE_HOURLY] = 60 * MINUTE};
 
     return intervals[pace];
 }
@@ -192,7 +195,9 @@ enum health_pace health_pace_of(unsigned field_id)
 
     if (field_id == FIELD_INFOROM_VALID || field_id == FIELD_ENERGY)
         return PACE_HOURLY;
-    return rule != NULL && rule->survives_reset ? PACE_WEAR : PACE_WINDOW;
+    if (field_id == FIELD_MIG_MODE || (rule != NULL && rule->survives_reset))
+        return PACE_WEAR;
+    return rule != NULL && rule->window_ns == SLOWDOWN_WINDOW_NS ? PACE_SLOWDOWN : PACE_WINDOW;
 }
 
 /* Besides the rules' own: MIG mode and the PCIe link help to judge, and energy shows a reset. */

@@ -6,6 +6,7 @@
 #include "xid/catalog.h"
 
 #define MINUTE (60 * SECOND)
+#define SLOWDOWN_WINDOW_NS (2 * MINUTE)
 
 enum rule_test {
     TEST_AT_LEAST,
@@ -53,8 +54,9 @@ bool rule_holds_for(const struct rule *rule, double value);
 
 /* How often a field is read. An Xid has them all read at once. */
 enum health_pace {
-    PACE_WINDOW, /* twice in a rule's window of a minute */
-    PACE_WEAR,   /* it moves only with an Xid */
+    PACE_WINDOW,   /* twice in a rule's window of a minute */
+    PACE_SLOWDOWN, /* the same for the times held back, which cost as much as all the rest */
+    PACE_WEAR,     /* it moves only with an Xid, or counts only once a link is down */
     PACE_HOURLY,
     PACE_COUNT
 };

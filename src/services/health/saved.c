@@ -66,7 +66,7 @@ static json_t *save_rules(const struct value_evidence *evidence, int64_t now_ns)
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const struct rule *rule = health_rule(i);
         const struct rule_state *state = &evidence->rules[i];
-        bool keeps_count = rule->window_ns > MINUTE && state->samples_taken > 0;
+        bool keeps_count = rule->window_ns > SLOWDOWN_WINDOW_NS && state->samples_taken > 0;
         size_t oldest =
             state->samples_taken > RISE_SAMPLES ? state->samples_taken % RISE_SAMPLES : 0;
         if (now_ns >= state->holds_until_ns && !keeps_count)

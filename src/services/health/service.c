@@ -82,7 +82,8 @@ static void on_second_look(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    watch_refresh(service->watches[PACE_WINDOW]);
+    for (enum health_pace pace = 0; pace < PACE_HOURLY; pace++)
+        watch_refresh(service->watches[pace]);
 }
 
 static struct watch *watch_pace_of(struct engine *engine, enum health_pace pace)

@@ -166,7 +166,7 @@ bool value_evidence_lacks_rate(const struct value_evidence *evidence, unsigned f
     const struct rule *rule = health_rule_on(field_id);
 
     /* A second reading a moment later says nothing of a week. */
-    return rule != NULL && is_on_growth(rule) && rule->window_ns <= MINUTE &&
+    return rule != NULL && is_on_growth(rule) && rule->window_ns <= SLOWDOWN_WINDOW_NS &&
            !evidence->rules[rule - health_rule(0)].has_rate;
 }
 
@@ -200,8 +200,10 @@ static void describe(const struct rule *rule, double finding, char *text, size_t
 
     field_familiar_name(field_by_id(rule->field), name);
     if (is_on_growth(rule))
-        snprintf(text, size, "%s grew by %.0f within a %s", name, ceil(finding),
-                 rule->window_ns > MINUTE ? "week" : "minute");
+        snprintf(text, size, "%s grew by %.0f within %s", name, ceil(finding),
+                 rule->window_ns > SLOWDOWN_WINDOW_NS ? "a week"
+                 : rule->window_ns > MINUTE           ? "two minutes"
+                                                      : "a minute");
     else if (rule->test == TEST_UNREADABLE)
         snprintf(text, size, "%s gives an error or an impossible value", name);
     else if (rule->test == TEST_LINK_DROPPED)

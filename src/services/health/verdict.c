@@ -291,18 +291,25 @@ void health_of_node(const struct engine *engine, const struct watch *watch, stru
     }
 }
 
+static bool has_older_reading(const struct view *view, int64_t since_ns)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->entries[i].reading.status == STATUS_OK &&
+            view->entries[i].cell->latest.at_ns < since_ns)
+            return true;
+    }
+    return false;
+}
+
 static bool is_fresh(const struct gpu *gpu, int64_t since_ns)
 {
-    const struct watch *watch = service_of(gpu->engine)->watches[PACE_WINDOW];
-    const struct view *view = watch_view(watch, gpu);
     struct health_report report;
 
     if (monitor_obstacle(&gpu->monitor, SOURCE_NVML) != NULL)
         return !is_drivers_error(gpu->monitor.lanes[SOURCE_NVML].failure) ||
                gpu->monitor.lanes[SOURCE_NVML].recovery.failures >= ERRING_ROUNDS;
-    for (size_t i = 0; i < view->count; i++) {
-        if (view->entries[i].reading.status == STATUS_OK &&
-            view->entries[i].cell->latest.at_ns < since_ns)
+    for (enum health_pace pace = 0; pace < PACE_HOURLY; pace++) {
+        if (has_older_reading(watch_view(service_of(gpu->engine)->watches[pace], gpu), since_ns))
             return false;
     }
     health_of_gpu(gpu, &report);
