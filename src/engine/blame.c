@@ -15,7 +15,8 @@
 
 enum {
     START_PATIENCE = 4, /* timeouts */
-    MOST_GENERAL_HANGS = 2
+    MOST_GENERAL_HANGS = 2,
+    GENERAL_HANGS_PER_TRY = 3,
 };
 #define STEADY_NS (60 * SECOND)
 
@@ -144,6 +145,16 @@ static void judge_call(struct worker *worker, struct suspect culprit, bool has_c
     take_out(worker, culprit, STATUS_HUNG, "did not return", blamed);
 }
 
+/*
+ * If taking GPUs out does not free the rest, it is hardly a GPU. Now and then one more is taken out
+ * all the same, or several that hang would keep a sound one from being read for good.
+ */
+static bool is_drivers_hang(unsigned general_hangs)
+{
+    return general_hangs > MOST_GENERAL_HANGS &&
+           (general_hangs - MOST_GENERAL_HANGS) % GENERAL_HANGS_PER_TRY != 0;
+}
+
 static void blame_hang(struct engine *engine, struct worker *worker, struct suspect overdue,
                        enum lateness lateness, int64_t now_ns)
 {
@@ -156,8 +167,7 @@ static void blame_hang(struct engine *engine, struct worker *worker, struct susp
         culprit = overdue;
     if (now_ns - worker->since_ns > STEADY_NS)
         *general_hangs = 0;
-    /* If taking GPUs out does not free the rest, it is not a GPU. */
-    if (gpus > 1 && stuck == gpus && ++*general_hangs > MOST_GENERAL_HANGS)
+    if (gpus > 1 && stuck == gpus && is_drivers_hang(++*general_hangs))
         give_up_worker(engine, worker,
                        reason_of(STATUS_HUNG, "the driver has stopped answering for every GPU"));
     else if (!trace_of(worker, culprit)->inside)
