@@ -61,6 +61,8 @@ struct health_service {
     struct card *card_of[MAX_GPUS]; /* by the GPU's id; NULL if it is not known which it is */
     int64_t listed_ns; /* when the driver first listed its GPUs or failed to; 0 until then */
     uint64_t listing;  /* a digest of what the cards were last matched with */
+    size_t
+        unnamed; /* GPUs that an earlier engine saw listed, and that never said which they were */
     char *host_root;
     bool reads_pci_bus;
 

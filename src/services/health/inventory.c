@@ -217,6 +217,8 @@ static void drop_exchanged_cards(struct health_service *service)
         arrivals += service->cards[i]->is_new;
         service->cards[i]->is_new = false;
     }
+    arrivals -= arrivals < service->unnamed ? arrivals : service->unnamed;
+    service->unnamed = 0;
     for (size_t i = service->card_count; arrivals > 0 && i-- > 0;) {
         struct card *card = service->cards[i];
         if (card->gpu == NULL && card->is_of_earlier_boot && !card->on_bus && !card->in_log) {

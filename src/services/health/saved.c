@@ -107,6 +107,15 @@ static json_t *save_boot(const struct health_service *service, const struct card
     return saved;
 }
 
+static json_int_t count_unnamed(const struct health_service *service)
+{
+    int64_t count = engine_driver(service->engine)->listed;
+
+    for (size_t i = 0; i < service->card_count; i++)
+        count -= service->cards[i]->uuid[0] != '\0';
+    return max_i64(count, (int64_t)service->unnamed);
+}
+
 json_t *state_save(const struct health_service *service, const struct log_place *place)
 {
     json_t *gpus = json_array();
@@ -122,11 +131,12 @@ json_t *state_save(const struct health_service *service, const struct log_place 
                                               card->is_of_earlier_boot, "this_boot",
                                               save_boot(service, card)));
     }
-    return json_pack("{so so s{ss sI sI sI sI sb} so}", "boot_id", printable(service->boot_id),
+    return json_pack("{so so s{ss sI sI sI sI sb} so sI}", "boot_id", printable(service->boot_id),
                      "driver", printable(service->driver_version), "kernel_log", "kind",
                      place_names[place->kind], "position", (json_int_t)place->position, "digest",
                      (json_int_t)place->digest, "at_ns", (json_int_t)place->at_ns, "wall_ns",
-                     (json_int_t)place->wall_ns, "is_read", service->reads_log, "gpus", gpus);
+                     (json_int_t)place->wall_ns, "is_read", service->reads_log, "gpus", gpus,
+                     "unnamed_gpus", count_unnamed(service));
 }
 
 static size_t position_of(const char *name, const char *const *names, size_t count)
@@ -305,6 +315,8 @@ bool state_restore(struct health_service *service, json_t *saved)
         (uint32_t)digest, past(at_ns), max_i64(min_i64(wall_ns, NEVER / 2), 0)};
     start->is_of_this_boot = strcmp(boot_id, service->boot_id) == 0;
     service->log_was_read = is_read;
+    service->unnamed = (size_t)max_i64(
+        min_i64(json_integer_value(json_object_get(saved, "unnamed_gpus")), MAX_GPUS), 0);
     if (start->is_of_this_boot && service->driver_version[0] == '\0')
         TEXT_COPY(service->driver_version, driver);
     json_array_foreach(gpus, i, gpu) {

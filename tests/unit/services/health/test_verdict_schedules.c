@@ -55,6 +55,7 @@ static void play_share(int64_t first, int64_t end, int64_t stride, bool is_trace
                        struct outcome *total)
 {
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a child would go on as if it were the parent */
+    log_configure(is_traced ? LEVEL_INFO : LEVEL_ERROR + 1, false);
     host_make();
     for (int64_t seed = first; seed < end && total->failed < FAILURES_SHOWN; seed += stride) {
         run_schedule((uint64_t)seed, is_traced);
@@ -68,7 +69,7 @@ static void play_share(int64_t first, int64_t end, int64_t stride, bool is_trace
 }
 
 /* Each core plays a share. A schedule depends on nothing but its seed. */
-static struct outcome play(int64_t first, int64_t count)
+static struct outcome play(int64_t first, int64_t count, bool is_traced)
 {
     struct outcome total = {0};
     struct outcome *parts = mmap(NULL, MOST_SHARES * sizeof(*parts), PROT_READ | PROT_WRITE,
@@ -81,7 +82,7 @@ static struct outcome play(int64_t first, int64_t count)
     for (int64_t i = 0; i < shares; i++) {
         assert_true((children[i] = fork()) >= 0);
         if (children[i] == 0) {
-            play_share(first + i, first + count, shares, count == 1, &parts[i]);
+            play_share(first + i, first + count, shares, is_traced, &parts[i]);
             exit(0);
         }
     }
@@ -131,18 +132,29 @@ static void no_schedule_gives_a_false_verdict(void **state)
 {
     int64_t count = setting("SCHEDULE_COUNT", USUAL_COUNT);
 
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    log_configure(count == 1 ? LEVEL_INFO : LEVEL_ERROR + 1, false);
-    struct outcome total = play(setting("SCHEDULE_SEED", 1), count);
+    struct outcome total = play(setting("SCHEDULE_SEED", 1), count, count == 1);
     assert_int_equal(total.failed, 0);
     assert_int_equal(total.played, count);
     if (count >= 10000)
         assert_int_equal(count_rare_cases(&total), 0);
 }
 
+/* Rare ones from beyond the usual seeds. They change if schedule.h draws differently. */
+static void schedules_that_once_failed_hold(void **state)
+{
+    static const int64_t seeds[] = {176236, 232065, 258719, 282361, 293928};
+
+    for (size_t i = 0; i < ARRAY_LEN(seeds); i++)
+        assert_int_equal(play(seeds[i], 1, false).failed, 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(no_schedule_gives_a_false_verdict)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_schedule_gives_a_false_verdict),
+        cmocka_unit_test(schedules_that_once_failed_hold),
+    };
 
+    setvbuf(stdout, NULL, _IOLBF, 0);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
