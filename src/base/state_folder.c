@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +35,16 @@ void state_folder_find(const char *given, bool simulated, struct buffer *out)
     } else if (strcmp(given, STATE_DIR_NONE) != 0) {
         buffer_add(out, given);
     }
+}
+
+void state_folder_act_as_owner(const char *folder)
+{
+    struct stat found;
+
+    if (folder == NULL || geteuid() != 0 || stat(folder, &found) != 0 || found.st_uid == 0)
+        return;
+    setfsgid(found.st_gid);
+    setfsuid(found.st_uid);
 }
 
 bool state_folder_make(const char *folder)

@@ -11,5 +11,11 @@
  */
 void state_folder_find(const char *given, bool simulated, struct buffer *out);
 
+/*
+ * Makes root's threads, this one and those it starts, use files as the folder's owner does. Without
+ * capabilities root could not read a service's folder, and the service not what root wrote there.
+ */
+void state_folder_act_as_owner(const char *folder);
+
 /* Makes the folder and those above it. False with errno set. */
 bool state_folder_make(const char *folder);

@@ -103,8 +103,10 @@ static struct control *start_engine(void *context)
                                              server->faults, folder.data};
     server->engine = engine_new(server->loop, &server->launcher, &settings);
     server->control = control_server_new(server->loop, server->engine, &control, &server->error);
-    if (!is_service(server))
+    if (!is_service(server)) {
         entrance_echo_trouble(folder.data);
+        state_folder_act_as_owner(folder.data);
+    }
     buffer_free(&folder);
     if (server->control == NULL || !give_up_capabilities(server))
         return NULL;

@@ -117,6 +117,7 @@ void xids_follow_watch(struct health_service *service, struct card *card);
 
 /* memory.c: when the state is read and written. */
 void memory_open(struct health_service *service, const struct health_settings *settings);
+bool memory_is_unread(const struct health_service *service); /* a saved state may hold incidents */
 void memory_save(struct health_service *service);
 void memory_close(struct health_service *service);
 

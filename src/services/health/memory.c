@@ -189,6 +189,11 @@ void memory_close(struct health_service *service)
     service->memory = NULL;
 }
 
+bool memory_is_unread(const struct health_service *service)
+{
+    return service->memory != NULL && !service->memory->is_read;
+}
+
 bool health_is_saved(const struct engine *engine)
 {
     const struct memory *memory = service_of(engine)->memory;

@@ -167,6 +167,8 @@ static bool has_missed_a_round(const struct gpu *gpu)
 
 static void add_unknowns(const struct gpu *gpu, struct health_report *report)
 {
+    static const struct reason unread_state = {
+        STATUS_ERROR, LAYER_ENGINE, 0, "the state folder cannot be read, and may hold an incident"};
     const struct reason *obstacle = monitor_obstacle(&gpu->monitor, SOURCE_NVML);
     struct health_feed feeds[HEALTH_MAX_FIELDS];
     size_t count = health_feeds(gpu, feeds), fed = 0;
@@ -182,6 +184,8 @@ static void add_unknowns(const struct gpu *gpu, struct health_report *report)
         if (feeds[i].status != STATUS_OK && feeds[i].status != STATUS_UNSUPPORTED)
             note_unknown(report, feeds[i].why, 1U << feeds[i].system);
     }
+    if (memory_is_unread(service_of(gpu->engine)))
+        note_unknown(report, &unread_state, 1U << SYSTEM_ALL);
     if (fed == 0 && report->why_unknown == NULL)
         note_unknown(report, reason_of(STATUS_UNSUPPORTED, "the GPU offers nothing to judge it by"),
                      ~0U);
