@@ -41,7 +41,10 @@ struct rig {
     size_t (*tamper)(struct reply *reply);
 };
 
-static int64_t rig_now_ns = SECOND;
+/* Ten years. Threads wait for their deadlines by the kernel's clock, so ours must be ahead of it. */
+#define RIG_START_NS (SECOND * 86400 * 3650)
+
+static int64_t rig_now_ns = RIG_START_NS;
 
 /* In place of the C library's, so that libevent's timers follow it too. */
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
