@@ -99,9 +99,8 @@ static bool is_unread_record(struct backlog *backlog, const char *line, size_t l
     int64_t sequence = strtoll(comma + 1, &rest, 10);
     int64_t written_us = *rest == ',' ? strtoll(rest + 1, NULL, 10) : 0;
     /* The kernel's ring has overwritten records that nobody read. */
-    if (!backlog->has_record && sequence > backlog->next_sequence)
+    if (sequence > backlog->next_sequence)
         backlog->is_seamless = false;
-    backlog->has_record = true;
     if (sequence < backlog->next_sequence || sequence == INT64_MAX)
         return false;
     backlog->next_sequence = sequence + 1;

@@ -39,7 +39,7 @@ struct backlog {
     int64_t written_ns; /* when the current line was, at the latest */
     int64_t opened_ns;
     int64_t next_sequence; /* of /dev/kmsg */
-    bool has_record, holds_line;
+    bool holds_line;
 };
 
 /* Moves the first descriptor of the log to where reading is to begin. */
