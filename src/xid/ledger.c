@@ -121,6 +121,7 @@ void xid_ledger_count(struct xid_ledger *ledger, struct xid_history *history, ui
 {
     size_t marks = history->mark_count;
 
+    count = (uint64_t)min_i64((int64_t)count, XID_MAX_COUNT - (int64_t)history->total);
     tally_of(ledger, history->code)->total += count;
     history->total += count;
     if (marks && history->marks[marks - 1].at_ns / SECOND == history->clock_ns / SECOND)
@@ -229,7 +230,8 @@ bool xid_ledger_add(struct xid_ledger *ledger, const struct xid *xid)
     }
     struct xid_latest *latest = xid_ledger_scope(ledger, xid_scope(xid));
     latest->xid = *xid;
-    latest->serial = ++ledger->serial;
+    ledger->serial += ledger->serial < XID_MAX_COUNT;
+    latest->serial = ledger->serial;
     return true;
 }
 

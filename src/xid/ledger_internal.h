@@ -3,6 +3,9 @@
 
 #include "xid/ledger.h"
 
+/* Totals and serials stop here, so that whatever is saved can be restored. */
+#define XID_MAX_COUNT (INT64_C(1) << 52)
+
 enum {
     XID_PAIRING_SLOTS = XID_PAIRING_SECONDS + 1,
     XID_SCOPES = XID_MAX_INSTANCE + 2,

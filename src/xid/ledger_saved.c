@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "xid/ledger_internal.h"
 
-#define MAX_TOTAL (INT64_C(1) << 52)
-
 enum {
     RECENT_MARKS = 32 /* are saved in full; before them, ever fewer */
 };
@@ -92,7 +90,7 @@ static bool restore_history(struct xid_ledger *ledger, json_t *saved, bool rerea
     if (history == NULL)
         return false;
     json_array_foreach(marks, i, mark) {
-        if (json_unpack(mark, "[II]", &at_ns, &total) != 0 || total < 0 || total > MAX_TOTAL)
+        if (json_unpack(mark, "[II]", &at_ns, &total) != 0 || total < 0 || total > XID_MAX_COUNT)
             return false;
         if ((uint64_t)total <= history->total)
             continue;
@@ -111,8 +109,8 @@ static bool restore_scope(struct xid_ledger *ledger, json_t *saved, int64_t now_
 
     if (json_unpack(saved, "{si si sI sI sb si}", "instance", &scope, "xid", &code, "serial",
                     &serial, "at_ns", &at_ns, "from_backlog", &from_backlog, "pid", &pid) != 0 ||
-        !is_scope(scope) || code < 0 || code > UINT16_MAX || serial < 0 || at_ns < 0 ||
-        json_string_length(holders) > XID_MAX_HOLDERS_BYTES)
+        !is_scope(scope) || code < 0 || code > UINT16_MAX || serial < 0 || serial > XID_MAX_COUNT ||
+        at_ns < 0 || json_string_length(holders) > XID_MAX_HOLDERS_BYTES)
         return false;
     if (ledger->latest[scope + 1] != NULL)
         return true;
