@@ -41,7 +41,8 @@ struct rig {
     size_t (*tamper)(struct reply *reply);
 };
 
-/* Ten years. Threads wait for their deadlines by the kernel's clock, so ours must be ahead of it. */
+/* Ten years. Threads wait for their deadlines by the kernel's clock, so ours must be ahead of it.
+ */
 #define RIG_START_NS (SECOND * 86400 * 3650)
 
 static int64_t rig_now_ns = RIG_START_NS;

@@ -148,6 +148,12 @@ static size_t position_of(const char *name, const char *const *names, size_t cou
     return at;
 }
 
+static void restore_text(char *to, size_t size, const char *text)
+{
+    text_copy(to, size, text);
+    text_make_printable(to);
+}
+
 /* A container may be given a clock that starts anew, so no saved moment is taken to lie ahead. */
 static int64_t past(json_int_t at_ns)
 {
@@ -182,7 +188,7 @@ static bool restore_xid_incident(struct xid_evidence *evidence, json_t *saved)
         .since_ns = past(since_ns),
         .at_ns = past(at_ns),
         .until_ns = lapse(until_ns, XID_WARNING_LASTS_NS)};
-    TEXT_COPY(record->evidence, text);
+    restore_text(record->evidence, sizeof(record->evidence), text);
     return true;
 }
 
@@ -265,13 +271,15 @@ static bool restore_boot(struct card *card, json_t *saved, bool rereads_log)
 static bool restore_card(struct health_service *service, json_t *saved, bool is_this_boot,
                          bool rereads_log)
 {
-    const char *uuid, *name, *bus_id;
+    const char *saved_uuid, *name, *bus_id;
+    char uuid[VALUE_TEXT_SIZE];
     int forgotten, of_earlier_boot;
     struct pci_address address = {0};
 
-    if (json_unpack(saved, "{ss ss ss sb sb}", "uuid", &uuid, "name", &name, "bus_id", &bus_id,
-                    "forgotten", &forgotten, "of_earlier_boot", &of_earlier_boot) != 0)
+    if (json_unpack(saved, "{ss ss ss sb sb}", "uuid", &saved_uuid, "name", &name, "bus_id",
+                    &bus_id, "forgotten", &forgotten, "of_earlier_boot", &of_earlier_boot) != 0)
         return false;
+    restore_text(uuid, sizeof(uuid), saved_uuid);
     bool has_address = pci_address_parse(bus_id, &address);
     /* The bus and the log of this boot will show it again, if it is still there. */
     if (uuid[0] == '\0' && (!has_address || (!is_this_boot && !forgotten)))
@@ -284,7 +292,7 @@ static bool restore_card(struct health_service *service, json_t *saved, bool is_
         if ((card = card_add(service)) == NULL)
             return false;
         TEXT_COPY(card->uuid, uuid);
-        TEXT_COPY(card->name, name);
+        restore_text(card->name, sizeof(card->name), name);
         card->address = address;
         card->has_address = has_address;
         card->is_forgotten = forgotten;

@@ -2,9 +2,7 @@
  * Workers' replies, from their socket to the metrics page. The input is a list of changes to honest
  * replies, each: how many replies to let pass first, a member, an item, and the member's new bytes.
  */
-#include "control/site.h"
-#include "engine_rig.h"
-#include "http/server.h"
+#include "rig_site.h"
 
 #define PLACE(path) offsetof(struct reply, path), sizeof(((struct reply *)NULL)->path)
 #define ONE(path)         \
@@ -80,13 +78,6 @@ static const struct member {
     EACH(measurements, .seconds),
 };
 
-static const char counters_text[] =
-    "DCGM_FI_DEV_GPU_UTIL\nDCGM_FI_DEV_POWER_USAGE\nDCGM_FI_DEV_FB_USED\nDCGM_FI_DEV_XID_ERRORS\n"
-    "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION\nDCGM_FI_DRIVER_VERSION, label, help\n"
-    "DCGM_FI_PROF_GR_ENGINE_ACTIVE\nDCGM_FI_PROF_DRAM_ACTIVE\nDCGM_FI_PROF_PCIE_TX_BYTES\n"
-    "DCGM_EXP_CLOCK_EVENTS_COUNT\nDCGM_EXP_XID_ERRORS_COUNT\nDCGM_EXP_GPU_HEALTH_STATUS\n"
-    "DCGM_EXP_P2P_STATUS\n";
-
 static struct {
     const uint8_t *at, *end;
     unsigned passed;
@@ -145,35 +136,6 @@ static void check_gpu(const struct gpu *gpu)
         const struct reason *failure = gpu->monitor.lanes[source].failure;
         REQUIRE(failure == NULL || failure->status != STATUS_OK);
     }
-}
-
-static void check_outputs(struct site *site)
-{
-    struct http_response page = {0}, status = {0};
-
-    site_answer(site, PART_METRICS, &page);
-    require_sound_page(http_body_text(page.body));
-    site_answer(site, PART_STATUS, &status);
-    REQUIRE(http_body_text(status.body)[0] == '{');
-    http_body_release(page.body);
-    http_body_release(status.body);
-}
-
-static struct site *open_site(struct rig *rig)
-{
-    const struct serve_options options = {.interval_ns = SECOND,
-                                          .devices = {.kind = 'f'},
-                                          .hostname_label = "Hostname",
-                                          .xid_window_ns = 60 * SECOND,
-                                          .clock_events_window_ns = 60 * SECOND,
-                                          .jobs_from_cgroups = true,
-                                          .process_metrics = 4,
-                                          .process_names = NAMES_SHOW};
-    struct buffer error = {0};
-    struct counters *counters = counters_parse(counters_text, strlen(counters_text), "", &error);
-
-    REQUIRE(counters != NULL);
-    return site_new(control_server_shared(rig->server), &options, counters);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
