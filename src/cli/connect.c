@@ -17,23 +17,29 @@ bool link_open_running(struct engine_link *link, const char *program, const char
     return client_connect(&link->client, socket) == CLIENT_CONNECTED || link_report_failure(link);
 }
 
+bool link_start_private(struct engine_link *link, const char *const pairs[][2], size_t count)
+{
+    const char **flags = xcalloc(2 * count + 1, sizeof(*flags)), **next = flags;
+
+    for (size_t i = 0; i < count; i++) {
+        if (pairs[i][1] != NULL) {
+            *next++ = pairs[i][0];
+            *next++ = pairs[i][1];
+        }
+    }
+    link->client = (struct client){.fd = private_engine_start(flags)};
+    link->is_private = link->client.fd >= 0;
+    free(flags);
+    return link->is_private;
+}
+
 static bool start_private(struct engine_link *link, const struct connect_options *options)
 {
     const char *const pairs[][2] = {{"--collectors", options->collectors},
                                     {"--simulate", options->simulate},
                                     {"--profiling-source", options->profiling_source}};
-    const char *flags[2 * ARRAY_LEN(pairs) + 1] = {0};
-    size_t count = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
-        if (pairs[i][1] != NULL) {
-            flags[count++] = pairs[i][0];
-            flags[count++] = pairs[i][1];
-        }
-    }
-    link->client.fd = private_engine_start(flags);
-    link->is_private = link->client.fd >= 0;
-    return link->is_private;
+    return link_start_private(link, pairs, ARRAY_LEN(pairs));
 }
 
 bool link_open(struct engine_link *link, const char *program, const struct connect_options *options)

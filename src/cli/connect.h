@@ -36,6 +36,9 @@ struct engine_link {
 
 bool link_open_running(struct engine_link *link, const char *program, const char *socket);
 
+/* Each pair is a flag of `serve` and its value, and is left out if that is NULL. */
+bool link_start_private(struct engine_link *link, const char *const pairs[][2], size_t count);
+
 /* Starts a private engine if none is running, unless --socket named one. */
 bool link_open(struct engine_link *link, const char *program,
                const struct connect_options *options);

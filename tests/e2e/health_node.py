@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from harness import World, run, wait_for
-from job_node import Node
+from job_node import Node, node_maker
 
 WELL, WARNING, FAILED, UNKNOWN = range(4)
 BANNER = "[    0.000000] Linux version 6.8.0-51-generic (buildd@lcy02) #52-Ubuntu SMP\n"
@@ -117,13 +117,4 @@ class HealthNode(Node):
 @pytest.fixture(name="node")
 def node_fixture(tmp_path):
     """node(scenario, flags...): a node whose engine has yet to be started."""
-    nodes = []
-
-    def make(*arguments, **options):
-        nodes.append(HealthNode(tmp_path / f"n{len(nodes)}", *arguments, **options))
-        return nodes[-1]
-
-    yield make
-    running = [node.engine for node in nodes
-               if node.engine and node.engine.process.returncode is None]
-    assert not any([engine.stop() for engine in running]), [engine.log() for engine in running]
+    yield from node_maker(HealthNode, tmp_path)

@@ -68,19 +68,24 @@ class Node:
         return [gpu["energy_mj"] / 1000 for gpu in self.world.gpus()]
 
 
-@pytest.fixture(name="node")
-def node_fixture(tmp_path):
-    """node(scenario, flags...): a node whose engine has yet to be started."""
+def node_maker(kind, tmp_path):
+    """The body of a fixture that makes nodes of that class, and stops their engines."""
     nodes = []
 
     def make(*arguments, **options):
-        nodes.append(Node(tmp_path / f"n{len(nodes)}", *arguments, **options))
+        nodes.append(kind(tmp_path / f"n{len(nodes)}", *arguments, **options))
         return nodes[-1]
 
     yield make
     running = [node.engine for node in nodes
                if node.engine and node.engine.process.returncode is None]
     assert not any([engine.stop() for engine in running]), [engine.log() for engine in running]
+
+
+@pytest.fixture(name="node")
+def node_fixture(tmp_path):
+    """node(scenario, flags...): a node whose engine has yet to be started."""
+    yield from node_maker(Node, tmp_path)
 
 
 def cells(table, key):

@@ -24,19 +24,9 @@ static bool start_private(struct engine_link *link, const struct options *option
                                     {"--simulate", options->simulate},
                                     {"--state-dir", options->state_dir},
                                     {"--kmsg", options->kmsg}};
-    const char *flags[2 * ARRAY_LEN(pairs) + 1] = {0};
-    size_t count = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
-        if (pairs[i][1] != NULL) {
-            flags[count++] = pairs[i][0];
-            flags[count++] = pairs[i][1];
-        }
-    }
     private_engine_keep_state();
-    link->client = (struct client){.fd = private_engine_start(flags)};
-    link->is_private = link->client.fd >= 0;
-    if (!link->is_private)
+    if (!link_start_private(link, pairs, ARRAY_LEN(pairs)))
         TEXT_COPY(link->client.error, "no engine is running, and none could be started");
     return link->is_private;
 }

@@ -3,6 +3,7 @@
  * SCHEDULE_COUNT the number of schedules; a count of 1 prints the whole run.
  */
 #include "model_supervisor.h"
+#include "setting.h"
 #include "unit.h"
 
 #include <inttypes.h>
@@ -12,16 +13,6 @@ enum {
     FAILURES_SHOWN = 20,
     HOURS_A_WEEK = 7 * 24
 };
-
-static int64_t setting(const char *name, int64_t otherwise)
-{
-    const char *text = getenv(name);
-    int64_t value = otherwise;
-
-    if (text != NULL && !parse_integer(text, 1, INT64_MAX / 2, &value))
-        fail_msg("%s must be a positive number, not \"%s\"", name, text);
-    return value;
-}
 
 static void print_schedule(const struct schedule *schedule)
 {

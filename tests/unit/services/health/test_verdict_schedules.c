@@ -5,6 +5,7 @@
  */
 #include "base/log.h"
 #include "model_run.h"
+#include "setting.h"
 
 #include <sched.h>
 #include <sys/wait.h>
@@ -32,16 +33,6 @@ struct outcome {
         uint64_t counts[COVERAGE_COUNTS];
     };
 };
-
-static int64_t setting(const char *name, int64_t otherwise)
-{
-    const char *text = getenv(name);
-    int64_t value = otherwise;
-
-    if (text != NULL && !parse_integer(text, 1, INT64_MAX / 2, &value))
-        fail_msg("%s must be a positive number, not \"%s\"", name, text);
-    return value;
-}
 
 static void add_outcome(struct outcome *total, const struct outcome *part)
 {
