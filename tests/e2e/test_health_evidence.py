@@ -71,7 +71,7 @@ def test_a_rule_without_evidence_makes_the_gpu_unknown_and_says_why(node):
 
 
 def test_an_xid_logged_while_the_driver_starts_counts(node):
-    node = node({"gpus": h100(2), "faults": [{"kind": "slow", "call": "nvmlInit_v2", "delay": 5}]})
+    node = node({"gpus": h100(2), "faults": [{"kind": "hang", "call": "nvmlInit_v2", "seconds": 5}]})
     node.start()
     wait_for(lambda: node.engine.status()["driver"]["kernel_log"])
     node.kernel(xid_line(1, 48))

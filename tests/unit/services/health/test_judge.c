@@ -172,13 +172,20 @@ static void incidents_come_and_go_with_their_values(void **state)
 
 static void old_errors_do_not_count_and_new_ones_lapse(void **state)
 {
-    static const unsigned ids[] = {241,  419,  429,  439,  497,  498,  499,  1204, 1205, 1206,
-                                   1207, 1208, 1209, 1211, 1212, 1213, 1214, 1219, 1220, 1424};
+    static const unsigned ids[] = {419,  429,  439,  497,  498,  499,  1204, 1205, 1206,
+                                   1207, 1208, 1209, 1211, 1212, 1213, 1214, 1219, 1220};
+    static const unsigned slowdowns[] = {241, 1423, 1424};
 
     for (size_t i = 0; i < ARRAY_LEN(ids); i++) {
         assert_int_equal(after_value(1, ids[i], 7), HEALTH_WELL);
         assert_int_not_equal(after_value(1, ids[i], 8), HEALTH_WELL);
         assert_int_equal(after_value(60, ids[i], 8), HEALTH_WELL);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(slowdowns); i++) {
+        assert_int_equal(after_value(1, slowdowns[i], 7), HEALTH_WELL);
+        assert_int_equal(after_value(60, slowdowns[i], 8), HEALTH_WARNING);
+        assert_int_equal(after_value(119, slowdowns[i], 8), HEALTH_WARNING);
+        assert_int_equal(after_value(1, slowdowns[i], 8), HEALTH_WELL);
     }
 }
 
