@@ -71,8 +71,8 @@ def test_a_rule_without_evidence_makes_the_gpu_unknown_and_says_why(node):
 
 
 def test_an_xid_logged_while_the_driver_starts_counts(node):
-    node = node({"gpus": h100(2), "faults": [{"kind": "hang", "call": "nvmlInit_v2", "seconds": 5}]})
-    node.start()
+    slow_start = {"kind": "hang", "call": "nvmlInit_v2", "seconds": 5}
+    node = node({"gpus": h100(2), "faults": [slow_start]}).start()
     wait_for(lambda: node.engine.status()["driver"]["kernel_log"])
     node.kernel(xid_line(1, 48))
     assert not node.engine.status()["gpus"]
