@@ -93,7 +93,9 @@ static bool names_program(const char *word, size_t length)
  */
 static const char *skip_author(const char *text, const char *message)
 {
-    for (const char *word = text; word < message; word += strspn(word, " \t")) {
+    const char *first = text + strspn(text, " \t");
+
+    for (const char *word = first; word < message; word += strspn(word, " \t")) {
         size_t length = strcspn(word, " \t"), name = strcspn(word, "[: \t");
         const char *next = word + length + strspn(word + length, " \t");
         bool is_tag = word[length - 1] == ':' || *next == ':' || strncmp(next, "- - ", 4) == 0 ||
@@ -101,7 +103,7 @@ static const char *skip_author(const char *text, const char *message)
         if (is_tag && names_kernel(word, name))
             return word + length;
         /* Talos opens each line with the node's name. */
-        bool is_host = word == text && strncmp(next, "kern:", 5) == 0;
+        bool is_host = word == first && strncmp(next, "kern:", 5) == 0;
         if (is_tag && !is_host && word + length <= message && names_program(word, name))
             return NULL;
         word += length;
