@@ -45,8 +45,9 @@ struct world *world_create(int fd, unsigned gpu_count)
     world->gpu_size = sizeof(struct gpu);
     world->start_ns = clock_now_ns();
     world->gpu_count = gpu_count;
+    int64_t uptime_ms = world->start_ns / MS;
     for (unsigned i = 0; i < gpu_count; i++)
-        world->gpus[i].joules_before = (double)(world->start_ns / MS) / 1e3 * WATTS_SINCE_BOOT;
+        world->gpus[i].joules_before = (double)uptime_ms / 1e3 * WATTS_SINCE_BOOT;
     return world;
 }
 

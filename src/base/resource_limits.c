@@ -11,7 +11,7 @@
 void limits_mention_memory(struct reason *why)
 {
     static const struct {
-        int resource;
+        unsigned resource;
         const char *name;
     } limits[] = {{RLIMIT_AS, "address space (RLIMIT_AS)"}, {RLIMIT_DATA, "data (RLIMIT_DATA)"}};
 

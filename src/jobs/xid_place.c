@@ -45,8 +45,9 @@ json_t *xid_place_save(const struct xid_place *place)
 
     for (size_t i = 0; i < place->count; i++) {
         const struct xid_mark *mark = &place->marks[i];
+        uint64_t total = mark->total + mark->ahead;
         json_array_append_new(saved, json_pack("{sI sI}", "code", (json_int_t)mark->code, "total",
-                                               (json_int_t)(mark->total + mark->ahead)));
+                                               (json_int_t)total));
     }
     return saved;
 }

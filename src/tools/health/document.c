@@ -59,7 +59,7 @@ void document_select(json_t *document, const json_t *names, struct buffer *error
     json_object_set_new(document, "level", json_string(health_level_name(level)));
     json_object_set_new(
         document, "gpus_expected",
-        json_integer((json_int_t)(json_array_size(gpus) + json_array_size(unlisted))));
+        json_integer((json_int_t)json_array_size(gpus) + (json_int_t)json_array_size(unlisted)));
     json_decref(found);
 }
 
