@@ -3,6 +3,7 @@
 #include "dcgmi/health_report.h"
 #include "dcgmi/readings.h"
 #include "dcgmi/remote.h"
+#include "status/json_text.h"
 
 #include <string.h>
 
@@ -64,9 +65,55 @@ static int read_afresh(struct invocation *run, json_t **status)
     return ask_status(run, status);
 }
 
+static json_t *with_uuid(const json_t *gpus, const char *uuid)
+{
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        if (member_is(json_array_get(gpus, i), "uuid", uuid))
+            return json_array_get(gpus, i);
+    }
+    return NULL;
+}
+
+/* For a member that the node no longer expects, or that may be a GPU which has yet to answer. */
+static json_t *describe_stranger(const json_t *status, const char *uuid)
+{
+    const json_t *listed = json_object_get(status, "gpus");
+    bool is_certain = true;
+
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        is_certain &= member_text(json_array_get(listed, i), "uuid")[0] != '\0';
+    json_t *health =
+        is_certain ? json_pack("{s[{ss ss}]}", "incidents", "level", "failed", "text",
+                               "The GPU is in the group, but the driver does not list it.")
+                   : json_pack("{s{ss}}", "reason", "text", "not every GPU has said which it is");
+    return json_pack("{ss ss so}", "uuid", uuid, "bus_id", "", "health", health);
+}
+
+/* The group's members that have no number. One that has answered since joins `gpus` instead. */
+static json_t *unlisted_members(const json_t *status, const json_t *group, json_t *gpus)
+{
+    json_t *of_node = json_object_get(json_object_get(status, "health"), "unlisted");
+    json_t *members = json_array(), *absent;
+    size_t i;
+
+    if (member_number(group, "id") == GROUP_ALL_GPUS)
+        json_array_extend(members, of_node);
+    json_array_foreach(json_object_get(group, "absent"), i, absent) {
+        const char *uuid = json_string_value(absent);
+        const json_t *listed = with_uuid(json_object_get(status, "gpus"), uuid);
+        if (listed != NULL)
+            json_array_append(gpus, json_object_get(listed, "gpu"));
+        else if (with_uuid(of_node, uuid) != NULL)
+            json_array_append(members, with_uuid(of_node, uuid));
+        else
+            json_array_append_new(members, describe_stranger(status, uuid));
+    }
+    return members;
+}
+
 static int report(struct invocation *run, const json_t *group, json_t **status)
 {
-    const json_t *gpus = json_object_get(group, "gpus");
+    json_t *gpus = json_object_get(group, "gpus");
     uint32_t mask = (uint32_t)member_number(group, "health_mask");
 
     if (option_given(run, "fetch")) {
@@ -78,13 +125,13 @@ static int report(struct invocation *run, const json_t *group, json_t **status)
     int outcome = read_afresh(run, status);
     if (outcome != OUTCOME_OK)
         return outcome;
-    const json_t *unlisted = member_number(group, "id") == GROUP_ALL_GPUS
-                                 ? json_object_get(json_object_get(*status, "health"), "unlisted")
-                                 : NULL;
+    json_t *unlisted = unlisted_members(*status, group, gpus);
     if (json_array_size(gpus) + json_array_size(unlisted) == 0)
-        return fail_without_gpus(*status, OUTCOME_GENERIC);
-    health_print_check(*status, gpus, unlisted, mask, option_given(run, "json"));
-    return OUTCOME_OK;
+        outcome = fail_without_gpus(*status, OUTCOME_GENERIC);
+    else
+        health_print_check(*status, gpus, unlisted, mask, option_given(run, "json"));
+    json_decref(unlisted);
+    return outcome;
 }
 
 static int act(struct invocation *run, const struct wish *wish)

@@ -91,8 +91,8 @@ void watch_free(struct watch *watch); /* accepts NULL */
  * are not per instance. */
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
 
-/* Whether it takes every GPU, and not a list of them. */
-bool watch_selects_all(const struct watch *watch);
+/* How many of the GPU numbers that it selects belong to no GPU; UINT_MAX if it selects all. */
+unsigned watch_vacancies(const struct watch *watch);
 
 /* Has its fields read at once, without ending the interval. */
 void watch_refresh(struct watch *watch);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "engine/internal.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static void drop_view(struct view **view, struct gpu *gpu)
@@ -140,9 +141,15 @@ const struct view *watch_view(const struct watch *watch, const struct gpu *gpu)
     return watch->views[gpu->slot];
 }
 
-bool watch_selects_all(const struct watch *watch)
+unsigned watch_vacancies(const struct watch *watch)
 {
-    return watch->gpus.kind != 0 && watch->gpus.range_count == 0;
+    unsigned count = 0;
+
+    if (watch->gpus.kind != 0 && watch->gpus.range_count == 0)
+        return UINT_MAX;
+    for (unsigned id = 0; id < MAX_GPUS; id++)
+        count += selector_has_gpu(&watch->gpus, id) && engine_gpu(watch->engine, id) == NULL;
+    return count;
 }
 
 void watch_refresh(struct watch *watch)

@@ -247,7 +247,7 @@ static void render_missing_gpus(struct page *page)
                             false};
     struct unlisted_gpu gpu;
 
-    for (size_t cursor = 0; watch_selects_all(page->input->watch) &&
+    for (size_t cursor = 0; watch_vacancies(page->input->watch) > 0 &&
                             health_next_unlisted(page->input->engine, &cursor, &gpu);) {
         labels_add(page_scratch(page), "UUID", gpu.uuid);
         labels_add(&page->scratch, "pci_bus_id", gpu.bus_id);

@@ -72,7 +72,7 @@ struct node_health {
     bool reads_kernel_log, reads_pci_bus, has_state_folder;
 };
 
-/* With a watch, only the GPUs that it covers count; the unlisted ones too if it covers them all. */
+/* With a watch, only the GPUs that it covers count; the unlisted too if it has vacancies. */
 void health_of_node(const struct engine *engine, const struct watch *watch,
                     struct node_health *out);
 

@@ -263,7 +263,8 @@ bool health_next_unlisted(const struct engine *engine, size_t *cursor, struct un
 void health_of_node(const struct engine *engine, const struct watch *watch, struct node_health *out)
 {
     const struct health_service *service = service_of(engine);
-    unsigned unlisted = 0, silent = 0;
+    unsigned unlisted = 0, silent = 0,
+             vacancies = watch != NULL ? watch_vacancies(watch) : MAX_CARDS;
     struct unlisted_gpu other;
 
     *out = (struct node_health){.reads_kernel_log = service->reads_log,
@@ -278,14 +279,13 @@ void health_of_node(const struct engine *engine, const struct watch *watch, stru
         out->level = health_worse(out->level, report.level);
         out->expected++;
     }
-    for (size_t cursor = 0; (watch == NULL || watch_selects_all(watch)) &&
-                            health_next_unlisted(engine, &cursor, &other);) {
+    for (size_t cursor = 0; vacancies > 0 && health_next_unlisted(engine, &cursor, &other);) {
         out->level = health_worse(out->level, other.report.level);
         out->missing += other.is_missing;
         unlisted++;
     }
     /* Those that have not said which they are may be among the unlisted. */
-    out->expected += unlisted > silent ? unlisted - silent : 0;
+    out->expected += unlisted > silent ? (unsigned)min_i64(unlisted - silent, vacancies) : 0;
     bool lacks_list = service->listed_ns == 0 || engine_driver(engine)->has_mislaid_gpu;
     if (out->expected == 0 || lacks_list) {
         out->why_unknown = engine_driver(engine)->why != NULL || lacks_list
