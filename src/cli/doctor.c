@@ -78,6 +78,9 @@ static bool save_bundle(const char *program, const char *path, json_t *status)
 
 static enum diagnosis examine(struct engine_link *link, const struct options *options)
 {
+    /* This has the rules' fields read again, so that the verdict is that of `warpgauge health`. */
+    if (!link->is_private)
+        json_decref(client_call(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS));
     json_t *status =
         engine_status_await(&link->client, &options->gpus, CLIENT_TIMEOUT_NS, PENDING_WAIT_NS);
 

@@ -14,7 +14,8 @@ static bool finish_health(struct call *call, bool late)
 {
     if (!late && !health_is_fresh(call->engine, call->steps.since_ns))
         return false;
-    json_object_set_new(call->reply, "health", health_document_json(call->engine));
+    json_object_set_new(call->reply, "health",
+                        health_document_json(call->engine, call->steps.since_ns));
     return true;
 }
 

@@ -56,13 +56,23 @@ static int set_watches(struct invocation *run, const struct wish *wish)
 /* The rules' fields are read first, so that a check is not passed on old readings, or on none. */
 static int read_afresh(struct invocation *run, json_t **status)
 {
-    int outcome = ask_engine(run, json_pack("{ss}", "command", "health"), "check health", NULL);
+    json_t *reply = NULL, *judged, *gpu;
+    int outcome = ask_engine(run, json_pack("{ss}", "command", "health"), "check health", &reply);
+    size_t i, j;
 
-    if (outcome != OUTCOME_OK)
-        return outcome;
     json_decref(*status);
     *status = NULL;
-    return ask_status(run, status);
+    if (outcome == OUTCOME_OK)
+        outcome = ask_status(run, status);
+    /* Only that reply tells of a GPU whose readings did not come. */
+    json_array_foreach(json_object_get(json_object_get(reply, "health"), "gpus"), i, judged) {
+        json_array_foreach(json_object_get(*status, "gpus"), j, gpu) {
+            if (json_equal(json_object_get(gpu, "gpu"), json_object_get(judged, "gpu")))
+                json_object_set(gpu, "health", json_object_get(judged, "health"));
+        }
+    }
+    json_decref(reply);
+    return outcome;
 }
 
 static json_t *with_uuid(const json_t *gpus, const char *uuid)

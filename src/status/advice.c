@@ -37,6 +37,12 @@ static const struct advice {
      "Wait for the next reading. If the driver stays slow, collect fewer fields or less often."},
     {STATUS_PENDING, ANY_LAYER, ANY_SOURCE, ANY_CODE, NULL, "Wait for the next reading."},
 
+    {STATUS_ERROR, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, "state folder",
+     "Run as root or as the folder's owner, and with a warpgauge no older than the one that wrote "
+     "it."},
+    {STATUS_ERROR, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, "saved state",
+     "Look for Xids in the kernel log and count the GPUs. Then run `warpgauge health clear`."},
+
     {STATUS_UNSUPPORTED, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, "--profiling-source",
      "Start the engine with --profiling-source auto."},
     {STATUS_UNSUPPORTED, LAYER_ENGINE, ANY_SOURCE, ANY_CODE, NULL,

@@ -132,17 +132,20 @@ static json_t *rules_json(const struct gpu *gpu)
     return rules;
 }
 
-json_t *health_document_json(const struct engine *engine)
+json_t *health_document_json(const struct engine *engine, int64_t since_ns)
 {
+    struct node_health node;
     json_t *gpus = json_array();
     json_t *document =
         json_pack("{si sb so}", "version", HEALTH_FORMAT, "simulated",
                   engine_settings(engine)->simulated, "time", seconds_json(clock_wall_ns()));
 
+    health_of_node(engine, NULL, &node);
     FOR_EACH_GPU(gpu, engine) {
         const struct identity *identity = &gpu->monitor.identity;
         struct health_report report;
-        health_of_gpu(gpu, &report);
+        health_of_gpu_since(gpu, since_ns, &report);
+        node.level = health_worse(node.level, report.level);
         json_array_append_new(
             gpus,
             json_pack("{si so so so so so so}", "gpu", (int)gpu->id, "uuid",
@@ -151,6 +154,7 @@ json_t *health_document_json(const struct engine *engine)
                       xids_json(health_xids(gpu), &report), "rules", rules_json(gpu)));
     }
     json_object_update_new(document, node_health_json(engine));
+    json_object_set_new(document, "level", json_string(health_level_name(node.level)));
     json_object_set_new(document, "troubles", troubles_json());
     json_object_set_new(document, "gpus", gpus);
     return document;

@@ -16,4 +16,4 @@ json_t *node_health_json(const struct engine *engine);
 json_t *troubles_json(void);
 
 /* What `warpgauge health --json` prints. */
-json_t *health_document_json(const struct engine *engine);
+json_t *health_document_json(const struct engine *engine, int64_t since_ns);

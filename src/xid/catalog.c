@@ -237,7 +237,9 @@ const char *xid_remedy_text(enum xid_remedy remedy)
         [REMEDY_NONE] = "Nothing, unless it keeps happening.",
         [REMEDY_RESTART_JOB] = "Restart the job that was using the GPU.",
         [REMEDY_COOL] = "Check the fans, the airflow and the inlet temperature.",
-        [REMEDY_RESET] = "Drain the GPU and reset it with nvidia-smi --gpu-reset.",
+        [REMEDY_RESET] =
+            "Drain the GPU and reset it: warpgauge release -- nvidia-smi --gpu-reset -i N.",
+        [REMEDY_CHECK_POWER] = "Check the machine's power supplies and their cables.",
         [REMEDY_REBOOT] = "Reboot the machine; if it recurs, have the GPU serviced.",
         [REMEDY_SERVICE] = "Take the GPU out of use and have it serviced.",
         [REMEDY_RESET_BUS] = "Drain the GPU and reset its PCIe bus, which a reboot also does.",

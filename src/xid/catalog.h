@@ -22,6 +22,7 @@ enum xid_remedy {
     REMEDY_RESET_BUS,
     REMEDY_RECOVER_IMEX,
     REMEDY_ASK_DRIVER,
+    REMEDY_CHECK_POWER,
     REMEDY_COUNT
 };
 

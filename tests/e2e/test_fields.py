@@ -5,7 +5,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import field_reference
 from faults import ask
-from harness import wait_for
 
 # What each profile must give by id; None is unsupported.
 EXPECTED = {
@@ -64,12 +63,13 @@ def test_ecc_errors_are_told_apart_by_kind_span_and_place(serve):
     assert {id: page.value(names[id]) for id in counts} == counts
 
 
-def test_an_incident_ends_when_its_field_is_no_longer_read(serve):
+def test_an_incident_stays_when_its_field_leaves_the_counters_file(serve):
     engine = serve([{"profile": "h100", "fields": {"4": 1}}], "-c", 100,
                    fields=["DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"])
     engine.until(lambda page: page.value("warpgauge_gpu_health") == 2)
     engine.counters.write_text("DCGM_FI_DEV_GPU_TEMP, gauge, help\n")
-    wait_for(lambda: engine.status()["gpus"][0]["health"]["level"] == "well")
+    page = engine.until(lambda page: page.rows("DCGM_FI_DEV_GPU_TEMP"))
+    assert page.value("warpgauge_gpu_health") == 2
 
 
 def test_the_reference_is_up_to_date():

@@ -81,3 +81,8 @@ def test_a_node_with_no_driver_is_unknown(node):
 def test_a_mistake_is_never_a_verdict(words, message):
     done = run("health", "--simulate", "h100", *words)
     assert done.returncode == UNKNOWN and message in done.stdout + done.stderr
+
+
+def test_a_named_socket_with_no_engine_is_not_judged_from_a_guessed_state_folder(tmp_path):
+    done = run("health", "--socket", tmp_path / "none-here", "--kmsg", "none")
+    assert done.returncode == UNKNOWN and "none-here" in done.stdout

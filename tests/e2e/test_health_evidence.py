@@ -2,16 +2,18 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
-from faults import events, inject
+from faults import clear, events, inject
 from harness import BUILD, UTIL, wait_for
 from health_node import (CORRECTED, FAILED, RECOVERY_ACTION, REMAP_PENDING, UNCORRECTED, UNKNOWN,
                          WARNING, WELL, h100, levels, xid_line, xid_totals)
 from health_node import node_fixture  # noqa: F401
 
 HEALTH_ROWS = "DCGM_EXP_GPU_HEALTH_STATUS"
+LINKS_SETTLE_S = 10
 FAULTY = [{"profile": "h100", "fields": {UNCORRECTED: 2}},
           {"profile": "t4", "fields": {29: 40, 30: 24}},
           {"profile": "h100", "load": {"like": "fp32", "clock_events": 0x60}},
@@ -68,6 +70,33 @@ def test_a_rule_without_evidence_makes_the_gpu_unknown_and_says_why(node):
     page = node.judged(WELL)
     assert page.value("warpgauge_gpu_health_unknown", 1, reason="error") == 1
     assert page.value("warpgauge_node_health", None) == UNKNOWN
+
+
+def test_a_gpu_that_refuses_what_it_used_to_give_is_unknown(node):
+    node = node(h100(2)).start()
+    node.judged(WELL, WELL)
+    inject(node.engine, "error", 0, code=3, call="nvmlDeviceGetFieldValues")
+    assert "now refuses" in node.becomes("unknown")["gpus"][0]["health"]["reason"]["text"]
+    clear(node.engine)
+    node.becomes("well")
+
+
+def test_a_check_whose_readings_do_not_come_is_not_passed_on_old_ones(node):
+    node = node(h100(), "--driver-timeout", "1m").start()
+    node.judged(WELL)
+    node.run("dcgmi", "health", "-s", "a")
+    inject(node.engine, "hang", 0, call="nvmlDeviceGetFieldValues")
+    done = node.health()
+    assert done.returncode == UNKNOWN and "overdue" in done.stdout
+    assert "Healthy" not in node.run("dcgmi", "health", "-c").stdout
+    clear(node.engine)
+
+
+def test_doctor_has_the_rules_read_again(node):
+    node = node(h100()).start()
+    node.judged(WELL)
+    node.sim("field", 0, UNCORRECTED, 1)
+    assert "uncorrectable" in node.engine.command("doctor").stdout
 
 
 def test_an_xid_logged_while_the_driver_starts_counts(node):
@@ -173,6 +202,18 @@ def test_links_that_mig_takes_down_are_no_fault_of_the_peer(node):
         seen.add(node.engine.command("doctor").stdout.count("NVLink that was up"))
     assert seen == {0}
     assert codes(node.becomes("well")) == [[], []]
+    node.sim("mig", 0, "null")
+    node.sim("links-down", 0, 0)
+    assert codes(node.becomes("failed")) == [[], ["NVLINK_DOWN"]]
+
+
+def test_mig_elsewhere_does_not_excuse_links_that_were_up_beside_it(node):
+    node = node([{"profile": "h100", "mig": [{"id": 1, "profile": "3g.40gb"}]}, *h100()]).start()
+    node.judged(WELL, WELL)
+    time.sleep(LINKS_SETTLE_S)
+    node.becomes("well")
+    node.sim("links-down", 1, 4)
+    assert codes(node.becomes("failed")) == [[], ["NVLINK_DOWN"]]
 
 
 def test_a_link_that_goes_down_by_itself_is_a_failure(node):

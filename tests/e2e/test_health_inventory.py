@@ -1,5 +1,9 @@
 """Which GPUs a node should have: those from before, on the PCI bus or in the kernel log."""
 
+import json
+import time
+import zlib
+
 import pytest
 
 from harness import wait_for
@@ -96,3 +100,20 @@ def test_other_cards_after_a_reboot_take_the_places_of_the_old(node, slots):
     node.judged(WELL, WELL)
     others = [{"profile": "h100", "slot": slot, "card": 100 + slot} for slot in slots]
     assert is_whole(node.restart(others, reboot=True), 2)
+
+
+def test_no_gpu_is_forgotten_because_the_driver_is_gone_and_they_fail_once_that_lasts(node):
+    node = node(h100(2)).start()
+    node.judged(WELL, WELL)
+    node.restart({"gpus": h100(2), "faults": [{"kind": "no-driver"}]}).becomes("warning")
+    assert node.health("forget").stdout.startswith("Forgot 0 GPUs.")
+    node.stop()
+    file = node.state / "health.json"
+    document = json.loads(file.read_text())
+    for gpu in document["state"]["gpus"]:
+        assert gpu["this_boot"]["driverless_since_ns"] > 0
+        gpu["this_boot"]["driverless_since_ns"] = 1
+    document["crc32"] = zlib.crc32(json.dumps(document["state"], separators=",:").encode())
+    file.write_text(json.dumps(document))
+    wait_for(lambda: time.monotonic() > 301, 302)  # the outage now dates from the boot
+    assert node.verdict()["level"] == "failed"

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from faults import inject
-from harness import wait_for
-from health_node import FAILED, UNCORRECTED, WELL, h100, levels, xid_line, xid_totals
+from faults import clear, inject
+from harness import run, wait_for
+from health_node import FAILED, UNCORRECTED, UNKNOWN, WELL, h100, levels, xid_line, xid_totals
 from health_node import node_fixture  # noqa: F401
 from job_node import troubles
 
@@ -60,6 +60,32 @@ def test_a_reset_clears_the_incident_and_keeps_the_count(failed):
     assert xid_totals(page) == {(1, 48): 1} and not page.rows("DCGM_FI_DEV_XID_ERRORS")
 
 
+@pytest.mark.parametrize("kind", ["lost", "mismatch"])
+def test_an_outage_with_no_reset_clears_nothing(failed, kind):
+    inject(failed.engine, kind, 1 if kind == "lost" else None)
+    wait_for(lambda: len(failed.incidents(1)) == 2)
+    clear(failed.engine)
+    wait_for(lambda: {rule["state"] for rule in failed.verdict()["gpus"][1]["rules"]} ==
+             {"fed", "unsupported"}, 40)
+    assert [incident["xid"] for incident in failed.incidents(1)] == [48]
+
+
+def test_a_reset_does_not_clear_what_needs_a_reboot_or_service(node):
+    node = node(h100(2))
+    node.kernel(xid_line(0, 48), xid_line(1, 54), xid_line(
+        0, 154, "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)"))
+    node.start().judged(FAILED, FAILED)
+    assert "GPU 0: Xid 154: driver asks for a reboot." in node.health().stdout.split("\n")[0]
+    node.stop()
+    for gpu in (0, 1):
+        node.sim("reset", gpu)
+    node.restart()
+    wait_for(lambda: "Xid incidents ended: the energy count" in node.engine.log())
+    assert [[incident["xid"] for incident in node.incidents(gpu)] for gpu in (0, 1)] == \
+        [[154], [54]]
+    node.restart(reboot=True).judged(WELL, WELL)
+
+
 def test_another_gpus_reset_clears_nothing(failed):
     failed.sim("reset", 0)
     failed.restart().judged(WELL, FAILED)
@@ -107,15 +133,26 @@ def test_an_incident_follows_its_gpu_to_another_number(failed):
 
 @pytest.mark.parametrize("damage", [lambda text: text[:len(text) // 2], lambda text: "",
                                     lambda text: text.replace('"xid":48', '"xid":43')])
-def test_a_damaged_file_is_set_aside_and_the_log_tells_again(failed, damage):
+def test_a_damaged_file_is_set_aside_and_no_gpu_is_well_until_an_operator_says_so(failed, damage):
     failed.stop()
     file = failed.state / "health.json"
     damaged = damage(file.read_text())
     assert damaged != file.read_text()
     file.write_text(damaged)
-    assert xid_totals(failed.restart().judged(WELL, FAILED)) == {(1, 48): 1}
+    page = failed.restart().engine.until(lambda page: levels(page) == {1: FAILED})
+    assert xid_totals(page) == {(1, 48): 1} and "health.json is damaged" in failed.engine.log()
     assert (failed.state / "health.json.damaged").read_text() == damaged
-    assert "health.json is damaged" in failed.engine.log()
+    done = failed.restart().health("--gpu", 0)
+    assert done.returncode == UNKNOWN and "warpgauge health clear" in done.stdout
+    failed.health("clear")
+    failed.restart().judged(WELL, WELL)
+
+
+def test_a_file_that_a_loss_of_power_damaged_costs_nothing(failed):
+    failed.kill()
+    (failed.state / "health.json").write_text("")
+    assert failed.restart(h100(), reboot=True).becomes("failed")["gpus_expected"] == 2
+    failed.judged(WELL)
 
 
 def test_a_later_versions_file_is_left_alone_and_nothing_is_called_well(node):
@@ -157,3 +194,9 @@ def test_root_reads_and_writes_the_folder_of_a_stopped_service_as_its_owner(node
     assert node.health().returncode == FAILED
     assert node.health("clear").returncode == 0 and node.health().returncode == WELL
     assert {path.stat().st_uid for path in node.state.iterdir()} == {4242}
+
+
+def test_a_clearing_that_cannot_be_saved_is_not_announced(failed):
+    done = run("health", "clear", "--simulate", failed.world.path, "--state-dir", failed.state,
+               "--kmsg", failed.log, env=failed.environment)  # beside the engine that has the lock
+    assert (done.returncode, done.stdout) == (UNKNOWN, "") and "not saved" in done.stderr

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from faults import events, gpus, inject, node
+from faults import clear, events, gpus, inject, node
 from harness import UTIL, wait_for
 
 LATEST = "DCGM_FI_DEV_XID_ERRORS"
@@ -100,8 +100,12 @@ def test_a_mild_xid_does_not_hide_a_grave_one_and_subcodes_count(engine):
     assert healths(page) == [2, 0, 2, 1] and page.value(LATEST) == 31
     assert [max(value for _, value in page.rows(HEALTH, gpu=gpu)) for gpu in range(4)] == [
         20, 0, 20, 10]
-    inject(engine, "no-driver", seconds=1)
-    engine.until(lambda page: healths(page)[:3] == [0, 0, 0] and len(page.rows(UTIL)) == 4, 30)
+    inject(engine, "no-driver")
+    engine.until(lambda page: not page.rows(UTIL))
+    for gpu in range(4):
+        engine.world.tool("reset", engine.world.path, gpu)  # as a reload of the driver does
+    clear(engine)
+    engine.until(lambda page: healths(page) == [0] * 4 and len(page.rows(UTIL)) == 4, 30)
 
 
 def test_clock_events_and_peers_are_reported(serve):

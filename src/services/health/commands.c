@@ -1,6 +1,5 @@
 /* What an operator can tell the health service: that a fault is mended, or a GPU is gone for good.
  */
-#include "base/log.h"
 #include "services/health/internal.h"
 
 #include <stdio.h>
@@ -44,16 +43,10 @@ static size_t finish(struct health_service *service, size_t count)
 
 static void tell(const struct card *card, const char *what, const char *by)
 {
-    char text[256], bus_id[PCI_ADDRESS_TEXT_SIZE];
+    char text[256];
 
     snprintf(text, sizeof(text), "%s by %s", what, by);
-    pci_address_format(&card->address, bus_id);
-    const struct log_pair pairs[] = {{"event", "control"},
-                                     {"bus_id", card->has_address ? bus_id : NULL}};
-    if (card->gpu != NULL)
-        journal_add_control(&card->gpu->journal, text);
-    else
-        log_pairs(LEVEL_INFO, text, pairs, ARRAY_LEN(pairs));
+    card_tell(card, text);
 }
 
 static void clear(struct card *card)
@@ -63,6 +56,7 @@ static void clear(struct card *card)
     health_note_cleared(&card->health, now_ns);
     xid_ledger_clear_latest(card->xids, now_ns);
     card->unwatched_ns = 0;
+    card->fed_fields = 0;
     if (card->blind_since_ns != 0)
         card->blind_since_ns = now_ns;
 }
@@ -73,6 +67,7 @@ size_t health_clear(struct engine *engine, const char *name, const char *by, str
     size_t count = 0;
 
     (void)error;
+    service->has_lost_state &= name != NULL;
     for (size_t i = 0; i < service->card_count; i++) {
         if (!is_named(service->cards[i], name))
             continue;
@@ -102,6 +97,9 @@ size_t health_forget(struct engine *engine, const char *name, const char *by, st
     for (size_t i = 0; i < service->card_count; i++) {
         struct card *card = service->cards[i];
         if (!is_named(card, name))
+            continue;
+        /* With no driver, no GPU is listed. That does not make them all removed. */
+        if (name == NULL && card->gpu == NULL && card->missing_since_ns == 0)
             continue;
         if (card->gpu == NULL || gpu_has_left_list(card->gpu)) {
             forget(card, by);

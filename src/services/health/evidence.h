@@ -65,6 +65,8 @@ struct value_evidence {
 bool xid_evidence_note(struct xid_evidence *evidence, const struct xid *xid);
 struct xid_record *xid_evidence_record(struct xid_evidence *evidence, unsigned code); /* or adds */
 void xid_evidence_clear(struct xid_evidence *evidence, int64_t until_ns);
+void xid_evidence_reset(struct xid_evidence *evidence, int64_t at_ns);
+size_t xid_evidence_count_lasting(const struct xid_evidence *evidence);
 void xid_evidence_report(const struct xid_evidence *evidence, int64_t now_ns,
                          struct health_report *report);
 

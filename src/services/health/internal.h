@@ -35,6 +35,9 @@ struct card {
     int64_t driverless_since_ns;
     int64_t out_until_ns; /* when it was last seen to be either */
     int64_t erring_since_ns;
+    uint64_t fed_fields;  /* those that have given a value; see health_field_bit */
+    int64_t mig_since_ns; /* 0 while MIG is off */
+    int64_t links_whole_ns, links_excused_ns; /* when they last were */
     unsigned erring_rounds, fields_in_error, fields_answered;
 
     /* The energy counter starts again at a reset, which is how one is told afterwards. */
@@ -74,6 +77,7 @@ struct health_service {
     char boot_id[48], driver_version[VALUE_TEXT_SIZE];
     struct backlog_start backlog_start;
     struct memory *memory; /* NULL with no state folder */
+    bool has_lost_state;   /* to damage in this boot, and no operator has cleared health since */
     bool has_changed;      /* since it was last saved */
 };
 
@@ -102,12 +106,14 @@ void inventory_identify(struct health_service *service, struct gpu *gpu);
 void inventory_look_at_bus(struct health_service *service);
 void inventory_update(struct health_service *service);
 void inventory_drop_gpu(struct health_service *service, const struct gpu *gpu);
-bool card_is_unlisted(const struct card *card); /* and should be here */
+void card_tell(const struct card *card, const char *text); /* in its journal, or the log */
+bool card_is_unlisted(const struct card *card);            /* and should be here */
 
 /* readings.c: what the engine's replies and lanes say of a card. */
 void readings_take(struct health_service *service, struct card *card, const struct reply *reply);
 void readings_follow_lanes(struct health_service *service, struct card *card);
-void card_note_reset(struct card *card, int64_t at_ns);
+void card_note_reset(struct card *card, int64_t at_ns, const char *evidence);
+void card_note_return(struct card *card, int64_t out_until_ns);
 
 /* xids.c */
 void xids_start(struct health_service *service);

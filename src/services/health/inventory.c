@@ -75,6 +75,19 @@ bool card_is_unlisted(const struct card *card)
     return card->gpu == NULL && !card->is_withheld && !card->is_forgotten;
 }
 
+void card_tell(const struct card *card, const char *text)
+{
+    char bus_id[PCI_ADDRESS_TEXT_SIZE];
+
+    pci_address_format(&card->address, bus_id);
+    const struct log_pair pairs[] = {{"event", "control"},
+                                     {"bus_id", card->has_address ? bus_id : NULL}};
+    if (card->gpu != NULL)
+        journal_add_control(&card->gpu->journal, text);
+    else
+        log_pairs(LEVEL_INFO, text, pairs, ARRAY_LEN(pairs));
+}
+
 static void swap_faults(struct card *a, struct card *b)
 {
     struct card first = *a;
@@ -145,7 +158,7 @@ void inventory_identify(struct health_service *service, struct gpu *gpu)
         card->address = address;
     card->has_address |= has_address;
     if (card->missing_since_ns != 0)
-        card_note_reset(card, card->missing_since_ns);
+        card_note_return(card, card->missing_since_ns);
     card->missing_since_ns = 0;
     card->is_logged_as_missing = false;
     card->is_of_earlier_boot = card->is_withheld = card->is_forgotten = card->in_log = false;

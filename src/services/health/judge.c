@@ -49,7 +49,7 @@ bool health_note_missing(struct health *health, unsigned field_id, enum status s
 
 void health_note_reset(struct health *health, int64_t at_ns)
 {
-    xid_evidence_clear(&health->xids, at_ns);
+    xid_evidence_reset(&health->xids, at_ns);
     value_evidence_reset(&health->values, at_ns);
     if (health->reset_asked_ns <= at_ns)
         health->reset_asked_ns = 0;

@@ -18,7 +18,7 @@ bool health_note_value(struct health *health, unsigned field_id, double value, i
 bool health_note_missing(struct health *health, unsigned field_id, enum status status,
                          int64_t now_ns);
 
-/* The GPU has been reset, or the driver reloaded: what came up to then is over. */
+/* The GPU has been reset, or the driver reloaded: what that cures is over up to then. */
 void health_note_reset(struct health *health, int64_t at_ns);
 
 /* An operator's word. Only what the latest readings still show stays. */

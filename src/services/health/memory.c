@@ -74,6 +74,10 @@ static void read_state(struct health_service *service)
 
     memory->is_read = state_file_read(memory->file, take_state, service, !memory->only_reads);
     memory->place = service->backlog_start.place;
+    /* Each engine makes a backup, so one from an earlier boot shows that no incident is lost. */
+    if (state_file_was_damaged(memory->file))
+        service->has_lost_state =
+            service->backlog_start.is_of_this_boot || service->card_count == 0;
     if (!memory->is_read)
         wake_after(memory, REREAD_NS);
 }

@@ -2,8 +2,11 @@
 #include "services/health/internal.h"
 
 #include <event2/event.h>
+#include <stdio.h>
 
 #define SECOND_LOOK_NS SECOND
+/* Links go down or train within this time of a change at their other end. */
+#define LINKS_SETTLE_NS (10 * SECOND)
 /* Less than any GPU that is kept open draws. */
 #define LEAST_WATTS 2.0
 
@@ -11,10 +14,31 @@ enum {
     LEAST_FIELDS_IN_ERROR = 4
 };
 
-void card_note_reset(struct card *card, int64_t at_ns)
+static void follow_reset(struct card *card, size_t open_before, const char *evidence)
 {
+    char text[128];
+
+    xid_ledger_clear_latest(card->xids, card->health.xids.reset_at_ns);
+    card->fed_fields = 0; /* a reset is also what turns ECC off */
+    snprintf(text, sizeof(text), "Xid incidents ended: %s", evidence);
+    if (xid_evidence_count_lasting(&card->health.xids) < open_before)
+        card_tell(card, text);
+}
+
+void card_note_reset(struct card *card, int64_t at_ns, const char *evidence)
+{
+    size_t open_before = xid_evidence_count_lasting(&card->health.xids);
+
     health_note_reset(&card->health, at_ns);
-    xid_ledger_clear_latest(card->xids, at_ns);
+    follow_reset(card, open_before, evidence);
+}
+
+/* Coming back shows no reset by itself. It must do for a GPU that has no energy count to tell. */
+void card_note_return(struct card *card, int64_t out_until_ns)
+{
+    if (card->energy_ns == 0)
+        card_note_reset(card, out_until_ns, "the GPU answers again");
+    card->out_until_ns = max_i64(card->out_until_ns, out_until_ns);
 }
 
 /* A fall shows a reset, but not when. Only faults that surely came before it are cleared. */
@@ -26,7 +50,8 @@ static void note_energy(struct health_service *service, struct card *card, doubl
         int64_t before_ns = card->has_stayed_open ? card->energy_ns : card->open_until_ns;
         if (longest_seconds < to_seconds(at_ns - before_ns))
             before_ns = at_ns - (int64_t)(longest_seconds * 1e9);
-        card_note_reset(card, before_ns);
+        card_note_reset(card, max_i64(before_ns, card->out_until_ns),
+                        "the energy count has started again, as after a reset");
         card->unwatched_ns = 0;
     }
     service->has_changed |= energy_mj < card->energy_mj || !card->has_stayed_open ||
@@ -59,10 +84,14 @@ static void take_measurement(struct health_service *service, struct card *card,
         note_energy(service, card, reading_number(cell->field, &cell->latest), cell->latest.at_ns);
     } else if (cell->latest.status == STATUS_OK) {
         int64_t reset_at_ns = card->health.xids.reset_at_ns;
+        size_t open_before = xid_evidence_count_lasting(&card->health.xids);
         service->has_changed |= health_note_value(
             &card->health, id, reading_number(cell->field, &cell->latest), cell->latest.at_ns);
         if (card->health.xids.reset_at_ns != reset_at_ns)
-            card_note_reset(card, card->health.xids.reset_at_ns);
+            follow_reset(card, open_before, "the driver no longer asks for a reset");
+        card->fed_fields |= health_field_bit(id);
+        if (id == FIELD_LINKS_UP && card->health.values.links.verdict == LINKS_UP)
+            card->links_whole_ns = cell->latest.at_ns;
         if (value_evidence_lacks_rate(&card->health.values, id))
             look_again_soon(service);
     }
@@ -120,7 +149,16 @@ static bool lacks_a_neighbour(const struct health_service *service, const struct
     return false;
 }
 
-/* A link is down by this GPU's fault only if, afterwards, every other answers and has MIG off. */
+/* Links that were up well after a GPU entered MIG mode do not depend on that GPU. */
+static bool mig_may_explain(const struct gpu *gpu, const struct card *card)
+{
+    int64_t since_ns = card_of(gpu) != NULL ? card_of(gpu)->mig_since_ns : 0;
+
+    return has_mig_on(gpu, card->health.values.links.since_ns) &&
+           (since_ns == 0 || card->links_whole_ns < since_ns + LINKS_SETTLE_NS);
+}
+
+/* A link is down by this GPU's fault only if, afterwards, no GPU's mode or absence explains it. */
 static void judge_links(struct health_service *service, struct card *card)
 {
     struct link_evidence *links = &card->health.values.links;
@@ -128,12 +166,12 @@ static void judge_links(struct health_service *service, struct card *card)
     bool any_mig = false, is_confirmed = was_read_since(card->gpu, FIELD_LINKS_UP, links->since_ns);
 
     FOR_EACH_GPU(gpu, service->engine) {
-        any_mig |= has_mig_on(gpu, links->since_ns);
+        any_mig |= mig_may_explain(gpu, card);
         is_confirmed &= was_read_since(gpu, FIELD_MIG_MODE, links->since_ns);
     }
-    if (any_mig)
-        link_evidence_accept(links);
-    else if (before != LINKS_DOWN && lacks_a_neighbour(service, card))
+    if (before != LINKS_DOWN && (any_mig || lacks_a_neighbour(service, card)))
+        card->links_excused_ns = clock_now_ns();
+    if (card->links_excused_ns != 0 && clock_now_ns() < card->links_excused_ns + LINKS_SETTLE_NS)
         link_evidence_judge(links, LINKS_EXCUSED, clock_now_ns());
     else if (before == LINKS_EXCUSED)
         link_evidence_judge(links, LINKS_IN_DOUBT, clock_now_ns());
@@ -144,8 +182,18 @@ static void judge_links(struct health_service *service, struct card *card)
         look_again_soon(service);
 }
 
+/* What the driver supports depends on the mode. */
+static void follow_mig_mode(struct card *card)
+{
+    if (card->gpu->monitor.mig.on == (card->mig_since_ns != 0))
+        return;
+    card->mig_since_ns = card->gpu->monitor.mig.on ? clock_now_ns() : 0;
+    card->fed_fields = 0;
+}
+
 void readings_take(struct health_service *service, struct card *card, const struct reply *reply)
 {
+    follow_mig_mode(card);
     for (size_t i = 0; i < reply->count; i++)
         take_measurement(service, card, &reply->measurements[i]);
     if (reply->kind != REPLY_DONE)
@@ -158,7 +206,6 @@ void readings_take(struct health_service *service, struct card *card, const stru
     }
 }
 
-/* A GPU that answers again after it was lost, or after its driver had gone, has been reset. */
 static void follow_outage(struct health_service *service, struct card *card, enum status status,
                           int64_t *since_ns)
 {
@@ -169,7 +216,7 @@ static void follow_outage(struct health_service *service, struct card *card, enu
         *since_ns = *since_ns != 0 ? *since_ns : lane->failed_ns;
         card->out_until_ns = max_i64(card->out_until_ns, lane->failed_request_ns);
     } else if (*since_ns != 0 && gpu_source_is_up(card->gpu, SOURCE_NVML)) {
-        card_note_reset(card, card->out_until_ns);
+        card_note_return(card, card->out_until_ns);
         *since_ns = 0;
         service->has_changed = true;
     }

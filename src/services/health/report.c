@@ -7,6 +7,11 @@ static const char *const level_names[] = {[HEALTH_WELL] = "well",
                                           [HEALTH_FAILED] = "failed",
                                           [HEALTH_UNKNOWN] = "unknown"};
 
+static unsigned rank_of(const struct incident *incident)
+{
+    return 2 * incident->level + incident->is_beyond_reset;
+}
+
 void health_report_add(struct health_report *report, const struct incident *incident,
                        int64_t until_ns)
 {
@@ -20,7 +25,7 @@ void health_report_add(struct health_report *report, const struct incident *inci
             return;
         }
     }
-    while (at < report->count && report->incidents[at].level >= incident->level)
+    while (at < report->count && rank_of(&report->incidents[at]) >= rank_of(incident))
         at++;
     if (at == HEALTH_MAX_INCIDENTS)
         return;

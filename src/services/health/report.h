@@ -33,6 +33,7 @@ struct incident {
     enum health_system system;
     const char *code; /* DCGM's name, such as "DCGM_FR_FALLEN_OFF_BUS" */
     const char *remedy;
+    bool is_beyond_reset; /* it needs a reboot or service, so it leads those of its level */
     int64_t since_ns;
     unsigned xid;     /* 0 unless it rests on an Xid */
     bool in_instance; /* it concerns one MIG instance alone */

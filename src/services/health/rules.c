@@ -17,7 +17,7 @@
 #define LINK_ERRORS(text) GROWS, VERDICT(FAILED, NVLINK, NVLINK_ERROR_CRITICAL, INVESTIGATE, text)
 #define HOT VERDICT(WARNING, THERMAL, CLOCK_THROTTLE_THERMAL, COOL, "Heat slowed the GPU.")
 #define BRAKED                                                 \
-    VERDICT(WARNING, POWER, CLOCK_THROTTLE_POWER, INVESTIGATE, \
+    VERDICT(WARNING, POWER, CLOCK_THROTTLE_POWER, CHECK_POWER, \
             "An outside power brake slowed the GPU.")
 #define STRANGE_FABRIC                                    \
     VERDICT(WARNING, NVLINK, FIELD_VIOLATION, ASK_DRIVER, \
@@ -212,4 +212,15 @@ size_t health_fields(const uint16_t **ids)
 
     *ids = fields;
     return ARRAY_LEN(fields);
+}
+
+uint64_t health_field_bit(unsigned field_id)
+{
+    const uint16_t *ids;
+
+    for (size_t i = health_fields(&ids); i-- > 0;) {
+        if (ids[i] == field_id)
+            return UINT64_C(1) << i;
+    }
+    return 0;
 }

@@ -67,5 +67,8 @@ enum health_pace health_pace_of(unsigned field_id);
 /* The device fields that health reads, in ascending id. */
 size_t health_fields(const uint16_t **ids);
 
+/* A bit of its own for each of those fields; 0 for any other. */
+uint64_t health_field_bit(unsigned field_id);
+
 /* The first rule on the field; NULL if it only helps to judge others. */
 const struct rule *health_rule_on(unsigned field_id);

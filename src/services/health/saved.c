@@ -8,16 +8,13 @@
 static const char *const place_names[] = {
     [PLACE_NONE] = "none", [PLACE_KMSG] = "kmsg", [PLACE_FILE] = "file"};
 
-static const char *const remedy_names[REMEDY_COUNT] = {[REMEDY_INVESTIGATE] = "investigate",
-                                                       [REMEDY_NONE] = "none",
-                                                       [REMEDY_RESTART_JOB] = "restart_job",
-                                                       [REMEDY_COOL] = "cool",
-                                                       [REMEDY_RESET] = "reset",
-                                                       [REMEDY_REBOOT] = "reboot",
-                                                       [REMEDY_SERVICE] = "service",
-                                                       [REMEDY_RESET_BUS] = "reset_bus",
-                                                       [REMEDY_RECOVER_IMEX] = "recover_imex",
-                                                       [REMEDY_ASK_DRIVER] = "ask_driver"};
+static const char *const remedy_names[REMEDY_COUNT] = {
+    [REMEDY_INVESTIGATE] = "investigate", [REMEDY_NONE] = "none",
+    [REMEDY_RESTART_JOB] = "restart_job", [REMEDY_COOL] = "cool",
+    [REMEDY_CHECK_POWER] = "check_power", [REMEDY_RESET] = "reset",
+    [REMEDY_REBOOT] = "reboot",           [REMEDY_SERVICE] = "service",
+    [REMEDY_RESET_BUS] = "reset_bus",     [REMEDY_RECOVER_IMEX] = "recover_imex",
+    [REMEDY_ASK_DRIVER] = "ask_driver"};
 
 /* The times and durations of a card that hold within one boot. */
 #define TIME(member)                           \
@@ -131,12 +128,13 @@ json_t *state_save(const struct health_service *service, const struct log_place 
                                               card->is_of_earlier_boot, "this_boot",
                                               save_boot(service, card)));
     }
-    return json_pack("{so so s{ss sI sI sI sI sb} so sI}", "boot_id", printable(service->boot_id),
-                     "driver", printable(service->driver_version), "kernel_log", "kind",
-                     place_names[place->kind], "position", (json_int_t)place->position, "digest",
-                     (json_int_t)place->digest, "at_ns", (json_int_t)place->at_ns, "wall_ns",
-                     (json_int_t)place->wall_ns, "is_read", service->reads_log, "gpus", gpus,
-                     "unnamed_gpus", count_unnamed(service));
+    return json_pack("{so so s{ss sI sI sI sI sb} so sI sb}", "boot_id",
+                     printable(service->boot_id), "driver", printable(service->driver_version),
+                     "kernel_log", "kind", place_names[place->kind], "position",
+                     (json_int_t)place->position, "digest", (json_int_t)place->digest, "at_ns",
+                     (json_int_t)place->at_ns, "wall_ns", (json_int_t)place->wall_ns, "is_read",
+                     service->reads_log, "gpus", gpus, "unnamed_gpus", count_unnamed(service),
+                     "has_lost_state", service->has_lost_state);
 }
 
 static size_t position_of(const char *name, const char *const *names, size_t count)
@@ -323,6 +321,8 @@ bool state_restore(struct health_service *service, json_t *saved)
         (uint32_t)digest, past(at_ns), max_i64(min_i64(wall_ns, NEVER / 2), 0)};
     start->is_of_this_boot = strcmp(boot_id, service->boot_id) == 0;
     service->log_was_read = is_read;
+    service->has_lost_state =
+        start->is_of_this_boot && json_is_true(json_object_get(saved, "has_lost_state"));
     service->unnamed = (size_t)max_i64(
         min_i64(json_integer_value(json_object_get(saved, "unnamed_gpus")), MAX_GPUS), 0);
     if (start->is_of_this_boot && service->driver_version[0] == '\0')

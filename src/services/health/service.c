@@ -34,9 +34,25 @@ static void follow_driver(struct health_service *service)
     if (version[0] == '\0' || strcmp(version, service->driver_version) == 0)
         return;
     for (size_t i = 0; service->driver_version[0] != '\0' && i < service->card_count; i++)
-        card_note_reset(service->cards[i], service->cards[i]->open_until_ns);
+        card_note_reset(service->cards[i], service->cards[i]->open_until_ns,
+                        "the driver has another version");
     TEXT_COPY(service->driver_version, version);
     service->has_changed = true;
+}
+
+/* A card with no GPU has no lane to tell of it. The time is saved, for a check with no engine. */
+static void follow_absent_driver(struct health_service *service)
+{
+    const struct reason *why = engine_driver(service->engine)->why;
+
+    for (size_t i = 0; why != NULL && why->status == STATUS_NO_DRIVER && i < service->card_count;
+         i++) {
+        struct card *card = service->cards[i];
+        if (card->gpu == NULL && card->driverless_since_ns == 0) {
+            card->driverless_since_ns = clock_now_ns();
+            service->has_changed = true;
+        }
+    }
 }
 
 static void on_turn(void *context)
@@ -45,6 +61,7 @@ static void on_turn(void *context)
 
     follow_driver(service);
     inventory_update(service);
+    follow_absent_driver(service);
     service_commit(service);
 }
 

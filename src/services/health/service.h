@@ -24,6 +24,9 @@ void health_service_free(struct health_service *service); /* accepts NULL */
 
 void health_of_gpu(const struct gpu *gpu, struct health_report *out);
 
+/* The same for a client that has asked for fresh readings: older ones do not show it to be well. */
+void health_of_gpu_since(const struct gpu *gpu, int64_t since_ns, struct health_report *out);
+
 /* Never NULL. Its totals outlast a restart, and start again after a reboot or with another card. */
 const struct xid_ledger *health_xids(const struct gpu *gpu);
 

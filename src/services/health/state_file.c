@@ -35,7 +35,7 @@ struct state_file {
     char *folder;
     int lock_fd; /* the thread's, once it runs; -1 until the lock is held */
     pthread_t thread;
-    bool started;
+    bool started, was_damaged;
 
     pthread_mutex_t mutex; /* over the rest */
     pthread_cond_t changed;
@@ -266,11 +266,17 @@ bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t
         return outcome != READ_REFUSED;
     path_of(file, STATE_NAME, "", path);
     path_of(file, STATE_NAME, ".damaged", aside);
+    file->was_damaged = true;
     bool is_aside = may_repair && rename(path, aside) == 0;
     bool has_backup = read_one(file, BACKUP_NAME, take, context) == READ_TAKEN;
     log_warn("%s is damaged%s, so %s", path, is_aside ? " and is now " STATE_NAME ".damaged" : "",
              has_backup ? "its older backup is used" : "earlier incidents and GPUs are not known");
     return true;
+}
+
+bool state_file_was_damaged(const struct state_file *file)
+{
+    return file->was_damaged;
 }
 
 void state_file_lock(struct state_file *file, int64_t patience_ns)

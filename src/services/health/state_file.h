@@ -24,6 +24,8 @@ void state_file_lock(struct state_file *file, int64_t patience_ns);
 bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t *state),
                      void *context, bool may_repair);
 
+bool state_file_was_damaged(const struct state_file *file);
+
 /*
  * Takes over the state. It normally returns once that would survive a SIGKILL. With `lasting` a
  * backup is made too, which survives a loss of power.

@@ -223,6 +223,8 @@ static void add_incident(struct health_report *report, const struct rule *rule, 
                                 .system = rule->system,
                                 .code = rule->code,
                                 .remedy = xid_remedy_text(rule->remedy),
+                                .is_beyond_reset =
+                                    rule->remedy == REMEDY_REBOOT || rule->remedy == REMEDY_SERVICE,
                                 .since_ns = since_ns};
 
     TEXT_COPY(incident.text, rule->text);

@@ -3,16 +3,20 @@
 
 #include <stdio.h>
 
+#define OUTAGE_FAILS_AFTER_NS (5 * MINUTE)
+
 static const struct incident lost = {
     .level = HEALTH_FAILED,
     .system = SYSTEM_ALL,
     .code = "DCGM_FR_FALLEN_OFF_BUS",
+    .is_beyond_reset = true,
     .text = "The driver cannot reach the GPU.",
     .remedy = "Reboot the machine; if it recurs, check the GPU's seating, power and cooling."};
 static const struct incident missing = {
     .level = HEALTH_FAILED,
     .system = SYSTEM_ALL,
     .code = "DCGM_FR_DEVICE_COUNT_MISMATCH",
+    .is_beyond_reset = true,
     .text = "The GPU is missing: the driver does not list it.",
     .remedy = "Power-cycle the machine, or run `warpgauge health forget` if the GPU was removed on "
               "purpose."};
@@ -45,6 +49,20 @@ static void add_incident(struct health_report *report, const struct incident *ki
     health_report_add(report, &incident, NEVER);
 }
 
+/* Healing and a reload of the driver get some time. After it, the GPU cannot be given work. */
+static void add_outage(struct health_report *report, const struct incident *kind,
+                       const char *evidence, int64_t since_ns)
+{
+    struct incident incident = *kind;
+    int64_t fails_at_ns = since_ns + OUTAGE_FAILS_AFTER_NS;
+
+    if (clock_now_ns() >= fails_at_ns)
+        incident.level = HEALTH_FAILED;
+    else
+        report->changes_at_ns = min_i64(report->changes_at_ns, fails_at_ns);
+    add_incident(report, &incident, evidence, since_ns);
+}
+
 static const struct gpu *whole(const struct gpu *gpu)
 {
     return gpu->parent != NULL ? gpu->parent : gpu;
@@ -64,11 +82,13 @@ static void add_lane_incidents(const struct gpu *gpu, const struct card *card,
                                                : "it has not answered since the driver lost it",
                      was_lost ? card->lost_since_ns : lane->failed_ns);
     if (stuck != NULL)
-        add_incident(report, &unresponsive, stuck->failure->text, stuck->failed_ns);
+        add_outage(report, &unresponsive, stuck->failure->text, stuck->failed_ns);
     if (status == STATUS_NO_DRIVER)
-        add_incident(report, &driverless, lane->failure->text, lane->failed_ns);
+        add_outage(report, &driverless, lane->failure->text,
+                   card != NULL && card->driverless_since_ns != 0 ? card->driverless_since_ns
+                                                                  : lane->failed_ns);
     if (is_drivers_error(lane->failure) && lane->recovery.failures >= ERRING_ROUNDS) {
-        add_incident(report, &erring, lane->failure->text, lane->failed_ns);
+        add_outage(report, &erring, lane->failure->text, lane->failed_ns);
     } else if (card != NULL && card->erring_rounds >= ERRING_ROUNDS) {
         snprintf(evidence, sizeof(evidence), "%u of %u fields give an error", card->fields_in_error,
                  card->fields_answered);
@@ -108,9 +128,17 @@ static const struct reason *why_unfed(const struct card *card, const struct rule
 {
     static const struct reason needs_root = {STATUS_UNSUPPORTED, LAYER_PERMISSION, 0,
                                              "the driver shows it only to root"};
+    static const struct reason now_refused = {
+        STATUS_ERROR, LAYER_DRIVER, 0, "the driver now refuses a field that it used to give"};
+    static const struct reason excused = {
+        STATUS_UNSUPPORTED, LAYER_CHIP, 0,
+        "links that are down are not judged while MIG or an absent GPU may be the cause"};
 
     if (reading->status == STATUS_NO_PERMISSION && rule->field == FIELD_SRAM_EXCEEDED)
         return &needs_root;
+    if (reading->status == STATUS_UNSUPPORTED && card != NULL &&
+        (card->fed_fields & health_field_bit(rule->field)) != 0)
+        return &now_refused;
     if (reading->status != STATUS_OK)
         return reading->why;
     if (card == NULL)
@@ -120,6 +148,8 @@ static const struct reason *why_unfed(const struct card *card, const struct rule
     if (rule->test == TEST_LINK_DROPPED && card->health.values.links.verdict == LINKS_IN_DOUBT)
         return reason_of(STATUS_PENDING,
                          "a link is down, perhaps because of the GPU at its other end");
+    if (rule->test == TEST_LINK_DROPPED && card->health.values.links.verdict == LINKS_EXCUSED)
+        return &excused;
     return NULL;
 }
 
@@ -169,6 +199,9 @@ static void add_unknowns(const struct gpu *gpu, struct health_report *report)
 {
     static const struct reason unread_state = {
         STATUS_ERROR, LAYER_ENGINE, 0, "the state folder cannot be read, and may hold an incident"};
+    static const struct reason lost_state = {
+        STATUS_ERROR, LAYER_ENGINE, 0,
+        "the saved state was damaged, and may have held an incident"};
     const struct reason *obstacle = monitor_obstacle(&gpu->monitor, SOURCE_NVML);
     struct health_feed feeds[HEALTH_MAX_FIELDS];
     size_t count = health_feeds(gpu, feeds), fed = 0;
@@ -186,6 +219,8 @@ static void add_unknowns(const struct gpu *gpu, struct health_report *report)
     }
     if (memory_is_unread(service_of(gpu->engine)))
         note_unknown(report, &unread_state, 1U << SYSTEM_ALL);
+    if (service_of(gpu->engine)->has_lost_state)
+        note_unknown(report, &lost_state, 1U << SYSTEM_ALL);
     if (fed == 0 && report->why_unknown == NULL)
         note_unknown(report, reason_of(STATUS_UNSUPPORTED, "the GPU offers nothing to judge it by"),
                      ~0U);
@@ -254,7 +289,8 @@ bool health_next_unlisted(const struct engine *engine, size_t *cursor, struct un
         add_incident(&out->report, &lost, "it has not answered since the driver lost it",
                      card->lost_since_ns);
     else if (why->status == STATUS_NO_DRIVER)
-        add_incident(&out->report, &driverless, why->text, service->listed_ns);
+        add_outage(&out->report, &driverless, why->text,
+                   card->driverless_since_ns != 0 ? card->driverless_since_ns : clock_now_ns());
     if (!out->is_missing)
         note_unknown(&out->report, why, ~0U);
     return true;
@@ -295,14 +331,24 @@ void health_of_node(const struct engine *engine, const struct watch *watch, stru
     }
 }
 
-static bool has_older_reading(const struct view *view, int64_t since_ns)
+static bool has_older_reading(const struct gpu *gpu, int64_t since_ns)
 {
-    for (size_t i = 0; i < view->count; i++) {
-        if (view->entries[i].reading.status == STATUS_OK &&
-            view->entries[i].cell->latest.at_ns < since_ns)
-            return true;
+    for (enum health_pace pace = 0; pace < PACE_HOURLY; pace++) {
+        const struct view *view = watch_view(service_of(gpu->engine)->watches[pace], gpu);
+        for (size_t i = 0; i < view->count; i++) {
+            if (view->entries[i].reading.status == STATUS_OK &&
+                view->entries[i].cell->latest.at_ns < since_ns)
+                return true;
+        }
     }
     return false;
+}
+
+void health_of_gpu_since(const struct gpu *gpu, int64_t since_ns, struct health_report *out)
+{
+    health_of_gpu(gpu, out);
+    if (has_older_reading(whole(gpu), since_ns))
+        note_unknown(out, reason_of(STATUS_PENDING, "the driver's answer is overdue"), ~0U);
 }
 
 static bool is_fresh(const struct gpu *gpu, int64_t since_ns)
@@ -312,10 +358,8 @@ static bool is_fresh(const struct gpu *gpu, int64_t since_ns)
     if (monitor_obstacle(&gpu->monitor, SOURCE_NVML) != NULL)
         return !is_drivers_error(gpu->monitor.lanes[SOURCE_NVML].failure) ||
                gpu->monitor.lanes[SOURCE_NVML].recovery.failures >= ERRING_ROUNDS;
-    for (enum health_pace pace = 0; pace < PACE_HOURLY; pace++) {
-        if (has_older_reading(watch_view(service_of(gpu->engine)->watches[pace], gpu), since_ns))
-            return false;
-    }
+    if (has_older_reading(gpu, since_ns))
+        return false;
     health_of_gpu(gpu, &report);
     return (card_of(gpu) == NULL || card_of(gpu)->erring_rounds != 1) &&
            (report.why_unknown == NULL || report.why_unknown->status != STATUS_PENDING);

@@ -10,6 +10,7 @@
 
 enum {
     XID_REPAIR_PENDING = 63,
+    XID_OFF_THE_BUS = 79,
     XID_RECOVERY_ACTION = 154,
 };
 
@@ -153,16 +154,53 @@ bool xid_evidence_note(struct xid_evidence *evidence, const struct xid *xid)
     return record->level != before.level || record->since_ns != before.since_ns;
 }
 
-void xid_evidence_clear(struct xid_evidence *evidence, int64_t until_ns)
+/* A GPU that has been reset is on the bus again, however that was done. */
+static bool needs_more_than_reset(const struct xid_record *record)
+{
+    return record->level != HEALTH_WELL && record->code != XID_OFF_THE_BUS &&
+           (record->remedy == REMEDY_REBOOT || record->remedy == REMEDY_SERVICE);
+}
+
+static void end_records(struct xid_evidence *evidence, int64_t until_ns, bool by_reset)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < evidence->count; i++) {
-        if (evidence->records[i].at_ns > until_ns)
+        if (evidence->records[i].at_ns > until_ns ||
+            (by_reset && needs_more_than_reset(&evidence->records[i])))
             evidence->records[kept++] = evidence->records[i];
     }
     evidence->count = kept;
     evidence->reset_at_ns = max_i64(evidence->reset_at_ns, until_ns);
+}
+
+void xid_evidence_clear(struct xid_evidence *evidence, int64_t until_ns)
+{
+    end_records(evidence, until_ns, false);
+}
+
+void xid_evidence_reset(struct xid_evidence *evidence, int64_t at_ns)
+{
+    end_records(evidence, at_ns, true);
+}
+
+size_t xid_evidence_count_lasting(const struct xid_evidence *evidence)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < evidence->count; i++)
+        count +=
+            evidence->records[i].level != HEALTH_WELL && evidence->records[i].until_ns == NEVER;
+    return count;
+}
+
+static const char *name_of(const struct xid_record *record)
+{
+    if (record->code == XID_RECOVERY_ACTION && record->remedy == REMEDY_REBOOT)
+        return "driver asks for a reboot";
+    if (record->code == XID_RECOVERY_ACTION && record->level == HEALTH_FAILED)
+        return "driver asks for a reset";
+    return xid_kind(record->code)->name;
 }
 
 void xid_evidence_report(const struct xid_evidence *evidence, int64_t now_ns,
@@ -179,12 +217,13 @@ void xid_evidence_report(const struct xid_evidence *evidence, int64_t now_ns,
                                     .system = filing.system,
                                     .code = filing.code,
                                     .remedy = xid_remedy_text(record->remedy),
+                                    .is_beyond_reset = needs_more_than_reset(record),
                                     .since_ns = record->since_ns,
                                     .xid = record->code,
                                     .in_instance = in_instance,
                                     .instance = in_instance ? (unsigned)record->scope : 0};
         snprintf(incident.text, sizeof(incident.text), "Xid %u: %s.", record->code,
-                 xid_kind(record->code)->name);
+                 name_of(record));
         TEXT_COPY(incident.evidence, record->evidence);
         health_report_add(report, &incident, record->until_ns);
     }

@@ -80,7 +80,7 @@ static void on_line(void *context, const struct xid_line *line)
             forget_lines_before_boot(service);
     } else if (line->kind == LINE_DRIVER_LOADED) {
         for (size_t i = 0; i < service->card_count; i++)
-            card_note_reset(service->cards[i], line->xid.at_ns);
+            card_note_reset(service->cards[i], line->xid.at_ns, "the driver was loaded again");
     } else {
         size_t known = service->card_count;
         struct card *card = card_at_or_new(service, &line->gpu);

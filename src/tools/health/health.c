@@ -31,14 +31,18 @@ static bool start_private(struct engine_link *link, const struct options *option
     return link->is_private;
 }
 
-/* Unlike other commands it goes on without a named engine too: a check must not depend on one. */
+/* An engine on a socket of its own has a state folder of its own, which we must not guess. */
 static bool open_link(struct engine_link *link, const struct options *options)
 {
     enum client_outcome outcome = options->simulate != NULL
                                       ? CLIENT_NO_ENGINE
                                       : client_connect(&link->client, options->socket);
 
-    return outcome == CLIENT_NO_ENGINE ? start_private(link, options) : outcome == CLIENT_CONNECTED;
+    bool may_start = options->socket == NULL || strcmp(options->socket, SOCKET_NONE) == 0 ||
+                     options->state_dir != NULL;
+
+    return outcome == CLIENT_NO_ENGINE && may_start ? start_private(link, options)
+                                                    : outcome == CLIENT_CONNECTED;
 }
 
 static bool is_still_starting(const json_t *reply)
@@ -121,10 +125,13 @@ static int change(struct engine_link *link, const char *verb, const struct optio
     bool is_lost =
         !json_is_true(json_object_get(reply, "saved")) ||
         (link->is_private && !json_is_true(json_object_get(document, "has_state_folder")));
-    if (!options->json)
-        printf("%s %lld GPU%s.\n", clears ? "Cleared" : "Forgot", count, count == 1 ? "" : "s");
-    document_add_limits(document, !link->is_private);
-    show(document, options);
+    /* What a private engine could not save has ended with it. */
+    if (!is_lost || !link->is_private) {
+        if (!options->json)
+            printf("%s %lld GPU%s.\n", clears ? "Cleared" : "Forgot", count, count == 1 ? "" : "s");
+        document_add_limits(document, !link->is_private);
+        show(document, options);
+    }
     if (is_lost)
         fprintf(stderr, "%s: the change is not saved, since the state folder cannot be written\n",
                 link->program);
@@ -156,7 +163,7 @@ int health_main(int count, char **arguments)
         GPU_FLAG(&options.gpus),
         JSON_FLAG(&options.json),
         {"rules", NULL, NULL, FLAG_BOOL, &options.rules, NULL,
-         "Also list the rules that each GPU does not support.", 0, 0},
+         "Also list the fields of the rules: read, unsupported or unknown.", 0, 0},
         SOCKET_FLAG(&options.socket),
         {"state-dir", NULL, NULL, FLAG_TEXT, &options.state_dir, "DIR|none",
          "With no engine running: the state folder, as for serve.", 0, 0},

@@ -216,6 +216,11 @@ bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t
     return true;
 }
 
+bool state_file_was_damaged(const struct state_file *file)
+{
+    return false;
+}
+
 void state_file_write(struct state_file *file, json_t *state, bool lasting)
 {
     if (disk.is_cut_off)
