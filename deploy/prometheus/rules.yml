@@ -1,4 +1,4 @@
-# Alerts for warpgauge; docs/alerts.md says what each means and what to do.
+# Alerts for warpgauge; docs/guides/alerts.md says what each means and what to do.
 # GPU_I_ID is in every grouping that can concern a MIG instance, and is empty for a whole GPU.
 groups:
   - name: warpgauge

@@ -1,4 +1,4 @@
-/* What a capture holds. docs/recording.md describes the file. */
+/* What a capture holds. docs/guides/recording.md describes the file. */
 #pragma once
 
 #include "base/reason.h"

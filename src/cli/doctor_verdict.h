@@ -1,4 +1,4 @@
-/* What doctor concludes from the engine's status, as docs/api.md describes it. */
+/* What doctor concludes from the engine's status, as docs/reference/api.md describes it. */
 #pragma once
 
 #include "base/util.h"

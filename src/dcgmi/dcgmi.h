@@ -1,4 +1,4 @@
-/* The program that runs under the name dcgmi. See docs/dcgmi.md. */
+/* The program that runs under the name dcgmi. See docs/reference/dcgmi.md. */
 #pragma once
 
 int dcgmi_main(int count, char **arguments);

@@ -1,6 +1,6 @@
 /*
  * The SQLite file of JSON records, each named "KIND/KEY". Every call may wait for the disk.
- * docs/jobs.md describes the format.
+ * docs/guides/jobs.md describes the format.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* One GPU's part of a job's report. It is public: see docs/jobs.md. */
+/* One GPU's part of a job's report. It is public: see docs/guides/jobs.md. */
 #include "jobs/usage.h"
 
 #include "status/json_text.h"

@@ -1,4 +1,4 @@
-/* What limits the GPU, as far as the counters show. docs/reports.md gives the rules. */
+/* What limits the GPU, as far as the counters show. docs/guides/reports.md gives the rules. */
 #pragma once
 
 #include "base/buffer.h"

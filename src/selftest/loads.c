@@ -58,7 +58,7 @@ static struct expectation within(double value, double low_factor, double high_fa
     return (struct expectation){value, value * low_factor, value * high_factor};
 }
 
-/* docs/selftest.md gives the reason for each margin. */
+/* docs/guides/selftest.md gives the reason for each margin. */
 struct expectation load_expect(enum basis basis, const struct device_facts *device,
                                const struct work_done *before, const struct work_done *after)
 {

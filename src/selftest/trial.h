@@ -1,4 +1,5 @@
-/* One load against one engine's readings. Results are rows of the report: see docs/selftest.md. */
+/* One load against one engine's readings. Results are rows of the report: see
+ * docs/guides/selftest.md. */
 #pragma once
 
 #include "client/client.h"

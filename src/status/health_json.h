@@ -1,4 +1,4 @@
-/* Health as JSON. It is public: see docs/api.md. The caller owns what is returned. */
+/* Health as JSON. It is public: see docs/reference/api.md. The caller owns what is returned. */
 #pragma once
 
 #include "services/health/service.h"

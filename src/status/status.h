@@ -1,4 +1,5 @@
-/* The engine's state as JSON. It is public: see docs/api.md. The caller owns what is returned. */
+/* The engine's state as JSON. It is public: see docs/reference/api.md. The caller owns what is
+ * returned. */
 #pragma once
 
 #include "services/health/service.h"

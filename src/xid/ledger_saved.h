@@ -1,4 +1,5 @@
-/* A ledger as JSON, for the next engine of the same boot. docs/health.md describes the form. */
+/* A ledger as JSON, for the next engine of the same boot. docs/reference/health.md describes the
+ * form. */
 #pragma once
 
 #include "xid/ledger.h"

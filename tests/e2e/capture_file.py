@@ -1,4 +1,4 @@
-"""Reading a capture as docs/recording.md describes it, with none of the product's code."""
+"""Reading a capture as docs/guides/recording.md describes it, with none of the product's code."""
 
 import collections
 import contextlib

@@ -1,11 +1,11 @@
-"""The field table as the program lists it. Run this file to renew the table in docs/fields.md."""
+"""The field table as the program lists it. Run this file to renew it in the manual."""
 
 import csv
 import re
 
 from harness import ROOT, run
 
-REFERENCE = ROOT / "docs" / "fields.md"
+REFERENCE = ROOT / "docs" / "reference" / "fields.md"
 HEADING = "| Id | Names | Source | Meaning |\n|---|---|---|---|\n"
 
 

@@ -1,4 +1,4 @@
-"""What the engine would sample on every chip, held against real CUPTI and docs/support.md."""
+"""What the engine would sample on every chip, held against real CUPTI and the manual."""
 
 import functools
 import os
@@ -36,7 +36,7 @@ def offered(planned):
 
 
 def documented_table(first_title):
-    text = (ROOT / "docs" / "support.md").read_text()
+    text = (ROOT / "docs" / "reference" / "support.md").read_text()
     table = re.search(rf"^\| {first_title} \|.*?(?=\n\n|\Z)", text, re.M | re.S)[0]
     titles, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]]
                         for line in table.strip().split("\n"))

@@ -1,4 +1,4 @@
-"""The limits on files and command lines in docs/limits.md: just within works, and past them the
+"""The limits on files and command lines in the manual: just within works, and past them the
 refusal names the limit. Every command runs under a cap on time and memory."""
 
 import contextlib

@@ -16,7 +16,7 @@ PRESETS = {
     "memory": "graphics sm dram_read dram_write pcie_rx pcie_tx L2",
     "pipes": "graphics fp32 tensor fp64 dram",
     "links": "graphics pcie_rx pcie_tx nvlink_rx nvlink_tx"}
-# What docs/recording.md says is left out, with one chip for each of its rows.
+# What docs/guides/recording.md says is left out, with one chip for each of its rows.
 LEFT_OUT = {
     "TU104": "tensor fp64", "GA100": "fp64", "GA102": "fp32 fp64",
     "AD102": "fp32 fp64 nvlink_rx nvlink_tx", "GH100": "", "GB100": "fp32",

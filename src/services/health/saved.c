@@ -1,4 +1,5 @@
-/* The service's state as JSON. docs/health.md describes the form. Times are this boot's own. */
+/* The service's state as JSON. docs/reference/health.md describes the form. Times are this boot's
+ * own. */
 #include "base/text.h"
 #include "services/health/internal.h"
 #include "xid/ledger_saved.h"

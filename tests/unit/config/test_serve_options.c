@@ -113,7 +113,7 @@ static void the_manual_has_every_flag_and_variable(void **state)
     struct buffer manual = {0};
     char *rest = NULL;
 
-    assert_int_equal(buffer_read_file(&manual, SOURCE_DIR "/docs/flags.md", MIB), 0);
+    assert_int_equal(buffer_read_file(&manual, SOURCE_DIR "/docs/reference/flags.md", MIB), 0);
     assert_int_equal(parse(WORDS("--help")), PARSE_DONE);
     assert_has(printed, "Example:");
     for (char *word = strtok_r(printed, " \n,.;[]()", &rest); word != NULL;
