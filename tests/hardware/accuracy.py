@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Checks scraped values on a real, otherwise idle GPU 0 that has GPM. Prints the accuracy
-page's tables. Needs a build, PyTorch, CuPy and nvidia-smi; takes about three minutes; changes nothing."""
+"""Checks scraped values on a real, otherwise idle GPU 0 that has GPM. Prints the accuracy page's
+tables. Needs a build, PyTorch, CuPy and nvidia-smi; takes about three minutes; changes nothing."""
 
 import statistics
 import subprocess
