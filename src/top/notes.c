@@ -81,8 +81,11 @@ static void gather_health(struct notes *notes, const json_t *gpu)
 
     for (size_t i = 0; i < json_array_size(incidents); i++) {
         const json_t *incident = json_array_get(incidents, i);
+        const json_t *instance = json_object_get(incident, "instance");
         if (!is_listed)
             buffer_printf(&text, "%s: ", gpu_title(gpu).text);
+        if (instance != NULL)
+            buffer_printf(&text, "MIG instance %lld: ", (long long)json_integer_value(instance));
         buffer_add(&text, member_text(incident, "text"));
         add(notes, is_listed ? gpu : NULL, text.data, incident);
         buffer_clear(&text);
