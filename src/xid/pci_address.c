@@ -37,8 +37,11 @@ const char *pci_address_scan(const char *text, struct pci_address *out)
 
 bool pci_address_parse(const char *text, struct pci_address *out)
 {
+    char whole[PCI_ADDRESS_TEXT_SIZE];
     const char *rest = pci_address_scan(text, out);
 
+    if (!rest && snprintf(whole, sizeof(whole), "0:%s", text) < (int)sizeof(whole))
+        rest = pci_address_scan(whole, out);
     return rest && *rest == '\0';
 }
 

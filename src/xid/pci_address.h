@@ -7,7 +7,7 @@ struct pci_address {
     unsigned domain, bus, device;
 };
 
-/* Reads NVML's "00000000:1B:00.0" as well as the kernel's forms. */
+/* Reads NVML's "00000000:1B:00.0", the kernel's forms, and lspci's "1b:00.0" for domain 0. */
 bool pci_address_parse(const char *text, struct pci_address *out);
 
 /* The same at the start of a longer text. Returns what follows the address, or NULL. */
