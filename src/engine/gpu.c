@@ -172,6 +172,10 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
         return;
     if (phase == LANE_COLLECTING)
         gpu->hangs[source] = 0;
+    /* Its handle has died: one that is made anew can have the same UUID. */
+    if (gpu->parent != NULL && source == SOURCE_NVML && phase == LANE_COLLECTING &&
+        reply->why.status == STATUS_PENDING)
+        gpu->made_after_ns = gpu->monitor.lanes[source].success_ns;
     if (source == SOURCE_NVML && gpu->parent == NULL)
         instances_take_layout(gpu, &reply->layout);
     keep_processes(gpu, reply);

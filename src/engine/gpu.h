@@ -16,6 +16,7 @@ struct gpu {
     struct gpu *instances[MAX_INSTANCES]; /* by entity id */
     unsigned instance_count;
     int64_t wake_ns; /* beside the count, since each turn of the loop reads both of every GPU */
+    int64_t made_after_ns; /* when an earlier instance with this id and UUID last answered, or 0 */
     struct engine *engine;
     struct monitor monitor;
     struct journal journal;

@@ -40,23 +40,61 @@ static int64_t last_write_ns(const struct backlog *backlog, const struct stat *f
     return max_i64(min_i64(written_ns, backlog->opened_ns), 1);
 }
 
+static bool holds_place(const struct log_place *place, int fd, const struct stat *file)
+{
+    return place->kind == PLACE_FILE && place->position <= file->st_size &&
+           digest_before(fd, place->position) == place->digest;
+}
+
+static void take_file(struct backlog *backlog, int fd, const struct stat *file, int64_t from)
+{
+    backlog->end = file->st_size;
+    backlog->end_digest = digest_before(fd, backlog->end);
+    backlog->written_ns = last_write_ns(backlog, file);
+    if (backlog->end > from && backlog->written_ns > 1)
+        backlog->doubtful_until_ns = backlog->written_ns;
+    backlog->is_seamless &= backlog->end - from <= BACKLOG_MAX_BYTES;
+    lseek(fd, max_i64(from, backlog->end - BACKLOG_MAX_BYTES), SEEK_SET);
+}
+
 static void seek_in_file(struct backlog *backlog, int fd, const struct stat *file)
 {
     const struct backlog_start *start = &backlog->start;
     const struct log_place *place = &start->place;
     bool has_place = place->kind == PLACE_FILE;
-    bool resumes = has_place && place->position <= file->st_size &&
-                   digest_before(fd, place->position) == place->digest;
-    int64_t from = resumes ? place->position : 0;
+    bool resumes = holds_place(place, fd, file);
 
-    backlog->end = file->st_size;
-    backlog->end_digest = digest_before(fd, backlog->end);
-    backlog->written_ns = last_write_ns(backlog, file);
     /* With a place from this boot, whatever has been written since is of this boot too. */
     backlog->is_of_this_boot = has_place ? start->is_of_this_boot : start->trusts_file;
-    backlog->is_seamless =
-        resumes && start->is_of_this_boot && backlog->end - from <= BACKLOG_MAX_BYTES;
-    lseek(fd, max_i64(from, backlog->end - BACKLOG_MAX_BYTES), SEEK_SET);
+    backlog->is_seamless = resumes && start->is_of_this_boot;
+    take_file(backlog, fd, file, resumes ? place->position : 0);
+}
+
+bool backlog_was_rotated(const struct backlog *backlog, int fd, int rotated)
+{
+    const struct log_place *place = &backlog->start.place;
+    struct stat file, older;
+
+    if (fstat(fd, &file) != 0 || fstat(rotated, &older) != 0 || !S_ISREG(older.st_mode) ||
+        !holds_place(place, rotated, &older))
+        return false;
+    /* Every file holds the place of an empty one, so there the time of the last write decides. */
+    if (place->position == 0)
+        return older.st_mtim.tv_sec * SECOND + older.st_mtim.tv_nsec > place->wall_ns;
+    return !holds_place(place, fd, &file);
+}
+
+void backlog_go_on(struct backlog *backlog, int fd)
+{
+    struct stat file = {0};
+
+    fstat(fd, &file);
+    take_file(backlog, fd, &file, 0);
+}
+
+int64_t backlog_skipped_until_ns(const struct backlog *backlog)
+{
+    return backlog->is_of_this_boot ? 0 : backlog->doubtful_until_ns;
 }
 
 void backlog_seek(struct backlog *backlog, int fd, const struct stat *file)

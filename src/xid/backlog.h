@@ -24,7 +24,7 @@ struct log_place {
 struct backlog_start {
     struct log_place place; /* as an earlier engine left it */
     bool is_of_this_boot;   /* the place is */
-    bool trusts_file;       /* a file counts whole, though nothing shows which boot it is from */
+    bool trusts_file;       /* a file counts whole, of whichever boot, and with no last newline */
     bool skips_kmsg;        /* the machine's own log says nothing of simulated GPUs */
 };
 
@@ -40,10 +40,20 @@ struct backlog {
     int64_t opened_ns;
     int64_t next_sequence; /* of /dev/kmsg */
     bool holds_line;
+    int64_t doubtful_until_ns; /* the last write to a file that had unread lines */
 };
 
 /* Moves the first descriptor of the log to where reading is to begin. */
 void backlog_seek(struct backlog *backlog, int fd, const struct stat *file);
+
+/* Whether `rotated`, and no longer `fd`, is the file that the earlier engine stopped in. */
+bool backlog_was_rotated(const struct backlog *backlog, int fd, int rotated);
+
+/* After the rotated file, the backlog goes on with all of its successor. */
+void backlog_go_on(struct backlog *backlog, int fd);
+
+/* The time up to which lines that may be of this boot were passed over; 0 if none were. */
+int64_t backlog_skipped_until_ns(const struct backlog *backlog);
 
 /* Call before each batch of lines. What is written to a file after a truncation is not old. */
 void backlog_notice_truncation(struct backlog *backlog, int fd);

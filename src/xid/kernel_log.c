@@ -4,6 +4,8 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -40,6 +42,7 @@ struct kernel_log {
     struct source current;
     struct source next; /* after a rotation, until its writer moves over */
     bool awaits_first;  /* the file that was there at the start is yet to be opened */
+    bool reads_rotated; /* `current` is FILE.1, and the backlog goes on in `next` */
     struct backlog backlog;
     struct stat asked_for;
     int64_t ask_again_ns;
@@ -117,6 +120,16 @@ static void take_line(struct kernel_log *log, size_t length)
         line->times = 0;
 }
 
+/* A command that is about to end cannot wait for the last line's newline. */
+static enum line_result next_line(struct kernel_log *log, size_t *length)
+{
+    enum line_result result = line_reader_next(&log->reader, length);
+
+    if (result == LINE_AT_END && log->backlog.is_being_read && log->backlog.start.trusts_file)
+        return line_reader_finish(&log->reader, length);
+    return result;
+}
+
 /* LINE_AGAIN if the turn ended with work left. */
 static enum line_result read_turn(struct kernel_log *log)
 {
@@ -132,12 +145,14 @@ static enum line_result read_turn(struct kernel_log *log)
             line->xid.wall_ns = clock_wall_ns() - (clock_now_ns() - line->xid.at_ns);
             log->client.on_line(log->client.context, line);
             has_news = true;
-        } else if ((result = line_reader_next(&log->reader, &length)) == LINE_READY) {
+        } else if ((result = next_line(log, &length)) == LINE_READY) {
             take_line(log, length);
             result = LINE_AGAIN;
         }
     }
-    if (result != LINE_AGAIN && log->backlog.is_being_read) {
+    if (result != LINE_AGAIN && log->reads_rotated)
+        log->reads_rotated = next_has_begun(log);
+    if (result != LINE_AGAIN && log->backlog.is_being_read && !log->reads_rotated) {
         log->backlog.is_being_read = false;
         has_news = true;
     }
@@ -150,13 +165,21 @@ static void on_wake(evutil_socket_t fd, short what, void *context);
 
 static void switch_to_next(struct kernel_log *log)
 {
+    bool is_file = S_ISREG(log->next.identity.st_mode);
+
+    if (log->reads_rotated)
+        backlog_go_on(&log->backlog, log->next.fd);
+    if (is_file && S_ISREG(log->current.identity.st_mode) && !log->reads_rotated)
+        line_reader_move(&log->reader, log->next.fd);
+    else
+        line_reader_start(&log->reader, log->next.fd, is_file);
+    log->reads_rotated = false;
     if (log->readable)
         event_free(log->readable);
     close_source(log, &log->current);
     log->current = log->next;
     log->next = no_source;
     log->readable = event_new(log->loop, log->current.fd, EV_READ, on_wake, log);
-    line_reader_start(&log->reader, log->current.fd, S_ISREG(log->current.identity.st_mode));
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *context)
@@ -170,7 +193,7 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
         wake_after(log, 0);
         return;
     }
-    if (next_has_begun(log)) {
+    if (log->reads_rotated || next_has_begun(log)) {
         switch_to_next(log);
         wake_after(log, 0);
         return;
@@ -181,7 +204,8 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
         return;
     watch_folder(log);
     bool watched = log->folder_watch >= 0 && (log->current.fd < 0 || log->current.watch >= 0);
-    wake_after(log, watched ? WATCHED_POLL_NS : UNWATCHED_POLL_NS);
+    wake_after(log,
+               watched && log->reader.waits_until_ns == 0 ? WATCHED_POLL_NS : UNWATCHED_POLL_NS);
     ask_if_replaced(log);
 }
 
@@ -246,6 +270,27 @@ static void note_failed_open(struct kernel_log *log)
     log->ask_again_ns = clock_now_ns() + REOPEN_RETRY_NS;
 }
 
+/* Begins with FILE.1, if the log has been rotated since the earlier engine stopped. */
+static bool begin_with_rotated(struct kernel_log *log, const struct source *source)
+{
+    char path[PATH_MAX];
+
+    if (!S_ISREG(source->identity.st_mode) || log->backlog.start.place.kind != PLACE_FILE)
+        return false;
+    snprintf(path, sizeof(path), "%s.1", log->path);
+    log->next.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    if (log->next.fd < 0 || fstat(log->next.fd, &log->next.identity) != 0 ||
+        !backlog_was_rotated(&log->backlog, source->fd, log->next.fd)) {
+        close_source(log, &log->next);
+        return false;
+    }
+    backlog_seek(&log->backlog, log->next.fd, &log->next.identity);
+    /* With no bytes to know it by, it may not be the only file that was rotated away. */
+    log->backlog.is_seamless &= log->backlog.start.place.position > 0;
+    switch_to_next(log);
+    return log->reads_rotated = true;
+}
+
 void kernel_log_attach(struct kernel_log *log, int fd)
 {
     struct source source = {.fd = fd, .watch = -1};
@@ -258,7 +303,7 @@ void kernel_log_attach(struct kernel_log *log, int fd)
     }
     close_source(log, &log->next);
     fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
-    if (log->awaits_first)
+    if (log->awaits_first && !begin_with_rotated(log, &source))
         backlog_seek(&log->backlog, fd, &source.identity);
     else if (S_ISCHR(source.identity.st_mode))
         lseek(fd, 0, SEEK_END);

@@ -183,6 +183,13 @@ static void complete(struct xid *first, const struct xid *second)
         TEXT_COPY(first->detail, second->detail);
 }
 
+static void set_latest(struct xid_latest *latest, const struct xid *xid)
+{
+    latest->xid = *xid;
+    latest->instance_uuid[0] = '\0';
+    latest->instance_is_gone = false;
+}
+
 static void take_second_report(struct xid_ledger *ledger, struct xid_history *first,
                                const struct xid *xid)
 {
@@ -201,7 +208,7 @@ static void take_second_report(struct xid_ledger *ledger, struct xid_history *fi
     xid_ledger_count(ledger, own, 1);
     if (is_latest) {
         struct xid_latest *moved = xid_ledger_scope(ledger, xid_scope(xid));
-        moved->xid = latest->xid;
+        set_latest(moved, &latest->xid);
         moved->xid.in_instance = true;
         moved->xid.instance = xid->instance;
         moved->serial = latest->serial;
@@ -229,7 +236,7 @@ bool xid_ledger_add(struct xid_ledger *ledger, const struct xid *xid)
         xid_ledger_count(ledger, history, 1);
     }
     struct xid_latest *latest = xid_ledger_scope(ledger, xid_scope(xid));
-    latest->xid = *xid;
+    set_latest(latest, xid);
     ledger->serial += ledger->serial < XID_MAX_COUNT;
     latest->serial = ledger->serial;
     return true;
@@ -247,6 +254,7 @@ static const struct xid_latest *find_latest(const struct xid_ledger *ledger, int
     for (int scope = XID_WHOLE_GPU; ledger->serial > 0 && scope <= XID_MAX_INSTANCE; scope++) {
         const struct xid_latest *latest = ledger->latest[scope + 1];
         if (latest != NULL && latest->xid.code != 0 && concerns(scope, instance) &&
+            (instance == XID_WHOLE_GPU || !latest->instance_is_gone) &&
             (found == NULL || latest->serial > found->serial))
             found = latest;
     }
@@ -266,6 +274,23 @@ void xid_ledger_clear_latest(struct xid_ledger *ledger, int64_t until_ns)
         if (ledger->latest[i] != NULL && ledger->latest[i]->xid.at_ns <= until_ns)
             ledger->latest[i]->xid.code = 0;
     }
+}
+
+bool xid_ledger_note_instance(struct xid_ledger *ledger, int instance, const char *uuid,
+                              int64_t made_after_ns)
+{
+    struct xid_latest *latest = ledger->latest[instance + 1];
+
+    if (latest == NULL || latest->xid.code == 0 || latest->instance_is_gone)
+        return false;
+    bool may_be_same = uuid != NULL && latest->xid.at_ns >= made_after_ns;
+    if (may_be_same && strcmp(uuid, latest->instance_uuid) == 0)
+        return false;
+    if (may_be_same && latest->instance_uuid[0] == '\0')
+        TEXT_COPY(latest->instance_uuid, uuid);
+    else
+        latest->instance_is_gone = true;
+    return true;
 }
 
 const char *xid_ledger_holders(const struct xid_ledger *ledger, int instance)

@@ -41,6 +41,13 @@ uint64_t xid_ledger_count_since(const struct xid_ledger *ledger, unsigned code, 
 /* Xids up to that time are no longer the latest. They stay counted. */
 void xid_ledger_clear_latest(struct xid_ledger *ledger, int64_t until_ns);
 
+/*
+ * Says which instance has this id now, or with NULL that none has. One that is made anew does not
+ * have the old one's latest Xid. True if that changed anything.
+ */
+bool xid_ledger_note_instance(struct xid_ledger *ledger, int instance, const char *uuid,
+                              int64_t made_after_ns);
+
 /* A text that says who held the instance, or the GPU, at its Xids; NULL until it is set. */
 const char *xid_ledger_holders(const struct xid_ledger *ledger, int instance);
 /* False if the instance is out of range, or the text is too long. */

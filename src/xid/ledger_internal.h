@@ -32,9 +32,11 @@ struct xid_history {
 };
 
 struct xid_latest {
-    struct xid xid;  /* the last that named this scope; its code is 0 if there is none */
-    uint64_t serial; /* orders the scopes' Xids */
-    char *holders;   /* of this scope, at its Xids */
+    struct xid xid;         /* the last that named this scope; its code is 0 if there is none */
+    uint64_t serial;        /* orders the scopes' Xids */
+    char *holders;          /* of this scope, at its Xids */
+    char instance_uuid[64]; /* of the instance that the Xid hit; empty until that is known */
+    bool instance_is_gone;
 };
 
 struct xid_ledger {

@@ -35,11 +35,12 @@ static json_t *save_scope(const struct xid_latest *latest, int scope)
 {
     const struct xid *xid = &latest->xid;
 
-    return json_pack("{si si sI sI sb si so? so? so?}", "instance", scope, "xid", (int)xid->code,
-                     "serial", (json_int_t)latest->serial, "at_ns", (json_int_t)xid->at_ns,
-                     "from_backlog", xid->from_backlog, "pid", xid->pid, "process",
-                     json_string(xid->process), "detail", json_string(xid->detail), "holders",
-                     json_string(latest->holders));
+    return json_pack(
+        "{si si sI sI sb si so? so? so? so? sb}", "instance", scope, "xid", (int)xid->code,
+        "serial", (json_int_t)latest->serial, "at_ns", (json_int_t)xid->at_ns, "from_backlog",
+        xid->from_backlog, "pid", xid->pid, "process", json_string(xid->process), "detail",
+        json_string(xid->detail), "holders", json_string(latest->holders), "instance_uuid",
+        json_string(latest->instance_uuid), "instance_is_gone", latest->instance_is_gone);
 }
 
 json_t *xid_ledger_save(const struct xid_ledger *ledger, bool reads_log, int64_t now_ns)
@@ -126,6 +127,8 @@ static bool restore_scope(struct xid_ledger *ledger, json_t *saved, int64_t now_
     xid->wall_ns = clock_wall_ns() - (now_ns - xid->at_ns);
     restore_text(xid->process, sizeof(xid->process), saved, "process");
     restore_text(xid->detail, sizeof(xid->detail), saved, "detail");
+    restore_text(latest->instance_uuid, sizeof(latest->instance_uuid), saved, "instance_uuid");
+    latest->instance_is_gone = json_is_true(json_object_get(saved, "instance_is_gone"));
     latest->serial = (uint64_t)serial;
     if (json_is_string(holders))
         latest->holders = xstrdup(json_string_value(holders));

@@ -310,17 +310,34 @@ static bool is_new_loss(struct xid_parser *parser, const struct xid_line *line, 
     return true;
 }
 
+/* Leaves out colour codes, such as ESC [33m. Returns the length of the copy. */
+static size_t copy_plain(char *to, const char *line, size_t length)
+{
+    size_t kept = 0;
+
+    for (size_t at = 0; at < length; at++) {
+        size_t end = at + 2;
+        bool opens = line[at] == '\033' && end < length && line[at + 1] == '[';
+        while (opens && end < length && (isdigit((unsigned char)line[end]) || line[end] == ';'))
+            end++;
+        if (opens && end < length && (line[end] == 'm' || line[end] == 'K'))
+            at = end;
+        else
+            to[kept++] = line[at];
+    }
+    return kept;
+}
+
 bool xid_parser_feed(struct xid_parser *parser, const char *line, size_t length, int64_t now_ns,
                      struct xid_line *out)
 {
     char copy[XID_LINE_LIMIT + 1];
 
-    length = length < XID_LINE_LIMIT ? length : XID_LINE_LIMIT;
-    bool is_drivers = memmem(line, length, DRIVER_TAG, strlen(DRIVER_TAG)) != NULL;
-    if (!is_drivers && !memmem(line, length, BOOT_BANNER, strlen(BOOT_BANNER)))
+    length = copy_plain(copy, line, length < XID_LINE_LIMIT ? length : XID_LINE_LIMIT);
+    bool is_drivers = memmem(copy, length, DRIVER_TAG, strlen(DRIVER_TAG)) != NULL;
+    if (!is_drivers && !memmem(copy, length, BOOT_BANNER, strlen(BOOT_BANNER)))
         return false;
-    memcpy(copy, line, length);
-    copy[line[length - 1] == '\r' ? length - 1 : length] = '\0';
+    copy[copy[length - 1] == '\r' ? length - 1 : length] = '\0';
     decode_escapes(copy);
 
     *out = (struct xid_line){.xid = {.origin = XID_FROM_LOG, .at_ns = now_ns}};

@@ -1,10 +1,11 @@
 """An Xid shows on the device that it hit, under the job or pod that held it then."""
 
+import json
 import shutil
 
 import pytest
 
-from harness import wait_for
+from harness import World, wait_for
 from kubelet import devices, pod
 from test_kubernetes import kubelet_fixture  # noqa: F401
 from test_workloads import proc_fixture  # noqa: F401
@@ -12,6 +13,7 @@ from test_workloads import TEMPERATURE, checked, jobs_become, values_of
 
 LATEST, COUNT = "DCGM_FI_DEV_XID_ERRORS", "DCGM_EXP_XID_ERRORS_COUNT"
 FIELDS = [TEMPERATURE, LATEST, COUNT]
+SUCCESS = "warpgauge_source_last_success_timestamp_seconds"
 ONE_GPU = [{"profile": "h100"}]
 TWO_INSTANCES = [{"profile": "h100", "mig": [{"id": n, "profile": "1g.10gb"} for n in (7, 8)]}]
 
@@ -101,6 +103,34 @@ def test_an_event_and_its_log_line_are_one_xid_of_one_instance(node):
 def test_a_whole_gpus_row_has_the_xids_of_its_instances(node):
     page = node.hit(node.start(TWO_INSTANCES, "-d", "g"), 31, instance=8)
     assert latest(page) == {None: 31} and counts(page) == {(None, 31): 1}
+
+
+@pytest.mark.parametrize("while_stopped", [False, True])
+def test_an_instance_made_anew_does_not_inherit_the_latest_xid(node, while_stopped):
+    fields = [*FIELDS, "DCGM_FI_DEV_FB_USED"]
+    engine = node.start(TWO_INSTANCES, fields=fields)
+    node.hit(engine, 31, instance=7)
+    node.hit(engine, 43, instance=8)
+    wait_for(lambda: (node.folder / "state/health.json").read_text().count('uuid":"MIG-') == 2)
+    engine.until(lambda page: page.value(SUCCESS, GPU_I_ID=7, source="nvml") >
+                 page.value("warpgauge_xid_last_timestamp_seconds"))
+    if while_stopped:
+        engine.stop()
+    # The same profile gives the same UUID, which only a running engine can tell from the old.
+    profile = "2g.20gb" if while_stopped else "1g.10gb"
+    World.tool("mig", node.world.path, 0, json.dumps(
+        [{"id": 7, "profile": profile, "fresh": True}, {"id": 8, "profile": "1g.10gb"}]))
+    if while_stopped:
+        engine = node.start(TWO_INSTANCES, fields=fields)
+    engine.until(lambda page: len(page.rows(TEMPERATURE)) == 2 and
+                 latest(page, "GPU_I_ID") == {"8": 43})
+    assert latest(node.hit(engine, 13, instance=7), "GPU_I_ID") == {"7": 13, "8": 43}
+
+
+def test_top_names_the_instance_of_an_incident(node):
+    engine = node.start(TWO_INSTANCES)
+    node.hit(engine, 32, instance=8)
+    assert "GPU 0: MIG instance 8: Xid 32" in engine.command("top").stderr
 
 
 def test_an_xid_stays_with_its_job(node):

@@ -119,6 +119,7 @@ void card_note_return(struct card *card, int64_t out_until_ns);
 void xids_start(struct health_service *service);
 void xids_take_log(void *context, int fd, int error);
 void xids_take_event(void *context, struct gpu *gpu, const struct xid *xid);
+void xids_take_layout(struct health_service *service, struct card *card);
 void xids_follow_watch(struct health_service *service, struct card *card);
 
 /* memory.c: when the state is read and written. */

@@ -83,6 +83,8 @@ static void on_reply(void *context, struct gpu *gpu, enum source source, const s
         inventory_identify(service, gpu);
         if (card_of(gpu) != NULL)
             readings_take(service, card_of(gpu), reply);
+        if (card_of(gpu) != NULL && reply->layout.known)
+            xids_take_layout(service, card_of(gpu));
     }
     on_change(service, gpu);
     service_commit(service);

@@ -52,6 +52,24 @@ void xids_take_event(void *context, struct gpu *gpu, const struct xid *xid)
         take_xid(context, card_of(gpu), xid);
 }
 
+/* An Xid has the layout read, so it belongs to the instance that next shows under its id. */
+void xids_take_layout(struct health_service *service, struct card *card)
+{
+    const struct gpu *by_id[XID_MAX_INSTANCE + 1] = {0};
+
+    for (unsigned i = 0; i < card->gpu->instance_count; i++) {
+        const struct gpu *instance = card->gpu->instances[i];
+        if (instance->monitor.identity.instance.id <= XID_MAX_INSTANCE)
+            by_id[instance->monitor.identity.instance.id] = instance;
+    }
+    for (int id = 0; id <= XID_MAX_INSTANCE; id++) {
+        const struct gpu *now = by_id[id];
+        service->has_changed |= xid_ledger_note_instance(
+            card->xids, id, now != NULL ? now->monitor.identity.instance.uuid : NULL,
+            now != NULL ? now->made_after_ns : 0);
+    }
+}
+
 /* What a log file holds from before a boot is not about this one. */
 static void forget_lines_before_boot(struct health_service *service)
 {
@@ -188,6 +206,8 @@ void xids_follow_watch(struct health_service *service, struct card *card)
     } else if (!sees && card->has_seen_xids && card->blind_since_ns == 0) {
         card->blind_since_ns = now_ns;
     }
+    if (service->reads_log && !card->has_seen_xids)
+        card->unwatched_ns += backlog_skipped_until_ns(kernel_log_backlog(service->kernel_log));
     service->has_changed |= sees && !card->has_seen_xids;
     card->has_seen_xids |= sees;
 }
