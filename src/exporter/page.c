@@ -38,7 +38,7 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
     return count;
 }
 
-struct reading page_reading(const struct page_gpu *gpu, size_t row)
+static struct reading read_row(const struct page_gpu *gpu, size_t row)
 {
     const struct view_entry *entry = &gpu->view->entries[row];
     const struct field *field = entry->cell->field;
@@ -57,6 +57,25 @@ struct reading page_reading(const struct page_gpu *gpu, size_t row)
                                 0,
                                 {0}};
     return link_reading(gpu, field, (unsigned)__builtin_ctz(links_up));
+}
+
+struct reading page_reading(const struct page_gpu *gpu, size_t row)
+{
+    struct reading reading = read_row(gpu, row);
+
+    if (gpu->awaited != NULL && reading.status == STATUS_OK &&
+        gpu->view->entries[row].cell->field->kind != KIND_DERIVED)
+        return *gpu->awaited;
+    return reading;
+}
+
+/* A new watch has others' readings at once, but pods may name a GPU by its minor number. */
+static const struct reading *awaited_name(const struct page *page, const struct page_gpu *gpu)
+{
+    const struct view_entry *minor =
+        page->input->options->has_claims ? view_find(gpu->view, FIELD_MINOR_NUMBER) : NULL;
+
+    return minor != NULL && minor->reading.status == STATUS_PENDING ? &minor->reading : NULL;
 }
 
 static void format_value(const struct field *field, const struct reading *reading, char *text,
@@ -187,6 +206,7 @@ static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gp
     add_place(page, out, false, &out->labels);
     out->place_length = out->labels.length;
     add_label_fields(page, out);
+    out->awaited = awaited_name(page, out);
     page_add_own_labels(out, &out->own_labels);
     health_of_gpu(gpu, &out->health);
 }

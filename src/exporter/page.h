@@ -33,7 +33,8 @@ struct page_gpu {
     struct buffer labels;     /* for DCGM_*, label-type fields included */
     struct buffer own_labels; /* for warpgauge_* */
     struct health_report health;
-    size_t place_length; /* of the labels that come before label-type fields */
+    const struct reading *awaited; /* what its measurements wait for to get their labels; or NULL */
+    size_t place_length;           /* of the labels that come before label-type fields */
     struct holders holders;
 };
 

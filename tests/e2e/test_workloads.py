@@ -100,6 +100,14 @@ def test_every_id_finds_its_gpu_and_free_gpus_stay(node):
     assert "pod=" not in site.show([]).text
 
 
+def test_a_new_exporter_shows_no_row_before_it_can_tell_the_gpus_pod(serve):
+    engine = serve(SWAPPED, "--allow-injection", fields=[TEMPERATURE])
+    engine.settled()
+    engine.inject("slow", "--call", "nvmlDeviceGetMinorNumber", "--delay", "1s")
+    page = Site(engine, [TEMPERATURE]).show([claim("nvidia0", "a")])
+    assert values_of("pod", page, TEMPERATURE) == [None, "a", None]
+
+
 def test_the_last_container_owns_a_gpu_but_each_dra_claim_has_a_row(node):
     first, second, _ = uuids(node)
     dra = {"dra_pool_name": "pool", "dra_claim_name": "mine"}
