@@ -201,8 +201,8 @@ static const struct {
     void (*rows_without_driver)(struct page *page, struct family *family);
 } gpu_families[] = {
     {"warpgauge_field_missing", "gauge",
-     "1 for a configured field that has no value now, with why.", INSTANCES_TOO, missing_fields,
-     missing_driver},
+     "1 for each configured field that has no value now. The reason label says why.", INSTANCES_TOO,
+     missing_fields, missing_driver},
     {"warpgauge_source_up", "gauge", "Whether the source is giving valid readings.", INSTANCES_TOO,
      sources_up, no_source},
     {"warpgauge_source_restarts_total", "counter", "Times that the source was started afresh.",
@@ -211,10 +211,11 @@ static const struct {
      INSTANCES_TOO, dropped, NULL},
     {"warpgauge_source_last_success_timestamp_seconds", "gauge",
      "When the source last gave a valid reading.", INSTANCES_TOO, last_success, NULL},
-    {"warpgauge_gpu_health", "gauge", "0 well, 1 warning, 2 failed or lost.", PHYSICAL, health,
+    {"warpgauge_gpu_health", "gauge", "The GPU's health: 0 well, 1 warning, 2 failed or lost.",
+     PHYSICAL, health, NULL},
+    {"warpgauge_gpu_health_unknown", "gauge",
+     "How many of the fields that health needs are missing, by reason.", PHYSICAL, unknown_rules,
      NULL},
-    {"warpgauge_gpu_health_unknown", "gauge", "Fields that health needs and lacks, with why.",
-     PHYSICAL, unknown_rules, NULL},
     {"warpgauge_xid_unwatched_seconds", "gauge",
      "Time since the last reset in which an Xid could have passed unseen.", PHYSICAL, unwatched,
      NULL},
@@ -224,13 +225,15 @@ static const struct {
      PHYSICAL, recovery_action, NULL},
     {"warpgauge_gpu_power_watts", "gauge", "Power drawn, once for each physical GPU.", PHYSICAL,
      power, NULL},
-    {"warpgauge_xid_total", "counter", "Xids, each counted once.", PHYSICAL, xid_totals, NULL},
+    {"warpgauge_xid_total", "counter", "Xids that the driver has reported, each counted once.",
+     PHYSICAL, xid_totals, NULL},
     {"warpgauge_xid_last_timestamp_seconds", "gauge", "When the latest Xid came.", PHYSICAL,
      xid_time, NULL},
-    {"warpgauge_active_seconds_total", "counter", "Busy time within the validly measured time.",
-     INSTANCES_TOO, active_seconds, NULL},
-    {"warpgauge_profiled_seconds_total", "counter", "Validly measured time.", INSTANCES_TOO,
-     profiled_seconds, NULL},
+    {"warpgauge_active_seconds_total", "counter",
+     "Time for which the unit was busy, within the time that was validly measured.", INSTANCES_TOO,
+     active_seconds, NULL},
+    {"warpgauge_profiled_seconds_total", "counter", "Time for which the unit was validly measured.",
+     INSTANCES_TOO, profiled_seconds, NULL},
 };
 
 static void node_gauge(struct page *page, const char *name, const char *help, size_t value)
@@ -280,15 +283,16 @@ static void render_node(struct page *page)
     render_missing_gpus(page);
     render_troubles(page);
     labels_add(page_scratch(page), "version", WARPGAUGE_VERSION);
-    node_gauge(page, "warpgauge_build_info", "Always 1.", 1);
+    node_gauge(page, "warpgauge_build_info", "Always 1. The label gives warpgauge's version.", 1);
     node_gauge(page, "warpgauge_simulated",
                "1 if the data is simulated or open to injected faults.",
                engine_settings(page->input->engine)->simulated);
     node_gauge(page, "warpgauge_gpus_expected", "Selected GPUs that the node should have.",
                node.expected);
-    node_gauge(page, "warpgauge_gpus_working", "Those of them that answer now.", working);
+    node_gauge(page, "warpgauge_gpus_working", "How many of the expected GPUs answer now.",
+               working);
     node_gauge(page, "warpgauge_node_health",
-               "The worst GPU: 0 well, 1 warning, 2 failed, 3 unknown.", node.level);
+               "The health of the worst GPU: 0 well, 1 warning, 2 failed, 3 unknown.", node.level);
     node_gauge(page, "warpgauge_config_last_reload_successful",
                "0 while an older counters file is in use because the newest has a mistake.",
                !page->input->last_reload_failed);
