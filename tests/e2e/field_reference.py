@@ -1,11 +1,10 @@
-"""The field table as the program lists it. Run this file to renew it in the manual."""
+"""The field table as the program lists it, and the manual's tables of it."""
 
 import csv
 import re
 
-from harness import ROOT, run
+from harness import run
 
-REFERENCE = ROOT / "docs" / "reference" / "fields.md"
 HEADING = "| Id | Names | Source | Meaning |\n|---|---|---|---|\n"
 
 
@@ -50,21 +49,14 @@ def table():
             lacking.setdefault(field["help"], []).append(field["id"])
         else:
             series.setdefault((*pattern, field["source"]), {})[number] = field["id"]
-    lines = []
+    lines = [HEADING]
     for (names, meaning, source), ids in series.items():
         if len(ids) > 1:
             meaning += f" n is {min(ids)} to {max(ids)}."
         in_order = [ids[number] for number in sorted(ids)]
         lines.append(f"| {id_ranges(in_order)} | {names} | {source} | {meaning} |\n")
-    lines.append("\n## Not collected\n\nTheir names are accepted, and they are reported as "
-                 "`unsupported`.\n\n| Ids | Why |\n|---|---|\n")
+    lines.append("\n## Not collected\n\nA counters file may name these fields, but they have no "
+                 "value. They are reported as `unsupported`.\n\n"
+                 "| Ids | Why |\n|---|---|\n")
     lines += [f"| {id_ranges(ids)} | {why} |\n" for why, ids in lacking.items()]
     return "".join(lines)
-
-
-def renewed():
-    return REFERENCE.read_text().partition(HEADING)[0] + HEADING + table()
-
-
-if __name__ == "__main__":
-    REFERENCE.write_text(renewed())

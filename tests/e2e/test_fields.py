@@ -70,8 +70,3 @@ def test_an_incident_stays_when_its_field_leaves_the_counters_file(serve):
     engine.counters.write_text("DCGM_FI_DEV_GPU_TEMP, gauge, help\n")
     page = engine.until(lambda page: page.rows("DCGM_FI_DEV_GPU_TEMP"))
     assert page.value("warpgauge_gpu_health") == 2
-
-
-def test_the_reference_is_up_to_date():
-    assert field_reference.REFERENCE.read_text() == field_reference.renewed(), (
-        "run tests/e2e/field_reference.py")
