@@ -32,6 +32,7 @@ enum source {
     LINK_TOTAL, /* the scope is one link, or UINT_MAX for all */
     MEMORY_TEMPERATURE,
     LINK_COUNT,
+    LINK_STATE,
 };
 
 static const struct field {
@@ -64,6 +65,7 @@ static const struct field {
     {FIELD_LINK_COUNT, FIELD_LINK_COUNT, HAS_NVLINK, NVML_AS_UINT, LINK_COUNT, Q_UTIL, 1},
     {138, 138, HAS_NVLINK, NVML_AS_ULONGLONG, LINK_TOTAL, Q_NVLINK_TX, 1.0 / 1024},
     {139, 139, HAS_NVLINK, NVML_AS_ULONGLONG, LINK_TOTAL, Q_NVLINK_RX, 1.0 / 1024},
+    {165, 165, HAS_NVLINK, NVML_AS_UINT, LINK_STATE, Q_UTIL, 1},
     {186, 186, 0, NVML_AS_UINT, LEVEL, Q_POWER_W, 1e3},
     {269, 269, 0, NVML_AS_ULONGLONG, TOTAL, Q_OVERHEATED, 1e9},
 };
@@ -97,6 +99,8 @@ static double measure(const struct gpu *gpu, const struct field *field, unsigned
         return level > MEMORY_COOLER_BY_C ? level - MEMORY_COOLER_BY_C : 0;
     case LINK_COUNT:
         return gpu_profile(gpu)->nvlinks;
+    case LINK_STATE:
+        return (gpu->links_down >> scope & 1) == 0;
     default:
         return 0;
     }
@@ -116,6 +120,8 @@ static int read_field(const struct gpu *gpu, unsigned id, unsigned scope, uint64
         (id >= FIELD_FIRST_AFTER_470 && nvml_world()->driver == OLD_DRIVER))
         return NVML_NOT_SUPPORTED;
     if (field->source == LINK_TOTAL && scope != UINT_MAX && scope >= gpu_profile(gpu)->nvlinks)
+        return NVML_INVALID_ARGUMENT;
+    if (field->source == LINK_STATE && scope >= gpu_profile(gpu)->nvlinks)
         return NVML_INVALID_ARGUMENT;
     *value = (uint64_t)measure(gpu, field, scope);
     return NVML_OK;

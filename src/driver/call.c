@@ -2,6 +2,9 @@
 
 #include "base/util.h"
 
+#define LONG_CALL_NS (40 * MS)
+#define GIVE_WAY_NS (2 * MS)
+
 static _Thread_local struct call_trace *current;
 static _Thread_local const char *last_name = "";
 
@@ -15,6 +18,9 @@ void call_enter(const char *name)
     last_name = name;
     if (current == NULL)
         return;
+    /* A lock goes to whoever is running, so a run of long calls would starve the other threads. */
+    if (current->took_ns >= LONG_CALL_NS)
+        clock_sleep_ns(current->returned_ns + GIVE_WAY_NS - clock_now_ns());
     TEXT_COPY(current->name, name);
     current->started_ns = clock_now_ns();
     current->inside = true;

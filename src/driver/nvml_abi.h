@@ -124,6 +124,7 @@ enum nvml_fabric_state {
 enum nvml_value_id {
     NVML_VALUE_LINK_SENT = 138,
     NVML_VALUE_LINK_RECEIVED = 139,
+    NVML_VALUE_LINK_STATE = 165, /* 0 is down, 1 active, 2 asleep to save power */
     NVML_VALUE_FIRST_RENUMBERED = 251,
     NVML_VALUE_FIRST_OVERRIDE = 265,
     NVML_VALUE_LAST_OVERRIDE = 268,

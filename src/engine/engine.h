@@ -82,8 +82,12 @@ struct watch *watch_new(struct engine *engine, const struct field *const *fields
 /* The same for an unprivileged client: its device fields get only the time that others leave. */
 struct watch *watch_new_for_guest(struct engine *engine, const struct field *const *fields,
                                   size_t count, int64_t interval_ns, const struct selector *gpus);
-/* The fields that a GPU lacks are not logged on this watch's account: no user asked for them. */
-void watch_keep_quiet(struct watch *watch);
+/*
+ * For a new watch that no user asked for. The fields that a GPU lacks are not logged on its
+ * account, and its first readings come after the users'. A slow driver may keep its last
+ * `unhurried` fields waiting for minutes.
+ */
+void watch_keep_quiet(struct watch *watch, size_t unhurried);
 void watch_free(struct watch *watch); /* accepts NULL */
 
 /* Its entries are in the order of the fields. NULL if the watch does not select the GPU or

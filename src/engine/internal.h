@@ -7,7 +7,7 @@
 struct watch {
     struct engine *engine;
     const struct field **fields;
-    size_t count, shown;
+    size_t count, shown, unhurried;
     int64_t interval_ns;
     struct selector gpus;
     bool never_samples, is_guest, is_quiet;

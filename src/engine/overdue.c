@@ -41,6 +41,14 @@ void overdue_count_look(struct wait *wait, struct worker *worker, int64_t now_ns
     worker_ping(worker);
 }
 
+/* A wait for Xids begins only once the call has had its turn at the lock, which nothing shows. */
+static int64_t longest_wait_ns(const struct lane *lane, const struct call_trace *trace)
+{
+    int64_t wait_ns = (lane->sent_as_slow ? SLOW_XID_WAIT_MS : XID_WAIT_MS) * MS;
+
+    return 2 * wait_ns + SLOWNESS_MARGIN * min_i64(max_i64(trace->took_ns, 0), wait_ns);
+}
+
 /* When the lane last showed progress; NEVER if it is owed nothing. */
 static int64_t began_ns(struct suspect suspect)
 {
@@ -51,7 +59,7 @@ static int64_t began_ns(struct suspect suspect)
         return NEVER;
 
     const struct call_trace *trace = trace_of(worker, suspect);
-    int64_t wait_ns = trace->waiting ? XID_WAIT_MS * MS : 0;
+    int64_t wait_ns = trace->waiting ? longest_wait_ns(lane, trace) : 0;
     int64_t active_ns = max_i64(trace->started_ns, trace->returned_ns);
 
     /* A time in the future would put the next look off for ever. */

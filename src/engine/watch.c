@@ -32,6 +32,8 @@ static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
         *view = make_view(watch, gpu, watch->fields, watch->count);
         (*view)->shown = watch->shown;
         (*view)->never_samples = watch->never_samples;
+        if (watch->is_quiet)
+            view_put_in_background(*view, watch->unhurried, clock_now_ns());
         monitor_refresh(&gpu->monitor);
         gpu_touch(gpu);
     }
@@ -65,9 +67,14 @@ void watch_cover(struct watch *watch, struct gpu *gpu)
     fit_scout(watch, gpu);
 }
 
-void watch_keep_quiet(struct watch *watch)
+void watch_keep_quiet(struct watch *watch, size_t unhurried)
 {
     watch->is_quiet = true;
+    watch->unhurried = unhurried;
+    FOR_EACH_ENTITY(gpu, watch->engine) {
+        if (watch->views[gpu->slot] != NULL)
+            view_put_in_background(watch->views[gpu->slot], unhurried, clock_now_ns());
+    }
 }
 
 bool watches_keep_quiet_about(const struct engine *engine, const struct field *field)
@@ -77,7 +84,7 @@ bool watches_keep_quiet_about(const struct engine *engine, const struct field *f
 
     LIST_FOREACH(watch, &engine->watches, siblings) {
         for (size_t i = 0; i < watch->count; i++) {
-            if (watch->fields[i] == field && !watch->is_quiet)
+            if (watch->fields[i] == field && !watch->is_quiet && i < watch->shown)
                 return false;
             is_watched |= watch->fields[i] == field;
         }

@@ -1,6 +1,7 @@
 /*
  * A watch of GPUs that are named by UUID, and so are followed whatever numbers they get. It never
- * starts or reshapes counter sampling.
+ * starts or reshapes counter sampling. No user has chosen its fields, so those that a GPU lacks are
+ * not logged.
  */
 #pragma once
 

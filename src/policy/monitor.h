@@ -26,6 +26,8 @@ struct lane {
     enum lane_phase phase;
     uint32_t serial;
     int64_t sent_ns;
+    int64_t took_ns;             /* to answer the latest request */
+    bool sent_as_slow;           /* the latest request said that the driver is slow */
     int64_t answered_request_ns; /* when the latest collection that was answered was sent */
     bool in_use;                 /* some watched field comes from it */
     bool wanted;                 /* and nothing stands in its way */

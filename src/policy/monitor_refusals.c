@@ -1,6 +1,9 @@
 #include "policy/monitor_refusals.h"
 
 #include "base/clock.h"
+#include "policy/monitor_timing.h"
+
+#define LONGEST_REFUSAL_NS (600 * SECOND)
 
 enum {
     URGENT_REFUSALS = 4 /* of a field that has worked; these do not wait for the next round */
@@ -10,7 +13,7 @@ int64_t refusal_lifetime_ns(unsigned count, bool has_worked)
 {
     if (has_worked)
         return backoff_ns(count, SECOND, 30 * SECOND);
-    return backoff_ns(2 * count - 1, 2 * SECOND, 600 * SECOND);
+    return backoff_ns(2 * count - 1, 2 * SECOND, LONGEST_REFUSAL_NS);
 }
 
 /* GPM's is kept apart, since counter sampling may serve the field meanwhile. */
@@ -49,6 +52,9 @@ void refusal_note(struct monitor *monitor, struct cell *cell, enum source source
             refusal->until_ns = NEVER;
         else if (source == SOURCE_PM && !cell->has_worked)
             refusal->until_ns = max_i64(refusal->until_ns, now_ns + 60 * SECOND);
+        else if (source == SOURCE_NVML && !cell->has_worked &&
+                 now_ns - monitor->lanes[source].sent_ns >= SLOW_ROUND_NS)
+            refusal->until_ns = now_ns + LONGEST_REFUSAL_NS;
         plan_expiry(monitor, cell, refusal);
     }
     /* A passing refusal is not worth taking the GPU's counters for. */

@@ -95,10 +95,10 @@ static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
 }
 
 /* It is asked for together with each window, but another worker answers, and may be later. */
-static bool awaits_utilisation(struct monitor *monitor, int64_t now_ns)
+static bool awaits_utilisation(struct monitor *monitor, enum source source, int64_t now_ns)
 {
     const struct lane *device = &monitor->lanes[SOURCE_NVML];
-    const struct cell *cell = store_find(&monitor->store, FIELD_GPU_UTIL);
+    struct cell *cell = store_find(&monitor->store, FIELD_GPU_UTIL);
 
     if (cell->latest.status != STATUS_OK || recent_utilisation(monitor, now_ns) >= 0 ||
         device->failure != NULL ||
@@ -106,6 +106,9 @@ static bool awaits_utilisation(struct monitor *monitor, int64_t now_ns)
         return false;
     if (device->phase == LANE_READY)
         monitor_want_utilisation(monitor, now_ns);
+    /* The window must not expire while the utilisation waits its turn. */
+    if (device->phase == LANE_READY && source == SOURCE_GPM && driver_is_slow(monitor, now_ns))
+        cell_ask(cell, 0);
     return true;
 }
 
@@ -123,7 +126,7 @@ static void judge_window(struct monitor *monitor, enum source source,
     struct evidence counted = *evidence;
 
     lane->unjudged.present = false;
-    if (liveness_rests_on_utilisation(&counted) && awaits_utilisation(monitor, now_ns)) {
+    if (liveness_rests_on_utilisation(&counted) && awaits_utilisation(monitor, source, now_ns)) {
         lane->unjudged = counted;
         return;
     }
@@ -268,6 +271,7 @@ bool monitor_take_reply(struct monitor *monitor, enum source source, const struc
         return true;
 
     bool failed = reply->why.status != STATUS_OK;
+    lane->took_ns = now_ns - lane->sent_ns;
     lane->phase = LANE_READY;
     if (phase == LANE_CLOSING || failed)
         lane_mark_closed(monitor, source);

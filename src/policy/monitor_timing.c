@@ -23,6 +23,14 @@ static bool serves(const struct cell *cell, enum source source)
     return cell->source == source && cell_is_watched(cell);
 }
 
+bool driver_is_slow(const struct monitor *monitor, int64_t now_ns)
+{
+    const struct lane *lane = &monitor->lanes[SOURCE_NVML];
+
+    return lane->took_ns >= SLOW_ROUND_NS ||
+           (lane->phase == LANE_COLLECTING && now_ns - lane->sent_ns >= SLOW_ROUND_NS);
+}
+
 static bool is_worth_asking(const struct cell *cell)
 {
     return cell->unsupported == NULL || refusal_is_doubted(cell, cell->source);
@@ -99,11 +107,29 @@ void plan_first_collection(struct monitor *monitor, enum source source, int64_t 
     }
 }
 
+/* A GPM window costs four calls. This seldom, the next still comes before the last expires. */
+static int64_t sparing_window_ns(const struct monitor *monitor)
+{
+    const struct view *view;
+    int64_t shortest_ns = 60 * SECOND;
+
+    LIST_FOREACH(view, &monitor->store.views, of_store) {
+        for (size_t i = 0; i < view->count; i++) {
+            if (view->entries[i].cell->source == SOURCE_GPM)
+                shortest_ns = min_i64(shortest_ns, view->interval_ns);
+        }
+    }
+    return shortest_ns * 5 / 3;
+}
+
 void plan_next_collection(struct monitor *monitor, enum source source, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
 
     lane->collect_at_ns = NEVER;
+    if (source == SOURCE_GPM && driver_is_slow(monitor, now_ns) && !lane->liveness.doubting &&
+        now_ns - lane->sent_ns >= SLOW_ROUND_NS)
+        lane->not_before_ns = lane->sent_ns + sparing_window_ns(monitor);
     if (source == SOURCE_PM)
         plan_decode(monitor, now_ns);
     else if (source == SOURCE_EVENTS)
@@ -252,6 +278,9 @@ static int by_urgency(const void *first, const void *second)
 
     if (a->sent_by_ns != b->sent_by_ns)
         return a->sent_by_ns < b->sent_by_ns ? -1 : 1;
+    /* The oldest first, so that a slow driver serves every field at the same pace. */
+    if (a->latest.at_ns != b->latest.at_ns)
+        return a->latest.at_ns < b->latest.at_ns ? -1 : 1;
     return a->field->id - b->field->id;
 }
 
@@ -346,6 +375,7 @@ enum action monitor_next(struct monitor *monitor, enum source source, int64_t no
     memset(request, 0, sizeof(*request));
     request->serial = ++lane->serial;
     request->gpu = monitor->identity;
+    request->driver_is_slow = lane->sent_as_slow = driver_is_slow(monitor, now_ns);
     lane->sent_ns = now_ns;
     if (lane->phase == LANE_CLOSED) {
         ask_to_open(monitor, source, now_ns, request);

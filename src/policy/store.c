@@ -7,6 +7,8 @@
 
 /* Under a slow driver, an hourly field must not wait an hour behind the frequent ones. */
 #define LONGEST_QUEUE_NS (5 * SECOND)
+#define FIRST_BACKGROUND_QUEUE_NS (15 * SECOND)
+#define UNHURRIED_QUEUE_NS (300 * SECOND)
 
 void store_clear(struct store *store)
 {
@@ -124,10 +126,22 @@ void cell_ask(struct cell *cell, int64_t by_ns)
     cell->due = true;
 }
 
-static void ask_for_view(struct cell *cell, const struct view *view, int64_t now_ns)
+static int64_t longest_queue_ns(const struct view_entry *entry)
 {
-    cell_ask(cell, now_ns + (view->is_guest ? GUEST_DELAY_NS
-                                            : min_i64(view->interval_ns, LONGEST_QUEUE_NS)));
+    const struct view *view = entry->view;
+
+    if (view->is_guest)
+        return GUEST_DELAY_NS;
+    if (entry >= view->entries + view->count - view->unhurried)
+        return UNHURRIED_QUEUE_NS;
+    if (view->is_background && !entry->cell->has_worked)
+        return FIRST_BACKGROUND_QUEUE_NS;
+    return min_i64(view->interval_ns, LONGEST_QUEUE_NS);
+}
+
+static void ask_for_entry(const struct view_entry *entry, int64_t now_ns)
+{
+    cell_ask(entry->cell, now_ns + longest_queue_ns(entry));
 }
 
 void cell_ask_for_watchers(struct cell *cell, int64_t now_ns)
@@ -135,7 +149,7 @@ void cell_ask_for_watchers(struct cell *cell, int64_t now_ns)
     const struct view_entry *entry;
 
     LIST_FOREACH(entry, &cell->watchers, of_cell)
-        ask_for_view(cell, entry->view, now_ns);
+        ask_for_entry(entry, now_ns);
 }
 
 static struct view *add_view(struct store *store, const struct field *const *fields, size_t count,
@@ -155,7 +169,7 @@ static struct view *add_view(struct store *store, const struct field *const *fie
         if (!cell_is_watched(cell) && cell->latest.status == STATUS_OK)
             cell->latest = not_read_yet();
         *entry = (struct view_entry){cell, cell->latest, cell->totals, true, view, {0}};
-        ask_for_view(cell, view, now_ns);
+        ask_for_entry(entry, now_ns);
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
     }
     LIST_INSERT_HEAD(&store->views, view, of_store);
@@ -172,6 +186,16 @@ struct view *view_new_for_guest(struct store *store, const struct field *const *
                                 size_t count, int64_t interval_ns, int64_t now_ns)
 {
     return add_view(store, fields, count, interval_ns, true, now_ns);
+}
+
+void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns)
+{
+    view->is_background = true;
+    view->unhurried = unhurried;
+    for (size_t i = 0; i < view->count; i++) {
+        view->entries[i].cell->due = false;
+        cell_ask_for_watchers(view->entries[i].cell, now_ns);
+    }
 }
 
 void view_free(struct view *view)
@@ -198,7 +222,7 @@ void view_ask(struct view *view, int64_t now_ns)
 {
     for (size_t i = 0; i < view->count; i++) {
         view->entries[i].awaiting = true;
-        ask_for_view(view->entries[i].cell, view, now_ns);
+        ask_for_entry(&view->entries[i], now_ns);
     }
 }
 

@@ -62,6 +62,8 @@ struct view {
     size_t count;
     size_t shown;       /* the entries after these only help to work out others */
     bool never_samples; /* it takes what others have the pm source measure, and asks for nothing */
+    bool is_background; /* no user asked for it, so its first readings come after theirs */
+    size_t unhurried;   /* the last so many entries may wait for minutes under a slow driver */
     bool is_guest;      /* it gets only the time that other views leave */
     LIST_ENTRY(view) of_store;
 };
@@ -92,6 +94,8 @@ struct view *view_new(struct store *store, const struct field *const *fields, si
                       int64_t interval_ns, int64_t now_ns);
 struct view *view_new_for_guest(struct store *store, const struct field *const *fields,
                                 size_t count, int64_t interval_ns, int64_t now_ns);
+/* Call at once on a new view, whose fields then lose their place to those of other views. */
+void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns);
 void view_free(struct view *view);
 const struct view_entry *view_find(const struct view *view, unsigned field_id); /* or NULL */
 

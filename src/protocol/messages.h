@@ -13,6 +13,7 @@ enum {
     REPLY_MAX_MEASUREMENTS = 48,
     REPLY_MAX_XIDS = 256,
     XID_WAIT_MS = 10000,
+    SLOW_XID_WAIT_MS = 120000, /* under a slow driver, where every call costs a reading */
 };
 
 /* One source on one entity, a GPU or a MIG instance, is a lane, served by a thread of its own. */
@@ -125,6 +126,7 @@ struct request {
     bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
     bool after_stall; /* gpm: nothing from before the last look for signs of life may count */
     bool read_layout; /* nvml: however recently it was read */
+    bool driver_is_slow;     /* nvml, events: leave out the calls that can wait */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */
     char catalog_name[FIELD_NAME_SIZE];
     size_t guest_count;        /* nvml: the last so many fields are due only to guests */

@@ -113,16 +113,18 @@ void batch_clear(struct batch *batch)
 }
 
 /* The later ids changed their meanings between drivers, last in 580.82. */
-bool batch_id_is_known(unsigned id, struct reason *why)
+bool batch_id_is_known(unsigned id, char version[NVML_TEXT_SIZE], struct reason *why)
 {
-    char version[NVML_TEXT_SIZE] = "";
     char *rest;
 
     if (id < NVML_VALUE_FIRST_RENUMBERED)
         return true;
-    if (nvml_check(NVML(nvmlSystemGetDriverVersion, (version, sizeof(version) - 1)), why) !=
-        STATUS_OK)
+    if (version[0] == '\0' &&
+        nvml_check(NVML(nvmlSystemGetDriverVersion, (version, NVML_TEXT_SIZE - 1)), why) !=
+            STATUS_OK) {
+        version[0] = '\0';
         return false;
+    }
     long major = strtol(version, &rest, 10);
     if (major > 580 || (major == 580 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 82))
         return true;

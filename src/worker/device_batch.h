@@ -24,5 +24,6 @@ bool batch_skipped_any(const struct batch *batch, const struct batch *wanted);
 
 void batch_clear(struct batch *batch);
 
-/* Whether the driver means by this id what we do. */
-bool batch_id_is_known(unsigned id, struct reason *why);
+/* Whether the driver means by this id what we do. Its version is kept in `version`, empty at first.
+ */
+bool batch_id_is_known(unsigned id, char version[NVML_TEXT_SIZE], struct reason *why);

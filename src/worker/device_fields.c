@@ -13,11 +13,13 @@ struct history {
     int64_t holds_until_ns; /* `last` is the answer until then */
     struct measurement last;
     struct value_history values;
-    bool spoils_batch; /* its call failed as a whole when it was asked for alone */
+    bool spoils_batch;   /* its call failed as a whole when it was asked for alone */
+    bool asks_each_link; /* the batch does not tell which links are up */
 };
 
 struct device_reader {
     struct nvml_device *device;
+    char driver_version[NVML_TEXT_SIZE];
     struct history *histories[]; /* by field index, made when first needed */
 };
 
@@ -31,7 +33,7 @@ struct task {
 };
 
 struct round {
-    struct nvml_device *device;
+    struct device_reader *reader;
     struct task *tasks;
     size_t count;
     const struct reason *fatal; /* once set, further calls are useless and may hang */
@@ -80,7 +82,10 @@ static void finish(struct round *round, struct task *task, int64_t at_ns)
 
 static bool is_batched(const struct task *task)
 {
-    return !task->done && task->field != NULL && task->field->nvml.call <= CALL_THROUGHPUT;
+    if (task->done || task->field == NULL)
+        return false;
+    return task->field->nvml.call <= CALL_THROUGHPUT ||
+           (task->field->nvml.call == CALL_LINKS_UP && !task->history->asks_each_link);
 }
 
 static bool shares_batch(const struct task *task, const struct task *first)
@@ -110,14 +115,15 @@ static void read_batch(struct round *round, struct task *first)
         if (!shares_batch(task, first))
             continue;
         if (task->history->values.had_value ||
-            batch_id_is_known(task->field->nvml.argument, &task->out->why)) {
+            batch_id_is_known(task->field->nvml.argument, round->reader->driver_version,
+                              &task->out->why)) {
             values_ask(&batch, task->field->nvml);
             asked++;
         } else {
             finish(round, task, clock_now_ns());
         }
     }
-    batch_read(&batch, round->device);
+    batch_read(&batch, round->reader->device);
 
     bool spoilt = batch.why.status != STATUS_OK && !is_fatal(batch.why.status) &&
                   batch.why.code != NVML_FUNCTION_NOT_FOUND;
@@ -134,6 +140,12 @@ static void read_batch(struct round *round, struct task *first)
             continue; /* it joins the next batch */
         task->history->spoils_batch = spoilt;
         values_take(&batch, task->field, &task->history->values, task->out);
+        if (task->field->nvml.call == CALL_LINKS_UP &&
+            task->out->why.status == STATUS_UNSUPPORTED) {
+            task->history->asks_each_link = true;
+            task->out->why = (struct reason){0};
+            continue;
+        }
         finish(round, task, batch.read_ns);
     }
     batch_clear(&batch);
@@ -176,7 +188,7 @@ static void read_call(struct round *round, struct nvml_recipe recipe, int64_t gi
 {
     struct device_answer answer;
 
-    device_call(round->device, recipe, give_up_ns, &answer);
+    device_call(round->reader->device, recipe, give_up_ns, &answer);
     int64_t at_ns = clock_now_ns();
     for (size_t i = 0; i < round->count; i++) {
         struct task *task = &round->tasks[i];
@@ -220,17 +232,18 @@ static void carry_out(struct round *round, struct task *task, const struct round
     if (task->field == NULL) {
         terms->read_other(terms->context, task->out, give_up_ns);
         finish(round, task, clock_now_ns());
-    } else if (!is_batched(task)) {
-        read_call(round, task->field->nvml, give_up_ns);
+        return;
     }
-    while (!task->done)
+    while (is_batched(task))
         read_batch(round, task);
+    if (!task->done)
+        read_call(round, task->field->nvml, give_up_ns);
 }
 
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,
                         size_t count, const struct round_terms *terms)
 {
-    struct round round = {.device = reader->device, .tasks = xcalloc(count, sizeof(struct task))};
+    struct round round = {.reader = reader, .tasks = xcalloc(count, sizeof(struct task))};
     int64_t began_ns = clock_now_ns();
 
     for (size_t i = 0; i < count; i++)

@@ -52,6 +52,28 @@ static void take_link_sum(const struct batch *batch, const struct field *field,
     }
 }
 
+static void take_links_up(const struct batch *batch, const struct field *field,
+                          struct measurement *out)
+{
+    struct reason *why = &out->why;
+    uint64_t mask = 0;
+    bool any = false;
+
+    for (int link = 0; link < MAX_LINKS; link++) {
+        struct number state;
+        if (batch_get(batch, NVML_VALUE_LINK_STATE, link, &state, why)) {
+            mask |= (uint64_t)(state.integer != 0) << link;
+            any = true;
+        } else if (why->status != STATUS_UNSUPPORTED) {
+            return;
+        }
+    }
+    if (any) {
+        *why = (struct reason){0};
+        number_publish(from_unsigned(mask), field, false, out);
+    }
+}
+
 static const struct {
     enum link_way way;
     unsigned id;
@@ -104,6 +126,9 @@ void values_ask(struct batch *batch, struct nvml_recipe recipe)
     } else if (recipe.call == CALL_LINK_SUM) {
         for (int link = 0; link < MAX_LINKS; link++)
             batch_add(batch, recipe.argument, link);
+    } else if (recipe.call == CALL_LINKS_UP) {
+        for (int link = 0; link < MAX_LINKS; link++)
+            batch_add(batch, NVML_VALUE_LINK_STATE, link);
     } else {
         batch_add(batch, recipe.argument, recipe.part);
     }
@@ -116,6 +141,8 @@ void values_take(const struct batch *batch, const struct field *field,
         take_rate(batch, field, history, out);
     else if (field->nvml.call == CALL_LINK_SUM)
         take_link_sum(batch, field, out);
+    else if (field->nvml.call == CALL_LINKS_UP)
+        take_links_up(batch, field, out);
     else
         take_value(batch, field, history, out);
 }

@@ -36,12 +36,11 @@ static int take_event(struct nvml_event_set *set, unsigned wait_ms, struct reply
 static enum status collect(void *set, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
-    (void)request;
     (void)measurements;
     /* A hang in a long wait looks like any other wait. In this call it can be pinned on its GPU. */
-    int result = take_event(set, 0, reply);
+    int result = request->driver_is_slow ? NVML_TIMEOUT : take_event(set, 0, reply);
     if (result == NVML_TIMEOUT)
-        result = take_event(set, XID_WAIT_MS, reply);
+        result = take_event(set, request->driver_is_slow ? SLOW_XID_WAIT_MS : XID_WAIT_MS, reply);
     for (unsigned taken = 1; taken < REPLY_MAX_XIDS && result == NVML_OK; taken++)
         result = take_event(set, 0, reply);
     return result == NVML_TIMEOUT ? STATUS_OK : nvml_check(result, &reply->why);

@@ -1,6 +1,7 @@
 /* Device fields, and who the GPU is. */
 #include "base/clock.h"
 #include "worker/device_fields.h"
+#include "worker/device_values.h"
 #include "worker/identity.h"
 #include "worker/mig.h"
 #include "worker/process_list.h"
@@ -10,6 +11,7 @@
 
 #define LAYOUT_LIFETIME_NS (500 * MS)
 #define MIG_OFF_LIFETIME_NS (25 * SECOND)
+#define SLOW_LAYOUT_LIFETIME_NS (300 * SECOND)
 #define LONGEST_REFUSAL_NS (600 * SECOND)
 /* Under a slow driver, values go out this often and the engine chooses what is most urgent. */
 #define ROUND_NS (250 * MS)
@@ -44,6 +46,25 @@ static bool may_be_up(struct nvml_device *device, unsigned link)
     if (result == NVML_OK)
         return up != 0;
     return result != NVML_INVALID_ARGUMENT && nvml_check(result, &why) != STATUS_UNSUPPORTED;
+}
+
+/* One call for all links, where the driver has it. */
+static uint32_t find_links(struct nvml_device *device)
+{
+    const struct field *field = field_by_id(FIELD_LINKS_UP);
+    struct batch batch = {0};
+    struct measurement all = {0};
+    uint32_t links = 0;
+
+    values_ask(&batch, field->nvml);
+    batch_read(&batch, device);
+    values_take(&batch, field, &(struct value_history){0}, &all);
+    batch_clear(&batch);
+    if (all.why.status == STATUS_OK)
+        return (uint32_t)all.value.integer;
+    for (unsigned link = 0; link < MAX_LINKS; link++)
+        links |= (uint32_t)may_be_up(device, link) << link;
+    return links;
 }
 
 static int64_t believe_longer(int64_t *refusal_ns)
@@ -82,12 +103,12 @@ static void follow_layout(struct nvml_lane *lane, struct layout *layout)
 }
 
 /* A GPU in MIG mode has no utilisation, which costs a hundredth as much to ask for as the mode. */
-static bool layout_may_have_changed(struct nvml_lane *lane)
+static bool layout_may_have_changed(struct nvml_lane *lane, bool driver_is_slow)
 {
     struct nvml_utilization rates;
     int64_t now_ns = clock_now_ns();
 
-    if (now_ns < lane->layout_due_ns)
+    if (now_ns < lane->layout_due_ns + (driver_is_slow ? SLOW_LAYOUT_LIFETIME_NS : 0))
         return false;
     if (now_ns >= lane->mig_off_until_ns ||
         NVML(nvmlDeviceGetUtilizationRates, (lane->device, &rates)) != NVML_OK)
@@ -116,8 +137,7 @@ static void *open_lane(const struct request *request, struct reply *reply)
     lane->identity = identity;
     if (is_instance(&identity))
         return lane;
-    for (unsigned link = 0; link < MAX_LINKS; link++)
-        lane->identity.links_up |= (uint32_t)may_be_up(device, link) << link;
+    lane->identity.links_up = find_links(device);
     complete_identity(lane, reply);
     follow_layout(lane, &reply->layout);
     return lane;
@@ -186,7 +206,8 @@ static enum status collect(void *state, const struct request *request,
 
     if (!is_instance(&request->gpu) && clock_now_ns() >= lane->identity_due_ns)
         complete_identity(lane, reply);
-    if (!is_instance(&request->gpu) && (request->read_layout || layout_may_have_changed(lane)))
+    if (!is_instance(&request->gpu) &&
+        (request->read_layout || layout_may_have_changed(lane, request->driver_is_slow)))
         follow_layout(lane, &reply->layout);
     device_reader_read(lane->reader, measurements, request->field_count, &terms);
     for (size_t i = 0; i < request->field_count; i++) {

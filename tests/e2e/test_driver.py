@@ -200,7 +200,8 @@ def test_link_rates_are_gauges_in_exact_units_and_never_dead(serve):
 def test_a_passing_error_does_not_hide_a_link_for_good(serve):
     field = "DCGM_FI_PROF_NVLINK_TX_BYTES_PER_LINK"
     fault = {"kind": "error", "call": "nvmlDeviceGetNvLinkState", "count": 1}
-    engine = serve({"gpus": gpus("gpm"), "faults": [fault]}, *FAST, fields=[field])
+    no_batch = {"kind": "error", "field": 165}  # so that each link is asked for alone
+    engine = serve({"gpus": gpus("gpm"), "faults": [fault, no_batch]}, *FAST, fields=[field])
     assert len(engine.until(lambda page: page.rows(field)).rows(field)) == 18
 
 

@@ -112,12 +112,19 @@ static struct watch *watch_pace_of(struct engine *engine, enum health_pace pace)
     size_t count = 0;
 
     for (size_t i = 0, total = health_fields(&ids); i < total; i++) {
-        if (health_pace_of(ids[i]) == pace)
+        if (health_pace_of(ids[i]) == pace && ids[i] != FIELD_PCIE_GENERATION &&
+            ids[i] != FIELD_PCIE_LANES)
             fields[count++] = field_by_id(ids[i]);
+    }
+    /* No verdict waits for the PCIe link's speed, so a slow driver may leave it for last. */
+    size_t hurried = count;
+    if (health_pace_of(FIELD_PCIE_GENERATION) == pace) {
+        fields[count++] = field_by_id(FIELD_PCIE_GENERATION);
+        fields[count++] = field_by_id(FIELD_PCIE_LANES);
     }
     struct watch *watch =
         watch_new(engine, fields, count, health_pace_ns(pace), &(struct selector){.kind = 'g'});
-    watch_keep_quiet(watch);
+    watch_keep_quiet(watch, count - hurried);
     return watch;
 }
 

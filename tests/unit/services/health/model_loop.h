@@ -41,6 +41,11 @@ int64_t clock_wall_ns(void)
     return loop.now_ns + loop.wall_offset_ns;
 }
 
+void clock_sleep_ns(int64_t duration_ns)
+{
+    abort(); /* only workers may sleep */
+}
+
 struct timeval clock_timeval(int64_t duration_ns)
 {
     int64_t us = duration_ns > 0 ? duration_ns / 1000 + 1 : 0;
