@@ -132,11 +132,22 @@ static int64_t longest_queue_ns(const struct view_entry *entry)
 
     if (view->is_guest)
         return GUEST_DELAY_NS;
-    if (entry >= view->entries + view->count - view->unhurried)
-        return UNHURRIED_QUEUE_NS;
     if (view->is_background && !entry->cell->has_worked)
         return FIRST_BACKGROUND_QUEUE_NS;
     return min_i64(view->interval_ns, LONGEST_QUEUE_NS);
+}
+
+/* Rare background readings are spread out: all at once, they would let frequent ones expire. */
+static int64_t routine_queue_ns(const struct view_entry *entry)
+{
+    const struct view *view = entry->view;
+    int64_t after = view->entries + view->count - 1 - entry;
+
+    if (after < (int64_t)view->unhurried)
+        return UNHURRIED_QUEUE_NS + after * UNHURRIED_QUEUE_NS / 3;
+    if (view->is_background && view->interval_ns >= UNHURRIED_QUEUE_NS)
+        return view->interval_ns / (int64_t)view->count * (after + 1);
+    return longest_queue_ns(entry);
 }
 
 static void ask_for_entry(const struct view_entry *entry, int64_t now_ns)
@@ -193,8 +204,13 @@ void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns)
     view->is_background = true;
     view->unhurried = unhurried;
     for (size_t i = 0; i < view->count; i++) {
-        view->entries[i].cell->due = false;
-        cell_ask_for_watchers(view->entries[i].cell, now_ns);
+        struct cell *cell = view->entries[i].cell;
+        const struct view_entry *entry;
+        cell->due = false;
+        LIST_FOREACH(entry, &cell->watchers, of_cell) {
+            bool can_wait = entry->view == view && i + unhurried >= view->count;
+            cell_ask(cell, now_ns + (can_wait ? routine_queue_ns(entry) : longest_queue_ns(entry)));
+        }
     }
 }
 
@@ -236,8 +252,9 @@ void view_tick(const struct store *store, struct view *view, int64_t now_ns)
         /* Time from before an outage belongs to an interval that is over. */
         if (entry->reading.status != STATUS_OK)
             entry->start = entry->cell->totals;
+        entry->awaiting = true;
+        cell_ask(entry->cell, now_ns + routine_queue_ns(entry));
     }
-    view_ask(view, now_ns);
 }
 
 double reading_number(const struct field *field, const struct reading *reading)

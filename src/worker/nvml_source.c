@@ -11,7 +11,7 @@
 
 #define LAYOUT_LIFETIME_NS (500 * MS)
 #define MIG_OFF_LIFETIME_NS (25 * SECOND)
-#define SLOW_LAYOUT_LIFETIME_NS (300 * SECOND)
+#define SLOW_LAYOUT_LIFETIME_NS (200 * SECOND)
 #define LONGEST_REFUSAL_NS (600 * SECOND)
 /* Under a slow driver, values go out this often and the engine chooses what is most urgent. */
 #define ROUND_NS (250 * MS)

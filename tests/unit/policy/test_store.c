@@ -129,6 +129,51 @@ static void intervals_end_on_a_grid_from_the_epoch(void **state)
     assert_int_equal(store_next_on_grid(&store, 10 * SECOND, 13 * SECOND), 23 * SECOND);
 }
 
+static struct view *watch_in_background(int64_t interval_s, size_t unhurried)
+{
+    const struct field *fields[] = {cell->field, field_by_id(FIELD_ENERGY),
+                                    field_by_id(FIELD_MIG_MODE)};
+    struct view *view = view_new(&store, fields, ARRAY_LEN(fields), interval_s * SECOND, 0);
+
+    view_put_in_background(view, unhurried, 0);
+    return view;
+}
+
+static int64_t due_by_ns(const struct view *view, size_t at)
+{
+    assert_true(view->entries[at].cell->due);
+    return view->entries[at].cell->due_by_ns;
+}
+
+static void forget_asking(void)
+{
+    for (size_t i = 0; i < store.cell_count; i++)
+        store.cells[i]->due = false;
+}
+
+static void a_users_field_comes_first_and_an_unhurried_one_last(void **state)
+{
+    watch(30, 0);
+    const struct view *view = watch_in_background(30, 1);
+
+    assert_true(due_by_ns(view, 0) < due_by_ns(view, 1));
+    assert_true(due_by_ns(view, 1) + 90 * SECOND < due_by_ns(view, 2));
+}
+
+static void rare_background_readings_are_spread_out_unless_asked_for(void **state)
+{
+    struct view *view = watch_in_background(600, 0);
+
+    forget_asking();
+    tick(600);
+    for (size_t i = 1; i < view->count; i++)
+        assert_true(due_by_ns(view, i) + 90 * SECOND < due_by_ns(view, i - 1));
+    assert_true(due_by_ns(view, 0) <= 1200 * SECOND);
+    view_ask(view, 601 * SECOND);
+    for (size_t i = 0; i < view->count; i++)
+        assert_true(due_by_ns(view, i) < 630 * SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +187,10 @@ int main(void)
                                         start, stop),
         cmocka_unit_test_setup_teardown(cells_are_found_whatever_order_they_came_in, start, stop),
         cmocka_unit_test_setup_teardown(intervals_end_on_a_grid_from_the_epoch, start, stop),
+        cmocka_unit_test_setup_teardown(a_users_field_comes_first_and_an_unhurried_one_last, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(rare_background_readings_are_spread_out_unless_asked_for,
+                                        start, stop),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -162,6 +162,8 @@ static void ids_that_changed_their_meaning_are_not_asked_of_older_drivers(void *
     expect_status(1, UNSUPPORTED);
     assert_int_equal(entries_asked, 1);
     driver = "580.82.07";
+    device_reader_free(reader); /* a new driver means a new worker */
+    reader = device_reader_new(NULL);
     READ(1423);
     expect_status(0, OK);
 }
