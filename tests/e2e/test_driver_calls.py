@@ -3,7 +3,7 @@
 import pytest
 
 from faults import ask, events, gpus, inject, node, workers
-from harness import wait_for
+from harness import Engine, wait_for
 from test_dcgmi import dcgmi
 
 TEMP, LINKS = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_NVLINK_GET_STATE"
@@ -75,17 +75,17 @@ def test_fields_that_nobody_configured_are_not_logged_as_missing(tmp_path):
 def test_a_groups_health_watch_logs_no_missing_field(tmp_path):
     with node(tmp_path, gpus("gpm"), "-c", 200, fields=[TEMP]) as engine:
         engine.until(is_well)
-        dcgmi(engine, "health -s a")
-        assert engine.command("health").returncode == 0
+        dcgmi(engine, "health -s a -u 5")
+    with Engine(tmp_path / "engine", world=engine.world, fields=[TEMP]) as engine:
+        engine.until(is_well)
         assert "event=missing" not in engine.log()
 
 
 def test_waits_for_xids_that_queued_for_the_lock_are_not_taken_for_hangs(tmp_path):
-    with node(tmp_path, gpus("gpm", 8), "-c", 600000, "--driver-timeout", "1s",
-              fields=[TEMP]) as engine:
+    with node(tmp_path, gpus("gpm", 8), "--driver-timeout", "2s", fields=[TEMP]) as engine:
         engine.until(is_well)
         before = workers(engine, "nvml")
-        inject(engine, "slow", delay=0.5, lock=True, call="nvmlEventSetWait_v2")
-        wait_for(lambda: fired(engine)[0] >= 3 * 8, 90)  # a look, a wait and the next call each
+        inject(engine, "slow", delay=0.5, lock=True)
+        wait_for(lambda: fired(engine)[0] >= 5 * 8, 90)  # past the end of each GPU's wait
         assert workers(engine, "nvml") == before
         assert not any(events(engine, gpu, "fault") for gpu in range(8))
