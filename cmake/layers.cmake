@@ -1,12 +1,19 @@
-# layer([GROUP/]NAME DEPENDENCY...): that folder of src as the static library wg_NAME,
-# or wg_tool_NAME for a tool.
+# layer(FOLDER DEPENDENCY...): that folder of src as a static library, such as wg_rpc_client. A
+# dependency is another layer's folder or any library. Name a layer inside another one first.
 function(layer folder)
-  string(REPLACE tools/ tool_ name ${folder})
-  get_filename_component(name ${name} NAME)
+  string(MAKE_C_IDENTIFIER wg_${folder} target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.c)
-  add_library(wg_${name} STATIC ${sources})
-  target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(wg_${name} PUBLIC ${ARGN} PRIVATE strict_warnings)
+  list(REMOVE_ITEM sources ${layered_sources} "")
+  set(layered_sources ${layered_sources} ${sources} PARENT_SCOPE)
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE strict_warnings)
+  foreach(dependency ${ARGN})
+    if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/${dependency})
+      string(MAKE_C_IDENTIFIER wg_${dependency} dependency)
+    endif()
+    target_link_libraries(${target} PUBLIC ${dependency})
+  endforeach()
 endfunction()
 
 # embed(TARGET SYMBOL FILE): the file's bytes as `const char SYMBOL[]`, with a NUL after them.

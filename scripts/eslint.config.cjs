@@ -24,7 +24,7 @@ module.exports = [
   },
   {
     // A report joins its files into one strict script, after the data.
-    files: ["src/report/page/*.js"],
+    files: ["src/tools/report/page/*.js"],
     languageOptions: {
       sourceType: "script",
       parserOptions: {ecmaFeatures: {impliedStrict: true}},

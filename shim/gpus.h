@@ -1,8 +1,8 @@
 /* The GPUs that this process has touched, known by UUID. Each has one record, never freed. */
 #pragma once
 
-#include "driver/nvml_abi.h"
 #include "inject/fault.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 struct gpu {
     char uuid[FAULT_UUID_SIZE];

@@ -1,8 +1,8 @@
 #include "symbols.h"
 
-#include "driver/library.h"
 #include "intercept.h"
 #include "match.h"
+#include "sources/nvidia/abi/library.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/util.h"
-#include "driver/cuda_abi.h"
-#include "driver/cupti_abi.h"
-#include "driver/nvml_abi.h"
+#include "sources/nvidia/abi/cuda_abi.h"
+#include "sources/nvidia/abi/cupti_abi.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #define ALL_FUNCTIONS(X) NVML_FUNCTIONS(X) CUDA_FUNCTIONS(X) CUPTI_FUNCTIONS(X)
 

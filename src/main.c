@@ -1,10 +1,12 @@
 /* Picks the command, by the first argument or by the name that the program was started under. */
 #include "base/loader_pages.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "dcgmi/dcgmi.h"
-#include "selftest/runner.h"
+#include "compat/dcgmi/dcgmi.h"
+#include "compat/hostengine/hostengine.h"
+#include "daemon/serve.h"
+#include "tools/common/commands.h"
 #include "tools/health/health.h"
+#include "tools/selftest/runner.h"
 #include "worker/worker.h"
 
 #include <fcntl.h>

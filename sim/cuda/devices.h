@@ -1,7 +1,7 @@
 /* What the parts of the simulated CUDA driver share. */
 #pragma once
 
-#include "driver/cuda_abi.h"
+#include "sources/nvidia/abi/cuda_abi.h"
 #include "world/world.h"
 
 #define X(symbol, ...) EXPORTED int symbol(__VA_ARGS__);

@@ -1,7 +1,7 @@
 /* The prototypes of the CUPTI stand-in, and the checks that its functions start with. */
 #pragma once
 
-#include "driver/cupti_abi.h"
+#include "sources/nvidia/abi/cupti_abi.h"
 #include "world/world.h"
 
 #define X(symbol, block, last)                                                           \

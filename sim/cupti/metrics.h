@@ -1,7 +1,7 @@
 /* The metrics that each chip offers, and their values under a load. */
 #pragma once
 
-#include "driver/cupti_abi.h"
+#include "sources/nvidia/abi/cupti_abi.h"
 #include "world/world.h"
 
 #define SYS_CLOCK_HZ 1.66e9

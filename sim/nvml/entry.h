@@ -1,7 +1,7 @@
 /* The prototypes of the NVML stand-in, and the checks that its functions start with. */
 #pragma once
 
-#include "driver/nvml_abi.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 #include "world/world.h"
 
 #define X(symbol, ...) EXPORTED int symbol(__VA_ARGS__);

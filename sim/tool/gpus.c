@@ -1,7 +1,7 @@
 #include "tool/gpus.h"
 
 #include "base/buffer.h"
-#include "driver/nvml_abi.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 #include "tool/loads.h"
 #include "tool/mig.h"
 #include "tool/processes.h"

@@ -1,6 +1,6 @@
 #include "world/profile.h"
 
-#include "driver/nvml_abi.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #define DATA_CENTER \
     (HAS_ECC | HAS_REMAPPED_ROWS | HAS_MEMORY_SENSOR | HAS_ENERGY | HAS_SERIAL | HAS_NVLINK)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "config/counters_cells.h"
 #include "config/counters_text.h"
-#include "fields/catalog_fields.h"
+#include "model/fields/catalog_fields.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "fields/field.h"
+#include "model/fields/field.h"
 
 struct counter {
     const struct field *field;

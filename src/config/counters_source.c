@@ -1,7 +1,7 @@
 #include "config/counters_source.h"
 
 #include "base/log.h"
-#include "fields/catalog_fields.h"
+#include "model/fields/catalog_fields.h"
 
 #include <errno.h>
 #include <string.h>

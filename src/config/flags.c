@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct parser {
+struct flag_parser {
     struct command_line *line;
     const char *program;
     char **next, **end;
@@ -83,7 +83,7 @@ static const char *nearest_flag(const struct command_line *line, const char *nam
     return nearest;
 }
 
-static enum parse_outcome fail_unknown(const struct parser *parser, const char *word,
+static enum parse_outcome fail_unknown(const struct flag_parser *parser, const char *word,
                                        const char *name)
 {
     const char *nearest = nearest_flag(parser->line, name);
@@ -95,8 +95,8 @@ static enum parse_outcome fail_unknown(const struct parser *parser, const char *
                       nearest);
 }
 
-static enum parse_outcome set_flag(struct parser *parser, const struct flag *flag, const char *text,
-                                   bool from_variable)
+static enum parse_outcome set_flag(struct flag_parser *parser, const struct flag *flag,
+                                   const char *text, bool from_variable)
 {
     struct buffer expected = {0};
     enum parse_outcome outcome = PARSE_RUN;
@@ -110,7 +110,7 @@ static enum parse_outcome set_flag(struct parser *parser, const struct flag *fla
     return outcome;
 }
 
-static enum parse_outcome take_flag(struct parser *parser, const char *word)
+static enum parse_outcome take_flag(struct flag_parser *parser, const char *word)
 {
     const char *start = word + (word[1] == '-' ? 2 : 1);
     const char *equals = strchr(start, '=');
@@ -132,7 +132,7 @@ static enum parse_outcome take_flag(struct parser *parser, const char *word)
     return set_flag(parser, flag, *parser->next++, false);
 }
 
-static enum parse_outcome take_operand(struct parser *parser, const char *word)
+static enum parse_outcome take_operand(struct flag_parser *parser, const char *word)
 {
     struct command_line *line = parser->line;
 
@@ -144,7 +144,7 @@ static enum parse_outcome take_operand(struct parser *parser, const char *word)
     return PARSE_RUN;
 }
 
-static enum parse_outcome take_command(struct parser *parser)
+static enum parse_outcome take_command(struct flag_parser *parser)
 {
     if (parser->next == parser->end)
         return flags_fail(parser->program, "-- needs a command after it");
@@ -152,7 +152,7 @@ static enum parse_outcome take_command(struct parser *parser)
     return PARSE_RUN;
 }
 
-static enum parse_outcome take_arguments(struct parser *parser)
+static enum parse_outcome take_arguments(struct flag_parser *parser)
 {
     enum parse_outcome outcome = PARSE_RUN;
     bool flags_ended = false;
@@ -171,7 +171,7 @@ static enum parse_outcome take_arguments(struct parser *parser)
     return outcome;
 }
 
-static enum parse_outcome take_variables(struct parser *parser)
+static enum parse_outcome take_variables(struct flag_parser *parser)
 {
     for (size_t i = 0; i < parser->line->flag_count; i++) {
         const struct flag *flag = &parser->line->flags[i];
@@ -186,7 +186,7 @@ static enum parse_outcome take_variables(struct parser *parser)
 
 enum parse_outcome flags_parse(struct command_line *line, int count, char **arguments)
 {
-    struct parser parser = {
+    struct flag_parser parser = {
         .line = line,
         .program = arguments[0],
         .next = arguments + 1,

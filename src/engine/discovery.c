@@ -1,8 +1,8 @@
 /* Finding GPUs, and keeping each one's number when NVML's list changes under us. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "driver/nvml_abi.h"
 #include "engine/internal.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #include <string.h>
 

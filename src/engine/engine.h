@@ -75,7 +75,7 @@ bool engine_is_discovering(const struct engine *engine);
 /* Drops a GPU that has left the driver's list. */
 void engine_remove_gpu(struct gpu *gpu);
 
-/* A client's wish for fields at an interval. GPUs that appear later are covered too. */
+/* A client's request for fields at an interval. GPUs that appear later are covered too. */
 struct watch;
 struct watch *watch_new(struct engine *engine, const struct field *const *fields, size_t count,
                         int64_t interval_ns, const struct selector *gpus);

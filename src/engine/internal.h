@@ -12,7 +12,7 @@ struct watch {
     struct selector gpus;
     bool never_samples, is_guest, is_quiet;
     struct view *views[MAX_ENTITIES];
-    struct view *scouts[MAX_GPUS]; /* they keep a GPU's layout being read */
+    struct view *layout_views[MAX_GPUS]; /* they keep a GPU's layout being read */
     void (*on_change)(void *context);
     void *context;
     LIST_ENTRY(watch) siblings;

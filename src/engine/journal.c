@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "xid/catalog.h"
+#include "sources/nvidia/xid/catalog.h"
 
 #include <stdio.h>
 #include <stdlib.h>

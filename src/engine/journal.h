@@ -1,8 +1,8 @@
 /* A GPU's recent events, for the log and for `doctor`. */
 #pragma once
 
-#include "policy/monitor.h"
-#include "xid/xid.h"
+#include "engine/policy/monitor.h"
+#include "sources/nvidia/xid/xid.h"
 
 enum {
     JOURNAL_CAPACITY = 32

@@ -22,7 +22,7 @@ enum {
     EXEC_FAILED = 127
 };
 
-static struct child {
+static struct launched_worker {
     uint32_t token;
     pid_t pid; /* 0 if the slot is free */
 } children[LAUNCHER_MAX_WORKERS];
@@ -56,7 +56,7 @@ _Noreturn static void become_worker(const struct order *order, const int fds[MES
 
 static void spawn(int engine, struct order *order, const int fds[MESSAGE_MAX_FDS])
 {
-    struct child *child = children;
+    struct launched_worker *child = children;
 
     order->visible[sizeof(order->visible) - 1] = '\0';
     while (child < children + LAUNCHER_MAX_WORKERS && child->pid != 0)
@@ -71,7 +71,7 @@ static void spawn(int engine, struct order *order, const int fds[MESSAGE_MAX_FDS
         notify(engine, NOTICE_REFUSED, order->token, valid ? errno : EINVAL, -1);
         return;
     }
-    *child = (struct child){order->token, pid};
+    *child = (struct launched_worker){order->token, pid};
     notify(engine, NOTICE_SPAWNED, order->token, pid, -1);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocol/messages.h"
+#include "model/messages.h"
 
 #include <sys/types.h>
 

@@ -40,15 +40,15 @@ static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
 }
 
 /* The layout comes with the GPU's device fields, so one of those must be read. */
-static void fit_scout(struct watch *watch, struct gpu *gpu)
+static void fit_layout_view(struct watch *watch, struct gpu *gpu)
 {
     const struct field *mode = field_by_id(FIELD_MIG_MODE);
-    struct view **scout = &watch->scouts[gpu->id];
+    struct view **layout_view = &watch->layout_views[gpu->id];
 
     if (watch->gpus.kind != 'i' && (watch->gpus.kind != 'f' || !gpu->monitor.mig.on)) {
-        drop_view(scout, gpu);
-    } else if (*scout == NULL) {
-        *scout = make_view(watch, gpu, &mode, 1);
+        drop_view(layout_view, gpu);
+    } else if (*layout_view == NULL) {
+        *layout_view = make_view(watch, gpu, &mode, 1);
         monitor_refresh(&gpu->monitor);
         gpu_touch(gpu);
     }
@@ -64,7 +64,7 @@ void watch_cover(struct watch *watch, struct gpu *gpu)
         wanted |= selected; /* for the fields that an instance repeats */
     }
     fit_view(watch, gpu, wanted);
-    fit_scout(watch, gpu);
+    fit_layout_view(watch, gpu);
 }
 
 void watch_keep_quiet(struct watch *watch, size_t unhurried)
@@ -96,7 +96,7 @@ void watch_uncover(struct watch *watch, struct gpu *gpu)
 {
     drop_view(&watch->views[gpu->slot], gpu);
     if (gpu->parent == NULL)
-        drop_view(&watch->scouts[gpu->id], gpu);
+        drop_view(&watch->layout_views[gpu->id], gpu);
 }
 
 static struct watch *add_watch(struct engine *engine, const struct field *const *fields,

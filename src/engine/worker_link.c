@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/socket.h"
 #include "base/text.h"
-#include "fields/catalog_fields.h"
+#include "model/fields/catalog_fields.h"
 
 #include <errno.h>
 #include <event2/event.h>

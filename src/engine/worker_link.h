@@ -1,9 +1,9 @@
 /* The engine's end of one worker process. It never blocks. */
 #pragma once
 
-#include "driver/call.h"
 #include "engine/launcher.h"
 #include "engine/wait.h"
+#include "sources/nvidia/abi/call.h"
 
 #include <sys/queue.h>
 

@@ -17,23 +17,23 @@ enum {
     MAX_UNREAD_BYTES = 2 * (HTTP_MAX_HEADER_BYTES + HTTP_MAX_BODY_BYTES)
 };
 
-struct client {
+struct http_client {
     struct evhttp_connection *connection; /* NULL in a free slot */
     struct http_clients *all;
     char *address; /* the connection's own string */
     int crowd;     /* clients from that address, with this one */
     size_t lines;  /* received and not yet answered */
-    struct event *deadline, *bystander;
+    struct event *deadline, *keep_registered;
     int64_t active_at_ns;
     struct evhttp_request *parked;
 };
 
 struct http_clients {
     struct http_acceptor *acceptor;
-    struct client slots[HTTP_MAX_CLIENTS];
+    struct http_client slots[HTTP_MAX_CLIENTS];
 };
 
-static void renew(struct client *client)
+static void renew(struct http_client *client)
 {
     client->active_at_ns = clock_now_ns();
     evtimer_add(client->deadline, &(struct timeval){.tv_sec = HTTP_LIMIT_SECONDS});
@@ -58,13 +58,13 @@ static size_t count_lines(struct evbuffer *input, size_t from)
 
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
 {
-    struct client *client = context;
+    struct http_client *client = context;
 
     if (change->n_added == 0)
         return;
     /* evhttp takes the socket out of epoll and puts it back for each request, unless another
      * event is waiting on it too. */
-    event_add(client->bystander, NULL);
+    event_add(client->keep_registered, NULL);
     size_t length = evbuffer_get_length(input);
     /* evhttp goes on reading, without bound, while a response waits to be sent. */
     if (length > MAX_UNREAD_BYTES)
@@ -76,12 +76,12 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 }
 
 /* For a client that has just come (1) or is about to go (-1). */
-static void change_crowd(struct client *client, int change)
+static void change_crowd(struct http_client *client, int change)
 {
     int crowd = 0;
 
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++) {
-        struct client *other = &client->all->slots[i];
+        struct http_client *other = &client->all->slots[i];
         if (other->connection != NULL && strcmp(other->address, client->address) == 0) {
             other->crowd += change;
             crowd++;
@@ -97,7 +97,7 @@ static struct evbuffer *input_of(struct evhttp_connection *connection)
 
 static void on_closed(struct evhttp_connection *connection, void *context)
 {
-    struct client *client = context;
+    struct http_client *client = context;
 
     evhttp_connection_set_closecb(connection, NULL, NULL);
     evbuffer_remove_cb(input_of(connection), on_input, client);
@@ -105,12 +105,12 @@ static void on_closed(struct evhttp_connection *connection, void *context)
     if (client->parked != NULL && evhttp_request_get_connection(client->parked) == NULL)
         evhttp_request_free(client->parked);
     change_crowd(client, -1);
-    event_free(client->bystander);
+    event_free(client->keep_registered);
     event_free(client->deadline);
-    *client = (struct client){0};
+    *client = (struct http_client){0};
 }
 
-static void evict(struct client *client)
+static void evict(struct http_client *client)
 {
     struct evhttp_connection *connection = client->connection;
     int fd = bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
@@ -131,8 +131,8 @@ static void on_deadline(evutil_socket_t fd, short events, void *client)
 }
 
 /* With a NULL connection, finds a free slot. */
-static struct client *find_client(struct http_clients *clients,
-                                  const struct evhttp_connection *connection)
+static struct http_client *find_client(struct http_clients *clients,
+                                       const struct evhttp_connection *connection)
 {
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++)
         if (clients->slots[i].connection == connection)
@@ -140,7 +140,7 @@ static struct client *find_client(struct http_clients *clients,
     return NULL;
 }
 
-static bool goes_before(const struct client *a, const struct client *b)
+static bool goes_before(const struct http_client *a, const struct http_client *b)
 {
     return a->crowd != b->crowd ? a->crowd > b->crowd : a->active_at_ns < b->active_at_ns;
 }
@@ -149,10 +149,10 @@ static bool goes_before(const struct client *a, const struct client *b)
 static bool make_room(void *context)
 {
     struct http_clients *clients = context;
-    struct client *first = NULL;
+    struct http_client *first = NULL;
 
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++) {
-        struct client *client = &clients->slots[i];
+        struct http_client *client = &clients->slots[i];
         if (client->connection != NULL && (first == NULL || goes_before(client, first)))
             first = client;
     }
@@ -173,13 +173,13 @@ static void admit(void *context, struct evhttp_connection *connection)
     struct http_clients *clients = context;
     struct event_base *loop = evhttp_connection_get_base(connection);
     struct bufferevent *stream = evhttp_connection_get_bufferevent(connection);
-    struct client *client = NULL;
+    struct http_client *client = NULL;
 
     while ((client = find_client(clients, NULL)) == NULL)
         make_room(clients);
     client->deadline = evtimer_new(loop, on_deadline, client);
-    client->bystander = event_new(loop, bufferevent_getfd(stream), EV_READ, do_nothing, NULL);
-    if (client->deadline == NULL || client->bystander == NULL)
+    client->keep_registered = event_new(loop, bufferevent_getfd(stream), EV_READ, do_nothing, NULL);
+    if (client->deadline == NULL || client->keep_registered == NULL)
         abort(); /* out of memory */
     client->connection = connection;
     client->all = clients;
@@ -197,14 +197,14 @@ static void on_answered(struct evhttp_request *request, void *client)
     renew(client);
 }
 
-static struct client *client_of(struct http_clients *clients, struct evhttp_request *request)
+static struct http_client *client_of(struct http_clients *clients, struct evhttp_request *request)
 {
     return find_client(clients, evhttp_request_get_connection(request));
 }
 
 bool http_clients_note_request(struct http_clients *clients, struct evhttp_request *request)
 {
-    struct client *client = client_of(clients, request);
+    struct http_client *client = client_of(clients, request);
 
     if (client == NULL)
         return false;
@@ -226,7 +226,7 @@ void http_clients_park(struct http_clients *clients, struct evhttp_request *requ
 }
 
 struct turn {
-    struct client *client;
+    struct http_client *client;
     size_t crowd; /* parked requests from its address */
 };
 
@@ -247,7 +247,7 @@ size_t http_clients_unpark(struct http_clients *clients,
     struct turn turns[HTTP_MAX_CLIENTS];
     size_t count = 0;
 
-    for (struct client *client = clients->slots; client < clients->slots + HTTP_MAX_CLIENTS;
+    for (struct http_client *client = clients->slots; client < clients->slots + HTTP_MAX_CLIENTS;
          client++) {
         if (client->parked != NULL)
             turns[count++] = (struct turn){.client = client};

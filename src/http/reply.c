@@ -17,7 +17,7 @@ enum {
     MAX_OWN_HEADERS = 7
 };
 
-struct reply {
+struct http_reply {
     struct header {
         const char *name, *value;
     } headers[MAX_OWN_HEADERS + WEB_MAX_ITEMS];
@@ -26,7 +26,7 @@ struct reply {
     struct iovec content; /* within the body */
 };
 
-static void add_header(struct reply *reply, const char *name, const char *value)
+static void add_header(struct http_reply *reply, const char *name, const char *value)
 {
     reply->headers[reply->header_count++] = (struct header){name, value};
 }
@@ -49,7 +49,7 @@ static const char *date_now(void)
 }
 
 static void send_through_evhttp(struct evhttp_request *request, int status,
-                                const struct reply *reply)
+                                const struct http_reply *reply)
 {
     for (size_t i = 0; i < reply->header_count; i++)
         evhttp_add_header(evhttp_request_get_output_headers(request), reply->headers[i].name,
@@ -70,7 +70,7 @@ static bool is_ordinary(struct evhttp_request *request, struct bufferevent *stre
 }
 
 /* Returns how many bytes of the head and the content the socket took. */
-static size_t write_some(int fd, const struct buffer *head, const struct reply *reply)
+static size_t write_some(int fd, const struct buffer *head, const struct http_reply *reply)
 {
     int file = http_body_file(reply->body, reply->content);
     struct iovec parts[] = {{head->data, head->length}, reply->content};
@@ -83,7 +83,7 @@ static size_t write_some(int fd, const struct buffer *head, const struct reply *
 }
 
 /* evhttp would first wait for the socket to become writable, which it nearly always is. */
-static void send_at_once(struct evhttp_request *request, int fd, const struct reply *reply)
+static void send_at_once(struct evhttp_request *request, int fd, const struct http_reply *reply)
 {
     static struct buffer head;
 
@@ -115,7 +115,7 @@ void http_reply(struct evhttp_request *request, const struct http_response *resp
     struct bufferevent *stream =
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
     bool gzipped = http_accepts_gzip(request_header(request, "Accept-Encoding"));
-    struct reply reply; /* too large to zero for each request */
+    struct http_reply reply; /* too large to zero for each request */
     char length[24];
 
     reply.header_count = 0;

@@ -26,7 +26,7 @@ struct route {
     void *context;
 };
 
-struct listener {
+struct http_listener {
     struct http_server *server;
     struct evhttp *http;
     struct http_clients *clients;
@@ -34,7 +34,7 @@ struct listener {
 
 struct http_server {
     struct event_base *loop;
-    struct listener listeners[MAX_LISTENERS];
+    struct http_listener listeners[MAX_LISTENERS];
     size_t listener_count, checks;
     struct gate *gate; /* NULL with no web configuration */
     bool exposed;
@@ -77,7 +77,7 @@ static void respond(struct http_server *server, struct evhttp_request *request,
     http_body_release(response.body);
 }
 
-static void consider(struct listener *listener, struct evhttp_request *request)
+static void consider(struct http_listener *listener, struct evhttp_request *request)
 {
     struct gate *gate = listener->server->gate;
     enum gate_verdict verdict = gate != NULL ? gate_judge(gate, request) : GATE_OPEN;
@@ -92,7 +92,7 @@ static void consider(struct listener *listener, struct evhttp_request *request)
 
 static void on_request(struct evhttp_request *request, void *context)
 {
-    struct listener *listener = context;
+    struct http_listener *listener = context;
 
     if (http_clients_note_request(listener->clients, request))
         consider(listener, request);
@@ -108,7 +108,7 @@ static void on_password_checked(void *context)
 
     server->checks++;
     for (size_t i = 0; i < server->listener_count; i++) {
-        struct listener *listener =
+        struct http_listener *listener =
             &server->listeners[(server->checks + i) % server->listener_count];
         size_t count = http_clients_unpark(listener->clients, requests);
         for (size_t j = 0; j < count; j++)
@@ -125,7 +125,7 @@ static struct bufferevent *make_stream(struct event_base *loop, void *context)
 }
 
 /* Takes the socket, even on failure. */
-static bool serve_socket(struct listener *listener, int fd)
+static bool serve_socket(struct http_listener *listener, int fd)
 {
     struct event_base *loop = listener->server->loop;
     struct evconnlistener *acceptor =
@@ -161,7 +161,7 @@ static bool starts_with(const char *text, const char *start)
 static bool add_listener(struct http_server *server, const char *address, int passed,
                          struct buffer *error)
 {
-    struct listener *listener = &server->listeners[server->listener_count++];
+    struct http_listener *listener = &server->listeners[server->listener_count++];
 
     buffer_add(&server->address, server->listener_count > 1 ? " " : "");
     size_t start = server->address.length;

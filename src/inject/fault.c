@@ -1,11 +1,11 @@
 #include "inject/fault.h"
 
 #include "base/clock.h"
-#include "driver/cuda_abi.h"
-#include "driver/cupti_abi.h"
-#include "driver/nvml_abi.h"
 #include "inject/fault_table.h"
 #include "inject/whole_number.h"
+#include "sources/nvidia/abi/cuda_abi.h"
+#include "sources/nvidia/abi/cupti_abi.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #include <limits.h>
 #include <string.h>
@@ -24,7 +24,7 @@ enum {
     INSTANCE = 64
 };
 
-static const struct kind {
+static const struct fault_kind_row {
     const char *name;
     unsigned keys;
     enum fault_until until;

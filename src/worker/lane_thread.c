@@ -1,7 +1,7 @@
 #include "worker/lane_thread.h"
 
 #include "base/resource_limits.h"
-#include "worker/source.h"
+#include "sources/nvidia/common/source.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A thread for each lane, so that one GPU's slow call holds up no other. */
 #pragma once
 
-#include "driver/call.h"
-#include "protocol/messages.h"
+#include "model/messages.h"
+#include "sources/nvidia/abi/call.h"
 
 struct lane_thread;
 

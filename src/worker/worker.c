@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/resource_limits.h"
-#include "driver/nvml.h"
-#include "fields/catalog_fields.h"
-#include "sampler/session.h"
+#include "model/fields/catalog_fields.h"
+#include "sources/nvidia/abi/nvml.h"
+#include "sources/nvidia/sampler/session.h"
 #include "worker/lane_thread.h"
 
 #include <errno.h>

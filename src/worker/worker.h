@@ -1,6 +1,6 @@
 /* A worker process: the only kind that loads a vendor library on the engine's behalf. */
 #pragma once
 
-#include "protocol/messages.h"
+#include "model/messages.h"
 
 int worker_main(int count, char **arguments);

@@ -1,4 +1,4 @@
-"""Checks src/driver/*_abi.h against NVIDIA's headers, by compiling static assertions."""
+"""Checks our *_abi.h files against NVIDIA's headers, by compiling static assertions."""
 
 import configparser
 import os
@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 ABI = ROOT / "tests" / "abi"
-HEADERS = sorted((ROOT / "src" / "driver").glob("*_abi.h"))
+HEADERS = sorted((ROOT / "src/sources/nvidia/abi").glob("*_abi.h"))
 SDKS = [Path(path) for path in os.environ.get("WARPGAUGE_NVIDIA_SDKS", "").split(":") if path]
 
 
@@ -40,7 +40,7 @@ def is_declared(name, names, sdk):
 
 def field_value_checks(names, sdk):
     """The field table gives NVML's ids as numbers."""
-    rows = "".join(path.read_text() for path in (ROOT / "src/fields/rows").glob("*.inc"))
+    rows = "".join(path.read_text() for path in (ROOT / "src/model/fields/rows").glob("*.inc"))
     found = re.findall(r"^\w+\((\d+),.* (?:VALUE|SENSOR|ERROR_RATE|LINK_SUM), (\d+),", rows, re.M)
     assert {field for field, _ in found} >= set(names["field values"])
     for field, number in found:

@@ -19,7 +19,8 @@ def documented_results(sdk, library):
     for comment, rest in re.findall(r"/\*\*(.*?)\*/([^/;]*)", text, re.S):
         if declared := re.search(r"(?:DECLDIR|CUDAAPI|CUPTIAPI) +(\w+) *\(", rest):
             comments.setdefault(declared[1], comment)
-    ours = re.findall(r"^ +X\((\w+),", (ROOT / f"src/driver/{library}_abi.h").read_text(), re.M)
+    header = ROOT / f"src/sources/nvidia/abi/{library}_abi.h"
+    ours = re.findall(r"^ +X\((\w+),", header.read_text(), re.M)
     return {name: set(re.findall(rf"{library.upper()}_ERROR_([A-Z_]+)",
                                  comments.get(name) or comments.get(name.removesuffix("_v2"), "")))
             for name in ours}
@@ -28,7 +29,7 @@ def documented_results(sdk, library):
 @needs_headers
 @pytest.mark.parametrize("library", ["nvml", "cuda", "cupti"])
 def test_every_documented_failure_has_a_meaning(library):
-    source = (ROOT / f"src/driver/{library}.c").read_text()
+    source = (ROOT / f"src/sources/nvidia/abi/{library}.c").read_text()
     known = set(re.findall(r"(?:MEANING|HINTED)\(([A-Z_]+),", source))
     for sdk in SDKS:
         results = documented_results(sdk, library)

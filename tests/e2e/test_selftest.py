@@ -239,6 +239,6 @@ def test_readings_that_do_not_recover_fail(serve):
 @pytest.mark.parametrize("target", ["sm_75", "sm_80", "sm_89", "sm_90"])
 @pytest.mark.parametrize("name", ["basic.ptx", "tensor.ptx"])
 def test_the_ptx_assembles(tmp_path, name, target):
-    done = subprocess.run([PTXAS, "-arch", target, ROOT / "src" / "selftest" / name,
+    done = subprocess.run([PTXAS, "-arch", target, ROOT / "src/tools/selftest" / name,
                            "-o", tmp_path / "out.cubin"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

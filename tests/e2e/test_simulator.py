@@ -296,7 +296,8 @@ def test_128_gpus_in_an_inherited_memfd(tmp_path):
 @pytest.mark.parametrize("header, library", [
     ("nvml", "libnvidia-ml.so.1"), ("cuda", "libcuda.so.1"), ("cupti", "libcupti.so.13")])
 def test_every_function_of_the_engine_is_offered(boot, header, library):
-    symbols = re.findall(r"^ +X\((\w+),", (ROOT / f"src/driver/{header}_abi.h").read_text(), re.M)
+    declarations = (ROOT / f"src/sources/nvidia/abi/{header}_abi.h").read_text()
+    symbols = re.findall(r"^ +X\((\w+),", declarations, re.M)
     loaded = boot().libraries[library]
     assert symbols and [name for name in symbols if not hasattr(loaded, name)] == []
 

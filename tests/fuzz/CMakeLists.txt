@@ -9,7 +9,7 @@ foreach(source ${sources})
   else()
     target_sources(fuzz_${name} PRIVATE replay.c)
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE wg_dcgmi)
+  target_link_libraries(fuzz_${name} PRIVATE wg_compat_dcgmi wg_tools_report wg_tools_record)
   target_include_directories(fuzz_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   set_target_properties(fuzz_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)

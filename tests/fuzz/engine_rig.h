@@ -5,12 +5,12 @@
 #include "base/log.h"
 #include "base/socket.h"
 #include "base/text.h"
-#include "control/server.h"
-#include "driver/nvml_abi.h"
 #include "engine/launcher.h"
 #include "fuzz.h"
-#include "jobs/records.h"
+#include "rpc/server/server.h"
 #include "services/health/service.h"
+#include "services/jobs/records.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #include <event2/event.h>
 #include <math.h>

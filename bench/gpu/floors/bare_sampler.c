@@ -2,8 +2,8 @@
  * Usage: bare_sampler decode|evaluate PERIOD_US DECODE_EVERY_MS BUFFER_MIB METRIC...
  * CUPTI's PM sampling on GPU 0, used the plain way, until SIGTERM. Prints the count of samples.
  */
-#include "driver/cupti_abi.h"
 #include "floor.h"
+#include "sources/nvidia/abi/cupti_abi.h"
 
 #include <signal.h>
 #include <stdbool.h>

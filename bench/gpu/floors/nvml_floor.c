@@ -3,8 +3,8 @@
  * The driver calls that the default fields need on GPU 0, and nothing else. Fields that come from
  * one call share it. With "device" the profiling fields are left out.
  */
-#include "driver/nvml_abi.h"
 #include "floor.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #include <stdbool.h>
 

@@ -27,7 +27,7 @@ struct digest {
     unsigned char bytes[32];
 };
 
-struct attempt {
+struct login_attempt {
     char login[MAX_LOGIN_BYTES + 1];
     char hash[HASH_LENGTH + 1];
     bool user_exists, right;
@@ -41,7 +41,7 @@ struct passwords {
 
     bool busy; /* then the attempt belongs to the thread */
     pthread_t thread;
-    struct attempt attempt;
+    struct login_attempt attempt;
     int done_fd;
     struct event *done;
     void (*on_checked)(void *context);
@@ -93,7 +93,7 @@ static bool decode(const char *authorization, char login[MAX_LOGIN_BYTES + 1])
 }
 
 /* An unknown user is checked against the costliest hash, so that time does not give names away. */
-static void choose_hash(struct attempt *attempt, const struct web_list *users)
+static void choose_hash(struct login_attempt *attempt, const struct web_list *users)
 {
     size_t length = strcspn(attempt->login, ":");
     const char *costliest = users->items[0].value;
@@ -110,7 +110,7 @@ static void choose_hash(struct attempt *attempt, const struct web_list *users)
     TEXT_COPY(attempt->hash, own != NULL ? own : costliest);
 }
 
-static bool make_digest(const struct passwords *passwords, struct attempt *attempt)
+static bool make_digest(const struct passwords *passwords, struct login_attempt *attempt)
 {
     unsigned char text[sizeof(attempt->login) + sizeof(attempt->hash) + 1];
 
@@ -129,7 +129,7 @@ static bool same(const struct digest *a, const struct digest *b)
 static void *check(void *argument)
 {
     struct passwords *passwords = argument;
-    struct attempt *attempt = &passwords->attempt;
+    struct login_attempt *attempt = &passwords->attempt;
     struct crypt_data scratch = {0};
     const char *hash =
         crypt_rn(strchr(attempt->login, ':') + 1, attempt->hash, &scratch, sizeof(scratch));
@@ -159,7 +159,7 @@ static void on_done(int fd, short what, void *argument)
 enum password_verdict passwords_judge(struct passwords *passwords, const struct web_list *users,
                                       const char *authorization)
 {
-    struct attempt attempt = {0};
+    struct login_attempt attempt = {0};
 
     if (!decode(authorization, attempt.login))
         return PASSWORD_WRONG;

@@ -11,7 +11,7 @@ enum {
     MAX_EXPANDED_BYTES = 128 * 1024,
 };
 
-enum kind {
+enum yaml_kind {
     TEXT,
     BOOLEAN,
     DURATION,
@@ -21,16 +21,16 @@ enum kind {
     SECTION
 };
 
-struct key {
+struct yaml_key {
     const char *name; /* NULL ends a table */
-    enum kind kind;
+    enum yaml_kind kind;
     size_t offset;
-    const struct key *keys; /* of a section */
+    const struct yaml_key *keys; /* of a section */
 };
 
 #define AT(member) offsetof(struct web_config, member), NULL
 
-static const struct key tls_keys[] = {
+static const struct yaml_key tls_keys[] = {
     {"cert", TEXT, AT(cert)},
     {"key", TEXT, AT(key)},
     {"client_ca", TEXT, AT(client_ca)},
@@ -46,17 +46,17 @@ static const struct key tls_keys[] = {
     {"prefer_server_cipher_suites", BOOLEAN, AT(prefer_server_ciphers)},
     {0},
 };
-static const struct key http_keys[] = {
+static const struct yaml_key http_keys[] = {
     {"http2", BOOLEAN, AT(http2)},
     {"headers", MAP, AT(headers)},
     {0},
 };
-static const struct key rate_keys[] = {
+static const struct yaml_key rate_keys[] = {
     {"interval", DURATION, AT(interval_ns)},
     {"burst", COUNT, AT(burst)},
     {0},
 };
-static const struct key top_keys[] = {
+static const struct yaml_key top_keys[] = {
     {"tls_server_config", SECTION, 0, tls_keys},
     {"http_server_config", SECTION, 0, http_keys},
     {"rate_limit", SECTION, 0, rate_keys},
@@ -64,7 +64,7 @@ static const struct key top_keys[] = {
     {0},
 };
 
-struct reader {
+struct yaml_reader {
     const struct buffer *text;
     yaml_document_t document;
     struct web_config *config;
@@ -72,14 +72,14 @@ struct reader {
     size_t kept_bytes;
 };
 
-static bool fail(struct reader *reader, const yaml_node_t *node, const char *name,
+static bool fail(struct yaml_reader *reader, const yaml_node_t *node, const char *name,
                  const char *problem)
 {
     buffer_printf(reader->error, "line %zu: %.64s %s", node->start_mark.line + 1, name, problem);
     return false;
 }
 
-static yaml_node_t *node_at(struct reader *reader, int index)
+static yaml_node_t *node_at(struct yaml_reader *reader, int index)
 {
     return yaml_document_get_node(&reader->document, index);
 }
@@ -107,7 +107,7 @@ static bool is_null(const yaml_node_t *node)
             (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && is_any(text, "", "~", "null")));
 }
 
-static bool check_mapping(struct reader *reader, const yaml_node_t *node, const char *name)
+static bool check_mapping(struct yaml_reader *reader, const yaml_node_t *node, const char *name)
 {
     if (node->type != YAML_MAPPING_NODE)
         return fail(reader, node, name, "must hold lines of the form \"key: value\"");
@@ -126,7 +126,8 @@ static bool check_mapping(struct reader *reader, const yaml_node_t *node, const 
 }
 
 /* An alias takes three bytes of the file, and may stand for all the rest. */
-static bool keep(struct reader *reader, const yaml_node_t *node, const char *text, char **place)
+static bool keep(struct yaml_reader *reader, const yaml_node_t *node, const char *text,
+                 char **place)
 {
     reader->kept_bytes += strlen(text);
     if (reader->kept_bytes > MAX_EXPANDED_BYTES)
@@ -135,7 +136,7 @@ static bool keep(struct reader *reader, const yaml_node_t *node, const char *tex
     return true;
 }
 
-static bool add_item(struct reader *reader, struct web_list *list, const char *list_name,
+static bool add_item(struct yaml_reader *reader, struct web_list *list, const char *list_name,
                      const char *name, const yaml_node_t *value)
 {
     if (list->count == WEB_MAX_ITEMS)
@@ -147,7 +148,7 @@ static bool add_item(struct reader *reader, struct web_list *list, const char *l
            keep(reader, value, text_of(value), &item->value);
 }
 
-static bool read_list(struct reader *reader, const yaml_node_t *node, const char *name,
+static bool read_list(struct yaml_reader *reader, const yaml_node_t *node, const char *name,
                       struct web_list *list)
 {
     if (node->type != YAML_SEQUENCE_NODE)
@@ -159,7 +160,7 @@ static bool read_list(struct reader *reader, const yaml_node_t *node, const char
     return true;
 }
 
-static bool read_map(struct reader *reader, const yaml_node_t *node, const char *name,
+static bool read_map(struct yaml_reader *reader, const yaml_node_t *node, const char *name,
                      struct web_list *list)
 {
     if (!check_mapping(reader, node, name))
@@ -172,7 +173,8 @@ static bool read_map(struct reader *reader, const yaml_node_t *node, const char 
     return true;
 }
 
-static bool read_value(struct reader *reader, const yaml_node_t *node, const struct key *key)
+static bool read_value(struct yaml_reader *reader, const yaml_node_t *node,
+                       const struct yaml_key *key)
 {
     void *place = (char *)reader->config + key->offset;
     const char *text = text_of(node);
@@ -198,8 +200,8 @@ static bool read_value(struct reader *reader, const yaml_node_t *node, const str
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tables are two deep */
-static bool read_section(struct reader *reader, const yaml_node_t *node, const char *name,
-                         const struct key *keys)
+static bool read_section(struct yaml_reader *reader, const yaml_node_t *node, const char *name,
+                         const struct yaml_key *keys)
 {
     if (!check_mapping(reader, node, name))
         return false;
@@ -207,7 +209,7 @@ static bool read_section(struct reader *reader, const yaml_node_t *node, const c
          pair < node->data.mapping.pairs.top; pair++) {
         const yaml_node_t *word = node_at(reader, pair->key);
         const yaml_node_t *value = node_at(reader, pair->value);
-        const struct key *key = keys;
+        const struct yaml_key *key = keys;
         while (key->name != NULL && strcmp(key->name, text_of(word)) != 0)
             key++;
         if (key->name == NULL) {
@@ -235,7 +237,7 @@ static size_t line_at(const struct buffer *text, size_t offset)
     return line;
 }
 
-static void describe_syntax(struct reader *reader, const yaml_parser_t *parser)
+static void describe_syntax(struct yaml_reader *reader, const yaml_parser_t *parser)
 {
     /* For a mistake in the encoding, libyaml gives only an offset. */
     buffer_printf(reader->error, "line %zu: this is not YAML: %s",
@@ -244,7 +246,7 @@ static void describe_syntax(struct reader *reader, const yaml_parser_t *parser)
                   parser->problem != NULL ? parser->problem : "out of memory");
 }
 
-static void point_out(struct reader *reader, const char *bytes, const char *name)
+static void point_out(struct yaml_reader *reader, const char *bytes, const char *name)
 {
     const char *found = strstr(reader->text->data, bytes);
 
@@ -254,7 +256,7 @@ static void point_out(struct reader *reader, const char *bytes, const char *name
                       name);
 }
 
-static bool read_documents(struct reader *reader, yaml_parser_t *parser)
+static bool read_documents(struct yaml_reader *reader, yaml_parser_t *parser)
 {
     bool well = true;
 
@@ -298,7 +300,7 @@ static const char *token_problem(yaml_token_type_t type, int *depth, int *anchor
  * libyaml's time grows with the square of the depth and of the anchors, and it copies a %TAG prefix
  * into every node that uses it. Mistakes of syntax are left for read_documents to describe.
  */
-static bool check_tokens(struct reader *reader, yaml_parser_t *parser)
+static bool check_tokens(struct yaml_reader *reader, yaml_parser_t *parser)
 {
     const char *problem = NULL;
     int depth = 0;
@@ -315,7 +317,8 @@ static bool check_tokens(struct reader *reader, yaml_parser_t *parser)
     return problem == NULL;
 }
 
-static bool run_pass(struct reader *reader, bool (*pass)(struct reader *, yaml_parser_t *))
+static bool run_pass(struct yaml_reader *reader,
+                     bool (*pass)(struct yaml_reader *, yaml_parser_t *))
 {
     yaml_parser_t parser;
 
@@ -333,7 +336,7 @@ static bool run_pass(struct reader *reader, bool (*pass)(struct reader *, yaml_p
 bool web_config_read_yaml(const struct buffer *text, struct web_config *config,
                           struct buffer *error)
 {
-    struct reader reader = {.text = text, .config = config, .error = error};
+    struct yaml_reader reader = {.text = text, .config = config, .error = error};
 
     if (run_pass(&reader, check_tokens) && run_pass(&reader, read_documents))
         return true;

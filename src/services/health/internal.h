@@ -4,7 +4,7 @@
 #include "services/health/judge.h"
 #include "services/health/pci_bus.h"
 #include "services/health/service.h"
-#include "xid/kernel_log.h"
+#include "sources/nvidia/xid/kernel_log.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 #include "services/health/judge.h"
 
-#include "fields/field.h"
+#include "model/fields/field.h"
 
 #include <math.h>
 #include <stdlib.h>

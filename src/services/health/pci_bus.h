@@ -1,7 +1,7 @@
 /* What the host's files say of its NVIDIA GPUs, without the driver's library. */
 #pragma once
 
-#include "xid/pci_address.h"
+#include "sources/nvidia/xid/pci_address.h"
 
 enum bus_state {
     BUS_ABSENT,

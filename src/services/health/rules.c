@@ -1,6 +1,6 @@
 #include "services/health/rules.h"
 
-#include "fields/field.h"
+#include "model/fields/field.h"
 
 #define WEEK (MINUTE * 60 * 24 * 7)
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "services/health/report.h"
-#include "xid/catalog.h"
+#include "sources/nvidia/xid/catalog.h"
 
 #define MINUTE (60 * SECOND)
 #define SLOWDOWN_WINDOW_NS (2 * MINUTE)

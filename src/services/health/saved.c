@@ -2,7 +2,7 @@
  * own. */
 #include "base/text.h"
 #include "services/health/internal.h"
-#include "xid/ledger_saved.h"
+#include "sources/nvidia/xid/ledger_saved.h"
 
 #include <string.h>
 

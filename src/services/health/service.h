@@ -6,7 +6,7 @@
 
 #include "engine/engine.h"
 #include "services/health/rules.h"
-#include "xid/ledger.h"
+#include "sources/nvidia/xid/ledger.h"
 
 struct health_settings {
     const char *state_folder; /* or NULL */

@@ -220,15 +220,15 @@ bool state_file_is_written(struct state_file *file)
     return written;
 }
 
-enum outcome {
+enum read_outcome {
     READ_TAKEN,
     READ_ABSENT,
     READ_DAMAGED,
     READ_REFUSED,
 };
 
-static enum outcome read_one(struct state_file *file, const char *name,
-                             bool (*take)(void *context, json_t *state), void *context)
+static enum read_outcome read_one(struct state_file *file, const char *name,
+                                  bool (*take)(void *context, json_t *state), void *context)
 {
     struct buffer text = {0};
     char path[PATH_MAX];
@@ -238,7 +238,7 @@ static enum outcome read_one(struct state_file *file, const char *name,
     json_t *document = error == 0 ? json_loadb(text.data, text.length, 0, NULL) : NULL;
     json_t *state = json_object_get(document, "state");
     json_int_t version = json_integer_value(json_object_get(document, "version"));
-    enum outcome outcome = READ_DAMAGED;
+    enum read_outcome outcome = READ_DAMAGED;
 
     if (error == ENOENT || error == ENOTDIR) {
         outcome = READ_ABSENT;
@@ -259,7 +259,7 @@ static enum outcome read_one(struct state_file *file, const char *name,
 bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t *state),
                      void *context, bool may_repair)
 {
-    enum outcome outcome = read_one(file, STATE_NAME, take, context);
+    enum read_outcome outcome = read_one(file, STATE_NAME, take, context);
     char path[PATH_MAX], aside[PATH_MAX];
 
     if (outcome != READ_DAMAGED)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fields/field.h"
+#include "model/fields/field.h"
 #include "services/health/evidence.h"
 
 /* An idle link slows down, so the replays of a minute are held against its best speed in it. */

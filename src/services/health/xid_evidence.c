@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "services/health/evidence.h"
-#include "xid/catalog.h"
+#include "sources/nvidia/xid/catalog.h"
 
 #define PAIRING_NS (XID_PAIRING_SECONDS * SECOND)
 

@@ -1,8 +1,8 @@
 #include "tools/health/document.h"
 
-#include "status/health_json.h"
-#include "status/json_text.h"
-#include "xid/pci_address.h"
+#include "codec/json_text.h"
+#include "outputs/status/health_json.h"
+#include "sources/nvidia/xid/pci_address.h"
 
 #include <strings.h>
 

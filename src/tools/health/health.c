@@ -1,9 +1,9 @@
 #include "tools/health/health.h"
 
-#include "cli/connect.h"
-#include "cli/private_engine.h"
+#include "codec/json_text.h"
+#include "daemon/private_engine.h"
 #include "services/health/report.h"
-#include "status/json_text.h"
+#include "tools/common/connect.h"
 #include "tools/health/document.h"
 #include "tools/health/print.h"
 
@@ -12,13 +12,13 @@
 /* nvmlInit can take this long without persistence mode. Slurm ends a health check after 60 s. */
 #define PRIVATE_START_NS (45 * SECOND)
 
-struct options {
+struct health_options {
     const char *socket, *simulate, *state_dir, *kmsg;
     struct buffer gpus;
     bool json, rules;
 };
 
-static bool start_private(struct engine_link *link, const struct options *options)
+static bool start_private(struct engine_link *link, const struct health_options *options)
 {
     const char *const pairs[][2] = {{"--profiling-source", "none"},
                                     {"--simulate", options->simulate},
@@ -32,7 +32,7 @@ static bool start_private(struct engine_link *link, const struct options *option
 }
 
 /* An engine on a socket of its own has a state folder of its own, which we must not guess. */
-static bool open_link(struct engine_link *link, const struct options *options)
+static bool open_link(struct engine_link *link, const struct health_options *options)
 {
     enum client_outcome outcome = options->simulate != NULL
                                       ? CLIENT_NO_ENGINE
@@ -72,7 +72,7 @@ static json_t *names_of(const struct buffer *gpus)
     return names;
 }
 
-static int show(const json_t *document, const struct options *options)
+static int show(const json_t *document, const struct health_options *options)
 {
     if (options->json)
         print_json(document, stdout);
@@ -84,7 +84,7 @@ static int show(const json_t *document, const struct options *options)
 }
 
 /* Monitors show the first line of standard output, so even a failure to ask is told there. */
-static int check(struct engine_link *link, bool is_open, const struct options *options)
+static int check(struct engine_link *link, bool is_open, const struct health_options *options)
 {
     json_t *reply = is_open ? ask_for_health(link) : NULL, *names = names_of(&options->gpus);
     json_t *document = json_incref(json_object_get(reply, "health"));
@@ -108,7 +108,7 @@ static int check(struct engine_link *link, bool is_open, const struct options *o
     return status;
 }
 
-static int change(struct engine_link *link, const char *verb, const struct options *options)
+static int change(struct engine_link *link, const char *verb, const struct health_options *options)
 {
     bool clears = strcmp(verb, "clear") == 0;
 
@@ -140,7 +140,7 @@ static int change(struct engine_link *link, const char *verb, const struct optio
 }
 
 static enum parse_outcome check_operands(const char *program, const struct command_line *line,
-                                         struct options *options)
+                                         struct health_options *options)
 {
     const char *verb = line->operands[0];
 
@@ -158,7 +158,7 @@ static enum parse_outcome check_operands(const char *program, const struct comma
 
 int health_main(int count, char **arguments)
 {
-    struct options options = {0};
+    struct health_options options = {0};
     const struct flag flags[] = {
         GPU_FLAG(&options.gpus),
         JSON_FLAG(&options.json),

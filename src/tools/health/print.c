@@ -1,8 +1,8 @@
 #include "tools/health/print.h"
 
+#include "codec/json_text.h"
+#include "outputs/status/health_text.h"
 #include "services/health/report.h"
-#include "status/health_text.h"
-#include "status/json_text.h"
 
 #include <stdio.h>
 

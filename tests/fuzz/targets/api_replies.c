@@ -4,11 +4,11 @@
  */
 #include "base/log.h"
 #include "fuzz.h"
-#include "kubernetes/api.h"
-#include "kubernetes/claims.h"
-#include "kubernetes/grpc.h"
-#include "kubernetes/https.h"
-#include "labels/claims.h"
+#include "services/workloads/claims.h"
+#include "services/workloads/kubernetes/api.h"
+#include "services/workloads/kubernetes/claims.h"
+#include "services/workloads/kubernetes/grpc.h"
+#include "services/workloads/kubernetes/https.h"
 
 #include <ctype.h>
 #include <string.h>

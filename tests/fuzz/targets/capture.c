@@ -4,8 +4,8 @@
  * names the table. A block's samples are the words of its last cell. A line "patch|OFFSET|BYTES"
  * then overwrites part of the file.
  */
-#include "report/exports.h"
 #include "surroundings.h"
+#include "tools/report/exports.h"
 
 #include <math.h>
 #include <sqlite3.h>

@@ -1,12 +1,12 @@
 /* Command lines, a word on each line. The first byte says whose. */
 #include "base/clock.h"
-#include "capture/recorder/selection.h"
-#include "catalog/products.h"
-#include "catalog/suggestions.h"
-#include "client/engine_address.h"
+#include "compat/dcgmi/entities.h"
 #include "config/serve_options.h"
-#include "dcgmi/entities.h"
+#include "rpc/client/engine_address.h"
+#include "sources/nvidia/catalog/products.h"
+#include "sources/nvidia/catalog/suggestions.h"
 #include "surroundings.h"
+#include "tools/record/selection.h"
 
 enum {
     MAX_WORDS = 40
@@ -115,7 +115,7 @@ static void read_as_metric_list(const char *chip_name, const char *list)
     REQUIRE(!chosen ||
             (selection.column_count > 1 && header.metric_count == selection.column_count));
     for (size_t i = 0; chosen && i < selection.column_count; i++) {
-        const struct column *column = &selection.columns[i];
+        const struct recorded_column *column = &selection.columns[i];
         REQUIRE(column->term_count > 0 && header.metrics[i].name[0] != '\0');
         REQUIRE(column->terms[column->term_count - 1].counter < selection.counter_count);
     }

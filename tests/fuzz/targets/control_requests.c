@@ -1,8 +1,8 @@
 /* What clients write to the control socket. A line that starts with ? comes from a guest. */
-#include "control/connections.h"
+#include "codec/json_text.h"
 #include "engine_rig.h"
 #include "inject/fault_table.h"
-#include "status/json_text.h"
+#include "rpc/server/connections.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #include "config/counters_cells.h"
 #include "config/counters_source.h"
 #include "config/counters_text.h"
-#include "fields/catalog_fields.h"
+#include "model/fields/catalog_fields.h"
 #include "surroundings.h"
 
 static void check_rows(const struct counters *counters)

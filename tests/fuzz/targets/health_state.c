@@ -1,5 +1,5 @@
 /* The `state` of health.json: taken up by an engine, saved again, and taken up by the next. */
-#include "rig_site.h"
+#include "rig_publisher.h"
 #include "services/health/internal.h"
 
 enum {
@@ -65,7 +65,7 @@ static void hand_over(const struct health_service *service)
 
 static void run(struct rig *rig)
 {
-    struct site *site = open_site(rig);
+    struct publisher *publisher = open_publisher(rig);
 
     for (int turn = 0; turn < TURNS; turn++)
         rig_turn(rig, MS);
@@ -73,8 +73,8 @@ static void run(struct rig *rig)
         struct xid xid = {.origin = XID_FROM_NVML, .code = 48, .at_ns = clock_now_ns()};
         xids_take_event(rig->health, gpu, &xid);
     }
-    check_outputs(site);
-    site_free(site);
+    check_outputs(publisher);
+    publisher_free(publisher);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,11 +2,11 @@
  * What names a device's job. The first line is a device id and the name of a job file; the rest is
  * that file, and also a process's list of cgroups and its title.
  */
-#include "labels/claims.h"
-#include "labels/device_id.h"
-#include "labels/job_folder.h"
+#include "services/workloads/claims.h"
+#include "services/workloads/device_id.h"
+#include "services/workloads/job_folder.h"
+#include "sources/nvidia/nvml/process_owner.h"
 #include "surroundings.h"
-#include "worker/process_owner.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* The records of a state file, as one JSON object by kind and key, taken up by an engine. */
 #include "engine/launcher.h"
-#include "jobs/records.h"
-#include "jobs/saved.h"
+#include "services/jobs/records.h"
+#include "services/jobs/saved.h"
 #include "surroundings.h"
 
 #include <event2/event.h>

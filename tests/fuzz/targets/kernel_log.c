@@ -1,9 +1,9 @@
 /* A kernel log that arrives in pieces: its lines, their Xids, and the count of those. */
 #include "base/clock.h"
+#include "sources/nvidia/xid/catalog.h"
+#include "sources/nvidia/xid/ledger.h"
+#include "sources/nvidia/xid/line_reader.h"
 #include "surroundings.h"
-#include "xid/catalog.h"
-#include "xid/ledger.h"
-#include "xid/line_reader.h"
 
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 /* The kubelet's reply. The first byte says what the rest is: HTTP/2, a gRPC body, or protobuf. */
 #include "fuzz.h"
-#include "kubernetes/grpc.h"
-#include "kubernetes/pod_resources.h"
+#include "services/workloads/kubernetes/grpc.h"
+#include "services/workloads/kubernetes/pod_resources.h"
 
 #include <nghttp2/nghttp2.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * Workers' replies, from their socket to the metrics page. The input is a list of changes to honest
  * replies, each: how many replies to let pass first, a member, an item, and the member's new bytes.
  */
-#include "rig_site.h"
+#include "rig_publisher.h"
 
 #define PLACE(path) offsetof(struct reply, path), sizeof(((struct reply *)NULL)->path)
 #define ONE(path)         \
@@ -146,20 +146,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     input.end = data + size;
     input.passed = 0;
     rig_start(&rig, NULL);
-    struct site *site = open_site(&rig);
+    struct publisher *publisher = open_publisher(&rig);
     for (int turn = 1; turn <= TURNS; turn++) {
         rig_turn(&rig, turn < TURNS / 2 ? MS : 400 * MS);
         FOR_EACH_GPU(gpu, rig.engine)
             FOR_EACH_PART(part, gpu)
                 check_gpu(part);
         if (turn % (TURNS / 2) == 0)
-            check_outputs(site);
+            check_outputs(publisher);
     }
     /* The rig is honest enough for every source to be believed. */
     REQUIRE(size > 0 || (gpu_source_is_up(engine_gpu(rig.engine, 0), SOURCE_GPM) &&
                          gpu_source_is_up(engine_gpu(rig.engine, 1), SOURCE_PM) &&
                          engine_gpu(rig.engine, 2)->instance_count == 2));
-    site_free(site);
+    publisher_free(publisher);
     rig_stop(&rig);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* The saved text that says who held a device at its Xids. */
-#include "labels/xid_runs.h"
-#include "exporter/holders.h"
+#include "services/workloads/xid_runs.h"
+#include "outputs/prometheus/holders.h"
 #include "surroundings.h"
 
 #include <string.h>

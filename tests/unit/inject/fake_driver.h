@@ -4,11 +4,11 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "driver/cuda_abi.h"
-#include "driver/cupti_abi.h"
-#include "driver/library.h"
-#include "driver/nvml_abi.h"
 #include "inject/fault_table.h"
+#include "sources/nvidia/abi/cuda_abi.h"
+#include "sources/nvidia/abi/cupti_abi.h"
+#include "sources/nvidia/abi/library.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #include <dlfcn.h>
 #include <limits.h>

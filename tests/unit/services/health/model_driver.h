@@ -1,9 +1,9 @@
 /* The workers' threads in the simulated driver: calls that take time, wait for a lock, or hang. */
 #pragma once
 
-#include "driver/nvml_abi.h"
 #include "engine/worker_link.h"
 #include "model_host.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 
 #define QUICK_CALL_NS (10 * MS / 1000)
 #define ROUND_NS (250 * MS) /* after which a worker sends what it has */

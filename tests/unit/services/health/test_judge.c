@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "fields/field.h"
+#include "model/fields/field.h"
 #include "services/health/judge.h"
 #include "unit.h"
 

@@ -1,8 +1,0 @@
-/* `counters plan --record`: what `warpgauge record --metrics` would sample on a chip. */
-#pragma once
-
-#include "cli/counters.h"
-
-/* Takes a preset or a list, and returns the exit status. */
-int counters_plan_recording(const struct counters_options *options, const struct catalog *catalog,
-                            const char *metrics);

@@ -1,6 +1,0 @@
-/* doctor's report for people. */
-#pragma once
-
-#include "cli/doctor_verdict.h"
-
-void doctor_print_report(const json_t *status, bool collected_here);

@@ -1,0 +1,28 @@
+#include "codec/json_text.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+json_t *json_text(const char *text)
+{
+    if (text == NULL || text[0] == '\0')
+        return json_null();
+    char *copy = xstrdup(text);
+    text_make_printable(copy);
+    json_t *string = json_string(copy);
+    free(copy);
+    return string;
+}
+
+const char *member_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text != NULL ? text : "";
+}
+
+bool member_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(member_text(object, key), text) == 0;
+}

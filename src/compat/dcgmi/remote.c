@@ -1,0 +1,156 @@
+#include "compat/dcgmi/remote.h"
+
+#include "base/text.h"
+#include "codec/json_text.h"
+#include "rpc/client/engine_address.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define DISCOVERY_PATIENCE_NS (10 * SECOND)
+#define DISCOVERY_POLL_NS (20 * MS)
+#define NO_SUCH_GROUP "The Group is not found"
+
+static int fail_to_connect(const struct invocation *run, const char *why)
+{
+    char host[256];
+
+    TEXT_COPY(host, run->host != NULL ? run->host : "localhost");
+    text_make_printable(host);
+    printf("Error: unable to establish a connection to the specified host: %s\n", host);
+    fail_with(OUTCOME_NO_ENGINE, "Unable to connect to host engine");
+    remark("%s", why);
+    return OUTCOME_NO_ENGINE;
+}
+
+static bool names_an_engine(const struct invocation *run)
+{
+    const char *socket = secure_getenv(SOCKET_VARIABLE);
+
+    return run->host != NULL ||
+           (socket != NULL && socket[0] != '\0' && strcmp(socket, SOCKET_NONE) != 0);
+}
+
+/* Its counters file is next to empty, so that it takes no counters that the verb does not need. */
+static int start_own_engine(struct invocation *run)
+{
+    static const char least[] = "DCGM_FI_DEV_XID_ERRORS\n";
+    const char *scenario = secure_getenv("WARPGAUGE_SIMULATE");
+    int file = memfd_create("counters", MFD_CLOEXEC);
+    char path[32];
+    const struct connect_options options = {.socket = SOCKET_NONE, .collectors = path};
+
+    remark("no engine is running, so this command collects for itself%s",
+           scenario != NULL && scenario[0] != '\0' ? ", from SIMULATED GPUs" : "");
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+    bool started = file >= 0 && write(file, least, strlen(least)) > 0 &&
+                   link_open(&run->link, "dcgmi", &options);
+    if (file >= 0)
+        close(file);
+    return started ? OUTCOME_OK : fail_to_connect(run, "its own engine did not start");
+}
+
+int reach_engine(struct invocation *run, enum fallback fallback)
+{
+    const char *path = NULL;
+
+    if (run->host != NULL && !engine_address_parse(run->host, &path))
+        return fail_to_connect(run, REMOTE_ENGINE_REFUSAL "; run dcgmi on that host");
+    enum client_outcome outcome = client_connect(&run->link.client, path);
+    if (outcome == CLIENT_CONNECTED)
+        return OUTCOME_OK;
+    if (outcome == CLIENT_NO_ENGINE && fallback != FALLBACK_NONE && !names_an_engine(run))
+        return start_own_engine(run);
+    return fail_to_connect(run, run->link.client.error);
+}
+
+static enum outcome outcome_of_failure(const struct client *client, enum outcome if_not_found)
+{
+    const struct {
+        const char *code;
+        enum outcome outcome;
+    } codes[] = {{"not_found", if_not_found},
+                 {"duplicate", OUTCOME_DUPLICATE},
+                 {"limit", OUTCOME_LIMIT},
+                 {"denied", OUTCOME_DENIED},
+                 {"invalid", OUTCOME_BAD_PARAMETER}};
+
+    for (size_t i = 0; i < ARRAY_LEN(codes); i++) {
+        if (strcmp(client->code, codes[i].code) == 0)
+            return codes[i].outcome;
+    }
+    return client->refused ? OUTCOME_GENERIC : OUTCOME_NO_ENGINE;
+}
+
+int fail_without_group(const struct invocation *run, const char *what)
+{
+    /* This one verb of DCGM's has the cause in the place of the status. */
+    if (run->verb != &group_verb)
+        return fail_with(OUTCOME_NOT_CONFIGURED, "Unable to %s: " NO_SUCH_GROUP, what);
+    printf("Error: Unable to %s. Return: " NO_SUCH_GROUP ".\n", what);
+    return OUTCOME_NOT_CONFIGURED;
+}
+
+int ask_engine_for(struct invocation *run, json_t *request, const char *what,
+                   enum outcome if_not_found, json_t **reply)
+{
+    struct client *client = &run->link.client;
+    json_t *answer = client_call(client, request, CLIENT_TIMEOUT_NS);
+    bool answered = answer != NULL;
+
+    if (json_object_get(answer, "warning") != NULL)
+        remark("%s", member_text(answer, "warning"));
+    if (reply != NULL)
+        *reply = answer;
+    else
+        json_decref(answer);
+    if (answered)
+        return OUTCOME_OK;
+    enum outcome outcome = outcome_of_failure(client, if_not_found);
+    if (outcome == OUTCOME_NOT_CONFIGURED)
+        return fail_without_group(run, what);
+    return fail_with(outcome, "Unable to %s: %s", what, client->error);
+}
+
+int ask_engine(struct invocation *run, json_t *request, const char *what, json_t **reply)
+{
+    return ask_engine_for(run, request, what, OUTCOME_NOT_CONFIGURED, reply);
+}
+
+static bool is_pending(const json_t *owner)
+{
+    return member_is(json_object_get(owner, "reason"), "status", "pending");
+}
+
+static bool is_discovering(const json_t *status)
+{
+    const json_t *gpu;
+    size_t i;
+
+    json_array_foreach(json_object_get(status, "gpus"), i, gpu) {
+        const json_t *nvml = json_object_get(json_object_get(gpu, "sources"), "nvml");
+        if (member_text(gpu, "uuid")[0] == '\0' &&
+            (json_object_get(nvml, "reason") == NULL || is_pending(nvml)))
+            return true;
+    }
+    /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
+    const json_t *driver = json_object_get(status, "driver");
+    return json_object_get(driver, "reason") == NULL ? i == 0 : is_pending(driver);
+}
+
+int ask_status(struct invocation *run, json_t **status)
+{
+    int64_t deadline_ns = clock_now_ns() + DISCOVERY_PATIENCE_NS;
+
+    for (;; clock_sleep_ns(DISCOVERY_POLL_NS)) {
+        json_t *reply;
+        int outcome = ask_engine(run, request_new("status", NULL), "read the GPUs", &reply);
+        *status = json_incref(json_object_get(reply, "status"));
+        json_decref(reply);
+        if (outcome != OUTCOME_OK || !is_discovering(*status) || clock_now_ns() >= deadline_ns)
+            return outcome;
+        json_decref(*status);
+    }
+}

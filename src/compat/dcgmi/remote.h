@@ -1,0 +1,28 @@
+/* A verb's dealings with the engine. Functions that return an outcome print their failures. */
+#pragma once
+
+#include "compat/dcgmi/verb.h"
+
+enum fallback {
+    FALLBACK_NONE,    /* the verb needs a running engine */
+    FALLBACK_PRIVATE, /* failing that, it starts one of its own */
+};
+
+/* There is no fallback if --host or $WARPGAUGE_SOCKET named an engine. */
+int reach_engine(struct invocation *run, enum fallback fallback);
+
+/*
+ * Takes over the request. `what` follows "Unable to" in the error. `reply` may be NULL; otherwise
+ * the caller owns *reply, which is NULL on failure. "not_found" is OUTCOME_NOT_CONFIGURED.
+ */
+int ask_engine(struct invocation *run, json_t *request, const char *what, json_t **reply);
+
+/* The same, where "not_found" has another outcome. */
+int ask_engine_for(struct invocation *run, json_t *request, const char *what,
+                   enum outcome if_not_found, json_t **reply);
+
+/* Says that the group does not exist. `what` follows "Unable to". */
+int fail_without_group(const struct invocation *run, const char *what);
+
+/* The status document, once the engine has looked for GPUs. The caller owns it. */
+int ask_status(struct invocation *run, json_t **status);

@@ -1,0 +1,262 @@
+#include "daemon/serve.h"
+
+#include "base/log.h"
+#include "daemon/exporter.h"
+#include "daemon/serve_setup.h"
+#include "daemon/systemd.h"
+#include "engine/capabilities.h"
+#include "engine/launcher.h"
+#include "http/secure/gate.h"
+#include "http/server.h"
+#include "inject/fault_table.h"
+#include "rpc/server/entrance.h"
+#include "rpc/server/server.h"
+#include "services/health/service.h"
+#include "services/jobs/records.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static const int handled_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGQUIT};
+
+struct server {
+    struct serve_options *options;
+    const struct serve_role *role;
+    struct buffer error;
+    struct counters *counters; /* until the exporter takes them */
+    struct fault_table *faults;
+    struct launcher launcher;
+    struct event_base *loop;
+    struct event *signals[ARRAY_LEN(handled_signals)];
+    struct engine *engine;
+    struct health_service *health;
+    struct control_server *control;
+    struct records *records;
+    struct exporter *exporter;
+    struct http_server *http;
+    struct event *watchdog;
+};
+
+/* A command's private engine inherits the environment, but does not speak for the service. */
+static bool is_service(const struct server *server)
+{
+    return server->role->client < 0;
+}
+
+static void on_signal(int signal_number, short what, void *argument)
+{
+    struct server *server = argument;
+
+    (void)what;
+    if (signal_number != SIGHUP || server->options->host_engine) {
+        event_base_loopbreak(server->loop);
+        return;
+    }
+    if (is_service(server))
+        systemd_notify_reloading();
+    exporter_reload(server->exporter);
+    if (server->engine != NULL)
+        engine_rediscover(server->engine);
+    if (is_service(server))
+        systemd_notify("READY=1");
+}
+
+static bool make_loop(struct server *server)
+{
+    struct event_config *config = event_config_new();
+
+    /* The coarse clock would wake us early, and then again. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK);
+    server->loop = event_base_new_with_config(config);
+    event_config_free(config);
+    if (server->loop == NULL)
+        return false;
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < ARRAY_LEN(handled_signals); i++) {
+        server->signals[i] = evsignal_new(server->loop, handled_signals[i], on_signal, server);
+        event_add(server->signals[i], NULL);
+    }
+    return true;
+}
+
+static bool give_up_capabilities(struct server *server)
+{
+    if (capabilities_limit_to(ROLE_ENGINE))
+        return true;
+    buffer_printf(&server->error, "cannot give up capabilities: %s", strerror(errno));
+    return false;
+}
+
+static struct control *start_engine(void *context)
+{
+    struct server *server = context;
+    const struct serve_options *options = server->options;
+    const struct engine_settings settings = serve_engine_settings(options);
+    struct buffer folder = {0};
+
+    state_folder_find(options->state_dir, settings.simulated, &folder);
+    const struct control_settings control = {options->socket, options->control_group,
+                                             server->faults, folder.data};
+    server->engine = engine_new(server->loop, &server->launcher, &settings);
+    server->control = control_server_new(server->loop, server->engine, &control, &server->error);
+    if (!is_service(server)) {
+        entrance_echo_trouble(folder.data);
+        state_folder_act_as_owner(folder.data);
+    }
+    buffer_free(&folder);
+    if (server->control == NULL || !give_up_capabilities(server))
+        return NULL;
+    if (options->host_engine && control_server_path(server->control) == NULL) {
+        buffer_add(&server->error, "without a control socket nobody could use this engine");
+        return NULL;
+    }
+    server->health = serve_start_health(server->loop, server->engine, options, !is_service(server));
+    server->records = records_open(server->loop, server->engine,
+                                   is_service(server) ? options->state_dir : STATE_DIR_NONE);
+    control_server_keep(server->control, server->records);
+    if (server->role->client >= 0)
+        control_server_adopt(server->control, server->role->client);
+    return control_server_shared(server->control);
+}
+
+static bool serves_http(const struct server *server)
+{
+    const struct serve_options *options = server->options;
+
+    return is_service(server) && !options->host_engine &&
+           (options->systemd_socket || unless_none(options->address) != NULL);
+}
+
+static bool listen_for_http(struct server *server, int passed_sockets)
+{
+    server->http = server->options->systemd_socket
+                       ? http_server_inherit(server->loop, passed_sockets, &server->error)
+                       : http_server_new(server->loop, server->options->address, &server->error);
+    return server->http != NULL;
+}
+
+/* Once capabilities are gone, since the files must stay readable for as long as we run. */
+static bool secure_http(struct server *server)
+{
+    const char *path = server->options->web_config_file;
+
+    if (path == NULL || !serves_http(server) ||
+        (server->http != NULL ? http_server_secure(server->http, path, &server->error)
+                              : gate_check(path, &server->error)))
+        return true;
+    buffer_add(&server->error, "\nthe web configuration and its keys are read after giving up all "
+                               "capabilities, so even root needs their owner's or group's access");
+    return false;
+}
+
+/* An attached exporter keeps a launcher too, for the day that it has to collect for itself. */
+static bool start(struct server *server)
+{
+    struct serve_options *options = server->options;
+    int passed_sockets = systemd_take_sockets();
+
+    if (!serve_prepare_driver(options, &server->faults, &server->error))
+        return false;
+    if (!launcher_start(&server->launcher, unless_none(options->kmsg)) || !make_loop(server)) {
+        buffer_printf(&server->error, "cannot start: %s", strerror(errno));
+        return false;
+    }
+    if (serves_http(server) && !listen_for_http(server, passed_sockets))
+        return false;
+
+    const struct exporter_host host = {server->loop, server->http,
+                                       server->role->client < 0 && !options->host_engine,
+                                       start_engine, server};
+    server->exporter = exporter_new(&host, options, server->counters);
+    server->counters = NULL;
+    if (server->exporter == NULL || !give_up_capabilities(server) || !secure_http(server))
+        return false;
+    if (server->http != NULL) {
+        const struct log_pair pairs[] = {{"address", http_server_address(server->http)},
+                                         {"version", WARPGAUGE_VERSION}};
+        log_pairs(LEVEL_INFO, "serving metrics", pairs, ARRAY_LEN(pairs));
+    }
+    if (server->role->on_ready != NULL)
+        server->role->on_ready(control_server_path(server->control));
+    return true;
+}
+
+static void run(struct server *server)
+{
+    if (is_service(server)) {
+        server->watchdog = systemd_watchdog_new(server->loop);
+        systemd_notify("READY=1");
+    }
+    event_base_dispatch(server->loop);
+    if (is_service(server))
+        systemd_notify("STOPPING=1");
+}
+
+static void stop(struct server *server)
+{
+    if (server->watchdog != NULL)
+        event_free(server->watchdog);
+    if (server->http != NULL)
+        http_server_free(server->http);
+    exporter_free(server->exporter);
+    records_close(server->records);
+    health_service_free(server->health);
+    /* After those, so that the next engine to have the socket finds their files free. */
+    control_server_free(server->control);
+    counters_free(server->counters);
+    engine_free(server->engine);
+    if (server->launcher.pid > 0)
+        launcher_stop(&server->launcher);
+    for (size_t i = 0; i < ARRAY_LEN(server->signals) && server->loop != NULL; i++)
+        event_free(server->signals[i]);
+    if (server->loop != NULL)
+        event_base_free(server->loop);
+    if (server->faults != NULL)
+        fault_table_unmap(server->faults);
+}
+
+int serve_run(struct serve_options *options, const struct serve_role *role)
+{
+    struct server server = {.options = options, .role = role};
+    bool well = false;
+
+    log_configure(options->debug && role->client < 0 ? LEVEL_DEBUG : role->log_level,
+                  options->log_json);
+    if (!options->check)
+        log_never_block();
+    log_lines(LEVEL_WARN, options->warnings.data);
+    buffer_free(&options->warnings);
+    server.counters = serve_first_counters(options, &server.error);
+    bool valid =
+        server.counters != NULL && (options->web_config_file == NULL || !serves_http(&server) ||
+                                    gate_check(options->web_config_file, &server.error));
+    if (valid && options->check) {
+        well = give_up_capabilities(&server) && secure_http(&server);
+        if (well)
+            printf("The configuration is valid: %zu fields.\n", server.counters->count);
+    } else if (valid && start(&server)) {
+        run(&server);
+        well = server.error.length == 0 &&
+               (server.engine == NULL || !engine_driver(server.engine)->launcher_lost);
+        log_info("stopping");
+    }
+    log_lines(LEVEL_ERROR, server.error.data);
+    buffer_free(&server.error);
+    stop(&server);
+    return well ? 0 : 1;
+}
+
+int serve_main(int count, char **arguments)
+{
+    struct serve_options options;
+    enum parse_outcome outcome = serve_options_parse(count, arguments, &options);
+    int status = outcome == PARSE_FAILED;
+
+    if (outcome == PARSE_RUN)
+        status = serve_run(&options, &(struct serve_role){.client = -1, .log_level = LEVEL_INFO});
+    kubernetes_options_free(&options.cluster);
+    return status;
+}

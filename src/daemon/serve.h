@@ -1,0 +1,16 @@
+/* Running an exporter, an engine or both until told to stop. */
+#pragma once
+
+#include "base/log.h"
+#include "config/serve_options.h"
+
+struct serve_role {
+    int client; /* a connection to serve and to end with; or -1 */
+    enum log_level log_level;
+    void (*on_ready)(const char *socket); /* for a host engine; or NULL */
+};
+
+/* Returns the exit status. */
+int serve_run(struct serve_options *options, const struct serve_role *role);
+
+int serve_main(int count, char **arguments);

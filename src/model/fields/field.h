@@ -1,0 +1,119 @@
+/* Every field that we know, one row each. Exporter, commands and reference all walk this table. */
+#pragma once
+
+#include "base/util.h"
+#include "model/fields/nvml_recipe.h"
+
+/* The fields that code refers to by id. Ids are DCGM's. */
+enum field_id {
+    FIELD_MINOR_NUMBER = 55,
+    FIELD_NVLINK_PEERS = 64,
+    FIELD_MIG_MODE = 67,
+    FIELD_INFOROM_VALID = 84,
+    FIELD_SM_CLOCK = 100,
+    FIELD_MEMORY_CLOCK = 101,
+    FIELD_CLOCK_EVENTS = 112,
+    FIELD_TEMPERATURE = 150,
+    FIELD_POWER = 155,
+    FIELD_ENERGY = 156,
+    FIELD_POWER_LIMIT = 164,
+    FIELD_GPU_UTIL = 203,
+    FIELD_XID = 230,
+    FIELD_PCIE_GENERATION = 237,
+    FIELD_PCIE_LANES = 238,
+    FIELD_MEMORY_TOTAL = 250,
+    FIELD_MEMORY_USED = 252,
+    FIELD_SRAM_EXCEEDED = 346,
+    FIELD_GRAPHICS = 1001,
+    FIELD_SM = 1002,
+    FIELD_OCCUPANCY = 1003,
+    FIELD_TENSOR = 1004,
+    FIELD_DRAM = 1005,
+    FIELD_FP64 = 1006,
+    FIELD_FP32 = 1007,
+    FIELD_FP16 = 1008,
+    FIELD_PCIE_TX = 1009,
+    FIELD_PCIE_RX = 1010,
+    FIELD_NVLINK_TX = 1011,
+    FIELD_NVLINK_RX = 1012,
+    FIELD_IMMA = 1013,
+    FIELD_HMMA = 1014,
+    FIELD_DFMA = 1015,
+    FIELD_INTEGER = 1016,
+    FIELD_LINKS_UP = 1508,
+    FIELD_RECOVERY_ACTION = 1523,
+    FIELD_PROCESSES = 9000, /* ours; see processes.h */
+    FIELD_EXP_CLOCK_EVENTS = 9001,
+    FIELD_EXP_XID_COUNT = 9002,
+    FIELD_EXP_HEALTH = 9003,
+    FIELD_EXP_P2P = 9004,
+};
+
+enum field_type {
+    TYPE_INTEGER,
+    TYPE_REAL,
+    TYPE_TEXT,
+};
+
+enum field_kind {
+    KIND_LACKING,    /* a real DCGM name that we do not collect */
+    KIND_DEVICE,     /* NVML's reading of the moment */
+    KIND_MEAN,       /* profiling: the mean over the validly measured time of an interval */
+    KIND_CUMULATIVE, /* profiling: a running total that GPM reports */
+    KIND_DERIVED,    /* worked out by the engine from events and other fields */
+};
+
+/* Packed into 64 bytes: rows hold pointers, so every process has its own copy of the table. */
+struct field {
+    uint16_t id;
+    enum field_kind kind : 8;
+    enum field_type type : 8;
+    struct nvml_recipe nvml;
+    const char *name;    /* DCGM 4.6's */
+    const char *aliases; /* the other accepted names, separated by spaces; or NULL */
+    const char *help;
+    const char *unit; /* for the busy-time counters of a ratio, such as "tensor"; or NULL */
+    double limit;     /* a value above it, or below 0, cannot be true; 0 if there is no bound */
+    double scale;     /* from the driver's unit to the field's; 0 if they are the same */
+    uint16_t gpm_id;  /* with `links`, that of link 0; link n has gpm_id + 2n */
+    uint8_t links;    /* for a field with one value per NVLink, the most links; else 0 */
+};
+
+/* Rows are in ascending id. */
+size_t field_count(void);
+const struct field *field_at(size_t index);
+size_t field_index(const struct field *field);
+
+const struct field *field_by_id(unsigned id); /* NULL if there is none */
+
+/* For a field with `links`: the one that holds a link's value, or itself if it is a mask of links.
+ */
+const struct field *field_of_link(const struct field *field, unsigned link);
+
+/* Whether each MIG instance has a value of its own, rather than its GPU's. */
+bool field_is_per_instance(const struct field *field);
+
+enum {
+    FIELD_NAME_SIZE = 160
+};
+
+/*
+ * Looks up any accepted name, in any letter case, and gives its proper spelling; NULL if there is
+ * none. Where two names differ only in case, an exact match wins.
+ */
+const struct field *field_by_name(const char *name, char spelling[FIELD_NAME_SIZE]);
+
+/* The accepted name that is most like `name`. */
+void field_nearest_name(const char *name, char nearest[FIELD_NAME_SIZE]);
+
+/* The name that dcgm-exporter's own files use, which is the one that people know. */
+void field_familiar_name(const struct field *field, char name[FIELD_NAME_SIZE]);
+
+/* The texts last, and none is NULL. */
+struct dmon_column {
+    const char *tag, *unit, *long_tag;
+    unsigned width;
+};
+
+/* Where DCGM's are not known, the tag is OTHER and the long tag is the field's name. */
+struct dmon_column field_dmon_column(const struct field *field);

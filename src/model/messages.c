@@ -1,0 +1,109 @@
+#include "model/messages.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+/* Beyond any reading, and so small that no total of value x time can become infinite. */
+#define LARGEST_NUMBER 1e100
+
+const char *source_name(enum source source)
+{
+    static const char *const names[SOURCE_COUNT] = {"nvml", "gpm", "pm", "events"};
+
+    return names[source];
+}
+
+const char *worker_kind_name(enum worker_kind kind)
+{
+    return source_name(kind == WORKER_PM ? SOURCE_PM : SOURCE_NVML);
+}
+
+size_t reply_size(const struct reply *reply)
+{
+    return offsetof(struct reply, measurements) + reply->count * sizeof(struct measurement);
+}
+
+static void tame(char *text, size_t size)
+{
+    text[size - 1] = '\0';
+    text_make_printable(text);
+}
+#define TAME(array) tame(array, sizeof(array))
+
+/* Reading a bool that holds anything else is undefined. */
+static bool is_bool(const bool *flag)
+{
+    return *(const unsigned char *)flag <= 1;
+}
+
+static bool sanitize_reason(struct reason *why)
+{
+    TAME(why->text);
+    return (unsigned)why->status < STATUS_COUNT && (unsigned)why->layer < LAYER_COUNT;
+}
+
+static bool sanitize_layout(struct layout *layout)
+{
+    if (layout->count > MAX_INSTANCES || !is_bool(&layout->known) || !is_bool(&layout->mig_on))
+        return false;
+    if (layout->compute_instances.count > MAX_INSTANCES)
+        return false;
+    for (size_t i = 0; i < layout->compute_instances.count; i++)
+        TAME(layout->compute_instances.items[i].uuid);
+    for (size_t i = 0; i < layout->count; i++) {
+        TAME(layout->instances[i].uuid);
+        TAME(layout->instances[i].profile);
+        if (layout->instances[i].uuid[0] == '\0')
+            return false;
+    }
+    return true;
+}
+
+/* The driver may be to blame for a wild number, so it costs the field and not the worker. */
+static bool sanitize_measurement(struct measurement *measurement)
+{
+    bool possible = fabs(measurement->value.real) <= LARGEST_NUMBER && measurement->seconds >= 0 &&
+                    measurement->seconds <= LARGEST_NUMBER;
+
+    TAME(measurement->value.text);
+    if (!sanitize_reason(&measurement->why))
+        return false;
+    if (measurement->why.status == STATUS_OK && !possible)
+        reason_set(&measurement->why, STATUS_IMPLAUSIBLE, "the worker gave an impossible number");
+    return true;
+}
+
+static bool has_sound_flags(const struct reply *reply)
+{
+    return is_bool(&reply->evidence.present) && is_bool(&reply->evidence.flat) &&
+           is_bool(&reply->cut_short) && is_bool(&reply->overflow) &&
+           !(reply->overflow && reply->why.status == STATUS_OK);
+}
+
+bool reply_sanitize(struct reply *reply, size_t size)
+{
+    if (size < offsetof(struct reply, measurements) || reply->count > REPLY_MAX_MEASUREMENTS ||
+        size != reply_size(reply) || (unsigned)reply->kind > REPLY_ALIVE ||
+        reply->lane >= LANE_COUNT || reply->xid_count > REPLY_MAX_XIDS ||
+        reply->processes.count > MAX_LISTED_PROCESSES || !sanitize_reason(&reply->why) ||
+        !sanitize_layout(&reply->layout) || !has_sound_flags(reply))
+        return false;
+    TAME(reply->library);
+    TAME(reply->chip);
+    TAME(reply->gpu.uuid);
+    TAME(reply->gpu.name);
+    TAME(reply->gpu.bus_id);
+    TAME(reply->gpu.instance.uuid);
+    TAME(reply->gpu.instance.profile);
+    for (size_t i = 0; i < reply->processes.count; i++) {
+        TAME(reply->processes.items[i].name);
+        TAME(reply->processes.items[i].pod_uid);
+        TAME(reply->processes.items[i].job);
+    }
+    for (size_t i = 0; i < reply->count; i++) {
+        if (!sanitize_measurement(&reply->measurements[i]))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,68 @@
+/* Claims, matched to devices and written out as labels when they change instead of in a scrape. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/serve_options.h"
+#include "services/workloads/claims.h"
+#include "services/workloads/device_id.h"
+
+#define POD_INFO_NAME "warpgauge_pod_info"
+
+enum {
+    MAX_ROWS_PER_DEVICE = 1024
+};
+
+struct pod_holder {
+    const json_t *claim;
+    int64_t share;
+    bool labels_rows;       /* if not, only the join series names it */
+    struct buffer copied;   /* the pod's own labels */
+    struct buffer identity; /* no two holders that label rows have the same */
+};
+
+struct device_pods {
+    struct pod_holder *items;
+    size_t count;
+    size_t row_count;        /* how many of them label rows */
+    size_t left_out;         /* to stay within MAX_ROWS_PER_DEVICE */
+    struct buffer info_rows; /* the device's lines of POD_INFO_NAME */
+};
+
+/* Writes out the pod's labels. Its claim must outlive the list. `seen` is as for is_first_sight. */
+void device_pods_add(struct device_pods *pods, struct pod_holder pod,
+                     const struct serve_options *options, json_t *seen);
+void device_pods_clear(struct device_pods *pods);
+
+struct device_claims {
+    struct device_pods pods;
+    const char **jobs; /* their ids, which may repeat */
+    size_t job_count;
+};
+
+/* Each list is of words that have a space on both sides. */
+struct device_facts {
+    struct device_id names;
+    struct buffer compute_instances; /* their UUIDs */
+    struct buffer active_pods;       /* the UIDs of the pods that have a process on it */
+};
+
+struct claim_index;
+
+/* The options must outlive it. */
+struct claim_index *claim_index_new(const struct serve_options *options);
+void claim_index_free(struct claim_index *index); /* accepts NULL */
+
+/* Replaces those of their kind, and keeps a reference of its own. NULL is for none. */
+void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims);
+
+/* Valid until the claims or the facts change. `own_labels` must follow from the device's names
+ * alone. */
+const struct device_claims *claim_index_find(struct claim_index *index,
+                                             const struct device_facts *device,
+                                             const struct buffer *own_labels);
+
+/* Forgets the devices that nobody has asked about since the last sweep. */
+void claim_index_sweep(struct claim_index *index);
+
+/* Whether a list of labels is new to `seen`, a JSON object that then remembers it. */
+bool is_first_sight(json_t *seen, const struct buffer *labels);

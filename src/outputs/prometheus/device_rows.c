@@ -1,0 +1,151 @@
+/* A device's DCGM_* row, repeated for the pods and jobs that hold it. */
+#include "outputs/prometheus/pod_labels.h"
+#include "outputs/prometheus/pod_use.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct device_row {
+    const struct page_gpu *gpu;
+    const struct holders *holders;
+    const char *first_run, *second_run; /* the series' further labels, by where they go; or NULL */
+    size_t job_count;
+};
+
+/* One list for each job. */
+static void add_lists(const struct device_row *row, const char *copied, const char *identity,
+                      struct label_lists *lists)
+{
+    const struct page_gpu *gpu = row->gpu;
+    const char *label_fields = gpu->labels.data + gpu->place_length;
+    size_t count = row->job_count > 0 ? row->job_count : 1;
+
+    lists->items = xrealloc(lists->items, lists->count + count, sizeof(*lists->items));
+    for (size_t i = 0; i < count; i++) {
+        struct buffer labels = {0};
+        buffer_append(&labels, gpu->labels.data, gpu->place_length);
+        labels_merge(&labels, label_fields + (*label_fields == ','), row->first_run, copied);
+        labels_merge(&labels, row->second_run, identity,
+                     i < row->job_count ? row->holders->jobs[i].data : NULL);
+        lists->items[lists->count++] = labels;
+    }
+}
+
+static void add_holders_lists(const struct device_row *row, struct label_lists *lists)
+{
+    const struct device_pods *pods = row->holders->pods;
+
+    if (pods->row_count == 0)
+        add_lists(row, NULL, NULL, lists);
+    for (size_t i = 0; i < pods->count; i++) {
+        if (pods->items[i].labels_rows)
+            add_lists(row, pods->items[i].copied.data, pods->items[i].identity.data, lists);
+    }
+}
+
+static void write_lists(struct metric_family *family, const struct label_lists *lists,
+                        const char *value)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        family_row(family, &lists->items[i], NULL, "%s", value);
+}
+
+static void write_rows(const struct device_row *row, struct metric_family *family,
+                       const char *copied, const char *identity, const char *value)
+{
+    struct label_lists lists = {0};
+
+    add_lists(row, copied, identity, &lists);
+    write_lists(family, &lists, value);
+    label_lists_free(&lists);
+}
+
+static struct device_row begin_row(const struct page *page, const struct page_gpu *gpu)
+{
+    return (struct device_row){.gpu = gpu,
+                               .holders = &gpu->holders,
+                               .job_count =
+                                   page->input->options->join_only ? 0 : gpu->holders.job_count};
+}
+
+void device_rows_prepare(const struct page *page, struct page_gpu *gpu)
+{
+    struct device_row row = begin_row(page, gpu);
+
+    if (!page->input->options->join_only && gpu->holders.pods->row_count + row.job_count > 0)
+        add_holders_lists(&row, &gpu->holders.rows);
+}
+
+struct label_lists device_row_labels(const struct page_gpu *gpu, const struct holders *holders,
+                                     const struct buffer *more)
+{
+    struct device_row row = {.gpu = gpu, .holders = holders, .job_count = holders->job_count};
+    struct label_lists lists = {0};
+
+    if (strncmp(more->data, "err_", strlen("err_")) == 0)
+        row.second_run = more->data;
+    else
+        row.first_run = more->data;
+    add_holders_lists(&row, &lists);
+    return lists;
+}
+
+void device_row(const struct page_gpu *gpu, struct metric_family *family, const struct buffer *more,
+                const char *value_format, ...)
+{
+    char value[64];
+    va_list arguments;
+
+    va_start(arguments, value_format);
+    vsnprintf(value, sizeof(value), value_format, arguments);
+    va_end(arguments);
+    if (gpu->holders.rows.count == 0) {
+        family_row(family, &gpu->labels, more, "%s", value);
+        return;
+    }
+    if (more == NULL) {
+        write_lists(family, &gpu->holders.rows, value);
+        return;
+    }
+    struct label_lists lists = device_row_labels(gpu, &gpu->holders, more);
+    write_lists(family, &lists, value);
+    label_lists_free(&lists);
+}
+
+static void write_own_use(const struct page *page, const struct device_row *row,
+                          struct metric_family *family, const struct pod_use *use,
+                          const struct pod_holder *pod)
+{
+    struct pod_naming naming = {page->input->options->old_namespace, true, true, pod->share};
+    int64_t amount = pod_use_of(use, pod->claim);
+    struct buffer identity = {0};
+    char value[24];
+
+    if (amount < 0)
+        return;
+    snprintf(value, sizeof(value), "%" PRId64, amount);
+    pod_labels_identify(pod->claim, naming, &identity);
+    write_rows(row, family, pod->copied.data, identity.data, value);
+    buffer_free(&identity);
+}
+
+void device_field_rows(const struct page *page, const struct page_gpu *gpu,
+                       struct metric_family *family, const struct field *field, const char *value)
+{
+    if (!page->input->options->virtual_gpus ||
+        (field->id != FIELD_GPU_UTIL && field->id != FIELD_MEMORY_USED)) {
+        device_row(gpu, family, NULL, "%s", value);
+        return;
+    }
+    struct device_row row = begin_row(page, gpu);
+    struct pod_use use = pod_use_survey(gpu, field->id, strtod(value, NULL));
+
+    write_rows(&row, family, NULL, NULL, value);
+    for (size_t i = 0; i < gpu->holders.pods->count; i++) {
+        if (gpu->holders.pods->items[i].labels_rows)
+            write_own_use(page, &row, family, &use, &gpu->holders.pods->items[i]);
+    }
+}

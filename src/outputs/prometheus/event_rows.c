@@ -1,0 +1,97 @@
+/* The series that have labels of their own: XID_ERRORS and the DCGM_EXP_* four. */
+#include "base/clock.h"
+#include "outputs/prometheus/page.h"
+
+static void empty_window(struct page *page, const struct page_gpu *gpu, int64_t window_ns,
+                         struct metric_family *family)
+{
+    labels_add_number(page_scratch(page), "window_size_in_ms", window_ns / MS);
+    device_row(gpu, family, &page->scratch, "0");
+}
+
+static void clock_event_counts(struct page *page, const struct page_gpu *gpu,
+                               struct metric_family *family)
+{
+    static const char *const by_bit[] = {"gpu_idle",    "clocks_setting", "power_cap",
+                                         "hw_slowdown", "sync_boost",     "sw_thermal",
+                                         "hw_thermal",  "hw_power_brake", "display_clocks"};
+    int64_t window_ns = page->input->options->clock_events_window_ns;
+    bool any = false;
+
+    for (size_t bit = 0; bit < ARRAY_LEN(by_bit); bit++) {
+        size_t count = clock_history_count(&page->input->clock_histories[gpu->gpu->id],
+                                           UINT64_C(1) << bit, page->now_ns - window_ns);
+        if (count == 0)
+            continue;
+        labels_add(page_scratch(page), "clock_event", by_bit[bit]);
+        labels_add_number(&page->scratch, "window_size_in_ms", window_ns / MS);
+        device_row(gpu, family, &page->scratch, "%zu", count);
+        any = true;
+    }
+    if (!any)
+        empty_window(page, gpu, window_ns, family);
+}
+
+static void health_status(struct page *page, const struct page_gpu *gpu,
+                          struct metric_family *family)
+{
+    for (enum health_system system = 0; system < SYSTEM_COUNT; system++) {
+        const struct incident *worst = NULL;
+        for (size_t i = 0; i < gpu->health.count && worst == NULL; i++) {
+            const struct incident *incident = &gpu->health.incidents[i];
+            if (incident->system == system && (!incident->in_instance || gpu->instance == NULL ||
+                                               (int)incident->instance == gpu->instance_id))
+                worst = incident;
+        }
+        if (worst == NULL && (gpu->health.unknown_systems >> system & 1) != 0)
+            continue;
+        labels_add(page_scratch(page), "health_error_code", worst ? worst->code : "DCGM_FR_OK");
+        labels_add(&page->scratch, "health_watch", health_system_name(system));
+        device_row(gpu, family, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
+    }
+}
+
+static void peer_status(struct page *page, const struct page_gpu *gpu, const char *statuses,
+                        struct metric_family *family)
+{
+    static const char *const names[] = {"OK",
+                                        "ChipsetNotSupported",
+                                        "GPUNotSupported",
+                                        "TopologyNotSupported",
+                                        "DisabledByRegKey",
+                                        "NotSupported"};
+
+    for (size_t peer = 0; statuses[peer] != '\0'; peer++) {
+        unsigned status = (unsigned)(statuses[peer] - '0');
+        if (status > 9)
+            continue;
+        labels_add(page_scratch(page), "link_status",
+                   status < ARRAY_LEN(names) ? names[status] : "Unknown");
+        labels_add_number(&page->scratch, "peer_gpu", (int64_t)peer);
+        device_row(gpu, family, &page->scratch, "%u", status);
+    }
+}
+
+void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row,
+                       struct metric_family *family)
+{
+    const struct view_entry *entry = &gpu->view->entries[row];
+
+    switch (entry->cell->field->id) {
+    case FIELD_XID:
+        render_latest_xid(page, gpu, family);
+        break;
+    case FIELD_EXP_XID_COUNT:
+        render_xid_counts(page, gpu, family);
+        break;
+    case FIELD_EXP_CLOCK_EVENTS:
+        clock_event_counts(page, gpu, family);
+        break;
+    case FIELD_EXP_HEALTH:
+        health_status(page, gpu, family);
+        break;
+    default:
+        peer_status(page, gpu, entry->reading.value.text, family);
+        break;
+    }
+}

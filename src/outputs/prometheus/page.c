@@ -1,0 +1,301 @@
+/* The DCGM_* series, with dcgm-exporter's names, labels and number formats. */
+#include "outputs/prometheus/page.h"
+
+#include "base/clock.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct reading link_reading(const struct page_gpu *gpu, const struct field *field,
+                                   unsigned link)
+{
+    const struct field *holder = field_of_link(field, link);
+    struct reading reading = view_find(gpu->view, holder->id)->reading;
+
+    if (holder == field)
+        reading.value.real = (double)(reading.value.integer >> link & 1);
+    return reading;
+}
+
+size_t page_helper_fields(const struct field *field, const struct field **out)
+{
+    const uint16_t *ids;
+    size_t count = 0;
+
+    for (; count < field->links; count++)
+        out[count] = field_of_link(field, (unsigned)count);
+    if (field->id == FIELD_EXP_CLOCK_EVENTS)
+        out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
+    if (field->id == FIELD_EXP_HEALTH) {
+        for (size_t i = health_fields(&ids); i-- > 0;) {
+            if (ids[i] != FIELD_ENERGY) /* it is dear, and no rule's own */
+                out[count++] = field_by_id(ids[i]);
+        }
+    }
+    return count;
+}
+
+static struct reading read_row(const struct page_gpu *gpu, size_t row)
+{
+    const struct view_entry *entry = &gpu->view->entries[row];
+    const struct field *field = entry->cell->field;
+    uint32_t links_up = gpu->gpu->monitor.identity.links_up;
+
+    if (gpu->instance != NULL && field_is_per_instance(field))
+        return gpu->instance_view->entries[row].reading;
+    if (field->links == 0)
+        return gpu_read(gpu->gpu, entry);
+    if (!monitor_is_identified(&gpu->gpu->monitor)) /* its links are not known yet */
+        return link_reading(gpu, field, 0);
+    if (links_up == 0)
+        return (struct reading){STATUS_UNSUPPORTED,
+                                reason_of(STATUS_UNSUPPORTED, "no NVLink is up"),
+                                SOURCE_COUNT,
+                                0,
+                                {0}};
+    return link_reading(gpu, field, (unsigned)__builtin_ctz(links_up));
+}
+
+struct reading page_reading(const struct page_gpu *gpu, size_t row)
+{
+    struct reading reading = read_row(gpu, row);
+
+    if (gpu->awaited != NULL && reading.status == STATUS_OK &&
+        gpu->view->entries[row].cell->field->kind != KIND_DERIVED)
+        return *gpu->awaited;
+    return reading;
+}
+
+/* A new watch has others' readings at once, but pods may name a GPU by its minor number. */
+static const struct reading *awaited_name(const struct page *page, const struct page_gpu *gpu)
+{
+    const struct view_entry *minor =
+        page->input->options->has_claims ? view_find(gpu->view, FIELD_MINOR_NUMBER) : NULL;
+
+    return minor != NULL && minor->reading.status == STATUS_PENDING ? &minor->reading : NULL;
+}
+
+static void format_value(const struct field *field, const struct reading *reading, char *text,
+                         size_t size)
+{
+    if (field->type == TYPE_TEXT)
+        text_copy(text, size, reading->value.text);
+    else if (field->nvml.call == CALL_ERROR_RATE)
+        snprintf(text, size, "%g", reading->value.real);
+    else if (field->type == TYPE_REAL)
+        snprintf(text, size, "%f", reading->value.real);
+    else if (field->kind == KIND_MEAN)
+        snprintf(text, size, "%.0f", reading->value.real);
+    else
+        snprintf(text, size, "%" PRId64, reading->value.integer);
+}
+
+static void model_name(const struct page *page, const struct gpu *gpu, char *out)
+{
+    const char *name = gpu->monitor.identity.name;
+    char *end = out;
+
+    for (const char *c = name; *c != '\0'; c++) {
+        if (!page->input->options->replace_blanks || !isspace((unsigned char)*c))
+            *end++ = *c;
+        else if (end > out && c[1] != '\0' && !isspace((unsigned char)c[1]))
+            *end++ = '-';
+    }
+    *end = '\0';
+}
+
+static void add_place(const struct page *page, const struct page_gpu *owner, bool for_link,
+                      struct buffer *labels)
+{
+    const struct serve_options *options = page->input->options;
+    const struct gpu *gpu = owner->gpu;
+    const struct identity *identity = &gpu->monitor.identity;
+    char device[24], model[VALUE_TEXT_SIZE];
+
+    snprintf(device, sizeof(device), "nvidia%u", gpu->id);
+    model_name(page, gpu, model);
+    labels_add_number(labels, "gpu", gpu->id);
+    labels_add(labels,
+               for_link                 ? "gpu_uuid"
+               : options->old_namespace ? "uuid"
+                                        : "UUID",
+               identity->uuid);
+    labels_add(labels, "pci_bus_id", identity->bus_id);
+    labels_add(labels, "device", device);
+    labels_add(labels, for_link ? "model_name" : "modelName", model);
+    if (owner->instance != NULL) {
+        labels_add(labels, "GPU_I_PROFILE", owner->instance->monitor.identity.instance.profile);
+        labels_add_number(labels, "GPU_I_ID", owner->instance_id);
+    }
+    if (!options->no_hostname)
+        labels_add(labels, for_link ? "hostname" : options->hostname_label, options->hostname);
+}
+
+static const struct counter *next_label(const struct counters *counters, const char *after)
+{
+    const struct counter *next = NULL;
+
+    for (const struct counter *row = counters->rows; row < counters->rows + counters->count;
+         row++) {
+        if (row->type == NULL && strcmp(row->name, after) > 0 &&
+            (next == NULL || strcmp(row->name, next->name) < 0))
+            next = row;
+    }
+    return next;
+}
+
+/* As a label, the latest Xid is on every row. Those of a later job or pod must not have it. */
+static int64_t xid_for_label(const struct page_input *input, const struct page_gpu *gpu)
+{
+    const struct xid *latest = xid_ledger_latest(health_xids(gpu->gpu), gpu->instance_id);
+
+    if (latest == NULL)
+        return 0;
+    json_t *now = input->xid_holders != NULL ? holders_describe(input, gpu, latest->pid) : NULL;
+    bool is_theirs = now == NULL || json_equal(now, xid_holders_of_latest(input, gpu));
+    json_decref(now);
+    return is_theirs ? latest->code : 0;
+}
+
+static void add_label_fields(const struct page *page, struct page_gpu *gpu)
+{
+    const struct counters *counters = page->input->counters;
+
+    for (const struct counter *row = next_label(counters, ""); row != NULL;
+         row = next_label(counters, row->name)) {
+        struct reading reading = page_reading(gpu, (size_t)(row - counters->rows));
+        char value[VALUE_TEXT_SIZE];
+        if (row->field->id == FIELD_XID)
+            reading.value.integer = xid_for_label(page->input, gpu);
+        if (reading.status != STATUS_OK || (row->field->id == FIELD_XID && !reading.value.integer))
+            continue;
+        format_value(row->field, &reading, value, sizeof(value));
+        labels_add(&gpu->labels, row->name, value);
+    }
+}
+
+struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gpu,
+                            const struct gpu *instance)
+{
+    struct page_gpu out = {.gpu = gpu, .view = watch_view(input->watch, gpu), .instance_id = -1};
+
+    if (instance != NULL) {
+        out.instance = instance;
+        out.instance_view = watch_view(input->watch, instance);
+        out.instance_id = (int)instance->monitor.identity.instance.id;
+        out.instance_uuid = instance->monitor.identity.instance.uuid;
+    }
+    return out;
+}
+
+void page_add_own_labels(const struct page_gpu *gpu, struct buffer *labels)
+{
+    labels_add_number(labels, "gpu", gpu->gpu->id);
+    labels_add(labels, "UUID", gpu->gpu->monitor.identity.uuid);
+    if (gpu->instance != NULL)
+        labels_add_number(labels, "GPU_I_ID", gpu->instance_id);
+}
+
+static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu,
+                        const struct gpu *instance)
+{
+    *out = page_gpu_of(page->input, gpu, instance);
+    add_place(page, out, false, &out->labels);
+    out->place_length = out->labels.length;
+    add_label_fields(page, out);
+    out->awaited = awaited_name(page, out);
+    page_add_own_labels(out, &out->own_labels);
+    health_of_gpu(gpu, &out->health);
+}
+
+static void prepare_owners(struct page *page, const struct gpu *gpu)
+{
+    size_t before = page->gpu_count;
+
+    for (unsigned i = 0; i < gpu->instance_count; i++) {
+        if (watch_view(page->input->watch, gpu->instances[i]) != NULL)
+            prepare_gpu(page, &page->gpus[page->gpu_count++], gpu, gpu->instances[i]);
+    }
+    bool divided = page->gpu_count > before;
+    struct page_gpu *out =
+        divided ? &page->divided[page->divided_count++] : &page->gpus[page->gpu_count++];
+    prepare_gpu(page, out, gpu, NULL);
+    out->divided = divided;
+}
+
+static void free_owners(struct page_gpu *owners, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_free(&owners[i].labels);
+        buffer_free(&owners[i].own_labels);
+        holders_free(&owners[i].holders);
+    }
+    free(owners);
+}
+
+static void render_links(struct page *page, const struct page_gpu *gpu, const struct field *field,
+                         struct metric_family *family)
+{
+    for (unsigned link = 0; link < field->links; link++) {
+        struct reading reading = link_reading(gpu, field, link);
+        if ((gpu->gpu->monitor.identity.links_up >> link & 1) == 0 || reading.status != STATUS_OK)
+            continue;
+        labels_add_number(page_scratch(page), "nvlink", link + 1);
+        add_place(page, gpu, true, &page->scratch);
+        family_row(family, &page->scratch, NULL, "%.0f", reading.value.real);
+    }
+}
+
+static void render_counter(struct page *page, size_t row)
+{
+    const struct counter *counter = &page->input->counters->rows[row];
+    struct metric_family family = {page->text, counter->name, counter->type, counter->help, false};
+
+    for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
+        struct reading reading = page_reading(gpu, row);
+        char value[64];
+        if (counter->field->links > 0) {
+            if (gpu->instance == NULL)
+                render_links(page, gpu, counter->field, &family);
+        } else if (reading.status != STATUS_OK || !monitor_is_identified(&gpu->gpu->monitor)) {
+            continue;
+        } else if (counter->field->kind == KIND_DERIVED) {
+            render_event_rows(page, gpu, row, &family);
+        } else {
+            format_value(counter->field, &reading, value, sizeof(value));
+            device_field_rows(page, gpu, &family, counter->field, value);
+        }
+    }
+    for (size_t i = 0; i < page->divided_count; i++)
+        render_links(page, &page->divided[i], counter->field, &family);
+}
+
+void page_render(const struct page_input *input, struct buffer *text)
+{
+    struct page page = {.input = input, .text = text, .now_ns = clock_now_ns()};
+    size_t count = 0, with_instances = 0;
+
+    FOR_EACH_GPU(gpu, input->engine) {
+        count += 1 + gpu->instance_count;
+        with_instances += gpu->instance_count > 0;
+    }
+    page.divided = xcalloc(with_instances, sizeof(*page.divided));
+    page.gpus = xcalloc(count, sizeof(*page.gpus));
+    FOR_EACH_GPU(gpu, input->engine) {
+        if (watch_view(input->watch, gpu) != NULL)
+            prepare_owners(&page, gpu);
+    }
+    holders_find(&page);
+    for (size_t row = 0; row < input->counters->count; row++) {
+        if (input->counters->rows[row].type != NULL)
+            render_counter(&page, row);
+    }
+    render_own_metrics(&page);
+    render_workload_metrics(&page);
+    free_owners(page.gpus, page.gpu_count);
+    free_owners(page.divided, page.divided_count);
+    buffer_free(&page.scratch);
+}

@@ -1,0 +1,17 @@
+/* What each pod on a shared GPU uses of it, from the pod's own processes. */
+#pragma once
+
+#include "outputs/prometheus/page.h"
+
+struct pod_use {
+    const struct page_gpu *gpu;
+    const struct process_list *processes; /* NULL unless all are known */
+    bool memory;                          /* in MiB; otherwise utilization, in percent */
+    bool rest_is_idle;                    /* a pod that shows no use really has none */
+};
+
+/* For FIELD_GPU_UTIL or FIELD_MEMORY_USED, of which the whole device has `device_value`. */
+struct pod_use pod_use_survey(const struct page_gpu *gpu, unsigned field_id, double device_value);
+
+/* Negative if it is not known. */
+int64_t pod_use_of(const struct pod_use *use, const json_t *claim);

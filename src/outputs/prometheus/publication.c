@@ -1,0 +1,159 @@
+#include "outputs/prometheus/publication.h"
+
+#include "http/server.h"
+#include "outputs/prometheus/page.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_HELPERS = HEALTH_MAX_FIELDS
+};
+
+struct publication {
+    struct engine *engine;
+    struct counters *counters;
+    struct watch *watch;
+    struct page_input input;
+    struct clock_history clock_histories[MAX_GPUS];
+    bool counts_clock_events;
+    struct http_body *page; /* NULL until a scrape asks for it */
+    uint64_t page_generation;
+};
+
+static void remember_clock_events(struct publication *publication)
+{
+    FOR_EACH_GPU(gpu, publication->engine) {
+        const struct view *view = watch_view(publication->watch, gpu);
+        const struct reading *reading = view ? &view_find(view, FIELD_CLOCK_EVENTS)->reading : NULL;
+        if (reading != NULL && reading->status == STATUS_OK)
+            clock_history_add(&publication->clock_histories[gpu->id], reading->at_ns,
+                              (uint64_t)reading->value.integer,
+                              publication->input.options->clock_events_window_ns);
+    }
+}
+
+static void on_change(void *context)
+{
+    struct publication *publication = context;
+
+    if (publication->counts_clock_events)
+        remember_clock_events(publication);
+    xid_holders_follow(&publication->input);
+}
+
+static size_t add_unique(const struct field **fields, size_t count, const struct field *field)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fields[i] == field)
+            return count;
+    }
+    fields[count] = field;
+    return count + 1;
+}
+
+static struct watch *watch_counters(struct publication *publication,
+                                    const struct counters *counters)
+{
+    const struct serve_options *options = publication->input.options;
+    const struct field **fields =
+        xcalloc(field_count() + counters->count + 1, sizeof(struct field *));
+    size_t count = 0;
+    bool counts_clock_events = false;
+
+    for (; count < counters->count; count++)
+        fields[count] = counters->rows[count].field;
+    for (size_t row = 0; row < counters->count; row++) {
+        const struct field *helpers[MOST_HELPERS];
+        for (size_t i = page_helper_fields(fields[row], helpers); i-- > 0;)
+            count = add_unique(fields, count, helpers[i]);
+        counts_clock_events |= fields[row]->id == FIELD_EXP_CLOCK_EVENTS;
+    }
+    count = add_unique(fields, count, field_by_id(FIELD_RECOVERY_ACTION));
+    if (options->has_claims)
+        count = add_unique(fields, count, field_by_id(FIELD_MINOR_NUMBER));
+    if (options->virtual_gpus || options->jobs_from_cgroups || options->process_metrics > 0)
+        fields[count++] = &processes_field;
+
+    struct watch *watch =
+        watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);
+    watch_show_only(watch, counters->count);
+    publication->counts_clock_events = counts_clock_events;
+    if (counts_clock_events || publication->input.xid_holders != NULL)
+        watch_on_change(watch, on_change, publication);
+    free(fields);
+    return watch;
+}
+
+void publication_reload(struct publication *publication, struct counters *counters)
+{
+    publication->input.last_reload_failed = counters == NULL;
+    http_body_release(publication->page);
+    publication->page = NULL;
+    if (counters == NULL)
+        return;
+
+    /* The new watch comes before the old one goes, so that sessions carry on. */
+    struct watch *watch = watch_counters(publication, counters);
+    watch_free(publication->watch);
+    counters_free(publication->counters);
+    publication->input.watch = publication->watch = watch;
+    publication->input.counters = publication->counters = counters;
+}
+
+void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims)
+{
+    xid_holders_follow(&publication->input);
+    claim_index_set(publication->input.claims, kind, claims);
+    http_body_release(publication->page);
+    publication->page = NULL;
+}
+
+struct publication *publication_new(struct engine *engine, const struct serve_options *options,
+                                    struct counters *counters)
+{
+    struct publication *publication = xcalloc(1, sizeof(*publication));
+
+    publication->engine = engine;
+    publication->input = (struct page_input){.engine = engine,
+                                             .options = options,
+                                             .clock_histories = publication->clock_histories,
+                                             .claims = claim_index_new(options)};
+    if ((options->has_claims || options->jobs_from_cgroups) && !options->join_only)
+        publication->input.xid_holders = xid_holders_new();
+    publication_reload(publication, counters);
+    return publication;
+}
+
+void publication_free(struct publication *publication)
+{
+    if (publication == NULL)
+        return;
+    for (size_t i = 0; i < MAX_GPUS; i++)
+        clock_history_clear(&publication->clock_histories[i]);
+    http_body_release(publication->page);
+    watch_free(publication->watch);
+    counters_free(publication->counters);
+    claim_index_free(publication->input.claims);
+    xid_holders_free(publication->input.xid_holders);
+    free(publication);
+}
+
+const struct watch *publication_watch(const struct publication *publication)
+{
+    return publication->watch;
+}
+
+struct http_body *publication_page(struct publication *publication)
+{
+    uint64_t generation = engine_generation(publication->engine);
+
+    if (publication->page == NULL || publication->page_generation != generation) {
+        struct buffer text = {0};
+        xid_holders_follow(&publication->input);
+        page_render(&publication->input, &text);
+        http_body_release(publication->page);
+        publication->page = http_body_new(&text);
+        publication->page_generation = generation;
+    }
+    return http_body_retain(publication->page);
+}

@@ -1,0 +1,91 @@
+/* What a command is given. To add one, write its function and give it a row in command.c. */
+#pragma once
+
+#include "rpc/server/holds.h"
+#include "rpc/server/peer.h"
+#include "services/jobs/job_name.h"
+
+/* What all clients share. */
+struct control {
+    struct event_base *loop;
+    struct engine *engine;
+    struct holds *holds;
+    struct records *records;
+    LIST_HEAD(, publisher) publishers;
+    struct fault_table *faults; /* or NULL */
+};
+
+/* What lasts as long as a client's connection. */
+struct session {
+    struct control *control;
+    struct peer peer;
+    struct subscription *subscription; /* or NULL */
+    struct publisher *publisher;       /* of an attached exporter; or NULL */
+    struct buffer claims;              /* the pieces that have come so far */
+};
+
+/* One request and its answer. */
+struct call {
+    struct session *session;
+    struct engine *engine;
+    json_t *request;
+    struct gpu_set gpus;    /* from "gpus" */
+    struct job_name job;    /* from "id", for a command on a job */
+    json_t *reply;          /* an object to add to */
+    struct buffer error;    /* any text here makes the answer a refusal */
+    struct refusal refusal; /* so does a code here */
+
+    /* A command that cannot answer yet sets this. It is called until it returns true, as it must
+     * once it is `late`. */
+    bool (*finish)(struct call *call, bool late);
+
+    /* Kept by record_call.c, except that a command may set `wait`, which is like `finish`. */
+    struct {
+        void (*run)(struct call *call);
+        bool (*wait)(struct call *call, bool late);
+        bool changes;
+        int64_t since_ns;
+        uint64_t mark;
+    } steps;
+};
+
+/* Parses and runs a request. The call must start zeroed; call_answer ends it. */
+void call_start(struct call *call, struct session *session, const char *line, size_t length);
+json_t *call_answer(struct call *call);
+
+json_t *refusal_json(const char *text);
+void session_end(struct session *session);
+
+void command_status(struct call *call);
+void command_watch(struct call *call);
+void command_round(struct call *call);
+void command_usage(struct call *call);
+void command_export(struct call *call);
+void command_claim(struct call *call);
+void command_fetch(struct call *call);
+void command_pause(struct call *call);
+void command_release(struct call *call);
+void command_resume(struct call *call);
+void command_restart(struct call *call);
+void command_inject(struct call *call);
+void command_clear_faults(struct call *call);
+void command_list_faults(struct call *call);
+void command_health(struct call *call);
+void command_health_clear(struct call *call);
+void command_health_forget(struct call *call);
+void command_group_create(struct call *call);
+void command_group_delete(struct call *call);
+void command_group_add(struct call *call);
+void command_group_remove(struct call *call);
+void command_group_list(struct call *call);
+void command_fieldgroup_create(struct call *call);
+void command_fieldgroup_delete(struct call *call);
+void command_fieldgroup_list(struct call *call);
+void command_health_set(struct call *call);
+void command_job_configure(struct call *call);
+void command_job_start(struct call *call);
+void command_job_stop(struct call *call);
+void command_job_remove(struct call *call);
+void command_job_remove_all(struct call *call);
+void command_job_report(struct call *call);
+void command_job_find(struct call *call);

@@ -1,0 +1,284 @@
+#include "rpc/server/connections.h"
+
+#include "base/clock.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define REQUEST_TIMEOUT_NS (5 * SECOND)
+#define REPLY_TIMEOUT_NS (5 * SECOND)
+#define FINISH_TIMEOUT_NS (10 * SECOND)
+#define FINISH_POLL_NS (10 * MS)
+#define GUEST_GAP_NS (2 * MS)
+
+enum {
+    MAX_REQUEST_BYTES = 64 * 1024,
+    MAX_PER_RANK = 128,
+    MAX_PER_GUEST = 16,
+    MAX_PER_OPERATOR = 64,
+    GUEST_REST_FACTOR = 4, /* so all guests together get a fifth of the loop at most */
+};
+
+enum phase {
+    PHASE_READING,
+    PHASE_QUEUED,
+    PHASE_FINISHING,
+    PHASE_WRITING,
+};
+
+struct connection {
+    struct connections *all;
+    struct session session;
+    struct call call;
+    struct bufferevent *stream;
+    struct event *timer; /* the phase's deadline, or its next poll */
+    enum phase phase;
+    int64_t late_at_ns;
+    bool owner;
+    TAILQ_ENTRY(connection) link, in_queue;
+};
+
+struct connections {
+    struct control *control;
+    TAILQ_HEAD(, connection) list, guest_queue;
+    struct event *guest_turn; /* pending while guests must wait */
+};
+
+static void start_timer(struct event *timer, int64_t duration_ns)
+{
+    struct timeval wait = clock_timeval(duration_ns);
+
+    evtimer_add(timer, &wait);
+}
+
+static void drop(struct connection *connection)
+{
+    struct connections *all = connection->all;
+
+    if (connection->owner)
+        event_base_loopexit(all->control->loop, NULL);
+    if (connection->phase == PHASE_QUEUED)
+        TAILQ_REMOVE(&all->guest_queue, connection, in_queue);
+    TAILQ_REMOVE(&all->list, connection, link);
+    json_decref(call_answer(&connection->call));
+    session_end(&connection->session);
+    event_free(connection->timer);
+    bufferevent_free(connection->stream);
+    free(connection);
+}
+
+/* For a client that is about to be dropped: it gets the text only if there is room for it. */
+static void send_refusal(int fd, const char *text)
+{
+    json_t *refusal = refusal_json(text);
+    char line[256];
+    size_t length = json_dumpb(refusal, line, sizeof(line) - 1, JSON_COMPACT);
+
+    if (length < sizeof(line)) {
+        line[length] = '\n';
+        send(fd, line, length + 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    json_decref(refusal);
+}
+
+static void refuse(struct connection *connection, const char *text)
+{
+    send_refusal(bufferevent_getfd(connection->stream), text);
+    drop(connection);
+}
+
+static int append_output(const char *text, size_t length, void *output)
+{
+    return evbuffer_add(output, text, length);
+}
+
+static void answer_when_ready(struct connection *connection)
+{
+    struct call *call = &connection->call;
+    struct evbuffer *output = bufferevent_get_output(connection->stream);
+
+    if (call->finish != NULL && !call->finish(call, clock_now_ns() >= connection->late_at_ns)) {
+        start_timer(connection->timer, FINISH_POLL_NS);
+        return;
+    }
+    json_t *answer = call_answer(call);
+    json_dump_callback(answer, append_output, output, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_decref(answer);
+    evbuffer_add(output, "\n", 1);
+    connection->phase = PHASE_WRITING;
+    start_timer(connection->timer, REPLY_TIMEOUT_NS);
+}
+
+static void run_request(struct connection *connection)
+{
+    size_t length = 0;
+    char *line =
+        evbuffer_readln(bufferevent_get_input(connection->stream), &length, EVBUFFER_EOL_LF);
+
+    connection->phase = PHASE_FINISHING;
+    connection->late_at_ns = clock_now_ns() + FINISH_TIMEOUT_NS;
+    call_start(&connection->call, &connection->session, line, length);
+    free(line);
+    answer_when_ready(connection);
+}
+
+static void serve_next_guest(struct connections *all)
+{
+    struct connection *connection = TAILQ_FIRST(&all->guest_queue);
+    int64_t began_ns = clock_now_ns();
+
+    if (connection == NULL)
+        return;
+    TAILQ_REMOVE(&all->guest_queue, connection, in_queue);
+    run_request(connection);
+    event_base_update_cache_time(all->control->loop);
+    start_timer(all->guest_turn, GUEST_GAP_NS + GUEST_REST_FACTOR * (clock_now_ns() - began_ns));
+}
+
+static void on_guest_turn(evutil_socket_t fd, short events, void *all)
+{
+    (void)fd;
+    (void)events;
+    serve_next_guest(all);
+}
+
+/* Nothing more is read until the answer has been taken, so a client cannot pile up either. */
+static void take_request(struct connection *connection)
+{
+    struct connections *all = connection->all;
+
+    bufferevent_disable(connection->stream, EV_READ);
+    evtimer_del(connection->timer);
+    if (connection->session.peer.rank != RANK_GUEST) {
+        run_request(connection);
+        return;
+    }
+    connection->phase = PHASE_QUEUED;
+    TAILQ_INSERT_TAIL(&all->guest_queue, connection, in_queue);
+    if (!evtimer_pending(all->guest_turn, NULL))
+        serve_next_guest(all);
+}
+
+static void on_input(struct bufferevent *stream, void *context)
+{
+    struct connection *connection = context;
+    struct evbuffer *input = bufferevent_get_input(stream);
+    ev_ssize_t end = evbuffer_search_eol(input, NULL, NULL, EVBUFFER_EOL_LF).pos;
+    size_t length = end >= 0 ? (size_t)end : evbuffer_get_length(input);
+
+    if (length > MAX_REQUEST_BYTES)
+        refuse(connection, "a request may be 64 KiB long at most");
+    else if (end >= 0)
+        take_request(connection);
+    else if (length > 0 && !evtimer_pending(connection->timer, NULL))
+        start_timer(connection->timer, REQUEST_TIMEOUT_NS);
+}
+
+static void on_written(struct bufferevent *stream, void *context)
+{
+    struct connection *connection = context;
+
+    if (connection->phase != PHASE_WRITING)
+        return;
+    connection->phase = PHASE_READING;
+    evtimer_del(connection->timer);
+    bufferevent_enable(stream, EV_READ);
+    on_input(stream, connection);
+}
+
+static void on_hangup(struct bufferevent *stream, short events, void *connection)
+{
+    if ((events & BEV_EVENT_READING) && evbuffer_get_length(bufferevent_get_input(stream)) > 0)
+        refuse(connection, "a request must end with a newline");
+    else
+        drop(connection);
+}
+
+static void on_timer(evutil_socket_t fd, short events, void *context)
+{
+    struct connection *connection = context;
+
+    (void)fd;
+    (void)events;
+    if (connection->phase == PHASE_FINISHING)
+        answer_when_ready(connection);
+    else if (connection->phase == PHASE_READING)
+        refuse(connection, "too slow: a request, with its newline, must arrive within 5 s");
+    else
+        drop(connection);
+}
+
+/* Each rank has room of its own, so nobody can keep root out. */
+static bool has_room(const struct connections *all, const struct peer *peer, struct buffer *why)
+{
+    static const unsigned per_user[] = {[RANK_GUEST] = MAX_PER_GUEST,
+                                        [RANK_OPERATOR] = MAX_PER_OPERATOR,
+                                        [RANK_ROOT] = MAX_PER_RANK};
+    unsigned of_rank = 0, of_user = 0;
+    const struct connection *other;
+
+    TAILQ_FOREACH(other, &all->list, link) {
+        if (other->session.peer.rank == peer->rank) {
+            of_rank++;
+            of_user += other->session.peer.uid == peer->uid;
+        }
+    }
+    if (of_user >= per_user[peer->rank])
+        buffer_printf(why, "too many connections: uid %u may have %u", peer->uid, of_user);
+    else if (of_rank >= MAX_PER_RANK)
+        buffer_printf(why, "too many connections: users with your rights may have %u", of_rank);
+    return why->length == 0;
+}
+
+void connections_add(struct connections *all, int fd, struct peer peer, bool owner)
+{
+    struct event_base *loop = all->control->loop;
+    struct buffer why = {0};
+
+    if (!has_room(all, &peer, &why)) {
+        send_refusal(fd, why.data);
+        buffer_free(&why);
+        close(fd);
+        return;
+    }
+    struct connection *connection = xcalloc(1, sizeof(*connection));
+    connection->all = all;
+    connection->session = (struct session){.control = all->control, .peer = peer};
+    connection->owner = owner;
+    connection->timer = evtimer_new(loop, on_timer, connection);
+    connection->stream = bufferevent_socket_new(loop, fd, BEV_OPT_CLOSE_ON_FREE);
+    TAILQ_INSERT_TAIL(&all->list, connection, link);
+    evutil_make_socket_nonblocking(fd);
+    bufferevent_setcb(connection->stream, on_input, on_written, on_hangup, connection);
+    bufferevent_enable(connection->stream, EV_READ);
+    if (!owner)
+        start_timer(connection->timer, REQUEST_TIMEOUT_NS);
+}
+
+struct connections *connections_new(struct control *control)
+{
+    struct connections *all = xcalloc(1, sizeof(*all));
+
+    all->control = control;
+    TAILQ_INIT(&all->list);
+    TAILQ_INIT(&all->guest_queue);
+    all->guest_turn = evtimer_new(control->loop, on_guest_turn, all);
+    return all;
+}
+
+void connections_free(struct connections *all)
+{
+    if (all == NULL)
+        return;
+    for (struct connection *at = TAILQ_FIRST(&all->list), *next; at != NULL; at = next) {
+        next = TAILQ_NEXT(at, link);
+        at->owner = false;
+        drop(at);
+    }
+    event_free(all->guest_turn);
+    free(all);
+}

@@ -1,0 +1,12 @@
+/* The connected clients: their requests, one at a time each, and the limits on them. */
+#pragma once
+
+#include "rpc/server/command.h"
+
+struct connections;
+
+struct connections *connections_new(struct control *control);
+void connections_free(struct connections *connections);
+
+/* Takes over the descriptor. When an `owner` leaves, the loop is ended. */
+void connections_add(struct connections *connections, int fd, struct peer peer, bool owner);

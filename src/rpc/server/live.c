@@ -1,0 +1,120 @@
+/* All viewers share one guest's subscription, which lapses soon after the last poll. */
+#include "rpc/server/live.h"
+
+#include "base/clock.h"
+#include "http/server.h"
+#include "rpc/server/subscription.h"
+
+#include <event2/event.h>
+
+#define INTERVAL_NS SECOND
+#define LAPSE_NS (10 * SECOND)
+#define REUSE_NS (200 * MS) /* bounds the work, however many viewers there are */
+
+static const uint16_t shown_ids[] = {
+    FIELD_GPU_UTIL,    FIELD_SM,           FIELD_TENSOR,       FIELD_DRAM,
+    FIELD_PCIE_TX,     FIELD_PCIE_RX,      FIELD_NVLINK_TX,    FIELD_NVLINK_RX,
+    FIELD_MEMORY_USED, FIELD_MEMORY_TOTAL, FIELD_POWER,        FIELD_POWER_LIMIT,
+    FIELD_TEMPERATURE, FIELD_SM_CLOCK,     FIELD_MEMORY_CLOCK, FIELD_CLOCK_EVENTS};
+
+struct live {
+    const struct control *control;
+    struct selector gpus;
+    bool shows_names;
+    struct event *lapse;
+    struct subscription *subscription; /* NULL while nobody looks */
+    struct http_body *body;            /* likewise */
+    int64_t rendered_ns;
+};
+
+static void subscribe(struct live *live)
+{
+    const struct field *fields[ARRAY_LEN(shown_ids) + 1];
+
+    for (size_t i = 0; i < ARRAY_LEN(shown_ids); i++)
+        fields[i] = field_by_id(shown_ids[i]);
+    fields[ARRAY_LEN(shown_ids)] = &processes_field;
+    live->subscription =
+        subscription_new(live->control, fields, ARRAY_LEN(fields), INTERVAL_NS, true, &live->gpus);
+}
+
+static void unsubscribe(struct live *live)
+{
+    subscription_free(live->subscription);
+    http_body_release(live->body);
+    live->subscription = NULL;
+    live->body = NULL;
+}
+
+static void on_lapse(evutil_socket_t fd, short events, void *live)
+{
+    (void)fd;
+    (void)events;
+    unsubscribe(live);
+}
+
+struct http_body *json_body(json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT);
+    struct http_body *body = http_body_of(text != NULL ? text : "");
+
+    free(text);
+    json_decref(json);
+    return body;
+}
+
+static void hide_process_names(json_t *status)
+{
+    const json_t *gpus = json_object_get(status, "gpus");
+
+    for (size_t gpu = 0; gpu < json_array_size(gpus); gpu++) {
+        const json_t *processes = json_object_get(json_array_get(gpus, gpu), "processes");
+        const json_t *list = json_object_get(processes, "list");
+        for (size_t i = 0; i < json_array_size(list); i++)
+            json_object_set_new(json_array_get(list, i), "name", json_null());
+    }
+}
+
+static struct http_body *render(const struct live *live)
+{
+    json_t *status = subscription_status(live->subscription);
+
+    if (!live->shows_names)
+        hide_process_names(status);
+    json_object_set_new(status, "process_names", json_boolean(live->shows_names));
+    return json_body(status);
+}
+
+struct http_body *live_readings(struct live *live)
+{
+    struct timeval lapse = clock_timeval(LAPSE_NS);
+    int64_t now_ns = clock_now_ns();
+
+    if (live->subscription == NULL)
+        subscribe(live);
+    evtimer_add(live->lapse, &lapse);
+    if (live->body == NULL || now_ns - live->rendered_ns >= REUSE_NS) {
+        http_body_release(live->body);
+        live->body = render(live);
+        live->rendered_ns = now_ns;
+    }
+    return http_body_retain(live->body);
+}
+
+struct live *live_new(const struct control *control, const struct selector *gpus, bool shows_names)
+{
+    struct live *live = xcalloc(1, sizeof(*live));
+
+    live->control = control;
+    live->gpus = *gpus;
+    live->shows_names = shows_names;
+    live->lapse = evtimer_new(control->loop, on_lapse, live);
+    return live;
+}
+
+void live_free(struct live *live)
+{
+    unsubscribe(live);
+    event_free(live->lapse);
+    free(live);
+}

@@ -1,0 +1,15 @@
+/* The readings that the web page polls. */
+#pragma once
+
+#include "rpc/server/command.h"
+
+struct live;
+
+struct live *live_new(const struct control *control, const struct selector *gpus, bool shows_names);
+void live_free(struct live *live);
+
+/* The caller releases the body. */
+struct http_body *live_readings(struct live *live);
+
+/* Takes over the JSON. */
+struct http_body *json_body(json_t *json);

@@ -1,0 +1,90 @@
+#include "rpc/server/server.h"
+
+#include "rpc/client/socket_place.h"
+#include "rpc/server/connections.h"
+#include "rpc/server/entrance.h"
+#include "services/jobs/records.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+struct control_server {
+    struct control control;
+    struct connections *connections;
+    struct entrance *entrance; /* or NULL */
+    gid_t group;
+};
+
+static void on_client(void *context, int fd)
+{
+    struct control_server *server = context;
+
+    connections_add(server->connections, fd, peer_identify(fd, server->group), false);
+}
+
+static void on_late_opening(void *context)
+{
+    const struct control_server *server = context;
+
+    archive_look_again(server->control.records->archive);
+}
+
+struct control_server *control_server_new(struct event_base *loop, struct engine *engine,
+                                          const struct control_settings *settings,
+                                          struct buffer *error)
+{
+    gid_t group = NO_GROUP;
+
+    if (settings->group != NULL && !group_find(settings->group, &group)) {
+        buffer_printf(error, "--control-group: there is no group \"%s\"", settings->group);
+        return NULL;
+    }
+    /* libevent writes without MSG_NOSIGNAL. */
+    signal(SIGPIPE, SIG_IGN);
+
+    struct control_server *server = xcalloc(1, sizeof(*server));
+    server->control = (struct control){.loop = loop,
+                                       .engine = engine,
+                                       .holds = holds_new(loop, engine),
+                                       .faults = settings->faults};
+    server->connections = connections_new(&server->control);
+    server->group = group;
+    if (settings->path == NULL || strcmp(settings->path, SOCKET_NONE) != 0)
+        server->entrance =
+            entrance_new(loop, settings->path, settings->state_folder,
+                         &(struct entrance_user){on_client, on_late_opening, server});
+    return server;
+}
+
+void control_server_free(struct control_server *server)
+{
+    if (server == NULL)
+        return;
+    entrance_free(server->entrance);
+    connections_free(server->connections);
+    holds_free(server->control.holds);
+    free(server);
+}
+
+struct control *control_server_shared(struct control_server *server)
+{
+    return &server->control;
+}
+
+const char *control_server_path(const struct control_server *server)
+{
+    return entrance_path(server->entrance);
+}
+
+void control_server_keep(struct control_server *server, struct records *records)
+{
+    server->control.records = records;
+}
+
+void control_server_adopt(struct control_server *server, int fd)
+{
+    struct peer parent = {.uid = geteuid(), .pid = getppid(), .rank = RANK_OPERATOR};
+
+    connections_add(server->connections, fd, parent, true);
+}

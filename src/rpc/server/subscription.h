@@ -1,0 +1,21 @@
+/*
+ * A client's watch. A guest's never covers a field that counter sampling might serve: for those it
+ * is shown what the configured watch reads, so it can neither start nor reshape a session.
+ */
+#pragma once
+
+#include "rpc/server/command.h"
+
+/* If processes_field is among the fields, it comes last. NULL selects every GPU. */
+struct subscription *subscription_new(const struct control *control,
+                                      const struct field *const *fields, size_t count,
+                                      int64_t interval_ns, bool guest, const struct selector *gpus);
+void subscription_free(struct subscription *subscription);
+
+json_t *subscription_status(const struct subscription *subscription);
+
+/* Ends the interval, unless this is the first round or less than half an interval has passed. */
+void subscription_start_round(struct subscription *subscription);
+
+/* Whether the round's readings have come, or have been waited for long enough. */
+bool subscription_round_is_over(const struct subscription *subscription);

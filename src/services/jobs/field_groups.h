@@ -1,0 +1,18 @@
+/* Named lists of field ids. They watch nothing themselves. */
+#pragma once
+
+#include "services/jobs/archive.h"
+#include "services/jobs/owner.h"
+
+struct field_groups;
+
+struct field_groups *field_groups_new(struct archive *archive);
+void field_groups_free(struct field_groups *groups);
+
+void field_groups_take_up(struct field_groups *groups, const json_t *records);
+
+json_t *field_groups_list(const struct field_groups *groups);
+bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
+                         const json_t *fields, int64_t *id, struct refusal *why);
+bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
+                         struct refusal *why);

@@ -1,0 +1,23 @@
+#include "services/jobs/gaps.h"
+
+#include <math.h>
+
+void gaps_note(struct gaps *gaps, bool watching, double at)
+{
+    gaps->seconds = gaps_seconds(gaps, at);
+    gaps->last_at = at;
+    gaps->watching = watching;
+    gaps->has_watched |= watching;
+}
+
+void gaps_note_pause(struct gaps *gaps, double seconds)
+{
+    gaps->seconds += gaps->watching ? seconds : 0;
+}
+
+double gaps_seconds(const struct gaps *gaps, double length)
+{
+    double open = gaps->watching ? 0 : length - gaps->last_at;
+
+    return fmax(fmin(gaps->seconds + open, length), 0);
+}

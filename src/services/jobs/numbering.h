@@ -1,0 +1,18 @@
+/* Ids that are never used twice, so that a script's stale id cannot name someone else's group. */
+#pragma once
+
+#include "services/jobs/archive.h"
+
+struct numbering {
+    const char *kind;
+    int64_t next;
+};
+
+/* Goes on from the ids that a file has given out. */
+void numbering_take_up(struct numbering *numbering, const json_t *records);
+int64_t numbering_take(struct numbering *numbering, struct archive *archive); /* commit after it */
+
+struct key {
+    char text[24];
+};
+struct key key_of(int64_t id);

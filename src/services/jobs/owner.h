@@ -1,0 +1,26 @@
+/* Whose a group or job is, and who asks: the operators, who share theirs, or one other user. */
+#pragma once
+
+#include "services/jobs/refusal.h"
+
+#include <jansson.h>
+
+#define OPERATORS INT64_C(-1) /* any other owner is a uid */
+
+/* How many of a kind there are, counted with holdings_add. Set `asker` and zero the rest. */
+struct holdings {
+    int64_t asker;
+    size_t all, of_users, of_asker;
+};
+void holdings_add(struct holdings *holdings, int64_t owner);
+
+/* Users together get half of `most`, so that they can never use up the operators' room. */
+bool holdings_check_room(const struct holdings *holdings, const char *what, size_t most,
+                         size_t most_per_user, struct refusal *why);
+
+/* Operators may change anything, and a user only their own. */
+bool owner_check(int64_t owner, int64_t asker, const char *what, struct refusal *why);
+
+/* A user's record has the member "owner". owner_write returns the record. */
+int64_t owner_read(const json_t *record);
+json_t *owner_write(json_t *record, int64_t owner);

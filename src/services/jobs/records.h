@@ -1,0 +1,24 @@
+/* The groups and jobs that an engine keeps in its state directory. */
+#pragma once
+
+#include "base/state_folder.h"
+#include "services/jobs/field_groups.h"
+#include "services/jobs/jobs.h"
+
+struct records {
+    struct archive *archive;
+    struct groups *groups;
+    struct field_groups *field_groups;
+    struct jobs *jobs;
+    struct event *news; /* of a file that could not be opened at the start */
+};
+
+/*
+ * A NULL directory is the default place, or for a simulated engine none. Call it after giving up
+ * capabilities: a thread that is started before would keep them.
+ */
+struct records *records_open(struct event_base *loop, struct engine *engine, const char *directory);
+void records_close(struct records *records); /* accepts NULL */
+
+/* Adds sound records, by kind and then by key, to those in memory. */
+void records_take_up(struct records *records, json_t *saved);

@@ -1,0 +1,18 @@
+#include "sources/nvidia/common/source.h"
+
+#include <math.h>
+
+/* Counters and their time base are not latched at the same instant. */
+#define OVERSHOOT 0.05
+
+bool mean_make_plausible(double limit, double *value)
+{
+    double slack = limit <= 100 ? limit * OVERSHOOT : 0;
+
+    if (limit == 0)
+        limit = 1e18;
+    if (!(*value >= -slack && *value <= limit + slack))
+        return false;
+    *value = *value > 0 ? fmin(*value, limit) : 0;
+    return true;
+}

@@ -1,0 +1,234 @@
+/* Device fields, and who the GPU is. */
+#include "sources/nvidia/common/source.h"
+#include "base/clock.h"
+#include "sources/nvidia/nvml/device_fields.h"
+#include "sources/nvidia/nvml/device_values.h"
+#include "sources/nvidia/nvml/identity.h"
+#include "sources/nvidia/nvml/mig.h"
+#include "sources/nvidia/nvml/process_list.h"
+
+#include <stdlib.h>
+
+#define LAYOUT_LIFETIME_NS (500 * MS)
+#define MIG_OFF_LIFETIME_NS (25 * SECOND)
+#define SLOW_LAYOUT_LIFETIME_NS (200 * SECOND)
+#define LONGEST_REFUSAL_NS (600 * SECOND)
+/* Under a slow driver, values go out this often and the engine chooses what is most urgent. */
+#define ROUND_NS (250 * MS)
+enum {
+    LAYOUT_SHARE = 10 /* following the layout gets at most a tenth of the lane's time */
+};
+
+struct nvml_lane {
+    struct nvml_device *device;
+    struct device_reader *reader;
+    bool mig_on;
+    int64_t layout_due_ns;
+    int64_t mig_off_until_ns; /* until then utilisation may vouch for it */
+    int64_t mig_refusal_ns;   /* how long the last refusal to tell the mode is believed */
+    struct identity identity;
+    int64_t identity_due_ns, identity_refusal_ns; /* the same for what it lacks */
+};
+
+struct collection {
+    struct nvml_lane *lane;
+    const struct request *request;
+    struct reply *reply;
+};
+
+/* After an error the link is kept, so that its fields give a value or their own reason. */
+static bool may_be_up(struct nvml_device *device, unsigned link)
+{
+    struct reason why;
+    int up = 0;
+    int result = NVML(nvmlDeviceGetNvLinkState, (device, link, &up));
+
+    if (result == NVML_OK)
+        return up != 0;
+    return result != NVML_INVALID_ARGUMENT && nvml_check(result, &why) != STATUS_UNSUPPORTED;
+}
+
+/* One call for all links, where the driver has it. */
+static uint32_t find_links(struct nvml_device *device)
+{
+    const struct field *field = field_by_id(FIELD_LINKS_UP);
+    struct value_batch batch = {0};
+    struct measurement all = {0};
+    uint32_t links = 0;
+
+    values_ask(&batch, field->nvml);
+    batch_read(&batch, device);
+    values_take(&batch, field, &(struct value_history){0}, &all);
+    batch_clear(&batch);
+    if (all.why.status == STATUS_OK)
+        return (uint32_t)all.value.integer;
+    for (unsigned link = 0; link < MAX_LINKS; link++)
+        links |= (uint32_t)may_be_up(device, link) << link;
+    return links;
+}
+
+static int64_t believe_longer(int64_t *refusal_ns)
+{
+    *refusal_ns = min_i64(max_i64(4 * *refusal_ns, 2 * SECOND), LONGEST_REFUSAL_NS);
+    return clock_now_ns() + *refusal_ns;
+}
+
+static void complete_identity(struct nvml_lane *lane, struct reply *reply)
+{
+    bool complete = identity_complete(lane->device, &lane->identity);
+
+    lane->identity_due_ns = complete ? NEVER : believe_longer(&lane->identity_refusal_ns);
+    reply->gpu = lane->identity;
+}
+
+static void follow_layout(struct nvml_lane *lane, struct layout *layout)
+{
+    int64_t began_ns = clock_now_ns();
+    int result = mig_read_layout(lane->device, layout);
+    int64_t now_ns = clock_now_ns();
+    bool lacks_mig = layout->known && result == NVML_NOT_SUPPORTED;
+    int64_t lifetime_ns = min_i64(LAYOUT_SHARE * (now_ns - began_ns), MIG_OFF_LIFETIME_NS);
+
+    lane->layout_due_ns = lacks_mig ? believe_longer(&lane->mig_refusal_ns)
+                                    : now_ns + max_i64(lifetime_ns, LAYOUT_LIFETIME_NS);
+    if (!lacks_mig)
+        lane->mig_refusal_ns = 0;
+    lane->mig_off_until_ns = layout->known && !layout->mig_on ? now_ns + MIG_OFF_LIFETIME_NS : 0;
+    if (!layout->known || layout->mig_on == lane->mig_on)
+        return;
+    /* What the driver answers depends on the mode, and the reader remembers answers. */
+    lane->mig_on = layout->mig_on;
+    device_reader_free(lane->reader);
+    lane->reader = device_reader_new(lane->device);
+}
+
+/* A GPU in MIG mode has no utilisation, which costs a hundredth as much to ask for as the mode. */
+static bool layout_may_have_changed(struct nvml_lane *lane, bool driver_is_slow)
+{
+    struct nvml_utilization rates;
+    int64_t now_ns = clock_now_ns();
+
+    if (now_ns < lane->layout_due_ns + (driver_is_slow ? SLOW_LAYOUT_LIFETIME_NS : 0))
+        return false;
+    if (now_ns >= lane->mig_off_until_ns ||
+        NVML(nvmlDeviceGetUtilizationRates, (lane->device, &rates)) != NVML_OK)
+        return true;
+    lane->layout_due_ns =
+        min_i64(now_ns + LAYOUT_SHARE * (clock_now_ns() - now_ns), lane->mig_off_until_ns);
+    return false;
+}
+
+static void *open_lane(const struct request *request, struct reply *reply)
+{
+    struct identity identity = request->gpu;
+    struct nvml_device *device = is_instance(&identity)
+                                     ? nvml_find_device(&request->gpu, &reply->why)
+                                     : identity_find(&request->gpu, &identity, &reply->why);
+
+    if (device != NULL && is_instance(&identity)) {
+        device = mig_find_device(device, &identity.instance, &reply->why);
+        reply->gpu = identity;
+    }
+    if (device == NULL)
+        return NULL;
+    struct nvml_lane *lane = xcalloc(1, sizeof(*lane));
+    lane->device = device;
+    lane->reader = device_reader_new(device);
+    lane->identity = identity;
+    if (is_instance(&identity))
+        return lane;
+    lane->identity.links_up = find_links(device);
+    complete_identity(lane, reply);
+    follow_layout(lane, &reply->layout);
+    return lane;
+}
+
+/* One character for each GPU: NVML's status as a digit, or '-' where there is no answer. */
+static void read_peers(struct nvml_device *device, const int16_t *peers, int64_t give_up_ns,
+                       struct measurement *out)
+{
+    out->why.status = STATUS_OK;
+    for (size_t gpu = 0; gpu < sizeof(out->value.text) - 1; gpu++) {
+        struct nvml_device *peer = NULL;
+        int status = 0;
+        out->value.text[gpu] = '-';
+        if (peers[gpu] >= 0 && clock_now_ns() >= give_up_ns)
+            out->attempt = ATTEMPT_GIVEN_UP;
+        if (peers[gpu] < 0 || out->attempt == ATTEMPT_GIVEN_UP ||
+            NVML(nvmlDeviceGetHandleByIndex_v2, ((unsigned)peers[gpu], &peer)) != NVML_OK)
+            continue;
+        int result = NVML(nvmlDeviceGetP2PStatus, (device, peer, NVML_P2P_NVLINK, &status));
+        if (result == NVML_OK && status >= 0 && status <= 9)
+            out->value.text[gpu] = (char)('0' + status);
+        else if (result != NVML_GPU_IS_LOST) /* which may be the peer's trouble */
+            nvml_check(result, &out->why);
+    }
+}
+
+static void read_peer_mask(struct nvml_device *device, const int16_t *peers, int64_t give_up_ns,
+                           struct measurement *out)
+{
+    struct measurement each = {0};
+    uint64_t mask = 0;
+
+    read_peers(device, peers, give_up_ns, &each);
+    out->attempt = each.attempt;
+    out->why = each.why;
+    for (unsigned gpu = 0; gpu < 64; gpu++) {
+        mask |= (uint64_t)(each.value.text[gpu] == '0') << gpu;
+        if (peers[gpu] == PEER_OPENING && out->why.status == STATUS_OK)
+            reason_set(&out->why, STATUS_PENDING, "another GPU is still being opened");
+    }
+    out->value.integer = (int64_t)mask;
+    out->value.real = (double)out->value.integer;
+}
+
+static void read_other(void *context, struct measurement *out, int64_t give_up_ns)
+{
+    const struct collection *collection = context;
+    const struct nvml_lane *lane = collection->lane;
+
+    if (out->field_id == FIELD_PROCESSES)
+        process_list_read(lane->device, lane->mig_on, &collection->reply->processes, &out->why);
+    else if (out->field_id == FIELD_EXP_P2P)
+        read_peers(lane->device, collection->request->peers, give_up_ns, out);
+    else
+        read_peer_mask(lane->device, collection->request->peers, give_up_ns, out);
+}
+
+static enum status collect(void *state, const struct request *request,
+                           struct measurement *measurements, struct reply *reply)
+{
+    struct nvml_lane *lane = state;
+    struct collection collection = {lane, request, reply};
+    const struct round_terms terms = {clock_now_ns() + ROUND_NS, request->guest_count,
+                                      request->guest_patience_ns, read_other, &collection};
+
+    if (!is_instance(&request->gpu) && clock_now_ns() >= lane->identity_due_ns)
+        complete_identity(lane, reply);
+    if (!is_instance(&request->gpu) &&
+        (request->read_layout || layout_may_have_changed(lane, request->driver_is_slow)))
+        follow_layout(lane, &reply->layout);
+    device_reader_read(lane->reader, measurements, request->field_count, &terms);
+    for (size_t i = 0; i < request->field_count; i++) {
+        enum status status = measurements[i].why.status;
+        if (status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER) {
+            reply->why = measurements[i].why;
+            return status;
+        }
+    }
+    if (is_instance(&request->gpu) &&
+        mig_is_gone(lane->device, &request->gpu.instance, &reply->why))
+        return reply->why.status;
+    return STATUS_OK;
+}
+
+static void close_lane(void *state)
+{
+    struct nvml_lane *lane = state;
+
+    device_reader_free(lane->reader);
+    free(lane);
+}
+
+const struct source_methods nvml_source = {open_lane, collect, close_lane};

@@ -1,0 +1,105 @@
+#include "tools/common/connect.h"
+
+#include "codec/json_text.h"
+#include "daemon/private_engine.h"
+
+#include <string.h>
+
+bool link_report_failure(const struct engine_link *link)
+{
+    fprintf(stderr, "%s: %s\n", link->program, link->client.error);
+    return false;
+}
+
+bool link_open_running(struct engine_link *link, const char *program, const char *socket)
+{
+    *link = (struct engine_link){.program = program};
+    return client_connect(&link->client, socket) == CLIENT_CONNECTED || link_report_failure(link);
+}
+
+bool link_start_private(struct engine_link *link, const char *const pairs[][2], size_t count)
+{
+    const char **flags = xcalloc(2 * count + 1, sizeof(*flags)), **next = flags;
+
+    for (size_t i = 0; i < count; i++) {
+        if (pairs[i][1] != NULL) {
+            *next++ = pairs[i][0];
+            *next++ = pairs[i][1];
+        }
+    }
+    link->client = (struct client){.fd = private_engine_start(flags)};
+    link->is_private = link->client.fd >= 0;
+    free(flags);
+    return link->is_private;
+}
+
+static bool start_private(struct engine_link *link, const struct connect_options *options)
+{
+    const char *const pairs[][2] = {{"--collectors", options->collectors},
+                                    {"--simulate", options->simulate},
+                                    {"--profiling-source", options->profiling_source}};
+
+    return link_start_private(link, pairs, ARRAY_LEN(pairs));
+}
+
+bool link_open(struct engine_link *link, const char *program, const struct connect_options *options)
+{
+    bool is_named = options->socket != NULL && strcmp(options->socket, SOCKET_NONE) != 0;
+
+    *link = (struct engine_link){.program = program, .client.fd = -1};
+    if (options->simulate != NULL && is_named) {
+        flags_fail(program, "--simulate starts an engine of its own, so it takes no --socket");
+        return false;
+    }
+    if (options->simulate != NULL)
+        return start_private(link, options);
+
+    enum client_outcome outcome = client_connect(&link->client, options->socket);
+    if (outcome == CLIENT_NO_ENGINE && !is_named)
+        return start_private(link, options);
+    if (outcome != CLIENT_CONNECTED)
+        return link_report_failure(link);
+    if ((options->collectors != NULL && !options->watches_collectors) ||
+        options->profiling_source != NULL)
+        fprintf(stderr, "%s: an engine is running, so its settings count and not %s\n", program,
+                options->watches_collectors ? "--profiling-source" : "-f or --profiling-source");
+    return true;
+}
+
+void link_close(struct engine_link *link)
+{
+    if (link->is_private)
+        private_engine_stop(link->client.fd);
+    else
+        client_close(&link->client);
+}
+
+json_t *link_call(struct engine_link *link, json_t *request)
+{
+    json_t *reply = client_call(&link->client, request, CLIENT_TIMEOUT_NS);
+
+    if (reply == NULL)
+        link_report_failure(link);
+    return reply;
+}
+
+json_t *request_new(const char *command, const struct buffer *gpus)
+{
+    json_t *request = json_pack("{ss}", "command", command);
+
+    if (gpus == NULL || gpus->data == NULL)
+        return request;
+    json_t *names = json_array();
+    char *copy = xstrdup(gpus->data);
+    for (char *rest = copy, *name; (name = strsep(&rest, ",")) != NULL;)
+        json_array_append_new(names, name[0] != '\0' ? json_text(name) : json_string(""));
+    free(copy);
+    json_object_set_new(request, "gpus", names);
+    return request;
+}
+
+void print_json(const json_t *json, FILE *to)
+{
+    json_dumpf(json, to, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', to);
+}

@@ -1,0 +1,56 @@
+/* How commands reach an engine: the running one, or one of their own. Failures are printed. */
+#pragma once
+
+#include "config/flags.h"
+#include "rpc/client/client.h"
+
+struct connect_options {
+    const char *socket, *collectors, *simulate, *profiling_source; /* NULL if not given */
+    bool watches_collectors; /* the command asks a running engine for that file's fields */
+};
+
+/* Rows for a command's table of flags. */
+/* clang-format off */
+#define SOCKET_FLAG(text) \
+    {"socket", NULL, NULL, FLAG_TEXT, text, "PATH", \
+     "The engine's control socket (default: $" SOCKET_VARIABLE ", else the usual places).", 0, 0}
+#define GPU_FLAG(list) \
+    {"gpu", NULL, NULL, FLAG_LIST, list, "LIST", \
+     "GPUs by number, UUID or bus id, separated by commas (default: all).", 0, 0}
+#define JSON_FLAG(on) {"json", NULL, NULL, FLAG_BOOL, on, NULL, "Print JSON.", 0, 0}
+#define CONNECT_FLAGS(options) \
+    SOCKET_FLAG(&(options)->socket), \
+    {"collectors", "f", NULL, FLAG_TEXT, &(options)->collectors, "FILE", \
+     "The counters file. With an engine running, only doctor takes it.", 0, 0}, \
+    {"profiling-source", NULL, NULL, FLAG_TEXT, &(options)->profiling_source, "auto|gpm|pm|none", \
+     "With no engine running: where profiling values come from.", 0, 0}, \
+    {"simulate", NULL, NULL, FLAG_TEXT, &(options)->simulate, "SCENARIO", \
+     "Read simulated GPUs, whether or not an engine is running.", 0, 0}
+/* clang-format on */
+
+struct engine_link {
+    const char *program; /* for messages */
+    struct client client;
+    bool is_private;
+};
+
+bool link_open_running(struct engine_link *link, const char *program, const char *socket);
+
+/* Each pair is a flag of `serve` and its value, and is left out if that is NULL. */
+bool link_start_private(struct engine_link *link, const char *const pairs[][2], size_t count);
+
+/* Starts a private engine if none is running, unless --socket named one. */
+bool link_open(struct engine_link *link, const char *program,
+               const struct connect_options *options);
+void link_close(struct engine_link *link);
+
+/* Prints the client's error, and returns false. */
+bool link_report_failure(const struct engine_link *link);
+
+/* Takes over the request. The caller owns the reply; NULL on failure. */
+json_t *link_call(struct engine_link *link, json_t *request);
+
+/* A request for the GPUs of a GPU_FLAG, which may be NULL. */
+json_t *request_new(const char *command, const struct buffer *gpus);
+
+void print_json(const json_t *json, FILE *to);

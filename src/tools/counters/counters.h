@@ -1,0 +1,70 @@
+/* What the verbs of `warpgauge counters` share. */
+#pragma once
+
+#include "config/flags.h"
+#include "sources/nvidia/catalog/catalog.h"
+
+#include <jansson.h>
+
+enum {
+    NO_GPU_GIVEN = -1
+};
+
+struct counters_options {
+    const char *program;
+    const char *chip;
+    const char *scenario;
+    int64_t gpu;
+    int64_t for_ranges;
+    bool json;
+};
+
+/* clang-format off */
+#define COUNTERS_COMMON_FLAGS(options)                                                      \
+    {.name = "simulate", .kind = FLAG_TEXT, .value = &(options)->scenario,                  \
+     .placeholder = "SCENARIO", .help = "Use the simulator's GPUs and its small catalog."}, \
+    {.name = "json", .kind = FLAG_BOOL, .value = &(options)->json, .help = "Print JSON."}
+
+#define COUNTERS_CHIP_FLAGS(options)                                                        \
+    {.name = "chip", .kind = FLAG_TEXT, .value = &(options)->chip, .placeholder = "NAME",   \
+     .help = "A chip or a product, in any case: TU106, \"RTX 2070\". Needs no GPU."},       \
+    {.name = "gpu", .kind = FLAG_INTEGER, .value = &(options)->gpu, .placeholder = "INDEX", \
+     .max = UINT16_MAX, .help = "The chip of this local GPU. Without --chip, GPU 0."},      \
+    {.name = "for", .kind = FLAG_CHOICE, .value = &(options)->for_ranges,                   \
+     .placeholder = "sampling|ranges",                                                      \
+     .help = "The metrics of device-wide sampling (the default) or of range profiling."},   \
+    COUNTERS_COMMON_FLAGS(options)
+/* clang-format on */
+
+/* Fills *options and enters the simulator if asked to. */
+enum parse_outcome counters_parse_flags(struct command_line *line, struct counters_options *options,
+                                        int count, char **arguments);
+
+/* The catalog that the options name; NULL after printing why not. */
+struct catalog *counters_open(const struct counters_options *options);
+
+/* Prints the reason, with any suggestions (or NULL) and the cure. Returns the exit status. */
+int counters_fail(const struct counters_options *options, const struct reason *why,
+                  const struct suggestions *similar);
+
+/* A JSON object that names the chip and what its catalog is for. */
+json_t *counters_report_new(const struct catalog *catalog);
+
+/* Prints the report as JSON or through `print_text`, frees it, and returns the exit status. */
+int counters_print(const struct counters_options *options, json_t *report,
+                   void (*print_text)(const json_t *report));
+
+static inline const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static inline long long integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+int counters_chips_main(int count, char **arguments);
+int counters_list_main(int count, char **arguments);
+int counters_describe_main(int count, char **arguments);
+int counters_plan_main(int count, char **arguments);

@@ -1,0 +1,6 @@
+/* doctor's report for people. */
+#pragma once
+
+#include "tools/doctor/verdict.h"
+
+void doctor_print_report(const json_t *status, bool collected_here);

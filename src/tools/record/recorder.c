@@ -1,0 +1,201 @@
+#include "tools/record/recorder.h"
+
+#define ARRIVAL_NS (50 * MS) /* allowed for records to reach the host */
+#define OVERRUN_NS (20 * MS) /* sampled past the end, so that the last sample is there */
+#define KEEP_ROOM_NS (2 * SECOND)
+#define FIRST_BACKOFF_NS (100 * MS)
+#define LONGEST_BACKOFF_NS (5 * SECOND)
+#define HEALTHY_AFTER_NS (5 * SECOND)
+
+enum {
+    MOST_LAST_DECODES = 64
+};
+
+void recorder_cancel(struct recorder *recorder)
+{
+    session_stop(recorder->session);
+    recorder->session = NULL;
+    for (size_t i = 0; i < LIVE_IMAGES; i++)
+        image_free(&recorder->evaluator.jobs[i].image);
+}
+
+static size_t image_count(const struct recorder *recorder)
+{
+    return recorder->budget.burst ? 1 : LIVE_IMAGES;
+}
+
+enum status recorder_open(struct recorder *recorder, struct reason *why)
+{
+    const struct budget *budget = &recorder->budget;
+
+    recorder->session = session_open(&recorder->device, recorder->selection.counters,
+                                     recorder->selection.counter_count, &budget->session, why);
+    if (recorder->session == NULL)
+        return why->status;
+    recorder->room_ns = budget->burst ? budget->most_room_ns : USUAL_ROOM_NS;
+    for (size_t i = 0; i < image_count(recorder); i++) {
+        if (session_prepare_image(recorder->session, &recorder->evaluator.jobs[i].image,
+                                  recorder->room_ns, why) != STATUS_OK) {
+            recorder_cancel(recorder);
+            return why->status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status begin_session(struct recorder *recorder, struct reason *why)
+{
+    if (session_begin(recorder->session, why) != STATUS_OK) {
+        recorder_cancel(recorder);
+        return why->status;
+    }
+    recorder->began_ns = recorder->decoded_ns = clock_now_ns();
+    if (recorder->origin_ns == 0)
+        recorder->origin_ns = recorder->began_ns;
+    recorder->evaluator.session_is_bad = false;
+    validator_begin_session(&recorder->evaluator.validator,
+                            recorder->began_ns - recorder->origin_ns);
+    return STATUS_OK;
+}
+
+enum status recorder_begin(struct recorder *recorder, struct capture_writer *writer,
+                           struct reason *why)
+{
+    struct evaluator *evaluator = &recorder->evaluator;
+
+    evaluator->writer = writer;
+    evaluator->job_count = image_count(recorder);
+    evaluator->validator = (struct validator){.selection = &recorder->selection,
+                                              .shortest_ns = recorder->budget.shortest_ns,
+                                              .longest_ns = recorder->budget.longest_ns,
+                                              .duration_ns = recorder->duration_ns};
+    if (begin_session(recorder, why) != STATUS_OK || evaluator_start(evaluator, why) != STATUS_OK) {
+        recorder_cancel(recorder);
+        return why->status;
+    }
+    clock_sleep_ns(2 * recorder->budget.longest_ns); /* the first sample is not used */
+    return STATUS_OK;
+}
+
+/* The first retry is at once; a session that keeps dying is given longer and longer. */
+static void retry_later(struct recorder *recorder)
+{
+    recorder->retry_ns = clock_now_ns() + recorder->backoff_ns;
+    recorder->backoff_ns =
+        min_i64(max_i64(2 * recorder->backoff_ns, FIRST_BACKOFF_NS), LONGEST_BACKOFF_NS);
+}
+
+static void abandon_session(struct recorder *recorder, const char *cause)
+{
+    evaluator_wait(&recorder->evaluator);
+    validator_interrupt(&recorder->evaluator.validator, cause);
+    recorder_cancel(recorder);
+    if (clock_now_ns() - recorder->began_ns > HEALTHY_AFTER_NS)
+        recorder->backoff_ns = 0;
+    retry_later(recorder);
+}
+
+static int64_t backlog_ns(const struct recorder *recorder)
+{
+    return clock_now_ns() - recorder->decoded_ns + ARRIVAL_NS;
+}
+
+/* What does not fit is lost, but clearing costs by size: so an image is large only after a delay.
+ */
+static enum status make_room(struct recorder *recorder, struct image *image)
+{
+    int64_t most_ns = recorder->budget.most_room_ns;
+
+    if (backlog_ns(recorder) > USUAL_ROOM_NS)
+        recorder->room_needed_ns = clock_now_ns();
+    if (!recorder->budget.burst && clock_now_ns() - recorder->room_needed_ns > KEEP_ROOM_NS)
+        recorder->room_ns = USUAL_ROOM_NS;
+    do {
+        if (backlog_ns(recorder) > recorder->room_ns) {
+            recorder->room_ns = min_i64(2 * backlog_ns(recorder), most_ns);
+            recorder->room_needed_ns = clock_now_ns();
+        }
+        if (session_prepare_image(recorder->session, image, recorder->room_ns,
+                                  &recorder->trouble) != STATUS_OK)
+            return recorder->trouble.status;
+    } while (backlog_ns(recorder) > recorder->room_ns && recorder->room_ns < most_ns);
+    return STATUS_OK;
+}
+
+static double read_utilisation(const struct recorder *recorder)
+{
+    struct nvml_utilization rates = {0};
+
+    if (NVML(nvmlDeviceGetUtilizationRates, (recorder->gpu, &rates)) != NVML_OK || rates.gpu > 100)
+        return -1;
+    return rates.gpu;
+}
+
+/* `halted_ns` is NEVER while sampling runs. Returns whether records may be left. */
+static bool decode(struct recorder *recorder, int64_t halted_ns, double utilisation)
+{
+    struct evaluation_job *job = evaluator_next_job(&recorder->evaluator);
+
+    if (make_room(recorder, &job->image) != STATUS_OK) {
+        abandon_session(recorder, GAP_ERROR);
+        return false;
+    }
+    recorder->decoded_ns = min_i64(clock_now_ns(), halted_ns);
+    if (session_decode_into(recorder->session, &job->image, &job->batch, &recorder->trouble) !=
+        STATUS_OK) {
+        abandon_session(recorder, job->batch.overflow ? GAP_OVERFLOW : GAP_ERROR);
+        return false;
+    }
+    job->session = recorder->session;
+    job->decoded_ns = recorder->decoded_ns - recorder->origin_ns;
+    job->utilisation = utilisation;
+    evaluator_submit(&recorder->evaluator);
+    return job->batch.count > 0 && !job->batch.drained && !job->batch.image_full;
+}
+
+/* Returns when it is next due. */
+static int64_t step_live(struct recorder *recorder)
+{
+    struct evaluator *evaluator = &recorder->evaluator;
+
+    if (recorder->session != NULL && evaluator->session_is_bad)
+        abandon_session(recorder, GAP_ERROR);
+    if (recorder->session != NULL) {
+        if (clock_now_ns() >= recorder->decoded_ns + DECODE_EVERY_NS)
+            decode(recorder, NEVER, evaluator->wants_utilisation ? read_utilisation(recorder) : -1);
+    } else if (clock_now_ns() >= recorder->retry_ns &&
+               (recorder_open(recorder, &recorder->trouble) != STATUS_OK ||
+                begin_session(recorder, &recorder->trouble) != STATUS_OK)) {
+        retry_later(recorder);
+    }
+    return recorder->session != NULL ? recorder->decoded_ns + DECODE_EVERY_NS : recorder->retry_ns;
+}
+
+int64_t recorder_step(struct recorder *recorder)
+{
+    int64_t end_ns = recorder->duration_ns == NEVER
+                         ? NEVER
+                         : recorder->origin_ns + recorder->duration_ns + OVERRUN_NS +
+                               2 * recorder->budget.longest_ns;
+
+    if (clock_now_ns() >= end_ns || recorder->evaluator.cannot_write)
+        return NEVER;
+    return recorder->budget.burst ? end_ns : min_i64(step_live(recorder), end_ns);
+}
+
+enum status recorder_finish(struct recorder *recorder, struct reason *why)
+{
+    double utilisation = read_utilisation(recorder);
+    int64_t halted_ns = clock_now_ns();
+
+    if (recorder->session != NULL) {
+        session_halt(recorder->session);
+        for (int i = 0; i < MOST_LAST_DECODES && decode(recorder, halted_ns, utilisation); i++)
+            continue;
+    }
+
+    enum status status =
+        evaluator_finish(&recorder->evaluator, halted_ns - recorder->origin_ns, why);
+    recorder_cancel(recorder);
+    return status;
+}

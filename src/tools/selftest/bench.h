@@ -1,0 +1,28 @@
+/* Running the known loads through the CUDA driver. All that it takes is freed by exiting. */
+#pragma once
+
+#include "sources/nvidia/abi/cuda.h"
+#include "tools/selftest/loads.h"
+
+struct bench {
+    struct cuda_device_facts device;
+    struct work_done done;
+
+    struct cuda_event *step_start, *step_end;
+    struct cuda_module *modules[2]; /* by whether they need tensor cores */
+    uint64_t scratch, swept;        /* device addresses */
+    void *pinned;
+
+    const struct known_load *load;
+    struct cuda_kernel *kernel;
+    double amount; /* of a step: a kernel's rounds, or the number of sweeps or copies */
+};
+
+enum status bench_open(struct bench *bench, const char *uuid, struct reason *why);
+enum status bench_choose(struct bench *bench, const struct known_load *load, struct reason *why);
+
+/* Brings the times in `done` up to now. */
+void bench_note_time(struct bench *bench);
+
+/* Runs the chosen load for some tens of milliseconds, and adds that to `done`. */
+enum status bench_step(struct bench *bench, struct reason *why);

@@ -1,0 +1,40 @@
+/* Reading one GPU's fields from an engine, in windows that begin after a given time. */
+#pragma once
+
+#include "base/reason.h"
+#include "rpc/client/client.h"
+#include "tools/selftest/loads.h"
+
+struct gauge_field {
+    unsigned id;
+    struct reason why; /* pending until it has been read for long enough, or given up on */
+    char remedy[256];
+    double sum, seconds;
+    int64_t last_ns;          /* when its newest reading was taken; 0 if it has none */
+    int64_t missing_since_ns; /* 0 unless a fault keeps it missing */
+};
+
+/* Functions that return false leave the cause in the client's error. */
+struct gauge {
+    struct client *client;
+    const char *uuid;
+    int64_t patience_ns; /* for a source to recover from a fault */
+    int64_t since_ns;    /* by the wall clock, like the times of its fields */
+    size_t count;
+    struct gauge_field fields[MAX_CHECKS];
+};
+
+/* Watches the load's fields. Call it once the load runs. */
+bool gauge_watch(struct gauge *gauge, const struct known_load *load);
+
+/* Returns once each field's next window lies wholly after gauge_watch. */
+bool gauge_settle(struct gauge *gauge);
+
+/* Gives each field a mean, which is sum / seconds, or the reason why it has none. */
+bool gauge_measure(struct gauge *gauge);
+
+/* The GPU's part of the engine's status, which the caller owns; NULL on failure. */
+json_t *gauge_gpu_status(const struct gauge *gauge);
+
+/* Whether a field was refused, by the chip or by this machine's set-up, rather than faulty. */
+bool gauge_is_refusal(enum status status);

@@ -1,0 +1,85 @@
+/* The known loads: what each runs, and what it must make the fields read. */
+#pragma once
+
+#include "base/util.h"
+
+enum load_id {
+    LOAD_IDLE,
+    LOAD_ONE_SM,
+    LOAD_FP32,
+    LOAD_FP64,
+    LOAD_TENSOR,
+    LOAD_DRAM,
+    LOAD_PCIE_RX,
+    LOAD_PCIE_TX,
+    LOAD_HALF_DUTY,
+    LOAD_BAD_WRITE, /* provokes Xid 31; no test runs it unasked */
+    LOAD_COUNT
+};
+
+enum work {
+    WORK_NONE,
+    WORK_ONE_BLOCK,
+    WORK_EVERY_SM,
+    WORK_SWEEP, /* over much more memory than any cache holds */
+    WORK_COPY_IN,
+    WORK_COPY_OUT,
+    WORK_BAD_ADDRESS,
+};
+
+/* What a field's expected value follows from. */
+enum basis {
+    BASIS_UNUSED_UNIT,
+    BASIS_QUIET_LINK,
+    BASIS_BUSY_TIME,
+    BASIS_ONE_SM,
+    BASIS_FULL_PIPE,
+    BASIS_TENSOR_FLOOR,
+    BASIS_DRAM_BYTES,
+    BASIS_PAYLOAD,
+};
+
+enum {
+    MAX_CHECKS = 5
+};
+
+struct check {
+    unsigned field_id; /* 0 ends the list */
+    enum basis basis;
+};
+
+struct known_load {
+    const char *name;
+    enum work work;
+    const char *kernel;
+    bool needs_tensor_cores;
+    bool rests; /* for as long as it works */
+    struct check checks[MAX_CHECKS];
+};
+
+extern const struct known_load known_loads[LOAD_COUNT];
+
+size_t load_check_count(const struct known_load *load);
+
+/* What CUDA says of the GPU. */
+struct cuda_device_facts {
+    int sm_count;
+    int capability; /* 75 for 7.5 */
+    double dram_peak_bytes_per_s;
+};
+
+/* Running totals of the work done, by the load's own count. */
+struct work_done {
+    int64_t at_ns;
+    double busy_seconds; /* from CUDA events */
+    double bytes;
+    double late_seconds; /* by which steps overran, as when the host held them up */
+};
+
+struct expectation {
+    double value; /* NAN where only a floor is known */
+    double low, high;
+};
+
+struct expectation load_expect(enum basis basis, const struct cuda_device_facts *device,
+                               const struct work_done *before, const struct work_done *after);

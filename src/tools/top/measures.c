@@ -1,0 +1,157 @@
+#include "tools/top/measures.h"
+
+#include "model/fields/field.h"
+
+#include <math.h>
+#include <string.h>
+
+static const struct {
+    const char *label, *unit;
+    double scale;
+    uint16_t ids[2];
+} measures[MEASURE_COUNT] = {
+    [MEASURE_UTIL] = {"Util", "%", 1, {FIELD_GPU_UTIL}},
+    [MEASURE_SM] = {"SM", "%", 100, {FIELD_SM}},
+    [MEASURE_TENSOR] = {"Tensor", "%", 100, {FIELD_TENSOR}},
+    [MEASURE_DRAM] = {"DRAM", "%", 100, {FIELD_DRAM}},
+    [MEASURE_PCIE] = {"PCIe", "B/s", 1, {FIELD_PCIE_TX, FIELD_PCIE_RX}},
+    [MEASURE_NVLINK] = {"NVLink", "B/s", 1, {FIELD_NVLINK_TX, FIELD_NVLINK_RX}},
+    [MEASURE_MEMORY] = {"Memory", "GiB", 1.0 / 1024, {FIELD_MEMORY_USED}},
+    [MEASURE_MEMORY_TOTAL] = {"Memory size", "GiB", 1.0 / 1024, {FIELD_MEMORY_TOTAL}},
+    [MEASURE_POWER] = {"Power", " W", 1, {FIELD_POWER}},
+    [MEASURE_POWER_LIMIT] = {"Power limit", " W", 1, {FIELD_POWER_LIMIT}},
+    [MEASURE_TEMPERATURE] = {"Temperature", " C", 1, {FIELD_TEMPERATURE}},
+    [MEASURE_CLOCK] = {"Clock", " MHz", 1, {FIELD_SM_CLOCK}},
+    [MEASURE_MEMORY_CLOCK] = {"Memory clock", " MHz", 1, {FIELD_MEMORY_CLOCK}},
+    [MEASURE_CLOCK_EVENTS] = {"Clock limit", "", 1, {FIELD_CLOCK_EVENTS}},
+};
+
+enum {
+    EVENT_IDLE = 0x1
+};
+
+/* NVML's bits, the gravest first. */
+static const struct {
+    uint32_t bits;
+    const char *word, *phrase;
+} causes[] = {
+    {0x80, "brake", "the power brake"},
+    {0x60, "heat", "temperature"},
+    {0x8, "hw", "a hardware slowdown"},
+    {0x4, "power", "the power limit"},
+    {0x10, "sync", "sync boost"},
+    {0x102, "set", "a clock setting"},
+    {~UINT32_C(0x1ff), "other", "another cause"},
+    {EVENT_IDLE, "idle", "idleness"},
+};
+
+json_t *measure_field_ids(void)
+{
+    json_t *ids = json_array();
+
+    for (enum top_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0; i++)
+            json_array_append_new(ids, json_integer(measures[measure].ids[i]));
+    }
+    return ids;
+}
+
+const char *measure_label(enum top_measure measure)
+{
+    return measures[measure].label;
+}
+
+const char *measure_unit(enum top_measure measure)
+{
+    return measures[measure].unit;
+}
+
+static const json_t *field_member(const json_t *gpu, unsigned id, const char *key)
+{
+    const json_t *fields = json_object_get(gpu, "fields");
+
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        const json_t *field = json_array_get(fields, i);
+        if (json_integer_value(json_object_get(field, "id")) == id)
+            return json_object_get(field, key);
+    }
+    return NULL;
+}
+
+double measure_value(const json_t *gpu, enum top_measure measure)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0; i++) {
+        const json_t *value = field_member(gpu, measures[measure].ids[i], "value");
+        sum += json_is_number(value) ? json_number_value(value) : NAN;
+    }
+    return sum * measures[measure].scale;
+}
+
+const json_t *measure_reason(const json_t *gpu, enum top_measure measure)
+{
+    const json_t *reason = NULL;
+
+    for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0 && reason == NULL; i++)
+        reason = field_member(gpu, measures[measure].ids[i], "reason");
+    return reason;
+}
+
+static int decimals_for(double value)
+{
+    return value > 0 && value < 9.95 ? 1 : 0;
+}
+
+static void format_rate(double value, char out[FIGURE_SIZE])
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    size_t prefix = 0;
+
+    for (; value >= 999.5 && prefix + 1 < ARRAY_LEN(prefixes); prefix++)
+        value /= 1000;
+    snprintf(out, FIGURE_SIZE, "%.*f%s", decimals_for(value), value, prefixes[prefix]);
+}
+
+void measure_format(enum top_measure measure, double value, char out[FIGURE_SIZE])
+{
+    if (isnan(value))
+        text_copy(out, FIGURE_SIZE, MISSING_MARK);
+    else if (measure == MEASURE_PCIE || measure == MEASURE_NVLINK)
+        format_rate(value, out);
+    else if (measure <= MEASURE_DRAM && value > 0 && value < 1)
+        text_copy(out, FIGURE_SIZE, "<1");
+    else
+        snprintf(out, FIGURE_SIZE, "%.*f", measure == MEASURE_MEMORY ? decimals_for(value) : 0,
+                 value);
+}
+
+void clock_events_format(double events, bool in_full, char out[FIGURE_SIZE])
+{
+    size_t length = 0;
+
+    text_copy(out, FIGURE_SIZE, isnan(events) ? MISSING_MARK : in_full ? "nothing" : "none");
+    for (size_t i = 0; i < ARRAY_LEN(causes) && events > 0 && length < FIGURE_SIZE; i++) {
+        if (((uint64_t)events & causes[i].bits) == 0)
+            continue;
+        length += (size_t)snprintf(out + length, FIGURE_SIZE - length, "%s%s", length ? ", " : "",
+                                   in_full ? causes[i].phrase : causes[i].word);
+        if (!in_full)
+            return;
+    }
+}
+
+bool clock_events_hinder(double events)
+{
+    return events > EVENT_IDLE;
+}
+
+void process_memory_format(const json_t *process, char out[FIGURE_SIZE])
+{
+    const json_t *bytes = json_object_get(process, "memory_bytes");
+
+    if (json_is_integer(bytes))
+        snprintf(out, FIGURE_SIZE, "%.0f MiB", json_number_value(bytes) / (double)MIB);
+    else
+        text_copy(out, FIGURE_SIZE, MISSING_MARK);
+}

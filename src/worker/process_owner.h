@@ -1,7 +1,0 @@
-/* The pod or Slurm job that a process belongs to, as its cgroups tell. */
-#pragma once
-
-#include "fields/processes.h"
-
-/* Sets `pod_uid` and `job` where they can be found. */
-void process_owner_find(struct gpu_process *process);

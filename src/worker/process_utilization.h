@@ -1,8 +1,0 @@
-/* How much of a GPU's time each of its processes takes. */
-#pragma once
-
-#include "driver/nvml.h"
-#include "fields/processes.h"
-
-/* Sets every listed process's `utilization`. */
-void process_utilization_read(struct nvml_device *device, struct process_list *list);

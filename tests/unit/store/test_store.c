@@ -1,0 +1,197 @@
+#include "base/clock.h"
+#include "store/store.h"
+#include "unit.h"
+
+static struct store store;
+static struct cell *cell;
+
+static int start(void **state)
+{
+    store = (struct store){0};
+    cell = store_cell(&store, field_by_id(FIELD_SM));
+    return 0;
+}
+
+static int stop(void **state)
+{
+    while (!LIST_EMPTY(&store.views))
+        view_free(LIST_FIRST(&store.views));
+    store_clear(&store);
+    return 0;
+}
+
+static const struct reading *watch(int64_t interval_s, int64_t now_s)
+{
+    struct view *view = view_new(&store, &cell->field, 1, interval_s * SECOND, now_s * SECOND);
+
+    return &view->entries[0].reading;
+}
+
+static void tick(int64_t now_s)
+{
+    struct view *view;
+
+    LIST_FOREACH(view, &store.views, of_store)
+        view_tick(&store, view, now_s * SECOND);
+}
+
+static void measure(double value, double seconds, int64_t now_s)
+{
+    tick(now_s);
+    cell->held = (struct totals){value * seconds, seconds};
+    store_believe(cell, now_s * SECOND);
+}
+
+static void assert_reads(const struct reading *reading, double value)
+{
+    assert_int_equal(reading->status, STATUS_OK);
+    assert_float_equal(reading->value.real, value, 1e-6);
+}
+
+static void the_first_short_window_is_published_at_once(void **state)
+{
+    const struct reading *reading = watch(30, 0);
+
+    assert_int_equal(reading->why->status, STATUS_PENDING);
+    store_believe(cell, 0);
+    assert_int_equal(reading->status, STATUS_PENDING);
+    measure(0.8, 1, 1);
+    assert_reads(reading, 0.8);
+    measure(0.1, 1, 2);
+    assert_reads(reading, 0.8);
+}
+
+static void each_watcher_gets_the_mean_of_its_own_interval(void **state)
+{
+    const struct reading *fast = watch(1, 0);
+    const struct reading *slow = watch(30, 0);
+
+    for (int second = 1; second <= 60; second++) {
+        double value = second % 30 >= 10 && second % 30 < 15;
+        measure(value, 1, second);
+        assert_reads(fast, value);
+    }
+    assert_reads(slow, 5.0 / 30);
+    assert_float_equal(cell->totals.sum, 10, 1e-6);
+    assert_float_equal(cell->totals.seconds, 60, 1e-6);
+}
+
+static void windows_weigh_by_their_measured_time(void **state)
+{
+    const struct reading *reading = watch(10, 0);
+
+    measure(0, 1, 1);
+    measure(1, 3, 5);
+    measure(0.2, 1, 10);
+    assert_reads(reading, 0.8);
+}
+
+static void a_recovery_is_shown_at_once_and_without_older_intervals(void **state)
+{
+    const struct reading *reading = watch(10, 0);
+    const struct reason *why = reason_of(STATUS_STALLED, "stalled");
+
+    measure(1, 1, 1);
+    measure(1, 4, 5);
+    store_mark_missing(cell, why);
+    assert_int_equal(reading->status, STATUS_STALLED);
+    assert_ptr_equal(reading->why, why);
+    tick(10);
+    measure(0.25, 1, 13);
+    assert_reads(reading, 0.25);
+}
+
+static void a_new_watcher_borrows_only_a_reading_that_is_kept_fresh(void **state)
+{
+    watch(1, 0);
+    measure(0.5, 1, 1);
+    assert_reads(watch(30, 1), 0.5);
+    view_free(LIST_FIRST(&store.views));
+    view_free(LIST_FIRST(&store.views));
+    assert_int_equal(watch(1, 100)->status, STATUS_PENDING);
+    assert_float_equal(cell->totals.sum, 0.5, 1e-6);
+}
+
+static void cells_are_found_whatever_order_they_came_in(void **state)
+{
+    for (size_t i = field_count(); i-- > 0;)
+        store_cell(&store, field_at(i));
+    assert_int_equal(store.cell_count, field_count());
+    for (size_t i = 0; i < field_count(); i++)
+        assert_ptr_equal(store_find(&store, field_at(i)->id)->field, field_at(i));
+    assert_null(store_find(&store, 65535));
+}
+
+static void intervals_end_on_a_grid_from_the_epoch(void **state)
+{
+    store.epoch_ns = 3 * SECOND;
+    assert_int_equal(store_next_on_grid(&store, 10 * SECOND, 12 * SECOND), 13 * SECOND);
+    assert_int_equal(store_next_on_grid(&store, 10 * SECOND, 13 * SECOND), 23 * SECOND);
+}
+
+static struct view *watch_in_background(int64_t interval_s, size_t unhurried)
+{
+    const struct field *fields[] = {cell->field, field_by_id(FIELD_ENERGY),
+                                    field_by_id(FIELD_MIG_MODE)};
+    struct view *view = view_new(&store, fields, ARRAY_LEN(fields), interval_s * SECOND, 0);
+
+    view_put_in_background(view, unhurried, 0);
+    return view;
+}
+
+static int64_t due_by_ns(const struct view *view, size_t at)
+{
+    assert_true(view->entries[at].cell->due);
+    return view->entries[at].cell->due_by_ns;
+}
+
+static void forget_asking(void)
+{
+    for (size_t i = 0; i < store.cell_count; i++)
+        store.cells[i]->due = false;
+}
+
+static void a_users_field_comes_first_and_an_unhurried_one_last(void **state)
+{
+    watch(30, 0);
+    const struct view *view = watch_in_background(30, 1);
+
+    assert_true(due_by_ns(view, 0) < due_by_ns(view, 1));
+    assert_true(due_by_ns(view, 1) + 90 * SECOND < due_by_ns(view, 2));
+}
+
+static void rare_background_readings_are_spread_out_unless_asked_for(void **state)
+{
+    struct view *view = watch_in_background(600, 0);
+
+    forget_asking();
+    tick(600);
+    for (size_t i = 1; i < view->count; i++)
+        assert_true(due_by_ns(view, i) + 90 * SECOND < due_by_ns(view, i - 1));
+    assert_true(due_by_ns(view, 0) <= 1200 * SECOND);
+    view_ask(view, 601 * SECOND);
+    for (size_t i = 0; i < view->count; i++)
+        assert_true(due_by_ns(view, i) < 630 * SECOND);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_first_short_window_is_published_at_once, start, stop),
+        cmocka_unit_test_setup_teardown(each_watcher_gets_the_mean_of_its_own_interval, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(windows_weigh_by_their_measured_time, start, stop),
+        cmocka_unit_test_setup_teardown(a_recovery_is_shown_at_once_and_without_older_intervals,
+                                        start, stop),
+        cmocka_unit_test_setup_teardown(a_new_watcher_borrows_only_a_reading_that_is_kept_fresh,
+                                        start, stop),
+        cmocka_unit_test_setup_teardown(cells_are_found_whatever_order_they_came_in, start, stop),
+        cmocka_unit_test_setup_teardown(intervals_end_on_a_grid_from_the_epoch, start, stop),
+        cmocka_unit_test_setup_teardown(a_users_field_comes_first_and_an_unhurried_one_last, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(rare_background_readings_are_spread_out_unless_asked_for,
+                                        start, stop),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
