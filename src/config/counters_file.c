@@ -309,6 +309,18 @@ struct counters *counters_load(const char *path, struct buffer *errors)
     return counters;
 }
 
+struct counters *counters_copy(const struct counters *counters)
+{
+    struct counters *copy = xcalloc(1, sizeof(*copy));
+
+    copy->rows = xcalloc(counters->count + 1, sizeof(*copy->rows));
+    for (; copy->count < counters->count; copy->count++) {
+        copy->rows[copy->count] = counters->rows[copy->count];
+        copy->rows[copy->count].help = xstrdup(counters->rows[copy->count].help);
+    }
+    return copy;
+}
+
 void counters_free(struct counters *counters)
 {
     if (counters == NULL)

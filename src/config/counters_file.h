@@ -26,4 +26,5 @@ struct counters *counters_load(const char *path, struct buffer *errors);
 /* A shipped file that is built into the program, by its base name; NULL if there is none. */
 struct counters *counters_builtin(const char *name);
 
+struct counters *counters_copy(const struct counters *counters); /* without the warnings */
 void counters_free(struct counters *counters);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rpc/server/publisher.h"
+#include "rpc/server/server.h"
 
 struct exporter;
 struct http_server;
@@ -10,8 +11,9 @@ struct exporter_host {
     struct event_base *loop;
     struct http_server *http; /* or NULL */
     bool may_attach;
-    /* Called at most once, when there is no engine to attach to. NULL if it cannot be started. */
-    struct control *(*start_engine)(void *context);
+    /* Takes over the listener, which may be NULL. Returns NULL if no engine could be started. */
+    struct control_server *(*start_engine)(void *context, struct listener *claimed);
+    void (*stop_engine)(void *context); /* in favour of another; it may be started again */
     void *context;
 };
 

@@ -1,40 +1,52 @@
 #include "daemon/relay.h"
 
+#include "base/log.h"
 #include "codec/json_text.h"
 #include "config/counters_source.h"
 #include "http/server.h"
-#include "rpc/client/engine_address.h"
+#include "rpc/client/async/channel.h"
 
-#include <stdio.h>
+#include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define PATIENCE_NS (5 * SECOND)
+/* Well within a scraper's time limit. After it, requests wait no more until the engine answers. */
+#define PATIENCE_NS (2 * SECOND)
 #define PIECE_BYTES 30000 /* escaping can double it, and a request may have 64 KiB */
 
-static json_t *call(struct client *client, json_t *request)
-{
-    json_t *reply = client_call(client, request, PATIENCE_NS);
+enum relay_request {
+    ASKED_NOTHING,
+    ASKED_STATUS,
+    ASKED_EXPORT,
+    ASKED_CLAIM,
+    ASKED_PAGE,
+};
 
-    if (reply == NULL)
-        client_close(client);
-    return reply;
-}
+/* One request is out at a time, and what is still to send is kept as flags, so nothing piles up. */
+struct relay {
+    const struct export_setup *setup;
+    relay_page_handler *on_page;
+    void (*on_change)(void *context);
+    void *page_context, *change_context;
+    struct channel *channel;
+    struct event *patience;
+    enum relay_state state;
+    const char *error; /* or NULL for the channel's */
+    bool is_silent, found_host_engine;
 
-static bool send_counters(struct client *client, const struct counters *counters, json_t *options,
-                          json_t *workloads)
-{
-    struct buffer text = {0};
+    enum relay_request asked;
+    int64_t asked_ns;
+    enum publisher_part part; /* the last that was asked for */
+    uint64_t asked_ticket;    /* of those who wait for that; or 0 */
 
-    if (counters != NULL)
-        counters_write(counters, &text);
-    json_t *reply = call(client, json_pack("{ss ss* so* so*}", "command", "export", "counters",
-                                           text.data, "options", options, "workloads", workloads));
-    bool accepted = reply != NULL;
-    json_decref(reply);
-    buffer_free(&text);
-    return accepted;
-}
+    bool owes_counters, owes_failure, owes_claims[CLAIM_KINDS];
+    enum claim_kind claims_kind;
+    char *claims_text; /* being sent; or NULL */
+    size_t claims_sent;
+    /* Of those who came after their page was last asked for, and must not get an older one. */
+    uint64_t tickets[PART_COUNT];
+    uint64_t last_ticket;
+};
 
 static json_t *options_json(const struct serve_options *options)
 {
@@ -58,47 +70,31 @@ static json_t *workloads_json(const struct serve_options *options)
                      (int)options->process_metrics);
 }
 
-/* Simulated data must be asked for. */
-static bool is_the_kind_wanted(struct client *client, const struct serve_options *options)
+static void ask(struct relay *relay, enum relay_request kind, json_t *request)
 {
-    json_t *reply = call(client, json_pack("{ss}", "command", "status"));
+    struct timeval patience = clock_timeval(PATIENCE_NS);
 
-    if (reply == NULL)
-        return false;
-    bool simulated = json_is_true(json_object_get(json_object_get(reply, "status"), "simulated"));
-    json_decref(reply);
-    if (options->remote != NULL || !simulated)
-        return true;
-    client_close(client);
-    TEXT_COPY(client->error, "the engine on the control socket is a simulated one");
-    return false;
+    relay->asked = kind;
+    relay->asked_ns = clock_now_ns();
+    event_base_update_cache_time(event_get_base(relay->patience));
+    evtimer_add(relay->patience, &patience);
+    channel_send(relay->channel, request);
 }
 
-enum client_outcome relay_attach(struct client *client, const struct serve_options *options,
-                                 const struct counters *counters)
+/* The first one sets the options. With no counters, it tells of a reload that failed. */
+static void ask_export(struct relay *relay, const struct counters *counters)
 {
-    const char *socket = options->socket;
+    const struct serve_options *options = relay->setup->options;
+    bool is_first = relay->asked == ASKED_STATUS;
+    struct buffer text = {0};
 
-    *client = (struct client){.fd = -1};
-    if (options->remote != NULL && !engine_address_parse(options->remote, &socket)) {
-        snprintf(client->error, sizeof(client->error), "%s", REMOTE_ENGINE_REFUSAL);
-        return CLIENT_FAILED;
-    }
-    /* A scenario, or a driver open to faults, is this exporter's own. */
-    if (options->remote == NULL && (options->simulate != NULL || options->allow_injection))
-        return CLIENT_NO_ENGINE;
-    enum client_outcome outcome = client_connect(client, socket);
-    if (outcome != CLIENT_CONNECTED)
-        return outcome;
-    return is_the_kind_wanted(client, options) &&
-                   send_counters(client, counters, options_json(options), workloads_json(options))
-               ? CLIENT_CONNECTED
-               : CLIENT_FAILED;
-}
-
-bool relay_reload(struct client *client, const struct counters *counters)
-{
-    return send_counters(client, counters, NULL, NULL);
+    if (counters != NULL)
+        counters_write(counters, &text);
+    ask(relay, ASKED_EXPORT,
+        json_pack("{ss ss* so* so*}", "command", "export", "counters", text.data, "options",
+                  is_first ? options_json(options) : NULL, "workloads",
+                  is_first ? workloads_json(options) : NULL));
+    buffer_free(&text);
 }
 
 /* A piece ends between two UTF-8 characters. */
@@ -111,33 +107,289 @@ static size_t piece_length(const char *text)
     return length;
 }
 
-bool relay_claims(struct client *client, enum claim_kind kind, const json_t *claims)
+static void drop_claims_text(struct relay *relay)
 {
-    char *text = json_dumps(claims, JSON_COMPACT);
-    bool accepted = text != NULL;
-
-    for (const char *piece = text; accepted && *piece != '\0';) {
-        size_t length = piece_length(piece);
-        json_t *reply = call(client, json_pack("{ss ss ss% sb}", "command", "claim", "kind",
-                                               claim_kind_name(kind), "piece", piece, length,
-                                               "last", piece[length] == '\0'));
-        accepted = reply != NULL;
-        json_decref(reply);
-        piece += length;
-    }
-    free(text);
-    return accepted;
+    free(relay->claims_text);
+    relay->claims_text = NULL;
+    relay->claims_sent = 0;
 }
 
-bool relay_fetch(struct client *client, enum publisher_part part, struct http_response *response)
+/* False if there is none to send. */
+static bool ask_claim_piece(struct relay *relay)
 {
-    json_t *reply =
-        call(client, json_pack("{ss ss}", "command", "fetch", "path", publisher_part_path(part)));
-
-    if (reply == NULL)
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS && relay->claims_text == NULL; kind++) {
+        if (relay->owes_claims[kind])
+            relay->claims_text = json_dumps(relay->setup->claims[kind], JSON_COMPACT);
+        relay->owes_claims[kind] = false;
+        relay->claims_kind = kind;
+    }
+    if (relay->claims_text == NULL)
         return false;
-    response->status = (int)json_integer_value(json_object_get(reply, "status"));
-    response->body = http_body_of(member_text(reply, "body"));
-    json_decref(reply);
+
+    const char *piece = relay->claims_text + relay->claims_sent;
+    size_t length = piece_length(piece);
+    bool is_last = piece[length] == '\0';
+    ask(relay, ASKED_CLAIM,
+        json_pack("{ss ss ss% sb}", "command", "claim", "kind", claim_kind_name(relay->claims_kind),
+                  "piece", piece, length, "last", is_last));
+    relay->claims_sent += length;
+    if (is_last)
+        drop_claims_text(relay);
     return true;
+}
+
+/* The parts take turns. */
+static void ask_page(struct relay *relay)
+{
+    for (unsigned step = 1; step <= PART_COUNT; step++) {
+        enum publisher_part part = (relay->part + step) % PART_COUNT;
+        if (relay->tickets[part] == 0)
+            continue;
+        relay->part = part;
+        relay->asked_ticket = relay->tickets[part];
+        relay->tickets[part] = 0;
+        ask(relay, ASKED_PAGE,
+            json_pack("{ss ss}", "command", "fetch", "path", publisher_part_path(part)));
+        return;
+    }
+}
+
+/* Pages come last, so that each shows every change that was made before it was asked for. */
+static void ask_next(struct relay *relay)
+{
+    bool is_linked = relay->state == RELAY_ATTACHING || relay->state == RELAY_ATTACHED;
+
+    if (!is_linked || relay->asked != ASKED_NOTHING)
+        return;
+    if (relay->owes_counters) {
+        relay->owes_counters = false;
+        ask_export(relay, relay->setup->counters);
+    } else if (relay->owes_failure) {
+        relay->owes_failure = false;
+        ask_export(relay, NULL);
+    } else if (!ask_claim_piece(relay)) {
+        ask_page(relay);
+    }
+}
+
+/* False if the engine can be asked. */
+static bool explain_absence(const struct relay *relay, struct http_response *response)
+{
+    if (relay->state == RELAY_BUSY || relay->is_silent)
+        response->body = http_body_of("the engine is not answering; it may be stopped or busy\n");
+    else if (relay->state == RELAY_ABSENT)
+        response->body = http_body_of("the engine that this exporter was attached to has gone\n");
+    else if (relay->state == RELAY_REFUSED)
+        response->body = http_body_of("the engine has refused this exporter; its log says why\n");
+    else
+        return false;
+    response->status = 503;
+    return true;
+}
+
+static void turn_away(struct relay *relay, enum publisher_part part, uint64_t *ticket)
+{
+    struct http_response response = {.content_type = HTTP_PLAIN_TEXT};
+
+    if (*ticket != 0 && explain_absence(relay, &response))
+        relay->on_page(relay->page_context, part, *ticket, 0, &response);
+    http_body_release(response.body);
+    *ticket = 0;
+}
+
+static void turn_all_away(struct relay *relay)
+{
+    turn_away(relay, relay->part, &relay->asked_ticket);
+    for (enum publisher_part part = 0; part < PART_COUNT; part++)
+        turn_away(relay, part, &relay->tickets[part]);
+}
+
+static void on_silence(evutil_socket_t fd, short events, void *context)
+{
+    struct relay *relay = context;
+
+    (void)fd;
+    (void)events;
+    evtimer_del(relay->patience);
+    log_warn("the engine did not answer in time; this exporter waits for as long as it lives");
+    relay->is_silent = true;
+    turn_all_away(relay);
+}
+
+static void end_link(struct relay *relay, enum relay_state state)
+{
+    channel_close(relay->channel);
+    drop_claims_text(relay);
+    relay->asked = ASKED_NOTHING;
+    relay->state = state;
+    turn_all_away(relay);
+    relay->on_change(relay->change_context);
+}
+
+/* Simulated data must be asked for. */
+static void take_status(struct relay *relay, const json_t *reply)
+{
+    const struct export_setup *setup = relay->setup;
+
+    if (setup->options->remote == NULL &&
+        json_is_true(json_object_get(json_object_get(reply, "status"), "simulated"))) {
+        relay->error = "the engine on the control socket is a simulated one";
+        end_link(relay, RELAY_REFUSED);
+        return;
+    }
+    relay->owes_counters = false;
+    relay->owes_failure = setup->reload_failed;
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
+        relay->owes_claims[kind] = setup->claims[kind] != NULL;
+    ask_export(relay, setup->counters);
+}
+
+static void take_export(struct relay *relay, const json_t *reply)
+{
+    if (relay->state == RELAY_ATTACHED)
+        return;
+    relay->found_host_engine = json_is_true(json_object_get(reply, "host_engine"));
+    relay->state = RELAY_ATTACHED;
+    relay->on_change(relay->change_context);
+}
+
+static void take_page(struct relay *relay, const json_t *reply)
+{
+    if (relay->asked_ticket == 0)
+        return;
+
+    struct http_response response = {.status =
+                                         (int)json_integer_value(json_object_get(reply, "status")),
+                                     .content_type = HTTP_PLAIN_TEXT,
+                                     .body = http_body_of(member_text(reply, "body"))};
+    relay->on_page(relay->page_context, relay->part, relay->asked_ticket, relay->asked_ns,
+                   &response);
+    relay->asked_ticket = 0;
+    http_body_release(response.body);
+}
+
+/* Anyone may ask for the status, so a refusal of that means too many connections. */
+static enum relay_state state_after_failure(const struct relay *relay, const struct client *client)
+{
+    if (client->hung_up || relay->asked == ASKED_NOTHING)
+        return RELAY_ABSENT;
+    return client->refused && relay->asked != ASKED_EXPORT ? RELAY_BUSY : RELAY_REFUSED;
+}
+
+static void on_reply(void *context, const json_t *reply)
+{
+    struct relay *relay = context;
+    const struct client *client = channel_client(relay->channel);
+
+    evtimer_del(relay->patience);
+    if (relay->is_silent && client->fd >= 0)
+        log_info("the engine answers again");
+    relay->is_silent = false;
+    if (client->refused && relay->asked == ASKED_CLAIM) {
+        log_warn("the engine keeps the last labels of %s: %s", claim_kind_name(relay->claims_kind),
+                 client->error);
+        drop_claims_text(relay);
+    } else if (reply == NULL || relay->asked == ASKED_NOTHING) {
+        end_link(relay, state_after_failure(relay, client));
+        return;
+    } else if (relay->asked == ASKED_STATUS) {
+        take_status(relay, reply);
+        return;
+    } else if (relay->asked == ASKED_EXPORT) {
+        take_export(relay, reply);
+    } else if (relay->asked == ASKED_PAGE) {
+        take_page(relay, reply);
+    }
+    relay->asked = ASKED_NOTHING;
+    ask_next(relay);
+}
+
+void relay_connect(struct relay *relay, const char *path)
+{
+    enum client_outcome outcome = channel_open(relay->channel, path);
+
+    relay->error = NULL;
+    if (outcome == CLIENT_CONNECTED) {
+        relay->state = RELAY_ATTACHING;
+        ask(relay, ASKED_STATUS, json_pack("{ss}", "command", "status"));
+    } else if (outcome == CLIENT_NO_ENGINE) {
+        relay->state = RELAY_ABSENT;
+    } else {
+        relay->state = channel_client(relay->channel)->busy ? RELAY_BUSY : RELAY_REFUSED;
+    }
+}
+
+void relay_wait(struct relay *relay, int64_t deadline_ns)
+{
+    while (relay->state == RELAY_ATTACHING && channel_wait(relay->channel, deadline_ns))
+        continue;
+    if (relay->state == RELAY_ATTACHING)
+        on_silence(-1, EV_TIMEOUT, relay);
+}
+
+enum relay_state relay_state(const struct relay *relay)
+{
+    return relay->state;
+}
+
+const char *relay_error(const struct relay *relay)
+{
+    return relay->error != NULL ? relay->error : channel_client(relay->channel)->error;
+}
+
+bool relay_found_host_engine(const struct relay *relay)
+{
+    return relay->found_host_engine;
+}
+
+void relay_send_counters(struct relay *relay)
+{
+    relay->owes_failure = relay->setup->reload_failed;
+    relay->owes_counters |= !relay->setup->reload_failed;
+    ask_next(relay);
+}
+
+void relay_send_claims(struct relay *relay, enum claim_kind kind)
+{
+    relay->owes_claims[kind] = true;
+    ask_next(relay);
+}
+
+void relay_fetch(struct relay *relay, enum publisher_part part, struct http_response *response)
+{
+    if (explain_absence(relay, response))
+        return;
+    if (relay->tickets[part] == 0)
+        relay->tickets[part] = ++relay->last_ticket;
+    response->ticket = relay->tickets[part];
+    ask_next(relay);
+}
+
+void relay_observe(struct relay *relay, void (*on_change)(void *context), void *context)
+{
+    relay->on_change = on_change;
+    relay->change_context = context;
+}
+
+struct relay *relay_new(struct event_base *loop, const struct export_setup *setup,
+                        relay_page_handler *on_page, void *context)
+{
+    struct relay *relay = xcalloc(1, sizeof(*relay));
+
+    relay->setup = setup;
+    relay->on_page = on_page;
+    relay->page_context = context;
+    relay->channel = channel_new(loop, on_reply, relay);
+    relay->patience = evtimer_new(loop, on_silence, relay);
+    return relay;
+}
+
+void relay_free(struct relay *relay)
+{
+    if (relay == NULL)
+        return;
+    drop_claims_text(relay);
+    event_free(relay->patience);
+    channel_free(relay->channel);
+    free(relay);
 }

@@ -1,7 +1,9 @@
 #include "daemon/serve.h"
 
 #include "base/log.h"
+#include "base/trouble.h"
 #include "daemon/exporter.h"
+#include "daemon/hand_over.h"
 #include "daemon/serve_setup.h"
 #include "daemon/systemd.h"
 #include "engine/capabilities.h"
@@ -90,16 +92,24 @@ static bool give_up_capabilities(struct server *server)
     return false;
 }
 
-static struct control *start_engine(void *context)
+static struct control_server *start_engine(void *context, struct listener *claimed)
 {
     struct server *server = context;
     const struct serve_options *options = server->options;
     const struct engine_settings settings = serve_engine_settings(options);
     struct buffer folder = {0};
+    struct listener listener;
 
+    if (options->host_engine && (options->socket == NULL || unless_none(options->socket) != NULL) &&
+        hand_over_claim(&listener, options))
+        claimed = &listener;
     state_folder_find(options->state_dir, settings.simulated, &folder);
-    const struct control_settings control = {options->socket, options->control_group,
-                                             server->faults, folder.data};
+    const struct control_settings control = {.path = options->socket,
+                                             .group = options->control_group,
+                                             .faults = server->faults,
+                                             .state_folder = folder.data,
+                                             .claimed = claimed,
+                                             .is_host_engine = options->host_engine};
     server->engine = engine_new(server->loop, &server->launcher, &settings);
     server->control = control_server_new(server->loop, server->engine, &control, &server->error);
     if (!is_service(server)) {
@@ -119,7 +129,30 @@ static struct control *start_engine(void *context)
     control_server_keep(server->control, server->records);
     if (server->role->client >= 0)
         control_server_adopt(server->control, server->role->client);
-    return control_server_shared(server->control);
+    return server->control;
+}
+
+static void free_engine(struct server *server)
+{
+    records_close(server->records);
+    health_service_free(server->health);
+    /* After those, so that the next engine to have the socket finds their files free. */
+    control_server_free(server->control);
+    engine_free(server->engine);
+    server->records = NULL;
+    server->health = NULL;
+    server->control = NULL;
+    server->engine = NULL;
+}
+
+static void stop_engine(void *context)
+{
+    struct server *server = context;
+
+    free_engine(server);
+    launcher_end_workers(&server->launcher);
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
+        trouble_set(trouble, NULL);
 }
 
 static bool serves_http(const struct server *server)
@@ -167,9 +200,9 @@ static bool start(struct server *server)
     if (serves_http(server) && !listen_for_http(server, passed_sockets))
         return false;
 
-    const struct exporter_host host = {server->loop, server->http,
-                                       server->role->client < 0 && !options->host_engine,
-                                       start_engine, server};
+    const struct exporter_host host = {
+        server->loop, server->http, server->role->client < 0 && !options->host_engine,
+        start_engine, stop_engine,  server};
     server->exporter = exporter_new(&host, options, server->counters);
     server->counters = NULL;
     if (server->exporter == NULL || !give_up_capabilities(server) || !secure_http(server))
@@ -202,12 +235,8 @@ static void stop(struct server *server)
     if (server->http != NULL)
         http_server_free(server->http);
     exporter_free(server->exporter);
-    records_close(server->records);
-    health_service_free(server->health);
-    /* After those, so that the next engine to have the socket finds their files free. */
-    control_server_free(server->control);
+    free_engine(server);
     counters_free(server->counters);
-    engine_free(server->engine);
     if (server->launcher.pid > 0)
         launcher_stop(&server->launcher);
     for (size_t i = 0; i < ARRAY_LEN(server->signals) && server->loop != NULL; i++)

@@ -112,6 +112,23 @@ static void open_log(int engine, const char *path)
         close(fd);
 }
 
+static void end_children(int signal_number, int64_t patience_ns)
+{
+    int64_t deadline_ns = clock_now_ns() + patience_ns;
+
+    signal_children(NULL, signal_number);
+    while (signal_children(NULL, SIGCONT) > 0 && clock_now_ns() < deadline_ns) {
+        clock_sleep_ns(2 * MS);
+        reap(-1);
+    }
+}
+
+static void end_all(void)
+{
+    end_children(SIGTERM, GRACE_NS);
+    end_children(SIGKILL, AFTER_KILL_NS);
+}
+
 /* False once the engine has gone. */
 static bool obey(int engine, const char *kernel_log)
 {
@@ -126,22 +143,13 @@ static bool obey(int engine, const char *kernel_log)
         signal_children(&order.token, SIGKILL);
     else if (order.kind == ORDER_OPEN_LOG)
         open_log(engine, kernel_log);
+    else if (order.kind == ORDER_END_ALL)
+        end_all();
     for (size_t i = 0; i < MESSAGE_MAX_FDS; i++) {
         if (fds[i] >= 0)
             close(fds[i]);
     }
     return true;
-}
-
-static void end_children(int signal_number, int64_t patience_ns)
-{
-    int64_t deadline_ns = clock_now_ns() + patience_ns;
-
-    signal_children(NULL, signal_number);
-    while (signal_children(NULL, SIGCONT) > 0 && clock_now_ns() < deadline_ns) {
-        clock_sleep_ns(2 * MS);
-        reap(-1);
-    }
 }
 
 _Noreturn static void run(int engine, const char *kernel_log)
@@ -169,8 +177,7 @@ _Noreturn static void run(int engine, const char *kernel_log)
         if (polled[0].revents != 0 && !obey(engine, kernel_log))
             break;
     }
-    end_children(SIGTERM, GRACE_NS);
-    end_children(SIGKILL, AFTER_KILL_NS);
+    end_all();
     _exit(0);
 }
 
@@ -192,6 +199,13 @@ bool launcher_start(struct launcher *launcher, const char *kernel_log)
     else
         fcntl(launcher->fd, F_SETFL, O_NONBLOCK);
     return launcher->pid > 0;
+}
+
+void launcher_end_workers(struct launcher *launcher)
+{
+    struct order order = {.kind = ORDER_END_ALL};
+
+    message_send(launcher->fd, &order, sizeof(order), NULL, 0);
 }
 
 void launcher_stop(struct launcher *launcher)

@@ -17,6 +17,7 @@ enum order_kind {
     ORDER_SPAWN, /* with the worker's socket and its traces */
     ORDER_KILL,
     ORDER_OPEN_LOG,
+    ORDER_END_ALL,
 };
 
 struct order {
@@ -46,6 +47,9 @@ struct launcher {
 
 /* Call before anything is opened that workers should not inherit. False with errno set. */
 bool launcher_start(struct launcher *launcher, const char *kernel_log);
+
+/* Has every worker ended, without waiting. Call it once their engine has been freed. */
+void launcher_end_workers(struct launcher *launcher);
 
 /* Ends every worker, sessions first, and the launcher; it takes under three seconds. */
 void launcher_stop(struct launcher *launcher);

@@ -26,6 +26,7 @@ struct http_client {
     struct event *deadline, *keep_registered;
     int64_t active_at_ns;
     struct evhttp_request *parked;
+    uint64_t ticket; /* what that waits for */
 };
 
 struct http_clients {
@@ -216,13 +217,17 @@ bool http_clients_note_request(struct http_clients *clients, struct evhttp_reque
 
 void http_clients_hang_up(struct http_clients *clients, struct evhttp_request *request)
 {
-    http_clients_park(clients, request);
+    http_clients_park(clients, request, 0);
     event_active(client_of(clients, request)->deadline, EV_TIMEOUT, 0);
 }
 
-void http_clients_park(struct http_clients *clients, struct evhttp_request *request)
+void http_clients_park(struct http_clients *clients, struct evhttp_request *request,
+                       uint64_t ticket)
 {
-    client_of(clients, request)->parked = request;
+    struct http_client *client = client_of(clients, request);
+
+    client->parked = request;
+    client->ticket = ticket;
 }
 
 struct turn {
@@ -241,7 +246,7 @@ static int compare_turns(const void *left, const void *right)
            (a->client->active_at_ns < b->client->active_at_ns);
 }
 
-size_t http_clients_unpark(struct http_clients *clients,
+size_t http_clients_unpark(struct http_clients *clients, uint64_t ticket,
                            struct evhttp_request *requests[HTTP_MAX_CLIENTS])
 {
     struct turn turns[HTTP_MAX_CLIENTS];
@@ -249,7 +254,7 @@ size_t http_clients_unpark(struct http_clients *clients,
 
     for (struct http_client *client = clients->slots; client < clients->slots + HTTP_MAX_CLIENTS;
          client++) {
-        if (client->parked != NULL)
+        if (client->parked != NULL && client->ticket == ticket)
             turns[count++] = (struct turn){.client = client};
     }
     for (size_t i = 0; i < count; i++)

@@ -32,8 +32,10 @@ bool http_clients_note_request(struct http_clients *clients, struct evhttp_reque
 
 /* Two things to do with a noted request instead of answering it. */
 void http_clients_hang_up(struct http_clients *clients, struct evhttp_request *request);
-void http_clients_park(struct http_clients *clients, struct evhttp_request *request);
+void http_clients_park(struct http_clients *clients, struct evhttp_request *request,
+                       uint64_t ticket);
 
-/* Hands back every parked request: first from the addresses with fewest, then the oldest. */
-size_t http_clients_unpark(struct http_clients *clients,
+/* Hands back those parked with the ticket: first from the addresses with fewest, then the oldest.
+ */
+size_t http_clients_unpark(struct http_clients *clients, uint64_t ticket,
                            struct evhttp_request *requests[HTTP_MAX_CLIENTS]);

@@ -18,6 +18,7 @@
 enum {
     MAX_LISTENERS = 16,
     MAX_UNSENT_BYTES = 65536,
+    PASSWORD_TICKET = 0, /* which no route can give */
 };
 
 struct route {
@@ -56,11 +57,17 @@ static void answer(const struct http_server *server, const char *path,
     response->body = http_body_of("404 page not found\n");
 }
 
-static void respond(struct http_server *server, struct evhttp_request *request,
+static void send_response(const struct http_server *server, struct evhttp_request *request,
+                          const struct http_response *response)
+{
+    http_reply(request, response, server->gate != NULL ? gate_headers(server->gate) : NULL);
+}
+
+static void respond(struct http_listener *listener, struct evhttp_request *request,
                     enum gate_verdict verdict)
 {
-    struct http_response response = {.status = HTTP_OK,
-                                     .content_type = "text/plain; charset=utf-8"};
+    struct http_server *server = listener->server;
+    struct http_response response = {.status = HTTP_OK, .content_type = HTTP_PLAIN_TEXT};
 
     if (verdict == GATE_OPEN) {
         answer(server, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), &response);
@@ -73,7 +80,10 @@ static void respond(struct http_server *server, struct evhttp_request *request,
         response.header_name = "WWW-Authenticate";
         response.header_value = "Basic";
     }
-    http_reply(request, &response, server->gate != NULL ? gate_headers(server->gate) : NULL);
+    if (response.ticket != 0)
+        http_clients_park(listener->clients, request, response.ticket);
+    else
+        send_response(server, request, &response);
     http_body_release(response.body);
 }
 
@@ -85,9 +95,9 @@ static void consider(struct http_listener *listener, struct evhttp_request *requ
     if (verdict == GATE_HANG_UP)
         http_clients_hang_up(listener->clients, request);
     else if (verdict == GATE_UNDECIDED)
-        http_clients_park(listener->clients, request);
+        http_clients_park(listener->clients, request, PASSWORD_TICKET);
     else
-        respond(listener->server, request, verdict);
+        respond(listener, request, verdict);
 }
 
 static void on_request(struct evhttp_request *request, void *context)
@@ -110,9 +120,21 @@ static void on_password_checked(void *context)
     for (size_t i = 0; i < server->listener_count; i++) {
         struct http_listener *listener =
             &server->listeners[(server->checks + i) % server->listener_count];
-        size_t count = http_clients_unpark(listener->clients, requests);
+        size_t count = http_clients_unpark(listener->clients, PASSWORD_TICKET, requests);
         for (size_t j = 0; j < count; j++)
             consider(listener, requests[j]);
+    }
+}
+
+void http_server_complete(struct http_server *server, uint64_t ticket,
+                          const struct http_response *response)
+{
+    struct evhttp_request *requests[HTTP_MAX_CLIENTS];
+
+    for (size_t i = 0; i < server->listener_count; i++) {
+        size_t count = http_clients_unpark(server->listeners[i].clients, ticket, requests);
+        for (size_t j = 0; j < count; j++)
+            send_response(server, requests[j], response);
     }
 }
 

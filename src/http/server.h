@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define HTTP_PLAIN_TEXT "text/plain; charset=utf-8"
+
 struct event_base;
 struct http_server;
 
@@ -19,6 +21,7 @@ struct http_response {
     const char *content_type;               /* plain UTF-8 text unless the handler changes it */
     struct http_body *body;                 /* the server releases it */
     const char *header_name, *header_value; /* one more header, or NULL */
+    uint64_t ticket; /* in place of all that: the request waits for http_server_complete */
 };
 
 typedef void http_handler(void *context, struct http_response *response);
@@ -35,6 +38,9 @@ bool http_server_secure(struct http_server *server, const char *path, struct buf
 
 void http_server_route(struct http_server *server, const char *path, http_handler *handler,
                        void *context);
+/* Answers every request that still waits with this ticket. The caller keeps the body. */
+void http_server_complete(struct http_server *server, uint64_t ticket,
+                          const struct http_response *response);
 const char *http_server_address(const struct http_server *server); /* each, with its real port */
 bool http_server_is_local(const struct http_server *server); /* loopback or Unix sockets only */
 void http_server_free(struct http_server *server);

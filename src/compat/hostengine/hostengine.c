@@ -1,6 +1,7 @@
 /* nv-hostengine: the engine without an HTTP listener, under DCGM's flags. */
 #include "compat/hostengine/hostengine.h"
 #include "compat/hostengine/daemon.h"
+#include "daemon/hand_over.h"
 #include "daemon/serve.h"
 #include "rpc/client/client.h"
 #include "rpc/client/engine_address.h"
@@ -94,7 +95,7 @@ static int terminate(void)
     return 1;
 }
 
-static bool is_running_already(void)
+static bool is_running_already(const struct serve_options *options)
 {
     struct client client;
     int pid = 0;
@@ -102,7 +103,7 @@ static bool is_running_already(void)
     if (client_connect_lasting(&client, given.socket) == CLIENT_CONNECTED) {
         struct ucred peer = {0};
         getsockopt(client.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-        pid = peer.pid;
+        pid = hand_over_is_possible(&client, options) ? 0 : peer.pid;
         client_close(&client);
     }
     /* One that is stopping keeps its pid file until its workers have ended. */
@@ -189,9 +190,9 @@ int hostengine_main(int count, char **arguments)
     }
     if (given.terminate)
         return terminate();
-    if (is_running_already() ||
-        serve_options_parse(2, (char *[]){arguments[0], "--address=none", NULL}, &options) !=
-            PARSE_RUN)
+    if (serve_options_parse(2, (char *[]){arguments[0], "--address=none", NULL}, &options) !=
+            PARSE_RUN ||
+        is_running_already(&options))
         return 1;
     if (given.port != NULL || given.interface != NULL || given.vsock != NULL)
         fputs("Warning: -p, -b and -c are ignored: " REMOTE_ENGINE_REFUSAL ".\n", stderr);

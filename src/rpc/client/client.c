@@ -1,7 +1,7 @@
 #include "rpc/client/client.h"
 
-#include "base/json_size.h"
 #include "base/text.h"
+#include "rpc/client/reply.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -15,13 +15,7 @@
 #define CONNECT_TIMEOUT_NS (5 * SECOND)
 #define LEAVING_NS (5 * SECOND)
 
-enum {
-    MAX_REPLY_MIB = 64,
-    MAX_REPLY_VALUES = 2000000,
-};
-
-PRINTF_LIKE(2, 3)
-static void fail(struct client *client, const char *format, ...)
+void client_fail(struct client *client, const char *format, ...)
 {
     va_list arguments;
 
@@ -63,7 +57,7 @@ static int open_socket(struct client *client, const struct sockaddr_un *address)
 {
     struct timeval timeout = clock_timeval(CONNECT_TIMEOUT_NS);
 
-    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | client->socket_flags, 0);
     if (client->fd < 0 ||
         setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) != 0)
         return errno;
@@ -79,18 +73,20 @@ static enum client_outcome connect_to(struct client *client, const char *path, b
     struct sockaddr_un address;
 
     if (!socket_address(path, &address)) {
-        fail(client, "a socket's path must have 1 to %d bytes", SOCKET_PATH_SIZE - 1);
+        client_fail(client, "a socket's path must have 1 to %d bytes", SOCKET_PATH_SIZE - 1);
         return CLIENT_FAILED;
     }
     int failure = open_socket(client, &address);
     bool absent = failure == ENOENT || failure == ENOTDIR || failure == ECONNREFUSED;
+    client->busy = failure == EAGAIN || failure == EMFILE || failure == ENFILE || failure == ENOMEM;
     if (absent)
-        fail(client, "no engine is running at %s", path);
+        client_fail(client, "no engine is running at %s", path);
     else if (failure != 0)
-        fail(client, "cannot connect to %s: %s", path, strerror(failure));
+        client_fail(client, "cannot connect to %s: %s", path, strerror(failure));
     else if ((must_be_ours || is_shared_place(path)) && !is_served_by_us_or_root(client->fd))
-        fail(client, "%s is in a shared place and belongs to another user, so it is not trusted",
-             path);
+        client_fail(client,
+                    "%s is in a shared place and belongs to another user, so it is not trusted",
+                    path);
     else
         return CLIENT_CONNECTED;
     client_close(client);
@@ -109,23 +105,33 @@ static enum client_outcome connect_to_default(struct client *client)
     snprintf(user_path, sizeof(user_path), "%s/" SOCKET_FILE, directory);
     outcome = connect_to(client, user_path, true);
     if (outcome == CLIENT_NO_ENGINE)
-        fail(client, "no engine is running at %s or %s", system_path, user_path);
+        client_fail(client, "no engine is running at %s or %s", system_path, user_path);
     return outcome;
 }
 
-enum client_outcome client_connect(struct client *client, const char *path)
+static enum client_outcome connect_with(struct client *client, const char *path, int socket_flags)
 {
     const char *variable = secure_getenv(SOCKET_VARIABLE);
 
-    *client = (struct client){.fd = -1};
+    *client = (struct client){.fd = -1, .socket_flags = socket_flags};
     if (path == NULL && variable != NULL && variable[0] != '\0')
         path = variable;
     if (path == NULL)
         return connect_to_default(client);
     if (strcmp(path, SOCKET_NONE) != 0)
         return connect_to(client, path, false);
-    fail(client, "the control socket is set to \"" SOCKET_NONE "\"");
+    client_fail(client, "the control socket is set to \"" SOCKET_NONE "\"");
     return CLIENT_NO_ENGINE;
+}
+
+enum client_outcome client_connect(struct client *client, const char *path)
+{
+    return connect_with(client, path, 0);
+}
+
+enum client_outcome client_connect_at_once(struct client *client, const char *path)
+{
+    return connect_with(client, path, SOCK_NONBLOCK);
 }
 
 static bool wait_for(struct client *client, short events, int64_t deadline_ns)
@@ -135,7 +141,7 @@ static bool wait_for(struct client *client, short events, int64_t deadline_ns)
         if (poll(&wanted, 1, (int)min_i64(left_ns / MS + 1, INT_MAX)) > 0)
             return true;
     }
-    fail(client, "the engine did not answer in time");
+    client_fail(client, "the engine did not answer in time");
     return false;
 }
 
@@ -159,22 +165,9 @@ static bool send_text(struct client *client, const char *text, int64_t deadline_
 struct reply_reader {
     struct client *client;
     int64_t deadline_ns;
-    size_t total;
-    struct json_counter values;
+    struct reply_size size;
     bool whole, failed;
 };
-
-static bool is_within_limits(struct reply_reader *reader, const char *piece, size_t length)
-{
-    reader->total += length;
-    if (reader->total > MAX_REPLY_MIB * MIB)
-        fail(reader->client, "the reply is over %d MiB", MAX_REPLY_MIB);
-    else if (json_counter_add(&reader->values, piece, length) > MAX_REPLY_VALUES)
-        fail(reader->client, "the reply holds more than %d values", MAX_REPLY_VALUES);
-    else
-        return true;
-    return false;
-}
 
 /* Feeds the parser one line, and leaves what follows it in the socket. */
 static size_t read_some(void *into, size_t size, void *context)
@@ -188,14 +181,14 @@ static size_t read_some(void *into, size_t size, void *context)
             const char *end = memchr(into, '\n', (size_t)got);
             size_t length = end != NULL ? (size_t)(end - (char *)into) + 1 : (size_t)got;
             reader->whole = end != NULL;
-            reader->failed = !is_within_limits(reader, into, length);
+            reader->failed = !reply_fits(client, &reader->size, into, length);
             return reader->failed ? 0 : (size_t)recv(client->fd, into, length, MSG_DONTWAIT);
         }
         if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
             reader->failed = !wait_for(client, POLLIN, reader->deadline_ns);
         } else {
-            fail(client, "the engine closed the connection");
-            reader->failed = client->hung_up = true;
+            reply_note_hang_up(client);
+            reader->failed = true;
         }
     }
     return 0;
@@ -206,10 +199,8 @@ static json_t *receive_reply(struct client *client, int64_t deadline_ns)
     struct reply_reader reader = {.client = client, .deadline_ns = deadline_ns};
     json_t *reply = json_load_callback(read_some, &reader, 0, NULL);
 
-    if (!reader.failed && json_is_boolean(json_object_get(reply, "ok")))
-        return reply;
     if (!reader.failed)
-        fail(client, "what answers on the socket is not a warpgauge engine");
+        return reply_accept(client, reply);
     json_decref(reply);
     return NULL;
 }
@@ -222,7 +213,7 @@ static json_t *exchange(struct client *client, const char *request, int64_t time
     if (send_text(client, request, deadline_ns) && send_text(client, "\n", deadline_ns))
         reply = receive_reply(client, deadline_ns);
     /* A late reply must not be taken for the next request's. */
-    if (reply == NULL)
+    if (reply == NULL && !client->refused)
         shutdown(client->fd, SHUT_RDWR);
     return reply;
 }
@@ -235,20 +226,12 @@ json_t *client_call(struct client *client, json_t *request, int64_t timeout_ns)
     client->refused = false;
     client->code[0] = '\0';
     if (text == NULL) {
-        fail(client, "the request cannot be written as JSON");
+        client_fail(client, "the request cannot be written as JSON");
         return NULL;
     }
     json_t *reply = exchange(client, text, timeout_ns);
     free(text);
-    if (reply == NULL || json_is_true(json_object_get(reply, "ok")))
-        return reply;
-    const char *error = json_string_value(json_object_get(reply, "error"));
-    const char *code = json_string_value(json_object_get(reply, "code"));
-    client->refused = true;
-    TEXT_COPY(client->code, code != NULL ? code : "");
-    fail(client, "%s", error != NULL ? error : "the engine refused the request");
-    json_decref(reply);
-    return NULL;
+    return reply;
 }
 
 enum client_outcome client_connect_lasting(struct client *client, const char *path)

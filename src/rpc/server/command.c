@@ -34,6 +34,7 @@ static const struct command_row {
     {"export", command_export, false, {"counters", "options", "workloads"}, NO_RECORDS},
     {"claim", command_claim, false, {"kind", "piece", "last"}, NO_RECORDS},
     {"fetch", command_fetch, false, {"path"}, NO_RECORDS},
+    {"hand_over", command_hand_over, false, {"simulated", "dry_run"}, NO_RECORDS},
     {"pause", command_pause, false, {"gpus", "seconds", "lease"}, NO_RECORDS},
     {"release", command_release, false, {"gpus", "seconds", "lease"}, NO_RECORDS},
     {"resume", command_resume, false, {"gpus"}, NO_RECORDS},

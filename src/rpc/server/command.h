@@ -13,6 +13,8 @@ struct control {
     struct records *records;
     LIST_HEAD(, publisher) publishers;
     struct fault_table *faults; /* or NULL */
+    bool is_host_engine;
+    struct event *hand_over; /* a timer that ends an engine that stands in for one; or NULL */
 };
 
 /* What lasts as long as a client's connection. */
@@ -63,6 +65,7 @@ void command_usage(struct call *call);
 void command_export(struct call *call);
 void command_claim(struct call *call);
 void command_fetch(struct call *call);
+void command_hand_over(struct call *call);
 void command_pause(struct call *call);
 void command_release(struct call *call);
 void command_resume(struct call *call);

@@ -97,6 +97,9 @@ void command_export(struct call *call)
         session->publisher = publisher_new(session->control, &options, counters);
     else
         publisher_reload(session->publisher, counters);
+    json_object_set_new(
+        call->reply, "host_engine",
+        json_boolean(session->control->is_host_engine || session->control->hand_over != NULL));
 }
 
 static void take_claims(struct call *call, enum claim_kind kind, const struct buffer *text)

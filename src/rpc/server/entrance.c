@@ -129,6 +129,20 @@ static bool has_left(const char *path)
     return outcome == CLIENT_NO_ENGINE;
 }
 
+static void start_accepting(struct entrance *entrance)
+{
+    const struct listener *listener = &entrance->listener;
+
+    entrance->retry = (struct retry){0};
+    entrance->arrival =
+        event_new(entrance->loop, listener->fd, EV_READ | EV_PERSIST, on_arrival, entrance);
+    event_add(entrance->arrival, NULL);
+    watch_file(entrance);
+    withdraw_note(entrance);
+    trouble_set(TROUBLE_CONTROL_SOCKET, NULL);
+    log_info("the control socket is %s", listener->path);
+}
+
 static bool start_listening(struct entrance *entrance, bool may_wait)
 {
     struct listener *listener = &entrance->listener;
@@ -142,17 +156,9 @@ static bool start_listening(struct entrance *entrance, bool may_wait)
     if (!opened)
         try_later(entrance, error.data);
     buffer_free(&error);
-    if (!opened)
-        return false;
-    entrance->retry = (struct retry){0};
-    entrance->arrival =
-        event_new(entrance->loop, listener->fd, EV_READ | EV_PERSIST, on_arrival, entrance);
-    event_add(entrance->arrival, NULL);
-    watch_file(entrance);
-    withdraw_note(entrance);
-    trouble_set(TROUBLE_CONTROL_SOCKET, NULL);
-    log_info("the control socket is %s", listener->path);
-    return true;
+    if (opened)
+        start_accepting(entrance);
+    return opened;
 }
 
 static void on_timer(evutil_socket_t fd, short events, void *context)
@@ -167,8 +173,8 @@ static void on_timer(evutil_socket_t fd, short events, void *context)
         entrance->user.on_late_opening(entrance->user.context);
 }
 
-struct entrance *entrance_new(struct event_base *loop, const char *path, const char *state_folder,
-                              const struct entrance_user *user)
+static struct entrance *make_entrance(struct event_base *loop, const char *path,
+                                      const char *state_folder, const struct entrance_user *user)
 {
     struct entrance *entrance = xcalloc(1, sizeof(*entrance));
 
@@ -178,7 +184,25 @@ struct entrance *entrance_new(struct event_base *loop, const char *path, const c
     entrance->state_folder = state_folder != NULL ? xstrdup(state_folder) : NULL;
     entrance->note_fd = -1;
     entrance->timer = evtimer_new(loop, on_timer, entrance);
+    return entrance;
+}
+
+struct entrance *entrance_new(struct event_base *loop, const char *path, const char *state_folder,
+                              const struct entrance_user *user)
+{
+    struct entrance *entrance = make_entrance(loop, path, state_folder, user);
+
     start_listening(entrance, true);
+    return entrance;
+}
+
+struct entrance *entrance_adopt(struct event_base *loop, const struct listener *listener,
+                                const char *state_folder, const struct entrance_user *user)
+{
+    struct entrance *entrance = make_entrance(loop, listener->wanted, state_folder, user);
+
+    entrance->listener = *listener;
+    start_accepting(entrance);
     return entrance;
 }
 
@@ -202,6 +226,11 @@ void entrance_echo_trouble(const char *state_folder)
     if (state_folder != NULL && socket_note_read(state_folder, &text))
         trouble_set(TROUBLE_CONTROL_SOCKET, text.data);
     buffer_free(&text);
+}
+
+bool entrance_is_at(const struct entrance *entrance, const char *path)
+{
+    return entrance != NULL && listener_is_at(&entrance->listener, path);
 }
 
 const char *entrance_path(const struct entrance *entrance)

@@ -89,7 +89,7 @@ static const char *bind_and_listen(struct listener *listener, const struct socka
     bool bound = bind(fd, (const struct sockaddr *)address, sizeof(*address)) == 0;
     umask(mask);
     if (!bound || listen(fd, BACKLOG) != 0 || lstat(listener->path, &listener->file) != 0) {
-        const char *cause = strerror(errno);
+        const char *cause = errno == EADDRINUSE ? taken : strerror(errno);
         close(fd);
         return cause;
     }
@@ -105,6 +105,7 @@ bool listener_open(struct listener *listener, const char *path, struct retry *re
 
     listener->fd = -1;
     listener->taken = false;
+    listener->wanted = path;
     if (path == NULL && !choose_default(default_path, error))
         return false;
     if (!socket_address(path != NULL ? path : default_path, &address)) {
@@ -117,11 +118,11 @@ bool listener_open(struct listener *listener, const char *path, struct retry *re
 
     int lock = lock_directory(directory);
     const char *obstacle = clear_place(&address);
-    listener->taken = obstacle == taken;
     if (obstacle == NULL && !retry_may_take(retry))
         obstacle = "another engine was listening there a moment ago";
     if (obstacle == NULL)
         obstacle = bind_and_listen(listener, &address);
+    listener->taken = obstacle == taken;
     if (lock >= 0)
         close(lock);
     if (obstacle != NULL)
@@ -129,12 +130,22 @@ bool listener_open(struct listener *listener, const char *path, struct retry *re
     return obstacle == NULL;
 }
 
-bool listener_is_in_place(const struct listener *listener)
+bool listener_is_at(const struct listener *listener, const char *path)
 {
+    char default_path[SOCKET_PATH_SIZE] = "";
+    struct buffer ignored = {0};
     struct stat now;
 
-    return lstat(listener->path, &now) == 0 && now.st_dev == listener->file.st_dev &&
-           now.st_ino == listener->file.st_ino;
+    if (path == NULL)
+        choose_default(default_path, &ignored);
+    buffer_free(&ignored);
+    return listener->fd >= 0 && stat(path != NULL ? path : default_path, &now) == 0 &&
+           now.st_dev == listener->file.st_dev && now.st_ino == listener->file.st_ino;
+}
+
+bool listener_is_in_place(const struct listener *listener)
+{
+    return listener_is_at(listener, listener->path);
 }
 
 void listener_close(struct listener *listener)

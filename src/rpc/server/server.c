@@ -3,6 +3,7 @@
 #include "rpc/client/socket_place.h"
 #include "rpc/server/connections.h"
 #include "rpc/server/entrance.h"
+#include "rpc/server/listener.h"
 #include "services/jobs/records.h"
 
 #include <signal.h>
@@ -12,7 +13,7 @@
 struct control_server {
     struct control control;
     struct connections *connections;
-    struct entrance *entrance; /* or NULL */
+    struct entrance *entrance, *claimed; /* either may be NULL */
     gid_t group;
 };
 
@@ -30,6 +31,12 @@ static void on_late_opening(void *context)
     archive_look_again(server->control.records->archive);
 }
 
+static bool is_claimed(const struct control_settings *settings)
+{
+    return settings->claimed != NULL && (settings->claimed->wanted == settings->path ||
+                                         listener_is_at(settings->claimed, settings->path));
+}
+
 struct control_server *control_server_new(struct event_base *loop, struct engine *engine,
                                           const struct control_settings *settings,
                                           struct buffer *error)
@@ -38,6 +45,8 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
 
     if (settings->group != NULL && !group_find(settings->group, &group)) {
         buffer_printf(error, "--control-group: there is no group \"%s\"", settings->group);
+        if (settings->claimed != NULL)
+            listener_close(settings->claimed);
         return NULL;
     }
     /* libevent writes without MSG_NOSIGNAL. */
@@ -47,13 +56,17 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
     server->control = (struct control){.loop = loop,
                                        .engine = engine,
                                        .holds = holds_new(loop, engine),
-                                       .faults = settings->faults};
+                                       .faults = settings->faults,
+                                       .is_host_engine = settings->is_host_engine};
     server->connections = connections_new(&server->control);
     server->group = group;
-    if (settings->path == NULL || strcmp(settings->path, SOCKET_NONE) != 0)
-        server->entrance =
-            entrance_new(loop, settings->path, settings->state_folder,
-                         &(struct entrance_user){on_client, on_late_opening, server});
+
+    const struct entrance_user user = {on_client, on_late_opening, server};
+    if (settings->claimed != NULL)
+        server->claimed = entrance_adopt(loop, settings->claimed, settings->state_folder, &user);
+    if ((settings->path == NULL || strcmp(settings->path, SOCKET_NONE) != 0) &&
+        !is_claimed(settings))
+        server->entrance = entrance_new(loop, settings->path, settings->state_folder, &user);
     return server;
 }
 
@@ -62,6 +75,7 @@ void control_server_free(struct control_server *server)
     if (server == NULL)
         return;
     entrance_free(server->entrance);
+    entrance_free(server->claimed);
     connections_free(server->connections);
     holds_free(server->control.holds);
     free(server);
@@ -74,7 +88,12 @@ struct control *control_server_shared(struct control_server *server)
 
 const char *control_server_path(const struct control_server *server)
 {
-    return entrance_path(server->entrance);
+    return entrance_path(server->entrance != NULL ? server->entrance : server->claimed);
+}
+
+bool control_server_is_at(const struct control_server *server, const char *path)
+{
+    return entrance_is_at(server->entrance, path) || entrance_is_at(server->claimed, path);
 }
 
 void control_server_keep(struct control_server *server, struct records *records)

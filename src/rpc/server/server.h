@@ -4,6 +4,7 @@
 #include "engine/engine.h"
 
 struct fault_table;
+struct listener;
 struct records;
 struct control_server;
 struct control;
@@ -13,6 +14,8 @@ struct control_settings {
     const char *group;          /* whose members may change things too; or NULL */
     struct fault_table *faults; /* NULL unless the engine was started for injection */
     const char *state_folder;   /* or NULL */
+    struct listener *claimed;   /* open already, at `path` or elsewhere, and taken over; or NULL */
+    bool is_host_engine;
 };
 
 /* A socket that is taken or unwritable is tried again. Only an unknown group gives NULL. */
@@ -25,6 +28,7 @@ void control_server_free(struct control_server *server);
 struct control *control_server_shared(struct control_server *server);
 
 const char *control_server_path(const struct control_server *server); /* NULL if not listening */
+bool control_server_is_at(const struct control_server *server, const char *path);
 
 /* The groups and jobs. It must be called before the loop runs. */
 void control_server_keep(struct control_server *server, struct records *records);
