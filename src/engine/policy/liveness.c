@@ -31,13 +31,17 @@ static void note_work(struct liveness *liveness, int64_t now_ns)
     liveness->doubted_ns = 0;
 }
 
+int64_t liveness_doubt_ends_ns(const struct liveness *liveness)
+{
+    return liveness->doubt_since_ns + UTILISATION_LAG_NS - liveness->doubted_ns;
+}
+
 static enum verdict hold_then(struct liveness *liveness, enum verdict verdict, int64_t now_ns)
 {
     if (!liveness->doubting)
         liveness->doubt_since_ns = now_ns;
     liveness->doubting = true;
-    int64_t doubted_ns = liveness->doubted_ns + now_ns - liveness->doubt_since_ns;
-    return doubted_ns < UTILISATION_LAG_NS ? VERDICT_HOLD : verdict;
+    return now_ns < liveness_doubt_ends_ns(liveness) ? VERDICT_HOLD : verdict;
 }
 
 /* A live GPU is never exactly flat, if only because we talk to it; but we do not assume so. */

@@ -36,6 +36,9 @@ struct liveness {
 enum verdict liveness_judge(struct liveness *liveness, const struct evidence *evidence,
                             double utilisation_percent, int64_t now_ns);
 
+/* While it is doubting: from when a look that shows the same is held no longer. */
+int64_t liveness_doubt_ends_ns(const struct liveness *liveness);
+
 /* Whether only utilisation can tell it from frozen engines, so that unknown means believed. */
 bool liveness_rests_on_utilisation(const struct evidence *evidence);
 

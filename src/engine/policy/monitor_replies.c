@@ -112,11 +112,15 @@ static bool awaits_utilisation(struct monitor *monitor, enum source source, int6
     return true;
 }
 
-/* Stalled counters may have come back partway through the window. With pm, its samples tell. */
+/*
+ * Stalled counters may have come back partway through the window. With pm, its samples tell. A
+ * session that gives a second opinion began after they were seen to move.
+ */
 static bool ends_stall(enum source source, const struct lane *lane, const struct evidence *evidence)
 {
     return source == SOURCE_GPM && lane->failure != NULL &&
-           lane->failure->status == STATUS_STALLED && !evidence->flat && !lane->liveness.doubting;
+           lane->failure->status == STATUS_STALLED && !evidence->flat && !lane->liveness.doubting &&
+           !lane->liveness.second_opinion;
 }
 
 static void judge_window(struct monitor *monitor, enum source source,

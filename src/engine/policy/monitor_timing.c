@@ -140,6 +140,9 @@ void plan_next_collection(struct monitor *monitor, enum source source, int64_t n
     if (lane->liveness.doubting)
         lane->collect_at_ns =
             min_i64(lane->collect_at_ns, now_ns + SECOND_LOOK_NS - lane->serial * 3 % 7 * 37 * MS);
+    /* Values are withheld until the look that settles the doubt, so that one is not put off. */
+    if (lane->liveness.doubting && liveness_doubt_ends_ns(&lane->liveness) > now_ns)
+        lane->collect_at_ns = min_i64(lane->collect_at_ns, liveness_doubt_ends_ns(&lane->liveness));
     /* A field that failed, or a rate that needs a second total, need not wait a whole interval. */
     if (lane->failed_rounds > 0)
         lane->collect_at_ns = min_i64(

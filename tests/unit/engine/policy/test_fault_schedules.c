@@ -47,33 +47,50 @@ static void print_statistics(const struct statistics *statistics)
            to_seconds(statistics->slowest_stall_ns), to_seconds(statistics->slowest_cure_ns));
 }
 
-static void no_schedule_breaks_a_property(void **state)
+static bool schedule_holds(int64_t seed, struct statistics *statistics, bool is_traced)
 {
     static struct run run;
+
+    run = (struct run){.statistics = statistics, .trace = is_traced};
+    schedule_make(&run.schedule, (uint64_t)seed);
+    if (run.trace)
+        print_schedule(&run.schedule);
+    run_begin(&run);
+    run_schedule(&run);
+    run_end(&run);
+    if (run.violation[0] == '\0')
+        return true;
+    printf("SCHEDULE_SEED=%" PRId64 " at %.3f s: %s\n", seed, to_seconds(run.now_ns),
+           run.violation);
+    fflush(stdout);
+    return false;
+}
+
+static void no_schedule_breaks_a_property(void **state)
+{
     struct statistics statistics = {0};
     int64_t first = setting("SCHEDULE_SEED", 1);
     int64_t count = setting("SCHEDULE_COUNT", 100000);
     unsigned failures = 0;
 
-    for (int64_t seed = first; seed < first + count && failures < FAILURES_SHOWN; seed++) {
-        run = (struct run){.statistics = &statistics, .trace = count == 1};
-        schedule_make(&run.schedule, (uint64_t)seed);
-        if (run.trace)
-            print_schedule(&run.schedule);
-        run_begin(&run);
-        run_schedule(&run);
-        run_end(&run);
-        if (run.violation[0] == '\0')
-            continue;
-        failures++;
-        printf("SCHEDULE_SEED=%" PRId64 " at %.3f s: %s\n", seed, to_seconds(run.now_ns),
-               run.violation);
-        fflush(stdout);
-    }
+    for (int64_t seed = first; seed < first + count && failures < FAILURES_SHOWN; seed++)
+        failures += !schedule_holds(seed, &statistics, count == 1);
     print_statistics(&statistics);
     fflush(stdout);
     assert_int_equal(failures, 0);
     assert_true(count < 1000 || (statistics.readings > 0 && statistics.timed_stalls > 0));
+}
+
+/*
+ * Counters freeze under tiny copies, and a burst of work in the fresh session makes the copies look
+ * suspicious again. The seed changes its meaning if model_schedule.h draws differently.
+ */
+static void a_stall_and_the_check_that_follows_it_end_within_5_s(void **state)
+{
+    struct statistics statistics = {0};
+
+    assert_true(schedule_holds(1052805, &statistics, false));
+    assert_int_equal(statistics.timed_stalls, 1);
 }
 
 /* Replaces the faults, all cured by now, with one in the given hour. */
@@ -126,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_schedule_breaks_a_property),
+        cmocka_unit_test(a_stall_and_the_check_that_follows_it_end_within_5_s),
         cmocka_unit_test(a_week_of_hourly_faults_leaves_no_mark),
     };
 
