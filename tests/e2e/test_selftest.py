@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -170,17 +170,22 @@ def test_it_borrows_the_counters_and_gives_them_back(serve):
     engine.until(lambda page: page.value(SM) is not None)
 
 
-def test_a_load_that_the_host_held_up_is_run_again(make_world):
-    with under_way(make_world([H100]), "--source", "gpm") as process:
+@pytest.mark.parametrize("profile, source", [("h100", "gpm"), ("h100", "pm"), ("t4", "pm")])
+def test_a_load_that_the_host_keeps_holding_up_still_agrees(make_world, profile, source):
+    with under_way(make_world([{"profile": profile}]), "--source", source) as process:
         [runner] = [pid for pid in children_of(process.pid)
                     if b"GPU-" in Path(f"/proc/{pid}/cmdline").read_bytes()]
-        for _ in range(4):
-            time.sleep(0.3)
-            os.kill(runner, signal.SIGSTOP)
-            time.sleep(0.4)
-            os.kill(runner, signal.SIGCONT)
+        # A descriptor, since the number may be another process's once the test has ended.
+        handle = os.pidfd_open(runner)
+        with suppress(ProcessLookupError):
+            while process.poll() is None:
+                time.sleep(0.3)
+                signal.pidfd_send_signal(handle, signal.SIGSTOP)
+                time.sleep(0.4)
+                signal.pidfd_send_signal(handle, signal.SIGCONT)
+        os.close(handle)
         rows = process.stdout.read()
-        assert process.wait() == 0 and "gpm: pass (26 passed" in rows, rows
+        assert process.wait() == 0 and f"{source}: pass (" in rows, rows
 
 
 def test_a_killed_test_leaves_no_process_load_or_pause(serve):

@@ -8,7 +8,6 @@
 #define SWEPT_BYTES (1024 * MIB)
 #define UNMAPPED_ADDRESS 0x1000
 #define KERNEL_SECONDS 0.01 /* far below a display's watchdog */
-#define ON_TIME 1.25        /* times a step's planned length */
 #define MOST_GROWTH 16.0
 #define MOST_ROUNDS 1e6
 #define MOST_REPEATS 256.0
@@ -108,14 +107,14 @@ static int submit_once(struct bench *bench)
         return launch(bench, (size_t)bench->device.sm_count * BLOCKS_PER_SM, bench->scratch,
                       rounds);
     case WORK_SWEEP:
-        bench->done.bytes += 2.0 * SWEPT_BYTES;
+        bench->step.bytes += 2.0F * SWEPT_BYTES;
         return launch(bench, SWEPT_BYTES / SWEPT_BYTES_PER_THREAD / THREADS_PER_BLOCK, bench->swept,
                       1);
     case WORK_COPY_IN:
-        bench->done.bytes += SCRATCH_BYTES;
+        bench->step.bytes += SCRATCH_BYTES;
         return CUDA(cuMemcpyHtoDAsync_v2, (bench->scratch, bench->pinned, SCRATCH_BYTES, NULL));
     case WORK_COPY_OUT:
-        bench->done.bytes += SCRATCH_BYTES;
+        bench->step.bytes += SCRATCH_BYTES;
         return CUDA(cuMemcpyDtoHAsync_v2, (bench->pinned, bench->scratch, SCRATCH_BYTES, NULL));
     case WORK_BAD_ADDRESS:
         return launch(bench, 1, UNMAPPED_ADDRESS, 1);
@@ -131,6 +130,8 @@ static bool run_timed(struct bench *bench, unsigned repeats, double *seconds, st
 
     if (!SUCCEEDS(cuEventRecord, (bench->step_start, NULL)))
         return false;
+    /* The GPU is idle, so the work starts now. The host may hear of its end much later. */
+    bench->step = (struct work_step){.start_ns = clock_wall_ns()};
     for (unsigned i = 0; i < repeats; i++) {
         if (cuda_check(submit_once(bench), why) != STATUS_OK)
             return false;
@@ -143,17 +144,6 @@ static bool run_timed(struct bench *bench, unsigned repeats, double *seconds, st
     return true;
 }
 
-void bench_note_time(struct bench *bench)
-{
-    int64_t now_ns = clock_now_ns();
-    double planned = (bench->load->rests ? 2 : KERNELS_PER_STEP) * KERNEL_SECONDS;
-
-    if (bench->load->work != WORK_NONE)
-        bench->done.late_seconds +=
-            fmax(to_seconds(now_ns - bench->done.at_ns) - ON_TIME * planned, 0);
-    bench->done.at_ns = now_ns;
-}
-
 /* Steps start tiny and grow to their length, so that no GPU is too slow for them. */
 enum status bench_step(struct bench *bench, struct reason *why)
 {
@@ -164,12 +154,12 @@ enum status bench_step(struct bench *bench, struct reason *why)
 
     if (!run_timed(bench, loops ? kernels : (unsigned)bench->amount, &seconds, why))
         return why->status;
-    bench->done.busy_seconds += seconds;
+    bench->step.busy_seconds = (float)seconds;
+    bench->log.steps[bench->log.count++ % WORK_LOG_STEPS] = bench->step;
     double growth = fmin(kernels * KERNEL_SECONDS / fmax(seconds, 1e-6), MOST_GROWTH);
     bench->amount =
         fmax(fmin(round(bench->amount * growth), loops ? MOST_ROUNDS : MOST_REPEATS), 1);
     if (load->rests)
         clock_sleep_ns(llround(seconds * 1e9));
-    bench_note_time(bench);
     return STATUS_OK;
 }

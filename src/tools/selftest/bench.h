@@ -6,7 +6,8 @@
 
 struct bench {
     struct cuda_device_facts device;
-    struct work_done done;
+    struct work_log log;
+    struct work_step step; /* the one under way */
 
     struct cuda_event *step_start, *step_end;
     struct cuda_module *modules[2]; /* by whether they need tensor cores */
@@ -21,8 +22,5 @@ struct bench {
 enum status bench_open(struct bench *bench, const char *uuid, struct reason *why);
 enum status bench_choose(struct bench *bench, const struct known_load *load, struct reason *why);
 
-/* Brings the times in `done` up to now. */
-void bench_note_time(struct bench *bench);
-
-/* Runs the chosen load for some tens of milliseconds, and adds that to `done`. */
+/* Runs the chosen load for some tens of milliseconds, and adds that to the log. */
 enum status bench_step(struct bench *bench, struct reason *why);

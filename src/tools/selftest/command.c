@@ -122,7 +122,7 @@ static enum result test_source(struct selftest *test, const char *source, json_t
         selftest_print_source(source);
     run_trials(test, &trial);
     /* The next source starts from rest. If this fails, so does its first load. */
-    runner_run(&test->runner, LOAD_IDLE, &(struct work_done){0}, &(struct reason){0});
+    runner_run(&test->runner, LOAD_IDLE, &(struct reason){0});
     link_close(&link);
     return trial.result;
 }

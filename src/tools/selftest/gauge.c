@@ -7,8 +7,8 @@
 #define SETTLING_NS (450 * MS)
 /* The time of one reading varies by less than this from one look to the next. */
 #define SAME_READING_NS (40 * MS)
-#define MEASURED_SECONDS 0.9
-#define STARTING_NS (10 * SECOND)
+#define MEASURED_NS (900 * MS)
+#define PATIENCE_FOR_READINGS_NS (20 * SECOND) /* for the first to come, and then enough */
 
 bool gauge_is_refusal(enum status status)
 {
@@ -66,7 +66,7 @@ static void take_missing(const struct gauge *gauge, struct gauge_field *field, j
     json_unpack(entry, "{s{ss ss s?s}}", "reason", "status", &name, "text", &text, "remedy",
                 &remedy);
     status_from_name(name, &status);
-    field->last_ns = 0;
+    field->span = (struct reading_span){0};
     if (status == STATUS_PENDING)
         return;
     if (field->missing_since_ns == 0)
@@ -80,18 +80,24 @@ static void take_missing(const struct gauge *gauge, struct gauge_field *field, j
 
 /* A reading is the mean since the one before, so that one's time is where its window begins. */
 static void take_reading(const struct gauge *gauge, struct gauge_field *field, double value,
-                         int64_t at_ns)
+                         int64_t at_ns, int64_t now_ns)
 {
+    int64_t last_ns = field->span.to_ns;
+    /* If we were held up, the reading before this one may have come and gone unseen. */
+    bool may_have_missed_one = now_ns - gauge->looked_ns > INTERVAL_MS * MS / 2 &&
+                               at_ns - last_ns > INTERVAL_MS * MS * 3 / 2;
+
     field->missing_since_ns = 0;
-    if (at_ns < field->last_ns + SAME_READING_NS)
+    if (at_ns < last_ns + SAME_READING_NS)
         return;
-    if (field->last_ns >= gauge->since_ns) {
-        double seconds = to_seconds(at_ns - field->last_ns);
-        field->sum += value * seconds;
-        field->seconds += seconds;
+    if (last_ns < gauge->since_ns || may_have_missed_one) {
+        field->span.from_ns = at_ns;
+        field->sum = 0;
+    } else {
+        field->sum += value * to_seconds(at_ns - last_ns);
     }
-    field->last_ns = at_ns;
-    if (field->seconds >= MEASURED_SECONDS)
+    field->span.to_ns = at_ns;
+    if (at_ns - field->span.from_ns >= MEASURED_NS)
         field->why.status = STATUS_OK;
 }
 
@@ -99,34 +105,38 @@ static bool look(struct gauge *gauge)
 {
     int64_t now_ns;
     json_t *gpu = ask_for_status(gauge, &now_ns);
+    int sets = 1;
 
     if (gpu == NULL)
         return false;
+    json_unpack(gpu, "{s{s{si}}}", "sources", "pm", "sets", &sets);
     for (size_t i = 0; i < gauge->count; i++) {
         json_t *entry = json_array_get(json_object_get(gpu, "fields"), i);
         double value, age_seconds;
         if (gauge->fields[i].why.status != STATUS_PENDING)
             continue;
+        gauge->fields[i].span.has_gaps = sets > 1;
         if (json_unpack(entry, "{sF sF}", "value", &value, "age_seconds", &age_seconds) == 0)
-            take_reading(gauge, &gauge->fields[i], value, now_ns - (int64_t)(age_seconds * 1e9));
+            take_reading(gauge, &gauge->fields[i], value, now_ns - (int64_t)(age_seconds * 1e9),
+                         now_ns);
         else
             take_missing(gauge, &gauge->fields[i], entry, now_ns);
     }
+    gauge->looked_ns = now_ns;
     json_decref(gpu);
     return true;
 }
 
-static bool wait_for_fields(struct gauge *gauge, bool until_measured)
+bool gauge_measure(struct gauge *gauge)
 {
-    int64_t limit_ns = STARTING_NS + gauge->patience_ns;
+    int64_t limit_ns = PATIENCE_FOR_READINGS_NS + gauge->patience_ns;
     int64_t deadline_ns = clock_now_ns() + limit_ns;
 
     while (look(gauge)) {
         bool waiting = false;
         for (struct gauge_field *field = gauge->fields; field < gauge->fields + gauge->count;
              field++) {
-            if (field->why.status != STATUS_PENDING ||
-                (!until_measured && field->last_ns >= gauge->since_ns))
+            if (field->why.status != STATUS_PENDING)
                 continue;
             if (clock_now_ns() < deadline_ns)
                 waiting = true;
@@ -139,14 +149,4 @@ static bool wait_for_fields(struct gauge *gauge, bool until_measured)
         clock_sleep_ns(POLL_NS);
     }
     return false;
-}
-
-bool gauge_settle(struct gauge *gauge)
-{
-    return wait_for_fields(gauge, false);
-}
-
-bool gauge_measure(struct gauge *gauge)
-{
-    return wait_for_fields(gauge, true);
 }

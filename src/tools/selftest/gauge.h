@@ -9,8 +9,8 @@ struct gauge_field {
     unsigned id;
     struct reason why; /* pending until it has been read for long enough, or given up on */
     char remedy[256];
-    double sum, seconds;
-    int64_t last_ns;          /* when its newest reading was taken; 0 if it has none */
+    struct reading_span span; /* it ends with the newest reading; zeroed while there is none */
+    double sum;               /* of value x seconds, over the span */
     int64_t missing_since_ns; /* 0 unless a fault keeps it missing */
 };
 
@@ -20,6 +20,7 @@ struct gauge {
     const char *uuid;
     int64_t patience_ns; /* for a source to recover from a fault */
     int64_t since_ns;    /* by the wall clock, like the times of its fields */
+    int64_t looked_ns;   /* when the engine last gave its status */
     size_t count;
     struct gauge_field fields[MAX_CHECKS];
 };
@@ -27,10 +28,7 @@ struct gauge {
 /* Watches the load's fields. Call it once the load runs. */
 bool gauge_watch(struct gauge *gauge, const struct known_load *load);
 
-/* Returns once each field's next window lies wholly after gauge_watch. */
-bool gauge_settle(struct gauge *gauge);
-
-/* Gives each field a mean, which is sum / seconds, or the reason why it has none. */
+/* Gives each field a sum over an unbroken span, or the reason why it has none. */
 bool gauge_measure(struct gauge *gauge);
 
 /* The GPU's part of the engine's status, which the caller owns; NULL on failure. */

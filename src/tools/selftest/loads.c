@@ -7,6 +7,13 @@
 
 #define RATIO_SLACK 0.05
 #define QUIET_LINK_BYTES_PER_S 100e6 /* the sampler's own records cross the link */
+/*
+ * Counters are older than the time of their reading: GPM's are refreshed every 100 ms, and pm
+ * holds back its newest sample, of 25 ms.
+ */
+#define COUNTER_LAG_NS (100 * MS)
+#define LAG_STEP_NS (10 * MS)
+#define SHORTEST_PART_NS (100 * MS) /* of a span with gaps: a decode's samples */
 enum {
     BLACKWELL_CAPABILITY = 100
 };
@@ -59,12 +66,20 @@ static struct expectation within(double value, double low_factor, double high_fa
 }
 
 /* docs/guides/selftest.md gives the reason for each margin. */
-struct expectation load_expect(enum basis basis, const struct cuda_device_facts *device,
-                               const struct work_done *before, const struct work_done *after)
+static struct expectation expect_between(enum basis basis, const struct cuda_device_facts *device,
+                                         const struct work_log *log, int64_t from_ns, int64_t to_ns)
 {
-    double seconds = to_seconds(after->at_ns - before->at_ns);
-    double busy = (after->busy_seconds - before->busy_seconds) / seconds;
-    double bytes_per_s = (after->bytes - before->bytes) / seconds;
+    double seconds = to_seconds(to_ns - from_ns), busy = 0, bytes_per_s = 0;
+
+    for (size_t i = 0; i < log->count && i < WORK_LOG_STEPS; i++) {
+        const struct work_step *step = &log->steps[i];
+        double inside = fmin(to_seconds(to_ns - step->start_ns), step->busy_seconds) -
+                        fmax(to_seconds(from_ns - step->start_ns), 0);
+        if (inside > 0) {
+            busy += inside / seconds;
+            bytes_per_s += step->bytes * inside / step->busy_seconds / seconds;
+        }
+    }
     double most = fmin(busy + RATIO_SLACK, 1);
 
     switch (basis) {
@@ -87,4 +102,30 @@ struct expectation load_expect(enum basis basis, const struct cuda_device_facts 
         break;
     }
     return (struct expectation){1.06 * bytes_per_s, 0.97 * bytes_per_s, 1.3 * bytes_per_s};
+}
+
+static void widen(struct expectation *range, struct expectation other)
+{
+    range->low = fmin(range->low, other.low);
+    range->high = fmax(range->high, other.high);
+}
+
+/*
+ * The range holds for any lag at either end, and for any part of a span with gaps. That widens it
+ * only if the load was uneven there, as when a busy host held it up.
+ */
+struct expectation load_expect(enum basis basis, const struct cuda_device_facts *device,
+                               const struct work_log *log, struct reading_span span)
+{
+    int64_t earliest_ns = span.from_ns - COUNTER_LAG_NS;
+    struct expectation range = expect_between(basis, device, log, span.from_ns, span.to_ns);
+
+    for (int64_t from_ns = earliest_ns; from_ns <= span.from_ns; from_ns += LAG_STEP_NS) {
+        for (int64_t to_ns = span.to_ns - COUNTER_LAG_NS; to_ns <= span.to_ns; to_ns += LAG_STEP_NS)
+            widen(&range, expect_between(basis, device, log, from_ns, to_ns));
+    }
+    for (int64_t at_ns = earliest_ns; span.has_gaps && at_ns + SHORTEST_PART_NS <= span.to_ns;
+         at_ns += LAG_STEP_NS)
+        widen(&range, expect_between(basis, device, log, at_ns, at_ns + SHORTEST_PART_NS));
+    return range;
 }

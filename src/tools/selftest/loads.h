@@ -68,12 +68,27 @@ struct cuda_device_facts {
     double dram_peak_bytes_per_s;
 };
 
-/* Running totals of the work done, by the load's own count. */
-struct work_done {
-    int64_t at_ns;
-    double busy_seconds; /* from CUDA events */
-    double bytes;
-    double late_seconds; /* by which steps overran, as when the host held them up */
+/* Some tens of milliseconds of a load, by its own count. */
+struct work_step {
+    int64_t start_ns;   /* by the wall clock, like the times of readings */
+    float busy_seconds; /* from CUDA events */
+    float bytes;
+};
+
+enum {
+    WORK_LOG_STEPS = 4096 /* 80 s, which is longer than a load waits for its readings */
+};
+
+/* The latest steps, in a ring. */
+struct work_log {
+    size_t count; /* ever */
+    struct work_step steps[WORK_LOG_STEPS];
+};
+
+/* The time that a mean of readings covers, by their own times. */
+struct reading_span {
+    int64_t from_ns, to_ns;
+    bool has_gaps; /* sets of counters took turns, so it covers unknown parts of that time */
 };
 
 struct expectation {
@@ -81,5 +96,6 @@ struct expectation {
     double low, high;
 };
 
+/* What the work done in the span must make a field read. */
 struct expectation load_expect(enum basis basis, const struct cuda_device_facts *device,
-                               const struct work_done *before, const struct work_done *after);
+                               const struct work_log *log, struct reading_span span);

@@ -23,7 +23,7 @@ enum {
 struct answer {
     struct reason why;
     struct cuda_device_facts device;
-    struct work_done done;
+    struct work_log log;
 };
 
 static bool is_readable(int fd, int timeout_ms)
@@ -55,9 +55,8 @@ int runner_main(int count, char **arguments)
     while (recv(STDIN_FILENO, &id, sizeof(id), 0) == sizeof(id) && id < LOAD_COUNT) {
         if (is_open && bench.load != &known_loads[id])
             why->status = begin_load(&bench, &known_loads[id], why);
-        bench_note_time(&bench);
         answer.device = bench.device;
-        answer.done = bench.done;
+        answer.log = bench.log;
         if (send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL) < 0)
             return 1;
         while (why->status == STATUS_OK && id != LOAD_IDLE && !is_readable(STDIN_FILENO, 0))
@@ -79,7 +78,6 @@ _Noreturn static void become_child(int fd, pid_t parent, const char *uuid)
 enum status runner_start(struct runner *runner, const char *uuid, struct reason *why)
 {
     pid_t parent = getpid();
-    struct work_done done;
     int pair[2];
 
     *runner = (struct runner){0};
@@ -96,7 +94,7 @@ enum status runner_start(struct runner *runner, const char *uuid, struct reason 
         *runner = (struct runner){.pid = pid, .fd = pair[0]};
     }
     close(pair[1]);
-    return pid < 0 ? why->status : runner_run(runner, LOAD_IDLE, &done, why);
+    return pid < 0 ? why->status : runner_run(runner, LOAD_IDLE, why);
 }
 
 void runner_stop(struct runner *runner)
@@ -113,8 +111,7 @@ void runner_stop(struct runner *runner)
     runner->pid = 0;
 }
 
-enum status runner_run(struct runner *runner, enum load_id load, struct work_done *done,
-                       struct reason *why)
+enum status runner_run(struct runner *runner, enum load_id load, struct reason *why)
 {
     struct answer answer;
 
@@ -129,7 +126,7 @@ enum status runner_run(struct runner *runner, enum load_id load, struct work_don
     if (recv(runner->fd, &answer, sizeof(answer), MSG_DONTWAIT) != sizeof(answer))
         return reason_set(why, STATUS_CRASHED, "the process that runs the loads has died");
     runner->device = answer.device;
-    *done = answer.done;
+    runner->log = answer.log;
     *why = answer.why;
     return why->status;
 }

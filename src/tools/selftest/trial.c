@@ -10,10 +10,8 @@
 #define PATIENCE_NS (2 * SECOND)
 #define PATIENCE_AFTER_FAULT_NS (20 * SECOND)
 #define XID_WITHIN_NS (5 * SECOND)
-#define NEGLIGIBLY_LATE_SECONDS 0.02
 enum {
     PAGE_FAULT_XID = 31,
-    MOST_ATTEMPTS = 3,
 };
 
 const char *result_name(enum result result)
@@ -74,52 +72,14 @@ static enum status engine_failure(const struct trial *trial, struct reason *why)
     return reason_set(why, STATUS_ERROR, "%s", trial->engine->error);
 }
 
-/* The load counts its work over the same time as the readings, give or take a step. */
 static enum status observe(struct trial *trial, enum load_id id, struct gauge *gauge,
-                           struct work_done done[2], bool *held_up, struct reason *why)
+                           struct reason *why)
 {
-    if (runner_run(trial->runner, id, &done[0], why) != STATUS_OK)
+    if (runner_run(trial->runner, id, why) != STATUS_OK)
         return why->status;
-    if (!gauge_watch(gauge, &known_loads[id]) || !gauge_settle(gauge))
+    if (!gauge_watch(gauge, &known_loads[id]) || !gauge_measure(gauge))
         return engine_failure(trial, why);
-    struct work_done begun = done[0];
-    if (runner_run(trial->runner, id, &done[0], why) != STATUS_OK)
-        return why->status;
-    if (!gauge_measure(gauge))
-        return engine_failure(trial, why);
-    if (runner_run(trial->runner, id, &done[1], why) != STATUS_OK)
-        return why->status;
-    *held_up = done[1].late_seconds - begun.late_seconds > NEGLIGIBLY_LATE_SECONDS;
-    /* If one field was given up on, the others were measured while waiting for it. */
-    if (done[1].at_ns - done[0].at_ns < SECOND / 4)
-        done[0] = begun;
-    return STATUS_OK;
-}
-
-static bool some_reading_disagrees(const struct trial *trial, const struct known_load *load,
-                                   const struct gauge *gauge, const struct work_done done[2])
-{
-    for (size_t i = 0; i < load_check_count(load); i++) {
-        const struct gauge_field *field = &gauge->fields[i];
-        if (field->why.status == STATUS_OK &&
-            !agrees(load_expect(load->checks[i].basis, &trial->runner->device, &done[0], &done[1]),
-                    field->sum / field->seconds))
-            return true;
-    }
-    return false;
-}
-
-/* The two times differ at their edges, which matters only if the load was uneven. */
-static enum status observe_fairly(struct trial *trial, enum load_id id, struct gauge *gauge,
-                                  struct work_done done[2], struct reason *why)
-{
-    for (int attempt = 1;; attempt++) {
-        bool held_up = false;
-        enum status status = observe(trial, id, gauge, done, &held_up, why);
-        if (status != STATUS_OK || !held_up || attempt == MOST_ATTEMPTS ||
-            !some_reading_disagrees(trial, &known_loads[id], gauge, done))
-            return status;
-    }
+    return runner_run(trial->runner, id, why);
 }
 
 static void run_load(struct trial *trial, enum load_id id, const char *name, bool after_fault)
@@ -128,9 +88,8 @@ static void run_load(struct trial *trial, enum load_id id, const char *name, boo
     struct gauge gauge = {.client = trial->engine,
                           .uuid = trial->uuid,
                           .patience_ns = after_fault ? PATIENCE_AFTER_FAULT_NS : PATIENCE_NS};
-    struct work_done done[2];
     struct reason why;
-    bool ran = observe_fairly(trial, id, &gauge, done, &why) == STATUS_OK;
+    bool ran = observe(trial, id, &gauge, &why) == STATUS_OK;
 
     for (size_t i = 0; i < load_check_count(load); i++) {
         const struct check *check = &load->checks[i];
@@ -138,9 +97,10 @@ static void run_load(struct trial *trial, enum load_id id, const char *name, boo
         if (!ran) {
             add_unrun(trial, name, check->field_id, &why);
         } else if (field->why.status == STATUS_OK) {
-            add_comparison(trial, name, check->field_id,
-                           load_expect(check->basis, &trial->runner->device, &done[0], &done[1]),
-                           field->sum / field->seconds);
+            add_comparison(
+                trial, name, check->field_id,
+                load_expect(check->basis, &trial->runner->device, &trial->runner->log, field->span),
+                field->sum / to_seconds(field->span.to_ns - field->span.from_ns));
         } else {
             bool excused = gauge_is_refusal(field->why.status) && !after_fault;
             add_reason(
@@ -173,9 +133,7 @@ static json_int_t count_page_faults(const struct trial *trial)
 
 static enum status provoke(struct trial *trial, struct reason *why)
 {
-    struct work_done done;
-
-    if (runner_run(trial->runner, LOAD_BAD_WRITE, &done, why) == STATUS_OK)
+    if (runner_run(trial->runner, LOAD_BAD_WRITE, why) == STATUS_OK)
         return reason_set(why, STATUS_ERROR, "the write to a bad address did not fail");
     if (why->code != CUDA_ILLEGAL_ADDRESS)
         return why->status;
