@@ -112,8 +112,7 @@ def test_a_gpu_that_is_not_read_is_never_called_well(serve):
     engine.until(lambda page: page.value("warpgauge_gpu_health") == 0)
     engine.inject("no-driver")
     page = engine.until(lambda page: page.missing().get(UTIL) == "no_driver")
-    assert page.value("warpgauge_gpu_health") != 0  # absent until the failure is judged
-    page = engine.until(lambda page: page.value("warpgauge_gpu_health") == 1)
+    assert page.value("warpgauge_gpu_health") == 1
     assert page.value(HEALTH, health_watch="DRIVER") == 10
     engine.inject("clear")
     engine.until(lambda page: page.value("warpgauge_gpu_health") == 0)
