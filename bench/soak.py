@@ -89,14 +89,14 @@ def describe(done, samples):
                       *(f"{name:22}{row}" for name, row in rows.items())])
 
 
-def soak(folder, rounds, gpu_count, fewest_cycles, driver_timeout):
+def soak(folder, rounds, gpu_count, fewest_cycles):
     """For each node, the count of everything that was done and the measures of each cycle."""
     process_tool = build_process_tool(folder)
     finished, abandoned = threading.Event(), threading.Event()
 
     def run(lasting):
         place, samples = Path(tempfile.mkdtemp(dir=folder)), []
-        shape = (gpu_count, driver_timeout) if lasting else (FEWEST_GPUS, SHORT_TIMEOUT)
+        shape = (gpu_count, LONG_TIMEOUT) if lasting else (FEWEST_GPUS, SHORT_TIMEOUT)
         try:
             with SoakedNode(place, process_tool, lasting, *shape) as node:
                 while not abandoned.is_set() and (node.cycles < fewest_cycles or
@@ -119,7 +119,7 @@ def soak(folder, rounds, gpu_count, fewest_cycles, driver_timeout):
 
 def main(rounds=ROUNDS):
     with tempfile.TemporaryDirectory() as folder:
-        nodes = soak(Path(folder), int(rounds), GPUS, FEWEST_CYCLES, LONG_TIMEOUT)
+        nodes = soak(Path(folder), int(rounds), GPUS, FEWEST_CYCLES)
     for title, (done, samples) in nodes.items():
         print(f"{title}: {describe(done, samples)}\n")
     return "\n".join(f"{title}: {line}" for title, (_, samples) in nodes.items()

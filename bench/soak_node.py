@@ -5,7 +5,7 @@ import itertools
 import signal
 import time
 
-from faults import TOLERANCE, TRUTH, Late, ask, gpus, inject, node
+from faults import TOLERANCE, TRUTH, ask, gpus, inject, node
 from harness import UTIL, wait_for
 from soak_churn import MIG_GPU, STEADY_FIELDS, Churn, mig_layout
 
@@ -204,8 +204,8 @@ class SoakedNode(contextlib.ExitStack):
             self._break_victims()
             self.churn.reload()
         self._await_readings()
-        if self.lasting and self.shared != self._shared_workers():
-            raise Late(f"a shared worker was replaced:\n{self.engine.log()[-6000:]}")
+        assert not self.lasting or self.shared == self._shared_workers(), \
+            f"a shared worker was replaced:\n{self.engine.log()[-6000:]}"
         self.shared = self._shared_workers()
         self.churn.replace_workloads()
         if self.lasting:

@@ -18,16 +18,6 @@ PROFILES = {"nvml": "h100", "gpm": "h100", "pm": "quadro-rtx-5000"}
 
 # Unless a test says otherwise: a busy machine is no hung driver, and large buffers only cost time.
 DEFAULTS = ["--driver-timeout", "1m", "--pm-memory", 8]
-TRIES_IF_LATE = 3
-
-
-class Late(Exception):
-    """A bound on time was missed, as any can be while the machine starves the engine."""
-
-
-def assert_on_time(condition, what):
-    if not condition:
-        raise Late(what)
 
 
 def gpus(source, count=1, load="fp32", **keys):
@@ -49,24 +39,17 @@ def node(folder, scenario, *flags, fields=FIELDS, **options):
 
 
 def all_at_once(folder, check, cases, most=16):
-    """Runs check(folder, *case) for each case. They mostly wait, so they can share the time.
-
-    A case that is only late is run again. Any other failure stands.
-    """
-    def attempt(number, case):
+    """Runs check(folder, *case) for each case. They mostly wait, so they can share the time."""
+    def run_case(number, case):
         time.sleep(number % most * 0.1)
-        for turn in range(TRIES_IF_LATE):
-            (folder / f"{number}.{turn}").mkdir()
-            try:
-                return check(folder / f"{number}.{turn}", *case), None
-            except Late as late:
-                print(f"{case} was late: {late}")
-            except Exception:
-                return None, f"{case}:\n{traceback.format_exc()}"
-        return None, f"{case} was late every time"
+        (folder / str(number)).mkdir()
+        try:
+            return check(folder / str(number), *case), None
+        except Exception:
+            return None, f"{case}:\n{traceback.format_exc()}"
 
     with ThreadPoolExecutor(most) as pool:
-        outcomes = list(pool.map(attempt, range(len(cases)), cases))
+        outcomes = list(pool.map(run_case, range(len(cases)), cases))
     failures = [failure for _, failure in outcomes if failure]
     assert outcomes and not failures, f"{len(failures)} failed\n" + "\n".join(failures)
     return [result for result, _ in outcomes]
@@ -99,6 +82,10 @@ def workers(engine, kind):
     """The pid of each worker in service, by its GPU; None is the shared one."""
     return {worker["gpu"]: worker["pid"] for worker in engine.status()["workers"]
             if worker["kind"] == kind and not worker["retiring"]}
+
+
+def last_success(page, gpu, source):
+    return page.value("warpgauge_source_last_success_timestamp_seconds", gpu, source=source)
 
 
 def is_running(pid):
@@ -157,6 +144,18 @@ class Witness:
         page = self.until(self.is_whole, seconds)
         self.reasons = [set() for _ in range(self.count)]
         return page
+
+    def read_after(self, moment, source, which, seconds=30):
+        """Waits until these GPUs have every value, and the source has read each since then."""
+        return self.until(lambda page: self.is_whole(page, which) and all(
+            last_success(page, gpu, source) > moment for gpu in which), seconds)
+
+    def assert_no_fault_shown(self, which):
+        """A reading expires on any machine that starves the engine, and is then `pending`.
+
+        That none does otherwise is tested on a simulated clock, in the units' test_deadlines.c.
+        """
+        assert all(self.reasons[gpu] <= {"pending"} for gpu in which), self.reasons
 
     def absent(self, gpu, field, reason, seconds=30):
         return self.until(lambda page: page.missing(gpu).get(field) == reason, seconds)

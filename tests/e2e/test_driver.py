@@ -6,8 +6,8 @@ import urllib.error
 
 import pytest
 
-from faults import (DEFAULTS, FIELDS, TRUTH, Witness, all_at_once, ask, assert_on_time, clear,
-                    cpu_seconds, events, gpus, inject, is_running, node, workers)
+from faults import (DEFAULTS, FIELDS, TRUTH, Witness, all_at_once, ask, clear, cpu_seconds,
+                    events, gpus, inject, is_running, node, workers)
 from harness import GRAPHICS, SIM, UTIL, wait_for
 
 POWER = "DCGM_FI_DEV_POWER_USAGE"
@@ -43,8 +43,10 @@ def lose_gpu_1(folder, source):
         calls, cpu = refused_calls(), cpu_seconds(engine)
         witness.watch(4)
         assert refused_calls() - calls < 40 and cpu_seconds(engine) - cpu < 2
+        witness.read_after(time.time(), source, [0, 2])
         assert not engine.events(0) and not engine.events(2)
-        assert_on_time(not any(witness.reasons[::2]), f"the others missed: {witness.reasons}")
+        witness.assert_no_fault_shown([0, 2])
+        engine.world.tool("reset", engine.world.path, 1)  # nothing less ends an Xid 79
         clear(engine)
         page = witness.whole(60)
         assert page.rows("warpgauge_gpu_health", gpu=1) == [(identity, 0)]

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from faults import (Witness, all_at_once, assert_on_time, clear, events, gpus, inject, is_running,
+from faults import (Witness, all_at_once, clear, events, gpus, inject, is_running, last_success,
                     node, workers)
 from harness import GRAPHICS, UTIL, wait_for
 
@@ -15,44 +15,43 @@ CALLS = {"nvml": "nvmlDeviceGetUtilizationRates", "gpm": "nvmlGpmSampleGet",
          "pm": "cuptiPmSamplingDecodeData"}
 REASONS = {"hang": "hung", "crash": "crashed"}
 OTHERS = [0, 2, 3]
-TIMEOUT = 3  # the default, in seconds
+TIMEOUT = 10  # seconds; a busy machine can hold a sound worker up for the default of 3
 PTRACE_SEIZE = 0x4206
 
 
-def last_success(page, gpu, source):
-    return page.value("warpgauge_source_last_success_timestamp_seconds", gpu, source=source)
+def break_gpu_1(folder, source, kind, lock, every_call, timeout=TIMEOUT):
+    """Returns the seconds until its values were gone and until the others were fresh.
 
-
-def break_gpu_1(folder, source, kind, lock, every_call):
+    Those are for bench/recovery_times.py.
+    """
     field, worker_kind = UTIL if source == "nvml" else GRAPHICS, "pm" if source == "pm" else "nvml"
-    with node(folder, gpus(source, 4), "-c", 1000, "--driver-timeout", f"{TIMEOUT}s") as engine:
+    with node(folder, gpus(source, 4), "-c", 1000, "--driver-timeout", f"{timeout}s") as engine:
         witness = Witness(engine, 4)
         witness.whole()
-        assert_on_time(not any(map(engine.events, range(4))), "a slow start counted as a hang")
+        assert not any(map(engine.events, range(4)))
         inject(engine, kind, 1, **({"lock": True} if lock else {}),
                **({} if every_call else {"call": CALLS[source]}))
         begun = time.time()
         witness.until(lambda page: page.value(field, 1) is None)
         expired = time.time() - begun
-        assert_on_time(expired < 3.5, f"its values expired in {expired} s")
         fault = wait_for(lambda: [event for event in events(engine, 1, "fault")
-                                  if (event["source"] == "pm") == (source == "pm")])[0]
+                                  if (event["source"] == "pm") == (source == "pm")], 60)[0]
         assert every_call or CALLS[source] in fault["text"]
 
-        page = witness.until(lambda page: witness.is_whole(page, OTHERS) and all(
-            last_success(page, gpu, source) > fault["time"] for gpu in OTHERS))
+        page = witness.read_after(fault["time"], source, OTHERS)
         fresh = max(last_success(page, gpu, source) for gpu in OTHERS)
-        others_back = fresh - fault["time"] + (TIMEOUT if kind == "hang" else 0)
-        assert_on_time(others_back < 5, f"the others were fresh in {others_back} s")
+        others_back = fresh - fault["time"] + (timeout if kind == "hang" else 0)
         witness.absent(1, field, REASONS[kind])
-        shared = workers(engine, worker_kind).get(None)
-        assert_on_time(shared, "the others were so slow that they were taken for hung")
-        page = witness.watch(5)
-        assert workers(engine, worker_kind)[None] == shared
-        assert witness.is_whole(page, OTHERS) and page.value(field, 1) is None
+        shared = workers(engine, worker_kind)[None]
+        # It fails again in a worker of its own, and that costs the others nothing.
+        witness.until(lambda page: page.value("warpgauge_gpu_health", 1) == 1 and
+                      page.value("warpgauge_source_restarts_total", 1, source=source) >= 2, 90)
+        page = witness.read_after(time.time(), source, OTHERS)
+        assert workers(engine, worker_kind)[None] == shared and page.value(field, 1) is None
         assert [page.value("warpgauge_gpu_health", gpu) for gpu in range(4)] == [0, 1, 0, 0]
         assert not any(events(engine, gpu, "fault") for gpu in OTHERS)
-        assert every_call or lock or source == "nvml" or page.value(UTIL, 1) is not None
+        if not (every_call or lock or source == "nvml"):
+            witness.until(lambda page: page.value(UTIL, 1) is not None)
 
         clear(engine)
         witness.whole(60)
@@ -67,13 +66,10 @@ def break_gpu_1(folder, source, kind, lock, every_call):
 
 @pytest.mark.parametrize("kind, lock", [("hang", False), ("hang", True), ("crash", False)])
 def test_a_call_that_never_returns_or_a_library_that_crashes_costs_one_gpu(
-        request, tmp_path, kind, lock):
-    if kind == "hang":  # the time allowed has no room for the leak check of the worker that ends
-        request.getfixturevalue("plain_build")
+        tmp_path, kind, lock):
     cases = [(source, kind, lock, False) for source in CALLS]
     cases += [(source, kind, lock, True) for source in ("gpm", "pm")]
-    for case, (expired, fresh) in zip(cases, all_at_once(tmp_path, break_gpu_1, cases)):
-        print(*case, f"expired in {expired:.2f} s, others fresh in {fresh:.2f} s")
+    all_at_once(tmp_path, break_gpu_1, cases)
 
 
 def test_a_lock_held_by_the_wait_for_xids_is_pinned_on_its_gpu(tmp_path):

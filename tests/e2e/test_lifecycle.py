@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from faults import (DEFAULTS, FIELDS, Witness, all_at_once, ask, assert_on_time, gpus, inject,
-                    is_running, node, workers)
+from faults import (DEFAULTS, FIELDS, Witness, all_at_once, ask, gpus, inject, is_running, node,
+                    workers)
 from harness import Engine, World, wait_for
 
 NODE = gpus("gpm") + gpus("pm", 3)
@@ -20,6 +20,7 @@ def assert_sessions_were_closed(world):
 
 
 def end_engine(folder, ending, to_group, hung_call, lock):
+    """Returns the seconds until its last process was gone, for bench/recovery_times.py."""
     world = World(folder / "world", NODE)
     with Engine(folder / "engine", "--allow-injection", *DEFAULTS, "-c", 300, world=world,
                 fields=FIELDS, start_new_session=True) as engine:
@@ -33,7 +34,6 @@ def end_engine(folder, ending, to_group, hung_call, lock):
         assert engine.process.wait(10) == (-ending if ending == signal.SIGKILL else 0)
         wait_for(lambda: not any(map(is_running, family)))
         took = time.monotonic() - begun
-        assert_on_time(took < 3, f"it took {took} s")
         assert_sessions_were_closed(world)
         return took
 
@@ -45,7 +45,7 @@ def test_an_engine_killed_with_sampling_active_leaves_no_session_or_worker(tmp_p
     cases = [(ending, False, *hang) for hang in hangs]
     if ending == signal.SIGTERM:  # as from a service manager, and from a terminal
         cases += [(ending, True, None, False), (signal.SIGINT, True, None, False)]
-    print(f"slowest: {max(all_at_once(tmp_path, end_engine, cases)):.2f} s")
+    all_at_once(tmp_path, end_engine, cases)
 
 
 def test_a_stopped_worker_is_woken_to_close_its_sessions(tmp_path):

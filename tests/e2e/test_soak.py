@@ -2,7 +2,6 @@
 
 import sys
 
-from faults import all_at_once
 from harness import ROOT
 
 sys.path.insert(0, str(ROOT / "bench"))
@@ -15,7 +14,7 @@ ALLOWED = {**soak.ALLOWED, soak.MEMORY: 768}
 
 
 def test_nothing_grows_under_faults_reloads_and_churn(tmp_path, plain_build):
-    [nodes] = all_at_once(tmp_path, soak.soak, [(ROUNDS, FEWEST_GPUS, CYCLES, soak.SHORT_TIMEOUT)])
+    nodes = soak.soak(tmp_path, ROUNDS, FEWEST_GPUS, CYCLES)
     for done, samples in nodes.values():
         print(soak.describe(done, samples))
         assert not soak.growth(samples, ALLOWED)

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from faults import (FIELDS, TOLERANCE, TRUTH, Witness, all_at_once, assert_on_time, clear, events,
-                    gpus, inject, node, workers)
+from faults import (FIELDS, TOLERANCE, TRUTH, Witness, all_at_once, clear, events, gpus, inject,
+                    node, workers)
 from harness import DRAM, GRAPHICS, SM, TENSOR, UTIL, Engine, wait_for
 
 CUPTI_MIB = 105  # what the real library takes in each process, and the stand-in does not
@@ -23,6 +23,7 @@ def outage(engine, gpu):
 
 
 def stall_gpu_3(folder, source, interval, kind, cure, xid, phase):
+    """Returns the seconds to detection and then to recovery, for bench/recovery_times.py."""
     started = time.monotonic()
     with node(folder, gpus(source, 4), *(["-c", 1000] if interval == 1 else [])) as engine:
         witness = Witness(engine, 4)
@@ -35,14 +36,13 @@ def stall_gpu_3(folder, source, interval, kind, cure, xid, phase):
         begun = time.time() + phase
         witness.until(lambda page: witness.is_whole(page) and outage(engine, 3), interval + 30)
         # The mean of the interval that held the fault must be seen too.
-        page = witness.watch(max(2, started + interval + 2 - time.monotonic()))
-
+        witness.watch(max(2, started + interval + 2 - time.monotonic()))
         detected, recovered = outage(engine, 3)
-        allowed = (1 if xid else interval) + (4 if kind == "frozen-sm" else 1.5)
-        assert_on_time(detected - begun < allowed, f"detected in {detected - begun} s")
-        assert_on_time(recovered - detected < 5, f"back in {recovered - detected} s")
-        assert_on_time(not any(witness.reasons[:3]), f"the others missed: {witness.reasons}")
-        assert witness.is_whole(page) and witness.reasons[3] <= {"stalled", "pending"}
+        page = witness.read_after(recovered, source, [0, 1, 2, 3])
+
+        witness.assert_no_fault_shown(range(3))
+        assert interval == 1 or not any(witness.reasons[:3])  # these readings last for 90 s
+        assert witness.reasons[3] <= {"stalled", "pending"}
         assert page.value("warpgauge_gpu_health", 3) == 0
         for gpu in range(3):
             assert not engine.events(gpu)
@@ -60,10 +60,8 @@ def test_profiling_that_dies_never_reads_0_and_heals_alone(tmp_path, source, int
     faults = [*itertools.product(KINDS[source], ["session", "worker"]), ("frozen-sm", "session")]
     cases = [(source, interval, *fault, xid, phases.uniform(0.2, min(interval + 1, 24)))
              for fault in faults for xid in (True, False)]
-    detection, recovery, errors, reasons = zip(*all_at_once(tmp_path, stall_gpu_3, cases))
+    _, _, errors, reasons = zip(*all_at_once(tmp_path, stall_gpu_3, cases))
     assert any("stalled" in seen for seen in reasons)
-    for case, found, back in zip(cases, detection, recovery):
-        print(*case[:-1], f"detected in {found:.2f} s, back in {back:.2f} s")
     print(f"worst error {max(errors):.4f}")
 
 
@@ -93,9 +91,10 @@ def run_quiet_load(folder, source, load, from_the_start):
             for field, truth in QUIET_LOADS[load].items()), 30)
         witness = Witness(engine, 1, QUIET_LOADS[load])
         witness.watch(6)
+        witness.read_after(time.time(), source, [0])
         assert not events(engine, 0, "fault", "new_worker")
         assert len(events(engine, 0, "check")) <= (load == "tiny-copy" and not from_the_start)
-        assert_on_time(not witness.reasons[0], f"values were missing: {witness.reasons}")
+        witness.assert_no_fault_shown([0])
 
 
 def test_idle_and_copying_gpus_read_0_with_no_alarm(tmp_path):

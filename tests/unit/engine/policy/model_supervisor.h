@@ -132,30 +132,42 @@ static inline void run_begin(struct run *run)
     monitor_init(&run->monitor, &settings, 0, 0);
 }
 
+/* Does all that is due now, and returns whether every watcher has every value. */
+static inline bool run_turn(struct run *run)
+{
+    if (run->now_ns == run->outside_ns) {
+        run->outside_ns = act_from_outside(run);
+        truth_follow(run);
+    }
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        if (run->lanes[source].answer_ns <= run->now_ns)
+            deliver_answer(run, source);
+    }
+    monitor_tick(&run->monitor, run->now_ns);
+    truth_follow(run);
+    drain_lanes(run);
+    return truth_check_views(run);
+}
+
+/* Moves the clock to the next turn, unless a property is broken. */
+static inline void run_sleep(struct run *run)
+{
+    int64_t next_ns = min_i64(monitor_wake_ns(&run->monitor), run->outside_ns);
+
+    if (next_ns <= run->now_ns)
+        violate(run, "the time to wake has passed");
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        next_ns = min_i64(next_ns, run->lanes[source].answer_ns);
+    if (run->violation[0] == '\0')
+        run->now_ns = next_ns;
+}
+
 /* Goes on until a property is broken or the schedule has nothing more to show. */
 static inline void run_schedule(struct run *run)
 {
     for (bool over = false; !over && run->violation[0] == '\0';) {
-        if (run->now_ns == run->outside_ns) {
-            run->outside_ns = act_from_outside(run);
-            truth_follow(run);
-        }
-        for (enum source source = 0; source < SOURCE_COUNT; source++) {
-            if (run->lanes[source].answer_ns <= run->now_ns)
-                deliver_answer(run, source);
-        }
-        monitor_tick(&run->monitor, run->now_ns);
-        truth_follow(run);
-        drain_lanes(run);
-        over = healing_check(run, truth_check_views(run));
-
-        int64_t next_ns = min_i64(monitor_wake_ns(&run->monitor), run->outside_ns);
-        if (next_ns <= run->now_ns)
-            violate(run, "the time to wake has passed");
-        for (enum source source = 0; source < SOURCE_COUNT; source++)
-            next_ns = min_i64(next_ns, run->lanes[source].answer_ns);
-        if (run->violation[0] == '\0')
-            run->now_ns = next_ns;
+        over = healing_check(run, run_turn(run));
+        run_sleep(run);
     }
 }
 

@@ -289,15 +289,12 @@ static void await_healing(void)
     }
 }
 
-/* Leaves the outcome in `oracle`, and the time of a violation in loop.now_ns. */
-static void run_schedule(uint64_t seed, bool is_traced)
+/* Boots the schedule's node. Its engine starts once the loop runs. */
+static void run_begin(const struct schedule *schedule, bool is_traced)
 {
-    const struct schedule *schedule = &node.schedule;
-
-    node = (struct node){.is_traced = is_traced};
+    node = (struct node){.schedule = *schedule, .is_traced = is_traced};
     memset(&oracle, 0, sizeof(oracle));
     disk_wipe();
-    schedule_make(&node.schedule, seed);
     run.start = (struct event){start_engine, NULL, -1};
     run.resume = (struct event){reset_and_resume, NULL, -1, &loop.engine_stopped_until_ns};
     loop.now_ns = links.last_token = 0;
@@ -307,6 +304,22 @@ static void run_schedule(uint64_t seed, bool is_traced)
           to_seconds(schedule->init_ns));
     stop_engine(true, 0);
     boot(0);
+}
+
+static void run_end(void)
+{
+    stop_engine(true, 0);
+    loop_cancel(&run.start);
+}
+
+/* Leaves the outcome in `oracle`, and the time of a violation in loop.now_ns. */
+static inline void run_schedule(uint64_t seed, bool is_traced)
+{
+    const struct schedule *schedule = &node.schedule;
+    struct schedule drawn;
+
+    schedule_make(&drawn, seed);
+    run_begin(&drawn, is_traced);
     loop.now_ns += random_span(&node.schedule, SECOND, 30 * DAY);
     for (size_t i = 0; i < schedule->step_count && oracle.violation[0] == '\0'; i++) {
         run_for(schedule->steps[i].after_ns);
@@ -315,6 +328,5 @@ static void run_schedule(uint64_t seed, bool is_traced)
     }
     run_for(schedule->tail_ns);
     await_healing();
-    stop_engine(true, 0);
-    loop_cancel(&run.start);
+    run_end();
 }
