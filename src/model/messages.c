@@ -64,7 +64,8 @@ static bool sanitize_layout(struct layout *layout)
 static bool sanitize_measurement(struct measurement *measurement)
 {
     bool possible = fabs(measurement->value.real) <= LARGEST_NUMBER && measurement->seconds >= 0 &&
-                    measurement->seconds <= LARGEST_NUMBER;
+                    measurement->seconds <= LARGEST_NUMBER && measurement->totals.of[0] >= 0 &&
+                    measurement->totals.of[1] >= 0;
 
     TAME(measurement->value.text);
     if (!sanitize_reason(&measurement->why))

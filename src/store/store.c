@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +65,34 @@ struct cell *store_cell(struct store *store, const struct field *field)
     return cell;
 }
 
+static const struct reason impossible_rate = {
+    STATUS_IMPLAUSIBLE, LAYER_DRIVER, 0,
+    "the driver gave a value that cannot be true for this field"};
+
+static struct reading missing(const struct cell *cell, const struct reason *why)
+{
+    return (struct reading){.status = why->status, .why = why, .source = cell->source};
+}
+
+/* Makes a valid reading that of a span of time: its mean, or its rate. */
+static void set_span(const struct cell *cell, struct totals span, struct reading *reading)
+{
+    if (span.seconds <= 0)
+        return;
+    reading->value.real = span.sum / span.seconds;
+    if (!field_is_rate(cell->field))
+        return;
+    if (reading->value.real > cell->field->limit)
+        *reading = missing(cell, &impossible_rate);
+    else
+        reading->value.integer = (int64_t)reading->value.real;
+}
+
+static struct totals totals_since(const struct cell *cell, struct totals start)
+{
+    return (struct totals){cell->totals.sum - start.sum, cell->totals.seconds - start.seconds};
+}
+
 static void publish(struct cell *cell)
 {
     struct view_entry *entry;
@@ -75,9 +104,7 @@ static void publish(struct cell *cell)
         entry->reading = cell->latest;
         if (!entry->awaiting)
             continue;
-        double seconds = cell->totals.seconds - entry->start.seconds;
-        if (seconds > 0)
-            entry->reading.value.real = (cell->totals.sum - entry->start.sum) / seconds;
+        set_span(cell, totals_since(cell, entry->start), &entry->reading);
         entry->start = cell->totals;
         entry->awaiting = false;
     }
@@ -110,9 +137,55 @@ void store_mark_missing(struct cell *cell, const struct reason *why)
 {
     struct view_entry *entry;
 
-    cell->latest = (struct reading){.status = why->status, .why = why, .source = cell->source};
+    if (why->status != STATUS_PENDING)
+        cell->baseline_ns = 0;
+    cell->latest = missing(cell, why);
     LIST_FOREACH(entry, &cell->watchers, of_cell)
         entry->reading = cell->latest;
+}
+
+/* A watcher that has the rate of its last interval keeps it. */
+static const struct reason *put_off_rate(struct cell *cell, const char *text)
+{
+    struct view_entry *entry;
+
+    cell->latest = missing(cell, reason_of(STATUS_PENDING, "%s", text));
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        if (entry->awaiting || entry->reading.status != STATUS_OK)
+            entry->reading = cell->latest;
+    }
+    return cell->latest.why;
+}
+
+const struct reason *store_put_totals(struct cell *cell, const struct running_totals *totals,
+                                      int64_t at_ns)
+{
+    const struct field *field = cell->field;
+    int64_t span_ns = at_ns - cell->baseline_ns;
+    bool comparable = cell->baseline_ns != 0 && span_ns > 0;
+    struct totals span = {0, to_seconds(span_ns)};
+
+    /* Totals from some moment of a long call, as across a pause, would bend two rates. */
+    if (comparable && totals->call_ns > SECOND && totals->call_ns > span_ns / 10)
+        return put_off_rate(cell, "the driver took too long for the rate to be timed");
+    for (size_t i = 0; i < ARRAY_LEN(totals->of); i++) {
+        comparable = comparable && totals->of[i] >= cell->baseline.of[i];
+        span.sum += (double)(totals->of[i] - cell->baseline.of[i]) * field->scale;
+    }
+    cell->baseline = *totals;
+    cell->baseline_ns = at_ns;
+    if (!comparable)
+        return put_off_rate(cell, "a rate needs two readings of its totals");
+    /* Totals may move in steps, which only a watcher with a short interval is to suffer from. */
+    if (span.sum > field->limit * fmax(span.seconds, 1)) {
+        store_mark_missing(cell, &impossible_rate);
+        return &impossible_rate;
+    }
+    cell->totals.sum += span.sum;
+    cell->totals.seconds += span.seconds;
+    double rate = fmin(span.sum / span.seconds, field->limit);
+    store_put(cell, &(struct value){.integer = (int64_t)rate, .real = rate}, at_ns);
+    return NULL;
 }
 
 int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t after_ns)
@@ -179,6 +252,8 @@ static struct view *add_view(struct store *store, const struct field *const *fie
         /* What others are being shown serves until its own arrives, so a reload leaves no gap. */
         if (!cell_is_watched(cell) && cell->latest.status == STATUS_OK)
             cell->latest = not_read_yet();
+        if (!cell_is_watched(cell))
+            cell->baseline_ns = 0;
         *entry = (struct view_entry){cell, cell->latest, cell->totals, true, view, {0}};
         ask_for_entry(entry, now_ns);
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);

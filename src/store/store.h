@@ -39,11 +39,13 @@ struct field_refusal {
 /* A field's state. It outlives its watchers, so that its totals never go back. */
 struct cell {
     const struct field *field;
-    struct reading latest; /* for a mean, that of the last believed window */
+    struct reading latest; /* for a mean or a rate, that of the last window */
     struct totals totals;
-    struct totals held; /* measured, but not yet believed */
-    int64_t held_value; /* the same for a running total */
-    int64_t held_ns;    /* when the newest of it came */
+    struct totals held;             /* measured, but not yet believed */
+    int64_t held_value;             /* the same for a running total */
+    int64_t held_ns;                /* when the newest of it came */
+    struct running_totals baseline; /* for a rate, the last that came */
+    int64_t baseline_ns;            /* 0 if the next cannot be compared with them */
     bool due;
     int64_t due_by_ns;  /* the earliest is read first */
     int64_t sent_by_ns; /* the same while a request for it is unanswered, else NEVER */
@@ -82,6 +84,10 @@ struct cell *store_cell(struct store *store, const struct field *field); /* find
 
 void store_put(struct cell *cell, const struct value *value, int64_t now_ns);
 void store_mark_missing(struct cell *cell, const struct reason *why);
+
+/* For a rate. Returns NULL if the totals gave one, and else why not, which it has recorded. */
+const struct reason *store_put_totals(struct cell *cell, const struct running_totals *totals,
+                                      int64_t at_ns);
 
 /* Makes the cell due, with a reading wanted by then; or as soon as its watchers need one. */
 void cell_ask(struct cell *cell, int64_t by_ns);

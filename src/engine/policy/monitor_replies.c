@@ -13,8 +13,9 @@ enum {
 
 static void note_missing(struct monitor *monitor, struct cell *cell, const struct reason *why)
 {
-    cell->held = (struct totals){0};
-    store_mark_missing(cell, why);
+    cell->blocked = false;
+    monitor->lanes[cell->source].dropped +=
+        why->status == STATUS_IMPLAUSIBLE && cell->source != SOURCE_PM;
     if (why->status != STATUS_PENDING && cell->last_reported != why && cell_is_watched(cell)) {
         cell->last_reported = why;
         monitor->on_note(monitor->context,
@@ -39,9 +40,13 @@ static void take_measurement(struct monitor *monitor, enum source source,
     if (cell->source != source)
         return;
     if (measurement->why.status != STATUS_OK) {
-        cell->blocked = false;
-        lane->dropped += measurement->why.status == STATUS_IMPLAUSIBLE && source != SOURCE_PM;
-        note_missing(monitor, cell, reason_intern(&measurement->why));
+        cell->held = (struct totals){0};
+        store_mark_missing(cell, reason_intern(&measurement->why));
+        note_missing(monitor, cell, cell->latest.why);
+    } else if (field_is_rate(cell->field)) {
+        const struct reason *why = store_put_totals(cell, &measurement->totals, at_ns);
+        if (why != NULL)
+            note_missing(monitor, cell, why);
     } else if (cell->field->kind == KIND_MEAN) {
         cell->held.sum += measurement->value.real * measurement->seconds;
         cell->held.seconds += measurement->seconds;

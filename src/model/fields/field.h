@@ -90,6 +90,12 @@ const struct field *field_by_id(unsigned id); /* NULL if there is none */
  */
 const struct field *field_of_link(const struct field *field, unsigned link);
 
+/* Whether its source sends running totals, from which the store makes each watcher's rate. */
+static inline bool field_is_rate(const struct field *field)
+{
+    return field->nvml.call == CALL_THROUGHPUT;
+}
+
 /* Whether each MIG instance has a value of its own, rather than its GPU's. */
 bool field_is_per_instance(const struct field *field);
 

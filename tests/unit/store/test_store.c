@@ -112,6 +112,97 @@ static void a_new_watcher_borrows_only_a_reading_that_is_kept_fresh(void **state
     assert_float_equal(cell->totals.sum, 0.5, 1e-6);
 }
 
+static void use_rate(void)
+{
+    cell = store_cell(&store, field_by_id(449));
+}
+
+static void count_slowly(int64_t sent_kib, int64_t received_kib, int64_t now_s, int64_t call_s)
+{
+    tick(now_s);
+    store_put_totals(cell, &(struct running_totals){{sent_kib, received_kib}, call_s * SECOND},
+                     now_s * SECOND);
+}
+
+static void count(int64_t sent_kib, int64_t received_kib, int64_t now_s)
+{
+    count_slowly(sent_kib, received_kib, now_s, 0);
+}
+
+static void a_rate_needs_two_totals_that_go_forwards(void **state)
+{
+    use_rate();
+    const struct reading *reading = watch(1, 0);
+
+    count(5000, 5000, 1);
+    assert_int_equal(reading->status, STATUS_PENDING);
+    count(1005000, 2005000, 2);
+    assert_reads(reading, 3000);
+    assert_int_equal(reading->value.integer, 3000);
+    count(0, 9005000, 3);
+    assert_int_equal(reading->status, STATUS_PENDING);
+    count(0, 9005000, 4);
+    assert_reads(reading, 0);
+}
+
+static void each_watcher_gets_the_rate_of_its_own_interval(void **state)
+{
+    use_rate();
+    const struct reading *fast = watch(1, 0), *slow = watch(10, 0);
+    int64_t sent_kib = 0;
+
+    count(0, 0, 1);
+    for (int second = 2; second <= 45; second++) {
+        count(sent_kib += second % 2 * 8000, 0, second);
+        assert_reads(fast, second % 2 * 8);
+        if (second >= 20)
+            assert_reads(slow, 4);
+    }
+}
+
+static void a_slow_call_costs_only_the_watcher_that_it_was_for(void **state)
+{
+    use_rate();
+    const struct reading *fast = watch(1, 0), *slow = watch(30, 0);
+
+    count(0, 0, 1);
+    count(1000, 0, 2);
+    count_slowly(2000, 0, 5, 2);
+    assert_int_equal(fast->status, STATUS_PENDING);
+    assert_reads(slow, 1);
+    count(9000, 0, 6);
+    assert_reads(fast, 2);
+}
+
+static void no_rate_spans_an_outage_or_a_time_with_no_watcher(void **state)
+{
+    use_rate();
+    const struct reading *reading = watch(1, 0);
+
+    count(0, 0, 1);
+    store_mark_missing(cell, reason_of(STATUS_GPU_LOST, "lost"));
+    count(1000, 0, 2);
+    assert_int_equal(reading->status, STATUS_PENDING);
+    view_free(LIST_FIRST(&store.views));
+    reading = watch(1, 100);
+    count(2000, 0, 100);
+    assert_int_equal(reading->status, STATUS_PENDING);
+}
+
+static void an_impossible_rate_is_dropped_and_bends_no_other(void **state)
+{
+    use_rate();
+    const struct reading *reading = watch(10, 0);
+
+    count(0, 0, 1);
+    count(1000, 0, 2);
+    count(INT64_MAX - 1, 0, 3);
+    assert_int_equal(reading->status, STATUS_IMPLAUSIBLE);
+    count(3000, 0, 4);
+    count(9000, 0, 10);
+    assert_reads(reading, 1);
+}
+
 static void cells_are_found_whatever_order_they_came_in(void **state)
 {
     for (size_t i = field_count(); i-- > 0;)
@@ -185,6 +276,15 @@ int main(void)
                                         start, stop),
         cmocka_unit_test_setup_teardown(a_new_watcher_borrows_only_a_reading_that_is_kept_fresh,
                                         start, stop),
+        cmocka_unit_test_setup_teardown(a_rate_needs_two_totals_that_go_forwards, start, stop),
+        cmocka_unit_test_setup_teardown(each_watcher_gets_the_rate_of_its_own_interval, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_slow_call_costs_only_the_watcher_that_it_was_for, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(no_rate_spans_an_outage_or_a_time_with_no_watcher, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(an_impossible_rate_is_dropped_and_bends_no_other, start,
+                                        stop),
         cmocka_unit_test_setup_teardown(cells_are_found_whatever_order_they_came_in, start, stop),
         cmocka_unit_test_setup_teardown(intervals_end_on_a_grid_from_the_epoch, start, stop),
         cmocka_unit_test_setup_teardown(a_users_field_comes_first_and_an_unhurried_one_last, start,

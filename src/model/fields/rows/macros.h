@@ -90,15 +90,16 @@
 #define SAY_REPLAY "Repeated transmissions"
 #define SAY_RECOVERY "Recoveries"
 
-#define LINK_DATA(id, name, aliases, way, link)                            \
-    INTEGER(id, name, aliases, THROUGHPUT, WAY_##way, link, MAX_LINK_DATA, \
-            SAY_##way " on NVLink " #link SAY_DATA_UNIT)
-#define ALL_LINK_DATA(id, name, aliases, way)                                   \
-    INTEGER(id, name, aliases, THROUGHPUT, WAY_##way, ALL_LINKS, MAX_LINK_DATA, \
-            SAY_##way " on all NVLinks" SAY_DATA_UNIT)
-#define EACH_LINK_DATA(id, name, aliases, way)                         \
-    EACH_LINK(id, name, aliases, THROUGHPUT, WAY_##way, MAX_LINK_DATA, \
-              SAY_##way " on each NVLink" SAY_DATA_UNIT SAY_EACH_LINK)
+#define LINK_THROUGHPUT(id, name, aliases, way, link, link_count, text)                 \
+    ROW(id, name, aliases, DEVICE, INTEGER, .nvml = {CALL_THROUGHPUT, link, WAY_##way}, \
+        .scale = 1e-3, .limit = MAX_LINK_DATA, .links = (link_count), .help = (text))
+#define LINK_DATA(id, name, aliases, way, link) \
+    LINK_THROUGHPUT(id, name, aliases, way, link, 0, SAY_##way " on NVLink " #link SAY_DATA_UNIT)
+#define ALL_LINK_DATA(id, name, aliases, way) \
+    LINK_THROUGHPUT(id, name, aliases, way, ALL_LINKS, 0, SAY_##way " on all NVLinks" SAY_DATA_UNIT)
+#define EACH_LINK_DATA(id, name, aliases, way)                    \
+    LINK_THROUGHPUT(id, name, aliases, way, ALL_LINKS, MAX_LINKS, \
+                    SAY_##way " on each NVLink" SAY_DATA_UNIT SAY_EACH_LINK)
 #define MAX_LINK_DATA (MAX_LINK_RATE / 1024000)
 #define SAY_SENT "Data sent"
 #define SAY_RECEIVED "Data received"

@@ -12,7 +12,7 @@
 struct field_history {
     int64_t holds_until_ns; /* `last` is the answer until then */
     struct measurement last;
-    struct value_history values;
+    bool had_value;
     bool spoils_batch;   /* its call failed as a whole when it was asked for alone */
     bool asks_each_link; /* the batch does not tell which links are up */
 };
@@ -72,7 +72,7 @@ static void finish(struct round *round, struct task *task, int64_t at_ns)
     if (status != STATUS_OK || task->field == NULL)
         return;
     int64_t lifetime_ns = task->is_fixed ? NEVER : device_call_lifetime_ns(task->field->nvml.call);
-    task->history->values.had_value = true;
+    task->history->had_value = true;
     if (lifetime_ns != 0) {
         task->history->holds_until_ns = lifetime_ns == NEVER ? NEVER : at_ns + lifetime_ns;
         task->history->last = *task->out;
@@ -114,7 +114,7 @@ static void read_batch(struct round *round, struct task *first)
     for (struct task *task = first; task < end; task++) {
         if (!shares_batch(task, first))
             continue;
-        if (task->history->values.had_value ||
+        if (task->history->had_value ||
             batch_id_is_known(task->field->nvml.argument, round->reader->driver_version,
                               &task->out->why)) {
             values_ask(&batch, task->field->nvml);
@@ -139,7 +139,7 @@ static void read_batch(struct round *round, struct task *first)
         if (task != first && was_skipped(&batch, task))
             continue; /* it joins the next batch */
         task->history->spoils_batch = spoilt;
-        values_take(&batch, task->field, &task->history->values, task->out);
+        values_take(&batch, task->field, task->history->had_value, task->out);
         if (task->field->nvml.call == CALL_LINKS_UP &&
             task->out->why.status == STATUS_UNSUPPORTED) {
             task->history->asks_each_link = true;

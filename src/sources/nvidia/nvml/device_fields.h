@@ -6,7 +6,7 @@
 
 struct device_reader;
 
-/* One per GPU and thread. It remembers the last totals of the fields that are rates. */
+/* One per GPU and thread. It remembers the answers that do not change. */
 struct device_reader *device_reader_new(struct nvml_device *device);
 void device_reader_free(struct device_reader *reader);
 
@@ -22,7 +22,7 @@ struct round_terms {
 
 /*
  * Fills in each measurement in turn, whose `field_id` is set and the rest zeroed. Fields succeed or
- * fail independently, and those that share a driver call share one. A rate is pending at first.
+ * fail independently, and those that share a driver call share one. A rate gets its totals.
  */
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,
                         size_t count, const struct round_terms *terms);

@@ -1,15 +1,13 @@
 #include "sources/nvidia/nvml/device_values.h"
 
-#include "base/clock.h"
-
 static bool is_unset_override(unsigned id, struct number number)
 {
     return id >= NVML_VALUE_FIRST_OVERRIDE && id <= NVML_VALUE_LAST_OVERRIDE &&
            number.integer == NVML_OVERRIDE_NOT_SET;
 }
 
-static void take_value(const struct value_batch *batch, const struct field *field,
-                       struct value_history *history, struct measurement *out)
+static void take_value(const struct value_batch *batch, const struct field *field, bool had_value,
+                       struct measurement *out)
 {
     struct nvml_recipe recipe = field->nvml;
     struct reason *why = &out->why;
@@ -24,7 +22,7 @@ static void take_value(const struct value_batch *batch, const struct field *fiel
         reason_set(why, STATUS_PENDING, "the administrator has set no such override");
     else if (recipe.call != CALL_SENSOR || number.real != 0)
         number_publish(number, field, false, out);
-    else if (history->had_value)
+    else if (had_value)
         reason_set(why, STATUS_IMPLAUSIBLE, "the sensor gave no reading");
     else
         reason_set(why, STATUS_UNSUPPORTED, "this GPU has no such sensor");
@@ -79,41 +77,23 @@ static const struct {
     unsigned id;
 } link_totals[] = {{WAY_SENT, NVML_VALUE_LINK_SENT}, {WAY_RECEIVED, NVML_VALUE_LINK_RECEIVED}};
 
-static void take_rate(const struct value_batch *batch, const struct field *field,
-                      struct value_history *history, struct measurement *out)
+static void take_totals(const struct value_batch *batch, const struct field *field,
+                        struct measurement *out)
 {
-    struct nvml_recipe recipe = field->nvml;
-    int64_t earlier_ns = history->totals_at_ns, took_ns = batch->read_ns - batch->asked_ns;
-    bool comparable = earlier_ns != 0 && batch->read_ns > earlier_ns;
-    double kib = 0;
-
-    /* Totals from some moment of a long call, as across a pause, would bend two rates. */
-    if (batch->why.status == STATUS_OK && comparable && took_ns > SECOND &&
-        took_ns > (batch->read_ns - earlier_ns) / 10) {
-        reason_set(&out->why, STATUS_PENDING, "the driver took too long for the rate to be timed");
-        return;
-    }
-    history->totals_at_ns = 0;
     for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
         struct number total;
-        if ((recipe.argument & link_totals[i].way) == 0)
+        if ((field->nvml.argument & link_totals[i].way) == 0)
             continue;
-        if (!batch_get(batch, link_totals[i].id, recipe.part, &total, &out->why))
+        if (!batch_get(batch, link_totals[i].id, field->nvml.part, &total, &out->why))
             return;
         if (total.integer < 0 || total.integer == INT64_MAX) {
             number_publish(from_real(NAN), field, false, out);
             return;
         }
-        comparable = comparable && total.integer >= history->totals[i];
-        kib += (double)(total.integer - history->totals[i]);
-        history->totals[i] = total.integer;
+        out->totals.of[i] = total.integer;
     }
-    history->totals_at_ns = batch->read_ns;
-    if (comparable)
-        number_publish(from_real(kib / to_seconds(batch->read_ns - earlier_ns) / 1000), field,
-                       false, out);
-    else
-        reason_set(&out->why, STATUS_PENDING, "a rate needs two readings of its totals");
+    out->totals.call_ns = batch->read_ns - batch->asked_ns;
+    out->why.status = STATUS_OK;
 }
 
 void values_ask(struct value_batch *batch, struct nvml_recipe recipe)
@@ -134,15 +114,15 @@ void values_ask(struct value_batch *batch, struct nvml_recipe recipe)
     }
 }
 
-void values_take(const struct value_batch *batch, const struct field *field,
-                 struct value_history *history, struct measurement *out)
+void values_take(const struct value_batch *batch, const struct field *field, bool had_value,
+                 struct measurement *out)
 {
     if (field->nvml.call == CALL_THROUGHPUT)
-        take_rate(batch, field, history, out);
+        take_totals(batch, field, out);
     else if (field->nvml.call == CALL_LINK_SUM)
         take_link_sum(batch, field, out);
     else if (field->nvml.call == CALL_LINKS_UP)
         take_links_up(batch, field, out);
     else
-        take_value(batch, field, history, out);
+        take_value(batch, field, had_value, out);
 }

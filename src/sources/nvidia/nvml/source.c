@@ -58,7 +58,7 @@ static uint32_t find_links(struct nvml_device *device)
 
     values_ask(&batch, field->nvml);
     batch_read(&batch, device);
-    values_take(&batch, field, &(struct value_history){0}, &all);
+    values_take(&batch, field, false, &all);
     batch_clear(&batch);
     if (all.why.status == STATUS_OK)
         return (uint32_t)all.value.integer;

@@ -263,29 +263,21 @@ static void a_lost_gpu_or_driver_ends_the_round_but_not_the_next(void **state)
     expect_integer(0, 1980);
 }
 
-static void read_rate(uint64_t sent_kib, uint64_t received_kib)
+static void a_rate_is_sent_as_the_totals_that_it_needs(void **state)
 {
-    set_value(138, sent_kib);
-    set_value(139, received_kib);
-    READ(449);
-}
-
-static void a_rate_needs_two_totals_that_go_forwards(void **state)
-{
-    int64_t start_ns = clock_now_ns();
-
-    read_rate(5000, 5000);
-    expect_status(0, PENDING);
+    set_value(138, 5000);
+    set_value(139, 7000);
+    READ(449, 897);
     assert_int_equal(last_scope, UINT32_MAX);
-    clock_sleep_ns(20 * MS);
-    read_rate(1005000, 2005000);
     expect_status(0, OK);
-    assert_in_range(got[0].value.integer, 3000 / to_seconds(clock_now_ns() - start_ns), 150000);
-    read_rate(0, 9005000);
-    expect_status(0, PENDING);
-    clock_sleep_ns(MS);
-    read_rate(0, 9005000);
-    expect_integer(0, 0);
+    assert_int_equal(got[0].totals.of[0], 5000);
+    assert_int_equal(got[0].totals.of[1], 7000);
+    assert_int_equal(got[1].totals.of[0], 0);
+    assert_int_equal(got[1].totals.of[1], 7000);
+    set_value(138, UINT64_MAX);
+    READ(449, 897);
+    expect_status(0, IMPLAUSIBLE);
+    expect_status(1, OK);
 }
 
 static void other_fields_are_refused_without_a_call(void **state)
@@ -312,7 +304,7 @@ int main(void)
         TEST(an_override_has_no_value_until_it_is_set),
         TEST(text_is_made_safe_and_read_once),
         TEST(a_lost_gpu_or_driver_ends_the_round_but_not_the_next),
-        TEST(a_rate_needs_two_totals_that_go_forwards),
+        TEST(a_rate_is_sent_as_the_totals_that_it_needs),
         TEST(other_fields_are_refused_without_a_call),
     };
 
