@@ -110,11 +110,15 @@ void watch_never_sample(struct watch *watch);
 /* Puts the end of the interval off until the next call, or one and a half intervals. */
 void watch_pace(struct watch *watch, bool ends_interval);
 
-/*
- * Whether a reading for the last interval is still to come. A profiling window counts only with
- * `windows`, but a source that is being opened for the first time always does.
- */
-bool watch_is_awaiting(const struct watch *watch, bool windows);
+/* Which profiling windows are worth waiting for. A source's first opening always is. */
+enum awaited_windows {
+    WINDOWS_NONE,
+    WINDOWS_FIRST, /* those of fields that have no value yet */
+    WINDOWS_ALL,
+};
+
+/* Whether a reading for the last interval is still to come. */
+bool watch_is_awaiting(const struct watch *watch, enum awaited_windows windows);
 
 /* Called after each turn in which something changed. It must not free the watch. */
 void watch_on_change(struct watch *watch, void (*callback)(void *context), void *context);

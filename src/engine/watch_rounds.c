@@ -19,7 +19,8 @@ void watch_pace(struct watch *watch, bool ends_interval)
     }
 }
 
-static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry, bool windows)
+static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry,
+                          enum awaited_windows windows)
 {
     enum source source = entry->cell->source;
     enum status status = entry->reading.status;
@@ -27,12 +28,13 @@ static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry,
     if (!entry->awaiting || source == SOURCE_COUNT ||
         (status != STATUS_OK && status != STATUS_PENDING))
         return false;
-    if (source == SOURCE_NVML || windows)
+    if (source == SOURCE_NVML || windows == WINDOWS_ALL)
         return true;
-    return status == STATUS_PENDING && !gpu->monitor.lanes[source].has_opened;
+    return status == STATUS_PENDING &&
+           (windows == WINDOWS_FIRST || !gpu->monitor.lanes[source].has_opened);
 }
 
-bool watch_is_awaiting(const struct watch *watch, bool windows)
+bool watch_is_awaiting(const struct watch *watch, enum awaited_windows windows)
 {
     FOR_EACH_ENTITY(gpu, watch->engine) {
         const struct view *view = watch->views[gpu->slot];

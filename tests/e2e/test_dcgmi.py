@@ -170,6 +170,16 @@ def test_a_missing_permission_is_not_blamed_on_the_chip(serve):
     assert "GPU 0, profiling: no_permission" in done.stderr
 
 
+@pytest.mark.parametrize("profile", ["h100", "quadro-rtx-5000"])
+def test_dmon_has_profiling_values_in_its_second_row(serve, profile):
+    engine = serve([{"profile": profile, "load": "fp32"}], fields=[UTIL])
+    engine.settled()
+    for _ in range(2):  # the source is opened for the first time, and then again
+        second = rows(dcgmi(engine, "dmon -c 2 -d 100 -e 1001,1002"))[1]
+        assert "N/A" not in second
+        assert list(map(float, second)) == pytest.approx([0, 0.978, 0.947], abs=0.02)
+
+
 def test_dmon_profiles_a_quadro(quadro):
     text = dcgmi(quadro, "dmon -e 1010,1002 -d 500 -c 4")
     assert text.splitlines()[:2] + text.splitlines()[-4:] == [

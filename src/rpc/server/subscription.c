@@ -19,6 +19,7 @@ struct subscription {
     struct event *review;          /* for a guest */
     int64_t interval_ns;
     int64_t round_ns, windows_until_ns; /* 0 before the first round, and the second */
+    uint64_t rounds;
     size_t count;
     struct item {
         const struct field *field;
@@ -217,10 +218,11 @@ json_t *subscription_status(const struct subscription *subscription)
 void subscription_start_round(struct subscription *subscription)
 {
     int64_t now_ns = clock_now_ns(), interval_ns = subscription->interval_ns;
-    bool is_first = subscription->round_ns == 0;
+    bool is_first = subscription->rounds == 0;
 
     if (!is_first && now_ns - subscription->round_ns < interval_ns / 2)
         return;
+    subscription->rounds++;
     subscription->round_ns = now_ns;
     subscription->windows_until_ns = is_first ? 0 : now_ns + interval_ns * 3 / 4;
     watch_pace(subscription->watch, !is_first);
@@ -232,7 +234,10 @@ bool subscription_round_is_over(const struct subscription *subscription)
 {
     const struct watch *unsampled = subscription->unsampled_watch;
     int64_t now_ns = clock_now_ns();
-    bool windows = now_ns < subscription->windows_until_ns;
+    /* Scripts take dmon's second row, however short its delay and however slow a first window. */
+    enum awaited_windows windows = now_ns < subscription->windows_until_ns ? WINDOWS_ALL
+                                   : subscription->rounds == 2             ? WINDOWS_FIRST
+                                                                           : WINDOWS_NONE;
 
     return now_ns - subscription->round_ns >= ROUND_PATIENCE_NS ||
            !(watch_is_awaiting(subscription->watch, windows) ||
