@@ -85,9 +85,8 @@ struct layout {
 
 struct identity {
     char uuid[VALUE_TEXT_SIZE], name[VALUE_TEXT_SIZE], bus_id[32];
-    unsigned index;        /* NVML's, which can change when the driver is reloaded */
-    unsigned architecture; /* NVML's; UINT_MAX if it does not say */
-    uint32_t links_up;
+    unsigned index;           /* NVML's, which can change when the driver is reloaded */
+    unsigned architecture;    /* NVML's; UINT_MAX if it does not say */
     struct instance instance; /* zeroed for the GPU as a whole */
 };
 

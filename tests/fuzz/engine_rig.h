@@ -92,7 +92,6 @@ static void rig_identify(const struct request *request, struct reply *reply)
 
     reply->gpu = request->gpu;
     reply->gpu.architecture = index == 1 ? NVML_ARCH_AMPERE : NVML_ARCH_HOPPER;
-    reply->gpu.links_up = 3;
     snprintf(reply->gpu.uuid, sizeof(reply->gpu.uuid), "GPU-%u", index);
     snprintf(reply->gpu.bus_id, sizeof(reply->gpu.bus_id), "00000000:%02X:00.0", index);
     TEXT_COPY(reply->gpu.name, "Rig");

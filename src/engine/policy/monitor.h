@@ -99,6 +99,7 @@ struct monitor {
     struct lane lanes[SOURCE_COUNT];
     struct pm_state pm;
     struct mig_state mig;
+    uint32_t links_seen; /* the NVLinks that have been up on this card */
     enum hold hold;
     bool node_released; /* some GPU is, and NVML cannot run without opening it */
     int64_t alert_until_ns;

@@ -61,6 +61,8 @@ static void take_measurement(struct monitor *monitor, enum source source,
         cell->held.seconds = measurement->seconds;
     } else {
         store_put(cell, &measurement->value, at_ns);
+        if (measurement->field_id == FIELD_LINKS_UP)
+            monitor->links_seen |= (uint32_t)measurement->value.integer;
     }
 }
 
@@ -253,6 +255,7 @@ static void finish_opening(struct monitor *monitor, enum source source, const st
         bool swapped = strcmp(monitor->identity.uuid, reply->gpu.uuid) != 0;
         monitor->identity = reply->gpu;
         if (swapped) {
+            monitor->links_seen = 0;
             monitor->lanes[SOURCE_GPM].has_opened = false;
             monitor_forgive(monitor);
         }

@@ -20,6 +20,37 @@ static struct reading link_reading(const struct page_gpu *gpu, const struct fiel
     return reading;
 }
 
+/*
+ * A link has rows from when it is first seen up, and keeps them, since its state and its errors
+ * matter most once it is down. With no link seen up, each one that answers has rows.
+ */
+static bool shows_link(const struct page_gpu *gpu, const struct field *field, unsigned link)
+{
+    uint32_t seen = gpu->gpu->monitor.links_seen;
+
+    return seen != 0 ? (seen >> link & 1) != 0 : field->id != FIELD_LINKS_UP;
+}
+
+/* A valid reading if the field has a row, and else the reason why it has none. */
+static struct reading any_link_reading(const struct page_gpu *gpu, const struct field *field)
+{
+    uint32_t seen = gpu->gpu->monitor.links_seen;
+    struct reading first = link_reading(gpu, field, seen != 0 ? (unsigned)__builtin_ctz(seen) : 0);
+
+    for (unsigned link = 0; link < field->links; link++) {
+        if (!shows_link(gpu, field, link))
+            continue;
+        struct reading reading = link_reading(gpu, field, link);
+        if (reading.status == STATUS_OK)
+            return reading;
+    }
+    if (first.status != STATUS_OK)
+        return first;
+    return (struct reading){.status = STATUS_UNSUPPORTED,
+                            .why = reason_of(STATUS_UNSUPPORTED, "no NVLink is up"),
+                            .source = SOURCE_COUNT};
+}
+
 size_t page_helper_fields(const struct field *field, const struct field **out)
 {
     const uint16_t *ids;
@@ -27,6 +58,8 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
 
     for (; count < field->links; count++)
         out[count] = field_of_link(field, (unsigned)count);
+    if (field->links > 0)
+        out[count++] = field_by_id(FIELD_LINKS_UP);
     if (field->id == FIELD_EXP_CLOCK_EVENTS)
         out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
     if (field->id == FIELD_EXP_HEALTH) {
@@ -42,21 +75,10 @@ static struct reading read_row(const struct page_gpu *gpu, size_t row)
 {
     const struct view_entry *entry = &gpu->view->entries[row];
     const struct field *field = entry->cell->field;
-    uint32_t links_up = gpu->gpu->monitor.identity.links_up;
 
     if (gpu->instance != NULL && field_is_per_instance(field))
         return gpu->instance_view->entries[row].reading;
-    if (field->links == 0)
-        return gpu_read(gpu->gpu, entry);
-    if (!monitor_is_identified(&gpu->gpu->monitor)) /* its links are not known yet */
-        return link_reading(gpu, field, 0);
-    if (links_up == 0)
-        return (struct reading){STATUS_UNSUPPORTED,
-                                reason_of(STATUS_UNSUPPORTED, "no NVLink is up"),
-                                SOURCE_COUNT,
-                                0,
-                                {0}};
-    return link_reading(gpu, field, (unsigned)__builtin_ctz(links_up));
+    return field->links > 0 ? any_link_reading(gpu, field) : gpu_read(gpu->gpu, entry);
 }
 
 struct reading page_reading(const struct page_gpu *gpu, size_t row)
@@ -241,7 +263,7 @@ static void render_links(struct page *page, const struct page_gpu *gpu, const st
 {
     for (unsigned link = 0; link < field->links; link++) {
         struct reading reading = link_reading(gpu, field, link);
-        if ((gpu->gpu->monitor.identity.links_up >> link & 1) == 0 || reading.status != STATUS_OK)
+        if (!shows_link(gpu, field, link) || reading.status != STATUS_OK)
             continue;
         labels_add_number(page_scratch(page), "nvlink", link + 1);
         add_place(page, gpu, true, &page->scratch);

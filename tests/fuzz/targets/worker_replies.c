@@ -37,7 +37,7 @@ static const struct member {
     ONE(gpu.bus_id),
     ONE(gpu.index),
     ONE(gpu.architecture),
-    ONE(gpu.links_up),
+    EACH(measurements, .totals.of[0]),
     ONE(gpu.instance.id),
     ONE(gpu.instance.uuid),
     ONE(gpu.instance.profile),

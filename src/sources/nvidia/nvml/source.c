@@ -2,7 +2,6 @@
 #include "sources/nvidia/common/source.h"
 #include "base/clock.h"
 #include "sources/nvidia/nvml/device_fields.h"
-#include "sources/nvidia/nvml/device_values.h"
 #include "sources/nvidia/nvml/identity.h"
 #include "sources/nvidia/nvml/mig.h"
 #include "sources/nvidia/nvml/process_list.h"
@@ -35,37 +34,6 @@ struct collection {
     const struct request *request;
     struct reply *reply;
 };
-
-/* After an error the link is kept, so that its fields give a value or their own reason. */
-static bool may_be_up(struct nvml_device *device, unsigned link)
-{
-    struct reason why;
-    int up = 0;
-    int result = NVML(nvmlDeviceGetNvLinkState, (device, link, &up));
-
-    if (result == NVML_OK)
-        return up != 0;
-    return result != NVML_INVALID_ARGUMENT && nvml_check(result, &why) != STATUS_UNSUPPORTED;
-}
-
-/* One call for all links, where the driver has it. */
-static uint32_t find_links(struct nvml_device *device)
-{
-    const struct field *field = field_by_id(FIELD_LINKS_UP);
-    struct value_batch batch = {0};
-    struct measurement all = {0};
-    uint32_t links = 0;
-
-    values_ask(&batch, field->nvml);
-    batch_read(&batch, device);
-    values_take(&batch, field, false, &all);
-    batch_clear(&batch);
-    if (all.why.status == STATUS_OK)
-        return (uint32_t)all.value.integer;
-    for (unsigned link = 0; link < MAX_LINKS; link++)
-        links |= (uint32_t)may_be_up(device, link) << link;
-    return links;
-}
 
 static int64_t believe_longer(int64_t *refusal_ns)
 {
@@ -137,7 +105,6 @@ static void *open_lane(const struct request *request, struct reply *reply)
     lane->identity = identity;
     if (is_instance(&identity))
         return lane;
-    lane->identity.links_up = find_links(device);
     complete_identity(lane, reply);
     follow_layout(lane, &reply->layout);
     return lane;
