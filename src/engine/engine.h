@@ -101,6 +101,9 @@ unsigned watch_vacancies(const struct watch *watch);
 /* Has its fields read at once, without ending the interval. */
 void watch_refresh(struct watch *watch);
 
+/* Has the store keep the samples of one of its fields for that long; see view_keep(). */
+void watch_keep_history(struct watch *watch, unsigned field_id, int64_t keep_ns);
+
 /* Reports leave out all but the first `count` fields. */
 void watch_show_only(struct watch *watch, size_t count);
 

@@ -24,6 +24,7 @@ struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index)
     gpu->engine = engine;
     gpu->monitor.on_note = on_note;
     gpu->monitor.context = gpu;
+    gpu->monitor.store.budget = &engine->history_budget;
     monitor_init(&gpu->monitor, &engine->settings.monitor, nvml_index, engine->epoch_ns);
     LIST_FOREACH(watch, &engine->watches, siblings)
         watch_cover(watch, gpu);

@@ -48,6 +48,7 @@ static struct gpu *instance_new(struct gpu *gpu, const struct instance *facts)
     monitor->identity = gpu->monitor.identity;
     monitor->identity.instance = *facts;
     monitor->mig.on = true;
+    monitor->store.budget = &engine->history_budget;
     /* A late reply to the slot's last holder must match no request of this one. */
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         monitor->lanes[source].serial = engine->spent_serial;

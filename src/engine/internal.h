@@ -7,6 +7,7 @@
 struct watch {
     struct engine *engine;
     const struct field **fields;
+    int64_t *keep_ns; /* for each field */
     size_t count, shown, unhurried;
     int64_t interval_ns;
     struct selector gpus;
@@ -40,6 +41,7 @@ struct engine {
     struct gpu *gpus[MAX_ENTITIES]; /* by slot */
     uint32_t spent_serial;          /* the highest of any instance that has gone */
     LIST_HEAD(, watch) watches;
+    struct history_budget history_budget;
     struct supervisor supervisor;
     struct discovery discovery;
     struct engine_observer observer; /* zeroed if there is none */

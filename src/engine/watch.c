@@ -30,6 +30,10 @@ static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
         drop_view(view, gpu);
     } else if (*view == NULL) {
         *view = make_view(watch, gpu, watch->fields, watch->count);
+        for (size_t i = 0; i < watch->count; i++) {
+            if (watch->keep_ns[i] > 0)
+                view_keep(*view, i, watch->keep_ns[i]);
+        }
         (*view)->shown = watch->shown;
         (*view)->never_samples = watch->never_samples;
         if (watch->is_quiet)
@@ -110,6 +114,7 @@ static struct watch *add_watch(struct engine *engine, const struct field *const 
     watch->fields = xcalloc(count, sizeof(const struct field *));
     for (size_t i = 0; i < count; i++)
         watch->fields[i] = fields[i];
+    watch->keep_ns = xcalloc(count, sizeof(*watch->keep_ns));
     watch->count = watch->shown = count;
     watch->interval_ns = interval_ns;
     watch->gpus = gpus != NULL ? *gpus : (struct selector){.kind = 'f'};
@@ -140,6 +145,7 @@ void watch_free(struct watch *watch)
         watch_uncover(watch, gpu);
     LIST_REMOVE(watch, siblings);
     free(watch->fields);
+    free(watch->keep_ns);
     free(watch);
 }
 
@@ -167,6 +173,19 @@ void watch_refresh(struct watch *watch)
             continue;
         view_ask(view, clock_now_ns());
         gpu_touch(gpu);
+    }
+}
+
+void watch_keep_history(struct watch *watch, unsigned field_id, int64_t keep_ns)
+{
+    for (size_t i = 0; i < watch->count; i++) {
+        if (watch->fields[i]->id != field_id)
+            continue;
+        watch->keep_ns[i] = keep_ns;
+        FOR_EACH_ENTITY(gpu, watch->engine) {
+            if (watch->views[gpu->slot] != NULL)
+                view_keep(watch->views[gpu->slot], i, keep_ns);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +11,23 @@
 #define LONGEST_QUEUE_NS (5 * SECOND)
 #define FIRST_BACKGROUND_QUEUE_NS (15 * SECOND)
 #define UNHURRIED_QUEUE_NS (300 * SECOND)
+/* Shorter windows are joined, so that a fast client cannot fill the history of a mean or a rate. */
+#define SHORTEST_KEPT_SPAN_NS (250 * MS)
+#define LONGEST_KEPT_SPANS_NS (60 * SECOND)
+
+static void forget_history(struct cell *cell)
+{
+    if (cell->store->budget != NULL)
+        ring_clear(&cell->ring, cell->store->budget);
+    cell->recorded = cell->totals;
+}
 
 void store_clear(struct store *store)
 {
-    for (size_t i = 0; i < store->cell_count; i++)
+    for (size_t i = 0; i < store->cell_count; i++) {
+        forget_history(store->cells[i]);
         free(store->cells[i]);
+    }
     free(store->cells);
     store->cells = NULL;
     store->cell_count = 0;
@@ -56,6 +69,7 @@ struct cell *store_cell(struct store *store, const struct field *field)
     size_t at = position_of(store, field->id);
     cell = xcalloc(1, sizeof(*cell));
     cell->field = field;
+    cell->store = store;
     cell->sent_by_ns = NEVER;
     cell->latest = not_read_yet();
     store->cells = xrealloc(store->cells, store->cell_count + 1, sizeof(struct cell *));
@@ -93,6 +107,93 @@ static struct totals totals_since(const struct cell *cell, struct totals start)
     return (struct totals){cell->totals.sum - start.sum, cell->totals.seconds - start.seconds};
 }
 
+static bool has_spans(const struct field *field)
+{
+    return field->kind == KIND_MEAN || field_is_rate(field);
+}
+
+const struct reading *cell_latest(const struct cell *cell)
+{
+    return &cell->latest;
+}
+
+struct reading cell_mean_or_rate(const struct cell *cell, int64_t from_ns)
+{
+    struct sample_cursor cursor = ring_seek(&cell->ring, from_ns);
+    struct totals span = totals_since(cell, cell->recorded);
+    struct reading reading = cell->latest;
+    struct stored_sample sample;
+
+    while (ring_next(&cell->ring, &cursor, &sample)) {
+        double seconds = fmin(sample.span.seconds, to_seconds(sample.at_ns - from_ns));
+        span.sum += sample.span.value * seconds;
+        span.seconds += seconds;
+    }
+    if (reading.status == STATUS_OK)
+        set_span(cell, span, &reading);
+    return reading;
+}
+
+static struct retention retention_of(const struct cell *cell)
+{
+    const struct view_entry *entry;
+    struct retention retention = {0};
+
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        int64_t *keep_ns = entry->view->is_guest ? &retention.guest_keep_ns : &retention.keep_ns;
+        *keep_ns = max_i64(*keep_ns, entry->keep_ns);
+    }
+    return retention;
+}
+
+static bool keeps_any(struct retention retention)
+{
+    return retention.keep_ns > 0 || retention.guest_keep_ns > 0;
+}
+
+/* Readings that are made for other clients take no room. */
+static bool is_worth_keeping(const struct cell *cell)
+{
+    const struct stored_sample *newest = ring_newest(&cell->ring);
+    const struct view_entry *entry;
+
+    if (newest == NULL)
+        return true;
+    if (has_spans(cell->field))
+        return cell->latest.at_ns - newest->at_ns >= SHORTEST_KEPT_SPAN_NS;
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        if (entry->keep_ns > 0 &&
+            cell->latest.at_ns >=
+                store_next_on_grid(cell->store, entry->view->interval_ns, newest->at_ns))
+            return true;
+    }
+    return false;
+}
+
+static void record_latest(struct cell *cell)
+{
+    struct retention retention = retention_of(cell);
+    struct stored_sample sample = {.at_ns = cell->latest.at_ns};
+    struct totals span = totals_since(cell, cell->recorded);
+
+    if (cell->store->budget == NULL || !keeps_any(retention)) {
+        cell->recorded = cell->totals;
+        return;
+    }
+    if (!is_worth_keeping(cell) || (has_spans(cell->field) && span.seconds <= 0))
+        return;
+    if (has_spans(cell->field)) {
+        sample.span.value = (float)fmin(span.sum / span.seconds, FLT_MAX);
+        sample.span.seconds = (float)fmin(span.seconds, FLT_MAX);
+    } else if (cell->field->type == TYPE_REAL) {
+        sample.real = cell->latest.value.real;
+    } else {
+        sample.integer = cell->latest.value.integer;
+    }
+    cell->recorded = cell->totals;
+    ring_add(&cell->ring, cell->store->budget, retention, sample);
+}
+
 static void publish(struct cell *cell)
 {
     struct view_entry *entry;
@@ -104,9 +205,13 @@ static void publish(struct cell *cell)
         entry->reading = cell->latest;
         if (!entry->awaiting)
             continue;
-        set_span(cell, totals_since(cell, entry->start), &entry->reading);
+        /* A new watcher's interval began before it did, not at another's last reading. */
+        if (entry->is_new && field_is_rate(cell->field))
+            entry->reading = cell_mean_or_rate(cell, cell->latest.at_ns - entry->view->interval_ns);
+        else
+            set_span(cell, totals_since(cell, entry->start), &entry->reading);
         entry->start = cell->totals;
-        entry->awaiting = false;
+        entry->awaiting = entry->is_new = false;
     }
 }
 
@@ -114,6 +219,7 @@ void store_put(struct cell *cell, const struct value *value, int64_t now_ns)
 {
     cell->latest = (struct reading){STATUS_OK, NULL, cell->source, now_ns, *value};
     cell->has_worked = true;
+    record_latest(cell);
     publish(cell);
 }
 
@@ -254,7 +360,16 @@ static struct view *add_view(struct store *store, const struct field *const *fie
             cell->latest = not_read_yet();
         if (!cell_is_watched(cell))
             cell->baseline_ns = 0;
-        *entry = (struct view_entry){cell, cell->latest, cell->totals, true, view, {0}};
+        *entry = (struct view_entry){.cell = cell,
+                                     .reading = cell->latest,
+                                     .start = cell->totals,
+                                     .awaiting = true,
+                                     .is_new = true,
+                                     .view = view};
+        if (has_spans(cell->field))
+            entry->keep_ns = min_i64(interval_ns, LONGEST_KEPT_SPANS_NS);
+        if (field_is_rate(cell->field))
+            entry->reading = cell_mean_or_rate(cell, now_ns - interval_ns);
         ask_for_entry(entry, now_ns);
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
     }
@@ -293,8 +408,11 @@ void view_free(struct view *view)
 {
     if (view == NULL)
         return;
-    for (size_t i = 0; i < view->count; i++)
+    for (size_t i = 0; i < view->count; i++) {
         LIST_REMOVE(&view->entries[i], of_cell);
+        if (!keeps_any(retention_of(view->entries[i].cell)))
+            forget_history(view->entries[i].cell);
+    }
     LIST_REMOVE(view, of_store);
     free(view->entries);
     free(view);
@@ -307,6 +425,35 @@ const struct view_entry *view_find(const struct view *view, unsigned field_id)
             return &view->entries[i];
     }
     return NULL;
+}
+
+void view_keep(struct view *view, size_t index, int64_t keep_ns)
+{
+    struct view_entry *entry = &view->entries[index];
+
+    entry->keep_ns = max_i64(entry->keep_ns, keep_ns);
+    if (entry->reading.status == STATUS_OK && entry->cell->latest.status == STATUS_OK)
+        record_latest(entry->cell);
+}
+
+struct interval_cursor entry_since(const struct view_entry *entry, int64_t from_ns)
+{
+    return (struct interval_cursor){ring_seek(&entry->cell->ring, from_ns), from_ns};
+}
+
+bool entry_next(const struct view_entry *entry, struct interval_cursor *cursor,
+                struct stored_sample *out)
+{
+    const struct cell *cell = entry->cell;
+
+    while (ring_next(&cell->ring, &cursor->samples, out)) {
+        if (out->at_ns < cursor->interval_ends_ns && !has_spans(cell->field))
+            continue;
+        cursor->interval_ends_ns =
+            store_next_on_grid(cell->store, entry->view->interval_ns, out->at_ns);
+        return true;
+    }
+    return false;
 }
 
 void view_ask(struct view *view, int64_t now_ns)

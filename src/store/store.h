@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/messages.h"
+#include "store/ring.h"
 
 #include <sys/queue.h>
 
@@ -22,6 +23,8 @@ struct view_entry {
     struct reading reading;
     struct totals start; /* of the interval */
     bool awaiting;       /* the interval has ended, and its value has not come */
+    bool is_new;         /* it has not had a value of its own yet */
+    int64_t keep_ns;     /* for how long it wants the cell's samples kept */
     struct view *view;
     LIST_ENTRY(view_entry) of_cell;
 };
@@ -39,7 +42,10 @@ struct field_refusal {
 /* A field's state. It outlives its watchers, so that its totals never go back. */
 struct cell {
     const struct field *field;
-    struct reading latest; /* for a mean or a rate, that of the last window */
+    struct store *store;
+    struct ring ring;
+    struct totals recorded; /* the totals as of the history's newest sample */
+    struct reading latest;  /* for a mean or a rate, that of the last window */
     struct totals totals;
     struct totals held;             /* measured, but not yet believed */
     int64_t held_value;             /* the same for a running total */
@@ -70,9 +76,10 @@ struct view {
     LIST_ENTRY(view) of_store;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the budget. */
 struct store {
-    struct cell **cells; /* in ascending field id */
+    struct history_budget *budget; /* shared with other stores; with NULL it keeps no history */
+    struct cell **cells;           /* in ascending field id */
     size_t cell_count;
     LIST_HEAD(, view) views;
     int64_t epoch_ns; /* intervals count from here, so that equal ones share their rounds */
@@ -81,6 +88,11 @@ struct store {
 void store_clear(struct store *store); /* its views must have been freed */
 struct cell *store_find(const struct store *store, unsigned field_id);
 struct cell *store_cell(struct store *store, const struct field *field); /* finds or adds */
+
+const struct reading *cell_latest(const struct cell *cell);
+
+/* For a mean or a rate: its value from then to the latest reading, as far as it has been kept. */
+struct reading cell_mean_or_rate(const struct cell *cell, int64_t from_ns);
 
 void store_put(struct cell *cell, const struct value *value, int64_t now_ns);
 void store_mark_missing(struct cell *cell, const struct reason *why);
@@ -104,6 +116,22 @@ struct view *view_new_for_guest(struct store *store, const struct field *const *
 void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns);
 void view_free(struct view *view);
 const struct view_entry *view_find(const struct view *view, unsigned field_id); /* or NULL */
+
+/*
+ * Has one sample of a numeric field kept from each of the view's intervals, for that long. A mean
+ * or a rate is kept without asking, for an interval or at most a minute.
+ */
+void view_keep(struct view *view, size_t index, int64_t keep_ns);
+
+/* Reads the kept samples from a time on: one for each of the view's intervals, whoever else asks.
+ * Of a mean or a rate it gives every one, since each covers only its own span. */
+struct interval_cursor {
+    struct sample_cursor samples;
+    int64_t interval_ends_ns;
+};
+struct interval_cursor entry_since(const struct view_entry *entry, int64_t from_ns);
+bool entry_next(const struct view_entry *entry, struct interval_cursor *cursor,
+                struct stored_sample *out);
 
 /* Makes its cells due, and has it await their readings. */
 void view_ask(struct view *view, int64_t now_ns);

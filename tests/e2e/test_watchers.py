@@ -6,10 +6,11 @@ import subprocess
 from pytest import approx
 
 from faults import ask, gpus
-from harness import wait_for
+from harness import UTIL, wait_for
 from test_dcgmi import DCGMI, environment
 
 RATE = "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL"
+CLOCKS = "DCGM_EXP_CLOCK_EVENTS_COUNT"
 
 
 @contextlib.contextmanager
@@ -46,3 +47,18 @@ def test_a_fast_client_does_not_change_the_exporters_rate(serve):
         next_reading(engine)
         for _ in range(2):
             assert next_reading(engine)["value"] == approx(50000, rel=0.25)
+
+
+def test_clock_events_are_counted_at_the_exporters_interval_and_across_a_reload(serve):
+    engine = serve(gpus("gpm", load={"like": "fp32", "clock_events": 4}), "-c", 1000,
+                   "--clock-events-count-window-size", 4000, fields=[CLOCKS])
+
+    def count(page):
+        samples = page.value(CLOCKS, clock_event="power_cap") or 0
+        assert samples <= 5  # a window of four intervals touches at most five
+        return samples
+
+    with fast_dmon(engine, 112):
+        engine.until(lambda page: count(page) >= 4, 30)
+        engine.counters.write_text(f"{CLOCKS}, gauge, help\n{UTIL}, gauge, help\n")
+        assert count(engine.until(lambda page: page.rows(UTIL))) >= 3

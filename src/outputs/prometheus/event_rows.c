@@ -16,16 +16,22 @@ static void clock_event_counts(struct page *page, const struct page_gpu *gpu,
                                          "hw_slowdown", "sync_boost",     "sw_thermal",
                                          "hw_thermal",  "hw_power_brake", "display_clocks"};
     int64_t window_ns = page->input->options->clock_events_window_ns;
+    const struct view_entry *entry = view_find(gpu->view, FIELD_CLOCK_EVENTS);
+    struct interval_cursor cursor = entry_since(entry, page->now_ns - window_ns);
+    struct stored_sample sample;
+    size_t counts[ARRAY_LEN(by_bit)] = {0};
     bool any = false;
 
+    while (entry_next(entry, &cursor, &sample)) {
+        for (size_t bit = 0; bit < ARRAY_LEN(by_bit); bit++)
+            counts[bit] += (uint64_t)sample.integer >> bit & 1;
+    }
     for (size_t bit = 0; bit < ARRAY_LEN(by_bit); bit++) {
-        size_t count = clock_history_count(&page->input->clock_histories[gpu->gpu->id],
-                                           UINT64_C(1) << bit, page->now_ns - window_ns);
-        if (count == 0)
+        if (counts[bit] == 0)
             continue;
         labels_add(page_scratch(page), "clock_event", by_bit[bit]);
         labels_add_number(&page->scratch, "window_size_in_ms", window_ns / MS);
-        device_row(gpu, family, &page->scratch, "%zu", count);
+        device_row(gpu, family, &page->scratch, "%zu", counts[bit]);
         any = true;
     }
     if (!any)

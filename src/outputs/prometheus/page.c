@@ -71,6 +71,14 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
     return count;
 }
 
+/* A count from part of its window would be too low. */
+static bool has_lost_clock_events(const struct page_gpu *gpu)
+{
+    const struct view_entry *entry = view_find(gpu->view, FIELD_CLOCK_EVENTS);
+
+    return entry_since(entry, clock_now_ns() - entry->keep_ns).samples.overrun;
+}
+
 static struct reading read_row(const struct page_gpu *gpu, size_t row)
 {
     const struct view_entry *entry = &gpu->view->entries[row];
@@ -78,6 +86,11 @@ static struct reading read_row(const struct page_gpu *gpu, size_t row)
 
     if (gpu->instance != NULL && field_is_per_instance(field))
         return gpu->instance_view->entries[row].reading;
+    if (field->id == FIELD_EXP_CLOCK_EVENTS && has_lost_clock_events(gpu))
+        return (struct reading){
+            .status = STATUS_ERROR,
+            .why = reason_ours(STATUS_ERROR, "the window's samples do not fit in the store"),
+            .source = SOURCE_COUNT};
     return field->links > 0 ? any_link_reading(gpu, field) : gpu_read(gpu->gpu, entry);
 }
 

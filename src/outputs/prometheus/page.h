@@ -3,7 +3,6 @@
 
 #include "config/counters_file.h"
 #include "config/serve_options.h"
-#include "outputs/prometheus/clock_events.h"
 #include "outputs/prometheus/exposition.h"
 #include "outputs/prometheus/holders.h"
 #include "outputs/prometheus/xid_holders.h"
@@ -15,7 +14,6 @@ struct page_input {
     const struct serve_options *options;
     const struct counters *counters;
     const struct watch *watch;
-    const struct clock_history *clock_histories; /* by GPU */
     bool last_reload_failed;
     struct claim_index *claims;
     struct xid_holders *xid_holders; /* NULL if no pod or job labels the DCGM_* rows */

@@ -14,30 +14,14 @@ struct publication {
     struct counters *counters;
     struct watch *watch;
     struct page_input input;
-    struct clock_history clock_histories[MAX_GPUS];
-    bool counts_clock_events;
     struct http_body *page; /* NULL until a scrape asks for it */
     uint64_t page_generation;
 };
-
-static void remember_clock_events(struct publication *publication)
-{
-    FOR_EACH_GPU(gpu, publication->engine) {
-        const struct view *view = watch_view(publication->watch, gpu);
-        const struct reading *reading = view ? &view_find(view, FIELD_CLOCK_EVENTS)->reading : NULL;
-        if (reading != NULL && reading->status == STATUS_OK)
-            clock_history_add(&publication->clock_histories[gpu->id], reading->at_ns,
-                              (uint64_t)reading->value.integer,
-                              publication->input.options->clock_events_window_ns);
-    }
-}
 
 static void on_change(void *context)
 {
     struct publication *publication = context;
 
-    if (publication->counts_clock_events)
-        remember_clock_events(publication);
     xid_holders_follow(&publication->input);
 }
 
@@ -77,8 +61,9 @@ static struct watch *watch_counters(struct publication *publication,
     struct watch *watch =
         watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);
     watch_show_only(watch, counters->count);
-    publication->counts_clock_events = counts_clock_events;
-    if (counts_clock_events || publication->input.xid_holders != NULL)
+    if (counts_clock_events)
+        watch_keep_history(watch, FIELD_CLOCK_EVENTS, options->clock_events_window_ns);
+    if (publication->input.xid_holders != NULL)
         watch_on_change(watch, on_change, publication);
     free(fields);
     return watch;
@@ -116,7 +101,7 @@ struct publication *publication_new(struct engine *engine, const struct serve_op
     publication->engine = engine;
     publication->input = (struct page_input){.engine = engine,
                                              .options = options,
-                                             .clock_histories = publication->clock_histories,
+
                                              .claims = claim_index_new(options)};
     if ((options->has_claims || options->jobs_from_cgroups) && !options->join_only)
         publication->input.xid_holders = xid_holders_new();
@@ -128,8 +113,6 @@ void publication_free(struct publication *publication)
 {
     if (publication == NULL)
         return;
-    for (size_t i = 0; i < MAX_GPUS; i++)
-        clock_history_clear(&publication->clock_histories[i]);
     http_body_release(publication->page);
     watch_free(publication->watch);
     counters_free(publication->counters);

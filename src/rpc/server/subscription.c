@@ -191,7 +191,8 @@ static struct reading borrow(const struct subscription *subscription, const stru
         return (struct reading){.status = refused.status, .why = &refused};
     /* A session is decoded at least once a second, however long the configured interval is. */
     if (entry->reading.status == STATUS_OK && subscription->interval_ns < entry->view->interval_ns)
-        return entry->cell->latest;
+        return cell_mean_or_rate(entry->cell,
+                                 cell_latest(entry->cell)->at_ns - subscription->interval_ns);
     return gpu_read(gpu, entry);
 }
 

@@ -3,11 +3,12 @@
 #include "unit.h"
 
 static struct store store;
+static struct history_budget budget;
 static struct cell *cell;
 
 static int start(void **state)
 {
-    store = (struct store){0};
+    store = (struct store){.budget = &budget};
     cell = store_cell(&store, field_by_id(FIELD_SM));
     return 0;
 }
@@ -16,6 +17,7 @@ static int stop(void **state)
 {
     while (!LIST_EMPTY(&store.views))
         view_free(LIST_FIRST(&store.views));
+    assert_int_equal(budget.bytes + budget.guest_bytes, 0);
     store_clear(&store);
     return 0;
 }
@@ -203,6 +205,63 @@ static void an_impossible_rate_is_dropped_and_bends_no_other(void **state)
     assert_reads(reading, 1);
 }
 
+static void a_new_watchers_first_rate_is_not_anothers_last(void **state)
+{
+    use_rate();
+    watch(1, 0);
+    watch(10, 0);
+    for (int second = 1; second <= 25; second++)
+        count(second / 2 * 8000, 0, second);
+    const struct reading *reloaded = watch(10, 25);
+
+    assert_reads(reloaded, 4);
+    count(13 * 8000, 0, 26);
+    assert_reads(reloaded, 4);
+}
+
+static void a_mean_of_any_recent_span_is_kept_in_few_samples(void **state)
+{
+    watch(10, 0);
+    for (int64_t ms = 10; ms <= 30000; ms += 10) {
+        cell->held = (struct totals){ms > 29000 ? 0.01 : 0, 0.01};
+        store_believe(cell, ms * MS);
+    }
+    assert_float_equal(cell_mean_or_rate(cell, 26 * SECOND).value.real, 0.25, 1e-4);
+    assert_float_equal(cell_mean_or_rate(cell, 20 * SECOND).value.real, 0.1, 1e-4);
+    assert_int_equal(budget.bytes, 64 * sizeof(struct stored_sample));
+    store_mark_missing(cell, reason_of(STATUS_STALLED, "stalled"));
+    assert_int_equal(cell_mean_or_rate(cell, 0).status, STATUS_STALLED);
+}
+
+static void expect_samples(const struct view *view, int64_t from_s, int64_t step_s)
+{
+    struct interval_cursor cursor = entry_since(view->entries, from_s * SECOND);
+    struct stored_sample sample;
+
+    for (int64_t second = from_s; second <= 1000; second += step_s) {
+        assert_true(entry_next(view->entries, &cursor, &sample));
+        assert_int_equal(sample.integer, second);
+    }
+    assert_false(entry_next(view->entries, &cursor, &sample) || cursor.samples.overrun);
+}
+
+static void each_watcher_reads_history_at_its_own_interval(void **state)
+{
+    cell = store_cell(&store, field_by_id(FIELD_CLOCK_EVENTS));
+    struct view *slow = view_new(&store, &cell->field, 1, 10 * SECOND, 0);
+    struct view *quick = view_new_for_guest(&store, &cell->field, 1, 5 * SECOND, 0);
+
+    watch(1, 0);
+    view_keep(slow, 0, 70 * SECOND);
+    view_keep(quick, 0, 150 * SECOND);
+    for (int64_t second = 1; second <= 1000; second++)
+        store_put(cell, &(struct value){.integer = second}, second * SECOND);
+    expect_samples(slow, 930, 10);
+    expect_samples(quick, 850, 5);
+    assert_int_equal(budget.bytes, 16 * sizeof(struct stored_sample));
+    assert_int_equal(budget.guest_bytes, 16 * sizeof(struct stored_sample));
+}
+
 static void cells_are_found_whatever_order_they_came_in(void **state)
 {
     for (size_t i = field_count(); i-- > 0;)
@@ -284,6 +343,12 @@ int main(void)
         cmocka_unit_test_setup_teardown(no_rate_spans_an_outage_or_a_time_with_no_watcher, start,
                                         stop),
         cmocka_unit_test_setup_teardown(an_impossible_rate_is_dropped_and_bends_no_other, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_new_watchers_first_rate_is_not_anothers_last, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_mean_of_any_recent_span_is_kept_in_few_samples, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(each_watcher_reads_history_at_its_own_interval, start,
                                         stop),
         cmocka_unit_test_setup_teardown(cells_are_found_whatever_order_they_came_in, start, stop),
         cmocka_unit_test_setup_teardown(intervals_end_on_a_grid_from_the_epoch, start, stop),
