@@ -1,6 +1,6 @@
 /* Times a look at a field's latest reading, with histories that are each ten times as long. */
 #include "base/clock.h"
-#include "store/store.h"
+#include "store/internal.h"
 
 #include <stdio.h>
 

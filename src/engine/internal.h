@@ -3,6 +3,7 @@
 
 #include "engine/engine.h"
 #include "engine/worker_link.h"
+#include "store/internal.h"
 
 struct watch {
     struct engine *engine;

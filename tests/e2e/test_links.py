@@ -5,7 +5,7 @@ from harness import Engine, World, wait_for
 
 ERRORS = "DCGM_FI_DEV_NVLINK_REPLAY_ERROR_PER_LINK_TOTAL"
 STATE = "DCGM_FI_DEV_NVLINK_LINK_STATUS"
-NOT_SUPPORTED = 3
+NOT_SUPPORTED, NVML_LINK_STATE = 3, 165
 
 
 def by_link(page, name):
@@ -18,8 +18,9 @@ def missing_in_api(engine):
 
 
 def test_links_whose_state_was_refused_at_the_start_come_back(tmp_path):
-    fault = {"kind": "error", "call": "nvmlDeviceGetNvLinkState", "code": NOT_SUPPORTED}
-    with node(tmp_path, {"gpus": gpus("gpm"), "faults": [fault]}, "-c", 200,
+    refusals = [{"kind": "error", "code": NOT_SUPPORTED, **what} for what in (
+        {"call": "nvmlDeviceGetNvLinkState"}, {"field": NVML_LINK_STATE})]
+    with node(tmp_path, {"gpus": gpus("gpm"), "faults": refusals}, "-c", 200,
               fields=[ERRORS, STATE]) as engine:
         page = engine.settled()
         assert page.missing() == missing_in_api(engine) == {STATE: "unsupported"}

@@ -2,6 +2,7 @@
 #include "engine/policy/monitor_failures.h"
 
 #include "engine/policy/monitor_refusals.h"
+#include "store/internal.h"
 
 enum {
     ATTEMPTS_WORTH_TELLING = 2

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/policy/monitor_timing.h"
+#include "store/internal.h"
 
 #define LONGEST_REFUSAL_NS (600 * SECOND)
 

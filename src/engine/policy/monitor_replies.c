@@ -3,6 +3,7 @@
 #include "engine/policy/monitor_failures.h"
 #include "engine/policy/monitor_refusals.h"
 #include "engine/policy/monitor_timing.h"
+#include "store/internal.h"
 
 #include <string.h>
 
@@ -94,11 +95,10 @@ static struct round_tally count_outcomes(const struct monitor *monitor, enum sou
 
 static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
 {
-    const struct reading *reading = &store_find(&monitor->store, FIELD_GPU_UTIL)->latest;
+    const struct reading *reading = cell_valid_since(store_find(&monitor->store, FIELD_GPU_UTIL),
+                                                     now_ns - UTILISATION_LIFETIME_NS);
 
-    if (reading->status != STATUS_OK || now_ns - reading->at_ns > UTILISATION_LIFETIME_NS)
-        return UTILISATION_UNKNOWN;
-    return (double)reading->value.integer;
+    return reading != NULL ? (double)reading->value.integer : UTILISATION_UNKNOWN;
 }
 
 /* It is asked for together with each window, but another worker answers, and may be later. */

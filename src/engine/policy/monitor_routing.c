@@ -5,6 +5,7 @@
 #include "engine/policy/monitor_refusals.h"
 #include "sources/nvidia/abi/nvml_abi.h"
 #include "sources/nvidia/sampler/recipes.h"
+#include "store/internal.h"
 
 #define PM_BUFFER_BYTES (8 * MIB)
 

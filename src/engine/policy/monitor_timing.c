@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "engine/policy/monitor_refusals.h"
+#include "store/internal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +15,6 @@
 #define TURN_OVERHEAD_NS (250 * MS)
 #define LEAST_GUEST_PATIENCE_NS (400 * MS)
 #define RELAX_AFTER_NS (3600 * SECOND)
-enum {
-    LIFETIME_INTERVALS = 3
-};
 
 static bool serves(const struct cell *cell, enum source source)
 {
@@ -181,13 +179,10 @@ void monitor_collect_now(struct monitor *monitor, enum source source, int64_t no
 static int64_t expiry_ns(const struct monitor *monitor, const struct view_entry *entry)
 {
     const struct pm_state *pm = &monitor->pm;
-    int64_t lifetime_ns = max_i64(LIFETIME_INTERVALS * entry->view->interval_ns, SECOND);
+    bool rotates =
+        entry->reading.source == SOURCE_PM && pm->set_count > 1 && pm->interval_ns != NEVER;
 
-    if (entry->reading.status != STATUS_OK)
-        return NEVER;
-    if (entry->reading.source == SOURCE_PM && pm->set_count > 1 && pm->interval_ns != NEVER)
-        lifetime_ns = max_i64(lifetime_ns, 2 * (turn_ns(pm) + TURN_OVERHEAD_NS) * pm->set_count);
-    return entry->reading.at_ns + lifetime_ns;
+    return entry_expiry_ns(entry, rotates ? (turn_ns(pm) + TURN_OVERHEAD_NS) * pm->set_count : 0);
 }
 
 static const struct reason *why_expired(const struct lane *lane, int64_t now_ns)
@@ -210,11 +205,9 @@ void monitor_tick(struct monitor *monitor, int64_t now_ns)
         monitor_alert(monitor, now_ns);
     LIST_FOREACH(view, &monitor->store.views, of_store) {
         for (size_t i = 0; i < view->count; i++) {
-            struct reading *reading = &view->entries[i].reading;
-            if (now_ns < expiry_ns(monitor, &view->entries[i]))
-                continue;
-            reading->why = why_expired(&monitor->lanes[reading->source], now_ns);
-            reading->status = reading->why->status;
+            struct view_entry *entry = &view->entries[i];
+            if (now_ns >= expiry_ns(monitor, entry))
+                entry_expire(entry, why_expired(&monitor->lanes[entry->reading.source], now_ns));
         }
         view_tick(&monitor->store, view, now_ns);
     }

@@ -81,9 +81,9 @@ static void peer_status(struct page *page, const struct page_gpu *gpu, const cha
 void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row,
                        struct metric_family *family)
 {
-    const struct view_entry *entry = &gpu->view->entries[row];
+    const struct view_entry *entry = view_at(gpu->view, row);
 
-    switch (entry->cell->field->id) {
+    switch (entry_field(entry)->id) {
     case FIELD_XID:
         render_latest_xid(page, gpu, family);
         break;
@@ -97,7 +97,7 @@ void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row,
         health_status(page, gpu, family);
         break;
     default:
-        peer_status(page, gpu, entry->reading.value.text, family);
+        peer_status(page, gpu, entry_reading(entry)->value.text, family);
         break;
     }
 }

@@ -12,7 +12,7 @@ const struct process_list *page_processes(const struct page_gpu *gpu)
 {
     const struct view_entry *entry = view_find(gpu->view, FIELD_PROCESSES);
 
-    return entry != NULL && entry->reading.status == STATUS_OK ? &gpu->gpu->processes : NULL;
+    return entry != NULL && entry_reading(entry)->status == STATUS_OK ? &gpu->gpu->processes : NULL;
 }
 
 bool page_has_process(const struct page_gpu *gpu, const struct gpu_process *process)
@@ -28,8 +28,8 @@ static struct device_id names_of(const struct page_gpu *gpu)
     if (gpu->instance_uuid != NULL)
         TEXT_COPY(names.instance_uuid, gpu->instance_uuid);
     TEXT_COPY(names.uuid, gpu->gpu->monitor.identity.uuid);
-    if (minor != NULL && minor->reading.status == STATUS_OK)
-        names.minor = minor->reading.value.integer;
+    if (minor != NULL && entry_reading(minor)->status == STATUS_OK)
+        names.minor = entry_reading(minor)->value.integer;
     return names;
 }
 

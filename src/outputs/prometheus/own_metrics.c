@@ -130,7 +130,7 @@ static void unwatched(struct page *page, const struct page_gpu *gpu, struct metr
 static void recovery_action(struct page *page, const struct page_gpu *gpu,
                             struct metric_family *family)
 {
-    const struct reading *reading = &view_find(gpu->view, FIELD_RECOVERY_ACTION)->reading;
+    const struct reading *reading = entry_reading(view_find(gpu->view, FIELD_RECOVERY_ACTION));
 
     (void)page;
     if (reading->status == STATUS_OK)
@@ -142,8 +142,8 @@ static void power(struct page *page, const struct page_gpu *gpu, struct metric_f
     const struct view_entry *entry = view_find(gpu->view, FIELD_POWER);
 
     (void)page;
-    if (entry != NULL && entry->reading.status == STATUS_OK)
-        family_row(family, &gpu->own_labels, NULL, "%f", entry->reading.value.real);
+    if (entry != NULL && entry_reading(entry)->status == STATUS_OK)
+        family_row(family, &gpu->own_labels, NULL, "%f", entry_reading(entry)->value.real);
 }
 
 static void xid_totals(struct page *page, const struct page_gpu *gpu, struct metric_family *family)
@@ -172,14 +172,14 @@ static void unit_seconds(struct page *page, const struct page_gpu *gpu,
     const struct view *view = gpu->instance != NULL ? gpu->instance_view : gpu->view;
 
     for (size_t row = 0; row < page->input->counters->count; row++) {
-        const struct cell *cell = view->entries[row].cell;
-        bool is_ratio = cell->field->limit == 1;
-        if (cell->field->unit == NULL || cell->totals.seconds == 0 || (active && !is_ratio) ||
-            !answers_for(gpu, cell->field))
+        const struct cell *cell = entry_cell(view_at(view, row));
+        bool is_ratio = cell_field(cell)->limit == 1;
+        if (cell_field(cell)->unit == NULL || cell_totals(cell).seconds == 0 ||
+            (active && !is_ratio) || !answers_for(gpu, cell_field(cell)))
             continue;
-        labels_add(page_scratch(page), "unit", cell->field->unit);
+        labels_add(page_scratch(page), "unit", cell_field(cell)->unit);
         family_row(family, &gpu->own_labels, &page->scratch, "%f",
-                   active ? cell->totals.sum : cell->totals.seconds);
+                   active ? cell_totals(cell).sum : cell_totals(cell).seconds);
     }
 }
 

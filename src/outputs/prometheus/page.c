@@ -13,7 +13,7 @@ static struct reading link_reading(const struct page_gpu *gpu, const struct fiel
                                    unsigned link)
 {
     const struct field *holder = field_of_link(field, link);
-    struct reading reading = view_find(gpu->view, holder->id)->reading;
+    struct reading reading = *entry_reading(view_find(gpu->view, holder->id));
 
     if (holder == field)
         reading.value.real = (double)(reading.value.integer >> link & 1);
@@ -76,16 +76,16 @@ static bool has_lost_clock_events(const struct page_gpu *gpu)
 {
     const struct view_entry *entry = view_find(gpu->view, FIELD_CLOCK_EVENTS);
 
-    return entry_since(entry, clock_now_ns() - entry->keep_ns).samples.overrun;
+    return entry_since(entry, clock_now_ns() - entry_keep_ns(entry)).samples.overrun;
 }
 
 static struct reading read_row(const struct page_gpu *gpu, size_t row)
 {
-    const struct view_entry *entry = &gpu->view->entries[row];
-    const struct field *field = entry->cell->field;
+    const struct view_entry *entry = view_at(gpu->view, row);
+    const struct field *field = entry_field(entry);
 
     if (gpu->instance != NULL && field_is_per_instance(field))
-        return gpu->instance_view->entries[row].reading;
+        return *entry_reading(view_at(gpu->instance_view, row));
     if (field->id == FIELD_EXP_CLOCK_EVENTS && has_lost_clock_events(gpu))
         return (struct reading){
             .status = STATUS_ERROR,
@@ -99,7 +99,7 @@ struct reading page_reading(const struct page_gpu *gpu, size_t row)
     struct reading reading = read_row(gpu, row);
 
     if (gpu->awaited != NULL && reading.status == STATUS_OK &&
-        gpu->view->entries[row].cell->field->kind != KIND_DERIVED)
+        entry_field(view_at(gpu->view, row))->kind != KIND_DERIVED)
         return *gpu->awaited;
     return reading;
 }
@@ -110,7 +110,8 @@ static const struct reading *awaited_name(const struct page *page, const struct 
     const struct view_entry *minor =
         page->input->options->has_claims ? view_find(gpu->view, FIELD_MINOR_NUMBER) : NULL;
 
-    return minor != NULL && minor->reading.status == STATUS_PENDING ? &minor->reading : NULL;
+    return minor != NULL && entry_reading(minor)->status == STATUS_PENDING ? entry_reading(minor)
+                                                                           : NULL;
 }
 
 static void format_value(const struct field *field, const struct reading *reading, char *text,

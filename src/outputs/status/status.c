@@ -41,7 +41,7 @@ json_t *status_field_json(const struct gpu *gpu, const struct field *field,
                           const struct reading *reading)
 {
     const struct cell *cell = store_find(&gpu->monitor.store, field->id);
-    enum source source = cell != NULL ? cell->source : SOURCE_COUNT;
+    enum source source = cell != NULL ? cell_source(cell) : SOURCE_COUNT;
     char name[FIELD_NAME_SIZE];
 
     field_familiar_name(field, name);
@@ -64,9 +64,9 @@ static json_t *fields_json(const struct gpu *gpu, const struct view *view)
 {
     json_t *fields = json_array();
 
-    for (size_t i = 0; view != NULL && i < view->shown; i++) {
-        const struct view_entry *entry = &view->entries[i];
-        const struct field *field = entry->cell->field;
+    for (size_t i = 0; view != NULL && i < view_shown(view); i++) {
+        const struct view_entry *entry = view_at(view, i);
+        const struct field *field = entry_field(entry);
         if (field == &processes_field || (gpu->parent != NULL && !field_is_per_instance(field)))
             continue;
         struct reading reading = gpu_read(gpu, entry);
@@ -92,9 +92,9 @@ static json_t *process_list_json(const struct process_list *processes)
 /* NULL unless the view asks for them. */
 static json_t *processes_json(const struct gpu *gpu, const struct view *view)
 {
-    for (size_t i = 0; view != NULL && i < view->shown; i++) {
-        const struct reading *reading = &view->entries[i].reading;
-        if (view->entries[i].cell->field != &processes_field)
+    for (size_t i = 0; view != NULL && i < view_shown(view); i++) {
+        const struct reading *reading = entry_reading(view_at(view, i));
+        if (entry_field(view_at(view, i)) != &processes_field)
             continue;
         if (reading->status != STATUS_OK)
             return json_pack("{ss so}", "status", status_name(reading->status), "reason",
@@ -227,7 +227,7 @@ json_t *status_json(const struct engine *engine, const struct watch *watch)
     FOR_EACH_GPU(gpu, engine) {
         const struct view *view = watch != NULL ? watch_view(watch, gpu) : NULL;
         if (view != NULL && interval == NULL)
-            interval = seconds_json(view->interval_ns);
+            interval = seconds_json(view_interval_ns(view));
         json_t *json = gpu_json(gpu, view);
         json_t *processes = processes_json(gpu, view);
         if (processes != NULL)

@@ -36,7 +36,8 @@ static bool gpu_might_sample(const struct monitor *monitor, const struct field *
         return true;
     if (recipe_next(field->id, families, NULL) == NULL)
         return false;
-    return !monitor->lanes[SOURCE_GPM].has_opened || (cell != NULL && cell->source == SOURCE_PM);
+    return !monitor->lanes[SOURCE_GPM].has_opened ||
+           (cell != NULL && cell_source(cell) == SOURCE_PM);
 }
 
 static bool might_sample(const struct engine *engine, const struct field *field)
@@ -190,9 +191,10 @@ static struct reading borrow(const struct subscription *subscription, const stru
     if (entry == NULL)
         return (struct reading){.status = refused.status, .why = &refused};
     /* A session is decoded at least once a second, however long the configured interval is. */
-    if (entry->reading.status == STATUS_OK && subscription->interval_ns < entry->view->interval_ns)
-        return cell_mean_or_rate(entry->cell,
-                                 cell_latest(entry->cell)->at_ns - subscription->interval_ns);
+    if (entry_reading(entry)->status == STATUS_OK &&
+        subscription->interval_ns < entry_interval_ns(entry))
+        return cell_mean_or_rate(entry_cell(entry),
+                                 cell_latest(entry_cell(entry))->at_ns - subscription->interval_ns);
     return gpu_read(gpu, entry);
 }
 

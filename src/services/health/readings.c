@@ -75,23 +75,25 @@ static void take_measurement(struct health_service *service, struct card *card,
     const struct cell *cell = store_find(&card->gpu->monitor.store, measurement->field_id);
     unsigned id = measurement->field_id;
 
-    if (cell == NULL || cell->field->type == TYPE_TEXT)
+    if (cell == NULL || cell_field(cell)->type == TYPE_TEXT)
         return;
     if (measurement->why.status != STATUS_OK) {
         service->has_changed |=
             health_note_missing(&card->health, id, measurement->why.status, clock_now_ns());
-    } else if (cell->latest.status == STATUS_OK && id == FIELD_ENERGY) {
-        note_energy(service, card, reading_number(cell->field, &cell->latest), cell->latest.at_ns);
-    } else if (cell->latest.status == STATUS_OK) {
+    } else if (cell_latest(cell)->status == STATUS_OK && id == FIELD_ENERGY) {
+        note_energy(service, card, reading_number(cell_field(cell), cell_latest(cell)),
+                    cell_latest(cell)->at_ns);
+    } else if (cell_latest(cell)->status == STATUS_OK) {
         int64_t reset_at_ns = card->health.xids.reset_at_ns;
         size_t open_before = xid_evidence_count_lasting(&card->health.xids);
         service->has_changed |= health_note_value(
-            &card->health, id, reading_number(cell->field, &cell->latest), cell->latest.at_ns);
+            &card->health, id, reading_number(cell_field(cell), cell_latest(cell)),
+            cell_latest(cell)->at_ns);
         if (card->health.xids.reset_at_ns != reset_at_ns)
             follow_reset(card, open_before, "the driver no longer asks for a reset");
         card->fed_fields |= health_field_bit(id);
         if (id == FIELD_LINKS_UP && card->health.values.links.verdict == LINKS_UP)
-            card->links_whole_ns = cell->latest.at_ns;
+            card->links_whole_ns = cell_latest(cell)->at_ns;
         if (value_evidence_lacks_rate(&card->health.values, id))
             look_again_soon(service);
     }
@@ -101,15 +103,15 @@ static void take_measurement(struct health_service *service, struct card *card,
 static void count_errors(struct card *card)
 {
     const struct store *store = &card->gpu->monitor.store;
+    const struct cell *cell;
 
     card->fields_in_error = card->fields_answered = 0;
-    for (size_t i = 0; i < store->cell_count; i++) {
-        const struct cell *cell = store->cells[i];
-        if (cell->source != SOURCE_NVML || !cell_is_watched(cell))
+    for (size_t i = 0; (cell = store_cell_at(store, i)) != NULL; i++) {
+        if (cell_source(cell) != SOURCE_NVML || !cell_is_watched(cell))
             continue;
-        bool in_error = is_drivers_error(cell->latest.why);
+        bool in_error = is_drivers_error(cell_latest(cell)->why);
         card->fields_in_error += in_error;
-        card->fields_answered += in_error || cell->latest.status == STATUS_OK;
+        card->fields_answered += in_error || cell_latest(cell)->status == STATUS_OK;
     }
     if (card->fields_in_error < LEAST_FIELDS_IN_ERROR ||
         card->fields_in_error * 5 < card->fields_answered)
@@ -120,21 +122,19 @@ static void count_errors(struct card *card)
 
 static bool has_mig_on(const struct gpu *gpu, int64_t since_ns)
 {
-    const struct cell *mode = store_find(&gpu->monitor.store, FIELD_MIG_MODE);
+    const struct reading *mode =
+        cell_valid_since(store_find(&gpu->monitor.store, FIELD_MIG_MODE), since_ns);
 
-    return gpu->monitor.mig.on ||
-           (mode != NULL && mode->latest.status == STATUS_OK && mode->latest.at_ns >= since_ns &&
-            mode->latest.value.integer != 0);
+    return gpu->monitor.mig.on || (mode != NULL && mode->value.integer != 0);
 }
 
 static bool was_read_since(const struct gpu *gpu, unsigned field_id, int64_t since_ns)
 {
     const struct cell *cell = store_find(&gpu->monitor.store, field_id);
 
-    return cell->latest.status == STATUS_OK
-               ? cell->latest.at_ns > since_ns
-               : cell->latest.status == STATUS_UNSUPPORTED &&
-                     gpu->monitor.lanes[SOURCE_NVML].success_ns > since_ns;
+    if (cell_latest(cell)->status == STATUS_UNSUPPORTED)
+        return gpu->monitor.lanes[SOURCE_NVML].success_ns > since_ns;
+    return cell_valid_since(cell, since_ns + 1) != NULL;
 }
 
 static bool lacks_a_neighbour(const struct health_service *service, const struct card *card)

@@ -118,9 +118,9 @@ static const struct view_entry *entry_for(const struct health_service *service,
     enum health_pace pace = health_pace_of(rule->field);
     const struct view *view = watch_view(service->watches[pace], gpu);
 
-    while (view->entries[next[pace]].cell->field->id != rule->field)
+    while (entry_field(view_at(view, next[pace]))->id != rule->field)
         next[pace]++;
-    return &view->entries[next[pace]];
+    return view_at(view, next[pace]);
 }
 
 static const struct reason *why_unfed(const struct card *card, const struct rule *rule,
@@ -172,7 +172,7 @@ size_t health_feeds(const struct gpu *gpu, struct health_feed out[HEALTH_MAX_FIE
             continue;
         const struct view_entry *entry = entry_for(service, gpu, rule, next);
         out[count++] =
-            feed_of(entry->cell->field, rule->system, why_unfed(card, rule, &entry->reading));
+            feed_of(entry_field(entry), rule->system, why_unfed(card, rule, entry_reading(entry)));
     }
     out[count++] = feed_of(field_by_id(FIELD_XID), SYSTEM_ALL, why_xids_unseen(gpu));
     return count;
@@ -335,9 +335,9 @@ static bool has_older_reading(const struct gpu *gpu, int64_t since_ns)
 {
     for (enum health_pace pace = 0; pace < PACE_HOURLY; pace++) {
         const struct view *view = watch_view(service_of(gpu->engine)->watches[pace], gpu);
-        for (size_t i = 0; i < view->count; i++) {
-            if (view->entries[i].reading.status == STATUS_OK &&
-                view->entries[i].cell->latest.at_ns < since_ns)
+        for (size_t i = 0; i < view_count(view); i++) {
+            if (entry_reading(view_at(view, i))->status == STATUS_OK &&
+                cell_latest(entry_cell(view_at(view, i)))->at_ns < since_ns)
                 return true;
         }
     }
@@ -399,17 +399,17 @@ struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
     const struct cell *clock_events;
     struct health_report report;
 
-    switch (entry->cell->field->id) {
+    switch (entry_field(entry)->id) {
     case FIELD_XID:
     case FIELD_EXP_XID_COUNT:
-        return read_xids(gpu, entry->cell->field->id == FIELD_XID);
+        return read_xids(gpu, entry_field(entry)->id == FIELD_XID);
     case FIELD_EXP_HEALTH:
         health_of_gpu(gpu, &report);
         return status_only(report.level == HEALTH_UNKNOWN ? report.why_unknown : NULL, SOURCE_NVML);
     case FIELD_EXP_CLOCK_EVENTS:
         clock_events = store_find(&gpu->monitor.store, FIELD_CLOCK_EVENTS);
-        return clock_events != NULL ? clock_events->latest : entry->reading;
+        return clock_events != NULL ? *cell_latest(clock_events) : *entry_reading(entry);
     default:
-        return entry->reading;
+        return *entry_reading(entry);
     }
 }

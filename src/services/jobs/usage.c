@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-enum {
-    GAP_INTERVALS = 3 /* as long as a reading lives */
-};
 #define WINDOW_SLACK_NS (20 * MS)
 
 static double job_time(const struct job_clock *clock, int64_t at_ns)
@@ -16,7 +13,7 @@ static double job_time(const struct job_clock *clock, int64_t at_ns)
 
 static double longest_gap(const struct job_clock *clock)
 {
-    return to_seconds(max_i64(GAP_INTERVALS * clock->interval_ns, SECOND));
+    return to_seconds(reading_lifetime_ns(clock->interval_ns));
 }
 
 static void note_missing(struct usage_row *row, const struct reason *why)
@@ -31,10 +28,10 @@ static void take_reading(struct usage *usage, size_t index, const struct gpu *gp
 {
     const struct measure *measure = &measures[index];
     struct usage_row *row = &usage->rows[index];
-    double value = reading_number(cell->field, &cell->latest) * measure->scale;
-    double at = job_time(clock, cell->latest.at_ns);
+    double value = reading_number(cell_field(cell), cell_latest(cell)) * measure->scale;
+    double at = job_time(clock, cell_latest(cell)->at_ns);
 
-    row->taken_ns = cell->latest.at_ns;
+    row->taken_ns = cell_latest(cell)->at_ns;
     if (index == ROW_POWER || index == ROW_ENERGY)
         usage->last_at = fmax(usage->last_at, at);
     if (measure->kind == MEASURE_ENERGY)
@@ -50,17 +47,18 @@ static void take_reading(struct usage *usage, size_t index, const struct gpu *gp
 static void take_window(struct usage_row *row, const struct cell *cell,
                         const struct job_clock *clock)
 {
-    double seconds = cell->totals.seconds - row->totals.seconds;
-    int64_t available_ns = cell->latest.at_ns - clock->watched_ns + WINDOW_SLACK_NS;
+    double seconds = cell_totals(cell).seconds - row->totals.seconds;
+    int64_t available_ns = cell_latest(cell)->at_ns - clock->watched_ns + WINDOW_SLACK_NS;
     /* A first window may reach back to before the job. Sampled ones have holes, which hide that. */
-    bool straddles =
-        row->taken_ns == 0 && (cell->source == SOURCE_PM || seconds > to_seconds(available_ns));
+    bool straddles = row->taken_ns == 0 &&
+                     (cell_source(cell) == SOURCE_PM || seconds > to_seconds(available_ns));
 
     if (seconds > 0 && !straddles)
-        gauge_tally_window(&row->gauge, (cell->totals.sum - row->totals.sum) / seconds, seconds);
+        gauge_tally_window(&row->gauge, (cell_totals(cell).sum - row->totals.sum) / seconds,
+                           seconds);
     if (seconds > 0)
-        row->taken_ns = cell->latest.at_ns;
-    row->totals = cell->totals;
+        row->taken_ns = cell_latest(cell)->at_ns;
+    row->totals = cell_totals(cell);
 }
 
 static const struct reason *why_absent(const struct cell *cell)
@@ -69,9 +67,9 @@ static const struct reason *why_absent(const struct cell *cell)
         STATUS_UNSUPPORTED, LAYER_ENGINE, 0,
         "it needs counter sampling, which a job never starts; put the field in the counters file"};
 
-    return cell->source == SOURCE_PM && !cell_is_watched(cell) && cell->unsupported == NULL
+    return cell_source(cell) == SOURCE_PM && !cell_is_watched(cell) && !cell_is_refused(cell)
                ? &unsampled
-               : cell->latest.why;
+               : cell_latest(cell)->why;
 }
 
 static void observe_row(struct usage *usage, size_t index, const struct gpu *gpu,
@@ -84,7 +82,7 @@ static void observe_row(struct usage *usage, size_t index, const struct gpu *gpu
         note_missing(row, why);
     else if (measures[index].kind == MEASURE_PROFILING)
         take_window(row, cell, clock);
-    else if (cell->latest.at_ns > max_i64(row->taken_ns, clock->watched_ns))
+    else if (cell_valid_since(cell, max_i64(row->taken_ns, clock->watched_ns) + 1) != NULL)
         take_reading(usage, index, gpu, cell, clock);
 }
 
@@ -107,7 +105,7 @@ static bool observe_xids(struct usage *usage, const struct gpu *gpu, const struc
 {
     struct xid_news news = {usage, at, false};
     bool sees = health_sees_xids(gpu);
-    const struct reason *why = sees ? NULL : gpu_read(gpu, &view->entries[ROW_XIDS]).why;
+    const struct reason *why = sees ? NULL : gpu_read(gpu, view_at(view, ROW_XIDS)).why;
 
     if (why != NULL)
         note_missing(&usage->rows[ROW_XIDS], why);
@@ -138,7 +136,7 @@ static void attach(struct usage *usage, const struct gpu *gpu, const struct view
 {
     TEXT_COPY(usage->name, gpu->monitor.identity.name);
     for (size_t i = 0; i < MEASURE_COUNT; i++)
-        usage->rows[i].totals = view->entries[i].cell->totals;
+        usage->rows[i].totals = cell_totals(entry_cell(view_at(view, i)));
     usage->id = (int)gpu->id;
     usage->attached = true;
 }
@@ -152,7 +150,7 @@ bool usage_observe(struct usage *usage, const struct gpu *gpu, const struct view
         attach(usage, gpu, view);
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
         if (i != ROW_XIDS)
-            observe_row(usage, i, gpu, view->entries[i].cell, clock);
+            observe_row(usage, i, gpu, entry_cell(view_at(view, i)), clock);
     }
 
     bool had_xid = observe_xids(usage, gpu, view, at);

@@ -131,10 +131,11 @@ bool uuid_watch_is_fresh(const struct uuid_watch *watch, enum source source)
         const struct view *view = watch_view(watch->watch, gpu);
         if (view == NULL && wants(watch, gpu))
             return false;
-        for (size_t i = 0; view != NULL && i < view->count; i++) {
-            const struct cell *cell = view->entries[i].cell;
-            bool old = cell->latest.status == STATUS_OK && cell->latest.at_ns < watch->asked_ns;
-            if (cell->source == source && (old || cell->latest.status == STATUS_PENDING))
+        for (size_t i = 0; view != NULL && i < view_count(view); i++) {
+            const struct cell *cell = entry_cell(view_at(view, i));
+            bool old = cell_latest(cell)->status == STATUS_OK &&
+                       cell_latest(cell)->at_ns < watch->asked_ns;
+            if (cell_source(cell) == source && (old || cell_latest(cell)->status == STATUS_PENDING))
                 return false;
         }
     }

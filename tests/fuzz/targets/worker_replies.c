@@ -3,6 +3,7 @@
  * replies, each: how many replies to let pass first, a member, an item, and the member's new bytes.
  */
 #include "rig_publisher.h"
+#include "store/internal.h"
 
 #define PLACE(path) offsetof(struct reply, path), sizeof(((struct reply *)NULL)->path)
 #define ONE(path)         \

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "store/store.h"
+#include "store/internal.h"
 #include "unit.h"
 
 static struct store store;

@@ -3,6 +3,7 @@
 
 #include "engine/policy/monitor.h"
 #include "model_worker.h"
+#include "store/internal.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,0 +1,117 @@
+/* The store from within. Only the store, and the engine that fills it, include this. */
+#pragma once
+
+#include "store/store.h"
+
+struct view_entry {
+    struct cell *cell;
+    struct reading reading;
+    struct totals start; /* of the interval */
+    bool awaiting;       /* the interval has ended, and its value has not come */
+    bool is_new;         /* it has not had a value of its own yet */
+    int64_t keep_ns;     /* for how long it wants the cell's samples kept */
+    struct view *view;
+    LIST_ENTRY(view_entry) of_cell;
+};
+
+/* A source's refusals of a field, in a row. */
+struct field_refusal {
+    unsigned count;
+    bool doubted; /* its time is over, so the source is to be asked again */
+    int64_t until_ns;
+};
+
+/* Added to the time by which a guest wants a reading, so that everyone else's come first. */
+#define GUEST_DELAY_NS (INT64_MAX / 2)
+
+/* A field's state. It outlives its watchers, so that its totals never go back. */
+struct cell {
+    const struct field *field;
+    struct store *store;
+    struct ring ring;
+    struct totals recorded; /* the totals as of the history's newest sample */
+    struct reading latest;  /* for a mean or a rate, that of the last window */
+    struct totals totals;
+    struct totals held;             /* measured, but not yet believed */
+    int64_t held_value;             /* the same for a running total */
+    int64_t held_ns;                /* when the newest of it came */
+    struct running_totals baseline; /* for a rate, the last that came */
+    int64_t baseline_ns;            /* 0 if the next cannot be compared with them */
+    bool due;
+    int64_t due_by_ns;  /* the earliest is read first */
+    int64_t sent_by_ns; /* the same while a request for it is unanswered, else NEVER */
+    LIST_HEAD(, view_entry) watchers;
+
+    /* Kept by the monitor. */
+    enum source source; /* SOURCE_COUNT if none can give it */
+    bool blocked, gpm_lacks_it, has_worked;
+    struct field_refusal refusal, gpm_refusal;
+    const struct reason *unsupported, *last_reported;
+};
+
+struct view {
+    int64_t interval_ns, due_ns;
+    struct view_entry *entries; /* in the order asked for */
+    size_t count;
+    size_t shown;       /* the entries after these only help to work out others */
+    bool never_samples; /* it takes what others have the pm source measure, and asks for nothing */
+    bool is_background; /* no user asked for it, so its first readings come after theirs */
+    size_t unhurried;   /* the last so many entries may wait for minutes under a slow driver */
+    bool is_guest;      /* it gets only the time that other views leave */
+    LIST_ENTRY(view) of_store;
+};
+
+void store_clear(struct store *store); /* its views must have been freed */
+struct cell *store_cell(struct store *store, const struct field *field); /* finds or adds */
+
+void store_put(struct cell *cell, const struct value *value, int64_t now_ns);
+void store_mark_missing(struct cell *cell, const struct reason *why);
+
+/* For a rate. Returns NULL if the totals gave one, and else why not, which it has recorded. */
+const struct reason *store_put_totals(struct cell *cell, const struct running_totals *totals,
+                                      int64_t at_ns);
+
+/* Makes the cell due, with a reading wanted by then; or as soon as its watchers need one. */
+void cell_ask(struct cell *cell, int64_t by_ns);
+void cell_ask_for_watchers(struct cell *cell, int64_t now_ns);
+
+/* Publishes what is held. */
+void store_believe(struct cell *cell, int64_t now_ns);
+
+struct view *view_new(struct store *store, const struct field *const *fields, size_t count,
+                      int64_t interval_ns, int64_t now_ns);
+struct view *view_new_for_guest(struct store *store, const struct field *const *fields,
+                                size_t count, int64_t interval_ns, int64_t now_ns);
+/* Call at once on a new view, whose fields then lose their place to those of other views. */
+void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns);
+void view_free(struct view *view);
+
+/*
+ * Has one sample of a numeric field kept from each of the view's intervals, for that long. A mean
+ * or a rate is kept without asking, for an interval or at most a minute.
+ */
+void view_keep(struct view *view, size_t index, int64_t keep_ns);
+
+/* Makes its cells due, and has it await their readings. */
+void view_ask(struct view *view, int64_t now_ns);
+
+/* Ends the view's interval, if it is time, and makes its cells due. */
+void view_tick(const struct store *store, struct view *view, int64_t now_ns);
+
+/* The first multiple of the period after `after_ns`, counted from the epoch. */
+int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t after_ns);
+
+/* When the entry's reading stops being valid, if its source needs `round_ns` to renew it. */
+int64_t entry_expiry_ns(const struct view_entry *entry, int64_t round_ns);
+void entry_expire(struct view_entry *entry, const struct reason *why);
+
+/* For the store's own files. */
+struct reading not_read_yet(void);
+void cell_keep_latest(struct cell *cell); /* in its ring, if a watcher wants it there */
+void cell_drop_unwanted_history(struct cell *cell);
+
+/* Whether its values are of spans of time, rather than of moments. */
+static inline bool field_has_spans(const struct field *field)
+{
+    return field->kind == KIND_MEAN || field_is_rate(field);
+}
