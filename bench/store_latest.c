@@ -3,11 +3,21 @@
 #include "store/internal.h"
 
 #include <stdio.h>
+#include <time.h>
 
 enum {
     LOOKS = 2000000,
     RUNS = 9,
 };
+
+/* This thread's own time, which other processes do not add to. */
+static int64_t cpu_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
 
 static void measure(int64_t samples)
 {
@@ -23,10 +33,10 @@ static void measure(int64_t samples)
         store_put(store_find(&store, field->id), &(struct value){.real = (double)i}, i * SECOND);
     /* The fastest run is the one that other processes disturbed least. */
     for (int run = 0; run < RUNS; run++) {
-        int64_t began_ns = clock_now_ns();
+        int64_t began_ns = cpu_ns();
         for (int look = 0; look < LOOKS; look++)
             sink = cell_latest(store_find(&store, field->id))->value.real;
-        best_ns = min_i64(best_ns, clock_now_ns() - began_ns);
+        best_ns = min_i64(best_ns, cpu_ns() - began_ns);
     }
     (void)sink;
     printf("%9lld %12zu %12.2f\n", (long long)samples, budget.bytes, (double)best_ns / LOOKS);
