@@ -112,7 +112,11 @@ static void rig_measure(const struct rig *rig, const struct rig_worker *worker,
             reply->count = 0;
         }
         reply->measurements[reply->count++] =
-            (struct measurement){request->fields[i], {.status = STATUS_OK}, {1, 0.5, "text"}, 0.1};
+            (struct measurement){request->fields[i],
+                                 {.status = STATUS_OK},
+                                 {1, 0.5, "text"},
+                                 0.1,
+                                 .totals = {{rig_now_ns / MS, 0}, MS}};
     }
 }
 

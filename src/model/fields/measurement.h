@@ -31,8 +31,8 @@ struct measurement {
     uint16_t field_id;
     struct reason why; /* the rest counts only if its status is STATUS_OK */
     struct value value;
-    struct running_totals totals; /* for a rate, in place of the value */
-    double seconds;               /* for a mean, the validly measured time behind it */
+    double seconds;       /* for a mean, the validly measured time behind it */
     int64_t at_ns;        /* when its own call returned, or its window ended; 0 for just now */
     enum attempt attempt; /* the worker sends only those that were made */
+    struct running_totals totals; /* for a rate, in place of the value */
 };
