@@ -371,7 +371,9 @@ enum action monitor_next(struct monitor *monitor, enum source source, int64_t no
     memset(request, 0, sizeof(*request));
     request->serial = ++lane->serial;
     request->gpu = monitor->identity;
-    request->driver_is_slow = lane->sent_as_slow = driver_is_slow(monitor, now_ns);
+    /* Only the end of a wait shows that Xids can be had again, so that wait must be a short one. */
+    request->driver_is_slow = lane->sent_as_slow =
+        driver_is_slow(monitor, now_ns) && (source != SOURCE_EVENTS || lane->failure == NULL);
     lane->sent_ns = now_ns;
     if (lane->phase == LANE_CLOSED) {
         ask_to_open(monitor, source, now_ns, request);
