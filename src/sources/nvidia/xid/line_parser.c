@@ -337,7 +337,7 @@ bool xid_parser_feed(struct xid_parser *parser, const char *line, size_t length,
     bool is_drivers = memmem(copy, length, DRIVER_TAG, strlen(DRIVER_TAG)) != NULL;
     if (!is_drivers && !memmem(copy, length, BOOT_BANNER, strlen(BOOT_BANNER)))
         return false;
-    copy[copy[length - 1] == '\r' ? length - 1 : length] = '\0';
+    copy[length > 0 && copy[length - 1] == '\r' ? length - 1 : length] = '\0';
     decode_escapes(copy);
 
     *out = (struct xid_line){.xid = {.origin = XID_FROM_LOG, .at_ns = now_ns}};
