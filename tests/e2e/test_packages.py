@@ -32,7 +32,7 @@ def pack(generator, folder):
 
 def named_like_dcgm(tree):
     return [path for name in DCGM_NAMES for path in tree.rglob(f"*{name}*")
-            if path.parent.name != "warpgauge"]
+            if path.parent.name != "warpgauge" and "/share/doc/warpgauge/" not in str(path)]
 
 
 def assert_serves(serve, *command):
