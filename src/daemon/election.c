@@ -31,7 +31,7 @@ struct election {
     struct event *timer, *hand_over;
     int64_t replacing_until_ns;
     int64_t seen_ns; /* when an engine was last known to be there */
-    bool is_starting, was_attached, has_failed;
+    bool is_starting, was_attached, has_ever_attached, has_failed;
     bool stands_in; /* the node is meant to have a host engine */
 };
 
@@ -143,7 +143,10 @@ static void on_timer(evutil_socket_t fd, short events, void *election)
 
 static void on_attached(struct election *election)
 {
-    election->was_attached = true;
+    /* Another has replaced the engine that we found at our start, so that is not our task now. */
+    if (election->has_ever_attached)
+        election->replacing_until_ns = 0;
+    election->was_attached = election->has_ever_attached = true;
     election->stands_in |= relay_found_host_engine(election->relay);
     if (election->own != NULL) {
         log_info("another engine has the control socket, so this exporter stops collecting");
