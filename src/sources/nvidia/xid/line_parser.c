@@ -331,7 +331,7 @@ static size_t copy_plain(char *to, const char *line, size_t length)
 bool xid_parser_feed(struct xid_parser *parser, const char *line, size_t length, int64_t now_ns,
                      struct xid_line *out)
 {
-    char copy[XID_LINE_LIMIT + 1];
+    char copy[XID_LINE_LIMIT + 1] = "";
 
     length = copy_plain(copy, line, length < XID_LINE_LIMIT ? length : XID_LINE_LIMIT);
     bool is_drivers = memmem(copy, length, DRIVER_TAG, strlen(DRIVER_TAG)) != NULL;
