@@ -44,8 +44,7 @@ static const char *remedy_of(unsigned code, const struct health_report *report)
         if (report->incidents[i].xid == code)
             return report->incidents[i].remedy;
     }
-    bool needed_operator =
-        remedy == REMEDY_RESET || remedy == REMEDY_REBOOT || remedy == REMEDY_SERVICE;
+    bool needed_operator = remedy == REMEDY_RESET || xid_remedy_is_beyond_reset(remedy);
     return needed_operator && report->count < HEALTH_MAX_INCIDENTS ? "Nothing: it has been cleared."
                                                                    : xid_remedy_text(remedy);
 }
@@ -134,18 +133,18 @@ static json_t *rules_json(const struct gpu *gpu)
 
 json_t *health_document_json(const struct engine *engine, int64_t since_ns)
 {
-    struct node_health node;
+    json_t *node = node_health_json(engine);
+    enum health_level level = health_level_of(member_text(node, "level"));
     json_t *gpus = json_array();
     json_t *document =
         json_pack("{si sb so}", "version", HEALTH_FORMAT, "simulated",
                   engine_settings(engine)->simulated, "time", seconds_json(clock_wall_ns()));
 
-    health_of_node(engine, NULL, &node);
     FOR_EACH_GPU(gpu, engine) {
         const struct identity *identity = &gpu->monitor.identity;
         struct health_report report;
         health_of_gpu_since(gpu, since_ns, &report);
-        node.level = health_worse(node.level, report.level);
+        level = health_worse(level, report.level);
         json_array_append_new(
             gpus,
             json_pack("{si so so so so so so}", "gpu", (int)gpu->id, "uuid",
@@ -153,8 +152,8 @@ json_t *health_document_json(const struct engine *engine, int64_t since_ns)
                       json_text(identity->bus_id), "health", health_json(&report, gpu), "xids",
                       xids_json(health_xids(gpu), &report), "rules", rules_json(gpu)));
     }
-    json_object_update_new(document, node_health_json(engine));
-    json_object_set_new(document, "level", json_string(health_level_name(node.level)));
+    json_object_update_new(document, node);
+    json_object_set_new(document, "level", json_string(health_level_name(level)));
     json_object_set_new(document, "troubles", troubles_json());
     json_object_set_new(document, "gpus", gpus);
     return document;

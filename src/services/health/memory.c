@@ -210,6 +210,5 @@ bool health_has_all_xids(const struct gpu *gpu)
 {
     const struct health_service *service = service_of(gpu->engine);
 
-    return card_of(gpu) != NULL && !service_is_catching_up(service) &&
-           (service->memory == NULL || service->memory->is_read);
+    return card_of(gpu) != NULL && !service_is_catching_up(service) && !memory_is_unread(service);
 }

@@ -223,8 +223,7 @@ static void add_incident(struct health_report *report, const struct rule *rule, 
                                 .system = rule->system,
                                 .code = rule->code,
                                 .remedy = xid_remedy_text(rule->remedy),
-                                .is_beyond_reset =
-                                    rule->remedy == REMEDY_REBOOT || rule->remedy == REMEDY_SERVICE,
+                                .is_beyond_reset = xid_remedy_is_beyond_reset(rule->remedy),
                                 .since_ns = since_ns};
 
     TEXT_COPY(incident.text, rule->text);

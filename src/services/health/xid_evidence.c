@@ -98,8 +98,7 @@ static void set_verdict(struct xid_record *record, const struct xid *xid, enum h
 static void judge_by_catalog(struct xid_record *record, const struct xid *xid)
 {
     const struct xid_kind *kind = xid_kind(xid->code);
-    bool needs_operator = kind->remedy == REMEDY_RESET || kind->remedy == REMEDY_REBOOT ||
-                          kind->remedy == REMEDY_SERVICE;
+    bool needs_operator = kind->remedy == REMEDY_RESET || xid_remedy_is_beyond_reset(kind->remedy);
 
     if (xid->code == XID_REPAIR_PENDING)
         set_verdict(record, xid, HEALTH_WARNING, REMEDY_RESET);
@@ -158,7 +157,7 @@ bool xid_evidence_note(struct xid_evidence *evidence, const struct xid *xid)
 static bool needs_more_than_reset(const struct xid_record *record)
 {
     return record->level != HEALTH_WELL && record->code != XID_OFF_THE_BUS &&
-           (record->remedy == REMEDY_REBOOT || record->remedy == REMEDY_SERVICE);
+           xid_remedy_is_beyond_reset(record->remedy);
 }
 
 static void end_records(struct xid_evidence *evidence, int64_t until_ns, bool by_reset)

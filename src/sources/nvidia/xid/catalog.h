@@ -36,3 +36,8 @@ bool xid_is_known(unsigned code);
 const struct xid_kind *xid_kind(unsigned code); /* never NULL */
 const char *xid_culprit_name(enum xid_culprit culprit);
 const char *xid_remedy_text(enum xid_remedy remedy);
+
+static inline bool xid_remedy_is_beyond_reset(enum xid_remedy remedy)
+{
+    return remedy == REMEDY_REBOOT || remedy == REMEDY_SERVICE;
+}
