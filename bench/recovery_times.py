@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+sys.path[:0] = [str(Path(__file__).resolve().parents[1] / "tests/e2e" / folder)
+                for folder in ("support", "engine")]
 from test_isolation import CALLS, break_gpu_1  # noqa: E402
 from test_lifecycle import end_engine  # noqa: E402
 from test_stall import KINDS, stall_gpu_3  # noqa: E402

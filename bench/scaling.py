@@ -23,7 +23,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from cluster import ScriptedApi  # noqa: E402
 from faults import DEFAULTS  # noqa: E402
 from harness import Engine, World  # noqa: E402

@@ -22,7 +22,7 @@ import urllib.request
 from collections import namedtuple
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from harness import OPENER, Engine, World, wait_for  # noqa: E402
 
 ROUNDS, CONNECTIONS, TARGET = 7, 16, 0.7

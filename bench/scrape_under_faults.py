@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from faults import ask, gpus, inject, node  # noqa: E402
 
 SECONDS, LIMIT_MS = 6, 100

@@ -22,7 +22,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from soak_churn import build_process_tool  # noqa: E402
 from soak_node import FEWEST_GPUS, SoakedNode  # noqa: E402
 

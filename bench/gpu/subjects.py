@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE.parents[1] / "tests" / folder) for folder in ("e2e", "hardware")]
+sys.path[:0] = [str(HERE.parents[1] / "tests" / folder) for folder in ("e2e/support", "hardware")]
 from harness import BUILD, OPENER, PROGRAM, TENSOR, UTIL, run  # noqa: E402
 from loads import Loads  # noqa: E402, F401
 

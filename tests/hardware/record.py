@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e/support"))
 from capture_file import Capture  # noqa: E402
 from harness import PROGRAM, World  # noqa: E402
 from loads import Loads  # noqa: E402

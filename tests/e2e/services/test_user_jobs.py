@@ -8,7 +8,7 @@ import pytest
 
 from harness import PROGRAM
 from job_node import DATA, cells, node_fixture  # noqa: F401
-from test_control import connect_fixture  # noqa: F401
+from rpc.test_control import connect_fixture  # noqa: F401
 
 ANN, BOB = 61001, 61002
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")

@@ -6,7 +6,7 @@ import pytest
 
 from faults import all_at_once, ask, gpus, node
 from harness import ROOT, SM, wait_for
-from test_abi import SDKS
+from sources.test_abi import SDKS
 
 needs_headers = pytest.mark.skipif(not SDKS, reason="WARPGAUGE_NVIDIA_SDKS names no headers")
 

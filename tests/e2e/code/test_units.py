@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build")).resolve()
 PROGRAMS = sorted(
     f"{source.parent.name}_{source.stem.removeprefix('test_')}"

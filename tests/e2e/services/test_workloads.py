@@ -9,7 +9,7 @@ import urllib.error
 import pytest
 
 from harness import UTIL, Page, wait_for
-from test_control import Client
+from rpc.test_control import Client
 
 MEMORY, TEMPERATURE = "DCGM_FI_DEV_FB_USED", "DCGM_FI_DEV_GPU_TEMP"
 POD_INFO, JOB_INFO = "warpgauge_pod_info", "warpgauge_job_info"

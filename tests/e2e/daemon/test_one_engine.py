@@ -15,9 +15,9 @@ from pytest import approx
 
 from harness import BUILD, DRAM, SM, TENSOR, Engine, run, wait_for
 from job_node import troubles
-from test_limits_sockets import endless_socket
-from test_sharing import page_if_served
-from test_takeover import dcgmi, restarts_of
+from rpc.test_limits_sockets import endless_socket
+from daemon.test_sharing import page_if_served
+from daemon.test_takeover import dcgmi, restarts_of
 
 ENGINE_PATHS = ["/metrics", "/ready", "/api/v1/status", "/api/v1/live"]
 # An exporter gives an engine that has gone 10 s to return, after up to 5 s for an answer.

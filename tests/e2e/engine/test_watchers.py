@@ -7,7 +7,7 @@ from pytest import approx
 
 from faults import ask, gpus
 from harness import UTIL, wait_for
-from test_dcgmi import DCGMI, environment
+from compat.test_dcgmi import DCGMI, environment
 
 RATE = "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL"
 CLOCKS = "DCGM_EXP_CLOCK_EVENTS_COUNT"

@@ -10,7 +10,7 @@ import pytest
 
 from harness import BUILD, UTIL, Engine, World, wait_for
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 
 
 class Node:

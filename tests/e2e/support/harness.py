@@ -9,7 +9,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "warpgauge"
 SIM = BUILD / "sim" / "warpgauge-sim"

@@ -11,7 +11,7 @@ import reference
 @pytest.mark.parametrize("page", reference.PARTS)
 def test_the_page_is_up_to_date(page):
     assert (reference.FOLDER / page).read_text() == reference.renewed(page), (
-        "run tests/e2e/reference.py")
+        "run tests/e2e/support/reference.py")
 
 
 def test_the_metrics_found_in_the_source_are_those_served(serve):

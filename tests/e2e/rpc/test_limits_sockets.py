@@ -17,9 +17,9 @@ import pytest
 from cluster import ScriptedApi, ScriptedHandler
 from harness import PROGRAM, UTIL, wait_for
 from kubelet import Kubelet, devices, pod
-from test_control import Client
-from test_kubernetes import LABELS, await_log, await_owners, listed
-from test_workloads import POD_INFO, Site
+from rpc.test_control import Client
+from services.test_kubernetes import LABELS, await_log, await_owners, listed
+from services.test_workloads import POD_INFO, Site
 
 # With no limit on values, the trees of the inputs here would outgrow this.
 MOST_MIB = 400

@@ -7,7 +7,7 @@ import time
 
 from faults import all_at_once, ask, clear, gpus, inject, node
 from harness import GRAPHICS, UTIL, run, wait_for
-from test_control import GUEST, Client, needs_root
+from rpc.test_control import GUEST, Client, needs_root
 
 TEMP, POWER = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE"
 ENERGY, MEMORY_TEMP = "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", "DCGM_FI_DEV_MEMORY_TEMP"

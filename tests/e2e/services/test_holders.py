@@ -7,9 +7,10 @@ import pytest
 from cluster import NODE
 from harness import wait_for
 from kubelet import devices, dra_claim, pod
-from test_kubernetes import api_fixture, kubelet_fixture  # noqa: F401
-from test_workloads import (CGROUPS, MEMORY, POD_INFO, TEMPERATURE, UIDS, checked,  # noqa: F401
-                            jobs_become, proc_fixture, uuids, values_of)
+from services.test_kubernetes import api_fixture, kubelet_fixture  # noqa: F401
+from services.test_workloads import proc_fixture  # noqa: F401
+from services.test_workloads import (CGROUPS, MEMORY, POD_INFO, TEMPERATURE, UIDS, checked,
+                                     jobs_become, uuids, values_of)
 
 SCOPE = "0::/system.slice/slurmstepd.scope"
 SLUID, HIDDEN = "s7M2PQRB4H6E00", "sEKNKTV3WPV500"

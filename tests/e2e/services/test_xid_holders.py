@@ -7,9 +7,9 @@ import pytest
 
 from harness import World, wait_for
 from kubelet import devices, pod
-from test_kubernetes import kubelet_fixture  # noqa: F401
-from test_workloads import proc_fixture  # noqa: F401
-from test_workloads import TEMPERATURE, checked, jobs_become, values_of
+from services.test_kubernetes import kubelet_fixture  # noqa: F401
+from services.test_workloads import proc_fixture  # noqa: F401
+from services.test_workloads import TEMPERATURE, checked, jobs_become, values_of
 
 LATEST, COUNT = "DCGM_FI_DEV_XID_ERRORS", "DCGM_EXP_XID_ERRORS_COUNT"
 FIELDS = [TEMPERATURE, LATEST, COUNT]

@@ -4,7 +4,7 @@ import pytest
 
 from faults import ask, events, gpus, inject, node, workers
 from harness import Engine, wait_for
-from test_dcgmi import dcgmi
+from compat.test_dcgmi import dcgmi
 
 TEMP, LINKS = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_NVLINK_GET_STATE"
 FREE, REPLAYS = "DCGM_FI_DEV_FB_FREE", "DCGM_FI_DEV_PCIE_REPLAY_COUNTER"

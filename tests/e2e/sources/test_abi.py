@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 ABI = ROOT / "tests" / "abi"
 HEADERS = sorted((ROOT / "src/sources/nvidia/abi").glob("*_abi.h"))
 SDKS = [Path(path) for path in os.environ.get("WARPGAUGE_NVIDIA_SDKS", "").split(":") if path]
