@@ -30,6 +30,27 @@ static const struct {
     [STATUS_ERROR] = {"error", LAYER_DRIVER},
 };
 
+static const struct {
+    const char *name;
+    enum status status;
+    enum layer layer;
+} causes[CAUSE_COUNT] = {
+    [CAUSE_OTHER] = {"other", STATUS_ERROR, LAYER_DRIVER},
+    [CAUSE_DRIVER_STARTING] = {"driver_starting", STATUS_PENDING, LAYER_DRIVER},
+    [CAUSE_DRIVER_LATE] = {"driver_late", STATUS_PENDING, LAYER_DRIVER},
+    [CAUSE_NO_NVML] = {"no_nvml", STATUS_NO_DRIVER, LAYER_DRIVER},
+    [CAUSE_VERSION_MISMATCH] = {"version_mismatch", STATUS_NO_DRIVER, LAYER_DRIVER},
+    [CAUSE_NO_CUDA] = {"no_cuda", STATUS_NO_LIBRARY, LAYER_LIBRARY},
+    [CAUSE_NO_CUPTI] = {"no_cupti", STATUS_NO_LIBRARY, LAYER_LIBRARY},
+    [CAUSE_NO_SHIM] = {"no_shim", STATUS_NO_LIBRARY, LAYER_LIBRARY},
+    [CAUSE_NO_GPM] = {"no_gpm", STATUS_UNSUPPORTED, LAYER_CHIP},
+    [CAUSE_SOURCE_OFF] = {"source_off", STATUS_UNSUPPORTED, LAYER_ENGINE},
+    [CAUSE_NOT_COLLECTED] = {"not_collected", STATUS_UNSUPPORTED, LAYER_ENGINE},
+    [CAUSE_RESOURCE_LIMIT] = {"resource_limit", STATUS_ERROR, LAYER_ENGINE},
+    [CAUSE_STATE_UNREADABLE] = {"state_unreadable", STATUS_ERROR, LAYER_ENGINE},
+    [CAUSE_STATE_DAMAGED] = {"state_damaged", STATUS_ERROR, LAYER_ENGINE},
+};
+
 const char *status_name(enum status status)
 {
     return statuses[status].name;
@@ -46,11 +67,27 @@ const char *layer_name(enum layer layer)
     return names[layer];
 }
 
+const char *cause_name(enum cause cause)
+{
+    return causes[cause].name;
+}
+
 bool status_from_name(const char *name, enum status *out)
 {
     for (enum status status = 0; status < STATUS_COUNT; status++) {
         if (strcmp(name, statuses[status].name) == 0) {
             *out = status;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cause_from_name(const char *name, enum cause *out)
+{
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (strcmp(name, causes[cause].name) == 0) {
+            *out = cause;
             return true;
         }
     }
@@ -77,10 +114,22 @@ enum status reason_set(struct reason *why, enum status status, const char *forma
     return status;
 }
 
+enum status reason_set_cause(struct reason *why, enum cause cause, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    fill(why, causes[cause].status, format, arguments);
+    va_end(arguments);
+    why->layer = causes[cause].layer;
+    why->cause = cause;
+    return why->status;
+}
+
 static bool same(const struct reason *a, const struct reason *b)
 {
-    return a->status == b->status && a->layer == b->layer && a->code == b->code &&
-           strcmp(a->text, b->text) == 0;
+    return a->status == b->status && a->layer == b->layer && a->cause == b->cause &&
+           a->code == b->code && strcmp(a->text, b->text) == 0;
 }
 
 const struct reason *reason_intern(const struct reason *why)
@@ -115,6 +164,14 @@ const struct reason *reason_of(enum status status, const char *format, ...)
     va_start(arguments, format);
     fill(&why, status, format, arguments);
     va_end(arguments);
+    return reason_intern(&why);
+}
+
+const struct reason *reason_of_cause(enum cause cause, const char *text)
+{
+    struct reason why;
+
+    reason_set_cause(&why, cause, "%s", text);
     return reason_intern(&why);
 }
 

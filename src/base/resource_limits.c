@@ -18,10 +18,12 @@ void limits_mention_memory(struct reason *why)
     for (size_t i = 0; i < ARRAY_LEN(limits); i++) {
         size_t length = strlen(why->text);
         struct rlimit limit;
-        if (getrlimit(limits[i].resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-            snprintf(why->text + length, sizeof(why->text) - length,
-                     "; the limit on %s is %llu MiB", limits[i].name,
-                     (unsigned long long)(limit.rlim_cur / MIB));
+        if (getrlimit(limits[i].resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+            continue;
+        snprintf(why->text + length, sizeof(why->text) - length, "; the limit on %s is %llu MiB",
+                 limits[i].name, (unsigned long long)(limit.rlim_cur / MIB));
+        if (why->status == STATUS_ERROR && why->layer == LAYER_ENGINE)
+            why->cause = CAUSE_RESOURCE_LIMIT;
     }
 }
 
@@ -38,18 +40,19 @@ void limits_explain_start(struct reason *why, const char *what, int error)
     /* EAGAIN stands for a lack of memory as well as of process ids. */
     if (error == ENOMEM || (error == EAGAIN && !has_room_for_thread())) {
         reason_set(why, STATUS_ERROR, "cannot start %s: there is no memory for it", what);
+        why->layer = LAYER_ENGINE;
         limits_mention_memory(why);
     } else if (error == EAGAIN) {
-        reason_set(why, STATUS_ERROR,
-                   "cannot start %s: the limit on processes and threads has been reached "
-                   "(RLIMIT_NPROC, or the cgroup's pids.max)",
-                   what);
+        reason_set_cause(why, CAUSE_RESOURCE_LIMIT,
+                         "cannot start %s: the limit on processes and threads has been reached "
+                         "(RLIMIT_NPROC, or the cgroup's pids.max)",
+                         what);
     } else if (error == EMFILE) {
-        reason_set(why, STATUS_ERROR,
-                   "cannot start %s: the limit on open files (RLIMIT_NOFILE) has been reached",
-                   what);
+        reason_set_cause(
+            why, CAUSE_RESOURCE_LIMIT,
+            "cannot start %s: the limit on open files (RLIMIT_NOFILE) has been reached", what);
     } else {
         reason_set(why, STATUS_ERROR, "cannot start %s: %s", what, strerror(error));
+        why->layer = LAYER_ENGINE;
     }
-    why->layer = LAYER_ENGINE;
 }

@@ -3,7 +3,7 @@
 
 #include "base/reason.h"
 
-/* Adds the limit on this process's memory to the text, if there is one. */
+/* Adds any limit on this process's memory to the text. It becomes the cause of an error of ours. */
 void limits_mention_memory(struct reason *why);
 
 /* Says why a thread or a process (`what`) could not be started. Call it at once. */

@@ -30,8 +30,8 @@ void discovery_take_slow_start(struct engine *engine, const char *call)
     /* What an earlier start has found out says more. */
     if (engine->driver.why == NULL || engine->driver.why->status != STATUS_PENDING)
         return;
-    reason_set(&why, STATUS_PENDING, "the driver is slow to start: %s has not returned yet", call);
-    why.layer = LAYER_DRIVER;
+    reason_set_cause(&why, CAUSE_DRIVER_STARTING,
+                     "the driver is slow to start: %s has not returned yet", call);
     engine->driver.why = reason_intern(&why);
     engine->generation++;
 }

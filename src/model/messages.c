@@ -40,7 +40,8 @@ static bool is_bool(const bool *flag)
 static bool sanitize_reason(struct reason *why)
 {
     TAME(why->text);
-    return (unsigned)why->status < STATUS_COUNT && (unsigned)why->layer < LAYER_COUNT;
+    return (unsigned)why->status < STATUS_COUNT && (unsigned)why->layer < LAYER_COUNT &&
+           (unsigned)why->cause < CAUSE_COUNT;
 }
 
 static bool sanitize_layout(struct layout *layout)

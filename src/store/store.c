@@ -75,9 +75,8 @@ struct cell *store_cell(struct store *store, const struct field *field)
     return cell;
 }
 
-static const struct reason impossible_rate = {
-    STATUS_IMPLAUSIBLE, LAYER_DRIVER, 0,
-    "the driver gave a value that cannot be true for this field"};
+static const struct reason impossible_rate = FIXED_REASON(
+    STATUS_IMPLAUSIBLE, LAYER_DRIVER, "the driver gave a value that cannot be true for this field");
 
 static struct reading missing(const struct cell *cell, const struct reason *why)
 {

@@ -51,11 +51,6 @@ static void *start_libraries(void *unused)
     reply.why.status = kind == WORKER_PM ? start_pm(&reply) : start_nvml(&reply);
     if (reply.why.status != STATUS_OK)
         limits_mention_memory(&reply.why);
-    /* The loader gives no code for a lack of memory. */
-    if (reply.why.status != STATUS_OK && strstr(reply.why.text, "failed to map segment") != NULL) {
-        reply.why.status = STATUS_ERROR;
-        reply.why.layer = LAYER_ENGINE;
-    }
     send_reply(&reply);
     return unused;
 }

@@ -33,15 +33,6 @@ static bool lacks_gpm(const struct monitor *monitor)
     return !gpm->has_opened && gpm->failure != NULL && gpm->failure->status == STATUS_UNSUPPORTED;
 }
 
-static const struct reason *switched_off(const char *text)
-{
-    struct reason why;
-
-    reason_set(&why, STATUS_UNSUPPORTED, "%s", text);
-    why.layer = LAYER_ENGINE;
-    return reason_intern(&why);
-}
-
 /* Sets the cell's source; if it has none, returns why. */
 static const struct reason *route_profiling(const struct monitor *monitor, struct cell *cell)
 {
@@ -54,7 +45,7 @@ static const struct reason *route_profiling(const struct monitor *monitor, struc
 
     cell->source = SOURCE_COUNT;
     if (!settings->use_pm && (by_name || !settings->use_gpm))
-        return switched_off("--profiling-source leaves no source for it");
+        return reason_of_cause(CAUSE_SOURCE_OFF, "--profiling-source leaves no source for it");
     bool prefers_gpm = settings->use_gpm && (!settings->use_pm || !gpm_refuses);
     if (!prefers_gpm && can_sample && monitor->mig.on)
         return reason_of(STATUS_UNSUPPORTED,
@@ -85,7 +76,7 @@ static const struct reason *route(const struct monitor *monitor, struct cell *ce
     cell->source = SOURCE_COUNT;
     if (field->kind == KIND_DERIVED)
         return NULL;
-    return switched_off("warpgauge does not collect this DCGM field");
+    return reason_of_cause(CAUSE_NOT_COLLECTED, "warpgauge does not collect this DCGM field");
 }
 
 /* What keeps a lane from even trying. */

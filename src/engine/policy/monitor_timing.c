@@ -187,12 +187,10 @@ static int64_t expiry_ns(const struct monitor *monitor, const struct view_entry 
 
 static const struct reason *why_expired(const struct lane *lane, int64_t now_ns)
 {
-    static const struct reason late = {STATUS_PENDING, LAYER_DRIVER, 0,
-                                       "the driver has not answered in time for a fresh reading"};
-
     /* Whether that is a hang is for the supervisor to find out. */
     if (lane->phase == LANE_COLLECTING && now_ns - lane->sent_ns >= SECOND / 2)
-        return &late;
+        return reason_of_cause(CAUSE_DRIVER_LATE,
+                               "the driver has not answered in time for a fresh reading");
     return reason_of(STATUS_PENDING, "the last reading has expired, and the next has not come");
 }
 

@@ -14,7 +14,8 @@ json_t *seconds_json(int64_t duration_ns)
 json_t *reason_json(const struct reason *why, enum source source, const struct gpu *gpu,
                     const struct field *field)
 {
-    return json_pack("{ss ss si so ss}", "status", status_name(why->status), "layer",
-                     layer_name(why->layer), "code", why->code, "text", json_text(why->text),
-                     "remedy", advice_remedy(why, source, gpu, field));
+    return json_pack("{ss ss ss si so ss}", "status", status_name(why->status), "layer",
+                     layer_name(why->layer), "cause", cause_name(why->cause), "code", why->code,
+                     "text", json_text(why->text), "remedy",
+                     advice_remedy(why, source, gpu, field));
 }

@@ -181,9 +181,9 @@ static const struct view_entry *find_entry(const struct watch *watch, const stru
 static struct reading borrow(const struct subscription *subscription, const struct gpu *gpu,
                              const struct field *field)
 {
-    static const struct reason refused = {
-        STATUS_NO_PERMISSION, LAYER_ENGINE, 0,
-        "the field is not configured, and an unprivileged client may not start counter sampling"};
+    static const struct reason refused = FIXED_REASON(
+        STATUS_NO_PERMISSION, LAYER_ENGINE,
+        "the field is not configured, and an unprivileged client may not start counter sampling");
     const struct view_entry *entry = find_entry(subscription->unsampled_watch, gpu, field);
 
     if (entry == NULL)

@@ -126,13 +126,13 @@ static const struct view_entry *entry_for(const struct health_service *service,
 static const struct reason *why_unfed(const struct card *card, const struct rule *rule,
                                       const struct reading *reading)
 {
-    static const struct reason needs_root = {STATUS_UNSUPPORTED, LAYER_PERMISSION, 0,
-                                             "the driver shows it only to root"};
-    static const struct reason now_refused = {
-        STATUS_ERROR, LAYER_DRIVER, 0, "the driver now refuses a field that it used to give"};
-    static const struct reason excused = {
-        STATUS_UNSUPPORTED, LAYER_CHIP, 0,
-        "links that are down are not judged while MIG or an absent GPU may be the cause"};
+    static const struct reason needs_root =
+        FIXED_REASON(STATUS_UNSUPPORTED, LAYER_PERMISSION, "the driver shows it only to root");
+    static const struct reason now_refused = FIXED_REASON(
+        STATUS_ERROR, LAYER_DRIVER, "the driver now refuses a field that it used to give");
+    static const struct reason excused = FIXED_REASON(
+        STATUS_UNSUPPORTED, LAYER_CHIP,
+        "links that are down are not judged while MIG or an absent GPU may be the cause");
 
     if (reading->status == STATUS_NO_PERMISSION && rule->field == FIELD_SRAM_EXCEEDED)
         return &needs_root;
@@ -198,9 +198,10 @@ static bool has_missed_a_round(const struct gpu *gpu)
 static void add_unknowns(const struct gpu *gpu, struct health_report *report)
 {
     static const struct reason unread_state = {
-        STATUS_ERROR, LAYER_ENGINE, 0, "the state folder cannot be read, and may hold an incident"};
+        STATUS_ERROR, LAYER_ENGINE, CAUSE_STATE_UNREADABLE, 0,
+        "the state folder cannot be read, and may hold an incident"};
     static const struct reason lost_state = {
-        STATUS_ERROR, LAYER_ENGINE, 0,
+        STATUS_ERROR, LAYER_ENGINE, CAUSE_STATE_DAMAGED, 0,
         "the saved state was damaged, and may have held an incident"};
     const struct reason *obstacle = monitor_obstacle(&gpu->monitor, SOURCE_NVML);
     struct health_feed feeds[HEALTH_MAX_FIELDS];

@@ -63,9 +63,9 @@ static void take_window(struct usage_row *row, const struct cell *cell,
 
 static const struct reason *why_absent(const struct cell *cell)
 {
-    static const struct reason unsampled = {
-        STATUS_UNSUPPORTED, LAYER_ENGINE, 0,
-        "it needs counter sampling, which a job never starts; put the field in the counters file"};
+    static const struct reason unsampled = FIXED_REASON(
+        STATUS_UNSUPPORTED, LAYER_ENGINE,
+        "it needs counter sampling, which a job never starts; put the field in the counters file");
 
     return cell_source(cell) == SOURCE_PM && !cell_is_watched(cell) && !cell_is_refused(cell)
                ? &unsampled

@@ -167,6 +167,7 @@ def test_each_missing_metric_has_an_explanation_of_its_own(serve, tmp_path):
     reasons = [field_of(engine, field)["reason"] for engine, field, _ in engines]
     assert len({reason["text"] for reason in reasons}) == len(engines)
     assert len({reason["remedy"] for reason in reasons}) == len(engines)
+    assert [reason["cause"] for reason in reasons[1:3]] == ["no_cupti", "no_gpm"]
 
 
 def test_unsupported_entries_and_placeholders_are_never_shown_as_numbers(tmp_path):

@@ -77,6 +77,8 @@ static const struct member {
     EACH(measurements, .value.real),
     EACH(measurements, .value.text),
     EACH(measurements, .seconds),
+    ONE(why.cause),
+    EACH(measurements, .why.cause),
 };
 
 static struct {

@@ -1,6 +1,8 @@
+#include "base/buffer.h"
 #include "base/reason.h"
 #include "unit.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void every_status_and_layer_has_a_name(void **state)
@@ -15,6 +17,23 @@ static void every_status_and_layer_has_a_name(void **state)
         assert_non_null(layer_name(layer));
     assert_false(status_from_name("fine", &found));
     assert_string_equal(status_name((struct reason){0}.status), "pending");
+}
+
+static void every_cause_is_documented_with_its_status(void **state)
+{
+    struct buffer manual = {0};
+
+    assert_int_equal(buffer_read_file(&manual, SOURCE_DIR "/docs/reference/api.md", MIB), 0);
+    for (enum cause cause = CAUSE_OTHER + 1; cause < CAUSE_COUNT; cause++) {
+        const struct reason *why = reason_of_cause(cause, "the same words");
+        enum cause found;
+        char row[80];
+        assert_true(cause_from_name(cause_name(why->cause), &found));
+        assert_int_equal(found, cause);
+        snprintf(row, sizeof(row), "| `%s` | `%s` |", cause_name(cause), status_name(why->status));
+        assert_non_null(strstr(manual.data, row));
+    }
+    buffer_free(&manual);
 }
 
 static void a_reason_can_quote_the_one_that_it_replaces(void **state)
@@ -55,6 +74,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_status_and_layer_has_a_name),
+        cmocka_unit_test(every_cause_is_documented_with_its_status),
         cmocka_unit_test(a_reason_can_quote_the_one_that_it_replaces),
         cmocka_unit_test(only_equal_reasons_share_a_copy),
         cmocka_unit_test(endless_new_sentences_keep_only_their_status),

@@ -57,12 +57,17 @@ enum status cuda_check(int result, struct reason *why)
 {
     if (result == CUDA_OK)
         return STATUS_OK;
-    return library_explain(meanings, ARRAY_LEN(meanings), result, why);
+    library_explain(meanings, ARRAY_LEN(meanings), result, why);
+    if (result == CUDA_SYSTEM_DRIVER_MISMATCH)
+        why->cause = CAUSE_VERSION_MISMATCH;
+    else if (result == CUDA_STUB_LIBRARY || result == CUDA_COMPAT_NOT_SUPPORTED_ON_DEVICE)
+        why->cause = CAUSE_NO_CUDA;
+    return why->status;
 }
 
 enum status cuda_load(int *version, struct reason *why)
 {
-    void *library = library_open("libcuda.so.1", STATUS_NO_LIBRARY, why);
+    void *library = library_open("libcuda.so.1", CAUSE_NO_CUDA, why);
 
     if (library == NULL)
         return why->status;

@@ -47,7 +47,7 @@ static void load_sibling(void *library)
     snprintf(path, sizeof(path), "%s/libnvperf_host.so", directory);
     if (dlopen(path, RTLD_LAZY | RTLD_NOLOAD) != NULL)
         return;
-    void *sibling = library_open(path, STATUS_NO_LIBRARY, &ignored);
+    void *sibling = library_open(path, CAUSE_NO_CUPTI, &ignored);
     if (sibling != NULL) /* two thirds of the 100 MiB that it has just written */
         release_zero_pages(sibling);
 }
@@ -56,13 +56,13 @@ static void load_sibling(void *library)
 static void *try_path(const char *path, struct reason *why)
 {
     struct reason absent;
-    void *library = library_open(path, STATUS_NO_LIBRARY, &absent);
+    void *library = library_open(path, CAUSE_NO_CUPTI, &absent);
 
     if (library == NULL)
         return NULL;
     if (dlsym(library, "cuptiPmSamplingEnable") == NULL) {
-        reason_set(why, STATUS_NO_LIBRARY, "%s cannot sample: that takes CUPTI 12.6 or later",
-                   path);
+        reason_set_cause(why, CAUSE_NO_CUPTI, "%s cannot sample: that takes CUPTI 12.6 or later",
+                         path);
         dlclose(library);
         return NULL;
     }
@@ -150,10 +150,10 @@ void *cupti_search(int cuda_version, struct reason *why)
     }
     if (directory != NULL && *directory == '\0')
         directory = NULL;
-    reason_set(why, STATUS_NO_LIBRARY, "CUPTI (libcupti.so.%d%s) was not found in %s", major,
-               major > OLDEST_MAJOR ? " or .12" : "",
-               directory ? directory
-                         : "the library path or the usual toolkit, conda and pip places");
+    reason_set_cause(why, CAUSE_NO_CUPTI, "CUPTI (libcupti.so.%d%s) was not found in %s", major,
+                     major > OLDEST_MAJOR ? " or .12" : "",
+                     directory ? directory
+                               : "the library path or the usual toolkit, conda and pip places");
     for (; major >= OLDEST_MAJOR && library == NULL; major--)
         library = try_major(major, directory, why);
     return library;

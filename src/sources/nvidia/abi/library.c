@@ -17,21 +17,29 @@ static enum status open_shim(struct reason *why)
     void *shim = dlopen(path, RTLD_NOW);
     void *entry = shim != NULL ? dlsym(shim, SHIM_ENTRY) : NULL;
     if (entry == NULL)
-        return reason_set(why, STATUS_NO_LIBRARY, "the fault-injection shim: %s", dlerror());
+        return reason_set_cause(why, CAUSE_NO_SHIM, "the fault-injection shim: %s", dlerror());
     memcpy(&wrap, &entry, sizeof(wrap));
     return STATUS_OK;
 }
 
-void *library_open(const char *name, enum status status, struct reason *why)
+void *library_open(const char *name, enum cause cause, struct reason *why)
 {
     if (open_shim(why) != STATUS_OK)
         return NULL;
     call_enter("dlopen");
     void *library = dlopen(name, RTLD_LAZY);
     call_leave(0);
-    if (library == NULL)
-        reason_set(why, status, "%s", dlerror());
-    return library;
+    if (library != NULL)
+        return library;
+    const char *error = dlerror();
+    /* The loader gives no code for a lack of memory, so its words are all that there is. */
+    if (strstr(error, "failed to map segment") == NULL) {
+        reason_set_cause(why, cause, "%s", error);
+    } else {
+        reason_set(why, STATUS_ERROR, "%s", error);
+        why->layer = LAYER_ENGINE;
+    }
+    return NULL;
 }
 
 void library_bind(void *library, const char *symbol, void *slot)

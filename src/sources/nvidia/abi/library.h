@@ -10,8 +10,8 @@
 #define SHIM_ENTRY "warpgauge_inject_wrap"
 typedef void *shim_entry(const char *symbol, void *real);
 
-/* NULL, with `status` and the loader's words in *why, if it cannot be opened. Never closed. */
-void *library_open(const char *name, enum status status, struct reason *why);
+/* NULL, with `cause` and the loader's words in *why, if it cannot be opened. Never closed. */
+void *library_open(const char *name, enum cause cause, struct reason *why);
 
 /* Stores the symbol's address, or NULL, in the function pointer at `slot`. */
 void library_bind(void *library, const char *symbol, void *slot);

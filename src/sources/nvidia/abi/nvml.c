@@ -51,7 +51,10 @@ enum status nvml_check(int result, struct reason *why)
 {
     if (result == NVML_OK)
         return STATUS_OK;
-    return library_explain(meanings, ARRAY_LEN(meanings), result, why);
+    library_explain(meanings, ARRAY_LEN(meanings), result, why);
+    if (result == NVML_LIB_RM_VERSION_MISMATCH)
+        why->cause = CAUSE_VERSION_MISMATCH;
+    return why->status;
 }
 
 /* NVML cannot be asked in this state, but its file is named after its version. */
@@ -66,15 +69,16 @@ static void name_both_versions(void *library, struct reason *why)
         file = basename(path);
     if (buffer_read_file(&module, "/sys/module/nvidia/version", 64) != 0)
         buffer_add(&module, "unknown");
-    reason_set(why, STATUS_NO_DRIVER, "%s: the library is %s but the kernel module is %.*s",
-               why->text, file, (int)strcspn(module.data, "\n"), module.data);
+    reason_set_cause(why, CAUSE_VERSION_MISMATCH,
+                     "%s: the library is %s but the kernel module is %.*s", why->text, file,
+                     (int)strcspn(module.data, "\n"), module.data);
     why->code = NVML_LIB_RM_VERSION_MISMATCH;
     buffer_free(&module);
 }
 
 enum status nvml_start(struct reason *why)
 {
-    void *library = library_open("libnvidia-ml.so.1", STATUS_NO_DRIVER, why);
+    void *library = library_open("libnvidia-ml.so.1", CAUSE_NO_NVML, why);
 
     if (library == NULL)
         return why->status;

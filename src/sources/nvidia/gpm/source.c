@@ -74,7 +74,7 @@ static enum status check_support(struct nvml_device *device, struct reason *why)
     if (nvml_check(NVML(nvmlGpmQueryDeviceSupport, (device, &support)), why) != STATUS_OK)
         return why->status;
     if (!support.supported)
-        return reason_set(why, STATUS_UNSUPPORTED, "this GPU has no GPM, which came with Hopper");
+        return reason_set_cause(why, CAUSE_NO_GPM, "this GPU has no GPM, which came with Hopper");
     return STATUS_OK;
 }
 

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "sources/nvidia/nvml/device_questions.h"
 
-const struct reason driver_too_old = {STATUS_UNSUPPORTED, LAYER_DRIVER, 0,
-                                      "this driver is too old to report the field"};
+const struct reason driver_too_old =
+    FIXED_REASON(STATUS_UNSUPPORTED, LAYER_DRIVER, "this driver is too old to report the field");
 
 #define SYSTEM_TEXT_CALL(function, symbol)                                \
     static int function(struct question in, struct device_answer *answer) \
@@ -109,8 +109,8 @@ static int clock_events(struct question in, struct device_answer *answer)
 
 static int performance_state(struct question in, struct device_answer *answer)
 {
-    static const struct reason unknown = {STATUS_PENDING, LAYER_DRIVER, 0,
-                                          "the driver does not know the performance state"};
+    static const struct reason unknown = FIXED_REASON(
+        STATUS_PENDING, LAYER_DRIVER, "the driver does not know the performance state");
     unsigned state = 0;
     int result = NVML(nvmlDeviceGetPerformanceState, (in.device, &state));
 

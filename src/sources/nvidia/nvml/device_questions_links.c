@@ -87,10 +87,10 @@ static unsigned fabric_state(const struct nvml_fabric *fabric)
 
 int ask_fabric(struct question in, struct device_answer *answer)
 {
-    static const struct reason absent = {STATUS_UNSUPPORTED, LAYER_CHIP, 0,
-                                         "this GPU is not part of an NVLink fabric"};
-    static const struct reason joining = {STATUS_PENDING, LAYER_DRIVER, 0,
-                                          "the GPU has not finished joining the NVLink fabric"};
+    static const struct reason absent =
+        FIXED_REASON(STATUS_UNSUPPORTED, LAYER_CHIP, "this GPU is not part of an NVLink fabric");
+    static const struct reason joining = FIXED_REASON(
+        STATUS_PENDING, LAYER_DRIVER, "the GPU has not finished joining the NVLink fabric");
     struct nvml_fabric fabric = {.version = NVML_FABRIC_V3_VERSION};
     int result = NVML(nvmlDeviceGetGpuFabricInfoV, (in.device, &fabric));
 
@@ -117,8 +117,8 @@ int ask_fabric(struct question in, struct device_answer *answer)
 
 int ask_platform(struct question in, struct device_answer *answer)
 {
-    static const struct reason not_provided = {STATUS_UNSUPPORTED, LAYER_CHIP, 0,
-                                               "the platform does not provide this field"};
+    static const struct reason not_provided =
+        FIXED_REASON(STATUS_UNSUPPORTED, LAYER_CHIP, "the platform does not provide this field");
     struct nvml_platform platform = {.version = NVML_PLATFORM_VERSION};
     int result = NVML(nvmlDeviceGetPlatformInfo, (in.device, &platform));
     uint64_t guid;
