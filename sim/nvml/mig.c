@@ -12,6 +12,7 @@ static const struct {
     {"GetName", NVML_OK, NVML_OK},
     {"GetBAR1MemoryInfo", NVML_OK, NVML_OK},
     {"GetGpuInstanceId", NVML_NOT_SUPPORTED, NVML_OK},
+    {"GetComputeInstanceId", NVML_NOT_SUPPORTED, NVML_OK},
     {"GetMemoryInfo", NVML_NO_PERMISSION, NVML_OK},
     {"RunningProcesses", NVML_NO_PERMISSION, NVML_OK},
     {"Utilization", NVML_NOT_SUPPORTED, NVML_NOT_SUPPORTED},
@@ -68,6 +69,16 @@ int nvmlDeviceGetGpuInstanceId(struct nvml_device *device, unsigned *id)
     if (instance == NULL)
         return NVML_INVALID_ARGUMENT;
     *id = instance->id;
+    return NVML_OK;
+}
+
+int nvmlDeviceGetComputeInstanceId(struct nvml_device *device, unsigned *id)
+{
+    ENTER_DEVICE(device, id);
+    const struct instance *instance = instance_of(device);
+    if (instance == NULL)
+        return NVML_INVALID_ARGUMENT;
+    *id = (unsigned)(birth_of(device) - instance->birth);
     return NVML_OK;
 }
 

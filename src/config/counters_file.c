@@ -125,7 +125,7 @@ static bool choose_type(struct parser *parser, struct counter *counter, const ch
         mistake(parser, "%s is a hardware metric, so it cannot be a label; use gauge", field->name);
         return false;
     }
-    if (label && (field->links > 0 || field->id >= FIELD_EXP_CLOCK_EVENTS)) {
+    if (label && (field->entity == ENTITY_LINK || field->id >= FIELD_EXP_CLOCK_EVENTS)) {
         mistake(parser, "%s has several values for each GPU, so it cannot be a label; use gauge",
                 counter->name);
         return false;

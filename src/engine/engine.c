@@ -131,6 +131,7 @@ struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
     engine->loop = loop;
     engine->launcher = launcher;
     engine->settings = *settings;
+    engine->entity_sources = entity_sources;
     engine->epoch_ns = engine->wake_ns = clock_now_ns();
     engine->driver.why = reason_of(STATUS_PENDING, "the driver has not answered yet");
     engine->discovery.wanted = true;

@@ -39,6 +39,8 @@ struct engine_observer {
     void (*on_removal)(void *context, struct gpu *gpu);
     void (*on_turn)(void *context);
     void (*on_kernel_log)(void *context, int fd, int error); /* -1 comes with an errno value */
+    /* Asked by the store, of an instance too, for a derived field. False if it is not its own. */
+    bool (*derive)(const struct gpu *gpu, const struct field *field, struct reading *out);
 };
 
 void engine_observe(struct engine *engine, const struct engine_observer *observer); /* or NULL */
@@ -82,18 +84,30 @@ struct watch *watch_new(struct engine *engine, const struct field *const *fields
 /* The same for an unprivileged client: its device fields get only the time that others leave. */
 struct watch *watch_new_for_guest(struct engine *engine, const struct field *const *fields,
                                   size_t count, int64_t interval_ns, const struct selector *gpus);
+/* Either of those for some entities, whether they exist yet or not. An id may be ENTITY_EVERY. */
+struct watch *watch_new_of_entities(struct engine *engine, const struct field *const *fields,
+                                    size_t count, int64_t interval_ns,
+                                    const struct entity_ref *entities, size_t entity_count,
+                                    bool for_guest);
 /*
  * For a new watch that no user asked for. The fields that a GPU lacks are not logged on its
  * account, and its first readings come after the users'. A slow driver may keep its last
  * `unhurried` fields waiting for minutes.
  */
-void watch_keep_quiet(struct watch *watch, size_t unhurried);
+void watch_put_in_background(struct watch *watch, size_t unhurried);
 void watch_free(struct watch *watch); /* accepts NULL */
 
 /* Its entries are in the order of the fields. NULL if the watch does not select the GPU or
  * instance. It covers the GPU of a selected instance too, and only that view has the fields that
  * are not per instance. */
 const struct view *watch_view(const struct watch *watch, const struct gpu *gpu);
+
+/* A selector selects only GPUs and GPU instances. */
+bool watch_selects(const struct watch *watch, const struct entity *entity);
+
+/* The entity's own value, or why it has none. The watch can read a selected entity's owners too. */
+struct reading watch_read(const struct watch *watch, const struct entity *entity,
+                          const struct field *field);
 
 /* How many of the GPU numbers that it selects belong to no GPU; UINT_MAX if it selects all. */
 unsigned watch_vacancies(const struct watch *watch);

@@ -10,24 +10,38 @@ static void on_note(void *context, const struct note *note)
     struct gpu *gpu = context;
 
     if (note->what == HAPPENED_MISSING && note->why->status == STATUS_UNSUPPORTED &&
-        watches_keep_quiet_about(gpu->engine, note->field))
+        field_is_only_background(gpu->engine, note->field))
         return;
     journal_add_note(&gpu->journal, note, &gpu->monitor.identity);
+}
+
+static bool derive(void *context, const struct field *field, struct reading *out)
+{
+    const struct gpu *gpu = context;
+    const struct engine_observer *observer = &gpu->engine->observer;
+
+    return observer->derive != NULL && observer->derive(gpu, field, out);
+}
+
+void gpu_start(struct gpu *gpu, const struct monitor_settings *settings, unsigned nvml_index)
+{
+    gpu->monitor.context = gpu;
+    gpu->monitor.store =
+        (struct store){.budget = &gpu->engine->history_budget, .derive = derive, .context = gpu};
+    monitor_init(&gpu->monitor, settings, nvml_index, gpu->engine->epoch_ns);
 }
 
 struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index)
 {
     struct gpu *gpu = xcalloc(1, sizeof(*gpu));
-    struct watch *watch;
 
-    gpu->id = gpu->slot = gpu->entity_id = gpu->journal.gpu = id;
+    gpu->id = gpu->slot = gpu->journal.gpu = id;
     gpu->engine = engine;
+    gpu->entity = (struct entity){
+        .ref = {ENTITY_GPU, id}, .number = id, .gpu = gpu, .uuid = gpu->monitor.identity.uuid};
     gpu->monitor.on_note = on_note;
-    gpu->monitor.context = gpu;
-    gpu->monitor.store.budget = &engine->history_budget;
-    monitor_init(&gpu->monitor, &engine->settings.monitor, nvml_index, engine->epoch_ns);
-    LIST_FOREACH(watch, &engine->watches, siblings)
-        watch_cover(watch, gpu);
+    gpu_start(gpu, &engine->settings.monitor, nvml_index);
+    entities_renew(gpu);
     return gpu;
 }
 
@@ -39,6 +53,7 @@ void gpu_free(struct gpu *gpu)
         OBSERVE(gpu->engine, on_removal, gpu);
     LIST_FOREACH(watch, &gpu->engine->watches, siblings)
         watch_uncover(watch, gpu);
+    entities_clear(gpu);
     monitor_clear(&gpu->monitor);
     journal_clear(&gpu->journal);
     free(gpu);
@@ -153,6 +168,7 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
 {
     int64_t now_ns = clock_now_ns();
     enum lane_phase phase = gpu->monitor.lanes[source].phase;
+    uint32_t links_seen = gpu->monitor.links_seen;
 
     if (source == SOURCE_NVML && gpu->parent == NULL && reply->gpu.uuid[0] != '\0' &&
         !discovery_accept(gpu, &reply->gpu))
@@ -179,6 +195,8 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
         gpu->made_after_ns = gpu->monitor.lanes[source].success_ns;
     if (source == SOURCE_NVML && gpu->parent == NULL)
         instances_take_layout(gpu, &reply->layout);
+    if (gpu->monitor.links_seen != links_seen)
+        entities_renew(gpu_physical(gpu));
     keep_processes(gpu, reply);
     if (gpu->parent == NULL)
         OBSERVE(gpu->engine, on_reply, gpu, source, reply);

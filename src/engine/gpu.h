@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "engine/entity.h"
 #include "engine/journal.h"
 #include "engine/wait.h"
 
@@ -12,14 +13,15 @@ struct gpu {
     unsigned id;        /* the `gpu` label; it stays with the card, or else with its PCI slot */
     unsigned slot;      /* below MAX_ENTITIES; a whole GPU's is its id */
     struct gpu *parent; /* NULL for a whole GPU */
-    unsigned entity_id; /* DCGM's; an instance's changes with the layout */
     struct gpu *instances[MAX_INSTANCES]; /* by entity id */
     unsigned instance_count;
     int64_t wake_ns; /* beside the count, since each turn of the loop reads both of every GPU */
     int64_t made_after_ns; /* when an earlier instance with this id and UUID last answered, or 0 */
     struct engine *engine;
+    struct entity entity;
     struct monitor monitor;
     struct journal journal;
+    unsigned instance_capacity;
     struct compute_instances compute_instances;
     struct process_list processes; /* counts only while the reading of processes_field is valid */
 
@@ -51,6 +53,7 @@ static inline struct gpu *gpu_physical(struct gpu *gpu)
 
 /* For the engine's own files. */
 struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index);
+void gpu_start(struct gpu *gpu, const struct monitor_settings *settings, unsigned nvml_index);
 void gpu_free(struct gpu *gpu);
 void gpu_advance(struct gpu *gpu, int64_t now_ns);
 void gpu_touch(struct gpu *gpu); /* something changed: advance it soon */

@@ -44,15 +44,13 @@ static struct gpu *instance_new(struct gpu *gpu, const struct instance *facts)
         instance->slot++;
     engine->gpus[instance->slot] = instance;
     monitor->on_note = on_note;
-    monitor->context = instance;
     monitor->identity = gpu->monitor.identity;
     monitor->identity.instance = *facts;
     monitor->mig.on = true;
-    monitor->store.budget = &engine->history_budget;
     /* A late reply to the slot's last holder must match no request of this one. */
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         monitor->lanes[source].serial = engine->spent_serial;
-    monitor_init(monitor, &gpu->monitor.settings, gpu->monitor.identity.index, engine->epoch_ns);
+    gpu_start(instance, &gpu->monitor.settings, gpu->monitor.identity.index);
     return instance;
 }
 
@@ -90,6 +88,7 @@ static void replace_instances(struct gpu *gpu, const struct layout *layout)
 {
     struct gpu *kept[MAX_INSTANCES] = {0};
 
+    entities_clear(gpu);
     while (gpu->instance_count > 0) {
         struct gpu *instance = gpu->instances[--gpu->instance_count];
         unsigned at = 0;
@@ -100,26 +99,17 @@ static void replace_instances(struct gpu *gpu, const struct layout *layout)
         else
             instance_free(instance);
     }
-    for (unsigned at = 0; at < layout->count; at++) {
+    for (unsigned at = 0; at < layout->count; at++)
         gpu->instances[at] = kept[at] ? kept[at] : instance_new(gpu, &layout->instances[at]);
-        gpu->instances[at]->entity_id = gpu->id * layout->capacity + at;
-    }
+    gpu->instance_capacity = layout->capacity;
     gpu->instance_count = layout->count;
 }
 
-void instances_take_layout(struct gpu *gpu, const struct layout *layout)
+static void change_instances(struct gpu *gpu, const struct layout *layout)
 {
     struct monitor *monitor = &gpu->monitor;
-    struct watch *watch;
     char text[64];
 
-    if (layout->known && memcmp(&gpu->compute_instances, &layout->compute_instances,
-                                sizeof(gpu->compute_instances)) != 0) {
-        gpu->compute_instances = layout->compute_instances;
-        gpu->engine->generation++;
-    }
-    if (!layout->known || is_current(gpu, layout))
-        return;
     snprintf(text, sizeof(text), "MIG is on, with %u instance%s", layout->count,
              layout->count == 1 ? "" : "s");
     journal_add_control(&gpu->journal, layout->mig_on ? text : "MIG is off");
@@ -131,9 +121,19 @@ void instances_take_layout(struct gpu *gpu, const struct layout *layout)
         monitor_forgive(monitor);
     }
     instances_follow(gpu);
-    LIST_FOREACH(watch, &gpu->engine->watches, siblings)
-        watch_cover(watch, gpu);
-    gpu->engine->generation++;
+}
+
+void instances_take_layout(struct gpu *gpu, const struct layout *layout)
+{
+    if (!layout->known)
+        return;
+    if (!is_current(gpu, layout))
+        change_instances(gpu, layout);
+    else if (memcmp(&gpu->compute_instances, &layout->compute_instances,
+                    sizeof(gpu->compute_instances)) == 0)
+        return;
+    gpu->compute_instances = layout->compute_instances;
+    entities_renew(gpu);
 }
 
 static const struct reason *failure_to_share(const struct gpu *gpu)

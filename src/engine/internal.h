@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/entity_sources.h"
 #include "engine/worker_link.h"
 #include "store/internal.h"
 
@@ -12,7 +13,9 @@ struct watch {
     size_t count, shown, unhurried;
     int64_t interval_ns;
     struct selector gpus;
-    bool never_samples, is_guest, is_quiet;
+    struct entity_ref *entities; /* selected as well */
+    size_t entity_count;
+    bool never_samples, is_guest, is_background;
     struct view *views[MAX_ENTITIES];
     struct view *layout_views[MAX_GPUS]; /* they keep a GPU's layout being read */
     void (*on_change)(void *context);
@@ -39,8 +42,9 @@ struct engine {
     struct launcher *launcher;
     struct engine_settings settings;
     struct driver_state driver;
-    struct gpu *gpus[MAX_ENTITIES]; /* by slot */
-    uint32_t spent_serial;          /* the highest of any instance that has gone */
+    struct gpu *gpus[MAX_ENTITIES];             /* by slot */
+    uint32_t spent_serial;                      /* the highest of any instance that has gone */
+    const struct entity_source *entity_sources; /* by kind */
     LIST_HEAD(, watch) watches;
     struct history_budget history_budget;
     struct supervisor supervisor;
@@ -63,9 +67,9 @@ void engine_wake(struct engine *engine);
 /* If so, NVML must not be started. */
 bool engine_has_released_gpu(const struct engine *engine);
 
-/* Brings the watch's views of a GPU and its instances in line with its selector. */
+/* Brings the watch's views of a GPU and its instances in line with what it selects. */
 void watch_cover(struct watch *watch, struct gpu *gpu);
-bool watches_keep_quiet_about(const struct engine *engine, const struct field *field);
+bool field_is_only_background(const struct engine *engine, const struct field *field);
 void watch_uncover(struct watch *watch, struct gpu *gpu);
 
 void instances_take_layout(struct gpu *gpu, const struct layout *layout);

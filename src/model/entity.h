@@ -40,6 +40,8 @@ struct entity_ref {
     unsigned id;
 };
 
+#define ENTITY_EVERY UINT32_MAX /* as an id in a watch: all of the kind */
+
 static inline bool entity_ref_equal(struct entity_ref a, struct entity_ref b)
 {
     return a.kind == b.kind && a.id == b.id;

@@ -50,8 +50,10 @@ static bool sanitize_layout(struct layout *layout)
         return false;
     if (layout->compute_instances.count > MAX_INSTANCES)
         return false;
-    for (size_t i = 0; i < layout->compute_instances.count; i++)
+    for (size_t i = 0; i < layout->compute_instances.count; i++) {
         TAME(layout->compute_instances.items[i].uuid);
+        TAME(layout->compute_instances.items[i].profile);
+    }
     for (size_t i = 0; i < layout->count; i++) {
         TAME(layout->instances[i].uuid);
         TAME(layout->instances[i].profile);

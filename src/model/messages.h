@@ -72,7 +72,9 @@ struct compute_instances {
     unsigned count;
     struct compute_instance {
         unsigned instance_id; /* of the GPU instance that it is in */
+        unsigned id;          /* within that */
         char uuid[44];
+        char profile[28];
     } items[MAX_INSTANCES];
 };
 

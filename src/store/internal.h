@@ -29,8 +29,9 @@ struct cell {
     const struct field *field;
     struct store *store;
     struct ring ring;
-    struct totals recorded; /* the totals as of the history's newest sample */
-    struct reading latest;  /* for a mean or a rate, that of the last window */
+    struct totals recorded;  /* the totals as of the history's newest sample */
+    struct reading latest;   /* for a mean or a rate, that of the last window */
+    struct reading *derived; /* for such a field, as it was last worked out */
     struct totals totals;
     struct totals held;             /* measured, but not yet believed */
     int64_t held_value;             /* the same for a running total */

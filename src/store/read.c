@@ -94,9 +94,58 @@ int64_t entry_keep_ns(const struct view_entry *entry)
     return entry->keep_ns;
 }
 
+struct reading reading_absent(const struct reason *why)
+{
+    return (struct reading){.status = why->status, .why = why, .source = SOURCE_COUNT};
+}
+
+/* A count from part of its window would be too low. */
+static const struct reading *clock_events_reading(const struct view_entry *count)
+{
+    const struct view_entry *entry = view_find(count->view, FIELD_CLOCK_EVENTS);
+    const struct cell *cell = store_find(count->cell->store, FIELD_CLOCK_EVENTS);
+
+    if (entry == NULL || entry->keep_ns == 0 ||
+        !entry_since(entry, clock_now_ns() - entry->keep_ns).samples.overrun)
+        return cell != NULL ? &cell->latest : &count->reading;
+    *count->cell->derived =
+        reading_absent(reason_ours(STATUS_ERROR, "the window's samples do not fit in the store"));
+    return count->cell->derived;
+}
+
 const struct reading *entry_reading(const struct view_entry *entry)
 {
+    const struct cell *cell = entry->cell;
+    const struct store *store = cell->store;
+
+    if (cell->derived == NULL)
+        return &entry->reading;
+    if (cell->field->id == FIELD_EXP_CLOCK_EVENTS)
+        return clock_events_reading(entry);
+    if (store->derive != NULL && store->derive(store->context, cell->field, cell->derived))
+        return cell->derived;
     return &entry->reading;
+}
+
+struct reading view_read(const struct view *view, const struct field *field)
+{
+    const struct view_entry *entry = view != NULL ? view_find(view, field->id) : NULL;
+
+    if (entry == NULL)
+        return reading_absent(reason_ours(STATUS_PENDING, "the field is not being watched here"));
+    return *entry_reading(entry);
+}
+
+struct reading view_read_link(const struct view *view, const struct field *field, unsigned link)
+{
+    const struct field *holder = field_of_link(field, link);
+    struct reading reading = view_read(view, holder);
+
+    if (holder == field) {
+        reading.value.integer = reading.value.integer >> link & 1;
+        reading.value.real = (double)reading.value.integer;
+    }
+    return reading;
 }
 
 int64_t reading_lifetime_ns(int64_t interval_ns)

@@ -22,6 +22,7 @@ void store_clear(struct store *store)
 {
     for (size_t i = 0; i < store->cell_count; i++) {
         forget_history(store->cells[i]);
+        free(store->cells[i]->derived);
         free(store->cells[i]);
     }
     free(store->cells);
@@ -68,6 +69,8 @@ struct cell *store_cell(struct store *store, const struct field *field)
     cell->store = store;
     cell->sent_by_ns = NEVER;
     cell->latest = not_read_yet();
+    if (field->kind == KIND_DERIVED)
+        cell->derived = xcalloc(1, sizeof(*cell->derived));
     store->cells = xrealloc(store->cells, store->cell_count + 1, sizeof(struct cell *));
     memmove(store->cells + at + 1, store->cells + at,
             (store->cell_count++ - at) * sizeof(struct cell *));

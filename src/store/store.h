@@ -32,6 +32,9 @@ struct store {
     size_t cell_count;
     LIST_HEAD(, view) views;
     int64_t epoch_ns; /* intervals count from here, so that equal ones share their rounds */
+    /* Works out a field that rests on events or on a verdict; false if it cannot. Or NULL. */
+    bool (*derive)(void *context, const struct field *field, struct reading *out);
+    void *context;
 };
 
 struct cell *store_find(const struct store *store, unsigned field_id);
@@ -67,8 +70,17 @@ const struct field *entry_field(const struct view_entry *entry);
 int64_t entry_interval_ns(const struct view_entry *entry);
 int64_t entry_keep_ns(const struct view_entry *entry);
 
-/* The value for the watcher's last interval: for a mean or a rate, over just that interval. */
+/*
+ * The value for the watcher's last interval: for a mean or a rate, over just that interval. Of a
+ * derived field only the status counts, except that FIELD_XID holds the latest Xid, or 0.
+ */
 const struct reading *entry_reading(const struct view_entry *entry);
+
+/* The same by field, or for one link of a link's field. The view may be NULL or lack the field. */
+struct reading view_read(const struct view *view, const struct field *field);
+struct reading view_read_link(const struct view *view, const struct field *field, unsigned link);
+
+struct reading reading_absent(const struct reason *why);
 
 /* For how long a reading stands for the present, to a watcher with that interval. */
 int64_t reading_lifetime_ns(int64_t interval_ns);

@@ -1,7 +1,7 @@
 /* Every field that we know, one row each. Exporter, commands and reference all walk this table. */
 #pragma once
 
-#include "base/util.h"
+#include "model/entity.h"
 #include "model/fields/nvml_recipe.h"
 
 /* The fields that code refers to by id. Ids are DCGM's. */
@@ -75,8 +75,8 @@ struct field {
     const char *unit; /* for the busy-time counters of a ratio, such as "tensor"; or NULL */
     double limit;     /* a value above it, or below 0, cannot be true; 0 if there is no bound */
     double scale;     /* from the driver's unit to the field's; 0 if they are the same */
-    uint16_t gpm_id;  /* with `links`, that of link 0; link n has gpm_id + 2n */
-    uint8_t links;    /* for a field with one value per NVLink, the most links; else 0 */
+    uint16_t gpm_id;  /* for a link's field, that of link 0; link n has gpm_id + 2n */
+    enum entity_kind entity : 8; /* it and the kinds above it have values of their own */
 };
 
 /* Rows are in ascending id. */
@@ -86,8 +86,7 @@ size_t field_index(const struct field *field);
 
 const struct field *field_by_id(unsigned id); /* NULL if there is none */
 
-/* For a field with `links`: the one that holds a link's value, or itself if it is a mask of links.
- */
+/* For a link's field: the GPU's field that holds one link's value, or itself if it is a mask. */
 const struct field *field_of_link(const struct field *field, unsigned link);
 
 /* Whether its source sends running totals, from which the store makes each watcher's rate. */
@@ -96,8 +95,11 @@ static inline bool field_is_rate(const struct field *field)
     return field->nvml.call == CALL_THROUGHPUT;
 }
 
-/* Whether each MIG instance has a value of its own, rather than its GPU's. */
-bool field_is_per_instance(const struct field *field);
+/* Whether each GPU instance's own lanes measure it. */
+static inline bool field_is_per_instance(const struct field *field)
+{
+    return field->kind != KIND_DERIVED && entity_kind_is_within(field->entity, ENTITY_GPU_INSTANCE);
+}
 
 enum {
     FIELD_NAME_SIZE = 160

@@ -54,7 +54,7 @@ const struct field *field_by_id(unsigned id)
 
 static bool is_link_of(const struct field *row, const struct field *field, unsigned link)
 {
-    if (row->links != 0 || row->kind != field->kind)
+    if (row->entity != ENTITY_GPU || row->kind != field->kind)
         return false;
     if (field->gpm_id != 0)
         return row->gpm_id == field->gpm_id + 2 * link;
@@ -69,19 +69,4 @@ const struct field *field_of_link(const struct field *field, unsigned link)
             return &fields[i];
     }
     return field;
-}
-
-bool field_is_per_instance(const struct field *field)
-{
-    /* Identity, BAR1, device memory, and the work of the SMs and DRAM. */
-    static const struct {
-        unsigned first, last;
-    } ranges[] = {{50, 50}, {54, 54},   {68, 68},     {90, 90},
-                  {92, 93}, {250, 254}, {1001, 1008}, {1013, 1016}};
-
-    for (size_t i = 0; i < ARRAY_LEN(ranges); i++) {
-        if (field->id >= ranges[i].first && field->id <= ranges[i].last)
-            return true;
-    }
-    return false;
 }

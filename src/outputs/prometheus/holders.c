@@ -35,12 +35,10 @@ static struct device_id names_of(const struct page_gpu *gpu)
 
 static void list_compute_instances(const struct page_gpu *gpu, struct buffer *out)
 {
-    const struct compute_instances *all = &gpu->gpu->compute_instances;
-
-    for (size_t i = 0; gpu->instance != NULL && i < all->count; i++) {
-        if (all->items[i].instance_id == (unsigned)gpu->instance_id)
-            buffer_printf(out, " %s ", all->items[i].uuid);
-    }
+    if (gpu->instance == NULL)
+        return;
+    FOR_EACH_CHILD(part, &gpu->instance->entity)
+        buffer_printf(out, " %s ", entity_uuid(part));
 }
 
 static void list_active_pods(const struct page_gpu *gpu, struct buffer *out)

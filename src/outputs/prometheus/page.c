@@ -9,17 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct reading link_reading(const struct page_gpu *gpu, const struct field *field,
-                                   unsigned link)
-{
-    const struct field *holder = field_of_link(field, link);
-    struct reading reading = *entry_reading(view_find(gpu->view, holder->id));
-
-    if (holder == field)
-        reading.value.real = (double)(reading.value.integer >> link & 1);
-    return reading;
-}
-
 /*
  * A link has rows from when it is first seen up, and keeps them, since its state and its errors
  * matter most once it is down. With no link seen up, each one that answers has rows.
@@ -35,20 +24,19 @@ static bool shows_link(const struct page_gpu *gpu, const struct field *field, un
 static struct reading any_link_reading(const struct page_gpu *gpu, const struct field *field)
 {
     uint32_t seen = gpu->gpu->monitor.links_seen;
-    struct reading first = link_reading(gpu, field, seen != 0 ? (unsigned)__builtin_ctz(seen) : 0);
+    struct reading first =
+        view_read_link(gpu->view, field, seen != 0 ? (unsigned)__builtin_ctz(seen) : 0);
 
-    for (unsigned link = 0; link < field->links; link++) {
+    for (unsigned link = 0; link < MAX_LINKS; link++) {
         if (!shows_link(gpu, field, link))
             continue;
-        struct reading reading = link_reading(gpu, field, link);
+        struct reading reading = view_read_link(gpu->view, field, link);
         if (reading.status == STATUS_OK)
             return reading;
     }
     if (first.status != STATUS_OK)
         return first;
-    return (struct reading){.status = STATUS_UNSUPPORTED,
-                            .why = reason_of(STATUS_UNSUPPORTED, "no NVLink is up"),
-                            .source = SOURCE_COUNT};
+    return reading_absent(reason_of(STATUS_UNSUPPORTED, "no NVLink is up"));
 }
 
 size_t page_helper_fields(const struct field *field, const struct field **out)
@@ -56,9 +44,9 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
     const uint16_t *ids;
     size_t count = 0;
 
-    for (; count < field->links; count++)
+    for (; field->entity == ENTITY_LINK && count < MAX_LINKS; count++)
         out[count] = field_of_link(field, (unsigned)count);
-    if (field->links > 0)
+    if (field->entity == ENTITY_LINK)
         out[count++] = field_by_id(FIELD_LINKS_UP);
     if (field->id == FIELD_EXP_CLOCK_EVENTS)
         out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
@@ -71,14 +59,6 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
     return count;
 }
 
-/* A count from part of its window would be too low. */
-static bool has_lost_clock_events(const struct page_gpu *gpu)
-{
-    const struct view_entry *entry = view_find(gpu->view, FIELD_CLOCK_EVENTS);
-
-    return entry_since(entry, clock_now_ns() - entry_keep_ns(entry)).samples.overrun;
-}
-
 static struct reading read_row(const struct page_gpu *gpu, size_t row)
 {
     const struct view_entry *entry = view_at(gpu->view, row);
@@ -86,12 +66,7 @@ static struct reading read_row(const struct page_gpu *gpu, size_t row)
 
     if (gpu->instance != NULL && field_is_per_instance(field))
         return *entry_reading(view_at(gpu->instance_view, row));
-    if (field->id == FIELD_EXP_CLOCK_EVENTS && has_lost_clock_events(gpu))
-        return (struct reading){
-            .status = STATUS_ERROR,
-            .why = reason_ours(STATUS_ERROR, "the window's samples do not fit in the store"),
-            .source = SOURCE_COUNT};
-    return field->links > 0 ? any_link_reading(gpu, field) : gpu_read(gpu->gpu, entry);
+    return field->entity == ENTITY_LINK ? any_link_reading(gpu, field) : *entry_reading(entry);
 }
 
 struct reading page_reading(const struct page_gpu *gpu, size_t row)
@@ -275,8 +250,8 @@ static void free_owners(struct page_gpu *owners, size_t count)
 static void render_links(struct page *page, const struct page_gpu *gpu, const struct field *field,
                          struct metric_family *family)
 {
-    for (unsigned link = 0; link < field->links; link++) {
-        struct reading reading = link_reading(gpu, field, link);
+    for (unsigned link = 0; field->entity == ENTITY_LINK && link < MAX_LINKS; link++) {
+        struct reading reading = view_read_link(gpu->view, field, link);
         if (!shows_link(gpu, field, link) || reading.status != STATUS_OK)
             continue;
         labels_add_number(page_scratch(page), "nvlink", link + 1);
@@ -293,7 +268,7 @@ static void render_counter(struct page *page, size_t row)
     for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
         struct reading reading = page_reading(gpu, row);
         char value[64];
-        if (counter->field->links > 0) {
+        if (counter->field->entity == ENTITY_LINK) {
             if (gpu->instance == NULL)
                 render_links(page, gpu, counter->field, &family);
         } else if (reading.status != STATUS_OK || !monitor_is_identified(&gpu->gpu->monitor)) {

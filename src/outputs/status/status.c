@@ -181,7 +181,7 @@ static json_t *instances_json(const struct gpu *gpu, const struct watch *watch)
         const struct view *view = watch != NULL ? watch_view(watch, instance) : NULL;
         json_array_append_new(instances,
                               json_pack("{sI sI so so so so}", "instance", (json_int_t)facts->id,
-                                        "entity", (json_int_t)instance->entity_id, "profile",
+                                        "entity", (json_int_t)instance->entity.ref.id, "profile",
                                         json_text(facts->profile), "uuid", json_text(facts->uuid),
                                         "sources", sources_json(instance), "fields",
                                         fields_json(instance, view)));

@@ -115,6 +115,9 @@ void readings_follow_lanes(struct health_service *service, struct card *card);
 void card_note_reset(struct card *card, int64_t at_ns, const char *evidence);
 void card_note_return(struct card *card, int64_t out_until_ns);
 
+/* verdict.c: the fields that rest on Xids or on the verdict. */
+bool verdict_derive(const struct gpu *gpu, const struct field *field, struct reading *out);
+
 /* xids.c */
 void xids_start(struct health_service *service);
 void xids_take_log(void *context, int fd, int error);

@@ -124,7 +124,7 @@ static struct watch *watch_pace_of(struct engine *engine, enum health_pace pace)
     }
     struct watch *watch =
         watch_new(engine, fields, count, health_pace_ns(pace), &(struct selector){.kind = 'g'});
-    watch_keep_quiet(watch, count - hurried);
+    watch_put_in_background(watch, count - hurried);
     return watch;
 }
 
@@ -139,8 +139,9 @@ struct health_service *health_service_new(struct event_base *loop, struct engine
     service->second_look = evtimer_new(loop, on_second_look, service);
     service->backlog_start.trusts_file = settings->is_brief;
     service->backlog_start.skips_kmsg = settings->host_root == NULL;
-    engine_observe(engine, &(struct engine_observer){service, xids_take_event, on_reply, on_change,
-                                                     on_removal, on_turn, xids_take_log});
+    engine_observe(engine,
+                   &(struct engine_observer){service, xids_take_event, on_reply, on_change,
+                                             on_removal, on_turn, xids_take_log, verdict_derive});
     for (enum health_pace pace = 0; pace < PACE_COUNT; pace++)
         service->watches[pace] = watch_pace_of(engine, pace);
     memory_open(service, settings);

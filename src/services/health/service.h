@@ -20,6 +20,14 @@ struct health_service *health_service_new(struct event_base *loop, struct engine
                                           const struct health_settings *settings);
 void health_service_free(struct health_service *service); /* accepts NULL */
 
+/*
+ * A part of a GPU has the incidents of the GPU as a whole, and those of the GPU instance that it is
+ * or is in, but not those of other instances. `since_ns` is as for health_of_gpu_since.
+ */
+void health_of_entity(const struct entity *entity, struct health_report *out);
+void health_of_entity_since(const struct entity *entity, int64_t since_ns,
+                            struct health_report *out);
+
 /* In what follows, a MIG instance stands for its GPU. */
 
 void health_of_gpu(const struct gpu *gpu, struct health_report *out);

@@ -352,6 +352,37 @@ void health_of_gpu_since(const struct gpu *gpu, int64_t since_ns, struct health_
         note_unknown(out, reason_of(STATUS_PENDING, "the driver's answer is overdue"), ~0U);
 }
 
+static void leave_out_neighbours(const struct entity *entity, struct health_report *report)
+{
+    const struct gpu *instance = entity->gpu;
+    size_t kept = 0;
+
+    if (instance->parent == NULL)
+        return;
+    for (size_t i = 0; i < report->count; i++) {
+        const struct incident *incident = &report->incidents[i];
+        if (!incident->in_instance || incident->instance == instance->entity.number)
+            report->incidents[kept++] = *incident;
+    }
+    report->count = kept;
+    report->level = kept > 0                      ? report->incidents[0].level
+                    : report->why_unknown != NULL ? HEALTH_UNKNOWN
+                                                  : HEALTH_WELL;
+}
+
+void health_of_entity(const struct entity *entity, struct health_report *out)
+{
+    health_of_gpu(entity->gpu, out);
+    leave_out_neighbours(entity, out);
+}
+
+void health_of_entity_since(const struct entity *entity, int64_t since_ns,
+                            struct health_report *out)
+{
+    health_of_gpu_since(entity->gpu, since_ns, out);
+    leave_out_neighbours(entity, out);
+}
+
 static bool is_fresh(const struct gpu *gpu, int64_t since_ns)
 {
     struct health_report report;
@@ -395,22 +426,26 @@ static struct reading read_xids(const struct gpu *gpu, bool latest_only)
     return reading;
 }
 
-struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
+bool verdict_derive(const struct gpu *gpu, const struct field *field, struct reading *out)
 {
-    const struct cell *clock_events;
     struct health_report report;
 
-    switch (entry_field(entry)->id) {
+    switch (field->id) {
     case FIELD_XID:
     case FIELD_EXP_XID_COUNT:
-        return read_xids(gpu, entry_field(entry)->id == FIELD_XID);
+        *out = read_xids(gpu, field->id == FIELD_XID);
+        return true;
     case FIELD_EXP_HEALTH:
         health_of_gpu(gpu, &report);
-        return status_only(report.level == HEALTH_UNKNOWN ? report.why_unknown : NULL, SOURCE_NVML);
-    case FIELD_EXP_CLOCK_EVENTS:
-        clock_events = store_find(&gpu->monitor.store, FIELD_CLOCK_EVENTS);
-        return clock_events != NULL ? *cell_latest(clock_events) : *entry_reading(entry);
+        *out = status_only(report.level == HEALTH_UNKNOWN ? report.why_unknown : NULL, SOURCE_NVML);
+        return true;
     default:
-        return *entry_reading(entry);
+        return false;
     }
+}
+
+struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
+{
+    (void)gpu;
+    return *entry_reading(entry);
 }

@@ -76,7 +76,7 @@ void uuid_watch_refresh(struct uuid_watch *watch)
     watch->watch = watch_new(watch->engine, watch->fields, watch->settings.count,
                              watch->settings.interval_ns, &gpus);
     watch_never_sample(watch->watch);
-    watch_keep_quiet(watch->watch, 0);
+    watch_put_in_background(watch->watch, 0);
     watch_on_change(watch->watch, on_engine_change, watch);
     watch_free(old);
 }

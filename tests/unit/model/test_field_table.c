@@ -58,7 +58,7 @@ static void no_two_fields_share_a_gpm_metric(void **state)
 
     for (size_t i = 0; i < field_count(); i++) {
         const struct field *field = field_at(i);
-        if (field->gpm_id == 0 || field->links > 0)
+        if (field->gpm_id == 0 || field->entity == ENTITY_LINK)
             continue;
         assert_in_range(field->gpm_id, 1, ARRAY_LEN(taken) - 1);
         assert_false(taken[field->gpm_id]);
@@ -73,7 +73,9 @@ static void each_link_of_a_field_has_a_row_of_its_own(void **state)
     assert_int_equal(field_of_link(field_by_id(1533), 1)->id, 1043);
     for (size_t i = 0; i < field_count(); i++) {
         const struct field *field = field_at(i);
-        for (unsigned link = 0; link < field->links && field->id != FIELD_LINKS_UP; link++)
+        for (unsigned link = 0;
+             field->entity == ENTITY_LINK && link < MAX_LINKS && field->id != FIELD_LINKS_UP;
+             link++)
             assert_ptr_not_equal(field_of_link(field, link), field);
     }
 }

@@ -10,13 +10,13 @@ INTEGER(5, "DCGM_FI_CUDA_DRIVER_VERSION", NULL, CUDA_VERSION, 0, 0, 1e6,
     "Newest CUDA version that the driver supports, as 1000 x major + 10 x minor.")
 LACKING(6, "DCGM_FI_SYSTEM_GPU_BIND_EVENT", "DCGM_FI_BIND_UNBIND_EVENT", INTEGER, BINDING)
 TEXT(50, "DCGM_FI_DEV_GPU_NAME", "DCGM_FI_DEV_NAME", NAME, 0,
-    "Product name of the GPU.")
+    "Product name of the GPU.", OF_EACH(COMPUTE_INSTANCE))
 TEXT(51, "DCGM_FI_DEV_GPU_BRAND", "DCGM_FI_DEV_BRAND", BRAND, 0, "Product line that the GPU belongs to.")
 INTEGER(52, "DCGM_FI_DEV_NVML_INDEX", NULL, INDEX, 0, 0, MAX_SMALL,
     "Number of the GPU in NVML and nvidia-smi.")
 TEXT(53, "DCGM_FI_DEV_BOARD_SERIAL", "DCGM_FI_DEV_SERIAL", SERIAL, 0, "Serial number printed on the board.")
 TEXT(54, "DCGM_FI_DEV_GPU_UUID", "DCGM_FI_DEV_UUID", UUID, 0,
-    "Unique id of the GPU.")
+    "Unique id of the GPU.", OF_EACH(COMPUTE_INSTANCE))
 INTEGER(55, "DCGM_FI_DEV_GPU_MINOR_NUMBER", "DCGM_FI_DEV_MINOR_NUMBER", MINOR_NUMBER, 0, 0, MAX_SMALL,
     "The N of the GPU's device file, /dev/nvidiaN.")
 TEXT(56, "DCGM_FI_DEV_INFOROM_OEM_VERSION", "DCGM_FI_DEV_OEM_INFOROM_VER", INFOROM, 0,
@@ -41,7 +41,7 @@ INTEGER(66, "DCGM_FI_DEV_GPU_PERSISTENCE_MODE", "DCGM_FI_DEV_PERSISTENCE_MODE", 
 INTEGER(67, "DCGM_FI_DEV_MIG_MODE", NULL, MIG_MODE, 0, 0, 1,
     "1 if MIG is on, else 0.")
 TEXT(68, "DCGM_FI_CUDA_GPU_VISIBLE_DEVICES", "DCGM_FI_DEV_CUDA_VISIBLE_DEVICES_STR", VISIBLE_NAME, 0,
-    "What selects this GPU in CUDA_VISIBLE_DEVICES.")
+    "What selects this GPU in CUDA_VISIBLE_DEVICES.", OF_EACH(COMPUTE_INSTANCE))
 INTEGER(69, "DCGM_FI_DEV_MIG_MAX_SLICES", NULL, MIG_CAPACITY, 0, 0, MAX_SMALL,
     "Most MIG devices that the GPU can hold; 0 while MIG is off.")
 INTEGER(70, "DCGM_FI_DEV_CPU_AFFINITY_0", NULL, CPU_AFFINITY, 0, 0, MAX_MASK,
@@ -77,11 +77,11 @@ INTEGER(88, "DCGM_FI_DEV_MEMORY_AFFINITY_2", "DCGM_FI_DEV_MEM_AFFINITY_2", MEMOR
 INTEGER(89, "DCGM_FI_DEV_MEMORY_AFFINITY_3", "DCGM_FI_DEV_MEM_AFFINITY_3", MEMORY_AFFINITY, 0, 3, MAX_MASK,
     "Signed bit mask of the NUMA nodes near the GPU, among nodes 192 to 255.")
 SCALED(90, "DCGM_FI_DEV_BAR1_TOTAL", NULL, INTEGER, BAR1, 0, MEMORY_TOTAL, 1.0 / MIB, MAX_MIB,
-    "Size of the PCIe window onto device memory (BAR1), in MiB.")
+    "Size of the PCIe window onto device memory (BAR1), in MiB.", OF_EACH(GPU_INSTANCE))
 LACKING(91, "DCGM_FI_SYSTEM_GPU_SYNC_BOOST", "DCGM_FI_SYNC_BOOST", TEXT, NEVER_FILLED)
 SCALED(92, "DCGM_FI_DEV_BAR1_USED", NULL, INTEGER, BAR1, 0, MEMORY_USED, 1.0 / MIB, MAX_MIB,
-    "Part of the BAR1 window that is mapped, in MiB.")
+    "Part of the BAR1 window that is mapped, in MiB.", OF_EACH(GPU_INSTANCE))
 SCALED(93, "DCGM_FI_DEV_BAR1_FREE", NULL, INTEGER, BAR1, 0, MEMORY_FREE, 1.0 / MIB, MAX_MIB,
-    "Part of the BAR1 window that is free, in MiB.")
+    "Part of the BAR1 window that is free, in MiB.", OF_EACH(GPU_INSTANCE))
 INTEGER(94, "DCGM_FI_DEV_GPM_SUPPORT", NULL, GPM_SUPPORT, 0, 0, 1,
     "1 if the GPU and driver offer GPM profiling, else 0.")

@@ -28,6 +28,9 @@
      .type = TYPE_##type_,                           \
      __VA_ARGS__},
 
+/* Follows the help text in the row of a field that parts of a GPU have too. */
+#define OF_EACH(kind) .entity = ENTITY_##kind
+
 #define LACKING(id, name, aliases, type, why) \
     ROW(id, name, aliases, LACKING, type, .help = WHY_##why)
 #define WHY_ACCOUNTING "It needs accounting mode, and warpgauge changes no driver setting."
@@ -45,16 +48,17 @@
 #define WHY_VGPU "warpgauge does not read the virtual GPUs of a host."
 
 #define REPLACED(id, name, aliases, text) ROW(id, name, aliases, LACKING, INTEGER, .help = (text))
-#define DERIVED(id, name, aliases, text) ROW(id, name, aliases, DERIVED, INTEGER, .help = (text))
+#define DERIVED(id, name, aliases, ...) \
+    ROW(id, name, aliases, DERIVED, INTEGER, .help = __VA_ARGS__)
 
 /* Device fields. `call`, `argument` and `part` are those of struct nvml_recipe. */
-#define SCALED(id, name, aliases, type, call, argument, part, factor, most, text)                  \
+#define SCALED(id, name, aliases, type, call, argument, part, factor, most, ...)                   \
     ROW(id, name, aliases, DEVICE, type, .nvml = {CALL_##call, part, argument}, .scale = (factor), \
-        .limit = (most), .help = (text))
-#define INTEGER(id, name, aliases, call, argument, part, most, text) \
-    SCALED(id, name, aliases, INTEGER, call, argument, part, 0, most, text)
-#define TEXT(id, name, aliases, call, argument, text) \
-    SCALED(id, name, aliases, TEXT, call, argument, 0, 0, 0, text)
+        .limit = (most), .help = __VA_ARGS__)
+#define INTEGER(id, name, aliases, call, argument, part, most, ...) \
+    SCALED(id, name, aliases, INTEGER, call, argument, part, 0, most, __VA_ARGS__)
+#define TEXT(id, name, aliases, call, argument, ...) \
+    SCALED(id, name, aliases, TEXT, call, argument, 0, 0, 0, __VA_ARGS__)
 
 #define ECC_ERRORS(id, name, aliases, kind, span, place)                                  \
     INTEGER(id, name, aliases, ECC_ERRORS,                                                \
@@ -76,7 +80,7 @@
 /* A field with a value for each NVLink. */
 #define EACH_LINK(id, name, aliases, call, argument, most, text)                        \
     ROW(id, name, aliases, DEVICE, INTEGER, .nvml = {CALL_##call, ALL_LINKS, argument}, \
-        .limit = (most), .links = MAX_LINKS, .help = (text))
+        .limit = (most), .entity = ENTITY_LINK, .help = (text))
 #define SAY_EACH_LINK " For the GPU as a whole, their sum."
 
 #define LINK_ERRORS(id, name, aliases, kind, link)                             \
@@ -90,15 +94,16 @@
 #define SAY_REPLAY "Repeated transmissions"
 #define SAY_RECOVERY "Recoveries"
 
-#define LINK_THROUGHPUT(id, name, aliases, way, link, link_count, text)                 \
+#define LINK_THROUGHPUT(id, name, aliases, way, link, owner, text)                      \
     ROW(id, name, aliases, DEVICE, INTEGER, .nvml = {CALL_THROUGHPUT, link, WAY_##way}, \
-        .scale = 1e-3, .limit = MAX_LINK_DATA, .links = (link_count), .help = (text))
+        .scale = 1e-3, .limit = MAX_LINK_DATA, .entity = ENTITY_##owner, .help = (text))
 #define LINK_DATA(id, name, aliases, way, link) \
-    LINK_THROUGHPUT(id, name, aliases, way, link, 0, SAY_##way " on NVLink " #link SAY_DATA_UNIT)
-#define ALL_LINK_DATA(id, name, aliases, way) \
-    LINK_THROUGHPUT(id, name, aliases, way, ALL_LINKS, 0, SAY_##way " on all NVLinks" SAY_DATA_UNIT)
-#define EACH_LINK_DATA(id, name, aliases, way)                    \
-    LINK_THROUGHPUT(id, name, aliases, way, ALL_LINKS, MAX_LINKS, \
+    LINK_THROUGHPUT(id, name, aliases, way, link, GPU, SAY_##way " on NVLink " #link SAY_DATA_UNIT)
+#define ALL_LINK_DATA(id, name, aliases, way)               \
+    LINK_THROUGHPUT(id, name, aliases, way, ALL_LINKS, GPU, \
+                    SAY_##way " on all NVLinks" SAY_DATA_UNIT)
+#define EACH_LINK_DATA(id, name, aliases, way)               \
+    LINK_THROUGHPUT(id, name, aliases, way, ALL_LINKS, LINK, \
                     SAY_##way " on each NVLink" SAY_DATA_UNIT SAY_EACH_LINK)
 #define MAX_LINK_DATA (MAX_LINK_RATE / 1024000)
 #define SAY_SENT "Data sent"
@@ -107,9 +112,9 @@
 #define SAY_DATA_UNIT ", in units of 1000 KiB a second."
 
 /* Profiling fields. `gpm` is the id of the GPM metric. */
-#define RATIO(id, name, aliases, gpm, busy_unit, text)                             \
+#define RATIO(id, name, aliases, gpm, busy_unit, ...)                              \
     ROW(id, name, aliases, MEAN, REAL, .gpm_id = (gpm), .scale = 0.01, .limit = 1, \
-        .unit = (busy_unit), .help = (text))
+        .unit = (busy_unit), .help = __VA_ARGS__)
 #define PERCENT(id, name, aliases, gpm, text) \
     ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = (gpm), .limit = 100, .help = (text))
 #define PCIE_RATE(id, name, aliases, gpm, text)                                    \
@@ -120,6 +125,6 @@
         .help = (text))
 #define PER_LINK(id, name, aliases, gpm, text)                                                   \
     ROW(id, name, aliases, MEAN, INTEGER, .gpm_id = (gpm), .scale = MIB, .limit = MAX_LINK_RATE, \
-        .links = MAX_LINKS, .help = (text))
+        .entity = ENTITY_LINK, .help = (text))
 #define TOTAL(id, name, aliases, gpm, text) \
     ROW(id, name, aliases, CUMULATIVE, INTEGER, .gpm_id = (gpm), .limit = MAX_COUNT, .help = (text))

@@ -89,7 +89,7 @@ LACKING(210, "DCGM_FI_DEV_MEM_COPY_UTIL_SAMPLES", NULL, REAL, PER_PROCESS)
 LACKING(211, "DCGM_FI_DEV_GPU_UTIL_SAMPLES", NULL, REAL, PER_PROCESS)
 LACKING(220, "DCGM_FI_DEV_GRAPHICS_PIDS", NULL, TEXT, PER_PROCESS)
 LACKING(221, "DCGM_FI_DEV_COMPUTE_PIDS", NULL, TEXT, PER_PROCESS)
-DERIVED(230, "DCGM_FI_DEV_XID_ERROR", "DCGM_FI_DEV_XID_ERRORS dcgm_xid_errors", "Number of the most recent Xid error.")
+DERIVED(230, "DCGM_FI_DEV_XID_ERROR", "DCGM_FI_DEV_XID_ERRORS dcgm_xid_errors", "Number of the most recent Xid error.", OF_EACH(GPU_INSTANCE))
 INTEGER(235, "DCGM_FI_DEV_PCIE_MAX_LINK_GEN", NULL, PCIE_MAX_GENERATION, 0, 0, 16,
     "Highest PCIe generation that the GPU and its slot allow.")
 INTEGER(236, "DCGM_FI_DEV_PCIE_MAX_LINK_WIDTH", NULL, PCIE_MAX_WIDTH, 0, 0, 64,
@@ -115,15 +115,15 @@ INTEGER(246, "DCGM_FI_DEV_TOTAL_APP_CLOCKS_VIOLATION", NULL, VALUE, 80, 0, MAX_C
 INTEGER(247, "DCGM_FI_DEV_TOTAL_BASE_CLOCKS_VIOLATION", NULL, VALUE, 81, 0, MAX_COUNT,
     "Time spent below the base clocks for any cause, in nanoseconds.")
 SCALED(250, "DCGM_FI_DEV_FB_TOTAL", NULL, INTEGER, MEMORY, 0, MEMORY_TOTAL, 1.0 / MIB, MAX_MIB,
-    "Size of device memory, in MiB.")
+    "Size of device memory, in MiB.", OF_EACH(GPU_INSTANCE))
 SCALED(251, "DCGM_FI_DEV_FB_FREE", "dcgm_fb_free", INTEGER, MEMORY, 0, MEMORY_FREE, 1.0 / MIB, MAX_MIB,
-    "Device memory that can still be allocated, in MiB.")
+    "Device memory that can still be allocated, in MiB.", OF_EACH(GPU_INSTANCE))
 SCALED(252, "DCGM_FI_DEV_FB_USED", "dcgm_fb_used", INTEGER, MEMORY, 0, MEMORY_USED, 1.0 / MIB, MAX_MIB,
-    "Device memory that is allocated, in MiB.")
+    "Device memory that is allocated, in MiB.", OF_EACH(GPU_INSTANCE))
 SCALED(253, "DCGM_FI_DEV_FB_RESERVED", NULL, INTEGER, MEMORY, 0, MEMORY_RESERVED, 1.0 / MIB, MAX_MIB,
-    "Device memory that the driver and firmware keep, in MiB.")
+    "Device memory that the driver and firmware keep, in MiB.", OF_EACH(GPU_INSTANCE))
 SCALED(254, "DCGM_FI_DEV_FB_USED_RATIO", "DCGM_FI_DEV_FB_USED_PERCENT", REAL, MEMORY, 0, MEMORY_USED_BILLIONTHS, 1e-9, 1,
-    "Share of unreserved device memory that is allocated, from 0 to 1.")
+    "Share of unreserved device memory that is allocated, from 0 to 1.", OF_EACH(GPU_INSTANCE))
 INTEGER(285, "DCGM_FI_DEV_C2C_LINK_QUANTITY", "DCGM_FI_DEV_C2C_LINK_COUNT", VALUE, 170, 0, MAX_SMALL,
     "Number of chip-to-chip links.")
 INTEGER(286, "DCGM_FI_DEV_C2C_LINK_STATUS", NULL, VALUE, 171, 0, 1,

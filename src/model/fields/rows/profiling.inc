@@ -1,21 +1,21 @@
 /* Profiling. The row macros are in macros.h. */
 /* clang-format off */
 RATIO(1001, "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", "DCGM_FI_PROF_GR_ENGINE_ACTIVE dcgm_fi_prof_gr_engine_active", 1, "graphics",
-    "Share of time in which the graphics and compute engine had work, from 0 to 1.")
+    "Share of time in which the graphics and compute engine had work, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1002, "DCGM_FI_PROF_SM_UTIL_RATIO", "DCGM_FI_PROF_SM_ACTIVE dcgm_fi_prof_sm_active", 2, "sm",
-    "Share of cycles in which a multiprocessor held a warp, averaged over all of them, from 0 to 1.")
+    "Share of cycles in which a multiprocessor held a warp, averaged over all of them, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1003, "DCGM_FI_PROF_SM_OCCUPANCY_RATIO", "DCGM_FI_PROF_SM_OCCUPANCY dcgm_fi_prof_sm_occupancy", 3, "occupancy",
-    "Resident warps as a share of the most that fit, from 0 to 1.")
+    "Resident warps as a share of the most that fit, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1004, "DCGM_FI_PROF_TENSOR_UTIL_RATIO", "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE dcgm_fi_prof_pipe_tensor_active", 5, "tensor",
-    "Share of cycles in which the tensor cores worked, from 0 to 1.")
+    "Share of cycles in which the tensor cores worked, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1005, "DCGM_FI_PROF_DRAM_UTIL_RATIO", "DCGM_FI_PROF_DRAM_ACTIVE dcgm_fi_prof_dram_active", 10, "dram",
-    "Device memory traffic as a share of peak bandwidth, from 0 to 1.")
+    "Device memory traffic as a share of peak bandwidth, from 0 to 1.", OF_EACH(GPU_INSTANCE))
 RATIO(1006, "DCGM_FI_PROF_FP64_UTIL_RATIO", "DCGM_FI_PROF_PIPE_FP64_ACTIVE", 11, "fp64",
-    "Share of cycles in which the FP64 pipes worked, from 0 to 1.")
+    "Share of cycles in which the FP64 pipes worked, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1007, "DCGM_FI_PROF_FP32_UTIL_RATIO", "DCGM_FI_PROF_PIPE_FP32_ACTIVE", 12, "fp32",
-    "Share of cycles in which the FP32 pipes worked, from 0 to 1.")
+    "Share of cycles in which the FP32 pipes worked, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1008, "DCGM_FI_PROF_FP16_UTIL_RATIO", "DCGM_FI_PROF_PIPE_FP16_ACTIVE", 13, "fp16",
-    "Share of cycles in which the FP16 pipes worked, from 0 to 1.")
+    "Share of cycles in which the FP16 pipes worked, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 PCIE_RATE(1009, "DCGM_FI_PROF_PCIE_TX_BYTES", "dcgm_fi_prof_pcie_tx_bytes", 20,
     "Bytes a second that the GPU sent over PCIe, headers included.")
 PCIE_RATE(1010, "DCGM_FI_PROF_PCIE_RX_BYTES", "dcgm_fi_prof_pcie_rx_bytes", 21,
@@ -23,13 +23,13 @@ PCIE_RATE(1010, "DCGM_FI_PROF_PCIE_RX_BYTES", "dcgm_fi_prof_pcie_rx_bytes", 21,
 LINK_RATE(1011, "DCGM_FI_PROF_NVLINK_TX_BYTES", NULL, 61, "Bytes a second sent on all NVLinks.")
 LINK_RATE(1012, "DCGM_FI_PROF_NVLINK_RX_BYTES", NULL, 60, "Bytes a second received on all NVLinks.")
 RATIO(1013, "DCGM_FI_PROF_IMMA_UTIL_RATIO", "DCGM_FI_PROF_PIPE_TENSOR_IMMA_ACTIVE", 9, "imma",
-    "Share of cycles in which the tensor cores did integer work, from 0 to 1.")
+    "Share of cycles in which the tensor cores did integer work, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1014, "DCGM_FI_PROF_HMMA_UTIL_RATIO", "DCGM_FI_PROF_PIPE_TENSOR_HMMA_ACTIVE", 7, "hmma",
-    "Share of cycles in which the tensor cores did half-precision work, from 0 to 1.")
+    "Share of cycles in which the tensor cores did half-precision work, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1015, "DCGM_FI_PROF_DFMA_UTIL_RATIO", "DCGM_FI_PROF_PIPE_TENSOR_DFMA_ACTIVE", 6, "dfma",
-    "Share of cycles in which the tensor cores did double-precision work, from 0 to 1.")
+    "Share of cycles in which the tensor cores did double-precision work, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1016, "DCGM_FI_PROF_INT_UTIL_RATIO", "DCGM_FI_PROF_PIPE_INT_ACTIVE", 4, "integer",
-    "Share of cycles in which the integer pipes worked, from 0 to 1.")
+    "Share of cycles in which the integer pipes worked, from 0 to 1.", OF_EACH(COMPUTE_INSTANCE))
 RATIO(1017, "DCGM_FI_PROF_NVDEC_UTIL_0_RATIO", "DCGM_FI_PROF_NVDEC0_ACTIVE", 30, NULL,
     "Busy share of video decoder 0, from 0 to 1.")
 RATIO(1018, "DCGM_FI_PROF_NVDEC_UTIL_1_RATIO", "DCGM_FI_PROF_NVDEC1_ACTIVE", 31, NULL,

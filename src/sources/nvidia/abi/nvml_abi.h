@@ -332,6 +332,7 @@ struct nvml_gpm_query {
     X(nvmlDeviceGetMigMode, struct nvml_device *, unsigned *, unsigned *)                         \
     X(nvmlDeviceGetMaxMigDeviceCount, struct nvml_device *, unsigned *)                           \
     X(nvmlDeviceGetMigDeviceHandleByIndex, struct nvml_device *, unsigned, struct nvml_device **) \
+    X(nvmlDeviceGetComputeInstanceId, struct nvml_device *, unsigned *)                           \
     X(nvmlDeviceGetGpuInstanceId, struct nvml_device *, unsigned *)                               \
     X(nvmlDeviceGetCpuAffinity, struct nvml_device *, unsigned, uint64_t *)                       \
     X(nvmlDeviceGetMemoryAffinity, struct nvml_device *, unsigned, uint64_t *, unsigned)          \

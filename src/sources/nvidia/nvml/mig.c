@@ -33,7 +33,8 @@ static int identify(struct nvml_device *device, struct instance *out)
 }
 
 /* A name is like "NVIDIA H100 80GB HBM3 MIG 1c.3g.40gb", where "1c." is the compute instance's. */
-static int read_profile(struct nvml_device *device, struct instance *out)
+static int read_profile(struct nvml_device *device, struct instance *out,
+                        struct compute_instance *part)
 {
     char name[NVML_TEXT_SIZE] = "";
     int result = NVML(nvmlDeviceGetName, (device, name, sizeof(name)));
@@ -41,6 +42,7 @@ static int read_profile(struct nvml_device *device, struct instance *out)
     const char *profile = space != NULL ? space + 1 : name;
     size_t digits = strspn(profile, "0123456789");
 
+    TEXT_COPY(part->profile, profile);
     TEXT_COPY(out->profile, strncmp(profile + digits, "c.", 2) ? profile : profile + digits + 2);
     return result;
 }
@@ -66,7 +68,20 @@ static void insert(struct layout *layout, const struct instance *instance)
     layout->instances[at] = *instance;
 }
 
-int mig_read_layout(struct nvml_device *gpu, struct layout *out)
+static int read_compute_id(struct nvml_device *device, const struct compute_instances *known,
+                           struct compute_instance *part)
+{
+    for (unsigned i = 0; i < known->count; i++) {
+        if (strcmp(known->items[i].uuid, part->uuid) == 0) {
+            part->id = known->items[i].id;
+            return NVML_OK;
+        }
+    }
+    return NVML(nvmlDeviceGetComputeInstanceId, (device, &part->id));
+}
+
+int mig_read_layout(struct nvml_device *gpu, const struct compute_instances *known,
+                    struct layout *out)
 {
     struct mig_devices devices;
     int result = mig_list_devices(gpu, &devices);
@@ -74,16 +89,18 @@ int mig_read_layout(struct nvml_device *gpu, struct layout *out)
     *out = (struct layout){.mig_on = devices.mig_on, .capacity = devices.capacity};
     for (unsigned i = 0; i < devices.count && result == NVML_OK; i++) {
         struct instance instance = {0};
+        struct compute_instance part = {0};
         result = identify(devices.handles[i], &instance);
+        part.instance_id = instance.id;
+        TEXT_COPY(part.uuid, instance.uuid);
         if (result == NVML_OK)
-            result = read_profile(devices.handles[i], &instance);
+            result = read_profile(devices.handles[i], &instance, &part);
+        if (result == NVML_OK)
+            result = read_compute_id(devices.handles[i], known, &part);
         if (result != NVML_OK)
             break;
         insert(out, &instance);
-        struct compute_instance *part =
-            &out->compute_instances.items[out->compute_instances.count++];
-        part->instance_id = instance.id;
-        TEXT_COPY(part->uuid, instance.uuid);
+        out->compute_instances.items[out->compute_instances.count++] = part;
     }
     out->known = result == NVML_OK || (result == NVML_NOT_SUPPORTED && !devices.mig_on);
     return result;

@@ -13,8 +13,9 @@ struct mig_devices {
 /* Returns NVML's result. */
 int mig_list_devices(struct nvml_device *gpu, struct mig_devices *out);
 
-/* Returns NVML's result. The layout stays unknown after a failure. */
-int mig_read_layout(struct nvml_device *gpu, struct layout *out);
+/* Returns NVML's result. The layout stays unknown after a failure. `known` saves calls. */
+int mig_read_layout(struct nvml_device *gpu, const struct compute_instances *known,
+                    struct layout *out);
 
 /* A MIG device of the instance, or NULL. */
 struct nvml_device *mig_find_device(struct nvml_device *gpu, const struct instance *instance,

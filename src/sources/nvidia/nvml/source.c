@@ -22,6 +22,7 @@ struct nvml_lane {
     struct nvml_device *device;
     struct device_reader *reader;
     bool mig_on;
+    struct compute_instances compute_instances; /* as last seen */
     int64_t layout_due_ns;
     int64_t mig_off_until_ns; /* until then utilisation may vouch for it */
     int64_t mig_refusal_ns;   /* how long the last refusal to tell the mode is believed */
@@ -52,13 +53,14 @@ static void complete_identity(struct nvml_lane *lane, struct reply *reply)
 static void follow_layout(struct nvml_lane *lane, struct layout *layout)
 {
     int64_t began_ns = clock_now_ns();
-    int result = mig_read_layout(lane->device, layout);
+    int result = mig_read_layout(lane->device, &lane->compute_instances, layout);
     int64_t now_ns = clock_now_ns();
     bool lacks_mig = layout->known && result == NVML_NOT_SUPPORTED;
     int64_t lifetime_ns = min_i64(LAYOUT_SHARE * (now_ns - began_ns), MIG_OFF_LIFETIME_NS);
 
     lane->layout_due_ns = lacks_mig ? believe_longer(&lane->mig_refusal_ns)
                                     : now_ns + max_i64(lifetime_ns, LAYOUT_LIFETIME_NS);
+    lane->compute_instances = layout->compute_instances;
     if (!lacks_mig)
         lane->mig_refusal_ns = 0;
     lane->mig_off_until_ns = layout->known && !layout->mig_on ? now_ns + MIG_OFF_LIFETIME_NS : 0;
