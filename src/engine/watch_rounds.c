@@ -28,7 +28,7 @@ static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry,
     if (!entry->awaiting || source == SOURCE_COUNT ||
         (status != STATUS_OK && status != STATUS_PENDING))
         return false;
-    if (source == SOURCE_NVML || windows == WINDOWS_ALL)
+    if (!source_rows[source].is_profiling || windows == WINDOWS_ALL)
         return true;
     return status == STATUS_PENDING &&
            (windows == WINDOWS_FIRST || !gpu->monitor.lanes[source].has_opened);

@@ -7,18 +7,6 @@
 /* Beyond any reading, and so small that no total of value x time can become infinite. */
 #define LARGEST_NUMBER 1e100
 
-const char *source_name(enum source source)
-{
-    static const char *const names[SOURCE_COUNT] = {"nvml", "gpm", "pm", "events"};
-
-    return names[source];
-}
-
-const char *worker_kind_name(enum worker_kind kind)
-{
-    return source_name(kind == WORKER_PM ? SOURCE_PM : SOURCE_NVML);
-}
-
 size_t reply_size(const struct reply *reply)
 {
     return offsetof(struct reply, measurements) + reply->count * sizeof(struct measurement);

@@ -4,6 +4,7 @@
 #include "model/fields/field.h"
 #include "model/fields/measurement.h"
 #include "model/fields/processes.h"
+#include "model/source.h"
 
 enum {
     MAX_GPUS = 128,
@@ -14,21 +15,6 @@ enum {
     REPLY_MAX_XIDS = 256,
     XID_WAIT_MS = 10000,
     SLOW_XID_WAIT_MS = 120000, /* under a slow driver, where every call costs a reading */
-};
-
-/* One source on one entity, a GPU or a MIG instance, is a lane, served by a thread of its own. */
-enum source {
-    SOURCE_NVML,
-    SOURCE_GPM,
-    SOURCE_PM,
-    SOURCE_EVENTS, /* NVML's Xid events */
-    SOURCE_COUNT
-};
-
-enum worker_kind {
-    WORKER_NVML,
-    WORKER_PM,
-    WORKER_KINDS
 };
 
 /* A worker's traces: one for each lane, then one for its initialisation. */
@@ -46,14 +32,6 @@ enum {
     WORKER_SOCKET_FD = 3,
     WORKER_TRACES_FD = 4,
 };
-
-const char *source_name(enum source source);
-const char *worker_kind_name(enum worker_kind kind);
-
-static inline enum worker_kind worker_kind_of(enum source source)
-{
-    return source == SOURCE_PM ? WORKER_PM : WORKER_NVML;
-}
 
 static inline unsigned lane_number(unsigned slot, enum source source)
 {

@@ -26,7 +26,7 @@ bool cell_is_watched(const struct cell *cell)
     const struct view_entry *entry;
 
     LIST_FOREACH(entry, &cell->watchers, of_cell) {
-        if (cell->source != SOURCE_PM || !entry->view->never_samples)
+        if (!source_rows[cell->source].takes_counters || !entry->view->never_samples)
             return true;
     }
     return false;

@@ -2,6 +2,7 @@
 #include "engine/policy/monitor_failures.h"
 
 #include "engine/policy/monitor_refusals.h"
+#include "engine/policy/source_policy.h"
 #include "store/internal.h"
 
 enum {
@@ -32,8 +33,8 @@ void lane_mark_closed(struct monitor *monitor, enum source source)
     lane_drop_held(monitor, source);
 }
 
-static void apply(struct monitor *monitor, enum source source, struct remedy remedy,
-                  enum status status, int64_t now_ns)
+void lane_apply(struct monitor *monitor, enum source source, struct remedy remedy,
+                enum status status, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
     bool refusal = is_refusal(status);
@@ -47,8 +48,8 @@ static void apply(struct monitor *monitor, enum source source, struct remedy rem
         lane_tell(monitor, new_worker ? HAPPENED_NEW_WORKER : HAPPENED_REBUILD, source, NULL);
 }
 
-static void note_failure(struct monitor *monitor, enum source source, const struct reason *why,
-                         int64_t now_ns)
+void lane_note_failure(struct monitor *monitor, enum source source, const struct reason *why,
+                       int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
     bool is_news =
@@ -64,7 +65,7 @@ static void note_failure(struct monitor *monitor, enum source source, const stru
     lane->failed_request_ns = lane->sent_ns;
     lane->checking = false;
     /* The trouble may be the whole GPU's, which only its device lane can say. */
-    if (source != SOURCE_NVML)
+    if (!source_rows[source].is_device)
         monitor_want_utilisation(monitor, now_ns);
 }
 
@@ -74,31 +75,14 @@ void lane_fail(struct monitor *monitor, enum source source, const struct reason 
     struct lane *lane = &monitor->lanes[source];
     struct remedy remedy = recovery_decide(&lane->recovery, why->status, now_ns);
     bool has_worked = lane->success_ns != 0;
+    bool is_cheap = !policy_of(source)->asks_by_reopening;
 
     /* Asking is cheap, unless it takes a CUPTI worker that has never been of use. */
-    if (why->status == STATUS_UNSUPPORTED && (source != SOURCE_PM || has_worked))
-        remedy.wait_ns = refusal_lifetime_ns(remedy.attempt, has_worked && source != SOURCE_PM);
-    note_failure(monitor, source, why, now_ns);
-    apply(monitor, source, remedy, why->status, now_ns);
+    if (why->status == STATUS_UNSUPPORTED && (is_cheap || has_worked))
+        remedy.wait_ns = refusal_lifetime_ns(remedy.attempt, has_worked && is_cheap);
+    lane_note_failure(monitor, source, why, now_ns);
+    lane_apply(monitor, source, remedy, why->status, now_ns);
     monitor_refresh(monitor);
-}
-
-/* An overflow is the load's doing, so a new worker is the last thing to try, not the second. */
-void lane_overflow(struct monitor *monitor, const struct reason *why, int64_t now_ns)
-{
-    struct pm_state *pm = &monitor->pm;
-    struct lane *lane = &monitor->lanes[SOURCE_PM];
-    unsigned before = pm->overflows++;
-    struct remedy remedy = {0};
-
-    pm->overflow_ns = now_ns;
-    note_failure(monitor, SOURCE_PM, why, now_ns);
-    monitor_refresh(monitor);
-    if (pm->overflows == before) {
-        remedy = recovery_decide(&lane->recovery, why->status, now_ns);
-        remedy.new_worker &= lane->recovery.failures % 8 == 0;
-    }
-    apply(monitor, SOURCE_PM, remedy, why->status, now_ns);
 }
 
 void lane_succeed(struct monitor *monitor, enum source source, int64_t now_ns)
@@ -118,7 +102,7 @@ void lane_succeed(struct monitor *monitor, enum source source, int64_t now_ns)
     lane->failure = NULL;
     lane->checking = false;
     /* A GPU or a driver that has come back may not be the one that left. */
-    if (source == SOURCE_NVML && failure != NULL &&
+    if (source_rows[source].is_device && failure != NULL &&
         (failure->status == STATUS_GPU_LOST || failure->status == STATUS_NO_DRIVER))
         monitor_forgive(monitor);
 }
@@ -133,7 +117,7 @@ void lane_rebuild_after_failed_rounds(struct monitor *monitor, enum source sourc
     struct remedy remedy = recovery_decide(&lane->field_recovery, STATUS_IMPLAUSIBLE, now_ns);
     lane->rebuild_at_ns = now_ns + 20 * remedy.wait_ns;
     remedy.wait_ns = 0;
-    apply(monitor, source, remedy, STATUS_IMPLAUSIBLE, now_ns);
+    lane_apply(monitor, source, remedy, STATUS_IMPLAUSIBLE, now_ns);
 }
 
 void monitor_lose_worker(struct monitor *monitor, enum source source, const struct reason *why,

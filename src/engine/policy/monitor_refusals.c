@@ -1,10 +1,8 @@
 #include "engine/policy/monitor_refusals.h"
 
 #include "base/clock.h"
-#include "engine/policy/monitor_timing.h"
+#include "engine/policy/source_policy.h"
 #include "store/internal.h"
-
-#define LONGEST_REFUSAL_NS (600 * SECOND)
 
 enum {
     URGENT_REFUSALS = 4 /* of a field that has worked; these do not wait for the next round */
@@ -20,7 +18,7 @@ int64_t refusal_lifetime_ns(unsigned count, bool has_worked)
 /* GPM's is kept apart, since counter sampling may serve the field meanwhile. */
 static struct field_refusal *refusal_of(struct cell *cell, enum source source)
 {
-    return source == SOURCE_GPM ? &cell->gpm_refusal : &cell->refusal;
+    return policy_of(source)->has_fallback ? &cell->gpm_refusal : &cell->refusal;
 }
 
 static bool is_urgent(const struct cell *cell, const struct field_refusal *refusal)
@@ -39,6 +37,7 @@ static void plan_expiry(struct monitor *monitor, const struct cell *cell,
 void refusal_note(struct monitor *monitor, struct cell *cell, enum source source,
                   const struct reason *why, int64_t now_ns)
 {
+    const struct source_policy *policy = policy_of(source);
     struct field_refusal *refusal = refusal_of(cell, source);
 
     if (cell->source == source)
@@ -48,18 +47,13 @@ void refusal_note(struct monitor *monitor, struct cell *cell, enum source source
         refusal->count++;
         refusal->doubted = false;
         refusal->until_ns = now_ns + refusal_lifetime_ns(refusal->count, cell->has_worked);
-        /* Asking costs a new session, and what our own plan refuses it would refuse again. */
-        if (source == SOURCE_PM && why->code == 0)
-            refusal->until_ns = NEVER;
-        else if (source == SOURCE_PM && !cell->has_worked)
-            refusal->until_ns = max_i64(refusal->until_ns, now_ns + 60 * SECOND);
-        else if (source == SOURCE_NVML && !cell->has_worked &&
-                 now_ns - monitor->lanes[source].sent_ns >= SLOW_ROUND_NS)
-            refusal->until_ns = now_ns + LONGEST_REFUSAL_NS;
+        if (policy->refused_until_ns != NULL)
+            refusal->until_ns =
+                policy->refused_until_ns(monitor, cell, why, refusal->until_ns, now_ns);
         plan_expiry(monitor, cell, refusal);
     }
     /* A passing refusal is not worth taking the GPU's counters for. */
-    cell->gpm_lacks_it |= source == SOURCE_GPM && !is_urgent(cell, refusal);
+    cell->gpm_lacks_it |= policy->has_fallback && !is_urgent(cell, refusal);
 }
 
 void refusal_end(struct cell *cell, enum source source)
@@ -67,7 +61,7 @@ void refusal_end(struct cell *cell, enum source source)
     *refusal_of(cell, source) = (struct field_refusal){0};
     if (cell->source == source)
         cell->unsupported = NULL;
-    if (source == SOURCE_GPM)
+    if (policy_of(source)->has_fallback)
         cell->gpm_lacks_it = false;
 }
 
@@ -86,7 +80,7 @@ static bool expire(struct monitor *monitor, struct cell *cell, enum source sourc
     refusal->doubted = true;
     if (!cell_is_watched(cell))
         return true;
-    if (source == SOURCE_PM)
+    if (policy_of(source)->asks_by_reopening)
         lane->must_close |= lane->phase == LANE_READY || lane->phase == LANE_COLLECTING;
     else if (is_urgent(cell, refusal))
         cell_ask_for_watchers(cell, now_ns);
@@ -102,9 +96,10 @@ void refusals_expire(struct monitor *monitor, int64_t now_ns)
     monitor->refusals_expire_ns = monitor->refusals_wake_ns = NEVER;
     for (size_t i = 0; i < monitor->store.cell_count; i++) {
         struct cell *cell = monitor->store.cells[i];
-        changed |= expire(monitor, cell, SOURCE_GPM, now_ns);
-        if (cell->source == SOURCE_NVML || cell->source == SOURCE_PM)
-            changed |= expire(monitor, cell, cell->source, now_ns);
+        for (enum source source = 0; source < SOURCE_COUNT; source++) {
+            if (cell->source == source || policy_of(source)->has_fallback)
+                changed |= expire(monitor, cell, source, now_ns);
+        }
     }
     if (changed)
         monitor_refresh(monitor);
@@ -112,7 +107,7 @@ void refusals_expire(struct monitor *monitor, int64_t now_ns)
 
 bool refusal_is_doubted(const struct cell *cell, enum source source)
 {
-    if (source == SOURCE_GPM)
+    if (policy_of(source)->has_fallback)
         return cell->gpm_refusal.doubted && cell->source != SOURCE_COUNT;
     return cell->refusal.doubted && cell->source == source;
 }

@@ -3,6 +3,8 @@
 
 #include "engine/policy/monitor.h"
 
+#define LONGEST_REFUSAL_NS (600 * SECOND)
+
 /* How long the latest of `count` refusals in a row is believed. */
 int64_t refusal_lifetime_ns(unsigned count, bool has_worked);
 

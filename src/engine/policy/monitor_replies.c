@@ -3,9 +3,8 @@
 #include "engine/policy/monitor_failures.h"
 #include "engine/policy/monitor_refusals.h"
 #include "engine/policy/monitor_timing.h"
+#include "engine/policy/source_policy.h"
 #include "store/internal.h"
-
-#include <string.h>
 
 #define UTILISATION_LIFETIME_NS (2500 * MS)
 enum {
@@ -16,7 +15,7 @@ static void note_missing(struct monitor *monitor, struct cell *cell, const struc
 {
     cell->blocked = false;
     monitor->lanes[cell->source].dropped +=
-        why->status == STATUS_IMPLAUSIBLE && cell->source != SOURCE_PM;
+        why->status == STATUS_IMPLAUSIBLE && !policy_of(cell->source)->counts_drops;
     if (why->status != STATUS_PENDING && cell->last_reported != why && cell_is_watched(cell)) {
         cell->last_reported = why;
         monitor->on_note(monitor->context,
@@ -56,7 +55,7 @@ static void take_measurement(struct monitor *monitor, enum source source,
         if (measurement->seconds > 0 &&
             (measurement->field_id == FIELD_GRAPHICS || measurement->field_id == FIELD_SM))
             liveness_note_activity(&lane->liveness, measurement->value.real, now_ns);
-    } else if (source == SOURCE_GPM) {
+    } else if (source_rows[source].is_profiling) {
         cell->held_ns = at_ns;
         cell->held_value = measurement->value.integer;
         cell->held.seconds = measurement->seconds;
@@ -86,7 +85,7 @@ static struct round_tally count_outcomes(const struct monitor *monitor, enum sou
         } else if (!cell->blocked && (status == STATUS_ERROR || status == STATUS_IMPLAUSIBLE)) {
             tally.failed++;
             tally.why = cell->latest.why;
-        } else if (status == STATUS_PENDING && source == SOURCE_NVML) {
+        } else if (status == STATUS_PENDING && !source_rows[source].is_profiling) {
             tally.pending++;
         }
     }
@@ -114,7 +113,8 @@ static bool awaits_utilisation(struct monitor *monitor, enum source source, int6
     if (device->phase == LANE_READY)
         monitor_want_utilisation(monitor, now_ns);
     /* The window must not expire while the utilisation waits its turn. */
-    if (device->phase == LANE_READY && source == SOURCE_GPM && driver_is_slow(monitor, now_ns))
+    if (device->phase == LANE_READY && policy_of(source)->has_long_windows &&
+        driver_is_slow(monitor, now_ns))
         cell_ask(cell, 0);
     return true;
 }
@@ -125,7 +125,7 @@ static bool awaits_utilisation(struct monitor *monitor, enum source source, int6
  */
 static bool ends_stall(enum source source, const struct lane *lane, const struct evidence *evidence)
 {
-    return source == SOURCE_GPM && lane->failure != NULL &&
+    return policy_of(source)->has_long_windows && lane->failure != NULL &&
            lane->failure->status == STATUS_STALLED && !evidence->flat && !lane->liveness.doubting &&
            !lane->liveness.second_opinion;
 }
@@ -186,7 +186,7 @@ static void judge_window(struct monitor *monitor, enum source source,
 /* A lane that is collecting again will bring newer evidence instead. */
 static void judge_waiting_windows(struct monitor *monitor, int64_t now_ns)
 {
-    for (enum source source = SOURCE_GPM; source <= SOURCE_PM; source++) {
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
         struct lane *lane = &monitor->lanes[source];
         int64_t planned_ns = lane->collect_at_ns;
         if (!lane->unjudged.present || lane->phase != LANE_READY || lane->must_close ||
@@ -198,43 +198,24 @@ static void judge_waiting_windows(struct monitor *monitor, int64_t now_ns)
     }
 }
 
-/* They keep their place in the queue. Returns whether there were any. */
-static bool ask_again_for_put_off(struct monitor *monitor, const struct reply *reply)
-{
-    bool any = false;
-
-    for (size_t i = 0; reply->cut_short && i < monitor->store.cell_count; i++) {
-        struct cell *cell = monitor->store.cells[i];
-        if (cell->source == SOURCE_NVML && cell->sent_by_ns != NEVER &&
-            cell->field->id != reply->given_up) {
-            cell_ask(cell, cell->sent_by_ns);
-            any = true;
-        }
-    }
-    return any;
-}
-
 static void finish_collection(struct monitor *monitor, enum source source,
                               const struct reply *reply, int64_t now_ns)
 {
     struct lane *lane = &monitor->lanes[source];
+    const struct source_policy *policy = policy_of(source);
     struct round_tally tally = count_outcomes(monitor, source);
-    bool cut_short = source == SOURCE_NVML && ask_again_for_put_off(monitor, reply);
+    bool cut_short = policy->collected != NULL && policy->collected(monitor, reply);
 
     lane->answered_request_ns = lane->sent_ns;
     lane->dropped += reply->dropped;
-    if (source == SOURCE_NVML && reply->gpu.uuid[0] != '\0')
-        monitor->identity = reply->gpu;
     /* The rest of the round follows at once, and its fields may well work. */
     if (cut_short && tally.valid == 0)
         return;
     if (!cut_short)
         lane->failed_rounds = tally.failed + tally.pending > 0 ? lane->failed_rounds + 1 : 0;
-    if (source == SOURCE_PM)
-        monitor->pm.set_count = reply->set_count;
     if (tally.failed > 0 && tally.valid == 0)
         lane_fail(monitor, source, tally.why, now_ns);
-    else if (source == SOURCE_NVML || source == SOURCE_EVENTS)
+    else if (!source_rows[source].is_profiling)
         lane_succeed(monitor, source, now_ns);
     else if (reply->evidence.present)
         judge_window(monitor, source, &reply->evidence, now_ns);
@@ -251,22 +232,7 @@ static void finish_opening(struct monitor *monitor, enum source source, const st
     lane->liveness =
         (struct liveness){.must_move = stalled && lane->recovery.failures >= STALLS_BEYOND_DOUBT,
                           .second_opinion = lane->checking && lane->liveness.doubting};
-    if (source == SOURCE_NVML) {
-        bool swapped = strcmp(monitor->identity.uuid, reply->gpu.uuid) != 0;
-        monitor->identity = reply->gpu;
-        if (swapped) {
-            monitor->links_seen = 0;
-            monitor->lanes[SOURCE_GPM].has_opened = false;
-            monitor_forgive(monitor);
-        }
-    } else if (source == SOURCE_PM) {
-        TEXT_COPY(monitor->pm.chip, reply->chip);
-        monitor->pm.set_count = reply->set_count;
-    } else if (source == SOURCE_EVENTS && lane->recovery.failures <= 1) {
-        /* After repeated failures, only a wait that ends well proves anything. */
-        lane_succeed(monitor, source, now_ns);
-    }
-    plan_first_collection(monitor, source, now_ns);
+    policy_of(source)->opened(monitor, reply, now_ns);
 }
 
 bool monitor_take_reply(struct monitor *monitor, enum source source, const struct reply *reply,
@@ -289,15 +255,15 @@ bool monitor_take_reply(struct monitor *monitor, enum source source, const struc
         lane_mark_closed(monitor, source);
     if (phase == LANE_CLOSING || (phase == LANE_COLLECTING && !lane->wanted))
         return true;
-    if (reply->overflow)
-        lane_overflow(monitor, reason_intern(&reply->why), now_ns);
+    if (failed && policy_of(source)->failed != NULL)
+        policy_of(source)->failed(monitor, reply, now_ns);
     else if (failed)
         lane_fail(monitor, source, reason_intern(&reply->why), now_ns);
     else if (phase == LANE_OPENING)
         finish_opening(monitor, source, reply, now_ns);
     else
         finish_collection(monitor, source, reply, now_ns);
-    if (source == SOURCE_NVML)
+    if (source_rows[source].is_device)
         judge_waiting_windows(monitor, now_ns);
     monitor_refresh(monitor);
     return true;

@@ -3,11 +3,9 @@
 
 #include "base/clock.h"
 #include "engine/policy/monitor_refusals.h"
-#include "sources/nvidia/abi/nvml_abi.h"
+#include "engine/policy/source_policy.h"
 #include "sources/nvidia/sampler/recipes.h"
 #include "store/internal.h"
-
-#define PM_BUFFER_BYTES (8 * MIB)
 
 void monitor_init(struct monitor *monitor, const struct monitor_settings *settings,
                   unsigned nvml_index, int64_t epoch_ns)
@@ -26,13 +24,6 @@ void monitor_clear(struct monitor *monitor)
     store_clear(&monitor->store);
 }
 
-static bool lacks_gpm(const struct monitor *monitor)
-{
-    const struct lane *gpm = &monitor->lanes[SOURCE_GPM];
-
-    return !gpm->has_opened && gpm->failure != NULL && gpm->failure->status == STATUS_UNSUPPORTED;
-}
-
 /* Sets the cell's source; if it has none, returns why. */
 static const struct reason *route_profiling(const struct monitor *monitor, struct cell *cell)
 {
@@ -41,7 +32,8 @@ static const struct reason *route_profiling(const struct monitor *monitor, struc
     unsigned id = cell->field->id;
     bool by_name = cell->field->gpm_id == 0;
     bool can_sample = by_name ? families != 0 : recipe_next(id, families, NULL) != NULL;
-    bool gpm_refuses = by_name || cell->gpm_lacks_it || lacks_gpm(monitor);
+    bool gpm_refuses =
+        by_name || cell->gpm_lacks_it || lane_was_never_supported(&monitor->lanes[SOURCE_GPM]);
 
     cell->source = SOURCE_COUNT;
     if (!settings->use_pm && (by_name || !settings->use_gpm))
@@ -92,12 +84,12 @@ static const struct reason *barrier(const struct monitor *monitor, enum source s
             "another GPU has been released, and NVML cannot open one GPU without opening them all");
     if (monitor->mig.gpu_failure != NULL)
         return monitor->mig.gpu_failure;
-    if (source == SOURCE_NVML)
+    if (source_rows[source].is_device)
         return NULL;
     if (device != NULL && (device->status == STATUS_GPU_LOST ||
                            device->status == STATUS_NO_DRIVER || !monitor_is_identified(monitor)))
         return device;
-    if (monitor->hold == HOLD_PAUSED && source != SOURCE_EVENTS)
+    if (monitor->hold == HOLD_PAUSED && source_rows[source].is_profiling)
         return reason_of(STATUS_PAUSED, "profiling has been paused");
     return NULL;
 }
@@ -142,52 +134,16 @@ static void refresh_cell(struct monitor *monitor, struct cell *cell)
     }
 }
 
-/*
- * Twice an interval, so that silence is noticed within one. A decode costs as much as ten samples,
- * so long intervals get fewer, unless the buffer has been too small.
- */
-static int64_t decode_every_ns(const struct pm_state *pm)
-{
-    if (pm->interval_ns > 10 * SECOND && pm->overflows == 0)
-        return min_i64(pm->interval_ns / 10, 3 * SECOND);
-    return max_i64(min_i64(pm->interval_ns / 2, SECOND), 50 * MS);
-}
-
-/* A session must be rebuilt when its fields or options change. */
-static void refresh_pm(struct monitor *monitor)
-{
-    struct pm_state *pm = &monitor->pm;
-
-    pm->interval_ns = NEVER;
-    pm->signature = 0;
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        const struct cell *cell = monitor->store.cells[i];
-        const struct view_entry *entry;
-        if (cell->source != SOURCE_PM || !cell_is_watched(cell))
-            continue;
-        pm->signature = pm->signature * 1000003 + cell->field->id;
-        LIST_FOREACH(entry, &cell->watchers, of_cell) {
-            if (!entry->view->never_samples)
-                pm->interval_ns = min_i64(pm->interval_ns, entry->view->interval_ns);
-        }
-    }
-    pm->options = (struct pm_options){.decode_every_ns = decode_every_ns(pm),
-                                      .buffer_bytes = PM_BUFFER_BYTES,
-                                      .force_sysclk = monitor->settings.force_sysclk};
-    pm->overflows =
-        relieve_overflow(&pm->options, pm->overflows, monitor->settings.buffer_cap_bytes);
-    pm->signature = pm->signature * 1000003 + (uint64_t)pm->options.decode_every_ns;
-    pm->signature = pm->signature * 1000003 + pm->options.buffer_bytes + pm->options.apart;
-}
-
 /* Whether the source is to be opened only to see if it still refuses the field. */
 static bool is_worth_a_try(const struct monitor *monitor, const struct cell *cell,
                            enum source source)
 {
-    bool should_have_gpm = source == SOURCE_GPM && cell->field->gpm_id != 0 && lacks_gpm(monitor) &&
-                           monitor->identity.architecture >= NVML_ARCH_HOPPER;
+    const struct source_policy *policy = policy_of(source);
 
-    return (should_have_gpm || refusal_is_doubted(cell, source)) && cell_is_watched(cell);
+    return source_rows[source].is_profiling &&
+           (refusal_is_doubted(cell, source) ||
+            (policy->should_serve != NULL && policy->should_serve(monitor, cell))) &&
+           cell_is_watched(cell);
 }
 
 void monitor_refresh(struct monitor *monitor)
@@ -195,23 +151,27 @@ void monitor_refresh(struct monitor *monitor)
     struct lane *lanes = monitor->lanes;
     bool tried[SOURCE_COUNT] = {0};
 
-    lanes[SOURCE_NVML].in_use = true;
-    lanes[SOURCE_EVENTS].in_use = !is_instance(&monitor->identity);
-    lanes[SOURCE_GPM].in_use = lanes[SOURCE_PM].in_use = false;
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        const struct source_policy *policy = policy_of(source);
+        lanes[source].in_use = policy->is_always_used != NULL && policy->is_always_used(monitor);
+    }
     for (size_t i = 0; i < monitor->store.cell_count; i++) {
         struct cell *cell = monitor->store.cells[i];
         refresh_cell(monitor, cell);
         if (cell->source != SOURCE_COUNT && cell_is_watched(cell) && cell->unsupported == NULL)
             lanes[cell->source].in_use = true;
-        for (enum source source = SOURCE_GPM; source <= SOURCE_PM; source++)
-            tried[source] |= cell->source != SOURCE_NVML && is_worth_a_try(monitor, cell, source);
+        if (source_rows[cell->source].is_device)
+            continue;
+        for (enum source source = 0; source < SOURCE_COUNT; source++)
+            tried[source] |= is_worth_a_try(monitor, cell, source);
     }
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         lanes[source].wanted = (lanes[source].in_use || tried[source]) &&
                                barrier(monitor, source) == NULL &&
-                               (source == SOURCE_NVML || monitor_is_identified(monitor));
+                               (source_rows[source].is_device || monitor_is_identified(monitor));
+        if (policy_of(source)->refresh != NULL)
+            policy_of(source)->refresh(monitor);
     }
-    refresh_pm(monitor);
 }
 
 void monitor_forgive(struct monitor *monitor)

@@ -52,8 +52,8 @@ static void no_source(struct page *page, struct metric_family *family)
 /* The lanes of the sources in use, one after another, with the row's label in the scratch. */
 static const struct lane *next_lane(struct page *page, const struct page_gpu *gpu, int *source)
 {
-    while (++*source <= SOURCE_PM) {
-        if (entity_of(gpu)->monitor.lanes[*source].in_use) {
+    while (++*source < SOURCE_COUNT) {
+        if (!source_rows[*source].only_listens && entity_of(gpu)->monitor.lanes[*source].in_use) {
             labels_add(page_scratch(page), "source", source_name((enum source) * source));
             return &entity_of(gpu)->monitor.lanes[*source];
         }

@@ -133,7 +133,7 @@ const char *advice_remedy(const struct reason *why, enum source source, const st
                           const struct field *field)
 {
     bool profiling =
-        source == SOURCE_GPM || source == SOURCE_PM || (field != NULL && field_is_profiling(field));
+        source_rows[source].is_profiling || (field != NULL && field_is_profiling(field));
 
     if (why->status == STATUS_UNSUPPORTED && profiling && gpu != NULL && cannot_be_profiled(gpu))
         return unprofilable;

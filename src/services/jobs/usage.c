@@ -50,8 +50,8 @@ static void take_window(struct usage_row *row, const struct cell *cell,
     double seconds = cell_totals(cell).seconds - row->totals.seconds;
     int64_t available_ns = cell_latest(cell)->at_ns - clock->watched_ns + WINDOW_SLACK_NS;
     /* A first window may reach back to before the job. Sampled ones have holes, which hide that. */
-    bool straddles = row->taken_ns == 0 &&
-                     (cell_source(cell) == SOURCE_PM || seconds > to_seconds(available_ns));
+    bool straddles = row->taken_ns == 0 && (source_rows[cell_source(cell)].takes_counters ||
+                                            seconds > to_seconds(available_ns));
 
     if (seconds > 0 && !straddles)
         gauge_tally_window(&row->gauge, (cell_totals(cell).sum - row->totals.sum) / seconds,
@@ -67,7 +67,8 @@ static const struct reason *why_absent(const struct cell *cell)
         STATUS_UNSUPPORTED, LAYER_ENGINE,
         "it needs counter sampling, which a job never starts; put the field in the counters file");
 
-    return cell_source(cell) == SOURCE_PM && !cell_is_watched(cell) && !cell_is_refused(cell)
+    return source_rows[cell_source(cell)].takes_counters && !cell_is_watched(cell) &&
+                   !cell_is_refused(cell)
                ? &unsampled
                : cell_latest(cell)->why;
 }
