@@ -23,6 +23,10 @@ def restarts_of(socket, job):
     return json.loads(done.stdout)["engine_restarts"]
 
 
+def await_socket(engine):
+    wait_for(lambda: f"the control socket is {engine.socket}" in engine.log(), what=engine.log)
+
+
 def end_slowly(pid, ending):
     """It has been told to end, and takes half a second to notice, as on a busy node."""
     os.kill(pid, signal.SIGSTOP)
@@ -59,8 +63,10 @@ def test_an_overlapping_start_loses_no_job(start, ending, simulated, same_port):
     new = start(*(["-a", old.address] if same_port else []), simulated=simulated)
     timer.join()
     old.process.wait(10)
+    await_socket(new)  # it may have attached to the old engine in its last moment
     assert restarts_of(new.socket, "j") == 1
-    assert "wg-nvml" in new.processes().values() and troubles(new) == []
+    wait_for(lambda: "wg-nvml" in new.processes().values())
+    assert troubles(new) == []
 
 
 def test_an_exporter_that_attached_just_before_the_end_takes_over_at_once(start):
@@ -69,7 +75,7 @@ def test_an_exporter_that_attached_just_before_the_end_takes_over_at_once(start)
     new = start()
     assert "attached to the running engine" in new.log()
     assert old.stop() == 0
-    wait_for(lambda: "the control socket is" in new.log(), 30)
+    await_socket(new)
     assert "has not returned" not in new.log()
     assert restarts_of(new.socket, "j") == 1 and new.settled().value(UTIL) == 98
 
@@ -79,7 +85,7 @@ def test_an_engine_that_outlives_another_gets_its_socket_and_jobs(start):
     was_shown = troubles(new)
     assert dcgmi(old.socket, "-s", "j").returncode == 0
     assert old.stop() == 0
-    wait_for(new.socket.exists)
+    await_socket(new)
     assert restarts_of(new.socket, "j") == 1
     assert "control_socket" in was_shown and "control_socket" not in troubles(new)
 

@@ -140,11 +140,16 @@ def check_idle_alert(fleet):
 def check_restart_alerts(fleet):
     """Returns what fired. The node comes back at its old address."""
     node, blocked = fleet.others[-1], fleet.folder / "blocked"
+    down = {("GpuExporterDown", node.address, None)}
 
     def restart(name, count, state):
+        """A slow restart would fire the hastened alert too, so each one waits until it has."""
         assert node.stop() == 0
-        return fleet.node(name, [{"profile": "h100", "count": count, "load": "fp32"}],
-                          "-a", node.address, "--state-dir", state)
+        assert wait_for(fleet.firing, 60, node.log) == down
+        started = fleet.node(name, [{"profile": "h100", "count": count, "load": "fp32"}],
+                             "-a", node.address, "--state-dir", state)
+        wait_for(lambda: not fleet.firing() & down, 60, started.log)
+        return started
 
     blocked.touch()
     node = restart("blocked-node", 2, blocked / "state")
@@ -157,7 +162,7 @@ def check_restart_alerts(fleet):
     assert wait_for(fleet.firing, 60, node.log) == missing
     node.command("health", "forget", check=True)
     wait_for(lambda: not fleet.firing(), 60, node.log)
-    return troubled | missing
+    return down | troubled | missing
 
 
 def test_dashboards_have_data_and_each_fault_fires_its_alert_alone(fleet):

@@ -25,6 +25,10 @@ def fired(engine):
     return ask(engine, "list_faults")["faults"][0]["fired"]
 
 
+def is_settled(page):
+    return "pending" not in page.missing().values()
+
+
 class EnergyClock:
     """Under a steady load, the energy counter tells when it was read."""
 
@@ -32,7 +36,7 @@ class EnergyClock:
         self.engine = engine
         self.milliwatts = engine.settled().value(POWER) * 1000
         self.origin = 0
-        self.origin = self.look()[1]
+        self.origin = wait_for(self.look)[1]
 
     def look(self):
         """The energy's stated age, and how much older than that it is; or None."""
@@ -107,7 +111,7 @@ def test_a_field_that_never_worked_is_seldom_asked_for(tmp_path):
     fault = {"kind": "error", "call": "nvmlDeviceGetPowerUsage", "code": NOT_SUPPORTED}
     with node(tmp_path, {"gpus": gpus("gpm"), "faults": [fault]}, "-c", 100,
               fields=[POWER, TEMP]) as engine:
-        wait_for(lambda: fired(engine) == 2)
+        wait_for(lambda: fired(engine) >= 2)
         deadline = time.monotonic() + 3
         while time.monotonic() < deadline:
             assert engine.scrape().missing() == {POWER: "unsupported"}
@@ -119,9 +123,9 @@ def test_a_batch_that_fails_as_a_whole_loses_only_the_field_that_spoils_it(tmp_p
     with node(tmp_path, gpus("gpm"), "-c", 300, fields=[ENERGY, MEMORY_TEMP, UTIL]) as engine:
         assert not engine.settled().missing()
         inject(engine, "error", field=NVML_MEMORY_TEMP)
-        page = engine.until(lambda page: page.missing())
+        page = engine.until(lambda page: page.missing() and is_settled(page))
         assert page.missing() == {MEMORY_TEMP: "error"}
-        engine.until(lambda later: later.value(ENERGY) > page.value(ENERGY))
+        engine.until(lambda later: is_settled(later) and later.value(ENERGY) > page.value(ENERGY))
         clear(engine)
         engine.until(lambda page: not page.missing())
 

@@ -100,13 +100,14 @@ def test_doctor_has_the_rules_read_again(node):
 
 
 def test_an_xid_logged_while_the_driver_starts_counts(node):
-    slow_start = {"kind": "hang", "call": "nvmlInit_v2", "seconds": 5}
+    slow_start = {"kind": "hang", "call": "nvmlInit_v2"}
     node = node({"gpus": h100(2), "faults": [slow_start]}).start()
     wait_for(lambda: node.engine.status()["driver"]["kernel_log"])
     node.kernel(xid_line(1, 48))
     assert not node.engine.status()["gpus"]
+    wait_for(lambda: "Xid 48" in node.engine.log())
+    clear(node.engine)
     assert xid_totals(node.judged(WELL, FAILED)) == {(1, 48): 1}
-    assert "Xid 48" in node.engine.log()
 
 
 def test_an_xid_counts_for_a_gpu_that_has_hung_since_the_start(node):

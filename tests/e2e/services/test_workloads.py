@@ -49,7 +49,7 @@ class Site:
                      "hostname_label": "Hostname"},
             workloads={"has_claims": True, "virtual_gpus": False, "jobs_from_cgroups": False,
                        "join_only": False, "process_metrics": 0, **workloads})
-        wait_for(lambda: self.page().rows(TEMPERATURE) and "pending" not in self.page().text)
+        wait_for(lambda: self.page().rows(TEMPERATURE))
 
     def call(self, command, **keys):
         reply = self.client.ask(command, **keys)
@@ -57,7 +57,11 @@ class Site:
         return reply
 
     def page(self):
-        return Page(self.call("fetch", path="/metrics")["body"])
+        """With nothing pending: the readings expire if a large request takes the engine 1 s."""
+        def attempt():
+            text = self.call("fetch", path="/metrics")["body"]
+            return "pending" not in text and Page(text)
+        return wait_for(attempt)
 
     def show(self, claims, kind="pods"):
         text = json.dumps(claims)

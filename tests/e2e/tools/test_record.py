@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import resource
+import select
 import shutil
 import signal
 import statistics
@@ -14,6 +15,7 @@ import time
 import pytest
 
 from capture_file import Capture
+from faults import inject
 from harness import PROGRAM, SM, run, wait_for
 
 # A sanitized recorder needs a good part of a core to keep up, so only one runs at a time.
@@ -23,6 +25,8 @@ DEFAULT = ["clock", "graphics", "sm", "occupancy", "tensor", "dram_read", "dram_
            "pcie_tx"]
 L2_HIT_RATE = "LTS.TriageCompute.lts__average_t_sector_hit_rate_realtime"
 BUSY = {"profile": "h100", "load": "tensor"}
+# For recordings of no fixed length. At the default rate a busy machine falls ever further behind.
+GENTLE = ["--rate", 1000]
 
 
 @pytest.fixture
@@ -37,11 +41,11 @@ def world(make_world):
 
 @pytest.fixture
 def start(out):
-    """start(world, flags...): a recorder that has stored its first samples."""
+    """start(world, flags...): a recorder at a gentle rate that has stored its first samples."""
     started = []
 
     def begin(world, *flags):
-        line = [PROGRAM, "record", "--simulate", world.path, "-o", out, *flags]
+        line = [PROGRAM, "record", "--simulate", world.path, "-o", out, *GENTLE, *flags]
         started.append(subprocess.Popen(list(map(str, line)), stderr=subprocess.PIPE, text=True))
         wait_for(lambda: out.exists() and out.stat().st_size > 20000)
         return started[-1]
@@ -183,7 +187,7 @@ def test_a_signal_ends_it_cleanly(world, out, start, number, command):
 
 def test_the_file_alone_is_readable_after_sigkill(world, out, start, tmp_path):
     process = start(world)
-    time.sleep(0.3)
+    wait_for(lambda: len(Capture(out).samples) >= 2000)
     process.kill()
     process.wait()
     capture = Capture(shutil.copy(out, tmp_path / "copy"))
@@ -211,9 +215,20 @@ def test_a_full_disk_leaves_a_readable_file(world, out):
     ({"kind": "impossible", "until": "session"}, "impossible"),
     ({"kind": "error", "call": "cuptiPmSamplingDecodeData", "count": 2}, "error"),
 ])
-def test_a_fault_is_a_named_gap_and_sampling_carries_on(make_world, out, fault, reason):
-    world = make_world({"gpus": [BUSY], "faults": [{**fault, "gpu": 0, "after": 1.5}]})
-    capture = recorded(world, out, "--rate", 1000, "--duration", "4")
+def test_a_fault_is_a_named_gap_and_sampling_carries_on(serve, start, out, fault, reason):
+    injector = serve([BUSY], "--profiling-source", "none", "--allow-injection")
+    process = start(injector.world)
+    inject(injector, gpu=0, **fault)
+
+    def has_carried_on():
+        capture = Capture(out)
+        return capture.gaps and capture.samples[-1][0] > capture.gaps[-1].end + 5e8
+
+    wait_for(has_carried_on)
+    process.terminate()
+    assert process.wait(15) == 0, process.stderr.read()
+    assert_closed_cleanly(injector.world)
+    capture = Capture(out)
     assert {gap.reason for gap in capture.gaps} == {reason}
     assert capture.samples[-1][0] > capture.gaps[-1].end and capture.unaccounted_ns() < 1e6
     # The one sample in which a freeze begins is diluted.
@@ -230,7 +245,7 @@ def test_a_real_overflow_is_a_gap_and_no_samples_is_a_failure(world, out):
 
 @pytest.mark.parametrize("buffer_mib, reasons", [(64, []), (4, ["image_full"])])
 def test_a_delay_loses_only_what_does_not_fit(world, out, start, buffer_mib, reasons):
-    process = start(world, "--rate", 1000, "--duration", "3", "--buffer", buffer_mib)
+    process = start(world, "--duration", "3", "--buffer", buffer_mib)
     process.send_signal(signal.SIGSTOP)
     time.sleep(0.8)
     process.send_signal(signal.SIGCONT)
@@ -251,7 +266,8 @@ def test_it_borrows_one_gpus_counters_and_the_command_does_not_inherit_them(serv
               "    path = f'/proc/self/fd/{fd}'\n"
               "    if int(fd) > 2 and os.path.exists(path):\n"
               "        assert not stat.S_ISSOCK(os.stat(path).st_mode)\n")
-    done = record(engine.world, out, "--socket", engine.socket, "--", sys.executable, "-c", script)
+    done = record(engine.world, out, *GENTLE, "--socket", engine.socket,
+                  "--", sys.executable, "-c", script)
     assert done.returncode == 0, done.stderr
     assert Capture(out).mean("sm") == pytest.approx(0.943, 0.01)
     engine.until(lambda page: page.value(SM, 0))
@@ -268,9 +284,20 @@ def test_the_engine_gets_the_counters_back_after_sigkill(serve, start):
 
 def test_progress_shows_on_a_terminal_only(world, out):
     ours, theirs = pty.openpty()
-    subprocess.run([PROGRAM, "record", "--simulate", world.path, "-o", out, "--duration", "600ms"],
-                   stderr=theirs, check=True, timeout=60)
-    assert re.search(r"s of 0.6 s, [1-9]\d* samples", os.read(ours, 4096).decode())
+    shown = bytearray()
+
+    def counts_samples():
+        if select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 4096))
+        return re.search(rb"s of 60.5 s, [1-9]\d* samples", shown)
+
+    with subprocess.Popen([PROGRAM, "record", "--simulate", world.path, "-o", out,
+                           *map(str, GENTLE), "--duration", "60500ms"], stderr=theirs) as process:
+        try:
+            wait_for(counts_samples, what=lambda: shown)
+        finally:
+            process.terminate()
+    assert process.returncode == 0
     os.close(ours)
     os.close(theirs)
     assert record(world, out, "--force", "--duration", "20ms").stderr.count("samples") == 1

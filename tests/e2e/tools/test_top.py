@@ -101,13 +101,14 @@ def test_it_outlives_the_engine_and_finds_the_next(terminal, serve):
 def test_the_terminal_is_restored(terminal, tmp_path, ending):
     terminal.type(f"cd {tmp_path}; stty -g > before; {PROGRAM} top --simulate h100")
     terminal.until("q quit")
+    shell = terminal.state("pane_pid")
     if ending == "SIGTERM":
-        shell = terminal.state("pane_pid")
         [top] = children_of(shell)
         os.kill(top, signal.SIGTERM)
     else:
         terminal.press(ending)
-    wait_for(lambda: terminal.state("alternate_on") == "0")
+    # It leaves the screen before it restores the modes, and Enter in between would end no line.
+    wait_for(lambda: terminal.state("alternate_on") == "0" and not children_of(shell))
     terminal.type("stty -g | cmp - before && echo same=$?")
     terminal.until("same=0")
     assert terminal.state("cursor_flag") == "1"
