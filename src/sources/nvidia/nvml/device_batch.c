@@ -89,22 +89,16 @@ static bool decode_entry(const struct nvml_field_value *entry, struct number *ou
     }
 }
 
-bool batch_get(const struct value_batch *batch, unsigned id, int scope, struct number *out,
+bool batch_get(struct value_batch *batch, unsigned id, int scope, struct number *out,
                struct reason *why)
 {
-    if (batch->why.status == STATUS_OK)
-        return decode_entry(find(batch, id, scope), out, why);
-    *why = batch->why;
-    return false;
-}
-
-bool batch_skipped_any(const struct value_batch *batch, const struct value_batch *wanted)
-{
-    for (size_t i = 0; batch->why.status == STATUS_OK && i < wanted->count; i++) {
-        if (find(batch, wanted->entries[i].id, (int)wanted->entries[i].scope)->result == SKIPPED)
-            return true;
+    if (batch->why.status != STATUS_OK) {
+        *why = batch->why;
+        return false;
     }
-    return false;
+    const struct nvml_field_value *entry = find(batch, id, scope);
+    batch->met_skipped |= entry->result == SKIPPED;
+    return decode_entry(entry, out, why);
 }
 
 void batch_clear(struct value_batch *batch)

@@ -10,6 +10,7 @@ struct value_batch {
     size_t count, capacity;
     struct reason why; /* of the call as a whole */
     int64_t asked_ns, read_ns;
+    bool met_skipped; /* batch_get was asked for an entry that the driver left unanswered */
 };
 
 void batch_add(struct value_batch *batch, unsigned id,
@@ -17,11 +18,8 @@ void batch_add(struct value_batch *batch, unsigned id,
 void batch_read(struct value_batch *batch, struct nvml_device *device);
 
 /* For an entry that was added. False, with the reason, if it has no value. */
-bool batch_get(const struct value_batch *batch, unsigned id, int scope, struct number *out,
+bool batch_get(struct value_batch *batch, unsigned id, int scope, struct number *out,
                struct reason *why);
-
-/* Whether the call succeeded but left unanswered an entry of `wanted`, which must all be added. */
-bool batch_skipped_any(const struct value_batch *batch, const struct value_batch *wanted);
 
 void batch_clear(struct value_batch *batch);
 

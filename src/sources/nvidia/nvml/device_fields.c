@@ -93,17 +93,6 @@ static bool shares_batch(const struct task *task, const struct task *first)
     return is_batched(task) && (task == first || (!task->alone && !first->alone));
 }
 
-/* Driver 580 answers no further entry once it has refused a chip-to-chip one. */
-static bool was_skipped(const struct value_batch *batch, const struct task *task)
-{
-    struct value_batch wanted = {0};
-
-    values_ask(&wanted, task->field->nvml);
-    bool skipped = batch_skipped_any(batch, &wanted);
-    batch_clear(&wanted);
-    return skipped;
-}
-
 /* If the call fails as a whole, one field may be the cause, so each is left to be read alone. */
 static void read_batch(struct round *round, struct task *first)
 {
@@ -136,10 +125,14 @@ static void read_batch(struct round *round, struct task *first)
             task->alone = true;
             continue;
         }
-        if (task != first && was_skipped(&batch, task))
-            continue; /* it joins the next batch */
-        task->history->spoils_batch = spoilt;
+        batch.met_skipped = false;
         values_take(&batch, task->field, task->history->had_value, task->out);
+        /* Driver 580 answers no further entry once it has refused a chip-to-chip one. */
+        if (task != first && batch.met_skipped) {
+            task->out->why = (struct reason){0};
+            continue; /* it joins the next batch */
+        }
+        task->history->spoils_batch = spoilt;
         if (task->field->nvml.call == CALL_LINKS_UP &&
             task->out->why.status == STATUS_UNSUPPORTED) {
             task->history->asks_each_link = true;

@@ -6,7 +6,7 @@ static bool is_unset_override(unsigned id, struct number number)
            number.integer == NVML_OVERRIDE_NOT_SET;
 }
 
-static void take_value(const struct value_batch *batch, const struct field *field, bool had_value,
+static void take_value(struct value_batch *batch, const struct field *field, bool had_value,
                        struct measurement *out)
 {
     struct nvml_recipe recipe = field->nvml;
@@ -28,7 +28,7 @@ static void take_value(const struct value_batch *batch, const struct field *fiel
         reason_set(why, STATUS_UNSUPPORTED, "this GPU has no such sensor");
 }
 
-static void take_link_sum(const struct value_batch *batch, const struct field *field,
+static void take_link_sum(struct value_batch *batch, const struct field *field,
                           struct measurement *out)
 {
     struct reason *why = &out->why;
@@ -50,7 +50,7 @@ static void take_link_sum(const struct value_batch *batch, const struct field *f
     }
 }
 
-static void take_links_up(const struct value_batch *batch, const struct field *field,
+static void take_links_up(struct value_batch *batch, const struct field *field,
                           struct measurement *out)
 {
     struct reason *why = &out->why;
@@ -77,7 +77,7 @@ static const struct {
     unsigned id;
 } link_totals[] = {{WAY_SENT, NVML_VALUE_LINK_SENT}, {WAY_RECEIVED, NVML_VALUE_LINK_RECEIVED}};
 
-static void take_totals(const struct value_batch *batch, const struct field *field,
+static void take_totals(struct value_batch *batch, const struct field *field,
                         struct measurement *out)
 {
     for (size_t i = 0; i < ARRAY_LEN(link_totals); i++) {
@@ -114,7 +114,7 @@ void values_ask(struct value_batch *batch, struct nvml_recipe recipe)
     }
 }
 
-void values_take(const struct value_batch *batch, const struct field *field, bool had_value,
+void values_take(struct value_batch *batch, const struct field *field, bool had_value,
                  struct measurement *out)
 {
     if (field->nvml.call == CALL_THROUGHPUT)

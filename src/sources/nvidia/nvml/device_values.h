@@ -7,5 +7,5 @@
 void values_ask(struct value_batch *batch, struct nvml_recipe recipe);
 
 /* Once the batch has been read. `had_value` is whether an earlier round gave one. */
-void values_take(const struct value_batch *batch, const struct field *field, bool had_value,
+void values_take(struct value_batch *batch, const struct field *field, bool had_value,
                  struct measurement *out);
