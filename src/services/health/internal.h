@@ -56,6 +56,10 @@ struct health_service {
     struct event_base *loop;
     struct engine *engine;
     struct watch *watches[PACE_COUNT];
+    struct {
+        const struct watch *watch; /* NULL unless it is the first rule on its field */
+        size_t index;              /* of the field in it */
+    } feeds[RULE_COUNT];
     struct event *second_look;
     int64_t refreshed_ns;
 

@@ -171,12 +171,16 @@ const struct rule *health_rule_for_action(double action)
 
 const struct rule *health_rule_on(unsigned field_id)
 {
-    const struct rule *rule = rules;
+    /* Every verdict looks here several times for each field. 0 is for none. */
+    static uint8_t number_of_first[RULE_FIELD_LIMIT];
+    static bool is_filled;
 
-    /* The table is in ascending id. Every verdict looks here several times for each field. */
-    for (size_t left = RULE_COUNT; left > 1; left -= left / 2)
-        rule += rule[left / 2 - 1].field < field_id ? left / 2 : 0;
-    return rule->field == field_id ? rule : NULL;
+    for (uint8_t number = RULE_COUNT; !is_filled && number > 0; number--)
+        number_of_first[rules[number - 1].field] = number;
+    is_filled = true;
+    if (field_id >= RULE_FIELD_LIMIT || number_of_first[field_id] == 0)
+        return NULL;
+    return &rules[number_of_first[field_id] - 1];
 }
 
 int64_t health_pace_ns(enum health_pace pace)

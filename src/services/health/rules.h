@@ -41,6 +41,7 @@ struct rule {
 
 enum {
     RULE_COUNT = 63,
+    RULE_FIELD_LIMIT = 2048, /* above the id of any rule's field */
     HEALTH_MAX_FIELDS = 56,
 };
 

@@ -105,7 +105,7 @@ static void on_second_look(evutil_socket_t fd, short what, void *context)
         watch_refresh(service->watches[pace]);
 }
 
-static struct watch *watch_pace_of(struct engine *engine, enum health_pace pace)
+static struct watch *watch_pace_of(struct health_service *service, enum health_pace pace)
 {
     const struct field *fields[HEALTH_MAX_FIELDS];
     const uint16_t *ids;
@@ -122,9 +122,16 @@ static struct watch *watch_pace_of(struct engine *engine, enum health_pace pace)
         fields[count++] = field_by_id(FIELD_PCIE_GENERATION);
         fields[count++] = field_by_id(FIELD_PCIE_LANES);
     }
-    struct watch *watch =
-        watch_new(engine, fields, count, health_pace_ns(pace), &(struct selector){.kind = 'g'});
+    struct watch *watch = watch_new(service->engine, fields, count, health_pace_ns(pace),
+                                    &(struct selector){.kind = 'g'});
     watch_put_in_background(watch, count - hurried);
+    for (size_t i = 0; i < count; i++) {
+        const struct rule *rule = health_rule_on(fields[i]->id);
+        if (rule == NULL)
+            continue;
+        service->feeds[rule - health_rule(0)].watch = watch;
+        service->feeds[rule - health_rule(0)].index = i;
+    }
     return watch;
 }
 
@@ -143,7 +150,7 @@ struct health_service *health_service_new(struct event_base *loop, struct engine
                    &(struct engine_observer){service, xids_take_event, on_reply, on_change,
                                              on_removal, on_turn, xids_take_log, verdict_derive});
     for (enum health_pace pace = 0; pace < PACE_COUNT; pace++)
-        service->watches[pace] = watch_pace_of(engine, pace);
+        service->watches[pace] = watch_pace_of(service, pace);
     memory_open(service, settings);
     inventory_look_at_bus(service);
     xids_start(service);

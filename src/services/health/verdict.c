@@ -110,19 +110,6 @@ static const struct reason *why_xids_unseen(const struct gpu *gpu)
                : reason_of(STATUS_PENDING, "not listening for Xids yet");
 }
 
-/* Each pace's view has its fields in the order of the rules, so `next` only moves on. */
-static const struct view_entry *entry_for(const struct health_service *service,
-                                          const struct gpu *gpu, const struct rule *rule,
-                                          size_t next[PACE_COUNT])
-{
-    enum health_pace pace = health_pace_of(rule->field);
-    const struct view *view = watch_view(service->watches[pace], gpu);
-
-    while (entry_field(view_at(view, next[pace]))->id != rule->field)
-        next[pace]++;
-    return view_at(view, next[pace]);
-}
-
 static const struct reason *why_unfed(const struct card *card, const struct rule *rule,
                                       const struct reading *reading)
 {
@@ -162,15 +149,16 @@ static struct health_feed feed_of(const struct field *field, enum health_system 
 size_t health_feeds(const struct gpu *gpu, struct health_feed out[HEALTH_MAX_FIELDS])
 {
     const struct health_service *service = service_of(gpu->engine);
-    size_t count = 0, next[PACE_COUNT] = {0};
+    size_t count = 0;
 
     gpu = whole(gpu);
     const struct card *card = card_of(gpu);
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const struct rule *rule = health_rule(i);
-        if (i > 0 && rule->field == rule[-1].field)
+        if (service->feeds[i].watch == NULL)
             continue;
-        const struct view_entry *entry = entry_for(service, gpu, rule, next);
+        const struct view_entry *entry =
+            view_at(watch_view(service->feeds[i].watch, gpu), service->feeds[i].index);
         out[count++] =
             feed_of(entry_field(entry), rule->system, why_unfed(card, rule, entry_reading(entry)));
     }

@@ -116,11 +116,16 @@ static void worn_memory_outlasts_a_reset(void **state)
 
 static void the_listed_fields_are_those_that_the_rules_use(void **state)
 {
-    bool used[2000] = {[67] = true, [156] = true, [237] = true, [238] = true};
+    bool used[RULE_FIELD_LIMIT] = {[67] = true, [156] = true, [237] = true, [238] = true};
     const uint16_t *ids;
 
-    for (size_t i = 0; i < RULE_COUNT; i++)
-        used[health_rule(i)->field] = true;
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        unsigned field = health_rule(i)->field;
+        assert_in_range(field, 1, RULE_FIELD_LIMIT - 1);
+        assert_int_equal(health_rule_on(field) == health_rule(i), !used[field]);
+        used[field] = true;
+    }
+    assert_null(health_rule_on(FIELD_ENERGY));
     for (size_t i = health_fields(&ids); i-- > 0;) {
         assert_true(used[ids[i]]);
         assert_int_equal(field_by_id(ids[i])->kind, KIND_DEVICE);
