@@ -33,6 +33,7 @@ struct cell {
     struct reading latest;   /* for a mean or a rate, that of the last window */
     struct reading *derived; /* for such a field, as it was last worked out */
     struct totals totals;
+    int64_t window_ns;              /* for a mean, the measured time behind the latest */
     struct totals held;             /* measured, but not yet believed */
     int64_t held_value;             /* the same for a running total */
     int64_t held_ns;                /* when the newest of it came */
@@ -51,7 +52,7 @@ struct cell {
 };
 
 struct view {
-    int64_t interval_ns, due_ns;
+    int64_t made_ns, interval_ns, due_ns;
     struct view_entry *entries; /* in the order asked for */
     size_t count;
     size_t shown;       /* the entries after these only help to work out others */
@@ -108,8 +109,11 @@ void entry_expire(struct view_entry *entry, const struct reason *why);
 
 /* For the store's own files. */
 struct reading not_read_yet(void);
+void entry_ask(const struct view_entry *entry, int64_t now_ns);
 void cell_keep_latest(struct cell *cell); /* in its ring, if a watcher wants it there */
 void cell_drop_unwanted_history(struct cell *cell);
+/* Whether the latest mean is of so long a window that it says little of the view's interval. */
+bool window_is_too_long(const struct cell *cell, const struct view *view);
 
 /* Whether its values are of spans of time, rather than of moments. */
 static inline bool field_has_spans(const struct field *field)

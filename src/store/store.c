@@ -11,6 +11,9 @@
 /* Shorter windows are joined, so that a fast client cannot fill the history of a mean or a rate. */
 #define SHORTEST_KEPT_SPAN_NS (250 * MS)
 
+/* What a window may take beyond the interval that it is measured for. */
+#define WINDOW_SLACK_NS (250 * MS)
+
 static void forget_history(struct cell *cell)
 {
     if (cell->store->budget != NULL)
@@ -188,11 +191,32 @@ void cell_keep_latest(struct cell *cell)
     ring_add(&cell->ring, cell->store->budget, retention, sample);
 }
 
+bool window_is_too_long(const struct cell *cell, const struct view *view)
+{
+    return cell->window_ns > view->interval_ns + view->interval_ns / 4 + WINDOW_SLACK_NS;
+}
+
+/* A window that began at a slower watcher's last reading only marks where a new one's time starts.
+ */
+static bool starts_afresh(struct view_entry *entry)
+{
+    struct cell *cell = entry->cell;
+
+    if (!entry->is_new || !window_is_too_long(cell, entry->view) ||
+        cell->latest.at_ns - cell->window_ns >= entry->view->made_ns - WINDOW_SLACK_NS)
+        return false;
+    entry->start = cell->totals;
+    entry_ask(entry, cell->latest.at_ns);
+    return true;
+}
+
 static void publish(struct cell *cell)
 {
     struct view_entry *entry;
 
     LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        if (starts_afresh(entry))
+            continue;
         /* After a start or a recovery, nobody waits for the end of an interval. */
         if (!entry->awaiting && entry->reading.status == STATUS_OK)
             continue;
@@ -228,6 +252,7 @@ void store_believe(struct cell *cell, int64_t now_ns)
         store_put(cell, &(struct value){.integer = cell->held_value}, now_ns);
         return;
     }
+    cell->window_ns = (int64_t)(fmin(held.seconds, INT32_MAX) * SECOND);
     cell->totals.sum += held.sum;
     cell->totals.seconds += held.seconds;
     store_put(cell, &(struct value){.real = held.sum / held.seconds}, now_ns);

@@ -40,7 +40,7 @@ static int64_t routine_queue_ns(const struct view_entry *entry)
     return longest_queue_ns(entry);
 }
 
-static void ask_for_entry(const struct view_entry *entry, int64_t now_ns)
+void entry_ask(const struct view_entry *entry, int64_t now_ns)
 {
     cell_ask(entry->cell, now_ns + longest_queue_ns(entry));
 }
@@ -50,7 +50,7 @@ void cell_ask_for_watchers(struct cell *cell, int64_t now_ns)
     const struct view_entry *entry;
 
     LIST_FOREACH(entry, &cell->watchers, of_cell)
-        ask_for_entry(entry, now_ns);
+        entry_ask(entry, now_ns);
 }
 
 static struct view *add_view(struct store *store, const struct field *const *fields, size_t count,
@@ -58,6 +58,7 @@ static struct view *add_view(struct store *store, const struct field *const *fie
 {
     struct view *view = xcalloc(1, sizeof(*view));
 
+    view->made_ns = now_ns;
     view->interval_ns = interval_ns;
     view->is_guest = is_guest;
     view->due_ns = store_next_on_grid(store, interval_ns, now_ns);
@@ -81,7 +82,9 @@ static struct view *add_view(struct store *store, const struct field *const *fie
             entry->keep_ns = min_i64(interval_ns, LONGEST_KEPT_SPANS_NS);
         if (field_is_rate(cell->field))
             entry->reading = cell_mean_or_rate(cell, now_ns - interval_ns);
-        ask_for_entry(entry, now_ns);
+        if (entry->reading.status == STATUS_OK && window_is_too_long(cell, view))
+            entry->reading = not_read_yet();
+        entry_ask(entry, now_ns);
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
     }
     LIST_INSERT_HEAD(&store->views, view, of_store);
@@ -170,7 +173,7 @@ void view_ask(struct view *view, int64_t now_ns)
 {
     for (size_t i = 0; i < view->count; i++) {
         view->entries[i].awaiting = true;
-        ask_for_entry(&view->entries[i], now_ns);
+        entry_ask(&view->entries[i], now_ns);
     }
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 import urllib.error
 from pathlib import Path
 
@@ -28,8 +29,8 @@ class HostEngine:
 
 
 @pytest.fixture
-def world(make_world):
-    return make_world(A100)
+def world(make_world, request):
+    return make_world(getattr(request, "param", A100))
 
 
 @pytest.fixture
@@ -62,6 +63,31 @@ def test_the_daemon_starts_once_and_stops(hostengine, world):
     stopped = hostengine("-t")
     assert (stopped.returncode, stopped.stdout) == (0, "Host engine successfully terminated.\n")
     assert not hostengine.socket.exists() and not hostengine.pid_file.exists()
+
+
+def dmon_rows(socket, *flags):
+    done = subprocess.run([BUILD / "dcgmi", "dmon", *flags], capture_output=True, text=True,
+                          env={**os.environ, "WARPGAUGE_SOCKET": str(socket)}, timeout=60)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return [line.split()[2:] for line in done.stdout.splitlines() if line.startswith("GPU ")]
+
+
+@pytest.mark.parametrize("world", [[{"profile": "h100", "load": "fp32"}]], indirect=True)
+def test_dmon_has_gpm_values_in_its_second_row_under_the_daemon(hostengine):
+    assert hostengine().returncode == 0
+    for _ in range(2):  # the source is opened for the first time, and then again
+        second = dmon_rows(hostengine.socket, "-c", "2", "-d", "100", "-e", "1001,1002")[1]
+        assert "N/A" not in second
+        assert list(map(float, second)) == approx([0.978, 0.947], abs=0.02)
+
+
+def test_dmon_shows_nothing_of_the_time_since_a_slow_exporters_last_reading(serve):
+    engine = serve([{"profile": "h100", "load": "fp32"}], "-c", 600000, fields=[SM])
+    engine.until(lambda page: page.rows(SM))
+    time.sleep(2)  # the open window fills with work
+    engine.world.load(0, "idle")
+    shown = [value for value, in dmon_rows(engine.socket, "-c", "3", "-d", "100", "-e", "1002")]
+    assert shown[0] in ("N/A", "0.000") and shown[1:] == ["0.000", "0.000"]
 
 
 def test_a_stale_pid_file_gets_nobody_killed(hostengine):

@@ -114,6 +114,33 @@ static void a_new_watcher_borrows_only_a_reading_that_is_kept_fresh(void **state
     assert_float_equal(cell->totals.sum, 0.5, 1e-6);
 }
 
+static void a_new_watchers_first_mean_is_of_its_own_time(void **state)
+{
+    const struct reading *slow = watch(30, 0);
+
+    measure(1, 30, 30);
+    assert_reads(watch(30, 31), 1);
+    const struct reading *fast = watch(1, 50);
+    assert_int_equal(fast->status, STATUS_PENDING);
+    cell->due = false;
+    cell->held = (struct totals){20, 20};
+    store_believe(cell, 50 * SECOND);
+    assert_int_equal(fast->status, STATUS_PENDING);
+    assert_true(cell->due);
+    measure(0.25, 1, 51);
+    assert_reads(fast, 0.25);
+    measure(0.25, 9, 60);
+    assert_reads(slow, (20 + 10 * 0.25) / 30);
+}
+
+static void a_slow_drivers_long_window_serves_a_watcher_that_was_there_for_it(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+
+    measure(0.5, 8, 8);
+    assert_reads(reading, 0.5);
+}
+
 static void use_rate(void)
 {
     cell = store_cell(&store, field_by_id(449));
@@ -335,6 +362,9 @@ int main(void)
                                         start, stop),
         cmocka_unit_test_setup_teardown(a_new_watcher_borrows_only_a_reading_that_is_kept_fresh,
                                         start, stop),
+        cmocka_unit_test_setup_teardown(a_new_watchers_first_mean_is_of_its_own_time, start, stop),
+        cmocka_unit_test_setup_teardown(
+            a_slow_drivers_long_window_serves_a_watcher_that_was_there_for_it, start, stop),
         cmocka_unit_test_setup_teardown(a_rate_needs_two_totals_that_go_forwards, start, stop),
         cmocka_unit_test_setup_teardown(each_watcher_gets_the_rate_of_its_own_interval, start,
                                         stop),
