@@ -1,8 +1,8 @@
 # A layer may include those that it names, and theirs. scripts/check-layers reads these lines.
 layer(base m Threads::Threads)
-layer(codec base PkgConfig::JANSSON)
 layer(sources/nvidia/abi base ${CMAKE_DL_LIBS})
 layer(model sources/nvidia/abi)
+layer(codec model PkgConfig::JANSSON)
 layer(store model)
 layer(config model PkgConfig::PCRE2)
 layer(http base PkgConfig::EVENT PkgConfig::ZLIB PkgConfig::OPENSSL PkgConfig::YAML PkgConfig::CRYPT)
@@ -29,7 +29,7 @@ layer(outputs/status services/health codec)
 layer(outputs/prometheus outputs/status services/workloads http)
 layer(outputs/page http)
 layer(rpc/client/async rpc/client PkgConfig::EVENT)
-layer(rpc/client base PkgConfig::JANSSON)
+layer(rpc/client codec)
 layer(rpc/server rpc/client outputs/prometheus services/jobs inject)
 layer(daemon rpc/server rpc/client/async outputs/page services/workloads/kubernetes worker)
 

@@ -1,5 +1,6 @@
 #include "codec/json_text.h"
 
+#include "base/arena.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -25,4 +26,14 @@ const char *member_text(const json_t *object, const char *key)
 bool member_is(const json_t *object, const char *key, const char *text)
 {
     return strcmp(member_text(object, key), text) == 0;
+}
+
+const char *fragment_of(struct arena *arena, json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT);
+    const char *copy = arena_text(arena, text);
+
+    free(text);
+    json_decref(json);
+    return copy;
 }

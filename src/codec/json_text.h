@@ -10,3 +10,6 @@ json_t *json_text(const char *text);
 /* The string under the key, or "". */
 const char *member_text(const json_t *object, const char *key);
 bool member_is(const json_t *object, const char *key, const char *text);
+
+struct arena;
+const char *fragment_of(struct arena *arena, json_t *json);

@@ -4,15 +4,10 @@
 
 static bool ask(struct client *client, const struct serve_options *options, bool dry_run)
 {
-    json_t *reply =
-        client_call(client,
-                    json_pack("{ss sb sb}", "command", "hand_over", "simulated",
-                              serve_engine_settings(options).simulated, "dry_run", dry_run),
-                    CLIENT_TIMEOUT_NS);
-    bool agreed = reply != NULL;
+    struct rpc_request request = {.command = RPC_HAND_OVER,
+                                  .hand_over = {serve_engine_settings(options).simulated, dry_run}};
 
-    json_decref(reply);
-    return agreed;
+    return client_call(client, &request, NULL, CLIENT_TIMEOUT_NS);
 }
 
 bool hand_over_is_possible(struct client *client, const struct serve_options *options)

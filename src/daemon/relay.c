@@ -1,7 +1,7 @@
 #include "daemon/relay.h"
 
 #include "base/log.h"
-#include "codec/json_text.h"
+#include "base/text.h"
 #include "config/counters_source.h"
 #include "http/server.h"
 #include "rpc/client/async/channel.h"
@@ -48,29 +48,7 @@ struct relay {
     uint64_t last_ticket;
 };
 
-static json_t *options_json(const struct serve_options *options)
-{
-    json_t *hostname = json_string(options->hostname);
-
-    return json_pack(
-        "{sI sI sI sb sb sb sb ss so ss}", "interval_ms", (json_int_t)(options->interval_ns / MS),
-        "xid_window_ms", (json_int_t)(options->xid_window_ns / MS), "clock_events_window_ms",
-        (json_int_t)(options->clock_events_window_ns / MS), "old_namespace", options->old_namespace,
-        "no_hostname", options->no_hostname, "replace_blanks", options->replace_blanks,
-        "process_names", options->process_names == NAMES_SHOW, "devices", options->devices_text,
-        "hostname", hostname != NULL ? hostname : json_text(options->hostname), "hostname_label",
-        options->hostname_label);
-}
-
-static json_t *workloads_json(const struct serve_options *options)
-{
-    return json_pack("{sb sb sb sb si}", "has_claims", options->has_claims, "virtual_gpus",
-                     options->virtual_gpus, "jobs_from_cgroups", options->jobs_from_cgroups,
-                     "join_only", options->join_only, "process_metrics",
-                     (int)options->process_metrics);
-}
-
-static void ask(struct relay *relay, enum relay_request kind, json_t *request)
+static void ask(struct relay *relay, enum relay_request kind, const struct rpc_request *request)
 {
     struct timeval patience = clock_timeval(PATIENCE_NS);
 
@@ -81,19 +59,46 @@ static void ask(struct relay *relay, enum relay_request kind, json_t *request)
     channel_send(relay->channel, request);
 }
 
+static bool is_utf8(const char *text)
+{
+    for (size_t length; (length = text_utf8_length(text)) > 0 && *text != '\0';)
+        text += length;
+    return *text == '\0';
+}
+
 /* The first one sets the options. With no counters, it tells of a reload that failed. */
 static void ask_export(struct relay *relay, const struct counters *counters)
 {
     const struct serve_options *options = relay->setup->options;
     bool is_first = relay->asked == ASKED_STATUS;
     struct buffer text = {0};
+    char hostname[sizeof(options->hostname)];
+    struct rpc_export_options page = {.interval_ms = options->interval_ns / MS,
+                                      .xid_window_ms = options->xid_window_ns / MS,
+                                      .clock_events_window_ms =
+                                          options->clock_events_window_ns / MS,
+                                      .old_namespace = options->old_namespace,
+                                      .no_hostname = options->no_hostname,
+                                      .replace_blanks = options->replace_blanks,
+                                      .process_names = options->process_names == NAMES_SHOW,
+                                      .devices = options->devices_text,
+                                      .hostname = hostname,
+                                      .hostname_label = options->hostname_label};
+    struct rpc_export_workloads workloads = {.has_claims = options->has_claims,
+                                             .virtual_gpus = options->virtual_gpus,
+                                             .jobs_from_cgroups = options->jobs_from_cgroups,
+                                             .join_only = options->join_only,
+                                             .process_metrics = options->process_metrics};
 
+    TEXT_COPY(hostname, options->hostname);
+    if (!is_utf8(hostname))
+        text_make_printable(hostname);
     if (counters != NULL)
         counters_write(counters, &text);
     ask(relay, ASKED_EXPORT,
-        json_pack("{ss ss* so* so*}", "command", "export", "counters", text.data, "options",
-                  is_first ? options_json(options) : NULL, "workloads",
-                  is_first ? workloads_json(options) : NULL));
+        &(struct rpc_request){
+            .command = RPC_EXPORT,
+            .export = {text.data, is_first ? &page : NULL, is_first ? &workloads : NULL}});
     buffer_free(&text);
 }
 
@@ -126,12 +131,14 @@ static bool ask_claim_piece(struct relay *relay)
     if (relay->claims_text == NULL)
         return false;
 
-    const char *piece = relay->claims_text + relay->claims_sent;
-    size_t length = piece_length(piece);
-    bool is_last = piece[length] == '\0';
+    const char *rest = relay->claims_text + relay->claims_sent;
+    size_t length = piece_length(rest);
+    bool is_last = rest[length] == '\0';
+    char piece[PIECE_BYTES + 1];
+    text_copy(piece, length + 1, rest);
     ask(relay, ASKED_CLAIM,
-        json_pack("{ss ss ss% sb}", "command", "claim", "kind", claim_kind_name(relay->claims_kind),
-                  "piece", piece, length, "last", is_last));
+        &(struct rpc_request){.command = RPC_CLAIM,
+                              .claim = {claim_kind_name(relay->claims_kind), piece, is_last}});
     relay->claims_sent += length;
     if (is_last)
         drop_claims_text(relay);
@@ -149,7 +156,7 @@ static void ask_page(struct relay *relay)
         relay->asked_ticket = relay->tickets[part];
         relay->tickets[part] = 0;
         ask(relay, ASKED_PAGE,
-            json_pack("{ss ss}", "command", "fetch", "path", publisher_part_path(part)));
+            &(struct rpc_request){.command = RPC_FETCH, .fetch.path = publisher_part_path(part)});
         return;
     }
 }
@@ -227,12 +234,11 @@ static void end_link(struct relay *relay, enum relay_state state)
 }
 
 /* Simulated data must be asked for. */
-static void take_status(struct relay *relay, const json_t *reply)
+static void take_status(struct relay *relay, const struct rpc_reply *reply)
 {
     const struct export_setup *setup = relay->setup;
 
-    if (setup->options->remote == NULL &&
-        json_is_true(json_object_get(json_object_get(reply, "status"), "simulated"))) {
+    if (setup->options->remote == NULL && reply->status->simulated) {
         relay->error = "the engine on the control socket is a simulated one";
         end_link(relay, RELAY_REFUSED);
         return;
@@ -244,24 +250,23 @@ static void take_status(struct relay *relay, const json_t *reply)
     ask_export(relay, setup->counters);
 }
 
-static void take_export(struct relay *relay, const json_t *reply)
+static void take_export(struct relay *relay, const struct rpc_reply *reply)
 {
     if (relay->state == RELAY_ATTACHED)
         return;
-    relay->found_host_engine = json_is_true(json_object_get(reply, "host_engine"));
+    relay->found_host_engine = reply->export.host_engine;
     relay->state = RELAY_ATTACHED;
     relay->on_change(relay->change_context);
 }
 
-static void take_page(struct relay *relay, const json_t *reply)
+static void take_page(struct relay *relay, const struct rpc_reply *reply)
 {
     if (relay->asked_ticket == 0)
         return;
 
-    struct http_response response = {.status =
-                                         (int)json_integer_value(json_object_get(reply, "status")),
+    struct http_response response = {.status = reply->fetch.status,
                                      .content_type = HTTP_PLAIN_TEXT,
-                                     .body = http_body_of(member_text(reply, "body"))};
+                                     .body = http_body_of(reply->fetch.body)};
     relay->on_page(relay->page_context, relay->part, relay->asked_ticket, relay->asked_ns,
                    &response);
     relay->asked_ticket = 0;
@@ -276,7 +281,7 @@ static enum relay_state state_after_failure(const struct relay *relay, const str
     return client->refused && relay->asked != ASKED_EXPORT ? RELAY_BUSY : RELAY_REFUSED;
 }
 
-static void on_reply(void *context, const json_t *reply)
+static void on_reply(void *context, const struct rpc_reply *reply)
 {
     struct relay *relay = context;
     const struct client *client = channel_client(relay->channel);
@@ -311,7 +316,7 @@ void relay_connect(struct relay *relay, const char *path)
     relay->error = NULL;
     if (outcome == CLIENT_CONNECTED) {
         relay->state = RELAY_ATTACHING;
-        ask(relay, ASKED_STATUS, json_pack("{ss}", "command", "status"));
+        ask(relay, ASKED_STATUS, &(struct rpc_request){.command = RPC_STATUS});
     } else if (outcome == CLIENT_NO_ENGINE) {
         relay->state = RELAY_ABSENT;
     } else {

@@ -33,7 +33,7 @@ static warpgauge_result ask_status(struct client *client, json_t **reply)
 {
     json_t *request = guard_allocated(json_pack("{ss}", "command", "status"));
 
-    *reply = client_call(client, request, CLIENT_TIMEOUT_NS);
+    *reply = client_call_json(client, request, CLIENT_TIMEOUT_NS);
     if (*reply == NULL)
         return explain(client);
     if (json_integer_value(json_object_get(json_object_get(*reply, "status"), "version")) ==
@@ -82,7 +82,7 @@ static warpgauge_result watch(const struct library_call *call)
 
     json_t *request = json_pack("{ss so sI}", "command", "watch", "fields", fields, "interval_ms",
                                 (json_int_t)call->interval_ms);
-    json_t *reply = client_call(client, guard_allocated(request), CLIENT_TIMEOUT_NS);
+    json_t *reply = client_call_json(client, guard_allocated(request), CLIENT_TIMEOUT_NS);
     if (reply == NULL)
         return explain(client);
     json_decref(reply);

@@ -69,16 +69,16 @@ int reach_engine(struct invocation *run, enum fallback fallback)
 static enum outcome outcome_of_failure(const struct client *client, enum outcome if_not_found)
 {
     const struct {
-        const char *code;
+        enum refusal_code code;
         enum outcome outcome;
-    } codes[] = {{"not_found", if_not_found},
-                 {"duplicate", OUTCOME_DUPLICATE},
-                 {"limit", OUTCOME_LIMIT},
-                 {"denied", OUTCOME_DENIED},
-                 {"invalid", OUTCOME_BAD_PARAMETER}};
+    } codes[] = {{CODE_NOT_FOUND, if_not_found},
+                 {CODE_DUPLICATE, OUTCOME_DUPLICATE},
+                 {CODE_LIMIT, OUTCOME_LIMIT},
+                 {CODE_DENIED, OUTCOME_DENIED},
+                 {CODE_INVALID, OUTCOME_BAD_PARAMETER}};
 
     for (size_t i = 0; i < ARRAY_LEN(codes); i++) {
-        if (strcmp(client->code, codes[i].code) == 0)
+        if (client->code == codes[i].code)
             return codes[i].outcome;
     }
     return client->refused ? OUTCOME_GENERIC : OUTCOME_NO_ENGINE;
@@ -97,7 +97,7 @@ int ask_engine_for(struct invocation *run, json_t *request, const char *what,
                    enum outcome if_not_found, json_t **reply)
 {
     struct client *client = &run->link.client;
-    json_t *answer = client_call(client, request, CLIENT_TIMEOUT_NS);
+    json_t *answer = client_call_json(client, request, CLIENT_TIMEOUT_NS);
     bool answered = answer != NULL;
 
     if (json_object_get(answer, "warning") != NULL)

@@ -25,7 +25,7 @@ int print_versions(void)
 
     print_block("Local", WARPGAUGE_VERSION);
     if (client_connect(&client, NULL) == CLIENT_CONNECTED)
-        reply = client_call(&client, request_new("status", NULL), CLIENT_TIMEOUT_NS);
+        reply = client_call_json(&client, request_new("status", NULL), CLIENT_TIMEOUT_NS);
     if (reply != NULL) {
         putchar('\n');
         print_block("Hostengine", member_text(json_object_get(reply, "status"), "warpgauge"));

@@ -6,13 +6,8 @@
 
 #include "engine/policy/liveness.h"
 #include "engine/policy/recovery.h"
+#include "model/hold.h"
 #include "store/store.h"
-
-enum hold {
-    HOLD_NONE,
-    HOLD_PAUSED,   /* no profiling */
-    HOLD_RELEASED, /* no handle at all */
-};
 
 enum lane_phase {
     LANE_CLOSED,

@@ -1,19 +1,19 @@
-/* The engine's state as JSON. It is public: see docs/reference/api.md. The caller owns what is
- * returned. */
+/*
+ * The engine's state as the status document. A document points into the engine as well as into the
+ * arena, so it is to be written before the engine's next turn.
+ */
 #pragma once
 
+#include "model/documents/status.h"
 #include "services/health/service.h"
 
-#include <jansson.h>
-
 /* The watch chooses the fields; with NULL there are none. */
-json_t *status_json(const struct engine *engine, const struct watch *watch);
+struct doc_status *describe_status(struct arena *arena, const struct engine *engine,
+                                   const struct watch *watch);
 
-/* One member of a GPU's "fields". */
-json_t *status_field_json(const struct gpu *gpu, const struct field *field,
-                          const struct reading *reading);
-
-const char *hold_name(enum hold hold);
+/* One of the fields of a GPU or an instance, without its name. */
+struct doc_field describe_field(struct arena *arena, const struct gpu *gpu,
+                                const struct field *field, const struct reading *reading);
 
 static inline bool field_is_profiling(const struct field *field)
 {

@@ -1,6 +1,7 @@
-/* What a command is given. To add one, write its function and give it a row in command.c. */
+/* What a command is given. To add one, give it a row here in command.c and in codec/commands.c. */
 #pragma once
 
+#include "model/documents/protocol.h"
 #include "rpc/server/holds.h"
 #include "rpc/server/peer.h"
 #include "services/jobs/job_name.h"
@@ -22,6 +23,7 @@ struct session {
     struct control *control;
     struct peer peer;
     struct subscription *subscription; /* or NULL */
+    struct stream *stream;             /* of that subscription; or NULL */
     struct publisher *publisher;       /* of an attached exporter; or NULL */
     struct buffer claims;              /* the pieces that have come so far */
 };
@@ -30,10 +32,10 @@ struct session {
 struct call {
     struct session *session;
     struct engine *engine;
-    json_t *request;
-    struct gpu_set gpus;    /* from "gpus" */
-    struct job_name job;    /* from "id", for a command on a job */
-    json_t *reply;          /* an object to add to */
+    struct rpc_request request; /* what it points to is in the reply's arena */
+    struct gpu_set gpus;        /* from "gpus" */
+    struct job_name job;        /* from "id", for a command on a job */
+    struct rpc_reply reply;
     struct buffer error;    /* any text here makes the answer a refusal */
     struct refusal refusal; /* so does a code here */
 
@@ -51,16 +53,20 @@ struct call {
     } steps;
 };
 
-/* Parses and runs a request. The call must start zeroed; call_answer ends it. */
+/* Reads and runs a request. The call must start zeroed. */
 void call_start(struct call *call, struct session *session, const char *line, size_t length);
-json_t *call_answer(struct call *call);
+void call_start_push(struct call *call, struct session *session); /* of the session's stream */
 
-json_t *refusal_json(const char *text);
+/* Either of these ends the call, and leaves it zeroed. */
+void call_answer(struct call *call, struct buffer *out);
+void call_abandon(struct call *call);
+
 void session_end(struct session *session);
 
 void command_status(struct call *call);
 void command_watch(struct call *call);
 void command_round(struct call *call);
+void command_stream(struct call *call);
 void command_usage(struct call *call);
 void command_export(struct call *call);
 void command_claim(struct call *call);

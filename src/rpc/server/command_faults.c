@@ -2,6 +2,7 @@
 #include "rpc/server/command.h"
 
 #include "base/log.h"
+#include "codec/json_text.h"
 #include "inject/fault_table.h"
 
 /* NULL, with the call refused, unless it can go ahead. */
@@ -24,7 +25,7 @@ static struct fault_table *table_for(struct call *call)
 
 static void add_fault(struct call *call, struct fault_table *table, const char *uuid)
 {
-    const json_t *fault = json_object_get(call->request, "fault");
+    json_t *fault = json_loads(call->request.fault, JSON_DECODE_ANY, NULL);
 
     if (json_object_get(fault, "gpu") != NULL)
         buffer_add(&call->error, "name the GPU in \"gpus\", not in the fault");
@@ -32,6 +33,7 @@ static void add_fault(struct call *call, struct fault_table *table, const char *
         log_warn("uid %u injected the fault \"%s\" into %s", call->session->peer.uid,
                  json_string_value(json_object_get(fault, "kind")),
                  uuid != NULL ? uuid : "every GPU");
+    json_decref(fault);
 }
 
 static void clear_faults(struct call *call, struct fault_table *table, const char *uuid)
@@ -73,5 +75,5 @@ void command_list_faults(struct call *call)
     struct fault_table *table = table_for(call);
 
     if (table != NULL)
-        json_object_set_new(call->reply, "faults", fault_table_report(table));
+        call->reply.faults = fragment_of(&call->reply.arena, fault_table_report(table));
 }

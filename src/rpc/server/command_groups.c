@@ -1,4 +1,5 @@
 /* Groups, field groups and health watches. */
+#include "codec/json_text.h"
 #include "rpc/server/record_call.h"
 
 #include "base/clock.h"
@@ -8,24 +9,18 @@
 #define FRESH_WAIT_NS (2 * SECOND)
 
 enum {
-    MIN_HEALTH_INTERVAL_MS = 100,
     DEFAULT_HEALTH_INTERVAL_MS = 30000,
-    MAX_HEALTH_INTERVAL_MS = 86400000,
 };
 
 /* Until the driver has listed its GPUs, any number may turn out to be one. */
-static bool take_unlisted(struct call *call, const json_t *names)
+static bool take_unlisted(struct call *call, const scalar_array *names)
 {
-    size_t count = json_array_size(names);
-
-    if (gpus_are_listed(call->engine) || count == 0 || count > MAX_GPUS)
+    if (gpus_are_listed(call->engine) || names->count == 0)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const json_t *name = json_array_get(names, i);
-        json_int_t id = json_integer_value(name);
-        if (!json_is_integer(name) || id < 0 || id >= MAX_GPUS)
+    FOR_EACH(name, *names) {
+        if (name->kind != SCALAR_INTEGER || name->integer < 0 || name->integer >= MAX_GPUS)
             return false;
-        call->gpus.has[id] = true;
+        call->gpus.has[name->integer] = true;
     }
     return true;
 }
@@ -33,24 +28,17 @@ static bool take_unlisted(struct call *call, const json_t *names)
 /* Here no list means no GPU, and "all" every one. The caller clears *out, even after a refusal. */
 static bool named_gpus(struct call *call, struct members *out)
 {
-    const json_t *names = json_object_get(call->request, "gpus");
-    bool all = json_is_string(names) && strcmp(json_string_value(names), "all") == 0;
-    bool none = names == NULL || (json_is_array(names) && json_array_size(names) == 0);
+    const struct rpc_members *gpus = &call->request.group.gpus;
     struct buffer error = {0};
 
-    if (!none && !take_unlisted(call, names) &&
-        !gpu_set_parse(call->engine, all ? NULL : names, &call->gpus, &error))
+    if ((gpus->all || gpus->names.count > 0) && !take_unlisted(call, &gpus->names) &&
+        !gpu_set_parse(call->engine, &gpus->names, &call->gpus, &error))
         refusal_set(&call->refusal, CODE_INVALID, "%s", error.data);
     buffer_free(&error);
     *out = members_restore(NULL);
     memcpy(out->awaited, call->gpus.has, sizeof(out->awaited));
     members_catch_up(out, call->engine);
-    return call->refusal.code == NULL;
-}
-
-static const char *name_in(const struct call *call)
-{
-    return json_string_value(json_object_get(call->request, "name"));
+    return call->refusal.code == CODE_NONE;
 }
 
 void command_group_create(struct call *call)
@@ -58,15 +46,16 @@ void command_group_create(struct call *call)
     struct members gpus;
     int64_t id;
 
-    if (named_gpus(call, &gpus) && groups_create(records_of(call)->groups, asker_of(call),
-                                                 name_in(call), &gpus, &id, &call->refusal))
-        json_object_set_new(call->reply, "id", json_integer(id));
+    if (named_gpus(call, &gpus) &&
+        groups_create(records_of(call)->groups, asker_of(call), call->request.group.name, &gpus,
+                      &id, &call->refusal))
+        call->reply.id = id;
     members_clear(&gpus);
 }
 
 void command_group_delete(struct call *call)
 {
-    struct group *group = call_own_group(call, "id");
+    struct group *group = call_own_group(call);
 
     if (group != NULL)
         group_delete(group, &call->refusal);
@@ -75,7 +64,7 @@ void command_group_delete(struct call *call)
 static void change_members(struct call *call,
                            bool (*change)(struct group *, const struct members *, struct refusal *))
 {
-    struct group *group = call_own_group(call, "id");
+    struct group *group = call_own_group(call);
     struct members gpus = {0};
 
     if (group != NULL && named_gpus(call, &gpus))
@@ -95,36 +84,35 @@ void command_group_remove(struct call *call)
 
 void command_group_list(struct call *call)
 {
-    json_object_set_new(call->reply, "groups", groups_list(records_of(call)->groups));
+    call->reply.groups = fragment_of(&call->reply.arena, groups_list(records_of(call)->groups));
 }
 
 void command_fieldgroup_create(struct call *call)
 {
     int64_t id;
 
-    if (field_groups_create(records_of(call)->field_groups, asker_of(call), name_in(call),
-                            json_object_get(call->request, "fields"), &id, &call->refusal))
-        json_object_set_new(call->reply, "id", json_integer(id));
+    if (field_groups_create(records_of(call)->field_groups, asker_of(call),
+                            call->request.group.name, &call->request.group.fields, &id,
+                            &call->refusal))
+        call->reply.id = id;
 }
 
 void command_fieldgroup_delete(struct call *call)
 {
-    int64_t id;
-
-    if (call_integer(call, "id", 0, INT64_MAX, &id))
-        field_groups_delete(records_of(call)->field_groups, asker_of(call), id, &call->refusal);
+    field_groups_delete(records_of(call)->field_groups, asker_of(call), call->request.group.id,
+                        &call->refusal);
 }
 
 void command_fieldgroup_list(struct call *call)
 {
-    json_object_set_new(call->reply, "fieldgroups",
-                        field_groups_list(records_of(call)->field_groups));
+    call->reply.fieldgroups =
+        fragment_of(&call->reply.arena, field_groups_list(records_of(call)->field_groups));
 }
 
 /* A check that follows at once should have evidence to go on. */
 static bool health_has_been_read(struct call *call, bool late)
 {
-    const struct group *group = call_group(call, "group");
+    const struct group *group = call_group(call);
 
     return group == NULL || group_health_is_fresh(group) || late ||
            clock_now_ns() - call->steps.since_ns >= FRESH_WAIT_NS;
@@ -132,13 +120,13 @@ static bool health_has_been_read(struct call *call, bool late)
 
 void command_health_set(struct call *call)
 {
-    struct group *group = call_own_group(call, "group");
-    int64_t mask, interval_ms = DEFAULT_HEALTH_INTERVAL_MS;
+    struct group *group = call_own_group(call);
+    int64_t interval_ms = call->request.group.interval_ms;
 
-    if (group == NULL || !call_integer(call, "mask", 0, UINT32_MAX, &mask) ||
-        !call_optional_integer(call, "interval_ms", MIN_HEALTH_INTERVAL_MS, MAX_HEALTH_INTERVAL_MS,
-                               &interval_ms))
+    if (group == NULL)
         return;
-    group_set_health(group, mask, interval_allowed_ms(call, interval_ms));
+    group_set_health(
+        group, call->request.group.mask,
+        interval_allowed_ms(call, interval_ms > 0 ? interval_ms : DEFAULT_HEALTH_INTERVAL_MS));
     call->steps.wait = health_has_been_read;
 }

@@ -2,7 +2,6 @@
 #include "rpc/server/command.h"
 
 #include "base/clock.h"
-#include "outputs/status/status.h"
 
 enum {
     MAX_HOLD_SECONDS = 366 * 86400
@@ -23,16 +22,13 @@ static struct signature signature_of(const struct call *call)
 
 static void report_holds(struct call *call)
 {
-    json_t *gpus = json_array();
-
     FOR_EACH_GPU(gpu, call->engine) {
         if (!call->gpus.has[gpu->id])
             continue;
         unsigned leases = holds_count_leases(call->session->control->holds, gpu->id);
-        json_array_append_new(gpus, json_pack("{si ss si}", "gpu", (int)gpu->id, "hold",
-                                              hold_name(gpu->monitor.hold), "leases", (int)leases));
+        *ARRAY_ADD(&call->reply.arena, &call->reply.holds) =
+            (struct rpc_hold){gpu->id, gpu->monitor.hold, leases};
     }
-    json_object_set_new(call->reply, "gpus", gpus);
 }
 
 static bool finish_hold(struct call *call, bool late)
@@ -53,23 +49,17 @@ static bool finish_hold(struct call *call, bool late)
 
 static void start_hold(struct call *call, enum hold hold)
 {
-    const json_t *limit = json_object_get(call->request, "seconds");
-    const json_t *lease = json_object_get(call->request, "lease");
-    double seconds = json_number_value(limit);
+    struct optional_real seconds = call->request.hold.seconds;
 
-    if (limit != NULL && (seconds <= 0 || seconds > MAX_HOLD_SECONDS)) {
+    if (seconds.known && (seconds.value <= 0 || seconds.value > MAX_HOLD_SECONDS)) {
         buffer_printf(&call->error, "\"seconds\" must be a number above 0 and up to %d",
                       MAX_HOLD_SECONDS);
         return;
     }
-    if (lease != NULL && !json_is_boolean(lease)) {
-        buffer_add(&call->error, "\"lease\" must be true or false");
-        return;
-    }
     struct signature by = signature_of(call);
-    holds_add(call->session->control->holds, json_is_true(lease) ? call->session : NULL,
-              &call->gpus, hold, limit != NULL ? clock_now_ns() + (int64_t)(seconds * 1e9) : NEVER,
-              by.text);
+    holds_add(call->session->control->holds, call->request.hold.lease ? call->session : NULL,
+              &call->gpus, hold,
+              seconds.known ? clock_now_ns() + (int64_t)(seconds.value * 1e9) : NEVER, by.text);
     call->finish = finish_hold;
 }
 

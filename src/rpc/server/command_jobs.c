@@ -1,12 +1,8 @@
 /* Starting, stopping, reporting and removing jobs. */
+#include "codec/json_text.h"
 #include "rpc/server/record_call.h"
 
 #include <inttypes.h>
-
-enum {
-    MIN_INTERVAL_MS = 100,
-    MAX_INTERVAL_MS = 3600000,
-};
 
 static struct jobs *jobs_of(const struct call *call)
 {
@@ -15,8 +11,7 @@ static struct jobs *jobs_of(const struct call *call)
 
 static bool take_id(struct call *call)
 {
-    return job_name_make(json_string_value(json_object_get(call->request, "id")), asker_of(call),
-                         &call->job, &call->refusal);
+    return job_name_make(call->request.job.id, asker_of(call), &call->job, &call->refusal);
 }
 
 /* Sets call->job to a job that exists. */
@@ -24,10 +19,10 @@ static bool find_job(struct call *call)
 {
     if (!take_id(call))
         return false;
-    if (json_object_get(call->request, "owner") == NULL)
+    if (!call->request.job.owner.known)
         return jobs_resolve(jobs_of(call), &call->job, &call->refusal);
-    return call_integer(call, "owner", OPERATORS, UINT32_MAX, &call->job.owner) &&
-           jobs_check_known(jobs_of(call), &call->job, &call->refusal);
+    call->job.owner = call->request.job.owner.value;
+    return jobs_check_known(jobs_of(call), &call->job, &call->refusal);
 }
 
 static bool find_own_job(struct call *call)
@@ -42,22 +37,21 @@ static bool is_settled(struct call *call, bool late)
 
 void command_job_configure(struct call *call)
 {
-    struct group *group = call_group(call, "group");
-    int64_t interval_ms = 0;
+    struct group *group = call_group(call);
+    int64_t interval_ms = call->request.group.interval_ms;
 
-    if (group == NULL ||
-        !call_optional_integer(call, "interval_ms", MIN_INTERVAL_MS, MAX_INTERVAL_MS, &interval_ms))
+    if (group == NULL)
         return;
     /* Prologs send this as a matter of course, and a user's must not fail for it. */
     if (interval_ms == 0 && asker_of(call) != OPERATORS && asker_of(call) != group_owner(group))
         return;
-    if (call_own_group(call, "group") != NULL)
+    if (call_own_group(call) != NULL)
         group_set_job_interval(group, interval_ms > 0 ? interval_allowed_ms(call, interval_ms) : 0);
 }
 
 void command_job_start(struct call *call)
 {
-    struct group *group = call_group(call, "group");
+    struct group *group = call_group(call);
 
     if (group != NULL && take_id(call) &&
         jobs_start(jobs_of(call), &call->job, group, &call->refusal))
@@ -95,7 +89,7 @@ static bool has_report(struct call *call, bool late)
         return late;
     }
     if (report != NULL)
-        json_object_set_new(call->reply, "report", report);
+        call->reply.report = fragment_of(&call->reply.arena, report);
     return true;
 }
 
@@ -111,15 +105,14 @@ void command_job_report(struct call *call)
 
 void command_job_find(struct call *call)
 {
-    int64_t pid;
+    int64_t pid = call->request.job.pid;
 
-    if (!call_integer(call, "pid", 1, UINT32_MAX, &pid))
-        return;
-    if (jobs_find_pid(jobs_of(call), pid, &call->job))
-        json_object_set_new(owner_write(call->reply, call->job.owner), "id",
-                            json_string(call->job.id));
-    else
+    if (!jobs_find_pid(jobs_of(call), pid, &call->job)) {
         refusal_set(&call->refusal, CODE_NOT_FOUND,
                     "no job has seen process %" PRId64 "; processes are recorded only during jobs",
                     pid);
+        return;
+    }
+    call->reply.job.id = call->job.id;
+    call->reply.job.owner = integer_if(call->job.owner != OPERATORS, call->job.owner);
 }

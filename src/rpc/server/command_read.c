@@ -7,28 +7,27 @@
 #include "rpc/server/subscription.h"
 
 enum {
-    MIN_INTERVAL_MS = 10,
-    MAX_INTERVAL_MS = 86400000,
     GUEST_MIN_INTERVAL_MS = 1000,
-    MAX_FIELDS = REQUEST_MAX_FIELDS,
     GUEST_MAX_FIELDS = 256,
 };
 
 void command_status(struct call *call)
 {
     const struct session *session = call->session;
-    json_t *status = session->subscription != NULL
-                         ? subscription_status(session->subscription)
-                         : status_json(call->engine, control_configured_watch(session->control));
-    json_t *gpus = json_object_get(status, "gpus");
+    struct arena *arena = &call->reply.arena;
+    struct doc_status *status =
+        session->subscription != NULL
+            ? subscription_status(session->subscription, arena)
+            : describe_status(arena, call->engine, control_configured_watch(session->control));
+    size_t kept = 0;
 
-    for (size_t i = json_array_size(gpus); i-- > 0;) {
-        if (!call->gpus.has[json_integer_value(json_object_get(json_array_get(gpus, i), "gpu"))])
-            json_array_remove(gpus, i);
+    FOR_EACH(gpu, status->gpus) {
+        if (call->gpus.has[doc_gpu_id(gpu)])
+            status->gpus.items[kept++] = *gpu;
     }
-    json_object_set_new(call->reply, "status", status);
-    json_object_set_new(call->reply, "exporting",
-                        json_boolean(control_is_exporting(session->control)));
+    status->gpus.count = kept;
+    call->reply.status = status;
+    call->reply.exporting = control_is_exporting(session->control);
 }
 
 static bool finish_round(struct call *call, bool late)
@@ -49,14 +48,14 @@ void command_round(struct call *call)
     call->finish = finish_round;
 }
 
-static const struct field *find_field(const json_t *name, struct buffer *error)
+static const struct field *find_field(struct scalar name, struct buffer *error)
 {
-    const char *text = json_string_value(name);
-    int64_t id = json_integer_value(name);
+    const char *text = name.kind == SCALAR_TEXT ? name.text : NULL;
+    int64_t id = name.kind == SCALAR_INTEGER ? name.integer : 0;
     char spelling[FIELD_NAME_SIZE];
     const struct field *field = NULL;
 
-    if (json_is_integer(name) || (text != NULL && parse_integer(text, 0, INT64_MAX, &id))) {
+    if (name.kind == SCALAR_INTEGER || (text != NULL && parse_integer(text, 0, INT64_MAX, &id))) {
         field = id >= 0 && id <= UINT16_MAX ? field_by_id((unsigned)id) : NULL;
         if (field == NULL)
             buffer_printf(error, "there is no field with the id %lld", (long long)id);
@@ -69,45 +68,24 @@ static const struct field *find_field(const json_t *name, struct buffer *error)
     return field;
 }
 
-static bool parse_fields(struct call *call, size_t limit, const struct field **fields,
-                         size_t *count)
-{
-    const json_t *names = json_object_get(call->request, "fields");
-
-    *count = json_array_size(names);
-    if (!json_is_array(names) || *count > limit) {
-        buffer_printf(&call->error, "\"fields\" must be an array of up to %zu names or ids", limit);
-        return false;
-    }
-    for (size_t i = 0; i < *count; i++) {
-        fields[i] = find_field(json_array_get(names, i), &call->error);
-        if (fields[i] == NULL)
-            return false;
-    }
-    return true;
-}
-
 void command_watch(struct call *call)
 {
     struct session *session = call->session;
     bool guest = session->peer.rank == RANK_GUEST;
-    int64_t interval_ms = json_integer_value(json_object_get(call->request, "interval_ms"));
-    const struct field *fields[MAX_FIELDS + 1];
-    const json_t *processes = json_object_get(call->request, "processes");
-    size_t count;
+    int64_t interval_ms = call->request.watch.interval_ms;
+    const struct field *fields[REQUEST_MAX_FIELDS + 1];
+    size_t count = 0;
 
-    if (!parse_fields(call, guest ? GUEST_MAX_FIELDS : MAX_FIELDS, fields, &count))
-        return;
-    if (interval_ms < MIN_INTERVAL_MS || interval_ms > MAX_INTERVAL_MS) {
-        buffer_printf(&call->error, "\"interval_ms\" must be a whole number from %d to %d",
-                      MIN_INTERVAL_MS, MAX_INTERVAL_MS);
+    if (guest && call->request.watch.fields.count > GUEST_MAX_FIELDS) {
+        buffer_printf(&call->error, "\"fields\" must be an array of up to %d names or ids",
+                      GUEST_MAX_FIELDS);
         return;
     }
-    if (processes != NULL && !json_is_boolean(processes)) {
-        buffer_add(&call->error, "\"processes\" must be true or false");
-        return;
+    FOR_EACH(name, call->request.watch.fields) {
+        if ((fields[count++] = find_field(*name, &call->error)) == NULL)
+            return;
     }
-    if (json_is_true(processes))
+    if (call->request.watch.processes)
         fields[count++] = &processes_field;
     if (guest)
         interval_ms = max_i64(interval_ms, GUEST_MIN_INTERVAL_MS);
@@ -118,5 +96,5 @@ void command_watch(struct call *call)
     session->subscription =
         subscription_new(session->control, fields, count, interval_ms * MS, guest, &gpus);
     subscription_free(old);
-    json_object_set_new(call->reply, "interval_ms", json_integer(interval_ms));
+    call->reply.interval_ms = interval_ms;
 }

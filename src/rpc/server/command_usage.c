@@ -43,8 +43,6 @@ void command_usage(struct call *call)
         if (workers[i].pid != 0 && !add_process(&usage, workers[i].pid) && !workers[i].retiring)
             known = false;
     }
-    json_object_set_new(call->reply, "memory_bytes",
-                        known ? json_integer(usage.memory_bytes) : json_null());
-    json_object_set_new(call->reply, "cpu_seconds",
-                        known ? json_real(usage.cpu_seconds) : json_null());
+    call->reply.usage.memory_bytes = integer_if(known, usage.memory_bytes);
+    call->reply.usage.cpu_seconds = real_if(known, usage.cpu_seconds);
 }

@@ -1,10 +1,13 @@
 #include "rpc/server/connections.h"
 
 #include "base/clock.h"
+#include "codec/protocol.h"
+#include "rpc/server/stream.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -34,8 +37,8 @@ struct connection {
     struct connections *all;
     struct session session;
     struct call call;
-    struct bufferevent *stream;
-    struct event *timer; /* the phase's deadline, or its next poll */
+    struct bufferevent *socket;
+    struct event *timer; /* the phase's deadline, its next poll, or a stream's next round */
     enum phase phase;
     int64_t late_at_ns;
     bool owner;
@@ -64,65 +67,60 @@ static void drop(struct connection *connection)
     if (connection->phase == PHASE_QUEUED)
         TAILQ_REMOVE(&all->guest_queue, connection, in_queue);
     TAILQ_REMOVE(&all->list, connection, link);
-    json_decref(call_answer(&connection->call));
+    call_abandon(&connection->call);
     session_end(&connection->session);
     event_free(connection->timer);
-    bufferevent_free(connection->stream);
+    bufferevent_free(connection->socket);
     free(connection);
 }
 
 /* For a client that is about to be dropped: it gets the text only if there is room for it. */
 static void send_refusal(int fd, const char *text)
 {
-    json_t *refusal = refusal_json(text);
-    char line[256];
-    size_t length = json_dumpb(refusal, line, sizeof(line) - 1, JSON_COMPACT);
+    struct buffer line = {0};
 
-    if (length < sizeof(line)) {
-        line[length] = '\n';
-        send(fd, line, length + 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-    }
-    json_decref(refusal);
+    rpc_write_reply(RPC_STATUS, &(struct rpc_reply){.error = text}, &line);
+    send(fd, line.data, line.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    buffer_free(&line);
 }
 
 static void refuse(struct connection *connection, const char *text)
 {
-    send_refusal(bufferevent_getfd(connection->stream), text);
+    send_refusal(bufferevent_getfd(connection->socket), text);
     drop(connection);
-}
-
-static int append_output(const char *text, size_t length, void *output)
-{
-    return evbuffer_add(output, text, length);
 }
 
 static void answer_when_ready(struct connection *connection)
 {
     struct call *call = &connection->call;
-    struct evbuffer *output = bufferevent_get_output(connection->stream);
+    struct buffer line = {0};
 
     if (call->finish != NULL && !call->finish(call, clock_now_ns() >= connection->late_at_ns)) {
         start_timer(connection->timer, FINISH_POLL_NS);
         return;
     }
-    json_t *answer = call_answer(call);
-    json_dump_callback(answer, append_output, output, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(answer);
-    evbuffer_add(output, "\n", 1);
+    call_answer(call, &line);
+    bufferevent_write(connection->socket, line.data, line.length);
+    buffer_free(&line);
     connection->phase = PHASE_WRITING;
-    start_timer(connection->timer, REPLY_TIMEOUT_NS);
+    /* A stream's reader may be a pager or a suspended program. Its rounds just wait. */
+    if (connection->session.stream == NULL)
+        start_timer(connection->timer, REPLY_TIMEOUT_NS);
 }
 
 static void run_request(struct connection *connection)
 {
-    size_t length = 0;
-    char *line =
-        evbuffer_readln(bufferevent_get_input(connection->stream), &length, EVBUFFER_EOL_LF);
-
     connection->phase = PHASE_FINISHING;
     connection->late_at_ns = clock_now_ns() + FINISH_TIMEOUT_NS;
-    call_start(&connection->call, &connection->session, line, length);
-    free(line);
+    if (connection->session.stream != NULL) {
+        call_start_push(&connection->call, &connection->session);
+    } else {
+        size_t length = 0;
+        char *line =
+            evbuffer_readln(bufferevent_get_input(connection->socket), &length, EVBUFFER_EOL_LF);
+        call_start(&connection->call, &connection->session, line, length);
+        free(line);
+    }
     answer_when_ready(connection);
 }
 
@@ -151,7 +149,7 @@ static void take_request(struct connection *connection)
 {
     struct connections *all = connection->all;
 
-    bufferevent_disable(connection->stream, EV_READ);
+    bufferevent_disable(connection->socket, EV_READ);
     evtimer_del(connection->timer);
     if (connection->session.peer.rank != RANK_GUEST) {
         run_request(connection);
@@ -163,13 +161,17 @@ static void take_request(struct connection *connection)
         serve_next_guest(all);
 }
 
-static void on_input(struct bufferevent *stream, void *context)
+static void on_input(struct bufferevent *socket, void *context)
 {
     struct connection *connection = context;
-    struct evbuffer *input = bufferevent_get_input(stream);
+    struct evbuffer *input = bufferevent_get_input(socket);
     ev_ssize_t end = evbuffer_search_eol(input, NULL, NULL, EVBUFFER_EOL_LF).pos;
     size_t length = end >= 0 ? (size_t)end : evbuffer_get_length(input);
 
+    if (evbuffer_get_length(input) > 0 && connection->session.stream != NULL) {
+        stream_end(&connection->session);
+        evtimer_del(connection->timer);
+    }
     if (length > MAX_REQUEST_BYTES)
         refuse(connection, "a request may be 64 KiB long at most");
     else if (end >= 0)
@@ -178,7 +180,7 @@ static void on_input(struct bufferevent *stream, void *context)
         start_timer(connection->timer, REQUEST_TIMEOUT_NS);
 }
 
-static void on_written(struct bufferevent *stream, void *context)
+static void on_written(struct bufferevent *socket, void *context)
 {
     struct connection *connection = context;
 
@@ -186,13 +188,16 @@ static void on_written(struct bufferevent *stream, void *context)
         return;
     connection->phase = PHASE_READING;
     evtimer_del(connection->timer);
-    bufferevent_enable(stream, EV_READ);
-    on_input(stream, connection);
+    if (connection->session.stream != NULL)
+        start_timer(connection->timer,
+                    max_i64(stream_due_ns(connection->session.stream) - clock_now_ns(), 0));
+    bufferevent_enable(socket, EV_READ);
+    on_input(socket, connection);
 }
 
-static void on_hangup(struct bufferevent *stream, short events, void *connection)
+static void on_hangup(struct bufferevent *socket, short events, void *connection)
 {
-    if ((events & BEV_EVENT_READING) && evbuffer_get_length(bufferevent_get_input(stream)) > 0)
+    if ((events & BEV_EVENT_READING) && evbuffer_get_length(bufferevent_get_input(socket)) > 0)
         refuse(connection, "a request must end with a newline");
     else
         drop(connection);
@@ -206,6 +211,8 @@ static void on_timer(evutil_socket_t fd, short events, void *context)
     (void)events;
     if (connection->phase == PHASE_FINISHING)
         answer_when_ready(connection);
+    else if (connection->phase == PHASE_READING && connection->session.stream != NULL)
+        take_request(connection);
     else if (connection->phase == PHASE_READING)
         refuse(connection, "too slow: a request, with its newline, must arrive within 5 s");
     else
@@ -250,11 +257,11 @@ void connections_add(struct connections *all, int fd, struct peer peer, bool own
     connection->session = (struct session){.control = all->control, .peer = peer};
     connection->owner = owner;
     connection->timer = evtimer_new(loop, on_timer, connection);
-    connection->stream = bufferevent_socket_new(loop, fd, BEV_OPT_CLOSE_ON_FREE);
+    connection->socket = bufferevent_socket_new(loop, fd, BEV_OPT_CLOSE_ON_FREE);
     TAILQ_INSERT_TAIL(&all->list, connection, link);
     evutil_make_socket_nonblocking(fd);
-    bufferevent_setcb(connection->stream, on_input, on_written, on_hangup, connection);
-    bufferevent_enable(connection->stream, EV_READ);
+    bufferevent_setcb(connection->socket, on_input, on_written, on_hangup, connection);
+    bufferevent_enable(connection->socket, EV_READ);
     if (!owner)
         start_timer(connection->timer, REQUEST_TIMEOUT_NS);
 }

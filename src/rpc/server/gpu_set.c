@@ -1,19 +1,20 @@
 #include "rpc/server/gpu_set.h"
 
+#include "base/text.h"
 #include "sources/nvidia/xid/pci_address.h"
 
 #include <string.h>
 #include <strings.h>
 
-static bool is_named(const struct gpu *gpu, const json_t *name)
+static bool is_named(const struct gpu *gpu, struct scalar name)
 {
     const struct identity *identity = &gpu->monitor.identity;
-    const char *text = json_string_value(name);
+    const char *text = name.kind == SCALAR_TEXT ? name.text : "";
     struct pci_address wanted, actual;
     int64_t number;
 
-    if (text == NULL || text[0] == '\0')
-        return json_is_integer(name) && json_integer_value(name) == gpu->id;
+    if (text[0] == '\0')
+        return name.kind == SCALAR_INTEGER && name.integer == gpu->id;
     if (parse_integer(text, 0, MAX_GPUS, &number))
         return number == gpu->id;
     return strcasecmp(text, identity->uuid) == 0 ||
@@ -21,7 +22,7 @@ static bool is_named(const struct gpu *gpu, const json_t *name)
             pci_address_equal(&wanted, &actual));
 }
 
-static bool add_named(const struct engine *engine, const json_t *name, struct gpu_set *set,
+static bool add_named(const struct engine *engine, struct scalar name, struct gpu_set *set,
                       struct buffer *error)
 {
     unsigned count = 0;
@@ -33,29 +34,29 @@ static bool add_named(const struct engine *engine, const json_t *name, struct gp
             return true;
         }
     }
-    char *text = json_dumps(name, JSON_ENCODE_ANY | JSON_COMPACT);
+    struct buffer shown = {0};
+    if (name.kind == SCALAR_TEXT)
+        text_append_quoted(&shown, name.text);
+    else if (name.kind == SCALAR_NONE)
+        buffer_add(&shown, "null");
+    else
+        buffer_printf(&shown, "%.17g", scalar_number(name).value);
     buffer_printf(error,
                   "there is no GPU %.100s among the engine's %u; give a number, a UUID or a "
                   "bus id",
-                  text != NULL ? text : "", count);
-    free(text);
+                  shown.data, count);
+    buffer_free(&shown);
     return false;
 }
 
-bool gpu_set_parse(const struct engine *engine, const json_t *names, struct gpu_set *out,
+bool gpu_set_parse(const struct engine *engine, const scalar_array *names, struct gpu_set *out,
                    struct buffer *error)
 {
-    size_t count = json_array_size(names);
-
-    out->all = names == NULL;
+    out->all = names->count == 0;
     for (size_t id = 0; id < MAX_GPUS; id++)
         out->has[id] = out->all;
-    if (names != NULL && (count == 0 || count > MAX_GPUS)) {
-        buffer_printf(error, "\"gpus\" must be an array of 1 to %d GPUs", MAX_GPUS);
-        return false;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!add_named(engine, json_array_get(names, i), out, error))
+    FOR_EACH(name, *names) {
+        if (!add_named(engine, *name, out, error))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #include "rpc/server/live.h"
 
 #include "base/clock.h"
+#include "codec/documents.h"
 #include "http/server.h"
 #include "rpc/server/subscription.h"
 
@@ -53,36 +54,35 @@ static void on_lapse(evutil_socket_t fd, short events, void *live)
     unsubscribe(live);
 }
 
-struct http_body *json_body(json_t *json)
+struct http_body *document_body(const struct schema *schema, const void *document)
 {
-    char *text = json_dumps(json, JSON_COMPACT);
-    struct http_body *body = http_body_of(text != NULL ? text : "");
+    struct buffer text = {0};
 
-    free(text);
-    json_decref(json);
+    codec_write(schema, document, &text);
+    struct http_body *body = http_body_of(text.data);
+    buffer_free(&text);
     return body;
 }
 
-static void hide_process_names(json_t *status)
+static void hide_process_names(struct doc_status *status)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
-
-    for (size_t gpu = 0; gpu < json_array_size(gpus); gpu++) {
-        const json_t *processes = json_object_get(json_array_get(gpus, gpu), "processes");
-        const json_t *list = json_object_get(processes, "list");
-        for (size_t i = 0; i < json_array_size(list); i++)
-            json_object_set_new(json_array_get(list, i), "name", json_null());
+    FOR_EACH(gpu, status->gpus) {
+        for (size_t i = 0; gpu->processes != NULL && i < gpu->processes->list.count; i++)
+            gpu->processes->list.items[i].name = "";
     }
 }
 
 static struct http_body *render(const struct live *live)
 {
-    json_t *status = subscription_status(live->subscription);
+    struct arena arena = {0};
+    struct doc_live document = {*subscription_status(live->subscription, &arena),
+                                live->shows_names};
 
     if (!live->shows_names)
-        hide_process_names(status);
-    json_object_set_new(status, "process_names", json_boolean(live->shows_names));
-    return json_body(status);
+        hide_process_names(&document.status);
+    struct http_body *body = document_body(&live_schema, &document);
+    arena_free(&arena);
+    return body;
 }
 
 struct http_body *live_readings(struct live *live)

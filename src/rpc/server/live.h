@@ -11,5 +11,5 @@ void live_free(struct live *live);
 /* The caller releases the body. */
 struct http_body *live_readings(struct live *live);
 
-/* Takes over the JSON. */
-struct http_body *json_body(json_t *json);
+struct schema;
+struct http_body *document_body(const struct schema *schema, const void *document);

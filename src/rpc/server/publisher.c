@@ -1,5 +1,6 @@
 #include "rpc/server/publisher.h"
 
+#include "codec/documents.h"
 #include "http/server.h"
 #include "outputs/prometheus/publication.h"
 #include "outputs/status/status.h"
@@ -90,6 +91,15 @@ static void answer_ready(const struct engine *engine, struct http_response *resp
         http_body_of(ready ? "OK" : "no GPU is giving readings; see `warpgauge doctor`\n");
 }
 
+static struct http_body *status_body(const struct engine *engine, const struct watch *watch)
+{
+    struct arena arena = {0};
+    struct http_body *body = document_body(&status_schema, describe_status(&arena, engine, watch));
+
+    arena_free(&arena);
+    return body;
+}
+
 void publisher_answer(struct publisher *publisher, enum publisher_part part,
                       struct http_response *response)
 {
@@ -100,7 +110,7 @@ void publisher_answer(struct publisher *publisher, enum publisher_part part,
     else if (part == PART_READY)
         answer_ready(engine, response);
     else if (part == PART_STATUS)
-        response->body = json_body(status_json(engine, publication_watch(publisher->publication)));
+        response->body = status_body(engine, publication_watch(publisher->publication));
     else
         response->body = live_readings(publisher->live);
 }

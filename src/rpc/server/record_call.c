@@ -1,11 +1,7 @@
 #include "rpc/server/record_call.h"
 
 #include "base/clock.h"
-#include "codec/json_text.h"
 #include "services/health/service.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 /* Together with a wait for fresh readings, these fit in the time that a call may take. */
 #define DISCOVERY_WAIT_NS (5 * SECOND)
@@ -30,8 +26,7 @@ static void doubt_absence(struct call *call)
 {
     struct refusal absence = call->refusal;
 
-    if (absence.code != NULL && strcmp(absence.code, CODE_NOT_FOUND) == 0 &&
-        archive_is_unread(records_of(call)->archive))
+    if (absence.code == CODE_NOT_FOUND && archive_is_unread(records_of(call)->archive))
         refusal_set(&call->refusal, CODE_UNAVAILABLE,
                     "%.160s, unless in the job file, which cannot be read; see warpgauge doctor",
                     absence.text);
@@ -46,17 +41,17 @@ static bool finish_saving(struct call *call, bool late)
             return false;
         buffer_add(&trouble, "the change is in force, but the disk has not taken it yet");
     }
-    if (trouble.length > 0)
-        json_object_set_new(call->reply, "warning", json_text(trouble.data));
+    call->reply.warning = arena_text(&call->reply.arena, trouble.data);
     buffer_free(&trouble);
     return true;
 }
 
 static bool finish_running(struct call *call, bool late)
 {
-    if (call->refusal.code == NULL && call->steps.wait != NULL && !call->steps.wait(call, late))
+    if (call->refusal.code == CODE_NONE && call->steps.wait != NULL &&
+        !call->steps.wait(call, late))
         return false;
-    if (call->refusal.code != NULL || !call->steps.changes)
+    if (call->refusal.code != CODE_NONE || !call->steps.changes)
         return true;
     call->steps.mark = archive_mark(records_of(call)->archive);
     call->steps.since_ns = clock_now_ns();
@@ -86,34 +81,14 @@ void record_call_start(struct call *call, void (*run)(struct call *call), bool c
     call->finish = finish_discovery;
 }
 
-bool call_integer(struct call *call, const char *key, int64_t min, int64_t max, int64_t *out)
+struct group *call_group(struct call *call)
 {
-    const json_t *value = json_object_get(call->request, key);
-
-    *out = json_integer_value(value);
-    return (json_is_integer(value) && *out >= min && *out <= max) ||
-           refusal_set(&call->refusal, CODE_INVALID,
-                       "\"%s\" must be a whole number from %" PRId64 " to %" PRId64, key, min, max);
+    return groups_find(records_of(call)->groups, call->request.group.id, &call->refusal);
 }
 
-bool call_optional_integer(struct call *call, const char *key, int64_t min, int64_t max,
-                           int64_t *out)
+struct group *call_own_group(struct call *call)
 {
-    return json_object_get(call->request, key) == NULL || call_integer(call, key, min, max, out);
-}
-
-struct group *call_group(struct call *call, const char *key)
-{
-    int64_t id;
-
-    if (!call_integer(call, key, 0, INT64_MAX, &id))
-        return NULL;
-    return groups_find(records_of(call)->groups, id, &call->refusal);
-}
-
-struct group *call_own_group(struct call *call, const char *key)
-{
-    struct group *group = call_group(call, key);
+    struct group *group = call_group(call);
 
     return group != NULL && owner_check(group_owner(group), asker_of(call), "group", &call->refusal)
                ? group

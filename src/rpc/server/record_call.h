@@ -27,9 +27,6 @@ static inline int64_t interval_allowed_ms(const struct call *call, int64_t inter
     return asker_of(call) == OPERATORS ? interval_ms : max_i64(interval_ms, 1000);
 }
 
-/* These refuse the call if the key's value is unfit. An optional one that is absent leaves *out. */
-bool call_integer(struct call *call, const char *key, int64_t min, int64_t max, int64_t *out);
-bool call_optional_integer(struct call *call, const char *key, int64_t min, int64_t max,
-                           int64_t *out);
-struct group *call_group(struct call *call, const char *key);
-struct group *call_own_group(struct call *call, const char *key); /* one that it may change */
+/* The group that the request names. They refuse the call if there is none. */
+struct group *call_group(struct call *call);
+struct group *call_own_group(struct call *call); /* one that it may change */

@@ -1,6 +1,7 @@
 #include "rpc/server/subscription.h"
 
 #include "base/clock.h"
+#include "outputs/status/reason.h"
 #include "outputs/status/status.h"
 #include "rpc/server/publisher.h"
 #include "sources/nvidia/sampler/recipes.h"
@@ -198,24 +199,72 @@ static struct reading borrow(const struct subscription *subscription, const stru
     return gpu_read(gpu, entry);
 }
 
-json_t *subscription_status(const struct subscription *subscription)
+int64_t subscription_interval_ns(const struct subscription *subscription)
 {
-    const struct control *control = subscription->control;
-    json_t *status = status_json(control->engine, subscription->watch);
-    const json_t *gpus = json_object_get(status, "gpus");
-    size_t position = 0;
+    return subscription->interval_ns;
+}
 
-    FOR_EACH_GPU(gpu, control->engine) {
-        json_t *fields = json_object_get(json_array_get(gpus, position++), "fields");
+size_t subscription_field_count(const struct subscription *subscription)
+{
+    return subscription->count;
+}
+
+static struct doc_field read_item(const struct subscription *subscription, const struct item *item,
+                                  const struct gpu *gpu, struct arena *arena)
+{
+    if (gpu->parent != NULL && !field_is_per_instance(item->field))
+        gpu = gpu->parent;
+    struct reading reading = item->borrowed
+                                 ? borrow(subscription, gpu, item->field)
+                                 : gpu_read(gpu, find_entry(subscription->watch, gpu, item->field));
+    return describe_field(arena, gpu, item->field, &reading);
+}
+
+struct doc_status *subscription_status(const struct subscription *subscription, struct arena *arena)
+{
+    struct doc_status *status =
+        describe_status(arena, subscription->control->engine, subscription->watch);
+    char name[FIELD_NAME_SIZE];
+
+    FOR_EACH(shown, status->gpus) {
+        const struct gpu *gpu = engine_gpu(subscription->control->engine, doc_gpu_id(shown));
         for (size_t i = 0; i < subscription->count; i++) {
             const struct item *item = &subscription->items[i];
             if (!item->borrowed || watch_view(subscription->watch, gpu) == NULL)
                 continue;
-            struct reading reading = borrow(subscription, gpu, item->field);
-            json_array_insert_new(fields, i, status_field_json(gpu, item->field, &reading));
+            struct doc_field *field = ARRAY_ADD(arena, &shown->fields);
+            for (; field > shown->fields.items + i; field--)
+                field[0] = field[-1];
+            *field = read_item(subscription, item, gpu, arena);
+            field_familiar_name(item->field, name);
+            field->name = arena_text(arena, name);
         }
     }
     return status;
+}
+
+struct doc_readings *subscription_readings(const struct subscription *subscription,
+                                           const struct entity_ref *entities, size_t count,
+                                           struct arena *arena)
+{
+    struct doc_readings *readings = arena_alloc(arena, 1, sizeof(*readings));
+
+    readings->time = doc_seconds(clock_wall_ns());
+    for (size_t at = 0; at < count; at++) {
+        struct doc_entity_readings *out = ARRAY_ADD(arena, &readings->entities);
+        const struct gpu *gpu = entities[at].kind == ENTITY_GPU && entities[at].id < MAX_GPUS
+                                    ? engine_gpu(subscription->control->engine, entities[at].id)
+                                    : NULL;
+        out->entity = entities[at];
+        if (gpu == NULL || watch_view(subscription->watch, gpu) == NULL)
+            continue;
+        for (size_t i = 0; i < subscription->count; i++) {
+            if (subscription->items[i].field != &processes_field)
+                *ARRAY_ADD(arena, &out->fields) =
+                    read_item(subscription, &subscription->items[i], gpu, arena);
+        }
+    }
+    return readings;
 }
 
 void subscription_start_round(struct subscription *subscription)

@@ -12,7 +12,14 @@ struct subscription *subscription_new(const struct control *control,
                                       int64_t interval_ns, bool guest, const struct selector *gpus);
 void subscription_free(struct subscription *subscription);
 
-json_t *subscription_status(const struct subscription *subscription);
+int64_t subscription_interval_ns(const struct subscription *subscription);
+size_t subscription_field_count(const struct subscription *subscription);
+
+struct doc_status *subscription_status(const struct subscription *subscription,
+                                       struct arena *arena);
+struct doc_readings *subscription_readings(const struct subscription *subscription,
+                                           const struct entity_ref *entities, size_t count,
+                                           struct arena *arena);
 
 /* Ends the interval, unless this is the first round or less than half an interval has passed. */
 void subscription_start_round(struct subscription *subscription);

@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-static const char *const level_names[] = {[HEALTH_WELL] = "well",
-                                          [HEALTH_WARNING] = "warning",
-                                          [HEALTH_FAILED] = "failed",
-                                          [HEALTH_UNKNOWN] = "unknown"};
-
 static unsigned rank_of(const struct incident *incident)
 {
     return 2 * incident->level + incident->is_beyond_reset;
@@ -37,24 +32,11 @@ void health_report_add(struct health_report *report, const struct incident *inci
     report->level = report->incidents[0].level;
 }
 
-enum health_level health_worse(enum health_level a, enum health_level b)
-{
-    static const int ranks[] = {
-        [HEALTH_WELL] = 0, [HEALTH_UNKNOWN] = 1, [HEALTH_WARNING] = 2, [HEALTH_FAILED] = 3};
-
-    return ranks[a] >= ranks[b] ? a : b;
-}
-
-const char *health_level_name(enum health_level level)
-{
-    return level_names[level];
-}
-
 enum health_level health_level_of(const char *name)
 {
     enum health_level level = HEALTH_WELL;
 
-    while (level != HEALTH_UNKNOWN && strcmp(name, level_names[level]) != 0)
+    while (level != HEALTH_UNKNOWN && strcmp(name, health_level_name(level)) != 0)
         level++;
     return level;
 }

@@ -3,14 +3,7 @@
 
 #include "base/clock.h"
 #include "base/reason.h"
-
-/* The numbers are public: they are the exit status of `warpgauge health`. */
-enum health_level {
-    HEALTH_WELL,
-    HEALTH_WARNING,
-    HEALTH_FAILED,
-    HEALTH_UNKNOWN, /* no incident, but some evidence is missing; never an incident's level */
-};
+#include "model/health_level.h"
 
 /* In the order of DCGM_EXP_GPU_HEALTH_STATUS's rows. */
 enum health_system {
@@ -64,9 +57,5 @@ struct health_report {
 void health_report_add(struct health_report *report, const struct incident *incident,
                        int64_t until_ns);
 
-/* Failed is worse than a warning, a warning than unknown, and unknown than well. */
-enum health_level health_worse(enum health_level a, enum health_level b);
-
-const char *health_level_name(enum health_level level);
 enum health_level health_level_of(const char *name);       /* unknown for any other text */
 const char *health_system_name(enum health_system system); /* "PCIE", "MEM", ... */

@@ -56,15 +56,15 @@ json_t *field_groups_list(const struct field_groups *groups)
     return list;
 }
 
-static bool check_fields(const json_t *fields, struct refusal *why)
+static bool check_fields(const integer_array *fields, struct refusal *why)
 {
-    size_t count = json_array_size(fields);
+    size_t count = fields->count;
 
     if (count == 0 || count > MAX_GROUP_FIELDS)
         return refusal_set(why, CODE_INVALID, "a field group has 1 to %d field ids",
                            MAX_GROUP_FIELDS);
     for (size_t i = 0; i < count; i++) {
-        json_int_t id = json_integer_value(json_array_get(fields, i));
+        int64_t id = fields->items[i];
         if (id <= 0 || id > UINT16_MAX || field_by_id((unsigned)id) == NULL)
             return refusal_set(why, CODE_INVALID, "item %zu is not the id of a known field", i + 1);
     }
@@ -89,14 +89,16 @@ static bool check_room(const struct field_groups *groups, int64_t asker, const c
 }
 
 bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
-                         const json_t *fields, int64_t *id, struct refusal *why)
+                         const integer_array *fields, int64_t *id, struct refusal *why)
 {
     if (!check_name(name, "a field group's name", MAX_GROUP_NAME_BYTES, why) ||
         !check_fields(fields, why) || !check_room(groups, asker, name, why))
         return false;
     *id = numbering_take(&groups->numbering, groups->archive);
-    json_t *group = json_pack("{sI ss so}", "id", (json_int_t)*id, "name", name, "fields",
-                              json_deep_copy(fields));
+    json_t *group =
+        json_pack("{sI ss so}", "id", (json_int_t)*id, "name", name, "fields", json_array());
+    FOR_EACH(field, *fields)
+        json_array_append_new(json_object_get(group, "fields"), json_integer(*field));
     owner_write(group, asker);
     archive_put(groups->archive, KIND_FIELD_GROUP, key_of(*id).text, group);
     archive_commit(groups->archive);

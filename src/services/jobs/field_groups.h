@@ -1,6 +1,7 @@
 /* Named lists of field ids. They watch nothing themselves. */
 #pragma once
 
+#include "base/optional.h"
 #include "services/jobs/archive.h"
 #include "services/jobs/owner.h"
 
@@ -13,6 +14,6 @@ void field_groups_take_up(struct field_groups *groups, const json_t *records);
 
 json_t *field_groups_list(const struct field_groups *groups);
 bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
-                         const json_t *fields, int64_t *id, struct refusal *why);
+                         const integer_array *fields, int64_t *id, struct refusal *why);
 bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
                          struct refusal *why);

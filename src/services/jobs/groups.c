@@ -253,7 +253,7 @@ bool group_delete(struct group *group, struct refusal *why)
 static bool check_members(struct group *group, const struct members *gpus, bool expected,
                           struct refusal *why)
 {
-    const char *code = expected ? CODE_INVALID : CODE_DUPLICATE;
+    enum refusal_code code = expected ? CODE_INVALID : CODE_DUPLICATE;
     const char *place = expected ? "not in" : "already in";
 
     catch_up(group);

@@ -304,7 +304,7 @@ bool jobs_start(struct jobs *jobs, const struct job_name *name, struct group *gr
     else
         refusal_set(why, CODE_INVALID, "the group has no GPU");
     members_clear(&gpus);
-    return why->code == NULL;
+    return why->code == CODE_NONE;
 }
 
 void jobs_stop(struct jobs *jobs, const struct job_name *name)

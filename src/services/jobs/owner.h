@@ -1,7 +1,7 @@
 /* Whose a group or job is, and who asks: the operators, who share theirs, or one other user. */
 #pragma once
 
-#include "services/jobs/refusal.h"
+#include "model/refusal.h"
 
 #include <jansson.h>
 

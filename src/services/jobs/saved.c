@@ -1,9 +1,9 @@
 #include "services/jobs/saved.h"
 
 #include "model/messages.h"
+#include "model/refusal.h"
 #include "services/jobs/job_name.h"
 #include "services/jobs/numbering.h"
-#include "services/jobs/refusal.h"
 
 #include <math.h>
 #include <string.h>

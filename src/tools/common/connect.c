@@ -1,5 +1,6 @@
 #include "tools/common/connect.h"
 
+#include "base/text.h"
 #include "codec/json_text.h"
 #include "daemon/private_engine.h"
 
@@ -74,9 +75,29 @@ void link_close(struct engine_link *link)
         client_close(&link->client);
 }
 
-json_t *link_call(struct engine_link *link, json_t *request)
+bool link_call(struct engine_link *link, const struct rpc_request *request, struct rpc_reply *reply)
 {
-    json_t *reply = client_call(&link->client, request, CLIENT_TIMEOUT_NS);
+    return client_call(&link->client, request, reply, CLIENT_TIMEOUT_NS) ||
+           link_report_failure(link);
+}
+
+scalar_array gpu_names(struct arena *arena, const struct buffer *flag)
+{
+    scalar_array names = {0};
+
+    if (flag->data == NULL)
+        return names;
+    char *copy = xstrdup(flag->data);
+    text_make_printable(copy);
+    for (char *rest = copy, *name; (name = strsep(&rest, ",")) != NULL;)
+        *ARRAY_ADD(arena, &names) = scalar_text(arena_text(arena, name));
+    free(copy);
+    return names;
+}
+
+json_t *link_call_json(struct engine_link *link, json_t *request)
+{
+    json_t *reply = client_call_json(&link->client, request, CLIENT_TIMEOUT_NS);
 
     if (reply == NULL)
         link_report_failure(link);

@@ -16,7 +16,7 @@ bool loan_take(struct client *lender, const struct loan_request *request)
         return false;
     }
     if (outcome == CLIENT_CONNECTED)
-        reply = client_call(
+        reply = client_call_json(
             lender,
             json_pack("{ss s[s] sb}", "command", "pause", "gpus", request->uuid, "lease", true),
             CLIENT_TIMEOUT_NS);

@@ -32,7 +32,7 @@ static bool watch_counters(struct engine_link *link, const char *path)
             json_array_append_new(ids, json_integer(field->id));
     }
     counters_free(counters);
-    json_t *reply = link_call(
+    json_t *reply = link_call_json(
         link, json_pack("{ss so si}", "command", "watch", "fields", ids, "interval_ms", 1000));
     bool accepted = reply != NULL;
     json_decref(reply);
@@ -44,7 +44,7 @@ static bool choose_fields(struct engine_link *link, const char *path)
 {
     if (link->is_private)
         return true;
-    json_t *reply = link_call(link, request_new("status", NULL));
+    json_t *reply = link_call_json(link, request_new("status", NULL));
     if (reply == NULL)
         return false;
     bool is_bare = json_is_false(json_object_get(reply, "exporting"));
@@ -80,7 +80,8 @@ static enum diagnosis examine(struct engine_link *link, const struct doctor_opti
 {
     /* This has the rules' fields read again, so that the verdict is that of `warpgauge health`. */
     if (!link->is_private)
-        json_decref(client_call(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS));
+        json_decref(
+            client_call_json(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS));
     json_t *status =
         engine_status_await(&link->client, &options->gpus, CLIENT_TIMEOUT_NS, PENDING_WAIT_NS);
 

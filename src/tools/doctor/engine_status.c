@@ -42,7 +42,7 @@ static bool is_pending(const json_t *status)
 
 json_t *engine_status_fetch(struct client *client, const struct buffer *gpus, int64_t timeout_ns)
 {
-    json_t *reply = client_call(client, request_new("status", gpus), timeout_ns);
+    json_t *reply = client_call_json(client, request_new("status", gpus), timeout_ns);
     json_t *status = json_incref(json_object_get(reply, "status"));
 
     if (reply != NULL && status == NULL)

@@ -1,7 +1,7 @@
 #include "tools/health/document.h"
 
 #include "codec/json_text.h"
-#include "outputs/status/health_json.h"
+#include "outputs/status/health.h"
 #include "sources/nvidia/xid/pci_address.h"
 
 #include <strings.h>

@@ -58,7 +58,7 @@ static json_t *ask_for_health(struct engine_link *link)
 
     do {
         json_decref(reply);
-        reply = client_call(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS);
+        reply = client_call_json(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS);
     } while (is_still_starting(reply) && clock_now_ns() < deadline_ns);
     return reply;
 }
@@ -113,9 +113,9 @@ static int change(struct engine_link *link, const char *verb, const struct healt
     bool clears = strcmp(verb, "clear") == 0;
 
     json_decref(ask_for_health(link));
-    json_t *reply =
-        link_call(link, json_pack("{ss so*}", "command", clears ? "health_clear" : "health_forget",
-                                  "names", names_of(&options->gpus)));
+    json_t *reply = link_call_json(link, json_pack("{ss so*}", "command",
+                                                   clears ? "health_clear" : "health_forget",
+                                                   "names", names_of(&options->gpus)));
     json_t *document = json_object_get(reply, "health");
     if (document == NULL) {
         json_decref(reply);

@@ -94,7 +94,7 @@ static bool run(const char *program, const char *word, const struct inject_optio
         json_decref(request);
         return false;
     }
-    json_t *reply = link_call(&link, request);
+    json_t *reply = link_call_json(&link, request);
     link_close(&link);
     if (reply == NULL)
         return false;

@@ -58,7 +58,7 @@ static int ask_once(const struct hold_verb *verb, const char *program,
 
     if (!link_open_running(&link, program, options->socket))
         return 1;
-    json_t *reply = link_call(&link, build_request(verb, options));
+    json_t *reply = link_call_json(&link, build_request(verb, options));
     link_close(&link);
     if (reply == NULL)
         return 1;
@@ -82,7 +82,7 @@ static int hold_for_command(const struct hold_verb *verb, const char *program,
         return run_with_lease(program, options->command, -1);
     }
     if (outcome == CLIENT_CONNECTED)
-        reply = client_call(&client, build_request(verb, options), CLIENT_TIMEOUT_NS);
+        reply = client_call_json(&client, build_request(verb, options), CLIENT_TIMEOUT_NS);
     if (reply == NULL) {
         fprintf(stderr, "%s: the command was not run: %s\n", program, client.error);
         client_close(&client);

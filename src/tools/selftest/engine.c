@@ -58,7 +58,7 @@ static json_t *wait_for_gpus(struct engine_link *link)
     const char *trouble = "the driver lists none";
     json_t *reply;
 
-    while ((reply = link_call(link, request_new("status", NULL))) != NULL &&
+    while ((reply = link_call_json(link, request_new("status", NULL))) != NULL &&
            !is_discovered(reply) && clock_now_ns() < deadline_ns) {
         json_decref(reply);
         clock_sleep_ns(POLL_NS);
@@ -76,7 +76,7 @@ static json_t *wait_for_gpus(struct engine_link *link)
 static bool look_at_gpu(struct engine_link *link, const char *name, struct selftest_gpu *out)
 {
     json_t *reply =
-        link_call(link, json_pack("{ss s[o]}", "command", "status", "gpus", json_text(name)));
+        link_call_json(link, json_pack("{ss s[o]}", "command", "status", "gpus", json_text(name)));
     json_t *gpu = json_array_get(json_object_get(json_object_get(reply, "status"), "gpus"), 0);
     const char *uuid = NULL, *model = "";
     int percent = -1;
@@ -132,7 +132,7 @@ static bool pause_others(struct engine_link *link, const json_t *gpus, const cha
         json_decref(others);
         return true;
     }
-    json_t *reply = link_call(link, json_pack("{ss so}", "command", "pause", "gpus", others));
+    json_t *reply = link_call_json(link, json_pack("{ss so}", "command", "pause", "gpus", others));
     bool paused = reply != NULL;
     json_decref(reply);
     return paused;

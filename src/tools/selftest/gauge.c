@@ -26,7 +26,7 @@ bool gauge_watch(struct gauge *gauge, const struct known_load *load)
         gauge->fields[i] = (struct gauge_field){.id = load->checks[i].field_id};
         json_array_append_new(ids, json_integer(gauge->fields[i].id));
     }
-    json_t *reply = client_call(
+    json_t *reply = client_call_json(
         gauge->client,
         json_pack("{ss so si}", "command", "watch", "fields", ids, "interval_ms", INTERVAL_MS),
         CLIENT_TIMEOUT_NS);
@@ -38,9 +38,9 @@ bool gauge_watch(struct gauge *gauge, const struct known_load *load)
 /* *now_ns is the engine's wall clock, from which the ages of the readings count back. */
 static json_t *ask_for_status(const struct gauge *gauge, int64_t *now_ns)
 {
-    json_t *reply =
-        client_call(gauge->client, json_pack("{ss s[s]}", "command", "status", "gpus", gauge->uuid),
-                    CLIENT_TIMEOUT_NS);
+    json_t *reply = client_call_json(
+        gauge->client, json_pack("{ss s[s]}", "command", "status", "gpus", gauge->uuid),
+        CLIENT_TIMEOUT_NS);
     json_t *gpu = NULL;
     double seconds = 0;
 

@@ -37,7 +37,7 @@ static bool start_watch(struct feed *feed)
     json_t *request =
         json_pack("{ss so sI sb}", "command", "watch", "fields", measure_field_ids(), "interval_ms",
                   (json_int_t)(feed->options->interval_ns / MS), "processes", true);
-    json_t *reply = client_call(&feed->link.client, request, timeout_ns(feed));
+    json_t *reply = client_call_json(&feed->link.client, request, timeout_ns(feed));
     json_int_t granted_ms = json_integer_value(json_object_get(reply, "interval_ms"));
 
     feed->is_watching = reply != NULL;

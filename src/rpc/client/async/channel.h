@@ -1,4 +1,4 @@
-/* A connection to the control socket that never blocks an event loop, whatever the engine does. */
+/* The client in an event loop, which it never blocks, whatever the engine does. */
 #pragma once
 
 #include "rpc/client/client.h"
@@ -10,7 +10,7 @@ struct channel;
  * The reply is lent. It is NULL for a refusal or a failure, which channel_client describes; after a
  * failure the channel is closed. The handler may send or close, but not open or free.
  */
-typedef void channel_handler(void *context, const json_t *reply);
+typedef void channel_handler(void *context, const struct rpc_reply *reply);
 
 struct channel *channel_new(struct event_base *loop, channel_handler *handler, void *context);
 void channel_free(struct channel *channel); /* accepts NULL */
@@ -20,8 +20,8 @@ enum client_outcome channel_open(struct channel *channel, const char *path);
 void channel_close(struct channel *channel);
 const struct client *channel_client(const struct channel *channel);
 
-/* Takes over the request. Replies come in order, and have no time limit. */
-void channel_send(struct channel *channel, json_t *request);
+/* The reply has no time limit. */
+void channel_send(struct channel *channel, const struct rpc_request *request);
 
 /* For use before the loop runs: waits for one step of progress. False if the deadline came. */
 bool channel_wait(struct channel *channel, int64_t deadline_ns);

@@ -1,4 +1,4 @@
-#include "services/jobs/refusal.h"
+#include "model/refusal.h"
 
 #include "base/text.h"
 
@@ -7,7 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool refusal_set(struct refusal *why, const char *code, const char *format, ...)
+const char *refusal_code_name(enum refusal_code code)
+{
+    static const char *const names[CODE_COUNT] = {"",       "not_found", "duplicate",  "limit",
+                                                  "denied", "invalid",   "unavailable"};
+
+    return names[code];
+}
+
+bool refusal_set(struct refusal *why, enum refusal_code code, const char *format, ...)
 {
     va_list arguments;
 

@@ -1,12 +1,11 @@
+/* Finding an engine, and connecting to it. */
+#include "base/text.h"
 #include "rpc/client/client.h"
 
-#include "base/text.h"
-#include "rpc/client/reply.h"
-
 #include <errno.h>
-#include <limits.h>
-#include <poll.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -30,6 +29,8 @@ void client_close(struct client *client)
     if (client->fd >= 0)
         close(client->fd);
     client->fd = -1;
+    buffer_free(&client->output);
+    buffer_free(&client->input);
 }
 
 /* Whether any user could have put a socket there, as in /tmp. */
@@ -134,114 +135,14 @@ enum client_outcome client_connect_at_once(struct client *client, const char *pa
     return connect_with(client, path, SOCK_NONBLOCK);
 }
 
-static bool wait_for(struct client *client, short events, int64_t deadline_ns)
-{
-    for (int64_t left_ns; (left_ns = deadline_ns - clock_now_ns()) > 0;) {
-        struct pollfd wanted = {.fd = client->fd, .events = events};
-        if (poll(&wanted, 1, (int)min_i64(left_ns / MS + 1, INT_MAX)) > 0)
-            return true;
-    }
-    client_fail(client, "the engine did not answer in time");
-    return false;
-}
-
-/* An engine that has hung up may have said why, so only a time-out counts as failure here. */
-static bool send_text(struct client *client, const char *text, int64_t deadline_ns)
-{
-    for (size_t left = strlen(text); left > 0;) {
-        ssize_t sent = send(client->fd, text, left, MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent >= 0) {
-            text += sent;
-            left -= (size_t)sent;
-        } else if (errno != EAGAIN && errno != EINTR) {
-            break;
-        } else if (!wait_for(client, POLLOUT, deadline_ns)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-struct reply_reader {
-    struct client *client;
-    int64_t deadline_ns;
-    struct reply_size size;
-    bool whole, failed;
-};
-
-/* Feeds the parser one line, and leaves what follows it in the socket. */
-static size_t read_some(void *into, size_t size, void *context)
-{
-    struct reply_reader *reader = context;
-    struct client *client = reader->client;
-
-    while (!reader->whole && !reader->failed) {
-        ssize_t got = recv(client->fd, into, size, MSG_DONTWAIT | MSG_PEEK);
-        if (got > 0) {
-            const char *end = memchr(into, '\n', (size_t)got);
-            size_t length = end != NULL ? (size_t)(end - (char *)into) + 1 : (size_t)got;
-            reader->whole = end != NULL;
-            reader->failed = !reply_fits(client, &reader->size, into, length);
-            return reader->failed ? 0 : (size_t)recv(client->fd, into, length, MSG_DONTWAIT);
-        }
-        if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
-            reader->failed = !wait_for(client, POLLIN, reader->deadline_ns);
-        } else {
-            reply_note_hang_up(client);
-            reader->failed = true;
-        }
-    }
-    return 0;
-}
-
-static json_t *receive_reply(struct client *client, int64_t deadline_ns)
-{
-    struct reply_reader reader = {.client = client, .deadline_ns = deadline_ns};
-    json_t *reply = json_load_callback(read_some, &reader, 0, NULL);
-
-    if (!reader.failed)
-        return reply_accept(client, reply);
-    json_decref(reply);
-    return NULL;
-}
-
-static json_t *exchange(struct client *client, const char *request, int64_t timeout_ns)
-{
-    int64_t deadline_ns = clock_now_ns() + timeout_ns;
-    json_t *reply = NULL;
-
-    if (send_text(client, request, deadline_ns) && send_text(client, "\n", deadline_ns))
-        reply = receive_reply(client, deadline_ns);
-    /* A late reply must not be taken for the next request's. */
-    if (reply == NULL && !client->refused)
-        shutdown(client->fd, SHUT_RDWR);
-    return reply;
-}
-
-json_t *client_call(struct client *client, json_t *request, int64_t timeout_ns)
-{
-    char *text = json_dumps(request, JSON_COMPACT);
-
-    json_decref(request);
-    client->refused = false;
-    client->code[0] = '\0';
-    if (text == NULL) {
-        client_fail(client, "the request cannot be written as JSON");
-        return NULL;
-    }
-    json_t *reply = exchange(client, text, timeout_ns);
-    free(text);
-    return reply;
-}
-
 enum client_outcome client_connect_lasting(struct client *client, const char *path)
 {
     int64_t deadline_ns = clock_now_ns() + LEAVING_NS;
     enum client_outcome outcome;
 
     while ((outcome = client_connect(client, path)) == CLIENT_CONNECTED) {
-        json_decref(
-            exchange(client, "{\"command\":\"list_faults\"}", deadline_ns - clock_now_ns()));
+        client_call(client, &(struct rpc_request){.command = RPC_LIST_FAULTS}, NULL,
+                    deadline_ns - clock_now_ns());
         if (!client->hung_up || clock_now_ns() >= deadline_ns)
             break;
         client_close(client);

@@ -1,0 +1,12 @@
+/* The schemas of model/documents, for codec_write, codec_print and codec_read. */
+#pragma once
+
+#include "codec/codec.h"
+
+extern const struct schema reason_schema, trouble_schema, entity_ref_schema;
+extern const struct schema health_schema, node_health_schema, card_schema, verdict_schema;
+extern const struct schema status_schema, live_schema, readings_schema;
+
+struct enum_names;
+extern const struct enum_names status_names, source_names, hold_names, health_level_names,
+    entity_kind_names;

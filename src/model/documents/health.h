@@ -1,0 +1,69 @@
+/* The health document, and the parts of it that the status document has too. */
+#pragma once
+
+#include "model/documents/common.h"
+#include "model/health_level.h"
+
+enum {
+    HEALTH_FORMAT = 1
+};
+
+struct doc_incident {
+    enum health_level level;
+    const char *system, *code, *text, *evidence, *remedy;
+    double age_seconds;
+    unsigned xid; /* or 0 */
+    struct optional_integer instance;
+};
+
+struct doc_verdict {
+    enum health_level level;
+    ARRAY_OF(struct doc_incident) incidents;
+    struct doc_reason *reason; /* or NULL */
+    struct optional_real unwatched_seconds;
+};
+
+struct doc_xid {
+    unsigned xid;
+    uint64_t count;
+    const char *name, *culprit, *remedy;
+};
+
+struct doc_rule {
+    unsigned field;
+    const char *name, *system;
+    enum feed_state {
+        RULE_FED,
+        RULE_UNSUPPORTED,
+        RULE_UNKNOWN,
+    } state;
+    struct doc_reason *reason; /* only its status and text; or NULL */
+};
+
+/* A GPU's identity and health, whether or not the driver lists it. */
+struct doc_card {
+    struct optional_integer gpu; /* unknown for an unlisted one */
+    const char *uuid, *name, *bus_id;
+    struct doc_verdict health;
+    ARRAY_OF(struct doc_xid) xids;
+    bool missing;                    /* only for an unlisted one */
+    ARRAY_OF(struct doc_rule) rules; /* only in the health document's `gpus` */
+};
+typedef ARRAY_OF(struct doc_card) doc_cards;
+
+struct doc_node_health {
+    enum health_level level;
+    struct doc_reason *reason; /* or NULL */
+    unsigned gpus_expected;
+    doc_cards unlisted;
+    bool reads_kernel_log, reads_pci_bus, has_state_folder;
+};
+
+struct doc_health {
+    unsigned version;
+    bool simulated;
+    double time;
+    struct doc_node_health node;
+    doc_troubles troubles;
+    doc_cards gpus;
+};
