@@ -19,12 +19,12 @@ static const struct schema watch_request = SCHEMA(
     GPUS,
     {VALUES(REQUEST, watch.fields), .required = true, .verbatim = true, .most = REQUEST_MAX_FIELDS},
     {VALUE(REQUEST, watch.interval_ms), .min = 10, .max = DAY_MS},
-    {VALUE(REQUEST, watch.processes), .omit = true});
+    {VALUE(REQUEST, watch.processes), .omit = true},
+    {OBJECTS(REQUEST, watch.entities, entity_choice_schema), .omit = true, .fewest = 1,
+     .most = RPC_MAX_ENTITIES});
 static const struct schema watch_reply = SCHEMA({VALUE(REPLY, interval_ms), .min = 1, .max = DAY_MS});
 
-static const struct schema stream_request = SCHEMA(
-    {OBJECTS(REQUEST, stream.entities, entity_ref_schema), .omit = true, .fewest = 1,
-     .most = RPC_MAX_ENTITIES});
+static const struct schema stream_request = SCHEMA({VALUE(REQUEST, stream.status), .omit = true});
 static const struct schema stream_reply = SCHEMA(
     {POINTER(REPLY, status, status_schema), .omit = true},
     {POINTER(REPLY, readings, readings_schema), .omit = true});

@@ -19,6 +19,21 @@ const struct enum_names entity_kind_names = {entity_kind_name, ENTITY_KIND_COUNT
 static const struct enum_names cause_names = {cause_name, CAUSE_COUNT, CAUSE_OTHER};
 static const struct enum_names layer_names = {layer_name, LAYER_COUNT, LAYER_ENGINE};
 
+static json_t *encode_id(const struct member *member, const void *value)
+{
+    return *(const unsigned *)value == ENTITY_EVERY ? NULL : type_unsigned.encode(member, value);
+}
+
+static bool decode_id(const struct member *member, const json_t *json, void *value,
+                      struct decoder *decoder)
+{
+    *(unsigned *)value = ENTITY_EVERY;
+    return json == NULL || type_unsigned.decode(member, json, value, decoder);
+}
+
+static const struct value_type type_id = {encode_id, decode_id, "a whole number",
+                                          NULL,      true,      false};
+
 /* clang-format off */
 const struct schema reason_schema = SCHEMA(
     {ENUM(struct doc_reason, status, status_names), .required = true},
@@ -35,4 +50,8 @@ const struct schema trouble_schema = SCHEMA(
 const struct schema entity_ref_schema = SCHEMA(
     {ENUM(struct entity_ref, kind, entity_kind_names), .required = true},
     {VALUE(struct entity_ref, id), .max = INT32_MAX});
+
+const struct schema entity_choice_schema = SCHEMA(
+    {ENUM(struct entity_ref, kind, entity_kind_names), .required = true},
+    {CUSTOM(struct entity_ref, id, &type_id), .omit = true, .max = INT32_MAX});
 /* clang-format on */

@@ -4,6 +4,7 @@
 #include "codec/codec.h"
 
 extern const struct schema reason_schema, trouble_schema, entity_ref_schema;
+extern const struct schema entity_choice_schema; /* with no "id" for ENTITY_EVERY */
 extern const struct schema health_schema, node_health_schema, card_schema, verdict_schema;
 extern const struct schema status_schema, live_schema, readings_schema;
 

@@ -29,7 +29,7 @@ json_t *member_encode(const struct member *member, const void *at)
         return encode_array(member, at);
     if (member->holding == HELD_BY_POINTER)
         memcpy(&at, at, sizeof(at));
-    else if (member->omit && member->type != &type_enum && is_zero(at, member->size))
+    else if (member->omit && member->type->omits_zero && is_zero(at, member->size))
         return NULL;
     return at != NULL ? member->type->encode(member, at) : NULL;
 }

@@ -54,8 +54,17 @@ const struct schema card_schema = SCHEMA(
     {VALUE(struct doc_card, name)},
     {VALUE(struct doc_card, bus_id)},
     {OBJECT(struct doc_card, health, verdict_schema)},
-    {OBJECTS(struct doc_card, xids, xid_schema)},
-    {OBJECTS(struct doc_card, rules, rule_schema), .omit = true});
+    {OBJECTS(struct doc_card, xids, xid_schema)});
+
+static const struct schema instance_schema = SCHEMA(
+    {VALUE(struct doc_instance_health, instance)},
+    {VALUE(struct doc_instance_health, entity)},
+    {OBJECT(struct doc_instance_health, health, verdict_schema)});
+
+static const struct schema checked_card_schema = SCHEMA(
+    {.name = "card", .type = &type_object, .schema = &card_schema, .holding = HELD_MERGED},
+    {OBJECTS(struct doc_card, rules, rule_schema)},
+    {OBJECTS(struct doc_card, instances, instance_schema)});
 
 static const struct schema unlisted_schema = SCHEMA(
     {VALUE(struct doc_card, uuid)},
@@ -80,5 +89,5 @@ const struct schema health_schema = SCHEMA(
     {VALUE(struct doc_health, time)},
     {MERGED(struct doc_health, node, node_health_schema)},
     {OBJECTS(struct doc_health, troubles, trouble_schema)},
-    {OBJECTS(struct doc_health, gpus, card_schema)});
+    {OBJECTS(struct doc_health, gpus, checked_card_schema)});
 /* clang-format on */

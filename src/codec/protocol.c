@@ -92,7 +92,8 @@ static bool decode_code(const struct member *member, const json_t *json, void *v
     return true;
 }
 
-static const struct value_type type_code = {encode_code, decode_code, "a code", "codes", true};
+static const struct value_type type_code = {encode_code, decode_code, "a code",
+                                            "codes",     true,        true};
 
 /* clang-format off */
 static const struct schema envelope_schema = SCHEMA(

@@ -25,8 +25,8 @@ static bool decode_members(const struct member *member, const json_t *json, void
     return members->all || member_decode(member_names.members, json, &members->names, decoder);
 }
 
-static const struct value_type type_members = {encode_members, decode_members,
-                                               "\"all\" or an array of GPUs", NULL, true};
+static const struct value_type type_members = {
+    encode_members, decode_members, "\"all\" or an array of GPUs", NULL, true, true};
 
 /* clang-format off */
 #define GROUP_ID(its_key) {VALUE(REQUEST, group.id), .key = (its_key), .max = INT64_MAX}

@@ -22,6 +22,7 @@ struct value_type {
                    struct decoder *decoder);
     const char *one, *many; /* "a string", "strings" */
     bool has_absence;       /* if not, a document that lacks the member is refused */
+    bool omits_zero;        /* zeroed memory is what a row's `omit` leaves out */
 };
 
 struct enum_names {

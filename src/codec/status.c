@@ -11,6 +11,7 @@ static const struct schema field_schema = SCHEMA(
     {ENUM(struct doc_field, source, source_names)},
     {VALUE(struct doc_field, value), .omit = true},
     {VALUE(struct doc_field, age_seconds), .omit = true},
+    {ENUM(struct doc_field, of, entity_kind_names), .omit = true},
     {POINTER(struct doc_field, reason, reason_schema), .omit = true});
 
 static const struct schema source_schema = SCHEMA(
@@ -73,16 +74,30 @@ static bool decode_sources(const struct member *member, const json_t *json, void
 }
 
 static const struct value_type type_sources = {encode_sources, decode_sources, "an object",
-                                               "objects", false};
+                                               "objects",      false,          false};
 
 /* clang-format off */
+static const struct schema compute_instance_schema = SCHEMA(
+    {VALUE(struct doc_part, number), .key = "instance"},
+    {VALUE(struct doc_part, entity)},
+    {VALUE(struct doc_part, profile)},
+    {VALUE(struct doc_part, uuid)},
+    {OBJECTS(struct doc_part, fields, field_schema)});
+
+static const struct schema link_schema = SCHEMA(
+    {VALUE(struct doc_part, number), .key = "link"},
+    {VALUE(struct doc_part, entity)},
+    {OBJECTS(struct doc_part, fields, field_schema)});
+
 static const struct schema instance_schema = SCHEMA(
     {VALUE(struct doc_instance, instance)},
     {VALUE(struct doc_instance, entity)},
     {VALUE(struct doc_instance, profile)},
     {VALUE(struct doc_instance, uuid)},
     {CUSTOM(struct doc_instance, sources, &type_sources)},
-    {OBJECTS(struct doc_instance, fields, field_schema)});
+    {OBJECTS(struct doc_instance, fields, field_schema)},
+    {OBJECT(struct doc_instance, health, verdict_schema)},
+    {OBJECTS(struct doc_instance, compute_instances, compute_instance_schema)});
 
 static const struct schema gpu_schema = SCHEMA(
     {MERGED(struct doc_gpu, card, card_schema)},
@@ -94,6 +109,7 @@ static const struct schema gpu_schema = SCHEMA(
     {OBJECTS(struct doc_gpu, events, event_schema)},
     {POINTER(struct doc_gpu, processes, processes_schema), .omit = true},
     {OBJECTS(struct doc_gpu, instances, instance_schema)},
+    {OBJECTS(struct doc_gpu, links, link_schema)},
     {VALUE(struct doc_gpu, verdict), .omit = true});
 
 static const struct schema driver_schema = SCHEMA(

@@ -223,17 +223,19 @@ static bool decode_fragment(const struct member *member, const json_t *json, voi
 
 /* clang-format off */
 const struct value_type
-    type_bool = {encode_bool, decode_bool, "true or false", "true or false", true},
-    type_signed = {encode_integer, decode_integer, "a whole number", "whole numbers", false},
-    type_unsigned = {encode_integer, decode_integer, "a whole number", "whole numbers", false},
-    type_real = {encode_real, decode_real, "a number", "numbers", false},
-    type_optional_integer =
-        {encode_optional_integer, decode_optional_integer, "a whole number", "whole numbers", true},
-    type_optional_real = {encode_optional_real, decode_optional_real, "a number", "numbers", true},
-    type_chars = {encode_chars, decode_chars, "a string", "strings", true},
-    type_text = {encode_text, decode_text, "a string", "strings", true},
-    type_scalar = {encode_scalar, decode_scalar, "a number or a string", "numbers or strings", true},
-    type_enum = {encode_enum, decode_enum, "one of", "names from", true},
-    type_object = {encode_object, decode_object, "an object", "objects", false},
-    type_fragment = {encode_fragment, decode_fragment, "JSON", "values", true};
+    type_bool = {encode_bool, decode_bool, "true or false", "true or false", true, true},
+    type_signed = {encode_integer, decode_integer, "a whole number", "whole numbers", false, true},
+    type_unsigned = {encode_integer, decode_integer, "a whole number", "whole numbers", false, true},
+    type_real = {encode_real, decode_real, "a number", "numbers", false, true},
+    type_optional_integer = {encode_optional_integer, decode_optional_integer, "a whole number",
+                             "whole numbers", true, false},
+    type_optional_real = {encode_optional_real, decode_optional_real, "a number", "numbers", true,
+                          false},
+    type_chars = {encode_chars, decode_chars, "a string", "strings", true, false},
+    type_text = {encode_text, decode_text, "a string", "strings", true, false},
+    type_scalar = {encode_scalar, decode_scalar, "a number or a string", "numbers or strings", true,
+                   false},
+    type_enum = {encode_enum, decode_enum, "one of", "names from", true, false},
+    type_object = {encode_object, decode_object, "an object", "objects", false, true},
+    type_fragment = {encode_fragment, decode_fragment, "JSON", "values", true, false};
 /* clang-format on */

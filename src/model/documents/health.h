@@ -40,14 +40,22 @@ struct doc_rule {
     struct doc_reason *reason; /* only its status and text; or NULL */
 };
 
+struct doc_instance_health {
+    unsigned instance, entity;
+    struct doc_verdict health;
+};
+
 /* A GPU's identity and health, whether or not the driver lists it. */
 struct doc_card {
     struct optional_integer gpu; /* unknown for an unlisted one */
     const char *uuid, *name, *bus_id;
     struct doc_verdict health;
     ARRAY_OF(struct doc_xid) xids;
-    bool missing;                    /* only for an unlisted one */
-    ARRAY_OF(struct doc_rule) rules; /* only in the health document's `gpus` */
+    bool missing; /* only for an unlisted one */
+
+    /* Only in the health document's `gpus`. */
+    ARRAY_OF(struct doc_rule) rules;
+    ARRAY_OF(struct doc_instance_health) instances;
 };
 typedef ARRAY_OF(struct doc_card) doc_cards;
 

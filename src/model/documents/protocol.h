@@ -45,7 +45,6 @@ enum rpc_command {
 
 enum {
     RPC_MAX_ENTITIES = 512,
-    RPC_MAX_READINGS = 65536, /* in a round of a stream */
 };
 
 typedef ARRAY_OF(struct entity_ref) entity_refs;
@@ -72,9 +71,10 @@ struct rpc_request {
         scalar_array fields; /* names and ids */
         int64_t interval_ms;
         bool processes;
+        entity_refs entities; /* in place of `gpus`; an id may be ENTITY_EVERY */
     } watch;
     struct {
-        entity_refs entities; /* with NULL items, the status document is pushed */
+        bool status; /* in place of the readings */
     } stream;
     struct {
         struct optional_real seconds;

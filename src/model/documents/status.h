@@ -17,6 +17,7 @@ struct doc_field {
     enum source source;  /* SOURCE_COUNT if no single one serves it */
     struct scalar value; /* only with STATUS_OK, and not always then */
     struct optional_real age_seconds;
+    enum entity_kind of;       /* of the entity above whose value this is; else ENTITY_KIND_COUNT */
     struct doc_reason *reason; /* NULL with STATUS_OK */
 };
 typedef ARRAY_OF(struct doc_field) doc_fields;
@@ -53,11 +54,20 @@ struct doc_event {
     struct optional_integer xid, count;
 };
 
+/* A compute instance or a link. */
+struct doc_part {
+    unsigned number, entity;
+    const char *profile, *uuid; /* of a compute instance */
+    doc_fields fields;
+};
+
 struct doc_instance {
     unsigned instance, entity;
     const char *profile, *uuid;
+    struct doc_verdict health;
     struct doc_sources sources;
     doc_fields fields;
+    ARRAY_OF(struct doc_part) compute_instances;
 };
 
 struct doc_gpu {
@@ -69,6 +79,7 @@ struct doc_gpu {
     doc_fields fields;
     struct doc_processes *processes; /* NULL unless the watch asks for them */
     ARRAY_OF(struct doc_instance) instances;
+    ARRAY_OF(struct doc_part) links;
     ARRAY_OF(struct doc_event) events;
     const char *verdict; /* added by doctor */
 };
@@ -106,12 +117,12 @@ struct doc_live {
 
 struct doc_entity_readings {
     struct entity_ref entity;
-    doc_fields fields; /* without their names; empty while the entity is not there */
+    doc_fields fields; /* without their names */
 };
 
 struct doc_readings {
     double time;
-    ARRAY_OF(struct doc_entity_readings) entities;
+    ARRAY_OF(struct doc_entity_readings) entities; /* those that are there; each before its parts */
 };
 
 static inline unsigned doc_gpu_id(const struct doc_gpu *gpu)

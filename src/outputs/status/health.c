@@ -132,6 +132,20 @@ static void add_rules(struct arena *arena, struct doc_card *card, const struct g
     }
 }
 
+static void add_instances(struct arena *arena, struct doc_card *card, const struct gpu *gpu,
+                          int64_t since_ns)
+{
+    struct health_report report;
+
+    FOR_EACH_CHILD(part, &gpu->entity) {
+        if (part->ref.kind != ENTITY_GPU_INSTANCE)
+            continue;
+        health_of_entity_since(part, since_ns, &report);
+        *ARRAY_ADD(arena, &card->instances) = (struct doc_instance_health){
+            part->number, part->ref.id, describe_verdict(arena, &report, gpu)};
+    }
+}
+
 struct doc_health *describe_health(struct arena *arena, const struct engine *engine,
                                    int64_t since_ns)
 {
@@ -149,6 +163,7 @@ struct doc_health *describe_health(struct arena *arena, const struct engine *eng
         health->node.level = health_worse(health->node.level, report.level);
         *card = describe_card(arena, gpu, &report);
         add_rules(arena, card, gpu);
+        add_instances(arena, card, gpu, since_ns);
     }
     return health;
 }

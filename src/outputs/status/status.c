@@ -1,5 +1,6 @@
 #include "outputs/status/status.h"
 
+#include "outputs/status/fields.h"
 #include "outputs/status/health.h"
 #include "outputs/status/reason.h"
 
@@ -8,56 +9,6 @@
 enum {
     MAX_LISTED_WORKERS = 4 * MAX_GPUS,
 };
-
-/* None for a field whose status is all there is to show. */
-static struct scalar value_of(struct arena *arena, const struct field *field,
-                              const struct reading *reading)
-{
-    if (reading->status != STATUS_OK ||
-        (field->kind == KIND_DERIVED && (field->id != FIELD_XID || reading->value.integer == 0)))
-        return (struct scalar){0};
-    if (field->type == TYPE_TEXT)
-        return scalar_text(arena_text(arena, reading->value.text));
-    if (field->kind == KIND_MEAN || field->type == TYPE_REAL)
-        return scalar_real(reading_number(field, reading));
-    return scalar_integer(reading->value.integer);
-}
-
-struct doc_field describe_field(struct arena *arena, const struct gpu *gpu,
-                                const struct field *field, const struct reading *reading)
-{
-    const struct cell *cell = store_find(&gpu->monitor.store, field->id);
-    struct doc_field out = {.id = field->id,
-                            .status = reading->status,
-                            .source = cell != NULL ? cell_source(cell) : SOURCE_COUNT,
-                            .value = value_of(arena, field, reading)};
-
-    if (reading->status != STATUS_OK)
-        out.reason = describe_reason(arena, reading->why, out.source, gpu, field);
-    if (out.value.kind != SCALAR_NONE)
-        out.age_seconds = real_if(true, doc_seconds(clock_now_ns() - reading->at_ns));
-    return out;
-}
-
-static doc_fields describe_fields(struct arena *arena, const struct gpu *gpu,
-                                  const struct view *view)
-{
-    doc_fields fields = {0};
-    char name[FIELD_NAME_SIZE];
-
-    for (size_t i = 0; view != NULL && i < view_shown(view); i++) {
-        const struct view_entry *entry = view_at(view, i);
-        const struct field *field = entry_field(entry);
-        if (field == &processes_field || (gpu->parent != NULL && !field_is_per_instance(field)))
-            continue;
-        struct reading reading = gpu_read(gpu, entry);
-        struct doc_field *out = ARRAY_ADD(arena, &fields);
-        *out = describe_field(arena, gpu, field, &reading);
-        field_familiar_name(field, name);
-        out->name = arena_text(arena, name);
-    }
-    return fields;
-}
 
 /* NULL unless the view asks for them. */
 static struct doc_processes *describe_processes(struct arena *arena, const struct gpu *gpu,
@@ -128,22 +79,36 @@ static const struct view *view_of(const struct watch *watch, const struct gpu *g
     return watch != NULL ? watch_view(watch, gpu) : NULL;
 }
 
-static struct doc_instance describe_instance(struct arena *arena, const struct gpu *instance,
-                                             const struct watch *watch)
+static struct doc_part describe_part(struct arena *arena, const struct entity *part,
+                                     const struct field_choice *choice)
 {
-    const struct instance *facts = &instance->monitor.identity.instance;
+    return (struct doc_part){.number = part->number,
+                             .entity = part->ref.id,
+                             .profile = entity_profile(part),
+                             .uuid = entity_uuid(part),
+                             .fields = describe_own_fields(arena, part, choice)};
+}
 
-    return (struct doc_instance){.instance = facts->id,
-                                 .entity = instance->entity.ref.id,
-                                 .profile = facts->profile,
-                                 .uuid = facts->uuid,
-                                 .sources = describe_sources(arena, instance),
-                                 .fields =
-                                     describe_fields(arena, instance, view_of(watch, instance))};
+static struct doc_instance describe_instance(struct arena *arena, const struct entity *instance,
+                                             const struct field_choice *choice)
+{
+    struct health_report report;
+
+    health_of_entity(instance, &report);
+    struct doc_instance out = {.instance = instance->number,
+                               .entity = instance->ref.id,
+                               .profile = entity_profile(instance),
+                               .uuid = entity_uuid(instance),
+                               .health = describe_verdict(arena, &report, instance->parent->gpu),
+                               .sources = describe_sources(arena, instance->gpu),
+                               .fields = describe_own_fields(arena, instance, choice)};
+    FOR_EACH_CHILD(part, instance)
+        *ARRAY_ADD(arena, &out.compute_instances) = describe_part(arena, part, choice);
+    return out;
 }
 
 static struct doc_gpu describe_gpu(struct arena *arena, const struct gpu *gpu,
-                                   const struct watch *watch)
+                                   const struct field_choice *choice)
 {
     const struct monitor *monitor = &gpu->monitor;
     unsigned architecture = monitor->identity.architecture;
@@ -157,12 +122,16 @@ static struct doc_gpu describe_gpu(struct arena *arena, const struct gpu *gpu,
         .chip = monitor->pm.chip,
         .hold = monitor->hold,
         .sources = describe_sources(arena, gpu),
-        .fields = describe_fields(arena, gpu, view_of(watch, gpu)),
-        .processes = describe_processes(arena, gpu, view_of(watch, gpu))};
+        .fields = describe_own_fields(arena, &gpu->entity, choice),
+        .processes = describe_processes(arena, gpu, view_of(choice->watch, gpu))};
     for (size_t i = 0; i < journal_count(&gpu->journal); i++)
         *ARRAY_ADD(arena, &out.events) = describe_event(journal_at(&gpu->journal, i));
-    for (unsigned i = 0; i < gpu->instance_count; i++)
-        *ARRAY_ADD(arena, &out.instances) = describe_instance(arena, gpu->instances[i], watch);
+    FOR_EACH_CHILD(part, &gpu->entity) {
+        if (part->ref.kind == ENTITY_GPU_INSTANCE)
+            *ARRAY_ADD(arena, &out.instances) = describe_instance(arena, part, choice);
+        else if (part->ref.kind == ENTITY_LINK)
+            *ARRAY_ADD(arena, &out.links) = describe_part(arena, part, choice);
+    }
     return out;
 }
 
@@ -193,7 +162,7 @@ static void add_workers(struct arena *arena, struct doc_status *status, const st
 }
 
 struct doc_status *describe_status(struct arena *arena, const struct engine *engine,
-                                   const struct watch *watch)
+                                   const struct field_choice *choice)
 {
     struct doc_status *status = arena_alloc(arena, 1, sizeof(*status));
 
@@ -206,10 +175,10 @@ struct doc_status *describe_status(struct arena *arena, const struct engine *eng
                                   .health = describe_node_health(arena, engine)};
     add_workers(arena, status, engine);
     FOR_EACH_GPU(gpu, engine) {
-        const struct view *view = view_of(watch, gpu);
+        const struct view *view = view_of(choice->watch, gpu);
         if (view != NULL && !status->interval_seconds.known)
             status->interval_seconds = real_if(true, doc_seconds(view_interval_ns(view)));
-        *ARRAY_ADD(arena, &status->gpus) = describe_gpu(arena, gpu, watch);
+        *ARRAY_ADD(arena, &status->gpus) = describe_gpu(arena, gpu, choice);
     }
     return status;
 }

@@ -7,13 +7,23 @@
 #include "model/documents/status.h"
 #include "services/health/service.h"
 
-/* The watch chooses the fields; with NULL there are none. */
-struct doc_status *describe_status(struct arena *arena, const struct engine *engine,
-                                   const struct watch *watch);
+/* Which fields a document shows, and where their readings come from. */
+struct field_choice {
+    const struct watch *watch; /* it chooses the entities; with NULL there are no fields */
 
-/* One of the fields of a GPU or an instance, without its name. */
-struct doc_field describe_field(struct arena *arena, const struct gpu *gpu,
-                                const struct field *field, const struct reading *reading);
+    /* If set, these are shown in place of the watch's own fields. */
+    const struct field *const *fields;
+    size_t count;
+    struct reading (*read)(const void *context, const struct entity *entity, size_t position);
+    const void *context;
+};
+
+struct doc_status *describe_status(struct arena *arena, const struct engine *engine,
+                                   const struct field_choice *choice);
+
+/* Unlike the status, it has every field for each entity, with the value of whichever has one. */
+struct doc_readings *describe_readings(struct arena *arena, const struct engine *engine,
+                                       const struct field_choice *choice);
 
 static inline bool field_is_profiling(const struct field *field)
 {

@@ -18,7 +18,9 @@ void command_status(struct call *call)
     struct doc_status *status =
         session->subscription != NULL
             ? subscription_status(session->subscription, arena)
-            : describe_status(arena, call->engine, control_configured_watch(session->control));
+            : describe_status(
+                  arena, call->engine,
+                  &(struct field_choice){.watch = control_configured_watch(session->control)});
     size_t kept = 0;
 
     FOR_EACH(gpu, status->gpus) {
@@ -76,6 +78,10 @@ void command_watch(struct call *call)
     const struct field *fields[REQUEST_MAX_FIELDS + 1];
     size_t count = 0;
 
+    if (call->request.gpus.count > 0 && call->request.watch.entities.count > 0) {
+        buffer_add(&call->error, "a watch takes \"gpus\" or \"entities\", but not both");
+        return;
+    }
     if (guest && call->request.watch.fields.count > GUEST_MAX_FIELDS) {
         buffer_printf(&call->error, "\"fields\" must be an array of up to %d names or ids",
                       GUEST_MAX_FIELDS);
@@ -93,8 +99,8 @@ void command_watch(struct call *call)
     /* The old one goes last, so that a session that both need stays open. */
     struct subscription *old = session->subscription;
     struct selector gpus = gpu_set_selector(&call->gpus);
-    session->subscription =
-        subscription_new(session->control, fields, count, interval_ms * MS, guest, &gpus);
+    session->subscription = subscription_new(session->control, fields, count, interval_ms * MS,
+                                             guest, &gpus, &call->request.watch.entities);
     subscription_free(old);
     call->reply.interval_ms = interval_ms;
 }

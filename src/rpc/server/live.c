@@ -35,8 +35,8 @@ static void subscribe(struct live *live)
     for (size_t i = 0; i < ARRAY_LEN(shown_ids); i++)
         fields[i] = field_by_id(shown_ids[i]);
     fields[ARRAY_LEN(shown_ids)] = &processes_field;
-    live->subscription =
-        subscription_new(live->control, fields, ARRAY_LEN(fields), INTERVAL_NS, true, &live->gpus);
+    live->subscription = subscription_new(live->control, fields, ARRAY_LEN(fields), INTERVAL_NS,
+                                          true, &live->gpus, &(entity_refs){0});
 }
 
 static void unsubscribe(struct live *live)

@@ -94,7 +94,8 @@ static void answer_ready(const struct engine *engine, struct http_response *resp
 static struct http_body *status_body(const struct engine *engine, const struct watch *watch)
 {
     struct arena arena = {0};
-    struct http_body *body = document_body(&status_schema, describe_status(&arena, engine, watch));
+    struct http_body *body = document_body(
+        &status_schema, describe_status(&arena, engine, &(struct field_choice){.watch = watch}));
 
     arena_free(&arena);
     return body;

@@ -3,13 +3,9 @@
 #include "base/clock.h"
 #include "rpc/server/subscription.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct stream {
     int64_t due_ns;
-    size_t count; /* with none, the status document is pushed */
-    struct entity_ref entities[];
+    bool is_of_status;
 };
 
 static bool finish_push(struct call *call, bool late)
@@ -21,11 +17,10 @@ static bool finish_push(struct call *call, bool late)
     if (!late && !subscription_round_is_over(subscription))
         return false;
     reply->push = true;
-    if (stream->count == 0)
+    if (stream->is_of_status)
         reply->status = subscription_status(subscription, &reply->arena);
     else
-        reply->readings =
-            subscription_readings(subscription, stream->entities, stream->count, &reply->arena);
+        reply->readings = subscription_readings(subscription, &reply->arena);
     return true;
 }
 
@@ -43,25 +38,14 @@ void stream_start_push(struct call *call)
 
 void command_stream(struct call *call)
 {
-    const entity_refs *entities = &call->request.stream.entities;
-    const struct subscription *subscription = call->session->subscription;
+    struct session *session = call->session;
 
-    if (subscription == NULL) {
+    if (session->subscription == NULL) {
         buffer_add(&call->error, "a stream needs a watch");
         return;
     }
-    if (entities->count * subscription_field_count(subscription) > RPC_MAX_READINGS) {
-        refusal_set(&call->refusal, CODE_LIMIT,
-                    "a stream may have %d readings a round, counting each field of each entity",
-                    RPC_MAX_READINGS);
-        return;
-    }
-    struct stream *stream =
-        xcalloc(1, sizeof(*stream) + entities->count * sizeof(struct entity_ref));
-    stream->due_ns = clock_now_ns();
-    FOR_EACH(entity, *entities)
-        stream->entities[stream->count++] = *entity;
-    call->session->stream = stream;
+    session->stream = xcalloc(1, sizeof(struct stream));
+    *session->stream = (struct stream){clock_now_ns(), call->request.stream.status};
     stream_start_push(call);
 }
 

@@ -1,7 +1,6 @@
 #include "rpc/server/subscription.h"
 
 #include "base/clock.h"
-#include "outputs/status/reason.h"
 #include "outputs/status/status.h"
 #include "rpc/server/publisher.h"
 #include "sources/nvidia/sampler/recipes.h"
@@ -13,19 +12,19 @@
 
 struct subscription {
     const struct control *control;
+    struct arena arena;
     struct selector gpus;
+    entity_refs entities; /* if it has any, these count and not `gpus` */
+    const struct field **fields;
+    bool *borrowed;
+    size_t count;
     struct watch *watch;
-    struct selector unsampled;     /* the GPUs that would sample none of the borrowed fields */
-    struct watch *unsampled_watch; /* of those fields on those GPUs; or NULL */
+    entity_refs unsampled;         /* those that would sample none of the borrowed fields */
+    struct watch *unsampled_watch; /* of those fields on those entities; or NULL */
     struct event *review;          /* for a guest */
     int64_t interval_ns;
     int64_t round_ns, windows_until_ns; /* 0 before the first round, and the second */
     uint64_t rounds;
-    size_t count;
-    struct item {
-        const struct field *field;
-        bool borrowed;
-    } items[];
 };
 
 static bool gpu_might_sample(const struct monitor *monitor, const struct field *field)
@@ -52,30 +51,36 @@ static bool might_sample(const struct engine *engine, const struct field *field)
     return engine_next_gpu(engine, NULL) == NULL;
 }
 
-static bool is_unsampled(const struct subscription *subscription, const struct gpu *gpu)
+/* MIG instances are never sampled. */
+static bool is_unsampled(const struct subscription *subscription, const struct entity *entity)
 {
+    bool borrows = false;
+
     for (size_t i = 0; i < subscription->count; i++) {
-        const struct item *item = &subscription->items[i];
-        if (item->borrowed && gpu_might_sample(&gpu->monitor, item->field))
+        if (subscription->borrowed[i] && entity->gpu->parent == NULL &&
+            gpu_might_sample(&entity->gpu->monitor, subscription->fields[i]))
             return false;
+        borrows |= subscription->borrowed[i];
     }
-    return selector_has_gpu(&subscription->gpus, gpu->id);
+    return borrows && watch_selects(subscription->watch, entity);
 }
 
 /* Returns whether anything changed. */
 static bool choose_unsampled(struct subscription *subscription)
 {
-    _Static_assert(MAX_GPUS <= 2 * SELECTOR_MAX_RANGES, "every other GPU must fit a selector");
-    struct selector chosen = {.kind = 'g'}, *old = &subscription->unsampled;
+    entity_refs *chosen = &subscription->unsampled;
+    size_t old_count = chosen->count;
+    bool changed = false;
 
-    FOR_EACH_GPU(gpu, subscription->control->engine) {
-        if (is_unsampled(subscription, gpu))
-            selector_append(&chosen, gpu->id);
+    chosen->count = 0;
+    FOR_EACH_ENTITY_OF(entity, subscription->control->engine) {
+        if (!is_unsampled(subscription, entity))
+            continue;
+        changed = changed || chosen->count == old_count ||
+                  !entity_ref_equal(chosen->items[chosen->count], entity->ref);
+        *ARRAY_ADD(&subscription->arena, chosen) = entity->ref;
     }
-    bool changed = chosen.range_count != old->range_count ||
-                   memcmp(chosen.ranges, old->ranges, sizeof(chosen.ranges)) != 0;
-    *old = chosen;
-    return changed;
+    return changed || chosen->count != old_count;
 }
 
 /* Returns whether anything changed. */
@@ -84,12 +89,11 @@ static bool choose_borrowed(struct subscription *subscription)
     bool changed = false;
 
     for (size_t i = 0; i < subscription->count; i++) {
-        struct item *item = &subscription->items[i];
-        bool borrowed = might_sample(subscription->control->engine, item->field);
-        changed = changed || borrowed != item->borrowed;
-        item->borrowed = borrowed;
+        bool borrowed = might_sample(subscription->control->engine, subscription->fields[i]);
+        changed = changed || borrowed != subscription->borrowed[i];
+        subscription->borrowed[i] = borrowed;
     }
-    return choose_unsampled(subscription) || changed;
+    return changed;
 }
 
 /* A watch cannot be replaced from within its own callback. */
@@ -98,35 +102,50 @@ static void on_engine_change(void *review)
     event_active(review, EV_TIMEOUT, 0);
 }
 
-static struct watch *watch_items(const struct subscription *subscription, bool borrowed,
-                                 const struct selector *gpus)
+static struct watch *watch_fields(const struct subscription *subscription, bool borrowed,
+                                  const entity_refs *entities)
 {
+    struct engine *engine = subscription->control->engine;
     const struct field **fields = xcalloc(subscription->count + 1, sizeof(const struct field *));
     size_t count = 0;
     bool guest = subscription->review != NULL;
 
     for (size_t i = 0; i < subscription->count; i++) {
-        if (subscription->items[i].borrowed == borrowed)
-            fields[count++] = subscription->items[i].field;
+        if (subscription->borrowed[i] == borrowed)
+            fields[count++] = subscription->fields[i];
     }
-    struct watch *watch = (guest ? watch_new_for_guest : watch_new)(
-        subscription->control->engine, fields, count, subscription->interval_ns, gpus);
+    struct watch *watch =
+        entities->count > 0
+            ? watch_new_of_entities(engine, fields, count, subscription->interval_ns,
+                                    entities->items, entities->count, guest)
+            : (guest ? watch_new_for_guest : watch_new)(
+                  engine, fields, count, subscription->interval_ns, &subscription->gpus);
     if (guest) /* a field can fall back to sampling before the review */
         watch_never_sample(watch);
     free(fields);
     return watch;
 }
 
-static void replace_watch(struct subscription *subscription)
+/* The old watches go last, so that a session that both need stays open. */
+static void renew_watches(struct subscription *subscription)
 {
-    struct watch *old = subscription->watch, *old_unsampled = subscription->unsampled_watch;
+    struct watch *old = NULL, *old_unsampled = NULL;
+    bool guest = subscription->review != NULL;
+    bool is_new = (guest && choose_borrowed(subscription)) || subscription->watch == NULL;
 
-    subscription->watch = watch_items(subscription, false, &subscription->gpus);
-    subscription->unsampled_watch = subscription->unsampled.range_count > 0
-                                        ? watch_items(subscription, true, &subscription->unsampled)
-                                        : NULL;
-    if (subscription->review != NULL)
+    if (is_new) {
+        old = subscription->watch;
+        subscription->watch = watch_fields(subscription, false, &subscription->entities);
+    }
+    if (is_new && guest)
         watch_on_change(subscription->watch, on_engine_change, subscription->review);
+    if (choose_unsampled(subscription) || is_new) {
+        old_unsampled = subscription->unsampled_watch;
+        subscription->unsampled_watch =
+            subscription->unsampled.count > 0
+                ? watch_fields(subscription, true, &subscription->unsampled)
+                : NULL;
+    }
     watch_free(old);
     watch_free(old_unsampled);
 }
@@ -135,28 +154,29 @@ static void on_review(evutil_socket_t fd, short events, void *subscription)
 {
     (void)fd;
     (void)events;
-    if (choose_borrowed(subscription))
-        replace_watch(subscription);
+    renew_watches(subscription);
 }
 
 struct subscription *subscription_new(const struct control *control,
                                       const struct field *const *fields, size_t count,
-                                      int64_t interval_ns, bool guest, const struct selector *gpus)
+                                      int64_t interval_ns, bool guest, const struct selector *gpus,
+                                      const entity_refs *entities)
 {
-    struct subscription *subscription =
-        xcalloc(1, sizeof(*subscription) + count * sizeof(struct item));
+    struct subscription *subscription = xcalloc(1, sizeof(*subscription));
+    struct arena *arena = &subscription->arena;
 
     subscription->control = control;
-    subscription->gpus = gpus != NULL ? *gpus : (struct selector){.kind = 'g'};
+    subscription->gpus = *gpus;
     subscription->interval_ns = interval_ns;
     subscription->count = count;
-    for (size_t i = 0; i < count; i++)
-        subscription->items[i].field = fields[i];
-    if (guest) {
+    subscription->fields = arena_alloc(arena, count, sizeof(const struct field *));
+    subscription->borrowed = arena_alloc(arena, count, sizeof(bool));
+    memcpy(subscription->fields, fields, count * sizeof(const struct field *));
+    FOR_EACH(entity, *entities)
+        *ARRAY_ADD(arena, &subscription->entities) = *entity;
+    if (guest)
         subscription->review = evtimer_new(control->loop, on_review, subscription);
-        choose_borrowed(subscription);
-    }
-    replace_watch(subscription);
+    renew_watches(subscription);
     return subscription;
 }
 
@@ -168,6 +188,7 @@ void subscription_free(struct subscription *subscription)
     watch_free(subscription->unsampled_watch);
     if (subscription->review != NULL)
         event_free(subscription->review);
+    arena_free(&subscription->arena);
     free(subscription);
 }
 
@@ -179,24 +200,27 @@ static const struct view_entry *find_entry(const struct watch *watch, const stru
     return view != NULL ? view_find(view, field->id) : NULL;
 }
 
-static struct reading borrow(const struct subscription *subscription, const struct gpu *gpu,
+static struct reading borrow(const struct subscription *subscription, const struct entity *entity,
                              const struct field *field)
 {
     static const struct reason refused = FIXED_REASON(
         STATUS_NO_PERMISSION, LAYER_ENGINE,
         "the field is not configured, and an unprivileged client may not start counter sampling");
-    const struct view_entry *entry = find_entry(subscription->unsampled_watch, gpu, field);
+    const struct watch *watch = subscription->unsampled_watch;
+    const struct view_entry *entry = find_entry(watch, entity->gpu, field);
 
-    if (entry == NULL)
-        entry = find_entry(control_configured_watch(subscription->control), gpu, field);
+    if (entry == NULL) {
+        watch = control_configured_watch(subscription->control);
+        entry = find_entry(watch, entity->gpu, field);
+    }
     if (entry == NULL)
         return (struct reading){.status = refused.status, .why = &refused};
     /* A session is decoded at least once a second, however long the configured interval is. */
-    if (entry_reading(entry)->status == STATUS_OK &&
-        subscription->interval_ns < entry_interval_ns(entry))
+    struct reading reading = watch_read(watch, entity, field);
+    if (reading.status == STATUS_OK && subscription->interval_ns < entry_interval_ns(entry))
         return cell_mean_or_rate(entry_cell(entry),
                                  cell_latest(entry_cell(entry))->at_ns - subscription->interval_ns);
-    return gpu_read(gpu, entry);
+    return reading;
 }
 
 int64_t subscription_interval_ns(const struct subscription *subscription)
@@ -204,67 +228,34 @@ int64_t subscription_interval_ns(const struct subscription *subscription)
     return subscription->interval_ns;
 }
 
-size_t subscription_field_count(const struct subscription *subscription)
+static struct reading read_field(const void *context, const struct entity *entity, size_t position)
 {
-    return subscription->count;
+    const struct subscription *subscription = context;
+    const struct field *field = subscription->fields[position];
+
+    return subscription->borrowed[position] ? borrow(subscription, entity, field)
+                                            : watch_read(subscription->watch, entity, field);
 }
 
-static struct doc_field read_item(const struct subscription *subscription, const struct item *item,
-                                  const struct gpu *gpu, struct arena *arena)
+static struct field_choice choice_of(const struct subscription *subscription)
 {
-    if (gpu->parent != NULL && !field_is_per_instance(item->field))
-        gpu = gpu->parent;
-    struct reading reading = item->borrowed
-                                 ? borrow(subscription, gpu, item->field)
-                                 : gpu_read(gpu, find_entry(subscription->watch, gpu, item->field));
-    return describe_field(arena, gpu, item->field, &reading);
+    return (struct field_choice){subscription->watch, subscription->fields, subscription->count,
+                                 read_field, subscription};
 }
 
 struct doc_status *subscription_status(const struct subscription *subscription, struct arena *arena)
 {
-    struct doc_status *status =
-        describe_status(arena, subscription->control->engine, subscription->watch);
-    char name[FIELD_NAME_SIZE];
+    struct field_choice choice = choice_of(subscription);
 
-    FOR_EACH(shown, status->gpus) {
-        const struct gpu *gpu = engine_gpu(subscription->control->engine, doc_gpu_id(shown));
-        for (size_t i = 0; i < subscription->count; i++) {
-            const struct item *item = &subscription->items[i];
-            if (!item->borrowed || watch_view(subscription->watch, gpu) == NULL)
-                continue;
-            struct doc_field *field = ARRAY_ADD(arena, &shown->fields);
-            for (; field > shown->fields.items + i; field--)
-                field[0] = field[-1];
-            *field = read_item(subscription, item, gpu, arena);
-            field_familiar_name(item->field, name);
-            field->name = arena_text(arena, name);
-        }
-    }
-    return status;
+    return describe_status(arena, subscription->control->engine, &choice);
 }
 
 struct doc_readings *subscription_readings(const struct subscription *subscription,
-                                           const struct entity_ref *entities, size_t count,
                                            struct arena *arena)
 {
-    struct doc_readings *readings = arena_alloc(arena, 1, sizeof(*readings));
+    struct field_choice choice = choice_of(subscription);
 
-    readings->time = doc_seconds(clock_wall_ns());
-    for (size_t at = 0; at < count; at++) {
-        struct doc_entity_readings *out = ARRAY_ADD(arena, &readings->entities);
-        const struct gpu *gpu = entities[at].kind == ENTITY_GPU && entities[at].id < MAX_GPUS
-                                    ? engine_gpu(subscription->control->engine, entities[at].id)
-                                    : NULL;
-        out->entity = entities[at];
-        if (gpu == NULL || watch_view(subscription->watch, gpu) == NULL)
-            continue;
-        for (size_t i = 0; i < subscription->count; i++) {
-            if (subscription->items[i].field != &processes_field)
-                *ARRAY_ADD(arena, &out->fields) =
-                    read_item(subscription, &subscription->items[i], gpu, arena);
-        }
-    }
-    return readings;
+    return describe_readings(arena, subscription->control->engine, &choice);
 }
 
 void subscription_start_round(struct subscription *subscription)

@@ -6,19 +6,18 @@
 
 #include "rpc/server/command.h"
 
-/* If processes_field is among the fields, it comes last. NULL selects every GPU. */
+/* If processes_field is among the fields, it comes last. `gpus` counts if there are no entities. */
 struct subscription *subscription_new(const struct control *control,
                                       const struct field *const *fields, size_t count,
-                                      int64_t interval_ns, bool guest, const struct selector *gpus);
+                                      int64_t interval_ns, bool guest, const struct selector *gpus,
+                                      const entity_refs *entities);
 void subscription_free(struct subscription *subscription);
 
 int64_t subscription_interval_ns(const struct subscription *subscription);
-size_t subscription_field_count(const struct subscription *subscription);
 
 struct doc_status *subscription_status(const struct subscription *subscription,
                                        struct arena *arena);
 struct doc_readings *subscription_readings(const struct subscription *subscription,
-                                           const struct entity_ref *entities, size_t count,
                                            struct arena *arena);
 
 /* Ends the interval, unless this is the first round or less than half an interval has passed. */
