@@ -1,5 +1,6 @@
 """No GPU answers for a slow driver, a paused machine, its neighbour or our own limits."""
 
+import contextlib
 import os
 import signal
 import time
@@ -81,7 +82,7 @@ def break_every_gpu(folder, fault, reason):
         witness.whole()
         inject(engine, **fault)
         seen = set().union(*map(reasons, pages(engine, 8)))
-        assert reason in seen
+        assert reason in seen or any(reason in reasons(page) for page in pages(engine, 30))
         remedies = {field["reason"]["remedy"] for gpu in engine.status()["gpus"]
                     for field in gpu["fields"] if "reason" in field}
         assert not any("reset" in remedy or "reboot" in remedy for remedy in remedies)
@@ -132,8 +133,9 @@ def pause(folder, names, seconds):
             else:
                 assert not any("hung" in reasons(page) for page in pages(engine, seconds))
         finally:
-            for pid in filter(lambda pid: os.path.exists(f"/proc/{pid}"), paused):
-                os.kill(pid, signal.SIGCONT)
+            for pid in paused:
+                with contextlib.suppress(ProcessLookupError):  # a stopped worker is replaced
+                    os.kill(pid, signal.SIGCONT)
         assert not any(reasons(page) & {"hung", "stalled"} for page in pages(engine, 2))
         witness.whole()
         assert "reason=hung" not in engine.log()

@@ -114,6 +114,19 @@ class Subject:
         return maps.count("warpgauge-traces") == 2 and sorted(
             self.engine.processes().values()) == ["warpgauge", "wg-launcher", "wg-nvml", "wg-pm"]
 
+    def await_shared_workers(self, reloaded):
+        """A sound call that the machine holds up for a timeout moves its GPU out until a reload."""
+        def are_shared():
+            nonlocal reloaded
+            self.check()
+            if any(event["kind"] == "fault" and event["time"] > reloaded
+                   for gpu in self.status["gpus"] for event in gpu["events"]):
+                reloaded = time.time()
+                reload(self.engine)
+            return self.has_only_shared_workers()
+
+        assert self.wait(are_shared, 30), self.engine.processes()
+
     def heap_kib(self):
         status = Path(f"/proc/{self.engine.process.pid}/status").read_text()
         return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
@@ -153,9 +166,10 @@ def fail_in_every_way(folder, call):
                 clear(engine)
             subject.recover()
             clear(engine)
+            reloaded = time.time()
             reload(engine)  # so that each fault meets shared workers and no back-off
             subject.recover()
-        assert subject.wait(subject.has_only_shared_workers, 30), engine.processes()
+        subject.await_shared_workers(reloaded)
         assert subject.wait(lambda: subject.descriptors() <= descriptors, 30)
         growth_kib = subject.heap_kib() - heap_kib
     assert not any(gpu["owner"] or gpu["unclean_exits"] for gpu in engine.world.gpus())
