@@ -1,20 +1,17 @@
 #include "outputs/status/health_text.h"
 
-#include "codec/json_text.h"
-
 #include <stdio.h>
 
-struct phrase gpu_title(const json_t *gpu)
+struct phrase card_title(const struct doc_card *card)
 {
-    const json_t *id = json_object_get(gpu, "gpu");
     struct phrase title;
 
-    if (id != NULL)
-        snprintf(title.text, sizeof(title.text), "GPU %lld", (long long)json_integer_value(id));
-    else if (!member_is(gpu, "bus_id", ""))
-        snprintf(title.text, sizeof(title.text), "GPU at %s", member_text(gpu, "bus_id"));
+    if (card->gpu.known)
+        snprintf(title.text, sizeof(title.text), "GPU %lld", (long long)card->gpu.value);
+    else if (card->bus_id[0] != '\0')
+        snprintf(title.text, sizeof(title.text), "GPU at %s", card->bus_id);
     else
-        snprintf(title.text, sizeof(title.text), "%s", member_text(gpu, "uuid"));
+        TEXT_COPY(title.text, card->uuid);
     return title;
 }
 
@@ -34,14 +31,31 @@ struct phrase duration_text(double seconds)
     return duration;
 }
 
+struct phrase unwatched_sentence(const struct doc_verdict *health)
+{
+    struct phrase sentence = {""};
+
+    if (health->unwatched_seconds.known)
+        snprintf(sentence.text, sizeof(sentence.text),
+                 "Xids were not watched for %.32s, so one may have passed unseen.",
+                 duration_text(health->unwatched_seconds.value).text);
+    return sentence;
+}
+
+#include "codec/json_text.h"
+struct phrase gpu_title(const json_t *gpu)
+{
+    const json_t *id = json_object_get(gpu, "gpu");
+
+    return card_title(&(struct doc_card){.gpu = integer_if(id != NULL, json_integer_value(id)),
+                                         .uuid = member_text(gpu, "uuid"),
+                                         .bus_id = member_text(gpu, "bus_id")});
+}
+
 struct phrase unwatched_text(const json_t *health)
 {
     const json_t *seconds = json_object_get(health, "unwatched_seconds");
-    struct phrase sentence = {""};
 
-    if (seconds != NULL)
-        snprintf(sentence.text, sizeof(sentence.text),
-                 "Xids were not watched for %.32s, so one may have passed unseen.",
-                 duration_text(json_number_value(seconds)).text);
-    return sentence;
+    return unwatched_sentence(&(struct doc_verdict){
+        .unwatched_seconds = real_if(seconds != NULL, json_number_value(seconds))});
 }

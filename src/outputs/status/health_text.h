@@ -1,17 +1,21 @@
-/* Phrases about health that every command words alike, made from the engine's JSON. */
+/* Phrases about health that every command words alike. */
 #pragma once
 
-#include <jansson.h>
+#include "model/documents/health.h"
 
 struct phrase {
     char text[128];
 };
 
 /* "GPU 3", or "GPU at 00000000:17:00.0" for one that the driver does not list. */
-struct phrase gpu_title(const json_t *gpu);
+struct phrase card_title(const struct doc_card *card);
 
 /* "40 s", "12 min", "3 h", "9 days". */
 struct phrase duration_text(double seconds);
 
-/* A sentence on the time that a GPU's "health" does not cover; empty if there is none. */
+/* A sentence on the time that a verdict does not cover; empty if there is none. */
+struct phrase unwatched_sentence(const struct doc_verdict *health);
+
+#include <jansson.h>
+struct phrase gpu_title(const json_t *gpu);
 struct phrase unwatched_text(const json_t *health);
