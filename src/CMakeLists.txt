@@ -17,8 +17,9 @@ layer(sources/nvidia/pm sources/nvidia/common sources/nvidia/catalog)
 layer(worker sources/nvidia/gpm sources/nvidia/pm)
 layer(inject sources/nvidia/abi PkgConfig::JANSSON)
 
-layer(engine/policy store sources/nvidia/sampler sources/nvidia/xid)
-layer(engine engine/policy config PkgConfig::EVENT)
+layer(engine/policy store sources/nvidia/sampler)
+layer(engine/supervision engine/policy)
+layer(engine engine/supervision sources/nvidia/xid config PkgConfig::EVENT)
 
 layer(services/health engine)
 layer(services/jobs services/health codec PkgConfig::SQLITE PkgConfig::ZLIB)

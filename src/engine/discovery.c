@@ -43,7 +43,7 @@ static void drop_old_lists(struct engine *engine, const struct worker *newest)
 
     LIST_FOREACH(worker, &engine->supervisor.workers, siblings) {
         if (worker != newest && worker->kind == WORKER_NVML && worker->state == WORKER_RUNNING)
-            supervisor_retire(engine, worker, NULL);
+            supervisor_retire(worker, NULL, clock_now_ns());
     }
     for (unsigned id = 0; id < MAX_GPUS; id++) {
         if (engine->gpus[id] == NULL || monitor_is_identified(&engine->gpus[id]->monitor))
@@ -63,7 +63,7 @@ void discovery_take_start(struct engine *engine, const struct worker *worker,
         driver->lists_none = true;
         driver->listed = 0;
         if (engine->supervisor.shared[WORKER_NVML] != NULL && engine_next_gpu(engine, NULL) == NULL)
-            supervisor_retire(engine, engine->supervisor.shared[WORKER_NVML], NULL);
+            supervisor_retire(engine->supervisor.shared[WORKER_NVML], NULL, clock_now_ns());
         return;
     }
     if (driver->why != NULL || driver->listed != reply->gpu_count ||
@@ -107,8 +107,8 @@ static void add_gpu(struct engine *engine, unsigned nvml_index)
 void engine_remove_gpu(struct gpu *gpu)
 {
     instances_take_layout(gpu, &(struct layout){.known = true});
-    placement_detach(gpu, WORKER_NVML);
-    placement_detach(gpu, WORKER_PM);
+    placement_detach(&gpu->supervised, WORKER_NVML, clock_now_ns());
+    placement_detach(&gpu->supervised, WORKER_PM, clock_now_ns());
     gpu->engine->gpus[gpu->id] = NULL;
     gpu->engine->generation++;
     gpu_free(gpu);
@@ -221,7 +221,7 @@ int64_t discovery_advance(struct engine *engine, int64_t now_ns)
         return NEVER;
     if (now_ns < discovery->retry_ns)
         return discovery->retry_ns;
-    supervisor_shared(engine, WORKER_NVML);
+    supervisor_shared(&engine->supervisor, WORKER_NVML, now_ns);
     return NEVER;
 }
 
@@ -229,9 +229,10 @@ void engine_rediscover(struct engine *engine)
 {
     FOR_EACH_ENTITY(gpu, engine) {
         for (enum worker_kind kind = 0; kind < WORKER_KINDS; kind++) {
-            if (gpu->workers[kind] != NULL && (kind == WORKER_NVML || gpu->isolated[kind]))
-                supervisor_retire(engine, gpu->workers[kind], NULL);
-            gpu->isolated[kind] = false;
+            if (gpu->supervised.workers[kind] != NULL &&
+                (kind == WORKER_NVML || gpu->supervised.isolated[kind]))
+                supervisor_retire(gpu->supervised.workers[kind], NULL, clock_now_ns());
+            gpu->supervised.isolated[kind] = false;
         }
         monitor_forgive(&gpu->monitor);
         gpu_touch(gpu);

@@ -57,7 +57,8 @@ static void advance(int fd, short what, void *argument)
     /* GPUs that have just been found have yet to claim their worker. */
     if (scans)
         wake_ns = advance_due_gpus(engine, now_ns);
-    wake_ns = min_i64(wake_ns, min_i64(discovery_ns, supervisor_advance(engine, now_ns)));
+    int64_t workers_ns = supervisor_advance(&engine->supervisor, engine->discovery.wanted, now_ns);
+    wake_ns = min_i64(wake_ns, min_i64(discovery_ns, workers_ns));
     if (engine->observer.on_turn != NULL)
         engine->observer.on_turn(engine->observer.context);
     LIST_FOREACH(watch, &engine->watches, siblings) {
@@ -107,7 +108,7 @@ static void on_notice(int fd, short what, void *argument)
     if (notice.kind == NOTICE_LOG)
         OBSERVE(engine, on_kernel_log, fds[0], notice.number);
     else
-        supervisor_take_notice(engine, &notice);
+        engine_take_worker_notice(engine, &notice);
     engine->generation++;
     engine_wake(engine);
 }
@@ -135,6 +136,9 @@ struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
     engine->epoch_ns = engine->wake_ns = clock_now_ns();
     engine->driver.why = reason_of(STATUS_PENDING, "the driver has not answered yet");
     engine->discovery.wanted = true;
+    engine->supervisor = (struct supervisor){.host = &engine_as_host,
+                                             .context = engine,
+                                             .driver_timeout_ns = settings->driver_timeout_ns};
     fit_in_memory(engine);
     engine->timer = evtimer_new(loop, advance, engine);
     engine->soon = evtimer_new(loop, advance, engine);
@@ -148,11 +152,7 @@ void engine_free(struct engine *engine)
 {
     if (engine == NULL)
         return;
-    for (struct worker *worker = LIST_FIRST(&engine->supervisor.workers), *next; worker;
-         worker = next) {
-        next = LIST_NEXT(worker, siblings);
-        worker_free(worker);
-    }
+    supervisor_free_workers(&engine->supervisor);
     for (unsigned slot = 0; slot < MAX_ENTITIES; slot++) {
         if (engine->gpus[slot] != NULL)
             gpu_free(engine->gpus[slot]);

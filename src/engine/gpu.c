@@ -29,6 +29,12 @@ void gpu_start(struct gpu *gpu, const struct monitor_settings *settings, unsigne
     gpu->monitor.store =
         (struct store){.budget = &gpu->engine->history_budget, .derive = derive, .context = gpu};
     monitor_init(&gpu->monitor, settings, nvml_index, gpu->engine->epoch_ns);
+    gpu->supervised = (struct supervised){.gpu_id = gpu->id,
+                                          .slot = gpu->slot,
+                                          .whole = &gpu_physical(gpu)->supervised,
+                                          .monitor = &gpu->monitor,
+                                          .context = gpu};
+    supervisor_enrol(&gpu->engine->supervisor, &gpu->supervised);
 }
 
 struct gpu *gpu_new(struct engine *engine, unsigned id, unsigned nvml_index)
@@ -54,6 +60,7 @@ void gpu_free(struct gpu *gpu)
     LIST_FOREACH(watch, &gpu->engine->watches, siblings)
         watch_uncover(watch, gpu);
     entities_clear(gpu);
+    supervisor_withdraw(&gpu->supervised);
     monitor_clear(&gpu->monitor);
     journal_clear(&gpu->journal);
     free(gpu);
@@ -70,7 +77,7 @@ static void list_peers(const struct gpu *gpu, struct request *request)
 {
     for (unsigned id = 0; id < MAX_GPUS; id++) {
         const struct gpu *peer = gpu->engine->gpus[id];
-        bool fit = peer != NULL && peer != gpu && !peer->isolated[WORKER_NVML] &&
+        bool fit = peer != NULL && peer != gpu && !peer->supervised.isolated[WORKER_NVML] &&
                    peer->monitor.lanes[SOURCE_NVML].has_opened &&
                    monitor_obstacle(&peer->monitor, SOURCE_NVML) == NULL;
         bool opening = peer != NULL && !peer->monitor.lanes[SOURCE_NVML].has_opened &&
@@ -97,13 +104,13 @@ static void drive_lane(struct gpu *gpu, enum source source, int64_t now_ns)
 
     while ((action = monitor_next(&gpu->monitor, source, now_ns, &request)) != ACTION_NONE) {
         if (action == ACTION_NEW_WORKER) {
-            placement_renew(gpu, source);
+            placement_renew(&gpu->supervised, source, now_ns);
             continue;
         }
         request.lane = lane_number(gpu->slot, source);
         if (asks_about_peers(&request))
             list_peers(gpu, &request);
-        placement_send(gpu, source, &request);
+        placement_send(&gpu->supervised, source, &request, now_ns);
     }
 }
 
@@ -121,14 +128,15 @@ const struct lane *gpu_is_unresponsive(const struct gpu *gpu)
 
 void gpu_advance(struct gpu *gpu, int64_t now_ns)
 {
-    blame_overdue_lanes(gpu, now_ns);
+    blame_overdue_lanes(&gpu->supervised, now_ns);
     instances_follow(gpu);
     monitor_tick(&gpu->monitor, now_ns);
     /* Profiling first: it asks for the utilisation, which then goes in the same device round. */
     for (enum source source = SOURCE_COUNT; source-- > 0;)
         drive_lane(gpu, source, now_ns);
     OBSERVE(gpu->engine, on_change, gpu_physical(gpu));
-    gpu->wake_ns = min_i64(monitor_wake_ns(&gpu->monitor), blame_deadline_ns(gpu));
+    gpu->wake_ns =
+        min_i64(monitor_wake_ns(&gpu->monitor), blame_deadline_ns(&gpu->supervised, now_ns));
     gpu->engine->generation++;
 }
 
@@ -164,7 +172,7 @@ static void log_answer(const struct gpu *gpu, enum source source, const struct r
                   status_name(reply->why.status));
 }
 
-void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply)
+bool gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply)
 {
     int64_t now_ns = clock_now_ns();
     enum lane_phase phase = gpu->monitor.lanes[source].phase;
@@ -172,7 +180,7 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
 
     if (source == SOURCE_NVML && gpu->parent == NULL && reply->gpu.uuid[0] != '\0' &&
         !discovery_accept(gpu, &reply->gpu))
-        return;
+        return false;
     /* An Xid has happened even if the request that brings it has been given up. */
     for (size_t i = 0; i < reply->xid_count; i++) {
         const struct xid xid = {.origin = XID_FROM_NVML,
@@ -186,9 +194,7 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     }
     log_answer(gpu, source, reply, now_ns);
     if (!monitor_take_reply(&gpu->monitor, source, reply, now_ns))
-        return;
-    if (phase == LANE_COLLECTING)
-        gpu->hangs[source] = 0;
+        return false;
     /* Its handle has died: one that is made anew can have the same UUID. */
     if (gpu->parent != NULL && source == SOURCE_NVML && phase == LANE_COLLECTING &&
         reply->why.status == STATUS_PENDING)
@@ -201,6 +207,7 @@ void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     if (gpu->parent == NULL)
         OBSERVE(gpu->engine, on_reply, gpu, source, reply);
     gpu_touch(gpu);
+    return true;
 }
 
 bool gpu_source_is_up(const struct gpu *gpu, enum source source)

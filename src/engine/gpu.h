@@ -7,7 +7,7 @@
 
 #include "engine/entity.h"
 #include "engine/journal.h"
-#include "engine/wait.h"
+#include "engine/supervision/supervisor.h"
 
 struct gpu {
     unsigned id;        /* the `gpu` label; it stays with the card, or else with its PCI slot */
@@ -24,11 +24,7 @@ struct gpu {
     unsigned instance_capacity;
     struct compute_instances compute_instances;
     struct process_list processes; /* counts only while the reading of processes_field is valid */
-
-    struct worker *workers[WORKER_KINDS];
-    bool isolated[WORKER_KINDS];
-    unsigned hangs[SOURCE_COUNT]; /* in a row */
-    struct wait waits[SOURCE_COUNT];
+    struct supervised supervised;
 };
 
 /* The lane, of the GPU or an instance, whose own calls hang or crash; NULL if there is none. */
@@ -57,4 +53,5 @@ void gpu_start(struct gpu *gpu, const struct monitor_settings *settings, unsigne
 void gpu_free(struct gpu *gpu);
 void gpu_advance(struct gpu *gpu, int64_t now_ns);
 void gpu_touch(struct gpu *gpu); /* something changed: advance it soon */
-void gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply);
+/* Whether the monitor has taken it. If not, the GPU may have been freed. */
+bool gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *reply);

@@ -1,4 +1,5 @@
 /* Pausing, releasing and restarting a GPU's collection. */
+#include "base/clock.h"
 #include "engine/internal.h"
 
 #include <stdio.h>
@@ -56,8 +57,8 @@ void engine_hold(struct gpu *gpu, enum hold hold, const char *by)
     record(gpu, verbs[hold], by);
     LIST_FOREACH(worker, &gpu->engine->supervisor.workers, siblings) {
         if (hold == HOLD_RELEASED &&
-            (may_have_handle(worker, gpu) || gpu->workers[worker->kind] == worker))
-            supervisor_retire(gpu->engine, worker, NULL);
+            (may_have_handle(worker, gpu) || gpu->supervised.workers[worker->kind] == worker))
+            supervisor_retire(worker, NULL, clock_now_ns());
     }
     if (hold == HOLD_NONE)
         monitor_forgive(&gpu->monitor);
@@ -86,14 +87,14 @@ void engine_restart(struct gpu *gpu, const char *by)
 {
     record(gpu, "restarted", by);
     for (enum worker_kind kind = 0; kind < WORKER_KINDS; kind++) {
-        struct worker *worker = gpu->workers[kind];
+        struct worker *worker = gpu->supervised.workers[kind];
         size_t users = 0;
         FOR_EACH_GPU(other, gpu->engine)
-            users += other->workers[kind] == worker;
+            users += other->supervised.workers[kind] == worker;
         if (worker != NULL && users == 1)
-            supervisor_retire(gpu->engine, worker, NULL);
+            supervisor_retire(worker, NULL, clock_now_ns());
         else
-            placement_detach(gpu, kind);
+            placement_detach(&gpu->supervised, kind, clock_now_ns());
     }
     gpu->monitor.pm.overflows = 0;
     FOR_EACH_PART(part, gpu) {

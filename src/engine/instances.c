@@ -58,7 +58,7 @@ static void instance_free(struct gpu *instance)
 {
     struct engine *engine = instance->engine;
 
-    placement_detach(instance, WORKER_NVML);
+    placement_detach(&instance->supervised, WORKER_NVML, clock_now_ns());
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         engine->spent_serial =
             (uint32_t)max_i64(engine->spent_serial, instance->monitor.lanes[source].serial);

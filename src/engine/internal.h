@@ -3,7 +3,7 @@
 
 #include "engine/engine.h"
 #include "engine/entity_sources.h"
-#include "engine/worker_link.h"
+#include "engine/launcher.h"
 #include "store/internal.h"
 
 struct watch {
@@ -21,13 +21,6 @@ struct watch {
     void (*on_change)(void *context);
     void *context;
     LIST_ENTRY(watch) siblings;
-};
-
-struct supervisor {
-    LIST_HEAD(, worker) workers;
-    struct worker *shared[WORKER_KINDS]; /* NULL while nothing needs one */
-    unsigned start_hangs[WORKER_KINDS], general_hangs[WORKER_KINDS];
-    size_t spare_pm_workers; /* how many isolated ones the memory limit leaves room for */
 };
 
 struct discovery {
@@ -85,34 +78,10 @@ void discovery_take_failure(struct engine *engine, const struct reason *why);
 /* False if it is the identity of another known GPU. If this one had none, it has been freed. */
 bool discovery_accept(struct gpu *gpu, const struct identity *identity);
 
-int64_t supervisor_advance(struct engine *engine, int64_t now_ns);
-void supervisor_take_notice(struct engine *engine, const struct notice *notice);
-struct worker *supervisor_add(struct engine *engine, enum worker_kind kind, int owner);
-struct worker *supervisor_shared(struct engine *engine, enum worker_kind kind); /* or a new one */
-/* Ends a worker. Its lanes fail with `why`, or with NULL simply start again elsewhere. */
-void supervisor_retire(struct engine *engine, struct worker *worker, const struct reason *why);
-
-/* Finds the GPU a worker first, if it has none. */
-void placement_send(struct gpu *gpu, enum source source, const struct request *request);
-/* Gives the lane a new process, disturbing other GPUs only if they are failing too. */
-void placement_renew(struct gpu *gpu, enum source source);
-/* Takes the GPU's lanes off their worker, which carries on. */
-void placement_detach(struct gpu *gpu, enum worker_kind kind);
-void placement_isolate(struct gpu *gpu, enum worker_kind kind);
-/* The worker is lost to these lanes, which fail with `why` unless that is NULL. */
-void placement_release(struct gpu *gpu, enum worker_kind kind, const struct reason *why);
-
-int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns);
-/* When one of its lanes is next to be looked at. A worker that makes progress puts that off. */
-int64_t blame_deadline_ns(struct gpu *gpu);
-void blame_overdue_lanes(struct gpu *gpu, int64_t now_ns);
-void blame_exit(struct engine *engine, struct worker *worker, int wait_status);
+extern const struct supervisor_host engine_as_host;
+void engine_take_worker_notice(struct engine *engine, const struct notice *notice);
 
 /* Every GPU, each followed by its instances. It is two loops, so `break` does not leave it. */
 #define FOR_EACH_ENTITY(variable, engine)  \
     FOR_EACH_GPU(variable##_whole, engine) \
         FOR_EACH_PART(variable, variable##_whole)
-
-#define FOR_EACH_SOURCE_OF(variable, kind)                                  \
-    for (enum source variable = 0; (variable) < SOURCE_COUNT; (variable)++) \
-        if (worker_kind_of(variable) == (kind))

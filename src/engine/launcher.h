@@ -4,13 +4,12 @@
  */
 #pragma once
 
-#include "model/messages.h"
+#include "engine/supervision/worker.h"
 
 #include <sys/types.h>
 
 enum {
-    LAUNCHER_MAX_WORKERS = 4 * MAX_GPUS,
-    VISIBLE_LIST_SIZE = MAX_GPUS * 41
+    LAUNCHER_MAX_WORKERS = 4 * MAX_GPUS
 };
 
 enum order_kind {
@@ -24,7 +23,7 @@ struct order {
     enum order_kind kind;
     uint32_t token; /* the engine's name for a worker */
     enum worker_kind worker;
-    char visible[VISIBLE_LIST_SIZE]; /* a pm worker's CUDA_VISIBLE_DEVICES */
+    char visible[VISIBLE_LIST_SIZE];
 };
 
 enum notice_kind {

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/socket.h"
-#include "base/text.h"
-#include "model/fields/catalog_fields.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -18,95 +16,80 @@ enum {
     REPLIES_PER_TURN = 64
 };
 
-struct queued_request {
-    struct request request;
-    STAILQ_ENTRY(queued_request) later;
+struct worker_link {
+    uint32_t token;
+    int fd; /* -1 once either end has hung up */
+    struct event *readable, *writable;
+    reply_handler *on_reply;
 };
 
-struct worker *worker_new(enum worker_kind kind, int owner)
+uint32_t worker_link_token(const struct worker *worker)
 {
-    static uint32_t last_token;
-    struct worker *worker = xcalloc(1, sizeof(*worker));
+    const struct worker_link *link = worker->link;
 
-    worker->kind = kind;
-    worker->owner = owner;
-    worker->token = ++last_token;
-    worker->since_ns = clock_now_ns();
-    worker->fd = -1;
-    STAILQ_INIT(&worker->queue);
-    return worker;
+    return link != NULL ? link->token : 0;
 }
 
-static void drop_first_request(struct worker *worker)
+void worker_link_hang_up(struct worker *worker)
 {
-    struct queued_request *first = STAILQ_FIRST(&worker->queue);
+    struct worker_link *link = worker->link;
 
-    STAILQ_REMOVE_HEAD(&worker->queue, later);
-    free(first);
-}
-
-void worker_hang_up(struct worker *worker)
-{
-    while (!STAILQ_EMPTY(&worker->queue))
-        drop_first_request(worker);
-    if (worker->fd < 0)
+    if (link->fd < 0)
         return;
-    event_free(worker->readable);
-    event_free(worker->writable);
-    close(worker->fd);
-    worker->fd = -1;
+    event_free(link->readable);
+    event_free(link->writable);
+    close(link->fd);
+    link->fd = -1;
 }
 
-void worker_free(struct worker *worker)
+void worker_link_free(struct worker *worker)
 {
-    worker_hang_up(worker);
+    worker_link_hang_up(worker);
     if (worker->traces != NULL)
         munmap((void *)worker->traces, TRACES_BYTES);
-    free(worker);
+    free(worker->link);
+    worker->link = NULL;
+    worker->traces = NULL;
 }
 
-static void flush(struct worker *worker)
+bool worker_link_send(struct worker *worker, const struct request *request)
 {
-    while (worker->state == WORKER_RUNNING && worker->fd >= 0 && !STAILQ_EMPTY(&worker->queue)) {
-        const struct request *request = &STAILQ_FIRST(&worker->queue)->request;
-        if (send(worker->fd, request, sizeof(*request), MSG_NOSIGNAL | MSG_DONTWAIT) < 0 &&
-            errno == EAGAIN) {
-            event_add(worker->writable, NULL);
-            return;
-        }
-        drop_first_request(worker);
-    }
+    struct worker_link *link = worker->link;
+
+    if (link->fd < 0 ||
+        send(link->fd, request, sizeof(*request), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0 ||
+        errno != EAGAIN)
+        return true;
+    event_add(link->writable, NULL);
+    return false;
 }
 
 static void on_writable(int fd, short what, void *worker)
 {
     (void)fd;
     (void)what;
-    flush(worker);
+    worker_flush(worker);
 }
 
 static void on_readable(int fd, short what, void *argument)
 {
     static struct reply reply;
     struct worker *worker = argument;
+    const struct worker_link *link = worker->link;
 
     (void)what;
-    for (int i = 0; i < REPLIES_PER_TURN && worker->fd >= 0; i++) {
+    for (int i = 0; i < REPLIES_PER_TURN && link->fd >= 0; i++) {
         /* The true size, so that a reply which is too long cannot pass for a full one. */
         ssize_t size = recv(fd, &reply, sizeof(reply), MSG_DONTWAIT | MSG_TRUNC);
         if (size < 0 && errno == EAGAIN)
             return;
         /* The launcher will say how it ended. */
         if (size <= 0) {
-            worker_hang_up(worker);
+            worker_link_hang_up(worker);
             return;
         }
-        worker->heard_ns = clock_now_ns();
-        worker->pinged = false;
-        if (!reply_sanitize(&reply, (size_t)size))
-            worker->on_reply(worker->context, worker, NULL);
-        else if (reply.kind != REPLY_ALIVE)
-            worker->on_reply(worker->context, worker, &reply);
+        link->on_reply(worker, reply_sanitize(&reply, (size_t)size) ? &reply : NULL,
+                       clock_now_ns());
     }
 }
 
@@ -128,78 +111,32 @@ static int make_traces(struct worker *worker)
     return fd;
 }
 
-bool worker_spawn(struct worker *worker, struct event_base *loop, const struct launcher *launcher,
-                  struct order *order)
+bool worker_link_spawn(struct worker *worker, struct event_base *loop,
+                       const struct launcher *launcher, const char *visible,
+                       reply_handler *on_reply)
 {
+    static uint32_t last_token; /* a launcher can outlive an engine, so no token is used twice */
     int pair[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         return false;
-    worker->fd = pair[0];
-    worker->readable = event_new(loop, worker->fd, EV_READ | EV_PERSIST, on_readable, worker);
-    worker->writable = event_new(loop, worker->fd, EV_WRITE, on_writable, worker);
-    event_add(worker->readable, NULL);
 
+    struct worker_link *link = worker->link = xcalloc(1, sizeof(*link));
+    *link = (struct worker_link){.token = ++last_token, .fd = pair[0], .on_reply = on_reply};
+    link->readable = event_new(loop, link->fd, EV_READ | EV_PERSIST, on_readable, worker);
+    link->writable = event_new(loop, link->fd, EV_WRITE, on_writable, worker);
+    event_add(link->readable, NULL);
+
+    struct order order = {.kind = ORDER_SPAWN, .token = link->token, .worker = worker->kind};
+    TEXT_COPY(order.visible, visible);
     int fds[] = {pair[1], make_traces(worker)};
-    order->kind = ORDER_SPAWN;
-    order->token = worker->token;
-    order->worker = worker->kind;
-    bool sent = fds[1] >= 0 && message_send(launcher->fd, order, sizeof(*order), fds, 2);
+    bool sent = fds[1] >= 0 && message_send(launcher->fd, &order, sizeof(order), fds, 2);
     int error = errno;
     close(fds[0]);
     if (fds[1] >= 0)
         close(fds[1]);
-    if (sent)
-        worker_set_state(worker, WORKER_STARTING);
+    if (!sent)
+        worker_link_free(worker);
     errno = error;
     return sent;
-}
-
-static struct request *enqueue(struct worker *worker)
-{
-    struct queued_request *queued = xcalloc(1, sizeof(*queued));
-
-    STAILQ_INSERT_TAIL(&worker->queue, queued, later);
-    return &queued->request;
-}
-
-void worker_send(struct worker *worker, const struct request *request)
-{
-    for (size_t i = 0; i < request->field_count && request->kind == REQUEST_OPEN; i++) {
-        const struct field *field = catalog_field_by_id(request->fields[i]);
-        if (field == NULL)
-            continue;
-        struct request *definition = enqueue(worker);
-        definition->kind = REQUEST_DEFINE;
-        definition->fields[0] = field->id;
-        TEXT_COPY(definition->catalog_name, field->name);
-    }
-    *enqueue(worker) = *request;
-    flush(worker);
-}
-
-void worker_set_state(struct worker *worker, enum worker_state state)
-{
-    worker->state = state;
-    worker->wait = (struct wait){0};
-    worker->since_ns = clock_now_ns();
-    flush(worker);
-}
-
-void worker_ping(struct worker *worker)
-{
-    struct request ping = {.kind = REQUEST_PING};
-
-    if (!worker->pinged && worker->fd >= 0)
-        worker->pinged = send(worker->fd, &ping, sizeof(ping), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
-}
-
-void worker_call_name(const struct worker *worker, unsigned trace, char *name, size_t size)
-{
-    const struct call_trace *call = &worker->traces[trace];
-
-    text_copy(name, size < sizeof(call->name) ? size : sizeof(call->name), call->name);
-    text_make_printable(name);
-    if (name[0] == '\0')
-        text_copy(name, size, "the worker");
 }

@@ -99,7 +99,7 @@ static void converse(struct rig *rig, const uint8_t *data, size_t size)
         only_guests &= guest;
         FOR_EACH_GPU(gpu, rig->engine)
             REQUIRE(!only_guests ||
-                    (gpu->monitor.hold == HOLD_NONE && gpu->workers[WORKER_PM] == NULL));
+                    (gpu->monitor.hold == HOLD_NONE && gpu->supervised.workers[WORKER_PM] == NULL));
     }
     connections_free(connections);
     close(fds[0]);

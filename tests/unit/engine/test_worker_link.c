@@ -15,10 +15,11 @@ static struct {
     char excess[8];
 } sent;
 static struct reply taken;
+static int accepted;
 
-static void keep(void *accepted, struct worker *worker, const struct reply *reply)
+static void keep(struct worker *worker, const struct reply *reply, int64_t now_ns)
 {
-    *(int *)accepted = reply != NULL;
+    accepted = reply != NULL;
     if (reply != NULL)
         taken = *reply;
 }
@@ -26,18 +27,17 @@ static void keep(void *accepted, struct worker *worker, const struct reply *repl
 static bool is_accepted(size_t size)
 {
     struct event_base *loop = event_base_new();
-    struct worker *worker = worker_new(WORKER_NVML, SHARED);
+    struct worker worker = {.kind = WORKER_NVML};
     struct order order = {0};
-    int pair[2], fds[MESSAGE_MAX_FDS], accepted = -1;
+    int pair[2], fds[MESSAGE_MAX_FDS];
 
-    worker->on_reply = keep;
-    worker->context = &accepted;
+    accepted = -1;
     assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair), 0);
-    assert_true(worker_spawn(worker, loop, &(struct launcher){.fd = pair[0]}, &order));
+    assert_true(worker_link_spawn(&worker, loop, &(struct launcher){.fd = pair[0]}, "", keep));
     assert_int_equal(message_receive(pair[1], &order, sizeof(order), fds), sizeof(order));
     assert_int_equal(send(fds[0], &sent, size, 0), size);
     event_base_loop(loop, EVLOOP_ONCE);
-    worker_free(worker);
+    worker_link_free(&worker);
     event_base_free(loop);
     for (size_t i = 0; i < 2; i++) {
         close(pair[i]);

@@ -12,9 +12,9 @@ enum {
     MOST_PROCESSES = 64,
 };
 
-struct queued_request {
-    struct errand errand;
-    STAILQ_ENTRY(queued_request) later;
+struct model_link {
+    uint32_t token;
+    reply_handler *on_reply;
 };
 
 /* On its way to the engine. */
@@ -138,6 +138,11 @@ static void note_delivery(const struct errand *errand)
         node.is_introduced[errand->gpu] = true;
 }
 
+static void hand_in(struct worker *worker, const struct reply *reply)
+{
+    ((struct model_link *)worker->link)->on_reply(worker, reply, clock_now_ns());
+}
+
 static void deliver(struct worker *worker, const struct errand *errand, struct reply *reply)
 {
     reply->lane = errand->lane;
@@ -158,7 +163,7 @@ static void deliver(struct worker *worker, const struct errand *errand, struct r
     for (unsigned i = 0; i < errand->read_count; i++) {
         if (reply->count == REPLY_MAX_MEASUREMENTS) {
             reply->kind = REPLY_PART;
-            worker->on_reply(worker->context, worker, reply);
+            hand_in(worker, reply);
             reply->kind = REPLY_DONE;
             reply->count = 0;
         }
@@ -172,7 +177,7 @@ static void deliver(struct worker *worker, const struct errand *errand, struct r
     TRACE("  lane %u answers request %u: %s, %u fields, %u Xids", errand->lane, errand->serial,
           status_name(errand->status), errand->read_count, errand->xid_count);
     note_delivery(errand);
-    worker->on_reply(worker->context, worker, reply);
+    hand_in(worker, reply);
 }
 
 static void on_reply_arrival(evutil_socket_t fd, short what, void *context)
@@ -183,8 +188,6 @@ static void on_reply_arrival(evutil_socket_t fd, short what, void *context)
     struct worker *worker = process != NULL ? process->link : NULL;
 
     if (worker != NULL) {
-        worker->heard_ns = clock_now_ns();
-        worker->pinged = false;
         reply.kind = message->kind;
         reply.why.status = STATUS_OK;
         reply.gpu.uuid[0] = '\0';
@@ -192,8 +195,8 @@ static void on_reply_arrival(evutil_socket_t fd, short what, void *context)
         reply.count = 0;
         if (message->kind == REPLY_DONE)
             deliver(worker, &message->errand, &reply);
-        else if (message->kind == REPLY_STARTED)
-            worker->on_reply(worker->context, worker, &reply);
+        else
+            hand_in(worker, &reply);
     }
     message_free(message);
 }
@@ -261,32 +264,21 @@ static void post_errand(struct process *process, const struct errand *errand)
         loop_plan(&(*thread)->wake, loop.now_ns);
 }
 
-static void flush(struct worker *worker, struct process *process)
+uint32_t worker_link_token(const struct worker *worker)
 {
-    for (struct queued_request *first; (first = STAILQ_FIRST(&worker->queue)) != NULL;
-         free(first)) {
-        STAILQ_REMOVE_HEAD(&worker->queue, later);
-        if (process != NULL)
-            post_errand(process, &first->errand);
-    }
+    return worker->link != NULL ? ((const struct model_link *)worker->link)->token : 0;
 }
 
-struct worker *worker_new(enum worker_kind kind, int owner)
+bool worker_link_spawn(struct worker *worker, struct event_base *base,
+                       const struct launcher *launcher, const char *visible,
+                       reply_handler *on_reply)
 {
-    struct worker *worker = xcalloc(1, sizeof(*worker));
-
-    *worker = (struct worker){kind, owner, ++links.last_token, .since_ns = clock_now_ns()};
-    STAILQ_INIT(&worker->queue);
-    return worker;
-}
-
-bool worker_spawn(struct worker *worker, struct event_base *base, const struct launcher *launcher,
-                  struct order *order)
-{
+    struct model_link *link = worker->link = xcalloc(1, sizeof(*link));
     struct process *process = xcalloc(1, sizeof(*process));
 
+    *link = (struct model_link){++links.last_token, on_reply};
     process->link = worker;
-    process->token = worker->token;
+    process->token = link->token;
     process->traces = links.spare_count > 0 ? links.spare_traces[--links.spare_count]
                                             : xcalloc(TRACE_COUNT, sizeof(struct call_trace));
     memset(process->traces, 0, MOST_LANES * sizeof(struct call_trace));
@@ -297,16 +289,21 @@ bool worker_spawn(struct worker *worker, struct event_base *base, const struct l
     process->leaving = (struct event){on_leaving, process, -1, &process->stopped_until_ns};
     LIST_INSERT_HEAD(&processes, process, siblings);
     loop_plan(&process->started, loop.now_ns + node.schedule.init_ns);
-    TRACE("  worker %u starts, for %d", worker->token, worker->owner);
-    worker_set_state(worker, WORKER_STARTING);
+    TRACE("  worker %u starts, for %d", link->token, worker->owner);
     return true;
 }
 
-void worker_send(struct worker *worker, const struct request *request)
+bool worker_link_send(struct worker *worker, const struct request *request)
 {
-    struct queued_request *queued = xcalloc(1, sizeof(*queued));
-    struct errand *errand = &queued->errand;
+    struct process *process = process_with(worker_link_token(worker));
 
+    if (request->kind == REQUEST_PING) {
+        if (process != NULL)
+            loop_plan(&process->pinged, loop.now_ns);
+        return true;
+    }
+
+    struct errand *errand = &(struct errand){0};
     assert_in_range(request->lane, 0, MOST_LANES - 1);
     assert_in_range(request->field_count, 0, MOST_FIELDS);
     errand->kind = request->kind;
@@ -318,53 +315,28 @@ void worker_send(struct worker *worker, const struct request *request)
     errand->status = STATUS_OK;
     for (; errand->field_count < request->field_count; errand->field_count++)
         errand->fields[errand->field_count].id = request->fields[errand->field_count];
-    STAILQ_INSERT_TAIL(&worker->queue, queued, later);
-    if (worker->state == WORKER_RUNNING)
-        flush(worker, process_with(worker->token));
+    if (process != NULL)
+        post_errand(process, errand);
+    return true;
 }
 
-void worker_set_state(struct worker *worker, enum worker_state state)
+void worker_link_hang_up(struct worker *worker)
 {
-    worker->state = state;
-    worker->wait = (struct wait){0};
-    worker->since_ns = clock_now_ns();
-    if (state == WORKER_RUNNING)
-        flush(worker, process_with(worker->token));
-}
+    struct process *process = process_with(worker_link_token(worker));
 
-void worker_ping(struct worker *worker)
-{
-    struct process *process = process_with(worker->token);
-
-    if (!worker->pinged && process != NULL)
-        loop_plan(&process->pinged, loop.now_ns);
-    worker->pinged = true;
-}
-
-void worker_hang_up(struct worker *worker)
-{
-    struct process *process = process_with(worker->token);
-
-    flush(worker, NULL);
     if (process == NULL || process->link == NULL)
         return;
-    TRACE("  worker %u is told to end", worker->token);
+    TRACE("  worker %u is told to end", process->token);
     process->link = NULL;
     loop_plan(&process->leaving, loop.now_ns + QUICK_CALL_NS);
 }
 
-void worker_free(struct worker *worker)
+void worker_link_free(struct worker *worker)
 {
-    worker_hang_up(worker);
+    worker_link_hang_up(worker);
     assert_in_range(links.spare_count, 0, MOST_PROCESSES - 1);
-    if (worker->traces != NULL)
-        links.spare_traces[links.spare_count++] = (struct call_trace *)worker->traces;
-    free(worker);
-}
-
-void worker_call_name(const struct worker *worker, unsigned trace, char *name, size_t size)
-{
-    text_copy(name, size, "a call");
+    links.spare_traces[links.spare_count++] = (struct call_trace *)worker->traces;
+    free(worker->link);
 }
 
 static void workers_kill(void)

@@ -88,8 +88,8 @@ static void health_is_judged_when_a_worker_finds_no_driver(void **state)
     struct health_report report;
 
     begin(LOCK_NONE, 0);
-    supervisor_retire(run.engine, run.engine->supervisor.shared[WORKER_NVML],
-                      reason_of(STATUS_NO_DRIVER, "the driver is not loaded"));
+    supervisor_retire(run.engine->supervisor.shared[WORKER_NVML],
+                      reason_of(STATUS_NO_DRIVER, "the driver is not loaded"), loop.now_ns);
     FOR_EACH_GPU(gpu, run.engine) {
         health_of_gpu(gpu, &report);
         assert_int_equal(report.level, HEALTH_WARNING);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "engine/gpu.h"
-#include "engine/worker_link.h"
+#include "engine/supervision/internal.h"
 
 enum {
     LOOKS_PER_TIMEOUT = 6,
@@ -14,7 +13,7 @@ enum {
 };
 
 struct suspect {
-    struct gpu *gpu;
+    struct supervised *gpu;
     enum source source;
 };
 
@@ -31,7 +30,7 @@ static inline const struct call_trace *trace_of(const struct worker *worker, str
     return &worker->traces[lane_number(suspect.gpu->slot, suspect.source)];
 }
 
-int64_t overdue_look_every_ns(const struct engine *engine);
+int64_t overdue_look_every_ns(const struct supervisor *supervisor);
 
 /* Each hang in a row doubles the looks that are allowed. */
 unsigned overdue_patience(unsigned looks, unsigned hangs);
@@ -40,8 +39,8 @@ unsigned overdue_patience(unsigned looks, unsigned hangs);
 void overdue_count_look(struct wait *wait, struct worker *worker, int64_t now_ns);
 
 /* NEVER unless a running worker owes the lane an answer. A call that returns puts it off. */
-int64_t overdue_next_look_ns(struct suspect suspect);
+int64_t overdue_next_look_ns(struct suspect suspect, int64_t now_ns);
 enum lateness overdue_look(struct suspect suspect, int64_t now_ns);
 
 /* Whether one of the GPU's lanes has been found in the same call at two looks. */
-bool overdue_is_held_up(struct gpu *gpu);
+bool overdue_is_held_up(struct supervised *gpu, int64_t now_ns);

@@ -2,11 +2,7 @@
  * Pinning a hang or a crash on one GPU, from the traces that its worker left. A suspect gets a
  * worker of its own at once, but is blamed only when the driver is seen to serve another GPU.
  */
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/resource_limits.h"
-#include "engine/internal.h"
-#include "engine/overdue.h"
+#include "engine/supervision/overdue.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -24,17 +20,17 @@ enum {
  * The lane whose call began first, if before `before_ns`: when a lock makes one GPU's hang
  * everyone's, that is its likeliest holder. Also counts the GPUs that are in such a call.
  */
-static struct suspect longest_in_call(struct engine *engine, const struct worker *worker,
-                                      int64_t before_ns, size_t *gpus_in_call, size_t *gpus)
+static struct suspect longest_in_call(const struct worker *worker, int64_t before_ns,
+                                      size_t *gpus_in_call, size_t *gpus)
 {
     struct suspect longest = {0};
 
     *gpus_in_call = *gpus = 0;
-    FOR_EACH_GPU(gpu, engine) {
+    FOR_EACH_WHOLE(gpu, worker->supervisor) {
         bool in_call = false;
         if (gpu->workers[worker->kind] != worker)
             continue;
-        FOR_EACH_PART(part, gpu)
+        FOR_EACH_MEMBER(part, gpu)
             FOR_EACH_SOURCE_OF(source, worker->kind) {
                 struct suspect suspect = {part, source};
                 const struct call_trace *trace = trace_of(worker, suspect);
@@ -51,18 +47,22 @@ static struct suspect longest_in_call(struct engine *engine, const struct worker
     return longest;
 }
 
-static bool is_only_gpu(const struct gpu *gpu)
+static bool is_only_gpu(const struct supervised *entity)
 {
-    return engine_next_gpu(gpu->engine, engine_next_gpu(gpu->engine, NULL)) == NULL;
+    FOR_EACH_SUPERVISED(other, entity->supervisor) {
+        if (other->whole != entity->whole)
+            return false;
+    }
+    return true;
 }
 
 /* Other GPUs are to make the same calls if they can. Xid events cannot be asked for. */
 static enum source source_to_compare(struct suspect suspect)
 {
-    FOR_EACH_ENTITY(other, suspect.gpu->engine) {
-        const struct lane *lane = &other->monitor.lanes[suspect.source];
-        if (other->id != suspect.gpu->id && suspect.source != SOURCE_EVENTS && lane->wanted &&
-            (lane->failure == NULL || !is_refusal(lane->failure->status)))
+    FOR_EACH_SUPERVISED(other, suspect.gpu->supervisor) {
+        const struct lane *lane = &other->monitor->lanes[suspect.source];
+        if (other->gpu_id != suspect.gpu->gpu_id && suspect.source != SOURCE_EVENTS &&
+            lane->wanted && (lane->failure == NULL || !is_refusal(lane->failure->status)))
             return suspect.source;
     }
     return SOURCE_NVML;
@@ -72,32 +72,33 @@ static void ask_other_gpus(struct suspect suspect, int64_t now_ns)
 {
     enum source source = source_to_compare(suspect);
 
-    FOR_EACH_ENTITY(other, suspect.gpu->engine) {
-        if (other->id != suspect.gpu->id) {
-            monitor_collect_now(&other->monitor, source, now_ns);
-            gpu_touch(other);
+    FOR_EACH_SUPERVISED(other, suspect.gpu->supervisor) {
+        if (other->gpu_id != suspect.gpu->gpu_id) {
+            monitor_collect_now(other->monitor, source, now_ns);
+            other->supervisor->host->on_lane_change(other);
         }
     }
 }
 
 /* Whether another GPU, in `worker` unless that is NULL, has answered a request made since then. */
-static bool another_gpu_works(struct suspect suspect, const struct worker *worker, int64_t since_ns)
+static bool another_gpu_works(struct suspect suspect, const struct worker *worker, int64_t since_ns,
+                              int64_t now_ns)
 {
     enum source source = source_to_compare(suspect);
 
-    FOR_EACH_ENTITY(other, suspect.gpu->engine) {
-        const struct lane *lanes = other->monitor.lanes;
-        if (other->id != suspect.gpu->id && lanes[source].answered_request_ns > since_ns &&
+    FOR_EACH_SUPERVISED(other, suspect.gpu->supervisor) {
+        const struct lane *lanes = other->monitor->lanes;
+        if (other->gpu_id != suspect.gpu->gpu_id && lanes[source].answered_request_ns > since_ns &&
             (worker == NULL || other->workers[worker->kind] == worker) &&
             !lane_lost_its_worker(&lanes[suspect.source]) &&
-            !overdue_is_held_up(gpu_physical(other)))
+            !overdue_is_held_up(other->whole, now_ns))
             return true;
     }
     return false;
 }
 
 static void take_out(struct worker *worker, struct suspect suspect, enum status status,
-                     const char *what, bool blamed)
+                     const char *what, bool blamed, int64_t now_ns)
 {
     struct reason why;
     char call[64];
@@ -107,19 +108,21 @@ static void take_out(struct worker *worker, struct suspect suspect, enum status 
                blamed ? "" : "; nothing shows that this GPU is the cause");
     if (blamed)
         why.layer = LAYER_CHIP;
-    placement_isolate(gpu_physical(suspect.gpu), worker->kind);
-    monitor_lose_worker(&suspect.gpu->monitor, suspect.source, reason_intern(&why), clock_now_ns());
-    supervisor_retire(suspect.gpu->engine, worker, NULL);
+    placement_isolate(suspect.gpu->whole, worker->kind);
+    /* It opens a turn after the GPU's other lanes, so that the next to be judged is one of those.
+     */
+    monitor_lose_worker(suspect.gpu->monitor, suspect.source, reason_intern(&why), now_ns + 1);
+    supervisor_retire(worker, NULL, now_ns);
 }
 
 /* No GPU is at fault. In case something is only slow, each lane gets more time in the next. */
-static void give_up_worker(struct engine *engine, struct worker *worker, const struct reason *why)
+static void give_up_worker(struct worker *worker, const struct reason *why, int64_t now_ns)
 {
-    FOR_EACH_ENTITY(gpu, engine) {
+    FOR_EACH_SUPERVISED(gpu, worker->supervisor) {
         FOR_EACH_SOURCE_OF(source, worker->kind)
             gpu->hangs[source] += gpu->workers[worker->kind] == worker;
     }
-    supervisor_retire(engine, worker, why);
+    supervisor_retire(worker, why, now_ns);
 }
 
 static const struct reason *not_running(void)
@@ -128,21 +131,21 @@ static const struct reason *not_running(void)
 }
 
 static void judge_call(struct worker *worker, struct suspect culprit, bool has_company,
-                       enum lateness lateness)
+                       enum lateness lateness, int64_t now_ns)
 {
-    struct gpu *gpu = culprit.gpu;
-    bool repeat = lane_lost_its_worker(&gpu->monitor.lanes[culprit.source]);
-    int64_t since_ns = trace_of(worker, culprit)->started_ns;
+    struct supervised *gpu = culprit.gpu;
+    bool repeat = lane_lost_its_worker(&gpu->monitor->lanes[culprit.source]);
+    int64_t since_ns = min_i64(trace_of(worker, culprit)->started_ns, now_ns) +
+                       overdue_look_every_ns(worker->supervisor);
     /* A GPU in another worker does not show which of those in this one holds their lock. */
     bool blamed = lateness == LATE_OVERDUE &&
-                  (is_only_gpu(gpu) ? repeat
-                                    : another_gpu_works(culprit, has_company ? worker : NULL,
-                                                        min_i64(since_ns, clock_now_ns()) +
-                                                            overdue_look_every_ns(gpu->engine)));
+                  (is_only_gpu(gpu)
+                       ? repeat
+                       : another_gpu_works(culprit, has_company ? worker : NULL, since_ns, now_ns));
 
     /* The first try in a worker of its own is to settle the question, so it gets no more time. */
     gpu->hangs[culprit.source] += blamed || !has_company || repeat;
-    take_out(worker, culprit, STATUS_HUNG, "did not return", blamed);
+    take_out(worker, culprit, STATUS_HUNG, "did not return", blamed, now_ns);
 }
 
 /*
@@ -155,34 +158,38 @@ static bool is_drivers_hang(unsigned general_hangs)
            (general_hangs - MOST_GENERAL_HANGS) % GENERAL_HANGS_PER_TRY != 0;
 }
 
-static void blame_hang(struct engine *engine, struct worker *worker, struct suspect overdue,
-                       enum lateness lateness, int64_t now_ns)
+static void blame_hang(struct worker *worker, struct suspect overdue, enum lateness lateness,
+                       int64_t now_ns)
 {
-    unsigned *general_hangs = &engine->supervisor.general_hangs[worker->kind];
+    struct supervisor *supervisor = worker->supervisor;
+    unsigned *general_hangs = &supervisor->general_hangs[worker->kind];
     size_t stuck, gpus;
-    struct suspect culprit = longest_in_call(
-        engine, worker, now_ns - engine->settings.driver_timeout_ns / 3, &stuck, &gpus);
+    struct suspect culprit =
+        longest_in_call(worker, now_ns - supervisor->driver_timeout_ns / 3, &stuck, &gpus);
 
     if (culprit.gpu == NULL)
         culprit = overdue;
     if (now_ns - worker->since_ns > STEADY_NS)
         *general_hangs = 0;
     if (gpus > 1 && stuck == gpus && is_drivers_hang(++*general_hangs))
-        give_up_worker(engine, worker,
-                       reason_of(STATUS_HUNG, "the driver has stopped answering for every GPU"));
+        give_up_worker(worker,
+                       reason_of(STATUS_HUNG, "the driver has stopped answering for every GPU"),
+                       now_ns);
     else if (!trace_of(worker, culprit)->inside)
         give_up_worker(
-            engine, worker,
-            reason_ours(STATUS_ERROR, "the worker has stopped answering, outside any driver call"));
+            worker,
+            reason_ours(STATUS_ERROR, "the worker has stopped answering, outside any driver call"),
+            now_ns);
     else
-        judge_call(worker, culprit, gpus > 1, lateness);
+        judge_call(worker, culprit, gpus > 1, lateness, now_ns);
 }
 
 /* Initialisation wakes every GPU, which takes long without persistence mode, each time anew. */
-int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t now_ns)
+int64_t blame_check_start(struct worker *worker, int64_t now_ns)
 {
-    unsigned *hangs = &engine->supervisor.start_hangs[worker->kind];
-    int64_t every_ns = overdue_look_every_ns(engine);
+    struct supervisor *supervisor = worker->supervisor;
+    unsigned *hangs = &supervisor->start_hangs[worker->kind];
+    int64_t every_ns = overdue_look_every_ns(supervisor);
     struct wait *wait = &worker->wait;
     int64_t at_ns = max_i64(wait->looked_ns, worker->since_ns) + every_ns;
     char call[64];
@@ -195,50 +202,52 @@ int64_t blame_check_start(struct engine *engine, struct worker *worker, int64_t 
         wait->silent_looks >= overdue_patience(START_PATIENCE * LOOKS_PER_TIMEOUT, *hangs);
     if (silent || wait->looks >= overdue_patience(LONGEST_WAITING * LOOKS_PER_TIMEOUT, *hangs)) {
         (*hangs)++;
-        supervisor_retire(engine, worker,
-                          silent ? not_running()
-                                 : reason_of(STATUS_HUNG, "%s did not return", call));
+        supervisor_retire(
+            worker, silent ? not_running() : reason_of(STATUS_HUNG, "%s did not return", call),
+            now_ns);
         return NEVER;
     }
     if (wait->looks >= START_PATIENCE * LOOKS_PER_TIMEOUT && !wait->warned) {
         wait->warned = true;
-        log_warn("%s is slow to return, as it can be without persistence mode; waiting for it",
-                 call);
-        if (worker == engine->supervisor.shared[WORKER_NVML])
-            discovery_take_slow_start(engine, call);
+        supervisor->host->log(
+            LEVEL_WARN,
+            "%s is slow to return, as it can be without persistence mode; waiting for it", call);
+        if (worker == supervisor->shared[WORKER_NVML])
+            supervisor->host->on_slow_start(supervisor, call);
     }
     return now_ns + every_ns;
 }
 
-int64_t blame_deadline_ns(struct gpu *gpu)
+int64_t blame_deadline_ns(struct supervised *entity, int64_t now_ns)
 {
     int64_t first_ns = NEVER;
 
     for (enum source source = 0; source < SOURCE_COUNT; source++)
-        first_ns = min_i64(first_ns, overdue_next_look_ns((struct suspect){gpu, source}));
+        first_ns =
+            min_i64(first_ns, overdue_next_look_ns((struct suspect){entity, source}, now_ns));
     return first_ns;
 }
 
-void blame_overdue_lanes(struct gpu *gpu, int64_t now_ns)
+void blame_overdue_lanes(struct supervised *entity, int64_t now_ns)
 {
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
-        struct suspect suspect = {gpu, source};
-        struct worker *worker = gpu->workers[worker_kind_of(source)];
-        if (overdue_next_look_ns(suspect) > now_ns)
+        struct suspect suspect = {entity, source};
+        struct worker *worker = entity->workers[worker_kind_of(source)];
+        if (overdue_next_look_ns(suspect, now_ns) > now_ns)
             continue;
         enum lateness lateness = overdue_look(suspect, now_ns);
         if (lateness == LATE_SOON)
             ask_other_gpus(suspect, now_ns);
         else if (lateness == LATE_SILENT)
-            give_up_worker(gpu->engine, worker, not_running());
+            give_up_worker(worker, not_running(), now_ns);
         else if (lateness != LATE_NOT_YET)
-            blame_hang(gpu->engine, worker, suspect, lateness, now_ns);
+            blame_hang(worker, suspect, lateness, now_ns);
     }
 }
 
-static struct suspect find_crashed(struct engine *engine, const struct worker *worker)
+static struct suspect find_crashed(const struct worker *worker)
 {
-    FOR_EACH_ENTITY(gpu, engine) {
+    FOR_EACH_SUPERVISED(gpu, worker->supervisor) {
         FOR_EACH_SOURCE_OF(source, worker->kind) {
             struct suspect suspect = {gpu, source};
             if (gpu->workers[worker->kind] == worker && trace_of(worker, suspect)->crashed)
@@ -249,15 +258,17 @@ static struct suspect find_crashed(struct engine *engine, const struct worker *w
 }
 
 /* A library may crash for every GPU, so one is blamed if it crashes again while another works. */
-static void judge_crash(struct worker *worker, struct suspect culprit, const char *what)
+static void judge_crash(struct worker *worker, struct suspect culprit, const char *what,
+                        int64_t now_ns)
 {
-    const struct lane *lane = &culprit.gpu->monitor.lanes[culprit.source];
-    bool blamed = lane_lost_its_worker(lane) &&
-                  (is_only_gpu(culprit.gpu) || another_gpu_works(culprit, NULL, lane->failed_ns));
+    const struct lane *lane = &culprit.gpu->monitor->lanes[culprit.source];
+    bool blamed =
+        lane_lost_its_worker(lane) &&
+        (is_only_gpu(culprit.gpu) || another_gpu_works(culprit, NULL, lane->failed_ns, now_ns));
 
     if (!blamed && lane->recovery.failures <= 2)
-        ask_other_gpus(culprit, clock_now_ns());
-    take_out(worker, culprit, STATUS_CRASHED, what, blamed);
+        ask_other_gpus(culprit, now_ns);
+    take_out(worker, culprit, STATUS_CRASHED, what, blamed, now_ns);
 }
 
 /* NULL if a library may have ended the worker. */
@@ -279,15 +290,15 @@ static const struct reason *ended_from_outside(const struct worker *worker, int 
                        strsignal(signal_number));
 }
 
-void blame_exit(struct engine *engine, struct worker *worker, int wait_status)
+void blame_exit(struct worker *worker, int wait_status, int64_t now_ns)
 {
     const struct reason *why = ended_from_outside(worker, wait_status);
-    struct suspect culprit = find_crashed(engine, worker);
+    struct suspect culprit = find_crashed(worker);
     char what[96], call[64];
     size_t in_call, gpus;
 
     if (why != NULL) {
-        supervisor_retire(engine, worker, why);
+        supervisor_retire(worker, why, now_ns);
         return;
     }
     if (WIFSIGNALED(wait_status))
@@ -296,17 +307,17 @@ void blame_exit(struct engine *engine, struct worker *worker, int wait_status)
     else
         snprintf(what, sizeof(what), "ended the process with status %d", WEXITSTATUS(wait_status));
     /* A call that exits, or overflows its stack, runs no handler. */
-    struct suspect in_flight = longest_in_call(engine, worker, NEVER, &in_call, &gpus);
+    struct suspect in_flight = longest_in_call(worker, NEVER, &in_call, &gpus);
     if (culprit.gpu == NULL && in_call == 1)
         culprit = in_flight;
     if (culprit.gpu != NULL && trace_of(worker, culprit)->inside) {
-        judge_crash(worker, culprit, what);
+        judge_crash(worker, culprit, what, now_ns);
     } else if (worker->traces[START_TRACE].inside) {
         worker_call_name(worker, START_TRACE, call, sizeof(call));
-        supervisor_retire(engine, worker, reason_of(STATUS_CRASHED, "%s %s", call, what));
+        supervisor_retire(worker, reason_of(STATUS_CRASHED, "%s %s", call, what), now_ns);
     } else {
         struct reason ours = *reason_ours(STATUS_CRASHED, "the worker %s", what);
-        limits_mention_memory(&ours);
-        supervisor_retire(engine, worker, reason_intern(&ours));
+        worker->supervisor->host->mention_memory_limit(&ours);
+        supervisor_retire(worker, reason_intern(&ours), now_ns);
     }
 }

@@ -1,7 +1,4 @@
-#include "engine/overdue.h"
-
-#include "base/clock.h"
-#include "engine/internal.h"
+#include "engine/supervision/overdue.h"
 
 enum {
     SLOWNESS_MARGIN = 3 /* a call may take this many times what others have taken */
@@ -18,9 +15,9 @@ static struct worker *worker_of(struct suspect suspect)
     return suspect.gpu->workers[worker_kind_of(suspect.source)];
 }
 
-int64_t overdue_look_every_ns(const struct engine *engine)
+int64_t overdue_look_every_ns(const struct supervisor *supervisor)
 {
-    return engine->settings.driver_timeout_ns / LOOKS_PER_TIMEOUT;
+    return supervisor->driver_timeout_ns / LOOKS_PER_TIMEOUT;
 }
 
 unsigned overdue_patience(unsigned looks, unsigned hangs)
@@ -50,9 +47,9 @@ static int64_t longest_wait_ns(const struct lane *lane, const struct call_trace 
 }
 
 /* When the lane last showed progress; NEVER if it is owed nothing. */
-static int64_t began_ns(struct suspect suspect)
+static int64_t began_ns(struct suspect suspect, int64_t now_ns)
 {
-    const struct lane *lane = &suspect.gpu->monitor.lanes[suspect.source];
+    const struct lane *lane = &suspect.gpu->monitor->lanes[suspect.source];
     const struct worker *worker = worker_of(suspect);
 
     if (worker == NULL || worker->state != WORKER_RUNNING || !lane_is_waiting(lane))
@@ -62,21 +59,22 @@ static int64_t began_ns(struct suspect suspect)
     int64_t wait_ns = trace->waiting ? longest_wait_ns(lane, trace) : 0;
     int64_t active_ns = max_i64(trace->started_ns, trace->returned_ns);
 
-    /* A time in the future would put the next look off for ever. */
-    if (active_ns > clock_now_ns())
+    /* A worker goes on after `now_ns`, but a time far ahead would put the next look off for ever.
+     */
+    if (active_ns > now_ns + worker->supervisor->driver_timeout_ns)
         active_ns = 0;
     return max_i64(max_i64(lane->sent_ns, worker->since_ns), active_ns) + wait_ns;
 }
 
-int64_t overdue_next_look_ns(struct suspect suspect)
+int64_t overdue_next_look_ns(struct suspect suspect, int64_t now_ns)
 {
     const struct wait *wait = &suspect.gpu->waits[suspect.source];
-    int64_t from_ns = began_ns(suspect);
+    int64_t from_ns = began_ns(suspect, now_ns);
 
     if (from_ns == NEVER)
         return NEVER;
     return (from_ns == wait->began_ns ? wait->looked_ns : from_ns) +
-           overdue_look_every_ns(suspect.gpu->engine);
+           overdue_look_every_ns(suspect.gpu->supervisor);
 }
 
 static struct pace measure_pace(struct suspect suspect, int64_t since_ns)
@@ -84,7 +82,7 @@ static struct pace measure_pace(struct suspect suspect, int64_t since_ns)
     const struct worker *own = worker_of(suspect);
     struct pace pace = {.longest_ns = trace_of(own, suspect)->took_ns};
 
-    FOR_EACH_ENTITY(gpu, suspect.gpu->engine) {
+    FOR_EACH_SUPERVISED(gpu, suspect.gpu->supervisor) {
         for (enum source source = 0; source < SOURCE_COUNT; source++) {
             struct suspect other = {gpu, source};
             const struct worker *worker = worker_of(other);
@@ -105,8 +103,9 @@ static struct pace measure_pace(struct suspect suspect, int64_t since_ns)
 enum lateness overdue_look(struct suspect suspect, int64_t now_ns)
 {
     struct wait *wait = &suspect.gpu->waits[suspect.source];
-    int64_t timeout_ns = suspect.gpu->engine->settings.driver_timeout_ns;
-    int64_t every_ns = overdue_look_every_ns(suspect.gpu->engine), from_ns = began_ns(suspect);
+    int64_t timeout_ns = suspect.gpu->supervisor->driver_timeout_ns;
+    int64_t every_ns = overdue_look_every_ns(suspect.gpu->supervisor),
+            from_ns = began_ns(suspect, now_ns);
     unsigned hangs = suspect.gpu->hangs[suspect.source];
     unsigned allowed = overdue_patience(LOOKS_PER_TIMEOUT, hangs);
 
@@ -136,12 +135,13 @@ enum lateness overdue_look(struct suspect suspect, int64_t now_ns)
     return LATE_SOON;
 }
 
-bool overdue_is_held_up(struct gpu *gpu)
+bool overdue_is_held_up(struct supervised *gpu, int64_t now_ns)
 {
-    FOR_EACH_PART(part, gpu) {
+    FOR_EACH_MEMBER(part, gpu) {
         for (enum source source = 0; source < SOURCE_COUNT; source++) {
             const struct wait *wait = &part->waits[source];
-            if (wait->looks >= 2 && wait->began_ns == began_ns((struct suspect){part, source}))
+            if (wait->looks >= 2 &&
+                wait->began_ns == began_ns((struct suspect){part, source}, now_ns))
                 return true;
         }
     }
