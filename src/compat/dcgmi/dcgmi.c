@@ -37,7 +37,8 @@ static int run_verb(const struct verb *verb, int count, char **arguments)
     if (getenv("CUDA_VISIBLE_DEVICES") != NULL)
         remark("CUDA_VISIBLE_DEVICES is ignored: GPU ids are those of dcgmi discovery -l");
     outcome = verb->run(&run);
-    link_close(&run.link);
+    leave_engine(&run);
+    arena_free(&run.arena);
     notes_release(outcome);
     return outcome;
 }

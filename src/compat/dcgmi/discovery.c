@@ -23,25 +23,26 @@ static bool is_active(const json_t *gpu)
            !member_is(why, "status", "no_driver");
 }
 
-static void add_line(json_t *cell, const char *label, const char *text, const char *suffix)
+static void add_line(struct report_node *cell, const char *label, const char *text,
+                     const char *suffix)
 {
     char line[256];
 
     snprintf(line, sizeof(line), "%s: %s%s", label, text[0] != '\0' ? text : "N/A", suffix);
-    if (json_object_get(cell, "value") == NULL)
-        json_object_set_new(cell, "value", json_text(line));
+    if (cell->value == NULL)
+        cell->value = arena_text(cell->arena, line);
     else
         node_continue(cell, line);
 }
 
-static void add_gpu(json_t *report, const json_t *gpu)
+static void add_gpu(struct report_node *report, const json_t *gpu)
 {
     const char *suffix = is_active(gpu) ? "" : " (last known)";
     char id[24];
 
     snprintf(id, sizeof(id), "%" JSON_INTEGER_FORMAT, member_number(gpu, "gpu"));
-    json_t *row = node_add(report, id, NULL);
-    json_t *cell = node_add(row, "Device Information", NULL);
+    struct report_node *row = node_add(report, id, NULL);
+    struct report_node *cell = node_add(row, "Device Information", NULL);
     node_add(row, "GPU ID", id);
     if (!is_active(gpu))
         add_line(cell, "Status", member_text(json_object_get(nvml_of(gpu), "reason"), "status"),
@@ -65,7 +66,7 @@ static void print_other_devices(void)
 
 static int list_devices(const json_t *status, bool all)
 {
-    json_t *report = report_new();
+    struct report_node *report = report_new();
     const json_t *gpu;
     size_t i, count = 0;
 
@@ -83,7 +84,7 @@ static int list_devices(const json_t *status, bool all)
     return OUTCOME_OK;
 }
 
-static void add_instances(json_t *report, const json_t *gpu)
+static void add_instances(struct report_node *report, const json_t *gpu)
 {
     int id = (int)member_number(gpu, "gpu");
     const json_t *instance;
@@ -92,7 +93,7 @@ static void add_instances(json_t *report, const json_t *gpu)
 
     snprintf(key, sizeof(key), "GPU %d", id);
     snprintf(value, sizeof(value), "GPU %s (EntityID: %d)", member_text(gpu, "uuid"), id);
-    json_t *node = node_add(report, key, value);
+    struct report_node *node = node_add(report, key, value);
     json_array_foreach(json_object_get(gpu, "instances"), i, instance) {
         snprintf(key, sizeof(key), "I %d/%d", id, (int)member_number(instance, "instance"));
         snprintf(value, sizeof(value), "GPU Instance (EntityID: %d)",
@@ -112,7 +113,7 @@ static int print_hierarchy(struct invocation *run, const json_t *status)
     if (outcome == OUTCOME_OK && json_array_size(gpus) > 0)
         outcome = readings_once(run, gpus, ids, &read);
     if (outcome == OUTCOME_OK) {
-        json_t *report = report_new();
+        struct report_node *report = report_new();
         report_title(report, "Instance Hierarchy");
         json_array_foreach(json_object_get(read, "gpus"), i, gpu) {
             if (json_array_size(json_object_get(gpu, "instances")) > 0)

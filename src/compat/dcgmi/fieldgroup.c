@@ -10,11 +10,11 @@ enum {
     IDS_PER_LINE = 10 /* the first line has one more */
 };
 
-static void add_ids(json_t *report, const json_t *ids)
+static void add_ids(struct report_node *report, const json_t *ids)
 {
     size_t count = json_array_size(ids);
     struct buffer line = {0};
-    json_t *node = NULL;
+    struct report_node *node = NULL;
 
     for (size_t i = 0; i < count; i++) {
         bool is_last = i + 1 == count;
@@ -33,7 +33,7 @@ static void add_ids(json_t *report, const json_t *ids)
 
 static void print_fieldgroup(const struct invocation *run, const json_t *fieldgroup)
 {
-    json_t *report = report_new();
+    struct report_node *report = report_new();
 
     report_title(report, "FIELD GROUPS");
     node_add_number(report, "ID", member_number(fieldgroup, "id"));

@@ -11,7 +11,7 @@ enum {
     VALUE_WIDTH = 60,
 };
 
-static void add_group(json_t *parent, const json_t *group)
+static void add_group(struct report_node *parent, const json_t *group)
 {
     const json_t *gpus = json_object_get(group, "gpus");
     struct buffer entities = {0};
@@ -21,7 +21,7 @@ static void add_group(json_t *parent, const json_t *group)
     for (size_t i = 0; i < json_array_size(gpus); i++)
         buffer_printf(&entities, "%sGPU %" JSON_INTEGER_FORMAT, i > 0 ? ", " : "",
                       json_integer_value(json_array_get(gpus, i)));
-    json_t *node = node_add(parent, id, NULL);
+    struct report_node *node = node_add(parent, id, NULL);
     node_add(node, "Group ID", id);
     node_add(node, "Group Name", member_text(group, "name"));
     node_add(node, "Entities", entities.length > 0 ? entities.data : "None");
@@ -36,7 +36,7 @@ static int list_groups(struct invocation *run)
     if (outcome != OUTCOME_OK)
         return outcome;
     const json_t *groups = json_object_get(reply, "groups");
-    json_t *report = report_new();
+    struct report_node *report = report_new();
     report_title(report, "GROUPS");
     report_title(report, "%zu groups found.", json_array_size(groups));
     for (size_t i = 0; i < json_array_size(groups); i++)
@@ -53,7 +53,7 @@ static int show_group(struct invocation *run, int64_t id)
 
     if (outcome != OUTCOME_OK)
         return outcome;
-    json_t *report = report_new();
+    struct report_node *report = report_new();
     report_title(report, "GROUP INFO");
     add_group(report, group);
     report_print_tree(report, KEY_WIDTH, VALUE_WIDTH, option_given(run, "json"));

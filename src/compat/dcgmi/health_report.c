@@ -48,7 +48,7 @@ uint32_t health_mask_of(char letter)
 
 void health_print_watches(uint32_t mask, bool as_json)
 {
-    json_t *report = report_new();
+    struct report_node *report = report_new();
 
     print_lead_line(as_json, "Health monitor systems report");
     for (size_t i = 0; i < ARRAY_LEN(systems); i++)
@@ -68,7 +68,7 @@ static const char *key_of(const json_t *incident, uint32_t mask)
     return "Whole GPU";
 }
 
-static void add_wrapped(json_t *node, const char *text)
+static void add_wrapped(struct report_node *node, const char *text)
 {
     char line[WRAP_WIDTH + 1];
 
@@ -82,14 +82,14 @@ static void add_wrapped(json_t *node, const char *text)
     }
 }
 
-static void raise_level(json_t *node, enum health_level level)
+static void raise_level(struct report_node *node, enum health_level level)
 {
-    if (!member_is(node, "value", level_names[HEALTH_FAILED]))
-        json_object_set_new(node, "value", json_string(level_names[level]));
+    if (node->value != level_names[HEALTH_FAILED])
+        node->value = level_names[level];
 }
 
 /* A GPU that the driver does not list has no number, so it stands apart from those that do. */
-static json_t *entity_of(json_t *report, const json_t *gpu, json_int_t id)
+static struct report_node *entity_of(struct report_node *report, const json_t *gpu, json_int_t id)
 {
     char number[24];
 
@@ -100,10 +100,10 @@ static json_t *entity_of(json_t *report, const json_t *gpu, json_int_t id)
     return node_add(node_add(report, "GPU", NULL), number, NULL);
 }
 
-static void add_incident(json_t *report, json_t *entity, const char *key, enum health_level level,
-                         const char *text)
+static void add_incident(struct report_node *report, struct report_node *entity, const char *key,
+                         enum health_level level, const char *text)
 {
-    json_t *system = node_add(node_add(entity, "Errors", NULL), key, NULL);
+    struct report_node *system = node_add(node_add(entity, "Errors", NULL), key, NULL);
 
     raise_level(node_add(report, "Overall Health", NULL), level);
     raise_level(entity, level);
@@ -112,7 +112,7 @@ static void add_incident(json_t *report, json_t *entity, const char *key, enum h
 }
 
 /* DCGM has no word for unknown, and "Healthy" would be a claim. */
-static void add_unknown(json_t *report, const json_t *gpu, json_int_t id)
+static void add_unknown(struct report_node *report, const json_t *gpu, json_int_t id)
 {
     const json_t *reason = json_object_get(json_object_get(gpu, "health"), "reason");
     char text[320];
@@ -123,7 +123,7 @@ static void add_unknown(json_t *report, const json_t *gpu, json_int_t id)
     add_incident(report, entity_of(report, gpu, id), "Whole GPU", HEALTH_WARNING, text);
 }
 
-static void add_gpu(json_t *report, const json_t *gpu, json_int_t id, uint32_t mask)
+static void add_gpu(struct report_node *report, const json_t *gpu, json_int_t id, uint32_t mask)
 {
     const json_t *health = json_object_get(gpu, "health"), *incident;
     size_t i, shown = 0;
@@ -150,7 +150,7 @@ static void add_gpu(json_t *report, const json_t *gpu, json_int_t id, uint32_t m
 void health_print_check(const json_t *status, const json_t *gpus, const json_t *unlisted,
                         uint32_t mask, bool as_json)
 {
-    json_t *report = report_new();
+    struct report_node *report = report_new();
 
     report_title(report, "Health Monitor Report");
     node_add(report, "Overall Health", level_names[HEALTH_WELL]);

@@ -1,9 +1,10 @@
 #include "compat/dcgmi/lacking.h"
 
-#include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/outcome.h"
+#include "compat/dcgmi/report_json.h"
 #include "compat/dcgmi/version.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const struct lacking_verb {
@@ -49,8 +50,7 @@ int refuse_lacking_verb(const char *name, int count, char **arguments)
     snprintf(text, sizeof(text), "warpgauge does not have dcgmi %s. %s", name, advice_for(name));
     /* Of all verbs, only diag gives its errors as JSON. */
     if (strcmp(name, "diag") == 0 && asks_for_json(count, arguments)) {
-        report_print_json(json_pack("{s{ss ss}}", "DCGM Diagnostic", "runtime_error", text,
-                                    "version", DCGM_INTERFACE_VERSION));
+        print_diag_error_json(text, DCGM_INTERFACE_VERSION);
         return OUTCOME_NOT_SUPPORTED;
     }
     if (strcmp(name, "topo") == 0)

@@ -1,9 +1,10 @@
 #include "compat/dcgmi/layout.h"
 
 #include "base/text.h"
-#include "codec/json_text.h"
+#include "compat/dcgmi/report_json.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,56 +53,53 @@ static void print_boxed(const char *text, int width, bool cut)
     putchar(' ');
 }
 
-static void print_heading(const json_t *report, const struct column *columns, size_t count)
+static void print_heading(const struct report_node *report, const struct column *columns,
+                          size_t count)
 {
-    const json_t *titles = json_object_get(report, "header");
     int width = -1;
 
     for (size_t i = 0; i < count; i++)
         width += columns[i].width + 1;
     print_rule(columns, count, '-');
-    for (size_t i = 0; i < json_array_size(titles); i++) {
-        print_boxed(json_string_value(json_array_get(titles, i)), width, false);
+    FOR_EACH(title, report->overflow) {
+        print_boxed(*title, width, false);
         puts("|");
     }
-    if (titles != NULL)
+    if (report->overflow.count > 0)
         print_rule(columns, count, '=');
 }
 
-static size_t count_lines(const json_t *node)
+/* A row may lack a cell, which is then NULL. */
+static size_t count_lines(const struct report_node *node)
 {
-    return 1 + json_array_size(json_object_get(node, "overflow"));
+    return node != NULL ? 1 + node->overflow.count : 0;
 }
 
-static const char *line_of(const json_t *node, size_t line)
+static const char *line_of(const struct report_node *node, size_t line)
 {
-    if (line == 0)
-        return member_text(node, "value");
     if (line >= count_lines(node))
         return "";
-    return json_string_value(json_array_get(json_object_get(node, "overflow"), line - 1));
+    if (line > 0)
+        return node->overflow.items[line - 1];
+    return node->value != NULL ? node->value : "";
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the verbs, not their input, set the depth */
-/* NOLINTNEXTLINE(misc-no-recursion): the trees are our own, and a few levels deep */
-static void print_nodes(json_t *nodes, const struct column columns[2], int depth)
+static void print_node(const struct report_node *node, const struct column columns[2], int depth)
 {
-    const char *key;
-    json_t *node;
+    char label[256];
 
-    json_object_foreach(nodes, key, node) {
-        char label[256];
-        snprintf(label, sizeof(label), "%*s%s", INDENT * depth, depth > 0 ? "-> " : "", key);
-        for (size_t line = 0; line < count_lines(node); line++) {
-            print_boxed(line == 0 ? label : "", columns[0].width, false);
-            print_boxed(line_of(node, line), columns[1].width, false);
-            puts("|");
-        }
-        print_nodes(json_object_get(node, "children"), columns, depth + 1);
+    snprintf(label, sizeof(label), "%*s%s", INDENT * depth, depth > 0 ? "-> " : "", node->key);
+    for (size_t line = 0; line < count_lines(node); line++) {
+        print_boxed(line == 0 ? label : "", columns[0].width, false);
+        print_boxed(line_of(node, line), columns[1].width, false);
+        puts("|");
     }
+    FOR_EACH(child, node->children)
+        print_node(*child, columns, depth + 1);
 }
 
-void report_print_tree(json_t *report, int left, int right, bool as_json)
+void report_print_tree(struct report_node *report, int left, int right, bool as_json)
 {
     const struct column columns[] = {{.width = left - 1}, {.width = right - 2}};
 
@@ -110,18 +108,17 @@ void report_print_tree(json_t *report, int left, int right, bool as_json)
         return;
     }
     print_heading(report, columns, 2);
-    print_nodes(json_object_get(report, "body"), columns, 0);
+    FOR_EACH(node, report->children)
+        print_node(*node, columns, 0);
     print_rule(columns, 2, '-');
-    json_decref(report);
+    report_free(report);
 }
 
-static void print_row(const json_t *row, const struct column *columns, size_t count)
+static void print_row(const struct report_node *row, const struct column *columns, size_t count)
 {
-    const json_t *cells = json_object_get(row, "children");
-
     for (size_t line = 0, lines = 1; line < lines; line++) {
         for (size_t i = 0; i < count; i++) {
-            const json_t *cell = json_object_get(cells, columns[i].name);
+            const struct report_node *cell = node_find(row, columns[i].name);
             lines = count_lines(cell) > lines ? count_lines(cell) : lines;
             print_boxed(line_of(cell, line), columns[i].width, false);
         }
@@ -129,27 +126,25 @@ static void print_row(const json_t *row, const struct column *columns, size_t co
     }
 }
 
-static void print_table(json_t *report, const struct column *columns, size_t count, bool ruled)
+static void print_table(struct report_node *report, const struct column *columns, size_t count,
+                        bool ruled)
 {
-    size_t printed = 0;
-    const char *key;
-    json_t *row;
-
     print_heading(report, columns, count);
     for (size_t i = 0; i < count; i++)
         print_boxed(columns[i].name, columns[i].width, false);
     puts("|");
     print_rule(columns, count, '-');
-    json_object_foreach(json_object_get(report, "body"), key, row) {
-        if (ruled && printed++ > 0)
+    FOR_EACH(row, report->children) {
+        if (ruled && row > report->children.items)
             print_rule(columns, count, '-');
-        print_row(row, columns, count);
+        print_row(*row, columns, count);
     }
     print_rule(columns, count, '-');
-    json_decref(report);
+    report_free(report);
 }
 
-void report_print_columns(json_t *report, const struct column *columns, size_t count, bool as_json)
+void report_print_columns(struct report_node *report, const struct column *columns, size_t count,
+                          bool as_json)
 {
     if (as_json)
         report_print_json(report);
@@ -157,7 +152,7 @@ void report_print_columns(json_t *report, const struct column *columns, size_t c
         print_table(report, columns, count, false);
 }
 
-void report_print_ruled(json_t *report, const struct column *columns, size_t count)
+void report_print_ruled(struct report_node *report, const struct column *columns, size_t count)
 {
     print_table(report, columns, count, true);
 }
@@ -189,4 +184,15 @@ void fixed_row(struct fixed layout, const char *key, const char *format, ...)
     print_boxed(key, layout.left, true);
     print_boxed(value, layout.right, true);
     puts("|");
+}
+
+void print_lead_line(bool as_json, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!as_json)
+        vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
 }

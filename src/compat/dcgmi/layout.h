@@ -1,37 +1,24 @@
-/* dcgmi's tables and JSON, printed on standard output. Any text is safe to pass. */
+/* dcgmi's tables, printed on standard output. Any text is safe to pass. */
 #pragma once
 
-#include "base/util.h"
+#include "compat/dcgmi/report.h"
 
-#include <jansson.h>
 #include <limits.h>
-
-/*
- * A report is titles and a tree of nodes, which keep the order in which they were added. Nodes
- * belong to their report, and printing a report frees it.
- */
-json_t *report_new(void);
-void report_title(json_t *report, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* Finds or adds a node under a report or another node. `value` may be NULL. */
-json_t *node_add(json_t *parent, const char *key, const char *value);
-json_t *node_add_number(json_t *parent, const char *key, json_int_t value);
-void node_continue(json_t *node, const char *line);
+#include <stdio.h>
 
 struct column {
     const char *name;
     int width; /* between its borders */
 };
 
-void report_print_tree(json_t *report, int left, int right, bool as_json);
+void report_print_tree(struct report_node *report, int left, int right, bool as_json);
 
 /* Each top node is a row, whose children are named after the columns. */
-void report_print_columns(json_t *report, const struct column *columns, size_t count, bool as_json);
+void report_print_columns(struct report_node *report, const struct column *columns, size_t count,
+                          bool as_json);
 
 /* The same, with a rule between rows. */
-void report_print_ruled(json_t *report, const struct column *columns, size_t count);
-
-void report_print_json(json_t *report);
+void report_print_ruled(struct report_node *report, const struct column *columns, size_t count);
 
 /* Two cells, printed line by line, in which long text is cut. Widths are between the borders. */
 struct fixed {

@@ -39,12 +39,12 @@ static const char *profiling_state(const json_t *verdicts)
 static void print_modules(const char *profiling, bool as_json)
 {
     static const struct column columns[] = {{"Module ID", 11}, {"Name", 20}, {"State", 50}};
-    json_t *report = report_new();
+    struct report_node *report = report_new();
 
     report_title(report, "List Modules");
     report_title(report, "Status: Success");
     for (size_t id = 0; id < ARRAY_LEN(modules); id++) {
-        json_t *row = node_add(report, modules[id].name, NULL);
+        struct report_node *row = node_add(report, modules[id].name, NULL);
         node_add_number(row, "Module ID", (json_int_t)id);
         node_add(row, "Name", modules[id].name);
         node_add(row, "State", modules[id].state != NULL ? modules[id].state : profiling);
@@ -84,7 +84,7 @@ static int refuse_denylist(const char *name, bool as_json)
         id++;
     if (id == ARRAY_LEN(modules))
         return fail_usage("There is no module \"%s\"", name);
-    json_t *report = report_new();
+    struct report_node *report = report_new();
     report_title(report, "Denylist Module");
     report_title(report, "Status: Failure");
     report_title(report, "warpgauge has no modules to switch off.");

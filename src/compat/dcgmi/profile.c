@@ -33,7 +33,7 @@ static void print_fields(const json_t *gpu, const json_t *verdict, bool as_json)
 {
     static const struct column columns[] = {
         {"Group.Subgroup", 16}, {"Field ID", 10}, {"Field Tag", 54}};
-    json_t *report = report_new();
+    struct report_node *report = report_new();
 
     for (size_t group = 0; group < ARRAY_LEN(group_names); group++) {
         for (size_t i = 0, position = 0; i < field_count(); i++) {
@@ -42,7 +42,7 @@ static void print_fields(const json_t *gpu, const json_t *verdict, bool as_json)
             if (!is_offered(field, gpu, verdict) || group_of(field) != group)
                 continue;
             snprintf(key, sizeof(key), "%zu_%zu", group, position++);
-            json_t *row = node_add(report, key, NULL);
+            struct report_node *row = node_add(report, key, NULL);
             node_add(row, "Group.Subgroup", group_names[group]);
             node_add_number(row, "Field ID", field->id);
             node_add(row, "Field Tag", field_dmon_column(field).long_tag);

@@ -93,6 +93,75 @@ int fail_without_group(const struct invocation *run, const char *what)
     return OUTCOME_NOT_CONFIGURED;
 }
 
+void leave_engine(struct invocation *run)
+{
+    link_close(&run->link);
+    rpc_reply_free(&run->status);
+    FOR_EACH(reply, run->replies)
+        arena_free(reply);
+}
+
+int fail_to_ask(const struct invocation *run, const char *what, enum outcome if_not_found)
+{
+    enum outcome outcome = outcome_of_failure(&run->link.client, if_not_found);
+
+    if (outcome == OUTCOME_NOT_CONFIGURED)
+        return fail_without_group(run, what);
+    return fail_with(outcome, "Unable to %s: %s", what, run->link.client.error);
+}
+
+int ask_for(struct invocation *run, const struct rpc_request *request, const char *what,
+            enum outcome if_not_found, struct rpc_reply *reply)
+{
+    struct rpc_reply answer;
+    bool answered = client_call(&run->link.client, request, &answer, CLIENT_TIMEOUT_NS);
+
+    *ARRAY_ADD(&run->arena, &run->replies) = answer.arena;
+    answer.arena = (struct arena){0};
+    if (reply != NULL)
+        *reply = answer;
+    if (!answered)
+        return fail_to_ask(run, what, if_not_found);
+    if (answer.warning[0] != '\0')
+        remark("%s", answer.warning);
+    return OUTCOME_OK;
+}
+
+int ask(struct invocation *run, const struct rpc_request *request, const char *what,
+        struct rpc_reply *reply)
+{
+    return ask_for(run, request, what, OUTCOME_NOT_CONFIGURED, reply);
+}
+
+static bool is_looking_for_gpus(const struct doc_status *status)
+{
+    FOR_EACH(gpu, status->gpus) {
+        const struct doc_source *nvml = gpu->sources.of[SOURCE_NVML];
+        if (gpu->card.uuid[0] == '\0' &&
+            (nvml == NULL || nvml->reason == NULL || nvml->reason->status == STATUS_PENDING))
+            return true;
+    }
+    /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
+    return status->driver.reason == NULL ? status->gpus.count == 0
+                                         : status->driver.reason->status == STATUS_PENDING;
+}
+
+int read_status(struct invocation *run, const struct doc_status **status)
+{
+    const struct rpc_request request = {.command = RPC_STATUS};
+    int64_t deadline_ns = clock_now_ns() + DISCOVERY_PATIENCE_NS;
+
+    for (;; clock_sleep_ns(DISCOVERY_POLL_NS)) {
+        rpc_reply_free(&run->status);
+        bool answered = client_call(&run->link.client, &request, &run->status, CLIENT_TIMEOUT_NS);
+        *status = run->status.status;
+        if (!answered)
+            return fail_to_ask(run, "read the GPUs", OUTCOME_GENERIC);
+        if (!is_looking_for_gpus(*status) || clock_now_ns() >= deadline_ns)
+            return OUTCOME_OK;
+    }
+}
+
 int ask_engine_for(struct invocation *run, json_t *request, const char *what,
                    enum outcome if_not_found, json_t **reply)
 {

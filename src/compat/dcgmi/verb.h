@@ -21,6 +21,11 @@ struct invocation {
     const char *given[MAX_OPTIONS]; /* in the order of the verb's options; "" for a switch */
     const char *host;               /* or NULL */
     struct engine_link link;        /* open after reach_engine; the frame closes it */
+
+    /* The frame frees these too. */
+    struct arena arena;
+    ARRAY_OF(struct arena) replies;
+    struct rpc_reply status;
 };
 
 /* Every verb also takes --host and --help. */
