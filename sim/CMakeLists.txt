@@ -21,7 +21,7 @@ endfunction()
 
 sim_part(world)
 sim_part(nvml)
-sim_part(cuda wg_inject PkgConfig::JANSSON)
+sim_part(cuda wg_inject)
 sim_part(cupti)
 sim_part(tool wg_inject PkgConfig::JANSSON)
 

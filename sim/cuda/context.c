@@ -3,6 +3,7 @@
 #include "cuda/devices.h"
 #include "cuda/queue.h"
 #include "cuda/work.h"
+#include "inject/fault.h"
 #include "inject/fault_table.h"
 #include "world/cuda_order.h"
 
@@ -140,15 +141,18 @@ int cuMemcpyDtoHAsync_v2(void *to, uint64_t from, size_t bytes, struct cuda_stre
 /* The worst that users report: an Xid, after which the open sampling sessions count nothing. */
 static void cause_page_fault(const struct gpu *gpu)
 {
-    json_t *faults = json_pack("[{ss si} {ss}]", "kind", "xid", "code", 31, "kind", "frozen");
+    static const char *const faults[] = {"{\"kind\": \"xid\", \"code\": 31}",
+                                         "{\"kind\": \"frozen\"}"};
+    struct fault fault;
     struct buffer error = {0};
     struct fault_table *table = fault_table_map(world_current_fd(), &error);
 
-    for (size_t i = 0; table != NULL && i < json_array_size(faults); i++)
-        fault_table_add(table, json_array_get(faults, i), gpu->uuid, &error);
+    for (size_t i = 0; table != NULL && i < ARRAY_LEN(faults); i++) {
+        if (fault_parse(faults[i], clock_now_ns(), &fault, &error))
+            fault_table_add(table, &fault, gpu->uuid, &error);
+    }
     fault_table_unmap(table);
     buffer_free(&error);
-    json_decref(faults);
 }
 
 int cuLaunchKernel(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,

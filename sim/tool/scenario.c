@@ -1,5 +1,7 @@
 #include "tool/scenario.h"
 
+#include "base/clock.h"
+#include "inject/fault.h"
 #include "inject/fault_table.h"
 #include "tool/gpus.h"
 
@@ -66,9 +68,16 @@ static bool add_fault(const struct place *fault, const struct world *world,
         return place_fail(fault, "expected an object");
     if (!read_integer(&gpu, 0, (int64_t)world->gpu_count - 1, &index))
         return false;
+    json_t *keys = json_deep_copy(fault->value);
+    json_object_del(keys, "gpu");
+    char *text = json_dumps(keys, JSON_COMPACT);
+    struct fault parsed;
     bool ok =
-        fault_table_add(table, fault->value, index < 0 ? NULL : world->gpus[index].uuid, &error) ||
+        (fault_parse(text, clock_now_ns(), &parsed, &error) &&
+         fault_table_add(table, &parsed, index < 0 ? NULL : world->gpus[index].uuid, &error)) ||
         place_fail(fault, "%s", error.data);
+    free(text);
+    json_decref(keys);
     buffer_free(&error);
     return ok;
 }

@@ -81,7 +81,13 @@ static const struct schema hold_schema = SCHEMA(
 static const struct schema hold_reply = SCHEMA({OBJECTS(REPLY, holds, hold_schema), .key = "gpus"});
 
 static const struct schema inject_request = SCHEMA(GPUS, {CUSTOM(REQUEST, fault, &type_fragment)});
-static const struct schema faults_reply = SCHEMA({CUSTOM(REPLY, faults, &type_fragment)});
+static const struct schema fault_schema = SCHEMA(
+    {VALUE(struct rpc_fault, kind)},
+    {VALUE(struct rpc_fault, uuid)},
+    {VALUE(struct rpc_fault, call)},
+    {VALUE(struct rpc_fault, active)},
+    {VALUE(struct rpc_fault, fired)});
+static const struct schema faults_reply = SCHEMA({OBJECTS(REPLY, faults, fault_schema)});
 
 static const struct schema health_reply = SCHEMA(
     {POINTER(REPLY, health, health_schema), .required = true});

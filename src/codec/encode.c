@@ -67,11 +67,14 @@ void codec_write(const struct schema *schema, const void *value, struct buffer *
     json_append(schema_encode(schema, value), JSON_COMPACT, out);
 }
 
-void codec_print(const struct schema *schema, const void *value, FILE *to)
+void json_print(json_t *json, FILE *to)
 {
-    json_t *json = schema_encode(schema, value);
-
     json_dumpf(json, to, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     fputc('\n', to);
     json_decref(json);
+}
+
+void codec_print(const struct schema *schema, const void *value, FILE *to)
+{
+    json_print(schema_encode(schema, value), to);
 }

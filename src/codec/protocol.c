@@ -104,15 +104,25 @@ static const struct schema envelope_schema = SCHEMA(
     {VALUE(struct rpc_reply, warning), .omit = true});
 /* clang-format on */
 
-void rpc_write_reply(enum rpc_command command, const struct rpc_reply *reply, struct buffer *out)
+static json_t *encode_reply(enum rpc_command command, const struct rpc_reply *reply)
 {
     json_t *json = json_pack("{si}", "version", REPLY_FORMAT);
 
     json_object_update_new(json, schema_encode(&envelope_schema, reply));
     if (reply->ok)
         json_object_update_new(json, schema_encode(command_formats[command].reply, reply));
-    json_append(json, JSON_COMPACT | JSON_REAL_PRECISION(15), out);
+    return json;
+}
+
+void rpc_write_reply(enum rpc_command command, const struct rpc_reply *reply, struct buffer *out)
+{
+    json_append(encode_reply(command, reply), JSON_COMPACT | JSON_REAL_PRECISION(15), out);
     buffer_add(out, "\n");
+}
+
+void rpc_print_reply(enum rpc_command command, const struct rpc_reply *reply, FILE *to)
+{
+    json_print(encode_reply(command, reply), to);
 }
 
 enum rpc_line rpc_read_reply(enum rpc_command command, const char *line, size_t length,

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "model/documents/protocol.h"
 
+#include <stdio.h>
+
 const char *rpc_command_name(enum rpc_command command);
 
 void rpc_write_request(const struct rpc_request *request, struct buffer *out);
@@ -17,6 +19,9 @@ bool rpc_read_request(const char *line, size_t length, struct arena *arena, stru
 
 /* The command does not matter for a refusal. */
 void rpc_write_reply(enum rpc_command command, const struct rpc_reply *reply, struct buffer *out);
+
+/* The same, in the manner of codec_print. */
+void rpc_print_reply(enum rpc_command command, const struct rpc_reply *reply, FILE *to);
 
 enum rpc_line {
     RPC_LINE_REPLY,   /* or a refusal */

@@ -119,5 +119,6 @@ bool member_decode(const struct member *member, const json_t *json, void *at,
 /* Appends the sentence on the mistake, if there was one, and frees what the decoder holds. */
 void decoder_end(struct decoder *decoder, struct buffer *error);
 
-/* Takes over the JSON. The flags are jansson's. */
+/* Each takes over the JSON. The flags are jansson's. */
 void json_append(json_t *json, size_t flags, struct buffer *out);
+void json_print(json_t *json, FILE *to);

@@ -165,7 +165,7 @@ static bool takes(const struct fault *fault, unsigned flag, const char *key, str
 /* Leaves the delay in begin_ns and the duration in end_ns. */
 static bool parse_key(const char *key, const json_t *value, struct fault *out, struct buffer *error)
 {
-    if (strcmp(key, "kind") == 0 || strcmp(key, "gpu") == 0)
+    if (strcmp(key, "kind") == 0)
         return true;
     if (strcmp(key, "after") == 0)
         return parse_seconds(key, value, &out->begin_ns, error);
@@ -204,13 +204,18 @@ static bool parse_key(const char *key, const json_t *value, struct fault *out, s
     return false;
 }
 
-bool fault_parse(const json_t *json, int64_t now_ns, struct fault *out, struct buffer *error)
+static bool parse_object(const json_t *json, int64_t now_ns, struct fault *out,
+                         struct buffer *error)
 {
     const char *key;
     json_t *value;
 
     if (!json_is_object(json)) {
         buffer_add(error, "a fault must be a JSON object, such as {\"kind\": \"frozen\"}");
+        return false;
+    }
+    if (json_object_get(json, "gpu") != NULL) {
+        buffer_add(error, "name the GPU in \"gpus\", not in the fault");
         return false;
     }
     if (!parse_kind(json_object_get(json, "kind"), out, error))
@@ -224,4 +229,13 @@ bool fault_parse(const json_t *json, int64_t now_ns, struct fault *out, struct b
     if (out->end_ns != NEVER)
         out->end_ns += out->begin_ns;
     return true;
+}
+
+bool fault_parse(const char *text, int64_t now_ns, struct fault *out, struct buffer *error)
+{
+    json_t *json = json_loads(text, 0, NULL);
+    bool good = parse_object(json, now_ns, out, error);
+
+    json_decref(json);
+    return good;
 }

@@ -3,8 +3,6 @@
 
 #include "base/buffer.h"
 
-#include <jansson.h>
-
 enum fault_kind {
     FAULT_XID,
     FAULT_FROZEN,
@@ -48,7 +46,7 @@ struct fault {
     char uuid[FAULT_UUID_SIZE]; /* empty: every GPU */
 };
 
-/* Reads all but the GPU. Times in the JSON count from `now_ns`. */
-bool fault_parse(const json_t *json, int64_t now_ns, struct fault *out, struct buffer *error);
+/* Reads a fault that is written as in a scenario, less its "gpu". Times count from `now_ns`. */
+bool fault_parse(const char *text, int64_t now_ns, struct fault *out, struct buffer *error);
 
 const char *fault_kind_name(enum fault_kind kind);

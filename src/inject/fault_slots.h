@@ -1,4 +1,4 @@
-/* The shim's side of the table. Nothing here takes a lock, so any process may die at any time. */
+/* The readers' side of the table. Nothing here takes a lock, so any process may die at any time. */
 #pragma once
 
 #include "inject/fault.h"
@@ -16,6 +16,9 @@ struct fault_entry {
 
 /* Reads the first fault at or after *cursor, which starts at 0. Ended faults are included. */
 bool fault_table_next(struct fault_table *table, size_t *cursor, struct fault_entry *out);
+
+/* Whether it has begun, and has neither ended nor used up its count. */
+bool fault_entry_is_active(const struct fault_entry *entry, int64_t now_ns);
 
 /* Counts one firing. False, with nothing counted, once the fault's count is used up. */
 bool fault_table_fire(struct fault_table *table, const struct fault_entry *entry);

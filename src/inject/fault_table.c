@@ -96,6 +96,14 @@ bool fault_table_has_ended(struct fault_table *table, const struct fault_entry *
            clock_now_ns() >= min_i64(entry->fault.end_ns, slot->cleared_ns);
 }
 
+bool fault_entry_is_active(const struct fault_entry *entry, int64_t now_ns)
+{
+    const struct fault *fault = &entry->fault;
+    bool spent = fault->count != 0 && entry->fired >= fault->count;
+
+    return fault->begin_ns <= now_ns && now_ns < fault->end_ns && !spent;
+}
+
 /* Ended faults go last and oldest first: a window that is still open may overlap a recent one. */
 static struct slot *reclaim_slot(struct fault_table *table)
 {
@@ -125,30 +133,26 @@ static struct slot *claim_slot(struct fault_table *table)
     return reclaim_slot(table);
 }
 
-bool fault_table_add(struct fault_table *table, const json_t *fault, const char *uuid,
+bool fault_table_add(struct fault_table *table, const struct fault *fault, const char *uuid,
                      struct buffer *error)
 {
-    struct fault parsed;
-
-    if (!fault_parse(fault, clock_now_ns(), &parsed, error))
-        return false;
-    if (uuid != NULL && (parsed.kind == FAULT_NO_DRIVER || parsed.kind == FAULT_MISMATCH)) {
+    if (uuid != NULL && (fault->kind == FAULT_NO_DRIVER || fault->kind == FAULT_MISMATCH)) {
         buffer_printf(error, "the fault \"%s\" hits the whole driver, so it takes no GPU",
-                      fault_kind_name(parsed.kind));
+                      fault_kind_name(fault->kind));
         return false;
     }
-    if (uuid != NULL && (uuid[0] == '\0' || strlen(uuid) >= sizeof(parsed.uuid))) {
-        buffer_printf(error, "a GPU's UUID must have 1 to %zu bytes", sizeof(parsed.uuid) - 1);
+    if (uuid != NULL && (uuid[0] == '\0' || strlen(uuid) >= sizeof(fault->uuid))) {
+        buffer_printf(error, "a GPU's UUID must have 1 to %zu bytes", sizeof(fault->uuid) - 1);
         return false;
     }
-    TEXT_COPY(parsed.uuid, uuid != NULL ? uuid : "");
 
     struct slot *slot = claim_slot(table);
     if (slot == NULL) {
         buffer_printf(error, "there are %d faults already; clear some first", FAULT_SLOTS);
         return false;
     }
-    slot->fault = parsed;
+    slot->fault = *fault;
+    TEXT_COPY(slot->fault.uuid, uuid != NULL ? uuid : "");
     slot->cleared_ns = NEVER;
     slot->fired = 0;
     slot->serial = ++table->last_serial;
@@ -164,24 +168,4 @@ void fault_table_clear(struct fault_table *table, const char *uuid)
         if (entry.fault.end_ns > now_ns && (uuid == NULL || strcmp(uuid, entry.fault.uuid) == 0))
             table->slots[entry.slot].cleared_ns = now_ns;
     }
-}
-
-json_t *fault_table_report(struct fault_table *table)
-{
-    json_t *report = json_array();
-    struct fault_entry entry;
-    int64_t now_ns = clock_now_ns();
-
-    for (size_t cursor = 0; fault_table_next(table, &cursor, &entry);) {
-        const struct fault *fault = &entry.fault;
-        bool spent = fault->count != 0 && entry.fired >= fault->count;
-        bool active = fault->begin_ns <= now_ns && now_ns < fault->end_ns && !spent;
-
-        json_array_append_new(report,
-                              json_pack("{ss ss? ss? sb sI}", "kind", fault_kind_name(fault->kind),
-                                        "uuid", fault->uuid[0] != '\0' ? fault->uuid : NULL, "call",
-                                        fault->call[0] != '\0' ? fault->call : NULL, "active",
-                                        active, "fired", (json_int_t)entry.fired));
-    }
-    return report;
 }

@@ -119,6 +119,13 @@ struct rpc_hold {
     unsigned leases;
 };
 
+struct rpc_fault {
+    const char *kind;
+    const char *uuid, *call; /* empty for all */
+    bool active;
+    int64_t fired;
+};
+
 /* Only the members of the command that was sent are set. */
 struct rpc_reply {
     struct arena arena; /* holds all that the members point to */
@@ -134,7 +141,7 @@ struct rpc_reply {
     struct doc_health *health;
     int64_t interval_ms; /* that a watch was granted */
     ARRAY_OF(struct rpc_hold) holds;
-    const char *faults;
+    ARRAY_OF(struct rpc_fault) faults;
 
     struct {
         uint64_t count;

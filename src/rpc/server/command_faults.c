@@ -1,9 +1,9 @@
 /* inject, clear_faults and list_faults. */
 #include "rpc/server/command.h"
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "codec/json_text.h"
-#include "inject/fault_table.h"
+#include "inject/fault_slots.h"
 
 /* NULL, with the call refused, unless it can go ahead. */
 static struct fault_table *table_for(struct call *call)
@@ -25,15 +25,12 @@ static struct fault_table *table_for(struct call *call)
 
 static void add_fault(struct call *call, struct fault_table *table, const char *uuid)
 {
-    json_t *fault = json_loads(call->request.fault, JSON_DECODE_ANY, NULL);
+    struct fault fault;
 
-    if (json_object_get(fault, "gpu") != NULL)
-        buffer_add(&call->error, "name the GPU in \"gpus\", not in the fault");
-    else if (fault_table_add(table, fault, uuid, &call->error))
+    if (fault_parse(call->request.fault, clock_now_ns(), &fault, &call->error) &&
+        fault_table_add(table, &fault, uuid, &call->error))
         log_warn("uid %u injected the fault \"%s\" into %s", call->session->peer.uid,
-                 json_string_value(json_object_get(fault, "kind")),
-                 uuid != NULL ? uuid : "every GPU");
-    json_decref(fault);
+                 fault_kind_name(fault.kind), uuid != NULL ? uuid : "every GPU");
 }
 
 static void clear_faults(struct call *call, struct fault_table *table, const char *uuid)
@@ -73,7 +70,15 @@ void command_clear_faults(struct call *call)
 void command_list_faults(struct call *call)
 {
     struct fault_table *table = table_for(call);
+    struct arena *arena = &call->reply.arena;
+    int64_t now_ns = clock_now_ns();
+    struct fault_entry entry;
 
-    if (table != NULL)
-        call->reply.faults = fragment_of(&call->reply.arena, fault_table_report(table));
+    for (size_t cursor = 0; table != NULL && fault_table_next(table, &cursor, &entry);)
+        *ARRAY_ADD(arena, &call->reply.faults) =
+            (struct rpc_fault){.kind = fault_kind_name(entry.fault.kind),
+                               .uuid = arena_text(arena, entry.fault.uuid),
+                               .call = arena_text(arena, entry.fault.call),
+                               .active = fault_entry_is_active(&entry, now_ns),
+                               .fired = entry.fired};
 }

@@ -1,9 +1,11 @@
 /* inject: adding, clearing and listing faults. The engine judges each fault. */
-#include "codec/json_text.h"
+#include "codec/protocol.h"
 #include "inject/fault_table.h"
 #include "tools/common/commands.h"
 #include "tools/common/connect.h"
+#include "tools/inject/fault_format.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -17,95 +19,83 @@ struct inject_options {
     bool lock, json;
 };
 
-/* The keys that the flags give. */
-static json_t *fault_keys(const struct inject_options *options)
+static bool describes_fault(const struct inject_options *options)
 {
-    json_t *fault = json_object();
-
-    if (options->call != NULL)
-        json_object_set_new(fault, "call", json_text(options->call));
-    if (options->until != NULL)
-        json_object_set_new(fault, "until", json_text(options->until));
-    if (options->code != UNSET)
-        json_object_set_new(fault, "code", json_integer(options->code));
-    if (options->count != UNSET)
-        json_object_set_new(fault, "count", json_integer(options->count));
-    if (options->after_ns != UNSET)
-        json_object_set_new(fault, "after", json_real(to_seconds(options->after_ns)));
-    if (options->duration_ns != UNSET)
-        json_object_set_new(fault, "seconds", json_real(to_seconds(options->duration_ns)));
-    if (options->delay_ns != UNSET)
-        json_object_set_new(fault, "delay", json_real(to_seconds(options->delay_ns)));
-    if (options->field != UNSET)
-        json_object_set_new(fault, "field", json_integer(options->field));
-    if (options->instance != UNSET)
-        json_object_set_new(fault, "instance", json_integer(options->instance));
-    if (options->lock)
-        json_object_set_new(fault, "lock", json_true());
-    return fault;
+    return options->call != NULL || options->until != NULL || options->code != UNSET ||
+           options->count != UNSET || options->field != UNSET || options->instance != UNSET ||
+           options->after_ns != UNSET || options->duration_ns != UNSET ||
+           options->delay_ns != UNSET || options->lock;
 }
 
-/* NULL, after printing why, if the flags do not suit the word. */
-static json_t *build_request(const char *program, const char *word,
-                             const struct inject_options *options)
+static void write_fault(const char *kind, const struct inject_options *options, struct buffer *out)
 {
-    json_t *fault = fault_keys(options);
-    bool lists = strcmp(word, "list") == 0;
+    const struct fault_keys keys = {
+        .kind = kind,
+        .call = options->call,
+        .until = options->until,
+        .code = integer_if(options->code != UNSET, options->code),
+        .count = integer_if(options->count != UNSET, options->count),
+        .field = integer_if(options->field != UNSET, options->field),
+        .instance = integer_if(options->instance != UNSET, options->instance),
+        .after = real_if(options->after_ns != UNSET, to_seconds(options->after_ns)),
+        .seconds = real_if(options->duration_ns != UNSET, to_seconds(options->duration_ns)),
+        .delay = real_if(options->delay_ns != UNSET, to_seconds(options->delay_ns)),
+        .lock = options->lock};
 
-    if (!lists && strcmp(word, "clear") != 0) {
-        json_t *request = request_new("inject", &options->gpus);
-        json_object_set_new(fault, "kind", json_text(word));
-        json_object_set_new(request, "fault", fault);
-        return request;
-    }
-    size_t key_count = json_object_size(fault);
-    json_decref(fault);
-    if (key_count == 0)
-        return request_new(lists ? "list_faults" : "clear_faults", &options->gpus);
-    flags_fail(program, "%s takes none of the flags that describe a fault", word);
-    return NULL;
+    codec_write(&fault_keys_schema, &keys, out);
 }
 
-static const char *text_or_all(const json_t *fault, const char *key)
+static const char *text_or_all(const char *text)
 {
-    const char *text = json_string_value(json_object_get(fault, key));
-
-    return text != NULL ? text : "all";
+    return text[0] != '\0' ? text : "all";
 }
 
-static void print_faults(const json_t *faults)
+static void print_reply(enum rpc_command command, const struct rpc_reply *reply, bool json)
 {
-    printf("%-11s %-6s %7s  %-40s  %s\n", "KIND", "ACTIVE", "FIRED", "GPU", "CALL");
-    for (size_t i = 0; i < json_array_size(faults); i++) {
-        const json_t *fault = json_array_get(faults, i);
-        printf("%-11s %-6s %7lld  %-40s  %s\n", text_or_all(fault, "kind"),
-               json_is_true(json_object_get(fault, "active")) ? "yes" : "no",
-               json_integer_value(json_object_get(fault, "fired")), text_or_all(fault, "uuid"),
-               text_or_all(fault, "call"));
+    if (json) {
+        rpc_print_reply(command, reply, stdout);
+    } else if (command != RPC_LIST_FAULTS) {
+        puts(command == RPC_CLEAR_FAULTS ? "Cleared." : "Injected.");
+    } else {
+        printf("%-11s %-6s %7s  %-40s  %s\n", "KIND", "ACTIVE", "FIRED", "GPU", "CALL");
+        FOR_EACH(fault, reply->faults)
+            printf("%-11s %-6s %7" PRId64 "  %-40s  %s\n", fault->kind,
+                   fault->active ? "yes" : "no", fault->fired, text_or_all(fault->uuid),
+                   text_or_all(fault->call));
     }
 }
 
 static bool run(const char *program, const char *word, const struct inject_options *options)
 {
-    json_t *request = build_request(program, word, options);
+    enum rpc_command command = strcmp(word, "list") == 0    ? RPC_LIST_FAULTS
+                               : strcmp(word, "clear") == 0 ? RPC_CLEAR_FAULTS
+                                                            : RPC_INJECT;
     struct engine_link link;
+    struct buffer fault = {0};
+    struct arena arena = {0};
+    struct rpc_reply reply = {0};
 
-    if (request == NULL || !link_open_running(&link, program, options->socket)) {
-        json_decref(request);
+    if (command != RPC_INJECT && describes_fault(options)) {
+        flags_fail(program, "%s takes none of the flags that describe a fault", word);
         return false;
     }
-    json_t *reply = link_call_json(&link, request);
-    link_close(&link);
-    if (reply == NULL)
+    if (command == RPC_LIST_FAULTS && options->gpus.length > 0) {
+        flags_fail(program, "list takes no --gpu");
         return false;
-    if (options->json)
-        print_json(reply, stdout);
-    else if (strcmp(word, "list") == 0)
-        print_faults(json_object_get(reply, "faults"));
-    else
-        puts(strcmp(word, "clear") == 0 ? "Cleared." : "Injected.");
-    json_decref(reply);
-    return true;
+    }
+    if (!link_open_running(&link, program, options->socket))
+        return false;
+    write_fault(word, options, &fault);
+    struct rpc_request request = {
+        .command = command, .gpus = gpu_names(&arena, &options->gpus), .fault = fault.data};
+    bool answered = link_call(&link, &request, &reply);
+    link_close(&link);
+    if (answered)
+        print_reply(command, &reply, options->json);
+    rpc_reply_free(&reply);
+    arena_free(&arena);
+    buffer_free(&fault);
+    return answered;
 }
 
 static enum parse_outcome parse(int count, char **arguments, struct inject_options *options,

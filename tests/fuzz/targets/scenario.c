@@ -36,16 +36,12 @@ static void check_faults(int fd, int64_t start_ns)
 {
     struct buffer error = {0};
     struct fault_table *table = fault_table_map(fd, &error);
-    json_t *report = fault_table_report(table);
     struct fault_entry entry;
-    size_t count = 0;
 
-    for (size_t cursor = 0; fault_table_next(table, &cursor, &entry); count++) {
+    for (size_t cursor = 0; fault_table_next(table, &cursor, &entry);) {
         REQUIRE(entry.fault.kind < FAULT_KIND_COUNT && entry.fault.until < UNTIL_COUNT);
         REQUIRE(start_ns <= entry.fault.begin_ns && entry.fault.begin_ns <= entry.fault.end_ns);
     }
-    REQUIRE(json_array_size(report) == count);
-    json_decref(report);
     fault_table_unmap(table);
 }
 

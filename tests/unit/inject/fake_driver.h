@@ -4,7 +4,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "inject/fault_table.h"
+#include "inject/fault_slots.h"
 #include "sources/nvidia/abi/cuda_abi.h"
 #include "sources/nvidia/abi/cupti_abi.h"
 #include "sources/nvidia/abi/library.h"
@@ -252,10 +252,10 @@ static int start_machine(void **state)
 
 static void inject(int gpu, const char *text)
 {
-    json_t *fault = json_loads(text, 0, NULL);
+    struct fault fault;
     struct buffer error = {0};
 
-    if (!fault_table_add(table, fault, gpu == ALL ? NULL : uuids[gpu], &error))
+    if (!fault_parse(text, clock_now_ns(), &fault, &error) ||
+        !fault_table_add(table, &fault, gpu == ALL ? NULL : uuids[gpu], &error))
         fail_msg("%s", error.data);
-    json_decref(fault);
 }

@@ -27,12 +27,11 @@ static int close_table(void **state)
 
 static bool add(const char *text, const char *uuid)
 {
-    json_t *fault = json_loads(text, 0, NULL);
+    struct fault fault;
 
     buffer_clear(&error);
-    bool added = fault_table_add(table, fault, uuid, &error);
-    json_decref(fault);
-    return added;
+    return fault_parse(text, clock_now_ns(), &fault, &error) &&
+           fault_table_add(table, &fault, uuid, &error);
 }
 
 static struct fault_entry entry_at(size_t cursor)
@@ -94,10 +93,10 @@ static void a_count_limits_firing_and_is_reported(void **state)
     struct fault_entry entry = entry_at(0);
     assert_true(fault_table_fire(table, &entry) && fault_table_fire(table, &entry));
     assert_false(fault_table_fire(table, &entry));
-    json_t *report = fault_table_report(table), *row = json_array_get(report, 0);
-    assert_int_equal(json_integer_value(json_object_get(row, "fired")), 2);
-    assert_true(json_is_false(json_object_get(row, "active")));
-    json_decref(report);
+    assert_true(fault_entry_is_active(&entry, clock_now_ns()));
+    entry = entry_at(0);
+    assert_int_equal(entry.fired, 2);
+    assert_false(fault_entry_is_active(&entry, clock_now_ns()));
 }
 
 static void a_full_table_reuses_only_cleared_slots(void **state)
