@@ -62,7 +62,8 @@ static bool sanitize_measurement(struct measurement *measurement)
     if (!sanitize_reason(&measurement->why))
         return false;
     if (measurement->why.status == STATUS_OK && !possible)
-        reason_set(&measurement->why, STATUS_IMPLAUSIBLE, "the worker gave an impossible number");
+        reason_set(&measurement->why, STATUS_IMPLAUSIBLE,
+                   "the driver gave a value that cannot be true for this field");
     return true;
 }
 

@@ -66,6 +66,13 @@ struct view {
 void store_clear(struct store *store); /* its views must have been freed */
 struct cell *store_cell(struct store *store, const struct field *field); /* finds or adds */
 
+/*
+ * Judges what a source has sent. A profiling value is only held, until store_believe. Returns NULL
+ * if it was let in, and else why not, which it has recorded.
+ */
+const struct reason *store_take(struct cell *cell, const struct measurement *measurement,
+                                int64_t at_ns);
+
 void store_put(struct cell *cell, const struct value *value, int64_t now_ns);
 void store_mark_missing(struct cell *cell, const struct reason *why);
 
@@ -103,11 +110,18 @@ void view_tick(const struct store *store, struct view *view, int64_t now_ns);
 /* The first multiple of the period after `after_ns`, counted from the epoch. */
 int64_t store_next_on_grid(const struct store *store, int64_t period_ns, int64_t after_ns);
 
-/* When the entry's reading stops being valid, if its source needs `round_ns` to renew it. */
-int64_t entry_expiry_ns(const struct view_entry *entry, int64_t round_ns);
-void entry_expire(struct view_entry *entry, const struct reason *why);
+/* What a source is doing, as far as it bears on when its readings expire. */
+struct source_pace {
+    int64_t round_ns; /* how long it may need to renew one, if longer than the interval; or 0 */
+    bool is_late;     /* it is taking long to answer */
+};
+
+/* Expires old readings and ends intervals. There is a pace for each source. */
+void store_tick(struct store *store, const struct source_pace *paces, int64_t now_ns);
+int64_t store_wake_ns(const struct store *store, const struct source_pace *paces);
 
 /* For the store's own files. */
+extern const struct reason impossible_value;
 struct reading not_read_yet(void);
 void entry_ask(const struct view_entry *entry, int64_t now_ns);
 void cell_keep_latest(struct cell *cell); /* in its ring, if a watcher wants it there */

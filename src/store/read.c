@@ -1,10 +1,6 @@
-/* What readers may ask of the store, and for how long a reading is valid. */
+/* What readers may ask of the store. */
 #include "base/clock.h"
 #include "store/internal.h"
-
-enum {
-    LIFETIME_INTERVALS = 3
-};
 
 const struct cell *store_cell_at(const struct store *store, size_t index)
 {
@@ -146,25 +142,6 @@ struct reading view_read_link(const struct view *view, const struct field *field
         reading.value.real = (double)reading.value.integer;
     }
     return reading;
-}
-
-int64_t reading_lifetime_ns(int64_t interval_ns)
-{
-    return max_i64(LIFETIME_INTERVALS * interval_ns, SECOND);
-}
-
-int64_t entry_expiry_ns(const struct view_entry *entry, int64_t round_ns)
-{
-    if (entry->reading.status != STATUS_OK)
-        return NEVER;
-    return entry->reading.at_ns +
-           max_i64(reading_lifetime_ns(entry->view->interval_ns), 2 * round_ns);
-}
-
-void entry_expire(struct view_entry *entry, const struct reason *why)
-{
-    entry->reading.status = why->status;
-    entry->reading.why = why;
 }
 
 double reading_number(const struct field *field, const struct reading *reading)

@@ -81,9 +81,6 @@ struct cell *store_cell(struct store *store, const struct field *field)
     return cell;
 }
 
-static const struct reason impossible_rate = FIXED_REASON(
-    STATUS_IMPLAUSIBLE, LAYER_DRIVER, "the driver gave a value that cannot be true for this field");
-
 static struct reading missing(const struct cell *cell, const struct reason *why)
 {
     return (struct reading){.status = why->status, .why = why, .source = cell->source};
@@ -98,7 +95,7 @@ static void set_span(const struct cell *cell, struct totals span, struct reading
     if (!field_is_rate(cell->field))
         return;
     if (reading->value.real > cell->field->limit)
-        *reading = missing(cell, &impossible_rate);
+        *reading = missing(cell, &impossible_value);
     else
         reading->value.integer = (int64_t)reading->value.real;
 }
@@ -303,8 +300,8 @@ const struct reason *store_put_totals(struct cell *cell, const struct running_to
         return put_off_rate(cell, "a rate needs two readings of its totals");
     /* Totals may move in steps, which only a watcher with a short interval is to suffer from. */
     if (span.sum > field->limit * fmax(span.seconds, 1)) {
-        store_mark_missing(cell, &impossible_rate);
-        return &impossible_rate;
+        store_mark_missing(cell, &impossible_value);
+        return &impossible_value;
     }
     cell->totals.sum += span.sum;
     cell->totals.seconds += span.seconds;

@@ -13,3 +13,7 @@ foreach(source ${sources})
   target_compile_definitions(${program} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
 endforeach()
+
+# What these read is judged by the store.
+target_link_libraries(nvml_device_fields PRIVATE wg_store)
+target_link_libraries(nvml_device_questions PRIVATE wg_store)

@@ -39,31 +39,15 @@ static void take_measurement(struct monitor *monitor, enum source source,
         refusal_end(cell, source);
     if (cell->source != source)
         return;
-    if (measurement->why.status != STATUS_OK) {
-        cell->held = (struct totals){0};
-        store_mark_missing(cell, reason_intern(&measurement->why));
-        note_missing(monitor, cell, cell->latest.why);
-    } else if (field_is_rate(cell->field)) {
-        const struct reason *why = store_put_totals(cell, &measurement->totals, at_ns);
-        if (why != NULL)
-            note_missing(monitor, cell, why);
-    } else if (cell->field->kind == KIND_MEAN) {
-        cell->held.sum += measurement->value.real * measurement->seconds;
-        cell->held.seconds += measurement->seconds;
-        if (measurement->seconds > 0)
-            cell->held_ns = at_ns;
-        if (measurement->seconds > 0 &&
-            (measurement->field_id == FIELD_GRAPHICS || measurement->field_id == FIELD_SM))
-            liveness_note_activity(&lane->liveness, measurement->value.real, now_ns);
-    } else if (source_rows[source].is_profiling) {
-        cell->held_ns = at_ns;
-        cell->held_value = measurement->value.integer;
-        cell->held.seconds = measurement->seconds;
-    } else {
-        store_put(cell, &measurement->value, at_ns);
-        if (measurement->field_id == FIELD_LINKS_UP)
-            monitor->links_seen |= (uint32_t)measurement->value.integer;
-    }
+
+    const struct reason *why = store_take(cell, measurement, at_ns);
+    if (why != NULL)
+        note_missing(monitor, cell, why);
+    else if (measurement->field_id == FIELD_LINKS_UP)
+        monitor->links_seen |= (uint32_t)measurement->value.integer;
+    else if (measurement->seconds > 0 &&
+             (measurement->field_id == FIELD_GRAPHICS || measurement->field_id == FIELD_SM))
+        liveness_note_activity(&lane->liveness, measurement->value.real, now_ns);
 }
 
 struct round_tally {

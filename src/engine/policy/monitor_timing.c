@@ -114,37 +114,28 @@ void monitor_collect_now(struct monitor *monitor, enum source source, int64_t no
     monitor->mig.layout_is_due |= source_rows[source].is_device;
 }
 
-static int64_t expiry_ns(const struct monitor *monitor, const struct view_entry *entry)
+/* Whether a source is late counts only for a tick. */
+static void list_paces(const struct monitor *monitor, int64_t now_ns,
+                       struct source_pace paces[SOURCE_COUNT])
 {
-    const struct source_policy *policy = policy_of(entry->reading.source);
-
-    return entry_expiry_ns(entry, policy->round_ns != NULL ? policy->round_ns(monitor) : 0);
-}
-
-static const struct reason *why_expired(const struct lane *lane, int64_t now_ns)
-{
-    /* Whether that is a hang is for the supervisor to find out. */
-    if (lane->phase == LANE_COLLECTING && now_ns - lane->sent_ns >= SECOND / 2)
-        return reason_of_cause(CAUSE_DRIVER_LATE,
-                               "the driver has not answered in time for a fresh reading");
-    return reason_of(STATUS_PENDING, "the last reading has expired, and the next has not come");
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        const struct source_policy *policy = policy_of(source);
+        const struct lane *lane = &monitor->lanes[source];
+        paces[source].round_ns = policy->round_ns != NULL ? policy->round_ns(monitor) : 0;
+        paces[source].is_late =
+            lane->phase == LANE_COLLECTING && now_ns - lane->sent_ns >= SECOND / 2;
+    }
 }
 
 void monitor_tick(struct monitor *monitor, int64_t now_ns)
 {
-    struct view *view;
+    struct source_pace paces[SOURCE_COUNT];
 
     refusals_expire(monitor, now_ns);
     if (monitor->alert_is_put_off)
         monitor_alert(monitor, now_ns);
-    LIST_FOREACH(view, &monitor->store.views, of_store) {
-        for (size_t i = 0; i < view->count; i++) {
-            struct view_entry *entry = &view->entries[i];
-            if (now_ns >= expiry_ns(monitor, entry))
-                entry_expire(entry, why_expired(&monitor->lanes[entry->reading.source], now_ns));
-        }
-        view_tick(&monitor->store, view, now_ns);
-    }
+    list_paces(monitor, now_ns, paces);
+    store_tick(&monitor->store, paces, now_ns);
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         if (policy_of(source)->tick != NULL)
             policy_of(source)->tick(monitor, now_ns);
@@ -177,19 +168,15 @@ static int64_t lane_due_ns(const struct monitor *monitor, enum source source)
 
 int64_t monitor_wake_ns(const struct monitor *monitor)
 {
-    const struct view *view;
+    struct source_pace paces[SOURCE_COUNT];
     int64_t wake_ns = monitor->refusals_wake_ns;
 
     if (monitor->alert_is_put_off)
         wake_ns = min_i64(wake_ns, next_alert_ns(monitor));
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         wake_ns = min_i64(wake_ns, lane_due_ns(monitor, source));
-    LIST_FOREACH(view, &monitor->store.views, of_store) {
-        wake_ns = min_i64(wake_ns, view->due_ns);
-        for (size_t i = 0; i < view->count; i++)
-            wake_ns = min_i64(wake_ns, expiry_ns(monitor, &view->entries[i]));
-    }
-    return wake_ns;
+    list_paces(monitor, 0, paces);
+    return min_i64(wake_ns, store_wake_ns(&monitor->store, paces));
 }
 
 void ask_for_window(struct monitor *monitor, enum source source, int64_t now_ns,

@@ -76,6 +76,7 @@ struct field {
     double limit;     /* a value above it, or below 0, cannot be true; 0 if there is no bound */
     double scale;     /* from the driver's unit to the field's; 0 if they are the same */
     uint16_t gpm_id;  /* for a link's field, that of link 0; link n has gpm_id + 2n */
+    bool is_signed;   /* the lower bound is -limit */
     enum entity_kind entity : 8; /* it and the kinds above it have values of their own */
 };
 

@@ -77,9 +77,10 @@ static void take_measurement(struct health_service *service, struct card *card,
 
     if (cell == NULL || cell_field(cell)->type == TYPE_TEXT)
         return;
-    if (measurement->why.status != STATUS_OK) {
-        service->has_changed |=
-            health_note_missing(&card->health, id, measurement->why.status, clock_now_ns());
+    if (measurement->why.status != STATUS_OK || cell_latest(cell)->status == STATUS_IMPLAUSIBLE) {
+        enum status status =
+            measurement->why.status != STATUS_OK ? measurement->why.status : STATUS_IMPLAUSIBLE;
+        service->has_changed |= health_note_missing(&card->health, id, status, clock_now_ns());
     } else if (cell_latest(cell)->status == STATUS_OK && id == FIELD_ENERGY) {
         note_energy(service, card, reading_number(cell_field(cell), cell_latest(cell)),
                     cell_latest(cell)->at_ns);

@@ -155,7 +155,8 @@ static void a_kind_takes_only_a_row_and_a_source(void **state)
 {
     static const struct entity_source sources[ENTITY_KIND_COUNT] = {
         [ENTITY_LINK] = {.list = list_fans, .read = read_fan, .inputs = fan_inputs}};
-    static const struct field speed = {.id = 8999, .kind = KIND_DERIVED, .entity = ENTITY_LINK};
+    static const struct field speed = {
+        .id = 8999, .name = "speed", .kind = KIND_DERIVED, .entity = ENTITY_LINK};
 
     for (enum entity_kind kind = ENTITY_GPU + 1; kind < ENTITY_KIND_COUNT; kind++)
         assert_non_null(entity_sources[kind].list);
@@ -172,6 +173,7 @@ static void a_kind_takes_only_a_row_and_a_source(void **state)
 static void a_field_takes_only_a_row(void **state)
 {
     static const struct field row = {.id = 8998,
+                                     .name = "new",
                                      .kind = KIND_DEVICE,
                                      .nvml = {CALL_VALUE, 0, 200},
                                      .limit = 10,
@@ -181,6 +183,8 @@ static void a_field_takes_only_a_row(void **state)
     instances_take_layout(engine->gpus[0], &split_layout);
     answer(named("i:1")->gpu, row.id, 10);
     expect_integer(watch_read(watch, named("i:1"), &row), 10);
+    answer(named("i:1")->gpu, row.id, 11);
+    assert_int_equal(watch_read(watch, named("i:1"), &row).status, STATUS_IMPLAUSIBLE);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, start_engine, stop_engine)

@@ -141,6 +141,44 @@ static void a_slow_drivers_long_window_serves_a_watcher_that_was_there_for_it(vo
     assert_reads(reading, 0.5);
 }
 
+static void take(double value, int64_t now_s)
+{
+    tick(now_s);
+    store_take(cell,
+               &(struct measurement){.why.status = STATUS_OK, .value.real = value, .seconds = 1},
+               now_s * SECOND);
+    store_believe(cell, now_s * SECOND);
+}
+
+static void a_mean_may_overshoot_a_little_and_a_wild_one_bends_no_total(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+
+    take(1.04, 1);
+    assert_reads(reading, 1);
+    take(1.06, 2);
+    assert_int_equal(reading->status, STATUS_IMPLAUSIBLE);
+    assert_float_equal(cell->totals.sum, 1, 1e-6);
+}
+
+static void a_reading_expires_after_three_intervals_or_two_rounds(void **state)
+{
+    struct source_pace paces[SOURCE_COUNT] = {[SOURCE_NVML].round_ns = 4 * SECOND};
+    const struct reading *fast = watch(1, 0), *slow = watch(10, 0);
+
+    take(0.5, 1);
+    store_tick(&store, paces, 9 * SECOND - 1);
+    assert_reads(fast, 0.5);
+    assert_int_equal(store_wake_ns(&store, paces), 9 * SECOND);
+    store_tick(&store, paces, 9 * SECOND);
+    assert_int_equal(fast->status, STATUS_PENDING);
+    paces[SOURCE_NVML].is_late = true;
+    store_tick(&store, paces, 31 * SECOND - 1);
+    assert_reads(slow, 0.5);
+    store_tick(&store, paces, 31 * SECOND);
+    assert_int_equal(slow->why->cause, CAUSE_DRIVER_LATE);
+}
+
 static void use_rate(void)
 {
     cell = store_cell(&store, field_by_id(449));
@@ -365,6 +403,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_new_watchers_first_mean_is_of_its_own_time, start, stop),
         cmocka_unit_test_setup_teardown(
             a_slow_drivers_long_window_serves_a_watcher_that_was_there_for_it, start, stop),
+        cmocka_unit_test_setup_teardown(a_mean_may_overshoot_a_little_and_a_wild_one_bends_no_total,
+                                        start, stop),
+        cmocka_unit_test_setup_teardown(a_reading_expires_after_three_intervals_or_two_rounds,
+                                        start, stop),
         cmocka_unit_test_setup_teardown(a_rate_needs_two_totals_that_go_forwards, start, stop),
         cmocka_unit_test_setup_teardown(each_watcher_gets_the_rate_of_its_own_interval, start,
                                         stop),

@@ -33,7 +33,7 @@ LACKING(62, "DCGM_FI_SYSTEM_GPU_AFFINITY", "DCGM_FI_GPU_TOPOLOGY_AFFINITY", TEXT
 INTEGER(63, "DCGM_FI_CUDA_GPU_COMPUTE_CAPABILITY", "DCGM_FI_DEV_CUDA_COMPUTE_CAPABILITY", COMPUTE_CAPABILITY, 0, 0, INT32_MAX,
     "CUDA compute capability, as 65536 x major + minor.")
 INTEGER(64, "DCGM_FI_DEV_NVLINK_P2P_STATUS", "DCGM_FI_DEV_P2P_NVLINK_STATUS", PEERS, 0, 0, MAX_MASK,
-    "Bit n is set if GPU n can be reached over NVLink.")
+    "Bit n is set if GPU n can be reached over NVLink.", SIGNED)
 INTEGER(65, "DCGM_FI_DEV_GPU_COMPUTE_MODE", "DCGM_FI_DEV_COMPUTE_MODE", COMPUTE_MODE, 0, 0, 2,
     "Who may compute on the GPU: 0 any process, 1 none, 2 one at a time.")
 INTEGER(66, "DCGM_FI_DEV_GPU_PERSISTENCE_MODE", "DCGM_FI_DEV_PERSISTENCE_MODE", PERSISTENCE, 0, 0, 1,
@@ -45,13 +45,13 @@ TEXT(68, "DCGM_FI_CUDA_GPU_VISIBLE_DEVICES", "DCGM_FI_DEV_CUDA_VISIBLE_DEVICES_S
 INTEGER(69, "DCGM_FI_DEV_MIG_MAX_SLICES", NULL, MIG_CAPACITY, 0, 0, MAX_SMALL,
     "Most MIG devices that the GPU can hold; 0 while MIG is off.")
 INTEGER(70, "DCGM_FI_DEV_CPU_AFFINITY_0", NULL, CPU_AFFINITY, 0, 0, MAX_MASK,
-    "Signed bit mask of the CPUs near the GPU, among CPUs 0 to 63.")
+    "Signed bit mask of the CPUs near the GPU, among CPUs 0 to 63.", SIGNED)
 INTEGER(71, "DCGM_FI_DEV_CPU_AFFINITY_1", NULL, CPU_AFFINITY, 0, 1, MAX_MASK,
-    "Signed bit mask of the CPUs near the GPU, among CPUs 64 to 127.")
+    "Signed bit mask of the CPUs near the GPU, among CPUs 64 to 127.", SIGNED)
 INTEGER(72, "DCGM_FI_DEV_CPU_AFFINITY_2", NULL, CPU_AFFINITY, 0, 2, MAX_MASK,
-    "Signed bit mask of the CPUs near the GPU, among CPUs 128 to 191.")
+    "Signed bit mask of the CPUs near the GPU, among CPUs 128 to 191.", SIGNED)
 INTEGER(73, "DCGM_FI_DEV_CPU_AFFINITY_3", NULL, CPU_AFFINITY, 0, 3, MAX_MASK,
-    "Signed bit mask of the CPUs near the GPU, among CPUs 192 to 255.")
+    "Signed bit mask of the CPUs near the GPU, among CPUs 192 to 255.", SIGNED)
 INTEGER(74, "DCGM_FI_DEV_CC_MODE", NULL, CONFIDENTIAL, 0, 0, 1,
     "1 if confidential computing is on, else 0.")
 LACKING(75, "DCGM_FI_DEV_MIG_ATTRIBUTES", NULL, TEXT, BINARY)
@@ -69,13 +69,13 @@ INTEGER(84, "DCGM_FI_DEV_INFOROM_VALID", "DCGM_FI_DEV_INFOROM_CONFIG_VALID", INF
     "1 if the InfoROM is intact, 0 if it is corrupt. Checked once an hour.")
 TEXT(85, "DCGM_FI_DEV_VBIOS_VERSION", NULL, VBIOS, 0, "Version of the board's video BIOS.")
 INTEGER(86, "DCGM_FI_DEV_MEMORY_AFFINITY_0", "DCGM_FI_DEV_MEM_AFFINITY_0", MEMORY_AFFINITY, 0, 0, MAX_MASK,
-    "Signed bit mask of the NUMA nodes near the GPU, among nodes 0 to 63.")
+    "Signed bit mask of the NUMA nodes near the GPU, among nodes 0 to 63.", SIGNED)
 INTEGER(87, "DCGM_FI_DEV_MEMORY_AFFINITY_1", "DCGM_FI_DEV_MEM_AFFINITY_1", MEMORY_AFFINITY, 0, 1, MAX_MASK,
-    "Signed bit mask of the NUMA nodes near the GPU, among nodes 64 to 127.")
+    "Signed bit mask of the NUMA nodes near the GPU, among nodes 64 to 127.", SIGNED)
 INTEGER(88, "DCGM_FI_DEV_MEMORY_AFFINITY_2", "DCGM_FI_DEV_MEM_AFFINITY_2", MEMORY_AFFINITY, 0, 2, MAX_MASK,
-    "Signed bit mask of the NUMA nodes near the GPU, among nodes 128 to 191.")
+    "Signed bit mask of the NUMA nodes near the GPU, among nodes 128 to 191.", SIGNED)
 INTEGER(89, "DCGM_FI_DEV_MEMORY_AFFINITY_3", "DCGM_FI_DEV_MEM_AFFINITY_3", MEMORY_AFFINITY, 0, 3, MAX_MASK,
-    "Signed bit mask of the NUMA nodes near the GPU, among nodes 192 to 255.")
+    "Signed bit mask of the NUMA nodes near the GPU, among nodes 192 to 255.", SIGNED)
 SCALED(90, "DCGM_FI_DEV_BAR1_TOTAL", NULL, INTEGER, BAR1, 0, MEMORY_TOTAL, 1.0 / MIB, MAX_MIB,
     "Size of the PCIe window onto device memory (BAR1), in MiB.", OF_EACH(GPU_INSTANCE))
 LACKING(91, "DCGM_FI_SYSTEM_GPU_SYNC_BOOST", "DCGM_FI_SYNC_BOOST", TEXT, NEVER_FILLED)

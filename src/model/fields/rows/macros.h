@@ -28,8 +28,9 @@
      .type = TYPE_##type_,                           \
      __VA_ARGS__},
 
-/* Follows the help text in the row of a field that parts of a GPU have too. */
+/* These follow the help text: for a field that parts of a GPU have too, or that can be negative. */
 #define OF_EACH(kind) .entity = ENTITY_##kind
+#define SIGNED .is_signed = true
 
 #define LACKING(id, name, aliases, type, why) \
     ROW(id, name, aliases, LACKING, type, .help = WHY_##why)

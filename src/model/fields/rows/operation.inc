@@ -24,13 +24,13 @@ LACKING(130, "DCGM_FI_DEV_CLOCKS_SUPPORTED", "DCGM_FI_DEV_SUPPORTED_CLOCKS", TEX
 INTEGER(140, "DCGM_FI_DEV_MEMORY_TEMP_CELSIUS", "DCGM_FI_DEV_MEMORY_TEMP dcgm_memory_temp", SENSOR, 82, 0, MAX_CELSIUS,
     "Temperature of device memory, in degrees Celsius.")
 INTEGER(150, "DCGM_FI_DEV_GPU_TEMP_CELSIUS", "DCGM_FI_DEV_GPU_TEMP dcgm_gpu_temp", TEMPERATURE, 0, 0, MAX_CELSIUS,
-    "Temperature of the GPU die, in degrees Celsius.")
+    "Temperature of the GPU die, in degrees Celsius.", SIGNED)
 INTEGER(151, "DCGM_FI_DEV_MEMORY_MAX_OP_TEMP_CELSIUS", "DCGM_FI_DEV_MEM_MAX_OP_TEMP", TEMPERATURE_LIMIT, NVML_LIMIT_OF_MEMORY, 0, MAX_CELSIUS,
     "Highest working temperature of device memory, in degrees Celsius.")
 INTEGER(152, "DCGM_FI_DEV_GPU_MAX_OP_TEMP_CELSIUS", "DCGM_FI_DEV_GPU_MAX_OP_TEMP", TEMPERATURE_LIMIT, NVML_LIMIT_OF_GPU, 0, MAX_CELSIUS,
     "Highest working temperature of the GPU die, in degrees Celsius.")
 INTEGER(153, "DCGM_FI_DEV_GPU_TEMP_MARGIN_CELSIUS", "DCGM_FI_DEV_GPU_TEMP_LIMIT", TEMPERATURE_MARGIN, 0, 0, MAX_CELSIUS,
-    "Degrees Celsius left before heat slows the GPU; negative beyond that.")
+    "Degrees Celsius left before heat slows the GPU; negative beyond that.", SIGNED)
 SCALED(155, "DCGM_FI_DEV_BOARD_POWER_WATTS", "DCGM_FI_DEV_POWER_USAGE dcgm_power_usage", REAL, POWER, 0, 0, 1e-3, MAX_WATTS,
     "Power that the board draws, in watts.")
 INTEGER(156, "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", "dcgm_total_energy_consumption", VALUE, 83, 0, MAX_COUNT,

@@ -17,6 +17,3 @@ extern const struct source_methods nvml_source, gpm_source, pm_source, events_so
 
 /* The handle of the GPU with that UUID, whatever its index and address are now. */
 struct nvml_device *nvml_find_device(const struct identity *gpu, struct reason *why);
-
-/* Forgives the little by which a measured mean can overshoot. False if it is impossible. */
-bool mean_make_plausible(double limit, double *value);

@@ -114,11 +114,9 @@ static void convert(const struct nvml_gpm_metric *metric, double seconds, struct
         out->why.code = metric->result;
     } else if (metric->result != NVML_OK) {
         nvml_check(metric->result, &out->why);
-    } else if (!mean_make_plausible(field->limit, &value)) {
-        reason_set(&out->why, STATUS_IMPLAUSIBLE, "GPM gave a value that cannot be true");
     } else {
         out->why.status = STATUS_OK;
-        out->value = (struct value){.real = value, .integer = (int64_t)value};
+        out->value.real = value;
         out->seconds = seconds;
     }
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "model/fields/field.h"
 #include "model/fields/processes.h"
+#include "model/fields/range.h"
 #include "sources/nvidia/nvml/device_fields_calls.h"
 #include "sources/nvidia/nvml/device_values.h"
 
@@ -60,7 +61,7 @@ static bool is_fatal(enum status status)
     return status == STATUS_GPU_LOST || status == STATUS_NO_DRIVER;
 }
 
-/* A refusal is not kept: the engine decides when to ask again. */
+/* A refusal or a wild value is not kept: the engine decides when to ask again. */
 static void finish(struct round *round, struct task *task, int64_t at_ns)
 {
     enum status status = task->out->why.status;
@@ -69,7 +70,8 @@ static void finish(struct round *round, struct task *task, int64_t at_ns)
     task->out->at_ns = at_ns;
     if (is_fatal(status))
         round->fatal = &task->out->why;
-    if (status != STATUS_OK || task->field == NULL)
+    if (status != STATUS_OK || task->field == NULL ||
+        !field_can_have(task->field, task->out->value.real))
         return;
     int64_t lifetime_ns = task->is_fixed ? NEVER : device_call_lifetime_ns(task->field->nvml.call);
     task->history->had_value = true;
@@ -162,9 +164,9 @@ static void take_answer(struct task *task, const struct device_answer *answer)
     if (answer->missing[part] != NULL)
         *why = *answer->missing[part];
     else if (answer->is_signed)
-        number_publish(from_signed((int64_t)answer->parts[part]), field, true, task->out);
+        number_publish(from_signed((int64_t)answer->parts[part]), field, task->out);
     else if (field->type != TYPE_TEXT)
-        number_publish(from_unsigned(answer->parts[part]), field, false, task->out);
+        number_publish(from_unsigned(answer->parts[part]), field, task->out);
     else if (answer->texts[part][0] == '\0')
         reason_set(why, STATUS_UNSUPPORTED, "the driver has no text for this field");
     else

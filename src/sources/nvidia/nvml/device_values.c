@@ -21,7 +21,7 @@ static void take_value(struct value_batch *batch, const struct field *field, boo
     if (is_unset_override(recipe.argument, number))
         reason_set(why, STATUS_PENDING, "the administrator has set no such override");
     else if (recipe.call != CALL_SENSOR || number.real != 0)
-        number_publish(number, field, false, out);
+        number_publish(number, field, out);
     else if (had_value)
         reason_set(why, STATUS_IMPLAUSIBLE, "the sensor gave no reading");
     else
@@ -46,7 +46,7 @@ static void take_link_sum(struct value_batch *batch, const struct field *field,
     }
     if (any) {
         *why = (struct reason){0};
-        number_publish(from_real(sum), field, false, out);
+        number_publish(from_real(sum), field, out);
     }
 }
 
@@ -68,7 +68,7 @@ static void take_links_up(struct value_batch *batch, const struct field *field,
     }
     if (any) {
         *why = (struct reason){0};
-        number_publish(from_unsigned(mask), field, false, out);
+        number_publish(from_unsigned(mask), field, out);
     }
 }
 
@@ -86,10 +86,6 @@ static void take_totals(struct value_batch *batch, const struct field *field,
             continue;
         if (!batch_get(batch, link_totals[i].id, field->nvml.part, &total, &out->why))
             return;
-        if (total.integer < 0 || total.integer == INT64_MAX) {
-            number_publish(from_real(NAN), field, false, out);
-            return;
-        }
         out->totals.of[i] = total.integer;
     }
     out->totals.call_ns = batch->read_ns - batch->asked_ns;

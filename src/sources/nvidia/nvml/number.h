@@ -27,6 +27,13 @@ static inline struct number from_signed(int64_t value)
     return (struct number){value, (double)value};
 }
 
-/* Scales the number and makes it the measurement's value, unless it cannot be true. */
-void number_publish(struct number number, const struct field *field, bool may_be_negative,
-                    struct measurement *out);
+/* Scales the number and makes it the measurement's value. The store judges it. */
+static inline void number_publish(struct number number, const struct field *field,
+                                  struct measurement *out)
+{
+    if (field->scale != 0)
+        number = from_real(number.real * field->scale);
+    out->why.status = STATUS_OK;
+    out->value.integer = number.integer;
+    out->value.real = number.real;
+}

@@ -1,7 +1,7 @@
 #include "sources/nvidia/pm/window.h"
 
 #include "base/clock.h"
-#include "sources/nvidia/common/source.h"
+#include "model/fields/range.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include "unit.h"
 
 #include "sources/nvidia/nvml/device_fields.h"
+#include "store/internal.h"
 
 static struct device_reader *reader;
 static struct measurement got[8];
@@ -17,6 +18,20 @@ static int tear_down(void **state)
     return 0;
 }
 
+/* The reader passes wild values on, so a test sees them as the store leaves them. */
+static void judge(struct measurement *measurement)
+{
+    const struct field *field = field_by_id(measurement->field_id);
+    struct store store = {0};
+
+    if (field == NULL || measurement->why.status != STATUS_OK)
+        return;
+    const struct reason *why = store_take(store_cell(&store, field), measurement, 1);
+    if (why != NULL && why->status == STATUS_IMPLAUSIBLE)
+        measurement->why = *why;
+    store_clear(&store);
+}
+
 static void read_ids(const uint16_t *ids)
 {
     size_t count = 0;
@@ -25,6 +40,8 @@ static void read_ids(const uint16_t *ids)
         got[count] = (struct measurement){.field_id = ids[count]};
     calls = 0;
     device_reader_read(reader, got, count, &terms);
+    while (count-- > 0)
+        judge(&got[count]);
 }
 
 #define READ(...) read_ids((const uint16_t[]){__VA_ARGS__, 0})

@@ -1,9 +1,16 @@
-#include "sources/nvidia/common/source.h"
+#include "model/fields/range.h"
 
 #include <math.h>
 
 /* Counters and their time base are not latched at the same instant. */
 #define OVERSHOOT 0.05
+
+bool field_can_have(const struct field *field, double value)
+{
+    if (field->limit == 0)
+        return isfinite(value);
+    return value >= (field->is_signed ? -field->limit : 0) && value <= field->limit;
+}
 
 bool mean_make_plausible(double limit, double *value)
 {
