@@ -1,6 +1,6 @@
 /* The keys of the commands on groups and jobs. */
 #include "codec/commands.h"
-#include "codec/json_text.h"
+#include "codec/documents.h"
 
 #include <string.h>
 
@@ -31,7 +31,8 @@ static const struct value_type type_members = {
 /* clang-format off */
 #define GROUP_ID(its_key) {VALUE(REQUEST, group.id), .key = (its_key), .max = INT64_MAX}
 #define GROUP_NAME {VALUE(REQUEST, group.name), .verbatim = true}
-#define MEMBERS {CUSTOM(REQUEST, group.gpus, &type_members), .omit = true}
+#define MEMBERS {CUSTOM(REQUEST, group.gpus, &type_members), .omit = true}, \
+    {OBJECTS(REQUEST, group.entities, entity_ref_schema), .omit = true, .most = RPC_MAX_ENTITIES}
 #define INTERVAL(most_ms) {VALUE(REQUEST, group.interval_ms), .omit = true, .min = 100, .max = (most_ms)}
 #define JOB_ID {VALUE(REQUEST, job.id), .verbatim = true}
 
@@ -48,9 +49,9 @@ const struct schema job_request = SCHEMA(
 const struct schema job_find_request = SCHEMA({VALUE(REQUEST, job.pid), .min = 1, .max = UINT32_MAX});
 
 const struct schema new_id_reply = SCHEMA({VALUE(REPLY, id)});
-const struct schema group_list_reply = SCHEMA({CUSTOM(REPLY, groups, &type_fragment)});
-const struct schema fieldgroup_list_reply = SCHEMA({CUSTOM(REPLY, fieldgroups, &type_fragment)});
-const struct schema job_report_reply = SCHEMA({CUSTOM(REPLY, report, &type_fragment)});
+const struct schema group_list_reply = SCHEMA({OBJECTS(REPLY, groups, group_schema)});
+const struct schema fieldgroup_list_reply = SCHEMA({OBJECTS(REPLY, fieldgroups, field_group_schema)});
+const struct schema job_report_reply = SCHEMA({POINTER(REPLY, report, job_schema), .required = true});
 const struct schema job_find_reply = SCHEMA(
     {VALUE(REPLY, job.owner), .omit = true},
     {VALUE(REPLY, job.id), .verbatim = true});

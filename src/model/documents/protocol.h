@@ -1,6 +1,8 @@
 /* The control socket's requests and replies. docs/guides/control.md says what each key means. */
 #pragma once
 
+#include "model/documents/groups.h"
+#include "model/documents/job.h"
 #include "model/documents/status.h"
 #include "model/refusal.h"
 
@@ -46,8 +48,6 @@ enum rpc_command {
 enum {
     RPC_MAX_ENTITIES = 512,
 };
-
-typedef ARRAY_OF(struct entity_ref) entity_refs;
 
 struct rpc_export_options {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms;
@@ -102,6 +102,7 @@ struct rpc_request {
             bool all;
             scalar_array names;
         } gpus;
+        entity_refs entities; /* beside those */
         integer_array fields;
         int64_t mask;
         int64_t interval_ms; /* or 0 */
@@ -160,7 +161,9 @@ struct rpc_reply {
     } fetch;
 
     int64_t id; /* of a new group or field group */
-    const char *groups, *fieldgroups, *report;
+    doc_groups groups;
+    doc_field_groups fieldgroups;
+    struct doc_job *report;
     struct {
         const char *id;
         struct optional_integer owner;

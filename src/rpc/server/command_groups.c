@@ -1,5 +1,5 @@
 /* Groups, field groups and health watches. */
-#include "codec/json_text.h"
+#include "codec/commands.h"
 #include "rpc/server/record_call.h"
 
 #include "base/clock.h"
@@ -82,9 +82,16 @@ void command_group_remove(struct call *call)
     change_members(call, group_remove);
 }
 
+static void answer_list(struct call *call, const struct schema *schema, json_t *list)
+{
+    member_decode(schema->members, list, (char *)&call->reply + schema->members->offset,
+                  &(struct decoder){.arena = &call->reply.arena});
+    json_decref(list);
+}
+
 void command_group_list(struct call *call)
 {
-    call->reply.groups = fragment_of(&call->reply.arena, groups_list(records_of(call)->groups));
+    answer_list(call, &group_list_reply, groups_list(records_of(call)->groups));
 }
 
 void command_fieldgroup_create(struct call *call)
@@ -105,8 +112,7 @@ void command_fieldgroup_delete(struct call *call)
 
 void command_fieldgroup_list(struct call *call)
 {
-    call->reply.fieldgroups =
-        fragment_of(&call->reply.arena, field_groups_list(records_of(call)->field_groups));
+    answer_list(call, &fieldgroup_list_reply, field_groups_list(records_of(call)->field_groups));
 }
 
 /* A check that follows at once should have evidence to go on. */

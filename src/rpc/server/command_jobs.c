@@ -1,5 +1,5 @@
 /* Starting, stopping, reporting and removing jobs. */
-#include "codec/json_text.h"
+#include "codec/commands.h"
 #include "rpc/server/record_call.h"
 
 #include <inttypes.h>
@@ -89,7 +89,9 @@ static bool has_report(struct call *call, bool late)
         return late;
     }
     if (report != NULL)
-        call->reply.report = fragment_of(&call->reply.arena, report);
+        member_decode(job_report_reply.members, report, &call->reply.report,
+                      &(struct decoder){.arena = &call->reply.arena});
+    json_decref(report);
     return true;
 }
 

@@ -80,12 +80,12 @@ static void observe(void *context)
 
 static void start_watching(struct job *job)
 {
-    const struct field *fields[MEASURE_COUNT];
+    const struct field *fields[MEASURE_ROWS];
     const json_t *uuids = members_are_known(&job->members) ? job->members.uuids : NULL;
-    const struct uuid_watch_settings settings = {fields, MEASURE_COUNT, job->clock.interval_ns,
-                                                 uuids,  observe,       job};
+    const struct uuid_watch_settings settings = {fields, MEASURE_ROWS, job->clock.interval_ns,
+                                                 uuids,  observe,      job};
 
-    for (size_t i = 0; i < MEASURE_COUNT; i++)
+    for (size_t i = 0; i < MEASURE_ROWS; i++)
         fields[i] = measure_field(&measures[i]);
     job->simulated |= engine_settings(job->host->engine)->simulated;
     job->watch = uuid_watch_new(job->host->loop, job->host->engine, &settings);

@@ -136,7 +136,7 @@ static void judge(struct usage *usage, const struct gpu *gpu, double at)
 static void attach(struct usage *usage, const struct gpu *gpu, const struct view *view)
 {
     TEXT_COPY(usage->name, gpu->monitor.identity.name);
-    for (size_t i = 0; i < MEASURE_COUNT; i++)
+    for (size_t i = 0; i < MEASURE_ROWS; i++)
         usage->rows[i].totals = cell_totals(entry_cell(view_at(view, i)));
     usage->id = (int)gpu->id;
     usage->attached = true;
@@ -149,7 +149,7 @@ bool usage_observe(struct usage *usage, const struct gpu *gpu, const struct view
 
     if (!usage->attached)
         attach(usage, gpu, view);
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+    for (size_t i = 0; i < MEASURE_ROWS; i++) {
         if (i != ROW_XIDS)
             observe_row(usage, i, gpu, entry_cell(view_at(view, i)), clock);
     }

@@ -1,8 +1,8 @@
 /* What a job has used of one GPU. */
 #pragma once
 
+#include "model/measures.h"
 #include "services/jobs/gaps.h"
-#include "services/jobs/measures.h"
 #include "services/jobs/observations.h"
 #include "services/jobs/tally.h"
 #include "services/jobs/xid_place.h"
@@ -26,7 +26,7 @@ struct usage_row {
 struct usage {
     char uuid[VALUE_TEXT_SIZE], name[VALUE_TEXT_SIZE];
     int id; /* -1 until the GPU has been seen */
-    struct usage_row rows[MEASURE_COUNT];
+    struct usage_row rows[MEASURE_ROWS];
     struct energy_tally energy;
     struct observations observations;
     struct xid_place xid_place;

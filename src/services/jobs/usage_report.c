@@ -122,7 +122,7 @@ json_t *usage_report(const struct usage *usage, double seconds)
         "{so ss so so}", "gpu", usage->id >= 0 ? json_integer(usage->id) : json_null(), "uuid",
         usage->uuid, "name", json_text(usage->name), "health", report_health(usage, seconds));
 
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+    for (size_t i = 0; i < MEASURE_ROWS; i++) {
         double measured;
         json_t *row = report_row(usage, i, seconds, &measured);
         if (row != NULL)

@@ -27,7 +27,7 @@ json_t *usage_save(const struct usage *usage, double seconds)
     const struct energy_tally *energy = &usage->energy;
     json_t *gauges = json_object(), *counters = json_object();
 
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+    for (size_t i = 0; i < MEASURE_ROWS; i++) {
         const struct usage_row *row = &usage->rows[i];
         const struct counter_tally *counter = i == ROW_ENERGY ? &energy->counter : &row->counter;
         if (row->gauge.seen)
@@ -110,7 +110,7 @@ void usage_restore(struct usage *usage, const json_t *saved, const struct job_cl
                                        .overlap_seconds = number(energy, "overlap_seconds")}};
     TEXT_COPY(usage->uuid, member_text(saved, "uuid"));
     TEXT_COPY(usage->name, member_text(saved, "name"));
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+    for (size_t i = 0; i < MEASURE_ROWS; i++) {
         struct usage_row *row = &usage->rows[i];
         row->gauge = restore_gauge(json_object_get(gauges, measures[i].key));
         *(i == ROW_ENERGY ? &usage->energy.counter : &row->counter) =
