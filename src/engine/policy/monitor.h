@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "engine/policy/liveness.h"
 #include "engine/policy/recovery.h"
 #include "model/hold.h"
+#include "sources/nvidia/sampler/liveness.h"
 #include "store/store.h"
 
 enum lane_phase {
@@ -37,7 +37,7 @@ struct lane {
     int64_t failed_request_ns; /* when the latest that failed was sent */
     int64_t rebuild_at_ns;     /* for trouble that does not stop the other fields */
     unsigned failed_rounds;    /* rounds in a row in which some field failed */
-    struct recovery recovery, field_recovery;
+    struct backoff recovery, field_recovery;
     struct liveness liveness;
     struct evidence unjudged; /* present while its verdict waits for a fresh utilisation */
     uint64_t restarts, dropped;

@@ -92,9 +92,9 @@ void lane_succeed(struct monitor *monitor, enum source source, int64_t now_ns)
 
     lane->success_ns = now_ns;
     lane->logged_refusal = NULL;
-    recovery_note_success(&lane->recovery, now_ns);
+    backoff_note_success(&lane->recovery, now_ns);
     if (lane->failed_rounds == 0)
-        recovery_note_success(&lane->field_recovery, now_ns);
+        backoff_note_success(&lane->field_recovery, now_ns);
     if (failure == NULL && !lane->checking)
         return;
     monitor->on_note(monitor->context, &(struct note){HAPPENED_RECOVERY, source, failure, NULL,

@@ -179,7 +179,7 @@ void monitor_forgive(struct monitor *monitor)
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         struct lane *lane = &monitor->lanes[source];
         lane->open_at_ns = lane->rebuild_at_ns = 0;
-        lane->recovery = lane->field_recovery = (struct recovery){0};
+        lane->recovery = lane->field_recovery = (struct backoff){0};
         if (lane->failure != NULL && lane->failure->status == STATUS_UNSUPPORTED)
             lane->failure = NULL;
     }

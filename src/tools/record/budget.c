@@ -49,7 +49,8 @@ static enum status size_burst(const struct demand *demand, struct appetite appet
     if (demand->buffer_bytes == 0)
         out->session.buffer_bytes =
             buffer_for(appetite.buffer * (double)(demand->duration_ns + BURST_BUFFER_SLACK_NS));
-    out->most_room_ns = demand->duration_ns + BURST_IMAGE_SLACK_NS;
+    out->session.image_count = 1;
+    out->session.room_ns = out->most_room_ns = demand->duration_ns + BURST_IMAGE_SLACK_NS;
     return check_memory((double)out->session.buffer_bytes +
                             appetite.image * (double)out->most_room_ns,
                         available, why);
@@ -61,8 +62,10 @@ static enum status size_live(const struct demand *demand, struct appetite appeti
     if (demand->buffer_bytes == 0)
         out->session.buffer_bytes =
             buffer_for(fmin(appetite.buffer * LIVE_BUFFER_NS, LARGEST_BUFFER_MIB * MIB));
+    out->session.image_count = SESSION_MAX_IMAGES;
+    out->session.room_ns = USUAL_ROOM_NS;
 
-    double buffer = (double)out->session.buffer_bytes, images = LIVE_IMAGES * appetite.image;
+    double buffer = (double)out->session.buffer_bytes, images = SESSION_MAX_IMAGES * appetite.image;
     /* After a delay an image may have to take all that the buffer holds. */
     double room_ns = fmin(1.25 * buffer / appetite.buffer, ((double)available - buffer) / images);
     out->most_room_ns = (int64_t)fmax(room_ns, USUAL_ROOM_NS);

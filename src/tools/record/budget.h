@@ -9,7 +9,6 @@
 #define USUAL_ROOM_NS (DECODE_EVERY_NS + 110 * MS) /* clearing, arrival, and a late turn */
 
 enum {
-    LIVE_IMAGES = 2,
     LARGEST_BUFFER_MIB = 4000
 };
 

@@ -35,7 +35,7 @@ static bool validate_job(struct validator *validator, const struct evaluation_jo
         struct sample sample;
         struct reason why;
         double counters[SET_MAX_METRICS];
-        if (session_sample_of(job->session, &job->image, i, &sample, counters, &why) != STATUS_OK) {
+        if (session_sample(job->session, &job->batch, i, &sample, counters, &why) != STATUS_OK) {
             validator_interrupt(validator, GAP_ERROR);
             return false;
         }

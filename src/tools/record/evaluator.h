@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* Each has the session's image of the same number. */
 struct evaluation_job {
-    struct image image;
     const struct pm_session *session;
     struct batch batch;
     int64_t decoded_ns; /* from the start of the capture */
@@ -33,7 +33,7 @@ struct evaluator {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct evaluation_job jobs[LIVE_IMAGES];
+    struct evaluation_job jobs[SESSION_MAX_IMAGES];
     size_t job_count, submitted, done;
     bool closing;
 };

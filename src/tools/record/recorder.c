@@ -1,11 +1,10 @@
 #include "tools/record/recorder.h"
 
+#include "sources/nvidia/sampler/liveness.h"
+
 #define ARRIVAL_NS (50 * MS) /* allowed for records to reach the host */
 #define OVERRUN_NS (20 * MS) /* sampled past the end, so that the last sample is there */
 #define KEEP_ROOM_NS (2 * SECOND)
-#define FIRST_BACKOFF_NS (100 * MS)
-#define LONGEST_BACKOFF_NS (5 * SECOND)
-#define HEALTHY_AFTER_NS (5 * SECOND)
 
 enum {
     MOST_LAST_DECODES = 64
@@ -15,13 +14,6 @@ void recorder_cancel(struct recorder *recorder)
 {
     session_stop(recorder->session);
     recorder->session = NULL;
-    for (size_t i = 0; i < LIVE_IMAGES; i++)
-        image_free(&recorder->evaluator.jobs[i].image);
-}
-
-static size_t image_count(const struct recorder *recorder)
-{
-    return recorder->budget.burst ? 1 : LIVE_IMAGES;
 }
 
 enum status recorder_open(struct recorder *recorder, struct reason *why)
@@ -30,17 +22,8 @@ enum status recorder_open(struct recorder *recorder, struct reason *why)
 
     recorder->session = session_open(&recorder->device, recorder->selection.counters,
                                      recorder->selection.counter_count, &budget->session, why);
-    if (recorder->session == NULL)
-        return why->status;
-    recorder->room_ns = budget->burst ? budget->most_room_ns : USUAL_ROOM_NS;
-    for (size_t i = 0; i < image_count(recorder); i++) {
-        if (session_prepare_image(recorder->session, &recorder->evaluator.jobs[i].image,
-                                  recorder->room_ns, why) != STATUS_OK) {
-            recorder_cancel(recorder);
-            return why->status;
-        }
-    }
-    return STATUS_OK;
+    recorder->room_ns = budget->session.room_ns;
+    return recorder->session != NULL ? STATUS_OK : why->status;
 }
 
 static enum status begin_session(struct recorder *recorder, struct reason *why)
@@ -49,12 +32,13 @@ static enum status begin_session(struct recorder *recorder, struct reason *why)
         recorder_cancel(recorder);
         return why->status;
     }
-    recorder->began_ns = recorder->decoded_ns = clock_now_ns();
+    recorder->decoded_ns = clock_now_ns();
+    backoff_note_success(&recorder->backoff, recorder->decoded_ns);
     if (recorder->origin_ns == 0)
-        recorder->origin_ns = recorder->began_ns;
+        recorder->origin_ns = recorder->decoded_ns;
     recorder->evaluator.session_is_bad = false;
     validator_begin_session(&recorder->evaluator.validator,
-                            recorder->began_ns - recorder->origin_ns);
+                            recorder->decoded_ns - recorder->origin_ns);
     return STATUS_OK;
 }
 
@@ -64,7 +48,7 @@ enum status recorder_begin(struct recorder *recorder, struct capture_writer *wri
     struct evaluator *evaluator = &recorder->evaluator;
 
     evaluator->writer = writer;
-    evaluator->job_count = image_count(recorder);
+    evaluator->job_count = recorder->budget.session.image_count;
     evaluator->validator = (struct validator){.selection = &recorder->selection,
                                               .shortest_ns = recorder->budget.shortest_ns,
                                               .longest_ns = recorder->budget.longest_ns,
@@ -77,12 +61,13 @@ enum status recorder_begin(struct recorder *recorder, struct capture_writer *wri
     return STATUS_OK;
 }
 
-/* The first retry is at once; a session that keeps dying is given longer and longer. */
+/* Whatever the cause, all that a recording can do is try again. */
 static void retry_later(struct recorder *recorder)
 {
-    recorder->retry_ns = clock_now_ns() + recorder->backoff_ns;
-    recorder->backoff_ns =
-        min_i64(max_i64(2 * recorder->backoff_ns, FIRST_BACKOFF_NS), LONGEST_BACKOFF_NS);
+    int64_t now_ns = clock_now_ns();
+
+    recorder->retry_ns =
+        now_ns + backoff_note_failure(&recorder->backoff, &recording_pace, STATUS_STALLED, now_ns);
 }
 
 static void abandon_session(struct recorder *recorder, const char *cause)
@@ -90,8 +75,6 @@ static void abandon_session(struct recorder *recorder, const char *cause)
     evaluator_wait(&recorder->evaluator);
     validator_interrupt(&recorder->evaluator.validator, cause);
     recorder_cancel(recorder);
-    if (clock_now_ns() - recorder->began_ns > HEALTHY_AFTER_NS)
-        recorder->backoff_ns = 0;
     retry_later(recorder);
 }
 
@@ -102,7 +85,7 @@ static int64_t backlog_ns(const struct recorder *recorder)
 
 /* What does not fit is lost, but clearing costs by size: so an image is large only after a delay.
  */
-static enum status make_room(struct recorder *recorder, struct image *image)
+static enum status make_room(struct recorder *recorder, size_t image)
 {
     int64_t most_ns = recorder->budget.most_room_ns;
 
@@ -115,8 +98,8 @@ static enum status make_room(struct recorder *recorder, struct image *image)
             recorder->room_ns = min_i64(2 * backlog_ns(recorder), most_ns);
             recorder->room_needed_ns = clock_now_ns();
         }
-        if (session_prepare_image(recorder->session, image, recorder->room_ns,
-                                  &recorder->trouble) != STATUS_OK)
+        if (session_clear_image(recorder->session, image, recorder->room_ns, &recorder->trouble) !=
+            STATUS_OK)
             return recorder->trouble.status;
     } while (backlog_ns(recorder) > recorder->room_ns && recorder->room_ns < most_ns);
     return STATUS_OK;
@@ -127,7 +110,7 @@ static double read_utilisation(const struct recorder *recorder)
     struct nvml_utilization rates = {0};
 
     if (NVML(nvmlDeviceGetUtilizationRates, (recorder->gpu, &rates)) != NVML_OK || rates.gpu > 100)
-        return -1;
+        return UTILISATION_UNKNOWN;
     return rates.gpu;
 }
 
@@ -135,14 +118,14 @@ static double read_utilisation(const struct recorder *recorder)
 static bool decode(struct recorder *recorder, int64_t halted_ns, double utilisation)
 {
     struct evaluation_job *job = evaluator_next_job(&recorder->evaluator);
+    size_t image = (size_t)(job - recorder->evaluator.jobs);
 
-    if (make_room(recorder, &job->image) != STATUS_OK) {
+    if (make_room(recorder, image) != STATUS_OK) {
         abandon_session(recorder, GAP_ERROR);
         return false;
     }
     recorder->decoded_ns = min_i64(clock_now_ns(), halted_ns);
-    if (session_decode_into(recorder->session, &job->image, &job->batch, &recorder->trouble) !=
-        STATUS_OK) {
+    if (session_decode(recorder->session, image, &job->batch, &recorder->trouble) != STATUS_OK) {
         abandon_session(recorder, job->batch.overflow ? GAP_OVERFLOW : GAP_ERROR);
         return false;
     }
@@ -162,7 +145,8 @@ static int64_t step_live(struct recorder *recorder)
         abandon_session(recorder, GAP_ERROR);
     if (recorder->session != NULL) {
         if (clock_now_ns() >= recorder->decoded_ns + DECODE_EVERY_NS)
-            decode(recorder, NEVER, evaluator->wants_utilisation ? read_utilisation(recorder) : -1);
+            decode(recorder, NEVER,
+                   evaluator->wants_utilisation ? read_utilisation(recorder) : UTILISATION_UNKNOWN);
     } else if (clock_now_ns() >= recorder->retry_ns &&
                (recorder_open(recorder, &recorder->trouble) != STATUS_OK ||
                 begin_session(recorder, &recorder->trouble) != STATUS_OK)) {

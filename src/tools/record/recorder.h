@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/nvidia/abi/nvml.h"
+#include "sources/nvidia/sampler/backoff.h"
 #include "tools/record/evaluator.h"
 
 /* The caller zeroes it and sets the first group. */
@@ -16,7 +17,8 @@ struct recorder {
     struct evaluator evaluator;
     struct pm_session *session;
     int64_t origin_ns; /* monotonic, as are the other times */
-    int64_t began_ns, decoded_ns, retry_ns, backoff_ns;
+    int64_t decoded_ns, retry_ns;
+    struct backoff backoff;
     int64_t room_ns, room_needed_ns; /* of an image, and when more than usual was last needed */
 };
 

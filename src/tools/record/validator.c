@@ -1,8 +1,8 @@
 #include "tools/record/validator.h"
 
 #include "base/clock.h"
+#include "sources/nvidia/sampler/liveness.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Counters in different clock domains, and coarse ones, overshoot in a short sample. */
@@ -10,10 +10,6 @@
 #define SILENCE_NS (500 * MS)
 #define END_TOLERANCE_NS (25 * MS)
 #define FUTURE_NS SECOND
-#define BUSY_PERCENT 50
-/* Utilisation lags by up to a second. When no more samples will come, less must do. */
-#define FLAT_PROOF_NS (1500 * MS)
-#define FLAT_DOUBT_NS (500 * MS)
 
 enum {
     MOST_MERGED = 4,     /* a sample longer than this many has lost track of its counters */
@@ -70,15 +66,17 @@ static int64_t flat_for_ns(const struct validator *validator)
     return validator->flat.length > 0 ? validator->accepted_ns - validator->flat_since_ns : 0;
 }
 
-/* Returns whether the held samples were true. */
-static bool settle_flat(struct validator *validator)
+/* False if the held samples were frozen. */
+static bool settle_flat(struct validator *validator, bool is_last)
 {
+    enum verdict verdict =
+        liveness_judge_run(flat_for_ns(validator), validator->utilisation, is_last);
     struct candidate first;
 
-    if (flat_for_ns(validator) < FLAT_DOUBT_NS || validator->utilisation < BUSY_PERCENT) {
+    if (verdict == VERDICT_BELIEVE)
         release_flat(validator);
+    if (verdict != VERDICT_STALLED)
         return true;
-    }
     memcpy(&first, validator->flat.data, candidate_size(validator));
     deliver_gap(validator, first.start_ns, first.cause);
     buffer_clear(&validator->flat);
@@ -96,7 +94,8 @@ void validator_begin_session(struct validator *validator, int64_t now_ns)
 {
     validator->anchored = validator->skip_next = false;
     validator->accepted_ns = max_i64(validator->accepted_ns, now_ns - validator->drift_ns);
-    validator->last_batch_ns = now_ns;
+    validator->reached_ns = now_ns - validator->drift_ns;
+    validator->silence = silence_begin(validator->longest_ns, SILENCE_NS, now_ns);
 }
 
 /* False if a value cannot be true. */
@@ -109,12 +108,8 @@ static bool evaluate(const struct selection *selection, const double *counters, 
         for (size_t term = 0; term < column->term_count; term++)
             value += column->terms[term].weight * counters[column->terms[term].counter];
         values[i] = column->per_second ? value / seconds : value;
-        if (column->peak == 0)
-            continue;
-        double share = values[i] / column->peak;
-        if (!(share >= -OVERSHOOT && share <= 1 + OVERSHOOT))
+        if (column->peak != 0 && !value_fit(&values[i], column->peak, OVERSHOOT * column->peak))
             return false;
-        values[i] = fmin(fmax(values[i], 0), column->peak);
     }
     return true;
 }
@@ -135,8 +130,7 @@ static const char *examine(const struct validator *validator, const struct sampl
     uint64_t length_ns = sample->end_ns - sample->start_ns;
 
     out->end_ns = (int64_t)(sample->end_ns + validator->offset_ns);
-    if (sample->end_ns <= sample->start_ns || out->end_ns <= validator->accepted_ns ||
-        !(counters[0] > 0))
+    if (sample_freeze(sample, counters[0], out->end_ns, validator->accepted_ns) != NULL)
         return GAP_FROZEN;
     if (length_ns > (uint64_t)(MOST_MERGED * validator->longest_ns))
         return GAP_HOLE;
@@ -180,21 +174,23 @@ void validator_sample(struct validator *validator, const struct sample *sample,
 bool validator_end_batch(struct validator *validator, int64_t now_ns, bool image_full,
                          double utilisation)
 {
-    int64_t most_drift_ns = (now_ns - validator->last_batch_ns) / DRIFT_DIVISOR;
+    int64_t most_drift_ns = (now_ns - validator->silence.decoded_ns) / DRIFT_DIVISOR;
     int64_t lag_ns = now_ns - validator->drift_ns - validator->accepted_ns;
+    /* Holes count as covered. Samples from after `now_ns` count for the next batch. */
+    int64_t reached_ns = validator->accepted_ns + min_i64(lag_ns, 0);
+    bool is_silent = silence_note_batch(&validator->silence, reached_ns - validator->reached_ns,
+                                        image_full, now_ns);
 
-    validator->last_batch_ns = now_ns;
+    validator->reached_ns = reached_ns;
     validator->utilisation = utilisation;
-    if (flat_for_ns(validator) >= FLAT_PROOF_NS && utilisation >= 0 && !settle_flat(validator))
+    if (!settle_flat(validator, false))
         return false;
-    if (flat_for_ns(validator) >= 2 * FLAT_PROOF_NS) /* there is no second opinion to be had */
-        release_flat(validator);
     if (image_full) {
         open_gap(validator, GAP_IMAGE_FULL);
         validator->skip_next = true; /* part of it may have gone with the lost records */
         return true;
     }
-    if (lag_ns > SILENCE_NS + 2 * validator->longest_ns) {
+    if (is_silent) {
         open_gap(validator, GAP_SILENCE);
         return false;
     }
@@ -204,12 +200,12 @@ bool validator_end_batch(struct validator *validator, int64_t now_ns, bool image
 
 bool validator_wants_utilisation(const struct validator *validator)
 {
-    return flat_for_ns(validator) >= FLAT_DOUBT_NS / 2;
+    return liveness_run_wants_utilisation(flat_for_ns(validator));
 }
 
 void validator_interrupt(struct validator *validator, const char *cause)
 {
-    settle_flat(validator);
+    settle_flat(validator, true);
     open_gap(validator, cause);
 }
 
@@ -217,7 +213,7 @@ void validator_finish(struct validator *validator, int64_t now_ns)
 {
     int64_t end_ns = min_i64(now_ns - validator->drift_ns, validator->duration_ns);
 
-    settle_flat(validator);
+    settle_flat(validator, true);
     if (end_ns - validator->delivered_ns > END_TOLERANCE_NS + 2 * validator->longest_ns)
         open_gap(validator, GAP_SILENCE);
     if (validator->cause != NULL)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sources/nvidia/sampler/session.h"
+#include "sources/nvidia/sampler/sample_checks.h"
 #include "tools/record/selection.h"
 
 #define GAP_OVERFLOW "overflow"
@@ -26,7 +26,8 @@ struct validator {
     bool anchored, skip_next;
     uint64_t offset_ns; /* from this session's time stamps to the capture's time */
     int64_t drift_ns;   /* how far the host's clock has run ahead of the GPU's */
-    int64_t last_batch_ns;
+    struct silence silence;
+    int64_t reached_ns;                /* how far the samples had come at the last batch */
     int64_t accepted_ns, delivered_ns; /* where the last such sample ended */
     const char *cause;                 /* of the gap that is open */
     struct buffer flat;                /* samples held back until utilisation confirms them */

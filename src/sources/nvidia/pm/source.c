@@ -23,20 +23,30 @@ struct pm_lane {
     struct pm_window window;
 };
 
+static void stop_session(struct pm_lane *lane)
+{
+    session_stop(lane->session);
+    lane->session = NULL;
+}
+
 static enum status try_current_set(struct pm_lane *lane, struct reason *why)
 {
     const struct metric_set *set = &lane->plan.sets[lane->current];
+    int64_t every_ns = lane->options.decode_every_ns, shortest_ns, longest_ns;
     struct session_settings settings = {
-        .period_ns =
-            min_i64(set_longest_period_ns(set), lane->options.decode_every_ns / SAMPLES_PER_DECODE),
-        .decode_every_ns = lane->options.decode_every_ns,
+        .period_ns = min_i64(set_longest_period_ns(set), every_ns / SAMPLES_PER_DECODE),
         .buffer_bytes = lane->options.buffer_bytes,
+        .image_count = 1,
+        .room_ns = every_ns + min_i64(every_ns, SECOND),
         .force_sysclk = lane->options.force_sysclk};
 
     if (lane->plan.set_count > 1)
         settings.period_ns = min_i64(settings.period_ns, ROTATING_PERIOD_NS);
-    lane->session = session_start(&lane->device, set->metrics, set->count, &settings, why);
-    pm_window_reset(&lane->window);
+    lane->session = session_open(&lane->device, set->metrics, set->count, &settings, why);
+    if (lane->session != NULL && session_begin(lane->session, why) != STATUS_OK)
+        stop_session(lane);
+    sample_length_bounds(&lane->device.chip, &settings, &shortest_ns, &longest_ns);
+    pm_window_reset(&lane->window, longest_ns);
     return lane->session != NULL ? STATUS_OK : why->status;
 }
 
@@ -122,8 +132,8 @@ static void report(const struct plan *plan, const struct item_total *totals,
 /* After a pause the buffer holds old samples, which would pass for new ones, or has overflowed. */
 static bool has_fallen_behind(const struct pm_lane *lane)
 {
-    return lane->session != NULL &&
-           clock_now_ns() - lane->window.decoded_ns > 2 * lane->options.decode_every_ns + SECOND;
+    return lane->session != NULL && clock_now_ns() - lane->window.silence.decoded_ns >
+                                        2 * lane->options.decode_every_ns + SECOND;
 }
 
 static enum status collect(void *state, const struct request *request,
@@ -137,10 +147,9 @@ static enum status collect(void *state, const struct request *request,
         pm_window_take(&lane->window, lane->session, &lane->plan, &lane->plan.sets[lane->current],
                        totals, reply) != STATUS_OK)
         return reply->why.status;
-    int64_t decoded_ns = lane->window.decoded_ns;
+    int64_t decoded_ns = lane->window.silence.decoded_ns;
     if (behind || (request->rotate && lane->plan.set_count > 1)) {
-        session_stop(lane->session);
-        lane->session = NULL;
+        stop_session(lane);
         lane->current += request->rotate;
         if (start_current_set(lane, &reply->why) != STATUS_OK)
             return reply->why.status;

@@ -6,9 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-void pm_window_reset(struct pm_window *window)
+#define ARRIVAL_NS (150 * MS)
+
+void pm_window_reset(struct pm_window *window, int64_t longest_sample_ns)
 {
-    *window = (struct pm_window){.decoded_ns = clock_now_ns()};
+    *window =
+        (struct pm_window){.silence = silence_begin(longest_sample_ns, ARRIVAL_NS, clock_now_ns())};
 }
 
 static void witness(struct evidence *evidence, unsigned field_id, double value)
@@ -57,45 +60,32 @@ static void add_sample(struct pm_window *window, const struct plan *plan,
     reply->evidence = evidence;
 }
 
-static enum status check_sample(const struct pm_window *window, const struct sample *sample,
-                                double cycles, struct reason *why)
-{
-    if (sample->end_ns <= sample->start_ns || sample->end_ns <= window->last_end_ns)
-        return reason_set(why, STATUS_STALLED, "the samples' time stamps stand still");
-    if (!(cycles > 0))
-        return reason_set(why, STATUS_STALLED, "the count of elapsed cycles stands still");
-    return STATUS_OK;
-}
-
 enum status pm_window_take(struct pm_window *window, struct pm_session *session,
                            const struct plan *plan, const struct metric_set *set,
                            struct item_total *totals, struct reply *reply)
 {
     struct batch batch;
-    int64_t now_ns = clock_now_ns();
-    enum status status = session_decode(session, &batch, &reply->why);
+    int64_t now_ns = clock_now_ns(), covered_ns = 0;
+    enum status status = session_decode(session, 0, &batch, &reply->why);
 
     reply->overflow = batch.overflow;
     if (status != STATUS_OK)
         return status;
-    int64_t elapsed_ns = now_ns - window->decoded_ns;
-    /* The clocks drift apart slowly, so old lag fades while samples keep coming. */
-    window->unsampled_ns += elapsed_ns - (batch.count > 0 ? elapsed_ns / 100 : 0);
-    window->decoded_ns = now_ns;
     for (size_t i = 0; i < batch.count; i++) {
         struct sample sample;
         double values[SET_MAX_METRICS];
-        if (session_sample(session, i, &sample, values, &reply->why) != STATUS_OK ||
-            check_sample(window, &sample, values[0], &reply->why) != STATUS_OK)
+        if (session_sample(session, &batch, i, &sample, values, &reply->why) != STATUS_OK)
             return reply->why.status;
+        int64_t end_ns = (int64_t)sample.end_ns;
+        const char *freeze = sample_freeze(&sample, values[0], end_ns, window->last_end_ns);
+        if (freeze != NULL)
+            return reason_set(&reply->why, STATUS_STALLED, "%s", freeze);
         int64_t length_ns = (int64_t)(sample.end_ns - sample.start_ns);
-        window->last_end_ns = sample.end_ns;
-        window->unsampled_ns -= length_ns;
+        window->last_end_ns = end_ns;
+        covered_ns += length_ns;
         add_sample(window, plan, set, values, to_seconds(length_ns), totals, reply);
     }
-    if (window->unsampled_ns < 0 || batch.image_full)
-        window->unsampled_ns = 0;
-    if (window->unsampled_ns > session_longest_silence_ns(session))
+    if (silence_note_batch(&window->silence, covered_ns, batch.image_full, now_ns))
         return reason_set(&reply->why, STATUS_STALLED,
                           "cuptiPmSamplingDecodeData succeeds but has stopped returning samples");
     return STATUS_OK;

@@ -11,15 +11,14 @@ struct item_total {
 };
 
 struct pm_window {
-    int64_t decoded_ns;
-    int64_t unsampled_ns; /* how far the samples have fallen behind our clock */
-    uint64_t last_end_ns;
+    struct silence silence;
+    int64_t last_end_ns;
     /* The newest sample waits here until a later one shows that the counters outlived it. */
     struct item_total newest[PLAN_MAX_ITEMS];
 };
 
 /* For a session that has just started. */
-void pm_window_reset(struct pm_window *window);
+void pm_window_reset(struct pm_window *window, int64_t longest_sample_ns);
 
 /* Decodes, adds to each item's total, and fills in the reply's evidence and counts. */
 enum status pm_window_take(struct pm_window *window, struct pm_session *session,

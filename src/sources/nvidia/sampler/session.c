@@ -13,6 +13,13 @@ enum {
     SYSCLK_FASTEST = 2
 };
 
+struct image {
+    uint8_t *bytes;
+    size_t size;
+    bool used;
+    size_t skipped; /* samples at its start that are not handed out */
+};
+
 struct pm_session {
     const char *const *metrics;
     size_t metric_count;
@@ -23,8 +30,7 @@ struct pm_session {
     uint64_t interval;
     int64_t sized_for_ns; /* the room that CUPTI was last asked about, and its answer */
     size_t image_size;
-    struct image image; /* for session_decode */
-    int64_t image_room_ns;
+    struct image images[SESSION_MAX_IMAGES];
 };
 
 enum status sampler_start(struct reason *why)
@@ -108,14 +114,16 @@ static bool ask_image_size(struct pm_session *session, int64_t room_ns, struct r
     return true;
 }
 
-enum status session_prepare_image(struct pm_session *session, struct image *image, int64_t room_ns,
-                                  struct reason *why)
+enum status session_clear_image(struct pm_session *session, size_t index, int64_t room_ns,
+                                struct reason *why)
 {
+    struct image *image = &session->images[index];
+
     if (room_ns != session->sized_for_ns && !ask_image_size(session, room_ns, why))
         return why->status;
     if (image->size != session->image_size) {
-        image_free(image);
-        image->bytes = calloc(session->image_size, 1);
+        free(image->bytes);
+        *image = (struct image){.bytes = calloc(session->image_size, 1)};
         if (image->bytes == NULL)
             return reason_set(why, STATUS_ERROR, "no memory for a counter image of %zu MiB",
                               session->image_size / MIB);
@@ -128,12 +136,6 @@ enum status session_prepare_image(struct pm_session *session, struct image *imag
         .sampler = session->sampler, .image_size = image->size, .image = image->bytes};
     image->used = !CUPTI(cuptiPmSamplingCounterDataImageInitialize, &init, why);
     return image->used ? why->status : STATUS_OK;
-}
-
-void image_free(struct image *image)
-{
-    free(image->bytes);
-    *image = (struct image){0};
 }
 
 static bool configure(struct pm_session *session, size_t ordinal, size_t buffer_bytes,
@@ -179,8 +181,11 @@ struct pm_session *session_open(const struct sampler_device *device, const char 
     session->interval = (uint64_t)settings->period_ns;
     if (session->sysclk)
         session->interval = power_of_two_below(session->interval);
-    if (program_compile(&device->chip, metrics, count, &session->program, why) == STATUS_OK &&
-        configure(session, device->ordinal, settings->buffer_bytes, why))
+    bool ok = program_compile(&device->chip, metrics, count, &session->program, why) == STATUS_OK &&
+              configure(session, device->ordinal, settings->buffer_bytes, why);
+    for (size_t i = 0; ok && i < settings->image_count; i++)
+        ok = session_clear_image(session, i, settings->room_ns, why) == STATUS_OK;
+    if (ok)
         return session;
     session_stop(session);
     return NULL;
@@ -192,22 +197,6 @@ enum status session_begin(struct pm_session *session, struct reason *why)
 
     session->started = CUPTI(cuptiPmSamplingStart, &start, why);
     return session->started ? STATUS_OK : why->status;
-}
-
-struct pm_session *session_start(const struct sampler_device *device, const char *const *metrics,
-                                 size_t count, const struct session_settings *settings,
-                                 struct reason *why)
-{
-    struct pm_session *session = session_open(device, metrics, count, settings, why);
-
-    if (session == NULL)
-        return NULL;
-    session->image_room_ns = settings->decode_every_ns + min_i64(settings->decode_every_ns, SECOND);
-    if (session_prepare_image(session, &session->image, session->image_room_ns, why) == STATUS_OK &&
-        session_begin(session, why) == STATUS_OK)
-        return session;
-    session_stop(session);
-    return NULL;
 }
 
 void session_halt(struct pm_session *session)
@@ -230,18 +219,23 @@ void session_stop(struct pm_session *session)
         cupti_call_cuptiPmSamplingDisable(&call);
     program_free(&session->program);
     evaluation_free(session->evaluation);
-    image_free(&session->image);
+    for (size_t i = 0; i < SESSION_MAX_IMAGES; i++)
+        free(session->images[i].bytes);
     free(session);
 }
 
-enum status session_decode_into(struct pm_session *session, struct image *image, struct batch *out,
-                                struct reason *why)
+enum status session_decode(struct pm_session *session, size_t index, struct batch *out,
+                           struct reason *why)
 {
+    struct image *image = &session->images[index];
+
+    *out = (struct batch){.image = index};
+    if (session_clear_image(session, index, session->sized_for_ns, why) != STATUS_OK)
+        return why->status;
+
     struct cupti_decode decode = {
         .sampler = session->sampler, .image = image->bytes, .image_size = image->size};
     struct cupti_image_info info = {.image = image->bytes, .image_size = image->size};
-
-    *out = (struct batch){0};
     image->used = true;
 
     int result = cupti_call_cuptiPmSamplingDecodeData(&decode);
@@ -263,9 +257,10 @@ enum status session_decode_into(struct pm_session *session, struct image *image,
     return STATUS_OK;
 }
 
-enum status session_sample_of(const struct pm_session *session, const struct image *image,
-                              size_t index, struct sample *out, double *values, struct reason *why)
+enum status session_sample(const struct pm_session *session, const struct batch *batch,
+                           size_t index, struct sample *out, double *values, struct reason *why)
 {
+    const struct image *image = &session->images[batch->image];
     struct cupti_sample_info info = {.sampler = session->sampler,
                                      .image = image->bytes,
                                      .image_size = image->size,
@@ -280,24 +275,4 @@ enum status session_sample_of(const struct pm_session *session, const struct ima
         return why->status;
     *out = (struct sample){info.start_ns, info.end_ns};
     return STATUS_OK;
-}
-
-enum status session_decode(struct pm_session *session, struct batch *out, struct reason *why)
-{
-    *out = (struct batch){0};
-    if (session_prepare_image(session, &session->image, session->image_room_ns, why) != STATUS_OK)
-        return why->status;
-    return session_decode_into(session, &session->image, out, why);
-}
-
-enum status session_sample(struct pm_session *session, size_t index, struct sample *out,
-                           double *values, struct reason *why)
-{
-    return session_sample_of(session, &session->image, index, out, values, why);
-}
-
-int64_t session_longest_silence_ns(const struct pm_session *session)
-{
-    /* The junk sample, the one in progress, and time for records to reach the host. */
-    return 2 * (int64_t)session->interval * (session->sysclk ? SYSCLK_SLOWEST : 1) + 150 * MS;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/nvidia/sampler/host.h"
+#include "sources/nvidia/sampler/sample_checks.h"
 
 /* Loads and initialises CUDA and CUPTI. Once per process, before anything below. */
 enum status sampler_start(struct reason *why);
@@ -15,69 +16,53 @@ struct sampler_device {
 enum status sampler_device_open(const char *uuid, struct sampler_device *out, struct reason *why);
 void sampler_device_close(struct sampler_device *device);
 
+enum {
+    SESSION_MAX_IMAGES = 2
+};
+
+/* Samples are decoded into an image, and what does not fit in it is lost. */
 struct session_settings {
-    int64_t period_ns;       /* by the system clock, about this long */
-    int64_t decode_every_ns; /* sizes the image: what does not fit in it is lost */
+    int64_t period_ns; /* by the system clock, about this long */
     size_t buffer_bytes;
+    size_t image_count;
+    int64_t room_ns; /* the time whose samples an image holds, at first */
     bool force_sysclk;
 };
 
 struct batch {
-    size_t count;
+    size_t image, count;
     bool image_full; /* later samples were lost */
     bool drained;    /* CUPTI says that no record is left */
     bool overflow;   /* only with a failure; the session is dead for good */
 };
 
-struct sample {
-    uint64_t start_ns, end_ns; /* the GPU's clock, which is near the time of day */
-};
-
 struct pm_session;
 
-/* NULL on failure. The names must outlive the session. */
-struct pm_session *session_start(const struct sampler_device *device, const char *const *metrics,
-                                 size_t count, const struct session_settings *settings,
-                                 struct reason *why);
-void session_stop(struct pm_session *session); /* accepts NULL */
-
-/* Takes the samples since the last call. The first of a session, which is junk, is left out. */
-enum status session_decode(struct pm_session *session, struct batch *out, struct reason *why);
-
-/* One sample of the last batch, with a value for each metric. */
-enum status session_sample(struct pm_session *session, size_t index, struct sample *out,
-                           double *values, struct reason *why);
-
-/* How long a healthy session may go without finishing a sample. */
-int64_t session_longest_silence_ns(const struct pm_session *session);
-
-/* The same in single steps, for a caller that keeps images of its own. */
-
-/* Where samples are decoded to. It starts zeroed, and serves one session. */
-struct image {
-    uint8_t *bytes;
-    size_t size;
-    bool used;
-    size_t skipped; /* samples at its start that are not handed out */
-};
-
-/* Takes the counters, but does not start sampling. */
+/* Takes the counters, but does not sample yet. NULL on failure. The names must outlive it. */
 struct pm_session *session_open(const struct sampler_device *device, const char *const *metrics,
                                 size_t count, const struct session_settings *settings,
                                 struct reason *why);
 enum status session_begin(struct pm_session *session, struct reason *why);
 void session_halt(struct pm_session *session); /* what has been sampled can still be decoded */
+void session_stop(struct pm_session *session); /* frees it; accepts NULL */
 
-/* Makes the image empty, with room for that long a time. The cost grows with the room. */
-enum status session_prepare_image(struct pm_session *session, struct image *image, int64_t room_ns,
-                                  struct reason *why);
-enum status session_decode_into(struct pm_session *session, struct image *image, struct batch *out,
+/* Empties that image, and sets the room of images from now on. The cost grows with the room. */
+enum status session_clear_image(struct pm_session *session, size_t index, int64_t room_ns,
                                 struct reason *why);
 
-/* One other thread may call this while the session decodes into another image. */
-enum status session_sample_of(const struct pm_session *session, const struct image *image,
-                              size_t index, struct sample *out, double *values, struct reason *why);
-void image_free(struct image *image);
+/*
+ * Replaces what that image holds by the samples since the last call. The first of a session, which
+ * is junk, is left out.
+ */
+enum status session_decode(struct pm_session *session, size_t index, struct batch *out,
+                           struct reason *why);
+
+/*
+ * One sample, with a value for each metric. One other thread may call this while the session
+ * decodes into another image.
+ */
+enum status session_sample(const struct pm_session *session, const struct batch *batch,
+                           size_t index, struct sample *out, double *values, struct reason *why);
 
 /* The shortest and longest that a sample can be with these settings. */
 void sample_length_bounds(const struct chip *chip, const struct session_settings *settings,

@@ -5,7 +5,7 @@
 static void a_new_session_comes_first_then_a_new_worker_then_waiting(void **state)
 {
     static const int64_t waits_ms[] = {0, 0, 500, 1000, 2000, 4000, 8000, 16000, 30000, 30000};
-    struct recovery recovery = {0};
+    struct backoff recovery = {0};
 
     for (size_t i = 0; i < ARRAY_LEN(waits_ms); i++) {
         struct remedy remedy = recovery_decide(&recovery, STATUS_STALLED, 0);
@@ -16,18 +16,18 @@ static void a_new_session_comes_first_then_a_new_worker_then_waiting(void **stat
 
 static void only_a_lasting_success_forgives(void **state)
 {
-    struct recovery recovery = {.failures = 5};
+    struct backoff recovery = {.failures = 5};
 
-    recovery_note_success(&recovery, 0);
+    backoff_note_success(&recovery, 0);
     assert_true(recovery_decide(&recovery, STATUS_ERROR, 9 * SECOND).wait_ns > 0);
-    recovery_note_success(&recovery, 20 * SECOND);
-    recovery_note_success(&recovery, 29 * SECOND);
+    backoff_note_success(&recovery, 20 * SECOND);
+    backoff_note_success(&recovery, 29 * SECOND);
     assert_int_equal(recovery_decide(&recovery, STATUS_ERROR, 30 * SECOND).wait_ns, 0);
 }
 
 static void refusals_cost_no_worker_and_do_not_delay_a_later_cure(void **state)
 {
-    struct recovery recovery = {0};
+    struct backoff recovery = {0};
 
     for (int i = 0; i < 100; i++) {
         struct remedy remedy = recovery_decide(&recovery, STATUS_BUSY, 0);
@@ -39,42 +39,16 @@ static void refusals_cost_no_worker_and_do_not_delay_a_later_cure(void **state)
 
 static void a_driver_or_gpu_that_is_gone_needs_a_new_worker(void **state)
 {
-    assert_true(recovery_decide(&(struct recovery){0}, STATUS_NO_DRIVER, 0).new_worker);
-    assert_true(recovery_decide(&(struct recovery){0}, STATUS_GPU_LOST, 0).new_worker);
+    assert_true(recovery_decide(&(struct backoff){0}, STATUS_NO_DRIVER, 0).new_worker);
+    assert_true(recovery_decide(&(struct backoff){0}, STATUS_GPU_LOST, 0).new_worker);
 }
 
 static void it_never_gives_up_and_never_spins(void **state)
 {
     for (enum status status = STATUS_UNSUPPORTED; status < STATUS_COUNT; status++) {
-        struct recovery recovery = {
-            .failures = 1000000, .refusals = 1000000, .last_status = status};
+        struct backoff recovery = {.failures = 1000000, .refusals = 1000000, .last_status = status};
         assert_in_range(recovery_decide(&recovery, status, 0).wait_ns, SECOND, 600 * SECOND);
     }
-}
-
-static void overflow_brings_small_sets_then_a_larger_buffer_then_faster_decoding(void **state)
-{
-    static const struct {
-        size_t mib;
-        int64_t decode_ms;
-    } steps[] = {{8, 150}, {32, 150}, {100, 150}, {100, 75}, {100, 50}, {100, 50}};
-
-    for (unsigned i = 0; i < ARRAY_LEN(steps); i++) {
-        struct pm_options options = {.decode_every_ns = 150 * MS, .buffer_bytes = 8 * MIB};
-        assert_int_equal(relieve_overflow(&options, i + 1, 100 * MIB), min_i64(i + 1, 5));
-        assert_true(options.apart);
-        assert_int_equal(options.buffer_bytes, steps[i].mib * MIB);
-        assert_int_equal(options.decode_every_ns, steps[i].decode_ms * MS);
-    }
-}
-
-static void the_cap_binds_before_any_overflow(void **state)
-{
-    struct pm_options options = {.buffer_bytes = 8 * MIB};
-
-    assert_int_equal(relieve_overflow(&options, 0, 2 * MIB), 0);
-    assert_int_equal(options.buffer_bytes, 2 * MIB);
-    assert_false(options.apart);
 }
 
 int main(void)
@@ -85,8 +59,6 @@ int main(void)
         cmocka_unit_test(refusals_cost_no_worker_and_do_not_delay_a_later_cure),
         cmocka_unit_test(a_driver_or_gpu_that_is_gone_needs_a_new_worker),
         cmocka_unit_test(it_never_gives_up_and_never_spins),
-        cmocka_unit_test(overflow_brings_small_sets_then_a_larger_buffer_then_faster_decoding),
-        cmocka_unit_test(the_cap_binds_before_any_overflow),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -111,6 +111,34 @@ static void a_pause_in_busy_work_is_believed(void **state)
     expect(1100, 110, "");
 }
 
+static void a_session_that_gives_no_more_samples_is_rebuilt(void **state)
+{
+    feed(0, 100, 50);
+    assert_true(validator_end_batch(&validator, 100 * MS, false, -1));
+    assert_true(validator_end_batch(&validator, 600 * MS, false, -1));
+    assert_false(validator_end_batch(&validator, 700 * MS, false, -1));
+    expect(700, 10, "silence 100-699;"); /* a thousandth of the wait is taken for drift */
+}
+
+static void a_long_hole_is_not_silence(void **state)
+{
+    feed(0, 100, 50);
+    feed(900, 1000, 50);
+    assert_true(validator_end_batch(&validator, SECOND, false, -1));
+    expect(1000, 20, "hole 100-900;");
+}
+
+static void being_held_up_while_decoding_is_not_silence(void **state)
+{
+    host_lead_ms = -800;
+    feed(0, 900, 50);
+    assert_true(validator_end_batch(&validator, 100 * MS, false, -1));
+    host_lead_ms = 0;
+    feed(900, 1000, 50);
+    assert_true(validator_end_batch(&validator, SECOND, false, -1));
+    expect(1000, 100, "");
+}
+
 static void clocks_that_drift_apart_for_hours_make_no_gap(void **state)
 {
     int64_t host_ms = 0;
@@ -133,6 +161,9 @@ int main(void)
         cmocka_unit_test_setup(flat_counters_are_true_on_an_idle_gpu, begin),
         cmocka_unit_test_setup(flat_counters_are_frozen_on_a_busy_gpu, begin),
         cmocka_unit_test_setup(a_pause_in_busy_work_is_believed, begin),
+        cmocka_unit_test_setup(a_session_that_gives_no_more_samples_is_rebuilt, begin),
+        cmocka_unit_test_setup(a_long_hole_is_not_silence, begin),
+        cmocka_unit_test_setup(being_held_up_while_decoding_is_not_silence, begin),
         cmocka_unit_test_setup(clocks_that_drift_apart_for_hours_make_no_gap, begin),
     };
 

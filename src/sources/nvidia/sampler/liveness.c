@@ -1,4 +1,4 @@
-#include "engine/policy/liveness.h"
+#include "sources/nvidia/sampler/liveness.h"
 
 #include "base/clock.h"
 
@@ -9,6 +9,9 @@
 #define COPYING_BYTES_PER_S 1e9
 /* Utilisation is a mean over up to a second, renewed as often, and ours may be one look old. */
 #define UTILISATION_LAG_NS (2500 * MS)
+/* Read afresh, it lags by up to a second. When no more samples will come, less must do. */
+#define RUN_PROOF_NS (1500 * MS)
+#define RUN_DOUBT_NS (500 * MS)
 
 static bool is_idle(double utilisation)
 {
@@ -136,4 +139,21 @@ void liveness_distrust(struct liveness *liveness)
 {
     liveness->flat_when_idle = false;
     liveness->only_copying = liveness->second_opinion = false;
+}
+
+enum verdict liveness_judge_run(int64_t flat_ns, double utilisation_percent, bool is_last)
+{
+    if (flat_ns < (is_last ? RUN_DOUBT_NS : RUN_PROOF_NS))
+        return is_last ? VERDICT_BELIEVE : VERDICT_HOLD;
+    if (utilisation_percent >= BUSY_PERCENT)
+        return VERDICT_STALLED;
+    /* In the end there is no second opinion to be had. */
+    if (utilisation_percent < 0 && !is_last && flat_ns < 2 * RUN_PROOF_NS)
+        return VERDICT_HOLD;
+    return VERDICT_BELIEVE;
+}
+
+bool liveness_run_wants_utilisation(int64_t flat_ns)
+{
+    return flat_ns >= RUN_DOUBT_NS / 2;
 }

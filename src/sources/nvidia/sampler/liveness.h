@@ -1,4 +1,4 @@
-/* Whether a profiling window may be believed, given what followed it and the GPU's utilisation. */
+/* Whether counters that stand still may be believed, given the GPU's utilisation. No I/O. */
 #pragma once
 
 #include "model/messages.h"
@@ -50,3 +50,13 @@ void liveness_note_activity(struct liveness *liveness, double activity, int64_t 
 
 /* After an Xid, what a fresh session once confirmed no longer counts. */
 void liveness_distrust(struct liveness *liveness);
+
+/*
+ * For a recording's run of flat samples; never VERDICT_CHECK. Its samples are so short that a live
+ * GPU has flat ones, and a fresh session would cost it a gap, so only a long run on a busy GPU is
+ * a stall. `is_last` if no more samples will come, and then it is never VERDICT_HOLD.
+ */
+enum verdict liveness_judge_run(int64_t flat_ns, double utilisation_percent, bool is_last);
+
+/* Whether such a run is so long that its verdict will soon need the utilisation. */
+bool liveness_run_wants_utilisation(int64_t flat_ns);

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "engine/policy/liveness.h"
+#include "sources/nvidia/sampler/liveness.h"
 #include "unit.h"
 
 static const struct evidence working = {true, false, 0.9, 1e6};
@@ -112,6 +112,30 @@ static void light_bursts_that_the_engines_never_show_add_up_to_a_check(void **st
     }
 }
 
+static void a_run_of_flat_samples_is_a_stall_only_if_long_and_on_a_busy_gpu(void **state)
+{
+    static const struct {
+        int64_t flat_ms;
+        double utilisation;
+        enum verdict verdict, at_the_end;
+    } runs[] = {
+        {400, 99, VERDICT_HOLD, VERDICT_BELIEVE},
+        {500, 99, VERDICT_HOLD, VERDICT_STALLED},
+        {1400, 0, VERDICT_HOLD, VERDICT_BELIEVE},
+        {1500, 49, VERDICT_BELIEVE, VERDICT_BELIEVE},
+        {1500, 50, VERDICT_STALLED, VERDICT_STALLED},
+        {2900, UTILISATION_UNKNOWN, VERDICT_HOLD, VERDICT_BELIEVE},
+        {3000, UTILISATION_UNKNOWN, VERDICT_BELIEVE, VERDICT_BELIEVE},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(runs); i++) {
+        int64_t flat_ns = runs[i].flat_ms * MS;
+        assert_int_equal(liveness_judge_run(flat_ns, runs[i].utilisation, false), runs[i].verdict);
+        assert_int_equal(liveness_judge_run(flat_ns, runs[i].utilisation, true),
+                         runs[i].at_the_end);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +149,7 @@ int main(void)
         cmocka_unit_test_setup(a_second_opinion_lasts_until_the_engines_work, start),
         cmocka_unit_test_setup(looks_that_fall_between_bursts_earn_no_check, start),
         cmocka_unit_test_setup(light_bursts_that_the_engines_never_show_add_up_to_a_check, start),
+        cmocka_unit_test(a_run_of_flat_samples_is_a_stall_only_if_long_and_on_a_busy_gpu),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
