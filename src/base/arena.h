@@ -21,6 +21,9 @@ const char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LI
         size_t count, capacity; \
     }
 
+/* Where NULL items stand for absence, this makes an array that is there, though empty. */
+#define ARRAY_START(arena, array) ((array)->items = arena_alloc(arena, 0, 1))
+
 /* Appends a zeroed item and gives its address, which holds until the next one is added. */
 #define ARRAY_ADD(arena, array)                                                                  \
     ((array)->items = arena_make_room(arena, (array)->items, (array)->count, &(array)->capacity, \

@@ -1,12 +1,11 @@
 #include "sources/nvidia/catalog/products.h"
 #include "tools/counters/counters.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char *const purposes[] = {"sampling", "ranges"};
-
-static json_t *report_purpose(const char *name, bool for_ranges)
+static struct catalog_size measure(struct arena *arena, const char *name, bool for_ranges)
 {
     struct chip chip = {.for_ranges = for_ranges};
     struct catalog *catalog;
@@ -14,55 +13,50 @@ static json_t *report_purpose(const char *name, bool for_ranges)
 
     TEXT_COPY(chip.name, name);
     if (catalog_open(&chip, &catalog, &why) != STATUS_OK)
-        return json_pack("{ss ss}", "status", status_name(why.status), "reason", why.text);
-    json_t *report = json_pack("{ss sI}", "status", status_name(STATUS_OK), "metrics",
-                               (json_int_t)catalog_count(catalog));
+        return (struct catalog_size){.status = why.status, .reason = arena_text(arena, why.text)};
+    int64_t count = (int64_t)catalog_count(catalog);
     catalog_free(catalog);
-    return report;
+    return (struct catalog_size){.status = STATUS_OK, .metrics = integer_if(true, count)};
 }
 
-static json_t *report_chip(const char *name)
+static void add_chip(struct counters_report *report, const char *name)
 {
-    json_t *products = json_array();
+    struct arena *arena = &report->arena;
+    struct listed_chip *chip = ARRAY_ADD(arena, &report->chips);
 
+    chip->chip = name;
+    chip->sampling = measure(arena, name, false);
+    chip->ranges = measure(arena, name, true);
     for (size_t i = 0; i < product_count(); i++) {
         if (strcmp(product_at(i)->chip, name) == 0)
-            json_array_append_new(products, json_string(product_at(i)->name));
+            *ARRAY_ADD(arena, &chip->products) = product_at(i)->name;
     }
-    return json_pack("{ss so so so}", "chip", name, "products", products, purposes[0],
-                     report_purpose(name, false), purposes[1], report_purpose(name, true));
 }
 
-static void print_chip(const json_t *chip)
+static void print_chip(const struct listed_chip *chip)
 {
-    const json_t *product;
-    size_t at;
+    const struct catalog_size sizes[] = {chip->sampling, chip->ranges};
 
-    printf("%-6s", text_at(chip, "chip"));
-    for (size_t i = 0; i < ARRAY_LEN(purposes); i++) {
-        const json_t *purpose = json_object_get(chip, purposes[i]);
-        if (text_at(purpose, "reason") != NULL)
-            printf(" %8s", "-");
+    printf("%-6s", chip->chip);
+    for (size_t i = 0; i < ARRAY_LEN(sizes); i++) {
+        if (sizes[i].metrics.known)
+            printf(" %8" PRId64, sizes[i].metrics.value);
         else
-            printf(" %8lld", integer_at(purpose, "metrics"));
+            printf(" %8s", "-");
     }
-    json_array_foreach(json_object_get(chip, "products"), at, product)
-        printf("%s%s", at == 0 ? "  " : ", ", json_string_value(product));
+    FOR_EACH(product, chip->products)
+        printf("%s%s", product == chip->products.items ? "  " : ", ", *product);
     putchar('\n');
-    for (size_t i = 0; i < ARRAY_LEN(purposes); i++) {
-        const char *reason = text_at(json_object_get(chip, purposes[i]), "reason");
-        if (reason != NULL)
-            printf("%26s(%s)\n", "", reason);
+    for (size_t i = 0; i < ARRAY_LEN(sizes); i++) {
+        if (sizes[i].reason != NULL)
+            printf("%26s(%s)\n", "", sizes[i].reason);
     }
 }
 
-static void print_chips(const json_t *report)
+static void print_chips(const struct counters_report *report)
 {
-    const json_t *chip;
-    size_t at;
-
     printf("%-6s %8s %8s  %s\n", "CHIP", "SAMPLING", "RANGES", "PRODUCTS");
-    json_array_foreach(json_object_get(report, "chips"), at, chip)
+    FOR_EACH(chip, report->chips)
         print_chip(chip);
 }
 
@@ -86,8 +80,8 @@ int counters_chips_main(int count, char **arguments)
         return outcome == PARSE_FAILED;
     if (chips_list(&names, &name_count, &why) != STATUS_OK)
         return counters_fail(&options, &why, NULL);
-    json_t *chips = json_array();
+    struct counters_report report = {0};
     for (size_t i = 0; i < name_count; i++)
-        json_array_append_new(chips, report_chip(names[i]));
-    return counters_print(&options, json_pack("{so}", "chips", chips), print_chips);
+        add_chip(&report, names[i]);
+    return counters_print(&options, &report, &chips_schema, print_chips);
 }

@@ -1,10 +1,9 @@
 #include "tools/counters/counters.h"
 
+#include "base/text.h"
+#include "codec/codec.h"
 #include "daemon/simulation.h"
 #include "tools/common/commands.h"
-#include "tools/common/connect.h"
-
-#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,25 +79,39 @@ struct catalog *counters_open(const struct counters_options *options)
     return NULL;
 }
 
-json_t *counters_report_new(const struct catalog *catalog)
+struct counters_report counters_report_of(const struct catalog *catalog)
 {
     const struct chip *chip = catalog_chip(catalog);
 
-    return json_pack("{ss ss}", "chip", chip->name, "for",
-                     chip->for_ranges ? "ranges" : "sampling");
+    return (struct counters_report){.chip = chip->name,
+                                    .purpose = chip->for_ranges ? "ranges" : "sampling"};
 }
 
-int counters_print(const struct counters_options *options, json_t *report,
-                   void (*print_text)(const json_t *report))
+struct listed_metric *counters_add_metric(struct counters_report *report,
+                                          const struct base_metric *metric,
+                                          const struct metric_description *about)
 {
-    json_object_set_new(report, "version", json_integer(REPORT_FORMAT));
-    if (options->scenario != NULL)
-        json_object_set_new(report, "simulated", json_true());
+    struct arena *arena = &report->arena;
+    struct listed_metric *listed = ARRAY_ADD(arena, &report->metrics);
+
+    *listed = (struct listed_metric){.name = metric->name,
+                                     .type = metric_type_name(metric->type),
+                                     .unit = arena_text(arena, about->unit),
+                                     .hardware_unit = arena_text(arena, about->hardware_unit),
+                                     .description = arena_text(arena, about->text)};
+    return listed;
+}
+
+int counters_print(const struct counters_options *options, struct counters_report *report,
+                   const struct schema *schema, void (*print_text)(const struct counters_report *))
+{
+    report->version = REPORT_FORMAT;
+    report->simulated = options->scenario != NULL;
     if (options->json)
-        print_json(report, stdout);
+        codec_print(schema, report, stdout);
     else
         print_text(report);
-    json_decref(report);
+    arena_free(&report->arena);
     return EXIT_SUCCESS;
 }
 

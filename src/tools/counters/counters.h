@@ -3,8 +3,7 @@
 
 #include "config/flags.h"
 #include "sources/nvidia/catalog/catalog.h"
-
-#include <jansson.h>
+#include "tools/counters/report.h"
 
 enum {
     NO_GPU_GIVEN = -1
@@ -47,22 +46,16 @@ struct catalog *counters_open(const struct counters_options *options);
 int counters_fail(const struct counters_options *options, const struct reason *why,
                   const struct suggestions *similar);
 
-/* A JSON object that names the chip and what its catalog is for. */
-json_t *counters_report_new(const struct catalog *catalog);
+/* A report that names the chip and what its catalog is for. */
+struct counters_report counters_report_of(const struct catalog *catalog);
+
+struct listed_metric *counters_add_metric(struct counters_report *report,
+                                          const struct base_metric *metric,
+                                          const struct metric_description *about);
 
 /* Prints the report as JSON or through `print_text`, frees it, and returns the exit status. */
-int counters_print(const struct counters_options *options, json_t *report,
-                   void (*print_text)(const json_t *report));
-
-static inline const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-static inline long long integer_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
+int counters_print(const struct counters_options *options, struct counters_report *report,
+                   const struct schema *schema, void (*print_text)(const struct counters_report *));
 
 int counters_chips_main(int count, char **arguments);
 int counters_list_main(int count, char **arguments);

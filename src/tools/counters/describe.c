@@ -1,11 +1,13 @@
 #include "sources/nvidia/catalog/complete.h"
 #include "tools/counters/counters.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static enum status add_sub_metrics(const struct catalog *catalog, const struct base_metric *metric,
-                                   json_t *list, struct reason *why)
+                                   struct arena *arena, struct listed_metric *listed,
+                                   struct reason *why)
 {
     struct sub_metrics offered;
     enum status status = catalog_sub_metrics(catalog, metric, &offered, why);
@@ -14,15 +16,16 @@ static enum status add_sub_metrics(const struct catalog *catalog, const struct b
         struct metric_description about;
         status = catalog_describe(catalog, metric, offered.suffixes[i], &about, why);
         if (status == STATUS_OK)
-            json_array_append_new(
-                list, json_pack("{ss ss}", "suffix", offered.suffixes[i], "unit", about.unit));
+            *ARRAY_ADD(arena, &listed->sub_metrics) = (struct listed_sub_metric){
+                arena_text(arena, offered.suffixes[i]), arena_text(arena, about.unit)};
     }
     sub_metrics_free(&offered);
     return status;
 }
 
-static enum status add_metric(const struct catalog *catalog, const char *name, json_t *list,
-                              struct suggestions *similar, struct reason *why)
+static enum status add_metric(const struct catalog *catalog, const char *name,
+                              struct counters_report *report, struct suggestions *similar,
+                              struct reason *why)
 {
     const struct base_metric *metric = catalog_find(catalog, name);
     struct metric_description about;
@@ -34,62 +37,47 @@ static enum status add_metric(const struct catalog *catalog, const char *name, j
         host_count_passes(catalog_chip(catalog), &(const char *){full}, 1, &passes, why) !=
             STATUS_OK)
         return why->status;
-    json_t *sub_metrics = json_array();
-    json_array_append_new(list, json_pack("{ss ss ss ss ss ss sI so}", "name", metric->name, "type",
-                                          metric_type_name(metric->type), "unit", about.unit,
-                                          "hardware_unit", about.hardware_unit, "description",
-                                          about.text, "full_name", full, "passes",
-                                          (json_int_t)passes, "sub_metrics", sub_metrics));
-    return add_sub_metrics(catalog, metric, sub_metrics, why);
+    struct listed_metric *listed = counters_add_metric(report, metric, &about);
+    listed->full_name = arena_text(&report->arena, full);
+    listed->passes = integer_if(true, (int64_t)passes);
+    ARRAY_START(&report->arena, &listed->sub_metrics);
+    return add_sub_metrics(catalog, metric, &report->arena, listed, why);
 }
 
-static const char *unit_of(const json_t *metric)
+static const char *or_none(const char *unit)
 {
-    return *text_at(metric, "unit") != '\0' ? text_at(metric, "unit") : "none";
+    return unit[0] != '\0' ? unit : "none";
 }
 
-static void print_metric(const json_t *metric)
+static void print_metrics(const struct counters_report *report)
 {
-    const json_t *sub_metric;
-    size_t at;
-
-    printf("%s\n  %s\n\n", text_at(metric, "name"), text_at(metric, "description"));
-    printf("  Type           %s\n", text_at(metric, "type"));
-    printf("  Unit           %s\n", unit_of(metric));
-    printf("  Hardware unit  %s\n", text_at(metric, "hardware_unit"));
-    printf("  Full name      %s\n", text_at(metric, "full_name"));
-    printf("  Passes         %lld\n  Sub-metrics\n", integer_at(metric, "passes"));
-    json_array_foreach(json_object_get(metric, "sub_metrics"), at, sub_metric)
-        printf("    %-42s %s\n", text_at(sub_metric, "suffix"), unit_of(sub_metric));
-}
-
-static void print_metrics(const json_t *report)
-{
-    const json_t *metric;
-    size_t at;
-
-    json_array_foreach(json_object_get(report, "metrics"), at, metric) {
-        fputs(at > 0 ? "\n" : "", stdout);
-        print_metric(metric);
+    FOR_EACH(metric, report->metrics) {
+        fputs(metric > report->metrics.items ? "\n" : "", stdout);
+        printf("%s\n  %s\n\n", metric->name, metric->description);
+        printf("  Type           %s\n", metric->type);
+        printf("  Unit           %s\n", or_none(metric->unit));
+        printf("  Hardware unit  %s\n", metric->hardware_unit);
+        printf("  Full name      %s\n", metric->full_name);
+        printf("  Passes         %" PRId64 "\n  Sub-metrics\n", metric->passes.value);
+        FOR_EACH(sub_metric, metric->sub_metrics)
+            printf("    %-42s %s\n", sub_metric->suffix, or_none(sub_metric->unit));
     }
 }
 
 static int describe(const struct counters_options *options, const struct catalog *catalog,
                     const struct command_line *line)
 {
-    json_t *report = counters_report_new(catalog);
-    json_t *metrics = json_array();
+    struct counters_report report = counters_report_of(catalog);
     struct suggestions similar = {0};
     struct reason why;
 
-    json_object_set_new(report, "metrics", metrics);
     for (size_t i = 0; i < line->operand_count; i++) {
-        if (add_metric(catalog, line->operands[i], metrics, &similar, &why) != STATUS_OK) {
-            json_decref(report);
+        if (add_metric(catalog, line->operands[i], &report, &similar, &why) != STATUS_OK) {
+            arena_free(&report.arena);
             return counters_fail(options, &why, &similar);
         }
     }
-    return counters_print(options, report, print_metrics);
+    return counters_print(options, &report, &metrics_schema, print_metrics);
 }
 
 int counters_describe_main(int count, char **arguments)

@@ -46,67 +46,39 @@ enum parse_outcome counters_want_fields(const char *program, char *list, struct 
     return outcome;
 }
 
-static json_t *report_field(const struct plan_item *item)
+static void add_field(struct counters_report *report, const struct plan *plan, size_t position)
 {
+    const struct plan_item *item = &plan->items[position];
+    struct arena *arena = &report->arena;
+    struct listed_field *field = ARRAY_ADD(arena, &report->fields);
     char name[FIELD_NAME_SIZE];
 
     field_familiar_name(field_by_id(item->field_id), name);
-    json_t *field = json_pack("{si ss ss}", "id", item->field_id, "name", name, "status",
-                              status_name(item->why.status));
+    *field = (struct listed_field){
+        .id = item->field_id, .name = arena_text(arena, name), .status = item->why.status};
+    for (size_t i = 0; i < plan->set_count; i++) {
+        if ((plan->sets[i].items >> position & 1) != 0)
+            *ARRAY_ADD(arena, &report->sets.items[i].fields) = item->field_id;
+    }
     if (item->why.status != STATUS_OK) {
-        json_object_set_new(field, "reason", json_string(item->why.text));
-        return field;
+        field->reason = item->why.text;
+        return;
     }
-    json_t *terms = json_array();
     for (size_t i = 0; i < RECIPE_MAX_TERMS && item->recipe.terms[i].metric != NULL; i++)
-        json_array_append_new(terms, json_pack("{ss sf}", "metric", item->recipe.terms[i].metric,
-                                               "weight", item->recipe.terms[i].weight));
-    json_object_set_new(field, "terms", terms);
-    return field;
+        *ARRAY_ADD(arena, &field->terms) =
+            (struct listed_term){item->recipe.terms[i].metric, item->recipe.terms[i].weight};
 }
 
-/* The wanted items among `items`, in order of id. */
-static json_t *report_items(const struct plan *plan, uint64_t items,
-                            json_t *(*report)(const struct plan_item *))
+static void print_fields(const struct counters_report *report)
 {
-    json_t *list = json_array();
-
-    for (size_t row = 0; row < field_count(); row++) {
-        for (size_t i = 0; i < plan->item_count; i++) {
-            const struct plan_item *item = &plan->items[i];
-            if (item->field_id == field_at(row)->id && item->wanted && (items >> i & 1) != 0)
-                json_array_append_new(list, report(item));
-        }
+    printf("Counter sampling on %s:\n\n", report->chip);
+    FOR_EACH(field, report->fields) {
+        printf("%u %s\n", field->id, field->name);
+        if (field->reason != NULL)
+            printf("  %s: %s\n", status_name(field->status), field->reason);
+        FOR_EACH(term, field->terms)
+            printf("  %+g * %s\n", term->weight, term->metric);
     }
-    return list;
-}
-
-static json_t *report_id(const struct plan_item *item)
-{
-    return json_integer(item->field_id);
-}
-
-static void print_field(const json_t *field)
-{
-    const json_t *term;
-    size_t at;
-
-    printf("%lld %s\n", integer_at(field, "id"), text_at(field, "name"));
-    if (text_at(field, "reason") != NULL)
-        printf("  %s: %s\n", text_at(field, "status"), text_at(field, "reason"));
-    json_array_foreach(json_object_get(field, "terms"), at, term)
-        printf("  %+g * %s\n", json_real_value(json_object_get(term, "weight")),
-               text_at(term, "metric"));
-}
-
-static void print_fields(const json_t *report)
-{
-    const json_t *field;
-    size_t at;
-
-    printf("Counter sampling on %s:\n\n", text_at(report, "chip"));
-    json_array_foreach(json_object_get(report, "fields"), at, field)
-        print_field(field);
     counters_print_sets(report);
 }
 
@@ -118,14 +90,18 @@ int counters_plan_fields(const struct counters_options *options, const struct ca
 
     if (plan_make(plan, chip, packing, &why) != STATUS_OK)
         return counters_fail(options, &why, NULL);
-    json_t *report = counters_report_new(catalog);
-    json_t *sets = json_array();
+    struct counters_report report = counters_report_of(catalog);
     for (size_t i = 0; i < plan->set_count; i++) {
-        json_t *set = counters_set_new(chip, plan->sets[i].metrics, plan->sets[i].count);
-        json_object_set_new(set, "fields", report_items(plan, plan->sets[i].items, report_id));
-        json_array_append_new(sets, set);
+        struct listed_set *set =
+            counters_add_set(&report, chip, plan->sets[i].metrics, plan->sets[i].count);
+        ARRAY_START(&report.arena, &set->fields);
     }
-    json_object_set_new(report, "fields", report_items(plan, UINT64_MAX, report_field));
-    json_object_set_new(report, "sets", sets);
-    return counters_print(options, report, print_fields);
+    /* The table is in order of id. */
+    for (size_t row = 0; row < field_count(); row++) {
+        for (size_t i = 0; i < plan->item_count; i++) {
+            if (plan->items[i].field_id == field_at(row)->id && plan->items[i].wanted)
+                add_field(&report, plan, i);
+        }
+    }
+    return counters_print(options, &report, &field_plan_schema, print_fields);
 }

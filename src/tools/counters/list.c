@@ -20,7 +20,7 @@ static bool matches(const struct command_line *line, const char *name, const cha
 }
 
 static enum status search(const struct catalog *catalog, const struct command_line *line,
-                          json_t *found, struct reason *why)
+                          struct counters_report *report, struct reason *why)
 {
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct base_metric *metric = catalog_at(catalog, i);
@@ -28,48 +28,36 @@ static enum status search(const struct catalog *catalog, const struct command_li
         if (catalog_describe(catalog, metric, NULL, &about, why) != STATUS_OK)
             return why->status;
         if (matches(line, metric->name, about.text))
-            json_array_append_new(found, json_pack("{ss ss ss ss ss}", "name", metric->name, "type",
-                                                   metric_type_name(metric->type), "unit",
-                                                   about.unit, "hardware_unit", about.hardware_unit,
-                                                   "description", about.text));
+            counters_add_metric(report, metric, &about);
     }
     return STATUS_OK;
 }
 
-static int column_width(const json_t *metrics, const char *key, const char *title, int widest)
+static int widen(int width, const char *text, int widest)
 {
-    int64_t width = (int64_t)strlen(title);
-    const json_t *metric;
-    size_t at;
-
-    json_array_foreach(metrics, at, metric)
-        width = max_i64(width, (int64_t)strlen(text_at(metric, key)));
-    return (int)min_i64(width, widest);
+    return (int)min_i64(max_i64(width, (int64_t)strlen(text)), widest);
 }
 
-static void print_table(const json_t *report)
+static void print_table(const struct counters_report *report)
 {
-    const json_t *metrics = json_object_get(report, "metrics");
-    int name_width = column_width(metrics, "name", "METRIC", WIDEST_NAME_COLUMN);
-    int unit_width = column_width(metrics, "unit", "UNIT", WIDEST_UNIT_COLUMN);
-    const json_t *metric;
-    size_t at;
+    int name_width = strlen("METRIC"), unit_width = strlen("UNIT");
 
+    FOR_EACH(metric, report->metrics) {
+        name_width = widen(name_width, metric->name, WIDEST_NAME_COLUMN);
+        unit_width = widen(unit_width, metric->unit, WIDEST_UNIT_COLUMN);
+    }
     printf("%-*s  %-*s  DESCRIPTION\n", name_width, "METRIC", unit_width, "UNIT");
-    json_array_foreach(metrics, at, metric)
-        printf("%-*s  %-*s  %s\n", name_width, text_at(metric, "name"), unit_width,
-               text_at(metric, "unit"), text_at(metric, "description"));
-    printf("\nBase metrics of %s for %s: %zu\n", text_at(report, "chip"), text_at(report, "for"),
-           json_array_size(metrics));
+    FOR_EACH(metric, report->metrics)
+        printf("%-*s  %-*s  %s\n", name_width, metric->name, unit_width, metric->unit,
+               metric->description);
+    printf("\nBase metrics of %s for %s: %zu\n", report->chip, report->purpose,
+           report->metrics.count);
 }
 
-static void print_names(const json_t *report)
+static void print_names(const struct counters_report *report)
 {
-    const json_t *metric;
-    size_t at;
-
-    json_array_foreach(json_object_get(report, "metrics"), at, metric)
-        puts(text_at(metric, "name"));
+    FOR_EACH(metric, report->metrics)
+        puts(metric->name);
 }
 
 static int fail_no_match(const struct counters_options *options, const struct catalog *catalog,
@@ -90,15 +78,14 @@ static int fail_no_match(const struct counters_options *options, const struct ca
 static int list(const struct counters_options *options, const struct catalog *catalog,
                 const struct command_line *line)
 {
-    json_t *report = counters_report_new(catalog);
-    json_t *found = json_array();
+    struct counters_report report = counters_report_of(catalog);
     struct reason why;
+    enum status status = search(catalog, line, &report, &why);
 
-    json_object_set_new(report, "metrics", found);
-    enum status status = search(catalog, line, found, &why);
-    if (status == STATUS_OK && (json_array_size(found) > 0 || options->json))
-        return counters_print(options, report, isatty(STDOUT_FILENO) ? print_table : print_names);
-    json_decref(report);
+    if (status == STATUS_OK && (report.metrics.count > 0 || options->json))
+        return counters_print(options, &report, &metrics_schema,
+                              isatty(STDOUT_FILENO) ? print_table : print_names);
+    arena_free(&report.arena);
     return status == STATUS_OK ? fail_no_match(options, catalog, line)
                                : counters_fail(options, &why, NULL);
 }

@@ -11,43 +11,35 @@ enum {
     NO_PACKING_GIVEN = -1
 };
 
-static json_t *report_split(const struct catalog *catalog, const struct metric_list *wanted,
-                            const struct split *split)
+static struct counters_report report_split(const struct catalog *catalog,
+                                           const struct metric_list *wanted,
+                                           const struct split *split)
 {
-    json_t *report = counters_report_new(catalog);
-    json_t *sets = json_array();
-    json_t *multi_pass = json_array();
+    struct counters_report report = counters_report_of(catalog);
 
+    report.passes = split->passes;
     for (size_t i = 0; i < split->set_count; i++) {
         const char *members[SPLIT_MAX_METRICS];
         size_t count = split_members(split->sets[i], wanted->names, members);
-        json_array_append_new(sets, counters_set_new(catalog_chip(catalog), members, count));
+        counters_add_set(&report, catalog_chip(catalog), members, count);
     }
     for (size_t i = 0; i < wanted->count; i++) {
         if (split->passes_alone[i] > 1)
-            json_array_append_new(multi_pass,
-                                  json_pack("{ss sI}", "metric", wanted->names[i], "passes",
-                                            (json_int_t)split->passes_alone[i]));
+            *ARRAY_ADD(&report.arena, &report.multi_pass) =
+                (struct multi_pass_metric){wanted->names[i], split->passes_alone[i]};
     }
-    json_object_set_new(report, "passes", json_integer((json_int_t)split->passes));
-    json_object_set_new(report, "sets", sets);
-    json_object_set_new(report, "multi_pass", multi_pass);
     return report;
 }
 
-static void print_split(const json_t *report)
+static void print_split(const struct counters_report *report)
 {
-    long long passes = integer_at(report, "passes");
-    const json_t *metric;
-    size_t at;
-
-    printf("Together on %s: %lld pass%s\n", text_at(report, "chip"), passes,
-           passes == 1 ? "" : "es");
+    printf("Together on %s: %zu pass%s\n", report->chip, report->passes,
+           report->passes == 1 ? "" : "es");
     counters_print_sets(report);
-    json_array_foreach(json_object_get(report, "multi_pass"), at, metric)
-        printf("%s  %s (%lld passes)\n",
-               at == 0 ? "\nIn no set, as each takes several passes even alone:\n" : "",
-               text_at(metric, "metric"), integer_at(metric, "passes"));
+    if (report->multi_pass.count > 0)
+        puts("\nIn no set, as each takes several passes even alone:");
+    FOR_EACH(metric, report->multi_pass)
+        printf("  %s (%zu passes)\n", metric->metric, metric->passes);
 }
 
 static int plan_metrics(const struct counters_options *options, const struct catalog *catalog,
@@ -62,7 +54,8 @@ static int plan_metrics(const struct counters_options *options, const struct cat
                               &why) != STATUS_OK ||
         split_metrics(catalog_chip(catalog), wanted.names, wanted.count, &split, &why) != STATUS_OK)
         return counters_fail(options, &why, &similar);
-    return counters_print(options, report_split(catalog, &wanted, &split), print_split);
+    struct counters_report report = report_split(catalog, &wanted, &split);
+    return counters_print(options, &report, &split_schema, print_split);
 }
 
 static enum parse_outcome check_request(const struct counters_options *options, bool has_metrics,

@@ -6,16 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_recording(const json_t *report)
+static void print_recording(const struct counters_report *report)
 {
-    const json_t *column;
-    size_t at;
-
-    printf("A recording on %s stores:\n", text_at(report, "chip"));
-    json_array_foreach(json_object_get(report, "columns"), at, column)
-        printf("  %s\n", json_string_value(column));
-    if (text_at(report, "omitted") != NULL)
-        printf("Left out: %s\n", text_at(report, "omitted"));
+    printf("A recording on %s stores:\n", report->chip);
+    FOR_EACH(column, report->columns)
+        printf("  %s\n", *column);
+    if (report->omitted[0] != '\0')
+        printf("Left out: %s\n", report->omitted);
     counters_print_sets(report);
 }
 
@@ -33,12 +30,10 @@ int counters_plan_recording(const struct counters_options *options, const struct
     buffer_free(&error);
     if (!made)
         return EXIT_FAILURE;
-    json_t *report = counters_report_new(catalog), *columns = json_array();
+    struct counters_report report = counters_report_of(catalog);
     for (size_t i = 0; i < header.metric_count; i++)
-        json_array_append_new(columns, json_string(header.metrics[i].name));
-    json_object_update_new(
-        report, json_pack("{so ss? s[o]}", "columns", columns, "omitted",
-                          header.omitted[0] != '\0' ? header.omitted : NULL, "sets",
-                          counters_set_new(chip, selection.counters, selection.counter_count)));
-    return counters_print(options, report, print_recording);
+        *ARRAY_ADD(&report.arena, &report.columns) = header.metrics[i].name;
+    report.omitted = header.omitted;
+    counters_add_set(&report, chip, selection.counters, selection.counter_count);
+    return counters_print(options, &report, &recording_plan_schema, print_recording);
 }
