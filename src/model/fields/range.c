@@ -12,14 +12,17 @@ bool field_can_have(const struct field *field, double value)
     return value >= (field->is_signed ? -field->limit : 0) && value <= field->limit;
 }
 
-bool mean_make_plausible(double limit, double *value)
+bool value_fit(double *value, double limit, double slack)
 {
-    double slack = limit <= 100 ? limit * OVERSHOOT : 0;
-
-    if (limit == 0)
-        limit = 1e18;
     if (!(*value >= -slack && *value <= limit + slack))
         return false;
     *value = *value > 0 ? fmin(*value, limit) : 0;
     return true;
+}
+
+bool mean_make_plausible(double limit, double *value)
+{
+    double slack = limit <= 100 ? limit * OVERSHOOT : 0;
+
+    return value_fit(value, limit != 0 ? limit : 1e18, slack);
 }

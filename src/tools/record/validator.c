@@ -1,6 +1,7 @@
 #include "tools/record/validator.h"
 
 #include "base/clock.h"
+#include "model/fields/range.h"
 #include "sources/nvidia/sampler/liveness.h"
 
 #include <string.h>

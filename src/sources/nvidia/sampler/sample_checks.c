@@ -1,21 +1,11 @@
 #include "sources/nvidia/sampler/sample_checks.h"
 
-#include <math.h>
-
 const char *sample_freeze(const struct sample *sample, double cycles, int64_t end_ns,
                           int64_t last_end_ns)
 {
     if (sample->end_ns <= sample->start_ns || end_ns <= last_end_ns)
         return "the samples' time stamps stand still";
     return cycles > 0 ? NULL : "the count of elapsed cycles stands still";
-}
-
-bool value_fit(double *value, double limit, double slack)
-{
-    if (!(*value >= -slack && *value <= limit + slack))
-        return false;
-    *value = *value > 0 ? fmin(*value, limit) : 0;
-    return true;
 }
 
 struct silence silence_begin(int64_t longest_sample_ns, int64_t arrival_ns, int64_t now_ns)

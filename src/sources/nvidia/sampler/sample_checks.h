@@ -14,9 +14,6 @@ struct sample {
 const char *sample_freeze(const struct sample *sample, double cycles, int64_t end_ns,
                           int64_t last_end_ns);
 
-/* Brings a value that is at most `slack` outside 0 to `limit` inside. False if it is further. */
-bool value_fit(double *value, double limit, double slack);
-
 /* A session can go on decoding without an error and yet give too few samples, or none. */
 struct silence {
     int64_t longest_ns;   /* that is no cause for alarm */

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "model/fields/range.h"
 #include "sources/nvidia/sampler/sample_checks.h"
 #include "unit.h"
 
