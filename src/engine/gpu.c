@@ -178,7 +178,7 @@ bool gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     enum lane_phase phase = gpu->monitor.lanes[source].phase;
     uint32_t links_seen = gpu->monitor.links_seen;
 
-    if (source == SOURCE_NVML && gpu->parent == NULL && reply->gpu.uuid[0] != '\0' &&
+    if (source_rows[source].is_device && gpu->parent == NULL && reply->gpu.uuid[0] != '\0' &&
         !discovery_accept(gpu, &reply->gpu))
         return false;
     /* An Xid has happened even if the request that brings it has been given up. */
@@ -196,10 +196,10 @@ bool gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     if (!monitor_take_reply(&gpu->monitor, source, reply, now_ns))
         return false;
     /* Its handle has died: one that is made anew can have the same UUID. */
-    if (gpu->parent != NULL && source == SOURCE_NVML && phase == LANE_COLLECTING &&
+    if (gpu->parent != NULL && source_rows[source].is_device && phase == LANE_COLLECTING &&
         reply->why.status == STATUS_PENDING)
         gpu->made_after_ns = gpu->monitor.lanes[source].success_ns;
-    if (source == SOURCE_NVML && gpu->parent == NULL)
+    if (source_rows[source].is_device && gpu->parent == NULL)
         instances_take_layout(gpu, &reply->layout);
     if (gpu->monitor.links_seen != links_seen)
         entities_renew(gpu_physical(gpu));

@@ -54,7 +54,7 @@ static struct doc_sources describe_sources(struct arena *arena, const struct gpu
             .up = gpu_source_is_up(gpu, source),
             .restarts = lane->restarts,
             .dropped = lane->dropped,
-            .sets = integer_if(source == SOURCE_PM, gpu->monitor.pm.set_count),
+            .sets = integer_if(source_rows[source].takes_counters, gpu->monitor.pm.set_count),
             .reason =
                 describe_reason(arena, monitor_obstacle(&gpu->monitor, source), source, gpu, NULL)};
     }

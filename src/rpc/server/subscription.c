@@ -37,7 +37,7 @@ static bool gpu_might_sample(const struct monitor *monitor, const struct field *
     if (recipe_next(field->id, families, NULL) == NULL)
         return false;
     return !monitor->lanes[SOURCE_GPM].has_opened ||
-           (cell != NULL && cell_source(cell) == SOURCE_PM);
+           (cell != NULL && source_rows[cell_source(cell)].takes_counters);
 }
 
 static bool might_sample(const struct engine *engine, const struct field *field)

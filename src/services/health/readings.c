@@ -108,7 +108,7 @@ static void count_errors(struct card *card)
 
     card->fields_in_error = card->fields_answered = 0;
     for (size_t i = 0; (cell = store_cell_at(store, i)) != NULL; i++) {
-        if (cell_source(cell) != SOURCE_NVML || !cell_is_watched(cell))
+        if (!source_rows[cell_source(cell)].is_device || !cell_is_watched(cell))
             continue;
         bool in_error = is_drivers_error(cell_latest(cell)->why);
         card->fields_in_error += in_error;

@@ -79,7 +79,7 @@ static void on_reply(void *context, struct gpu *gpu, enum source source, const s
 {
     struct health_service *service = context;
 
-    if (source == SOURCE_NVML && monitor_is_identified(&gpu->monitor)) {
+    if (source_rows[source].is_device && monitor_is_identified(&gpu->monitor)) {
         inventory_identify(service, gpu);
         if (card_of(gpu) != NULL)
             readings_take(service, card_of(gpu), reply);
