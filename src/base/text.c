@@ -24,6 +24,13 @@ size_t text_utf8_length(const char *text)
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
+bool text_is_utf8(const char *text)
+{
+    for (size_t length; *text != '\0' && (length = text_utf8_length(text)) > 0;)
+        text += length;
+    return *text == '\0';
+}
+
 static bool is_control(const char *text)
 {
     unsigned char first = (unsigned char)text[0];

@@ -5,6 +5,7 @@
 
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 size_t text_utf8_length(const char *text);
+bool text_is_utf8(const char *text);
 
 /* Replaces, in place, control characters and broken UTF-8 with '?'. */
 void text_make_printable(char *text);

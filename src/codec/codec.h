@@ -24,3 +24,14 @@ bool codec_read(const struct schema *schema, const char *text, size_t length, st
 
 /* A copy in the arena of everything that the schema covers. */
 void codec_copy(const struct schema *schema, const void *value, struct arena *arena, void *out);
+
+/* The length of what codec_write would append. */
+size_t codec_size(const struct schema *schema, const void *value);
+
+/* As codec_write, for a JSON array of `count` structs that have `size` bytes each. */
+void codec_write_list(const struct schema *schema, const void *items, size_t count, size_t size,
+                      struct buffer *out);
+
+/* The reverse. Items that do not fit the schema are left out. NULL if the text is no array. */
+void *codec_read_list(const struct schema *schema, const struct buffer *text, struct arena *arena,
+                      size_t size, size_t *count);

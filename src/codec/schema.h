@@ -61,6 +61,11 @@ struct schema {
 extern const struct value_type type_bool, type_signed, type_unsigned, type_real, type_text,
     type_chars, type_optional_integer, type_optional_real, type_scalar, type_enum, type_object;
 
+extern const struct value_type type_text_pairs; /* as {key: value}; only texts are read */
+extern const struct value_type type_text_set;   /* a text_array, as {text: true} */
+extern const struct value_type type_tuple;      /* the members of the row's schema, as an array */
+extern const struct value_type type_exact_text; /* not made printable, but "" is absence */
+
 /* A `const char *` that holds any JSON as text, for a reader of that format. */
 extern const struct value_type type_fragment;
 

@@ -3,10 +3,9 @@
 
 #include "services/health/judge.h"
 #include "services/health/pci_bus.h"
+#include "services/health/saved.h"
 #include "services/health/service.h"
 #include "sources/nvidia/xid/kernel_log.h"
-
-#include <jansson.h>
 
 enum {
     MAX_CARDS = 2 * MAX_GPUS,
@@ -135,6 +134,6 @@ bool memory_is_unread(const struct health_service *service); /* a saved state ma
 void memory_save(struct health_service *service);
 void memory_close(struct health_service *service);
 
-/* saved.c: the state as JSON. */
-json_t *state_save(const struct health_service *service, const struct log_place *place);
-bool state_restore(struct health_service *service, json_t *saved);
+/* saved.c: the caller frees a saved state's arena. */
+struct saved_state state_save(const struct health_service *service, const struct log_place *place);
+bool state_restore(struct health_service *service, const struct saved_state *saved);

@@ -41,7 +41,7 @@ static void read_boot_id(struct health_service *service)
     buffer_free(&text);
 }
 
-static bool take_state(void *context, json_t *state)
+static bool take_state(void *context, const struct saved_state *state)
 {
     struct health_service *service = context;
     const struct backlog_start *start = &service->backlog_start;

@@ -180,23 +180,30 @@ static void start_thread(struct state_file *file)
         report(file, "no thread can be started to write it");
 }
 
-static uint32_t checksum_of(const json_t *state)
+static uint32_t checksum_of(const char *text)
 {
-    char *text = json_dumps(state, JSON_COMPACT);
-    uint32_t sum = text != NULL ? (uint32_t)crc32_z(0, (unsigned char *)text, strlen(text)) : 0;
-
-    free(text);
-    return sum;
+    return (uint32_t)crc32_z(0, (const unsigned char *)text, strlen(text));
 }
 
-void state_file_write(struct state_file *file, json_t *state, bool lasting)
+/* The caller frees it. */
+static char *file_text(const struct saved_state *state)
 {
-    json_t *document = json_pack("{si sI so}", "version", FORMAT_VERSION, "crc32",
-                                 (json_int_t)checksum_of(state), "state", state);
-    char *text = json_dumps(document, JSON_COMPACT);
+    struct buffer inner = {0}, text = {0};
+
+    codec_write(&saved_state_schema, state, &inner);
+    codec_write(&saved_envelope_schema,
+                &(struct saved_envelope){FORMAT_VERSION, checksum_of(inner.data), inner.data},
+                &text);
+    buffer_free(&inner);
+    return text.data;
+}
+
+void state_file_write(struct state_file *file, struct saved_state state, bool lasting)
+{
+    char *text = file_text(&state);
     int64_t deadline_ns = clock_now_ns() + WRITE_WAIT_NS;
 
-    json_decref(document);
+    arena_free(&state.arena);
     if (!file->started)
         start_thread(file);
     pthread_mutex_lock(&file->mutex);
@@ -227,37 +234,41 @@ enum read_outcome {
     READ_REFUSED,
 };
 
-static enum read_outcome read_one(struct state_file *file, const char *name,
-                                  bool (*take)(void *context, json_t *state), void *context)
+static enum read_outcome read_one(struct state_file *file, const char *name, state_taker *take,
+                                  void *context)
 {
-    struct buffer text = {0};
+    struct buffer text = {0}, problem = {0};
+    struct saved_envelope envelope = {0};
+    struct saved_state state = {0};
     char path[PATH_MAX];
 
     path_of(file, name, "", path);
     int error = buffer_read_file(&text, path, MAX_FILE_BYTES);
-    json_t *document = error == 0 ? json_loadb(text.data, text.length, 0, NULL) : NULL;
-    json_t *state = json_object_get(document, "state");
-    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    bool is_sound = error == 0 &&
+                    codec_read(&saved_envelope_schema, text.data, text.length, &state.arena,
+                               &envelope, &problem) &&
+                    envelope.crc32 == checksum_of(envelope.state);
     enum read_outcome outcome = READ_DAMAGED;
 
     if (error == ENOENT || error == ENOTDIR) {
         outcome = READ_ABSENT;
-    } else if ((error != 0 && error != EFBIG) || version > FORMAT_VERSION) {
+    } else if ((error != 0 && error != EFBIG) || envelope.version > FORMAT_VERSION) {
         report(file, error != 0 ? buffer_read_problem(error)
                                 : STATE_NAME " was written by a later version of warpgauge");
         outcome = READ_REFUSED;
-    } else if (state != NULL &&
-               json_integer_value(json_object_get(document, "crc32")) == checksum_of(state) &&
-               take(context, state)) {
+    } else if (is_sound &&
+               codec_read(&saved_state_schema, envelope.state, strlen(envelope.state), &state.arena,
+                          &state, &problem) &&
+               take(context, &state)) {
         outcome = READ_TAKEN;
     }
-    json_decref(document);
+    arena_free(&state.arena);
+    buffer_free(&problem);
     buffer_free(&text);
     return outcome;
 }
 
-bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t *state),
-                     void *context, bool may_repair)
+bool state_file_read(struct state_file *file, state_taker *take, void *context, bool may_repair)
 {
     enum read_outcome outcome = read_one(file, STATE_NAME, take, context);
     char path[PATH_MAX], aside[PATH_MAX];

@@ -4,11 +4,12 @@
  */
 #pragma once
 
-#include "base/util.h"
-
-#include <jansson.h>
+#include "services/health/saved.h"
 
 struct state_file;
+
+/* False if the state makes no sense, which counts as damage. */
+typedef bool state_taker(void *context, const struct saved_state *state);
 
 struct state_file *state_file_new(const char *folder);
 void state_file_free(struct state_file *file); /* gives the disk a few seconds to finish */
@@ -21,8 +22,7 @@ void state_file_lock(struct state_file *file, int64_t patience_ns);
  * `take` has been given it, or its backup if it is damaged, unless there is none yet. With
  * `may_repair`, a damaged file is set aside.
  */
-bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t *state),
-                     void *context, bool may_repair);
+bool state_file_read(struct state_file *file, state_taker *take, void *context, bool may_repair);
 
 bool state_file_was_damaged(const struct state_file *file);
 
@@ -30,5 +30,5 @@ bool state_file_was_damaged(const struct state_file *file);
  * Takes over the state. It normally returns once that would survive a SIGKILL. With `lasting` a
  * backup is made too, which survives a loss of power.
  */
-void state_file_write(struct state_file *file, json_t *state, bool lasting);
+void state_file_write(struct state_file *file, struct saved_state state, bool lasting);
 bool state_file_is_written(struct state_file *file);

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -153,6 +154,28 @@ def test_a_file_that_a_loss_of_power_damaged_costs_nothing(failed):
     (failed.state / "health.json").write_text("")
     assert failed.restart(h100(), reboot=True).becomes("failed")["gpus_expected"] == 2
     failed.judged(WELL)
+
+
+def test_an_earlier_versions_file_opens_with_its_incidents_counts_and_holders(node, tmp_path):
+    count = "DCGM_EXP_XID_ERRORS_COUNT"
+    divided = h100(mig=[{"id": n, "profile": "1g.10gb"} for n in (7, 8)])
+    node = node(divided + h100(2), "--hpc-job-mapping-dir", tmp_path, "-x", 365 * 86400000,
+                has_log=False, fields=[count])
+    text = (Path(__file__).parents[1] / "data/health-v1.json").read_text()
+    node.write("proc/sys/kernel/random/boot_id", json.loads(text)["state"]["boot_id"])
+    node.state.mkdir()
+    (node.state / "health.json").write_text(text)
+    for _ in range(2):
+        page = node.start().engine.until(lambda page: len(page.rows(count)) == 6)
+        assert xid_totals(page) == {(0, 31): 1, (1, 54): 2, (2, 48): 1}
+        assert 54 in [incident["xid"] for incident in node.incidents(1)]
+        assert [row["hpc_job"] for row, _ in page.rows(count, xid=54)] == ["4713", "4712", "4711"]
+        assert page.value(count, GPU_I_ID=7, pod="train", pod_uid="uid-train", vgpu=2, zone="",
+                          app_kubernetes_io_name=r'a \"b\" é') == 1
+        assert page.value(count, 2, pod="claimant", team="claimant", dra_claim_name="mine",
+                          dra_pool_name="node-1", dra_mig_profile="1g.10gb") == 1
+        assert "damaged" not in node.engine.log()
+        node.stop()
 
 
 def test_a_later_versions_file_is_left_alone_and_nothing_is_called_well(node):

@@ -6,7 +6,7 @@ enum {
     TURNS = 4
 };
 
-static bool start_with(struct rig *rig, json_t *state)
+static bool start_with(struct rig *rig, const struct saved_state *state)
 {
     *rig = (struct rig){0};
     rig_start(rig, NULL);
@@ -14,17 +14,26 @@ static bool start_with(struct rig *rig, json_t *state)
     return state_restore(rig->health, state);
 }
 
-/* By way of its text, as the file has it. */
-static json_t *save(const struct health_service *service)
+static bool read_state(const char *text, size_t length, struct saved_state *out)
 {
-    json_t *state = state_save(service, &service->backlog_start.place);
-    char *text = json_dumps(state, JSON_COMPACT);
+    struct buffer error = {0};
+    bool fits = codec_read(&saved_state_schema, text, length, &out->arena, out, &error);
 
-    REQUIRE(text != NULL);
-    json_t *read = json_loads(text, 0, NULL);
-    REQUIRE(json_array_size(json_object_get(read, "gpus")) == service->card_count);
-    json_decref(state);
-    free(text);
+    REQUIRE(fits == (error.length == 0));
+    buffer_free(&error);
+    return fits;
+}
+
+/* By way of its text, as the file has it. */
+static struct saved_state save(const struct health_service *service)
+{
+    struct saved_state state = state_save(service, &service->backlog_start.place), read = {0};
+    struct buffer text = {0};
+
+    codec_write(&saved_state_schema, &state, &text);
+    REQUIRE(read_state(text.data, text.length, &read) && read.gpus.count == service->card_count);
+    arena_free(&state.arena);
+    buffer_free(&text);
     return read;
 }
 
@@ -52,15 +61,15 @@ static void require_same_card(const struct card *card, const struct card *again)
 /* What an engine saves, the next one accepts, and it knows the same of every GPU. */
 static void hand_over(const struct health_service *service)
 {
-    json_t *state = save(service);
+    struct saved_state state = save(service);
     struct rig next;
 
-    REQUIRE(start_with(&next, state));
+    REQUIRE(start_with(&next, &state));
     REQUIRE(next.health->card_count == service->card_count);
     for (size_t i = 0; i < service->card_count; i++)
         require_same_card(service->cards[i], next.health->cards[i]);
     rig_stop(&next);
-    json_decref(state);
+    arena_free(&state.arena);
 }
 
 static void run(struct rig *rig)
@@ -79,18 +88,20 @@ static void run(struct rig *rig)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    json_t *state = json_loadb((const char *)data, size, 0, NULL);
+    struct saved_state state = {0};
     struct rig rig;
 
-    if (state == NULL)
+    if (!read_state((const char *)data, size, &state)) {
+        arena_free(&state.arena);
         return 0;
+    }
     rig_now_ns = RIG_START_NS;
     /* An engine goes on with as much of a refused state as it had taken. */
-    start_with(&rig, state);
+    start_with(&rig, &state);
     hand_over(rig.health);
     run(&rig);
     hand_over(rig.health);
     rig_stop(&rig);
-    json_decref(state);
+    arena_free(&state.arena);
     return 0;
 }

@@ -4,20 +4,31 @@
 #include "base/text.h"
 #include "sources/nvidia/xid/ledger_internal.h"
 
+#include <string.h>
+
 enum {
     RECENT_MARKS = 32 /* are saved in full; before them, ever fewer */
 };
 
-static json_t *save_marks(const struct xid_history *history)
+/* From one saved mark to the next, counting back from the newest. */
+static size_t further_back(size_t back)
 {
-    json_t *marks = json_array();
+    return back + 1 + back / RECENT_MARKS * 8;
+}
 
-    for (size_t back = 1; back <= history->mark_count; back += 1 + back / RECENT_MARKS * 8) {
+static void save_marks(const struct xid_history *history, struct arena *arena,
+                       struct saved_history *out)
+{
+    size_t count = 0;
+
+    for (size_t back = 1; back <= history->mark_count; back = further_back(back))
+        count++;
+    out->totals.items = arena_alloc(arena, count, sizeof(*out->totals.items));
+    out->totals.count = count;
+    for (size_t back = 1; count > 0; back = further_back(back)) {
         const struct xid_mark *mark = &history->marks[history->mark_count - back];
-        json_array_insert_new(marks, 0,
-                              json_pack("[II]", (json_int_t)mark->at_ns, (json_int_t)mark->total));
+        out->totals.items[--count] = (struct saved_total){mark->at_ns, (int64_t)mark->total};
     }
-    return marks;
 }
 
 static uint64_t count_unlogged(const struct xid_history *history, bool reads_log, int64_t now_ns)
@@ -31,124 +42,107 @@ static uint64_t count_unlogged(const struct xid_history *history, bool reads_log
     return count;
 }
 
-static json_t *save_scope(const struct xid_latest *latest, int scope)
+static struct saved_latest save_scope(const struct xid_latest *latest, int scope,
+                                      struct arena *arena)
 {
     const struct xid *xid = &latest->xid;
 
-    return json_pack(
-        "{si si sI sI sb si so? so? so? so? sb}", "instance", scope, "xid", (int)xid->code,
-        "serial", (json_int_t)latest->serial, "at_ns", (json_int_t)xid->at_ns, "from_backlog",
-        xid->from_backlog, "pid", xid->pid, "process", json_string(xid->process), "detail",
-        json_string(xid->detail), "holders", json_string(latest->holders), "instance_uuid",
-        json_string(latest->instance_uuid), "instance_is_gone", latest->instance_is_gone);
+    return (struct saved_latest){.instance = scope,
+                                 .xid = (int)xid->code,
+                                 .pid = xid->pid,
+                                 .serial = (int64_t)latest->serial,
+                                 .at_ns = xid->at_ns,
+                                 .from_backlog = xid->from_backlog,
+                                 .instance_is_gone = latest->instance_is_gone,
+                                 .process = arena_text(arena, xid->process),
+                                 .detail = arena_text(arena, xid->detail),
+                                 .holders = arena_text(arena, latest->holders),
+                                 .instance_uuid = arena_text(arena, latest->instance_uuid)};
 }
 
-json_t *xid_ledger_save(const struct xid_ledger *ledger, bool reads_log, int64_t now_ns)
+struct saved_ledger xid_ledger_save(const struct xid_ledger *ledger, bool reads_log, int64_t now_ns,
+                                    struct arena *arena)
 {
-    json_t *counts = json_array(), *latest = json_array();
+    struct saved_ledger saved = {0};
 
     for (size_t i = 0; i < ledger->history_count; i++) {
         const struct xid_history *history = &ledger->histories[i];
-        json_array_append_new(counts,
-                              json_pack("{si si sI so}", "xid", (int)history->code, "instance",
-                                        history->scope, "unlogged",
-                                        (json_int_t)count_unlogged(history, reads_log, now_ns),
-                                        "totals", save_marks(history)));
+        struct saved_history *out = ARRAY_ADD(arena, &saved.counts);
+        out->xid = (int)history->code;
+        out->instance = history->scope;
+        out->unlogged = (int64_t)count_unlogged(history, reads_log, now_ns);
+        save_marks(history, arena, out);
     }
     for (int scope = XID_WHOLE_GPU; scope <= XID_MAX_INSTANCE; scope++) {
         if (ledger->latest[scope + 1] != NULL)
-            json_array_append_new(latest, save_scope(ledger->latest[scope + 1], scope));
+            *ARRAY_ADD(arena, &saved.latest) = save_scope(ledger->latest[scope + 1], scope, arena);
     }
-    return json_pack("{so so}", "counts", counts, "latest", latest);
+    return saved;
 }
 
-static void restore_text(char *to, size_t size, const json_t *saved, const char *key)
+static void restore_text(char *to, size_t size, const char *text)
 {
-    const char *text = json_string_value(json_object_get(saved, key));
-
-    text_copy(to, size, text != NULL ? text : "");
+    text_copy(to, size, text);
     text_make_printable(to);
 }
 
-static bool is_scope(int scope)
+static bool restore_history(struct xid_ledger *ledger, const struct saved_history *saved,
+                            bool rereads_log, int64_t now_ns)
 {
-    return scope >= XID_WHOLE_GPU && scope <= XID_MAX_INSTANCE;
-}
+    struct xid_history *history = xid_ledger_history(ledger, (unsigned)saved->xid, saved->instance);
 
-static bool restore_history(struct xid_ledger *ledger, json_t *saved, bool rereads_log,
-                            int64_t now_ns)
-{
-    json_int_t unlogged, at_ns, total;
-    json_t *marks, *mark;
-    int code, scope;
-    size_t i;
-
-    if (json_unpack(saved, "{si si sI so}", "xid", &code, "instance", &scope, "unlogged", &unlogged,
-                    "totals", &marks) != 0 ||
-        code < 0 || code > UINT16_MAX || !is_scope(scope) || unlogged < 0)
-        return false;
-    struct xid_history *history = xid_ledger_history(ledger, (unsigned)code, scope);
     if (history == NULL)
         return false;
-    json_array_foreach(marks, i, mark) {
-        if (json_unpack(mark, "[II]", &at_ns, &total) != 0 || total < 0 || total > XID_MAX_COUNT)
-            return false;
-        if ((uint64_t)total <= history->total)
+    FOR_EACH(mark, saved->totals) {
+        if ((uint64_t)mark->total <= history->total)
             continue;
-        xid_history_advance(history, min_i64(at_ns, now_ns));
-        xid_ledger_count(ledger, history, (uint64_t)total - history->total);
+        xid_history_advance(history, min_i64(mark->at_ns, now_ns));
+        xid_ledger_count(ledger, history, (uint64_t)mark->total - history->total);
     }
-    history->unlogged = rereads_log ? history->total : (uint64_t)unlogged;
+    history->unlogged = rereads_log ? history->total : (uint64_t)saved->unlogged;
     return true;
 }
 
-static bool restore_scope(struct xid_ledger *ledger, json_t *saved, int64_t now_ns)
+static bool restore_scope(struct xid_ledger *ledger, const struct saved_latest *saved,
+                          int64_t now_ns)
 {
-    json_int_t serial, at_ns;
-    int scope, code, from_backlog, pid;
-    const json_t *holders = json_object_get(saved, "holders");
+    int scope = saved->instance;
 
-    if (json_unpack(saved, "{si si sI sI sb si}", "instance", &scope, "xid", &code, "serial",
-                    &serial, "at_ns", &at_ns, "from_backlog", &from_backlog, "pid", &pid) != 0 ||
-        !is_scope(scope) || code < 0 || code > UINT16_MAX || serial < 0 || serial > XID_MAX_COUNT ||
-        at_ns < 0 || json_string_length(holders) > XID_MAX_HOLDERS_BYTES)
+    if (strlen(saved->holders) > XID_MAX_HOLDERS_BYTES)
         return false;
     if (ledger->latest[scope + 1] != NULL)
         return true;
 
     struct xid_latest *latest = xid_ledger_scope(ledger, scope);
     struct xid *xid = &latest->xid;
-    *xid = (struct xid){.code = (unsigned)code,
-                        .at_ns = min_i64(at_ns, now_ns),
-                        .from_backlog = from_backlog,
+    *xid = (struct xid){.code = (unsigned)saved->xid,
+                        .at_ns = min_i64(saved->at_ns, now_ns),
+                        .from_backlog = saved->from_backlog,
                         .in_instance = scope != XID_WHOLE_GPU,
                         .instance = scope != XID_WHOLE_GPU ? (unsigned)scope : 0,
-                        .pid = pid};
+                        .pid = saved->pid};
     xid->wall_ns = clock_wall_ns() - (now_ns - xid->at_ns);
-    restore_text(xid->process, sizeof(xid->process), saved, "process");
-    restore_text(xid->detail, sizeof(xid->detail), saved, "detail");
-    restore_text(latest->instance_uuid, sizeof(latest->instance_uuid), saved, "instance_uuid");
-    latest->instance_is_gone = json_is_true(json_object_get(saved, "instance_is_gone"));
-    latest->serial = (uint64_t)serial;
-    if (json_is_string(holders))
-        latest->holders = xstrdup(json_string_value(holders));
+    restore_text(xid->process, sizeof(xid->process), saved->process);
+    restore_text(xid->detail, sizeof(xid->detail), saved->detail);
+    restore_text(latest->instance_uuid, sizeof(latest->instance_uuid), saved->instance_uuid);
+    latest->instance_is_gone = saved->instance_is_gone;
+    latest->serial = (uint64_t)saved->serial;
+    if (saved->holders[0] != '\0')
+        latest->holders = xstrdup(saved->holders);
     if (latest->serial > ledger->serial)
         ledger->serial = latest->serial;
     return true;
 }
 
-bool xid_ledger_restore(struct xid_ledger *ledger, const json_t *saved, bool rereads_log,
-                        int64_t now_ns)
+bool xid_ledger_restore(struct xid_ledger *ledger, const struct saved_ledger *saved,
+                        bool rereads_log, int64_t now_ns)
 {
-    json_t *item;
-    size_t i;
-
-    json_array_foreach(json_object_get(saved, "counts"), i, item) {
-        if (!restore_history(ledger, item, rereads_log, now_ns))
+    FOR_EACH(history, saved->counts) {
+        if (!restore_history(ledger, history, rereads_log, now_ns))
             return false;
     }
-    json_array_foreach(json_object_get(saved, "latest"), i, item) {
-        if (!restore_scope(ledger, item, now_ns))
+    FOR_EACH(latest, saved->latest) {
+        if (!restore_scope(ledger, latest, now_ns))
             return false;
     }
     return true;

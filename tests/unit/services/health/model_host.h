@@ -29,10 +29,11 @@ static struct {
 } kernel_log = {.reader = -1, .writer = -1};
 
 static struct {
-    json_t *state, *backup;
+    const struct saved_state *state, *backup;
     unsigned boot; /* in which the state was written */
     bool is_cut_off;
-    size_t json_bytes;
+    struct arena arena;
+    ARRAY_OF(struct saved_state *) written;
 } disk;
 
 static char host_root[] = "/tmp/warpgauge-schedules-XXXXXX";
@@ -174,26 +175,12 @@ enum bus_state pci_bus_state(const struct pci_bus *bus, const struct pci_address
     return bus->is_readable ? BUS_GIVEN : BUS_ABSENT;
 }
 
-/* Saving is a third of all the work, so a schedule's JSON is dropped in one go at its end. */
-static void *take_json_room(size_t size)
-{
-    static _Alignas(max_align_t) char room[64 * MIB];
-    void *taken = room + disk.json_bytes;
-
-    disk.json_bytes +=
-        (size + _Alignof(max_align_t) - 1) / _Alignof(max_align_t) * _Alignof(max_align_t);
-    assert_true(disk.json_bytes <= sizeof(room));
-    return taken;
-}
-
-static void keep_json_room(void *room)
-{
-}
-
 static void disk_wipe(void)
 {
+    FOR_EACH(state, disk.written)
+        arena_free(&(*state)->arena);
+    arena_free(&disk.arena);
     memset(&disk, 0, sizeof(disk));
-    json_set_alloc_funcs(take_json_room, keep_json_room);
 }
 
 struct state_file *state_file_new(const char *folder)
@@ -209,10 +196,15 @@ void state_file_lock(struct state_file *file, int64_t patience_ns)
 {
 }
 
-bool state_file_read(struct state_file *file, bool (*take)(void *context, json_t *state),
-                     void *context, bool may_repair)
+bool state_file_read(struct state_file *file, state_taker *take, void *context, bool may_repair)
 {
-    assert_true(disk.state == NULL || take(context, disk.state));
+    struct saved_state read = {0};
+
+    if (disk.state == NULL)
+        return true;
+    /* Saving is a third of all the work, so only a state that is read goes through its schema. */
+    codec_copy(&saved_state_schema, disk.state, &disk.arena, &read);
+    assert_true(take(context, &read));
     return true;
 }
 
@@ -221,8 +213,12 @@ bool state_file_was_damaged(const struct state_file *file)
     return false;
 }
 
-void state_file_write(struct state_file *file, json_t *state, bool lasting)
+void state_file_write(struct state_file *file, struct saved_state given, bool lasting)
 {
+    struct saved_state *state = arena_alloc(&disk.arena, 1, sizeof(*state));
+
+    *state = given;
+    *ARRAY_ADD(&disk.arena, &disk.written) = state;
     if (disk.is_cut_off)
         return;
     disk.state = state;

@@ -2,6 +2,9 @@
 #include "sources/nvidia/xid/ledger_saved.h"
 #include "unit.h"
 
+#include <jansson.h>
+#include <string.h>
+
 #define NOW (100000 * SECOND)
 
 static struct xid_ledger *ledger;
@@ -33,13 +36,41 @@ static uint64_t total(unsigned code, int instance)
     return xid_ledger_count_since(ledger, code, instance, 0);
 }
 
+static json_t *save(bool reads_log)
+{
+    struct arena arena = {0};
+    struct saved_ledger saved = xid_ledger_save(ledger, reads_log, NOW, &arena);
+    struct buffer text = {0};
+
+    codec_write(&saved_ledger_schema, &saved, &text);
+    json_t *json = json_loads(text.data, 0, NULL);
+    buffer_free(&text);
+    arena_free(&arena);
+    return json;
+}
+
+static bool restore(const json_t *json, bool rereads_log, int64_t now_ns)
+{
+    char *text = json_dumps(json, 0);
+    struct arena arena = {0};
+    struct saved_ledger saved = {0};
+    struct buffer error = {0};
+    bool taken = codec_read(&saved_ledger_schema, text, strlen(text), &arena, &saved, &error) &&
+                 xid_ledger_restore(ledger, &saved, rereads_log, now_ns);
+
+    buffer_free(&error);
+    arena_free(&arena);
+    free(text);
+    return taken;
+}
+
 static void restart(bool read_log, bool rereads_log, int64_t now_ns)
 {
-    json_t *saved = xid_ledger_save(ledger, read_log, NOW);
+    json_t *saved = save(read_log);
 
     xid_ledger_free(ledger);
     ledger = xid_ledger_new();
-    assert_true(xid_ledger_restore(ledger, saved, rereads_log, now_ns));
+    assert_true(restore(saved, rereads_log, now_ns));
     json_decref(saved);
 }
 
@@ -104,7 +135,7 @@ static void a_long_storm_is_saved_small_and_never_undercounted(void **state)
 {
     for (int64_t ago = 3000; ago > 0; ago--)
         add((struct xid){XID_FROM_LOG, 13, .at_ns = NOW - ago * SECOND});
-    json_t *saved = xid_ledger_save(ledger, true, NOW);
+    json_t *saved = save(true);
     assert_in_range(json_dumpb(saved, NULL, 0, JSON_COMPACT), 1, 4096);
     json_decref(saved);
     restart(true, false, NOW);
@@ -117,9 +148,9 @@ static void a_long_storm_is_saved_small_and_never_undercounted(void **state)
 static void restoring_again_adds_nothing_and_keeps_what_is_newer(void **state)
 {
     add((struct xid){XID_FROM_LOG, 13, .at_ns = SECOND});
-    json_t *saved = xid_ledger_save(ledger, true, NOW);
+    json_t *saved = save(true);
     add((struct xid){XID_FROM_LOG, 13, .at_ns = 2 * SECOND});
-    assert_true(xid_ledger_restore(ledger, saved, false, NOW));
+    assert_true(restore(saved, false, NOW));
     assert_int_equal(total(13, XID_WHOLE_GPU), 2);
     assert_int_equal(xid_ledger_latest(ledger, XID_WHOLE_GPU)->at_ns, 2 * SECOND);
     json_decref(saved);
@@ -157,10 +188,10 @@ static void values_out_of_range_are_refused(void **state)
 
     add((struct xid){XID_FROM_LOG, 13, .at_ns = SECOND});
     for (size_t i = 0; i < ARRAY_LEN(changes); i++) {
-        json_t *saved = xid_ledger_save(ledger, true, NOW);
+        json_t *saved = save(true);
         json_object_set_new(json_array_get(json_object_get(saved, changes[i].list), 0),
                             changes[i].key, json_loads(changes[i].value, JSON_DECODE_ANY, NULL));
-        if (xid_ledger_restore(ledger, saved, false, NOW))
+        if (restore(saved, false, NOW))
             fail_msg("took %s for %s in %s", changes[i].value, changes[i].key, changes[i].list);
         json_decref(saved);
     }
