@@ -23,7 +23,7 @@ layer(engine engine/supervision sources/nvidia/xid config PkgConfig::EVENT)
 
 layer(services/health engine)
 layer(services/jobs services/health codec PkgConfig::SQLITE PkgConfig::ZLIB)
-layer(services/workloads/kubernetes services/workloads config PkgConfig::NGHTTP2 PkgConfig::OPENSSL)
+layer(services/workloads/kubernetes services/workloads config PkgConfig::JANSSON PkgConfig::NGHTTP2 PkgConfig::OPENSSL)
 layer(services/workloads codec PkgConfig::EVENT)
 
 layer(outputs/status services/health codec)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/optional.h"
+#include "base/text_pairs.h"
 
 #include <stdio.h>
 
@@ -27,6 +28,9 @@ void codec_copy(const struct schema *schema, const void *value, struct arena *ar
 
 /* The length of what codec_write would append. */
 size_t codec_size(const struct schema *schema, const void *value);
+
+/* The same for a member of type_text_pairs. */
+size_t codec_size_of_pairs(text_pairs pairs);
 
 /* As codec_write, for a JSON array of `count` structs that have `size` bytes each. */
 void codec_write_list(const struct schema *schema, const void *items, size_t count, size_t size,

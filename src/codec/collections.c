@@ -1,5 +1,4 @@
 /* Maps, sets and tuples, and documents that are lists. */
-#include "base/text_pairs.h"
 #include "codec/schema.h"
 
 static json_t *encode_pairs(const struct member *member, const void *value)
@@ -20,7 +19,8 @@ static bool decode_pairs(const struct member *member, const json_t *json, void *
     json_t *text;
 
     (void)member;
-    pairs->items = arena_alloc(decoder->arena, json_object_size(json), sizeof(*pairs->items));
+    if (json_object_size(json) > 0)
+        pairs->items = arena_alloc(decoder->arena, json_object_size(json), sizeof(*pairs->items));
     json_object_foreach((json_t *)json, key, text) {
         if (json_is_string(text))
             pairs->items[pairs->count++] =
@@ -98,13 +98,23 @@ const struct value_type
     type_exact_text = {encode_exact_text, decode_exact_text, "a string", "strings", true, false};
 /* clang-format on */
 
-size_t codec_size(const struct schema *schema, const void *value)
+/* Takes over the JSON. */
+static size_t compact_size(json_t *json)
 {
-    json_t *json = schema_encode(schema, value);
     size_t size = json_dumpb(json, NULL, 0, JSON_COMPACT);
 
     json_decref(json);
     return size;
+}
+
+size_t codec_size(const struct schema *schema, const void *value)
+{
+    return compact_size(schema_encode(schema, value));
+}
+
+size_t codec_size_of_pairs(text_pairs pairs)
+{
+    return compact_size(encode_pairs(NULL, &pairs));
 }
 
 void codec_write_list(const struct schema *schema, const void *items, size_t count, size_t size,

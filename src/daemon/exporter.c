@@ -98,31 +98,33 @@ void exporter_reload(struct exporter *exporter)
         replace_counters(exporter, counters_read(exporter->options));
 }
 
-static void set_claims(struct exporter *exporter, enum claim_kind kind, json_t *claims)
+static void set_claims(struct exporter *exporter, enum claim_kind kind, struct claim_set *claims)
 {
-    if (!claims_fit(claims)) {
-        log_warn("the labels of %s are left out: they take more than %zu MiB",
-                 claim_kind_name(kind), MAX_CLAIMS_BYTES / MIB);
-        json_decref(claims);
-        claims = json_array();
-    }
-    if (json_equal(claims, exporter->setup.claims[kind])) {
-        json_decref(claims);
+    struct claim_set *before = exporter->setup.claims[kind];
+
+    if (before != NULL && claim_set_equal(claims, before)) {
+        claim_set_release(claims);
         return;
     }
-    json_decref(exporter->setup.claims[kind]);
+    if (!claim_set_fits(claims)) {
+        log_warn("the labels of %s are left out: they take more than %zu MiB",
+                 claim_kind_name(kind), MAX_CLAIMS_BYTES / MIB);
+        claim_set_release(claims);
+        claims = claim_set_new();
+    }
+    claim_set_release(before);
     exporter->setup.claims[kind] = claims;
     if (exporter->publisher != NULL)
         publisher_set_claims(exporter->publisher, kind, claims);
     relay_send_claims(exporter->relay, kind);
 }
 
-static void on_pods(void *exporter, json_t *claims)
+static void on_pods(void *exporter, struct claim_set *claims)
 {
     set_claims(exporter, CLAIMS_PODS, claims);
 }
 
-static void on_jobs(void *exporter, json_t *claims)
+static void on_jobs(void *exporter, struct claim_set *claims)
 {
     set_claims(exporter, CLAIMS_JOBS, claims);
 }
@@ -244,7 +246,7 @@ void exporter_free(struct exporter *exporter)
     publisher_free(exporter->publisher);
     counters_free(exporter->setup.counters);
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)
-        json_decref(exporter->setup.claims[kind]);
+        claim_set_release(exporter->setup.claims[kind]);
     for (enum publisher_part part = 0; part < PART_COUNT; part++)
         route_budget_forget(&exporter->routes[part].budget);
     free(exporter);

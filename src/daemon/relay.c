@@ -41,7 +41,7 @@ struct relay {
 
     bool owes_counters, owes_failure, owes_claims[CLAIM_KINDS];
     enum claim_kind claims_kind;
-    char *claims_text; /* being sent; or NULL */
+    struct buffer claims_text; /* being sent; or empty */
     size_t claims_sent;
     /* Of those who came after their page was last asked for, and must not get an older one. */
     uint64_t tickets[PART_COUNT];
@@ -57,13 +57,6 @@ static void ask(struct relay *relay, enum relay_request kind, const struct rpc_r
     event_base_update_cache_time(event_get_base(relay->patience));
     evtimer_add(relay->patience, &patience);
     channel_send(relay->channel, request);
-}
-
-static bool is_utf8(const char *text)
-{
-    for (size_t length; (length = text_utf8_length(text)) > 0 && *text != '\0';)
-        text += length;
-    return *text == '\0';
 }
 
 /* The first one sets the options. With no counters, it tells of a reload that failed. */
@@ -91,7 +84,7 @@ static void ask_export(struct relay *relay, const struct counters *counters)
                                              .process_metrics = options->process_metrics};
 
     TEXT_COPY(hostname, options->hostname);
-    if (!is_utf8(hostname))
+    if (!text_is_utf8(hostname))
         text_make_printable(hostname);
     if (counters != NULL)
         counters_write(counters, &text);
@@ -114,24 +107,23 @@ static size_t piece_length(const char *text)
 
 static void drop_claims_text(struct relay *relay)
 {
-    free(relay->claims_text);
-    relay->claims_text = NULL;
+    buffer_free(&relay->claims_text);
     relay->claims_sent = 0;
 }
 
 /* False if there is none to send. */
 static bool ask_claim_piece(struct relay *relay)
 {
-    for (enum claim_kind kind = 0; kind < CLAIM_KINDS && relay->claims_text == NULL; kind++) {
+    for (enum claim_kind kind = 0; kind < CLAIM_KINDS && relay->claims_text.length == 0; kind++) {
         if (relay->owes_claims[kind])
-            relay->claims_text = json_dumps(relay->setup->claims[kind], JSON_COMPACT);
+            claim_set_write(relay->setup->claims[kind], &relay->claims_text);
         relay->owes_claims[kind] = false;
         relay->claims_kind = kind;
     }
-    if (relay->claims_text == NULL)
+    if (relay->claims_text.length == 0)
         return false;
 
-    const char *rest = relay->claims_text + relay->claims_sent;
+    const char *rest = relay->claims_text.data + relay->claims_sent;
     size_t length = piece_length(rest);
     bool is_last = rest[length] == '\0';
     char piece[PIECE_BYTES + 1];

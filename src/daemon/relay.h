@@ -10,7 +10,7 @@ struct export_setup {
     const struct serve_options *options;
     struct counters *counters;
     bool reload_failed;
-    json_t *claims[CLAIM_KINDS]; /* or NULL */
+    struct claim_set *claims[CLAIM_KINDS]; /* or NULL */
 };
 
 enum relay_state {

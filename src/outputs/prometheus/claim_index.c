@@ -1,8 +1,6 @@
 #include "outputs/prometheus/claim_index.h"
 
-#include "codec/json_text.h"
 #include "model/messages.h"
-#include "outputs/prometheus/exposition.h"
 #include "outputs/prometheus/pod_labels.h"
 
 #include <stdlib.h>
@@ -10,7 +8,7 @@
 
 struct parsed_claims {
     struct parsed_claim {
-        const json_t *claim;
+        const struct claim *claim;
         struct device_id id;
         bool by_processes; /* its id does not say which device it is on */
     } * items;
@@ -27,28 +25,23 @@ struct entry {
 
 struct claim_index {
     const struct serve_options *options;
-    json_t *claims[CLAIM_KINDS];
+    struct claim_set *claims[CLAIM_KINDS];
     struct parsed_claims parsed[CLAIM_KINDS];
     struct entry *entries[MAX_GPUS]; /* by the `gpu` label */
 };
 
-bool is_first_sight(json_t *seen, const struct buffer *labels)
+static struct parsed_claims parse_claims(const struct claim_set *claims)
 {
-    return json_object_get(seen, labels->data) == NULL &&
-           json_object_set_new_nocheck(seen, labels->data, json_true()) == 0;
-}
+    size_t count = claims != NULL ? claims->count : 0;
+    struct parsed_claims parsed = {xcalloc(count, sizeof(*parsed.items)), 0};
 
-static struct parsed_claims parse_claims(const json_t *claims)
-{
-    struct parsed_claims parsed = {xcalloc(json_array_size(claims), sizeof(*parsed.items)), 0};
-
-    for (size_t i = 0; i < json_array_size(claims); i++) {
+    for (size_t i = 0; i < count; i++) {
         struct parsed_claim *item = &parsed.items[parsed.count];
-        item->claim = json_array_get(claims, i);
-        item->by_processes = !device_id_parse(member_text(item->claim, "device"), &item->id);
+        item->claim = &claims->items[i];
+        item->by_processes = !device_id_parse(item->claim->device, &item->id);
         if (item->by_processes)
             item->id.share = -1;
-        parsed.count += !item->by_processes || member_text(item->claim, "uid")[0] != '\0';
+        parsed.count += !item->by_processes || item->claim->uid[0] != '\0';
     }
     return parsed;
 }
@@ -67,7 +60,7 @@ static bool has_word(const struct buffer *list, const char *word)
 static bool is_on(const struct parsed_claim *item, const struct device_facts *device)
 {
     if (item->by_processes)
-        return has_word(&device->active_pods, member_text(item->claim, "uid"));
+        return has_word(&device->active_pods, item->claim->uid);
     return device_id_names(&item->id, &device->names) ||
            has_word(&device->compute_instances, item->id.instance_uuid);
 }
@@ -79,7 +72,7 @@ static bool is_owner(const struct parsed_claim *const *matches, size_t count)
     const struct device_id *id = &matches[0]->id;
 
     for (size_t i = 1; i < count; i++) {
-        if (json_object_get(matches[i]->claim, "dra") == NULL &&
+        if (matches[i]->claim->dra == NULL &&
             matches[i]->id.compute_instance == id->compute_instance &&
             strcasecmp(matches[i]->id.instance_uuid, id->instance_uuid) == 0)
             return false;
@@ -88,14 +81,13 @@ static bool is_owner(const struct parsed_claim *const *matches, size_t count)
 }
 
 void device_pods_add(struct device_pods *pods, struct pod_holder pod,
-                     const struct serve_options *options, json_t *seen)
+                     const struct serve_options *options, struct text_map *seen)
 {
-    struct pod_naming naming = {options->old_namespace, true,
-                                json_is_true(json_object_get(pod.claim, "show_uid")), pod.share};
+    struct pod_naming naming = {options->old_namespace, true, pod.claim->show_uid, pod.share};
 
     pod_labels_identify(pod.claim, naming, &pod.identity);
     pod_labels_copy(pod.claim, options, &pod.copied);
-    pod.labels_rows = pod.labels_rows && is_first_sight(seen, &pod.identity);
+    pod.labels_rows = pod.labels_rows && text_map_add(seen, pod.identity.text.data);
     pods->row_count += pod.labels_rows;
     pods->items = xrealloc(pods->items, pods->count + 1, sizeof(*pods->items));
     pods->items[pods->count++] = pod;
@@ -116,46 +108,47 @@ static void find_pods(struct device_pods *pods, const struct parsed_claims *clai
         }
         matches[count++] = &claims->items[i];
     }
-    json_t *seen = json_object();
+    struct text_map seen = {0};
     for (size_t i = 0; i < count; i++) {
-        bool is_dra = json_object_get(matches[i]->claim, "dra") != NULL;
+        bool is_dra = matches[i]->claim->dra != NULL;
         struct pod_holder pod = {.claim = matches[i]->claim,
                                  .share = options->virtual_gpus ? matches[i]->id.share : -1,
                                  .labels_rows = options->virtual_gpus || is_dra ||
                                                 is_owner(matches + i, count - i)};
-        device_pods_add(pods, pod, options, seen);
+        device_pods_add(pods, pod, options, &seen);
     }
-    json_decref(seen);
+    text_map_free(&seen);
 }
 
 static void write_info_rows(struct device_pods *pods, const struct buffer *own_labels)
 {
     struct metric_family rows = {.page = &pods->info_rows, .name = POD_INFO_NAME, .begun = true};
-    struct buffer identity = {0}, labels = {0};
-    json_t *seen = json_object();
+    struct labels identity = {0};
+    struct buffer labels = {0};
+    struct text_map seen = {0};
 
     for (size_t i = 0; i < pods->count; i++) {
         const struct pod_holder *pod = &pods->items[i];
-        struct pod_naming naming = {.with_uid = member_text(pod->claim, "uid")[0] != '\0',
-                                    .share = -1};
-        buffer_clear(&identity);
+        struct pod_naming naming = {.with_uid = pod->claim->uid[0] != '\0', .share = -1};
+        labels_clear(&identity);
         pod_labels_identify(pod->claim, naming, &identity);
-        if (!is_first_sight(seen, &identity))
+        if (!text_map_add(&seen, identity.text.data))
             continue;
         buffer_clear(&labels);
-        labels_merge(&labels, identity.data, pod->copied.data, NULL);
-        family_row(&rows, own_labels, &labels, "1");
+        buffer_add(&labels, own_labels->data);
+        labels_merge(&labels, &identity, &pod->copied, NULL);
+        family_merged_row(&rows, labels.data, "1");
     }
-    buffer_free(&identity);
+    labels_free(&identity);
     buffer_free(&labels);
-    json_decref(seen);
+    text_map_free(&seen);
 }
 
 void device_pods_clear(struct device_pods *pods)
 {
     for (size_t i = 0; i < pods->count; i++) {
-        buffer_free(&pods->items[i].copied);
-        buffer_free(&pods->items[i].identity);
+        labels_free(&pods->items[i].copied);
+        labels_free(&pods->items[i].identity);
     }
     free(pods->items);
     buffer_free(&pods->info_rows);
@@ -169,7 +162,7 @@ static void find_jobs(struct device_claims *found, const struct parsed_claims *c
     for (size_t i = 0; i < claims->count; i++) {
         if (!is_on(&claims->items[i], device))
             continue;
-        const char *job = member_text(claims->items[i].claim, "job");
+        const char *job = claims->items[i].claim->job;
         if (job[0] == '\0')
             continue;
         found->jobs = xrealloc(found->jobs, found->job_count + 1, sizeof(*found->jobs));
@@ -218,16 +211,16 @@ void claim_index_free(struct claim_index *index)
             index->entries[gpu] = free_entry(index->entries[gpu]);
     }
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++) {
-        json_decref(index->claims[kind]);
+        claim_set_release(index->claims[kind]);
         free(index->parsed[kind].items);
     }
     free(index);
 }
 
-void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims)
+void claim_index_set(struct claim_index *index, enum claim_kind kind, struct claim_set *claims)
 {
-    json_incref(claims);
-    json_decref(index->claims[kind]);
+    claim_set_retain(claims);
+    claim_set_release(index->claims[kind]);
     index->claims[kind] = claims;
     free(index->parsed[kind].items);
     index->parsed[kind] = parse_claims(claims);
@@ -255,7 +248,7 @@ static bool update_list(struct buffer *list, const struct buffer *now)
 
 const struct device_claims *claim_index_find(struct claim_index *index,
                                              const struct device_facts *device,
-                                             const struct buffer *own_labels)
+                                             const struct labels *own_labels)
 {
     struct entry **first = &index->entries[device->names.gpu], *entry = *first;
 
@@ -265,7 +258,7 @@ const struct device_claims *claim_index_find(struct claim_index *index,
     if (entry == NULL) {
         entry = xcalloc(1, sizeof(*entry));
         entry->device.names = device->names;
-        buffer_add(&entry->own_labels, own_labels->data);
+        buffer_add(&entry->own_labels, own_labels->text.data);
         entry->next = *first;
         *first = entry;
     }

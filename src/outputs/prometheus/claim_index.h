@@ -1,8 +1,9 @@
 /* Claims, matched to devices and written out as labels when they change instead of in a scrape. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text_map.h"
 #include "config/serve_options.h"
+#include "outputs/prometheus/exposition.h"
 #include "services/workloads/claims.h"
 #include "services/workloads/device_id.h"
 
@@ -13,11 +14,11 @@ enum {
 };
 
 struct pod_holder {
-    const json_t *claim;
+    const struct claim *claim;
     int64_t share;
     bool labels_rows;       /* if not, only the join series names it */
-    struct buffer copied;   /* the pod's own labels */
-    struct buffer identity; /* no two holders that label rows have the same */
+    struct labels copied;   /* the pod's own labels */
+    struct labels identity; /* no two holders that label rows have the same */
 };
 
 struct device_pods {
@@ -28,9 +29,10 @@ struct device_pods {
     struct buffer info_rows; /* the device's lines of POD_INFO_NAME */
 };
 
-/* Writes out the pod's labels. Its claim must outlive the list. `seen` is as for is_first_sight. */
+/* Writes out the pod's labels. Its claim must outlive the list. `seen` has the identities so far.
+ */
 void device_pods_add(struct device_pods *pods, struct pod_holder pod,
-                     const struct serve_options *options, json_t *seen);
+                     const struct serve_options *options, struct text_map *seen);
 void device_pods_clear(struct device_pods *pods);
 
 struct device_claims {
@@ -53,16 +55,13 @@ struct claim_index *claim_index_new(const struct serve_options *options);
 void claim_index_free(struct claim_index *index); /* accepts NULL */
 
 /* Replaces those of their kind, and keeps a reference of its own. NULL is for none. */
-void claim_index_set(struct claim_index *index, enum claim_kind kind, json_t *claims);
+void claim_index_set(struct claim_index *index, enum claim_kind kind, struct claim_set *claims);
 
 /* Valid until the claims or the facts change. `own_labels` must follow from the device's names
  * alone. */
 const struct device_claims *claim_index_find(struct claim_index *index,
                                              const struct device_facts *device,
-                                             const struct buffer *own_labels);
+                                             const struct labels *own_labels);
 
 /* Forgets the devices that nobody has asked about since the last sweep. */
 void claim_index_sweep(struct claim_index *index);
-
-/* Whether a list of labels is new to `seen`, a JSON object that then remembers it. */
-bool is_first_sight(json_t *seen, const struct buffer *labels);

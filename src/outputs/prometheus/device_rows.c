@@ -6,30 +6,28 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct device_row {
     const struct page_gpu *gpu;
     const struct holders *holders;
-    const char *first_run, *second_run; /* the series' further labels, by where they go; or NULL */
+    struct further_labels more;
     size_t job_count;
 };
 
 /* One list for each job. */
-static void add_lists(const struct device_row *row, const char *copied, const char *identity,
-                      struct label_lists *lists)
+static void add_lists(const struct device_row *row, const struct labels *copied,
+                      const struct labels *identity, struct label_lists *lists)
 {
     const struct page_gpu *gpu = row->gpu;
-    const char *label_fields = gpu->labels.data + gpu->place_length;
     size_t count = row->job_count > 0 ? row->job_count : 1;
 
     lists->items = xrealloc(lists->items, lists->count + count, sizeof(*lists->items));
     for (size_t i = 0; i < count; i++) {
         struct buffer labels = {0};
-        buffer_append(&labels, gpu->labels.data, gpu->place_length);
-        labels_merge(&labels, label_fields + (*label_fields == ','), row->first_run, copied);
-        labels_merge(&labels, row->second_run, identity,
-                     i < row->job_count ? row->holders->jobs[i].data : NULL);
+        buffer_append(&labels, gpu->labels.text.data, gpu->place_length);
+        labels_merge(&labels, &gpu->field_labels, row->more.with_copied, copied);
+        labels_merge(&labels, row->more.with_identity, identity,
+                     i < row->job_count ? &row->holders->jobs[i] : NULL);
         lists->items[lists->count++] = labels;
     }
 }
@@ -42,7 +40,7 @@ static void add_holders_lists(const struct device_row *row, struct label_lists *
         add_lists(row, NULL, NULL, lists);
     for (size_t i = 0; i < pods->count; i++) {
         if (pods->items[i].labels_rows)
-            add_lists(row, pods->items[i].copied.data, pods->items[i].identity.data, lists);
+            add_lists(row, &pods->items[i].copied, &pods->items[i].identity, lists);
     }
 }
 
@@ -50,11 +48,12 @@ static void write_lists(struct metric_family *family, const struct label_lists *
                         const char *value)
 {
     for (size_t i = 0; i < lists->count; i++)
-        family_row(family, &lists->items[i], NULL, "%s", value);
+        family_merged_row(family, lists->items[i].data, value);
 }
 
 static void write_rows(const struct device_row *row, struct metric_family *family,
-                       const char *copied, const char *identity, const char *value)
+                       const struct labels *copied, const struct labels *identity,
+                       const char *value)
 {
     struct label_lists lists = {0};
 
@@ -80,20 +79,17 @@ void device_rows_prepare(const struct page *page, struct page_gpu *gpu)
 }
 
 struct label_lists device_row_labels(const struct page_gpu *gpu, const struct holders *holders,
-                                     const struct buffer *more)
+                                     struct further_labels more)
 {
-    struct device_row row = {.gpu = gpu, .holders = holders, .job_count = holders->job_count};
+    struct device_row row = {
+        .gpu = gpu, .holders = holders, .more = more, .job_count = holders->job_count};
     struct label_lists lists = {0};
 
-    if (strncmp(more->data, "err_", strlen("err_")) == 0)
-        row.second_run = more->data;
-    else
-        row.first_run = more->data;
     add_holders_lists(&row, &lists);
     return lists;
 }
 
-void device_row(const struct page_gpu *gpu, struct metric_family *family, const struct buffer *more,
+void device_row(const struct page_gpu *gpu, struct metric_family *family, const struct labels *more,
                 const char *value_format, ...)
 {
     char value[64];
@@ -110,7 +106,8 @@ void device_row(const struct page_gpu *gpu, struct metric_family *family, const 
         write_lists(family, &gpu->holders.rows, value);
         return;
     }
-    struct label_lists lists = device_row_labels(gpu, &gpu->holders, more);
+    struct label_lists lists =
+        device_row_labels(gpu, &gpu->holders, (struct further_labels){.with_copied = more});
     write_lists(family, &lists, value);
     label_lists_free(&lists);
 }
@@ -121,15 +118,15 @@ static void write_own_use(const struct page *page, const struct device_row *row,
 {
     struct pod_naming naming = {page->input->options->old_namespace, true, true, pod->share};
     int64_t amount = pod_use_of(use, pod->claim);
-    struct buffer identity = {0};
+    struct labels identity = {0};
     char value[24];
 
     if (amount < 0)
         return;
     snprintf(value, sizeof(value), "%" PRId64, amount);
     pod_labels_identify(pod->claim, naming, &identity);
-    write_rows(row, family, pod->copied.data, identity.data, value);
-    buffer_free(&identity);
+    write_rows(row, family, &pod->copied, &identity, value);
+    labels_free(&identity);
 }
 
 void device_field_rows(const struct page *page, const struct page_gpu *gpu,

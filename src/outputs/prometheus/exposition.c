@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    FEW_LABELS = 8
+};
+
 static void add_escaped(struct buffer *out, const char *text, bool in_quotes)
 {
     const char *plain = text;
@@ -31,17 +35,25 @@ static void add_escaped(struct buffer *out, const char *text, bool in_quotes)
     buffer_add(out, plain);
 }
 
-void labels_add(struct buffer *labels, const char *name, const char *value)
+void labels_add(struct labels *labels, const char *name, const char *value)
 {
-    if (labels->length > 0)
-        buffer_add(labels, ",");
-    buffer_add(labels, name);
-    buffer_add(labels, "=\"");
-    add_escaped(labels, value, true);
-    buffer_add(labels, "\"");
+    struct buffer *text = &labels->text;
+
+    if (labels->count == labels->capacity) {
+        labels->capacity = 2 * labels->capacity + FEW_LABELS;
+        labels->spans = xrealloc(labels->spans, labels->capacity, sizeof(*labels->spans));
+    }
+    if (labels->count > 0)
+        buffer_add(text, ",");
+    size_t start = text->length;
+    buffer_add(text, name);
+    buffer_add(text, "=\"");
+    add_escaped(text, value, true);
+    buffer_add(text, "\"");
+    labels->spans[labels->count++] = (struct label_span){start, strlen(name), text->length - start};
 }
 
-void labels_add_number(struct buffer *labels, const char *name, int64_t value)
+void labels_add_number(struct labels *labels, const char *name, int64_t value)
 {
     char text[24];
 
@@ -49,44 +61,62 @@ void labels_add_number(struct buffer *labels, const char *name, int64_t value)
     labels_add(labels, name, text);
 }
 
-/* Of the labels that the two lists start with. */
-static int compare_names(const char *a, const char *b)
+void labels_clear(struct labels *labels)
 {
-    size_t a_length = strcspn(a, "="), b_length = strcspn(b, "=");
-    int order = memcmp(a, b, a_length < b_length ? a_length : b_length);
+    buffer_clear(&labels->text);
+    labels->count = 0;
+}
+
+void labels_free(struct labels *labels)
+{
+    buffer_free(&labels->text);
+    free(labels->spans);
+    *labels = (struct labels){0};
+}
+
+/* The labels of a list that are still to be merged. */
+struct label_cursor {
+    const char *text;
+    const struct label_span *span;
+    size_t left;
+};
+
+static struct label_cursor cursor_of(const struct labels *labels)
+{
+    return labels != NULL ? (struct label_cursor){labels->text.data, labels->spans, labels->count}
+                          : (struct label_cursor){0};
+}
+
+static int compare_names(const struct label_cursor *a, const struct label_cursor *b)
+{
+    size_t a_length = a->span->name_length, b_length = b->span->name_length;
+    int order = memcmp(a->text + a->span->start, b->text + b->span->start,
+                       a_length < b_length ? a_length : b_length);
 
     return order != 0 ? order : (a_length > b_length) - (a_length < b_length);
 }
 
-static size_t label_length(const char *list)
+void labels_merge(struct buffer *row, const struct labels *first, const struct labels *second,
+                  const struct labels *third)
 {
-    const char *at = list + strcspn(list, "\"") + 1;
-
-    while (*at != '"')
-        at += *at == '\\' ? 2 : 1;
-    return (size_t)(at + 1 - list);
-}
-
-void labels_merge(struct buffer *labels, const char *first, const char *second, const char *third)
-{
-    const char *lists[] = {first ? first : "", second ? second : "", third ? third : ""};
+    struct label_cursor lists[] = {cursor_of(first), cursor_of(second), cursor_of(third)};
 
     for (;;) {
-        const char *next = NULL;
+        struct label_cursor next = {0};
         for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-            if (*lists[i] != '\0' && (next == NULL || compare_names(lists[i], next) < 0))
+            if (lists[i].left > 0 && (next.left == 0 || compare_names(&lists[i], &next) < 0))
                 next = lists[i];
         }
-        if (next == NULL)
+        if (next.left == 0)
             return;
-        if (labels->length > 0)
-            buffer_add(labels, ",");
-        buffer_append(labels, next, label_length(next));
+        if (row->length > 0)
+            buffer_add(row, ",");
+        buffer_append(row, next.text + next.span->start, next.span->length);
         for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-            if (*lists[i] == '\0' || compare_names(lists[i], next) != 0)
-                continue;
-            lists[i] += label_length(lists[i]);
-            lists[i] += *lists[i] == ',';
+            if (lists[i].left > 0 && compare_names(&lists[i], &next) == 0) {
+                lists[i].span++;
+                lists[i].left--;
+            }
         }
     }
 }
@@ -116,11 +146,11 @@ void family_add_rows(struct metric_family *family, const struct buffer *rows)
     buffer_append(family->page, rows->data, rows->length);
 }
 
-void family_row(struct metric_family *family, const struct buffer *labels,
-                const struct buffer *more, const char *value_format, ...)
+void family_row(struct metric_family *family, const struct labels *labels,
+                const struct labels *more, const char *value_format, ...)
 {
     struct buffer *page = family->page;
-    const struct buffer *lists[] = {labels, more};
+    const struct labels *lists[] = {labels, more};
     bool any = false;
     char value[400]; /* the largest double, written out */
     va_list arguments;
@@ -128,10 +158,10 @@ void family_row(struct metric_family *family, const struct buffer *labels,
     begin(family);
     buffer_add(page, family->name);
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
-        if (lists[i] == NULL || lists[i]->length == 0)
+        if (lists[i] == NULL || lists[i]->count == 0)
             continue;
         buffer_add(page, any ? "," : "{");
-        buffer_append(page, lists[i]->data, lists[i]->length);
+        buffer_append(page, lists[i]->text.data, lists[i]->text.length);
         any = true;
     }
     va_start(arguments, value_format);
@@ -140,4 +170,13 @@ void family_row(struct metric_family *family, const struct buffer *labels,
     buffer_add(page, any ? "} " : " ");
     buffer_add(page, value);
     buffer_add(page, "\n");
+}
+
+void family_merged_row(struct metric_family *family, const char *labels, const char *value)
+{
+    const char *pieces[] = {family->name, "{", labels, "} ", value, "\n"};
+
+    begin(family);
+    for (size_t i = 0; i < ARRAY_LEN(pieces); i++)
+        buffer_add(family->page, pieces[i]);
 }

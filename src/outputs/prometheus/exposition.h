@@ -12,13 +12,29 @@ struct metric_family {
     bool begun;
 };
 
-/* Appends `name="value"` to a list of labels, after a comma if one is needed. */
-void labels_add(struct buffer *labels, const char *name, const char *value);
-void labels_add_number(struct buffer *labels, const char *name, int64_t value);
+/* Labels as a row has them: `name="value"`, escaped, with commas between. Zeroed, there are none.
+ */
+struct labels {
+    struct buffer text;
+    struct label_span {
+        size_t start, name_length, length;
+    } * spans; /* where each is in the text, so that lists can be merged without reading it */
+    size_t count, capacity;
+};
 
-/* Appends up to three lists that are sorted by name as one. A name is taken from its first list. */
-void labels_merge(struct buffer *labels, const char *first, const char *second, const char *third);
+void labels_add(struct labels *labels, const char *name, const char *value);
+void labels_add_number(struct labels *labels, const char *name, int64_t value);
+void labels_clear(struct labels *labels); /* keeps the memory */
+void labels_free(struct labels *labels);
 
+/*
+ * Appends to a row's labels up to three lists that are sorted by name, as one. A name is taken from
+ * its first list. Any may be NULL.
+ */
+void labels_merge(struct buffer *row, const struct labels *first, const struct labels *second,
+                  const struct labels *third);
+
+/* The finished labels of several rows. */
 struct label_lists {
     struct buffer *items;
     size_t count;
@@ -30,5 +46,8 @@ void label_lists_free(struct label_lists *lists);
 void family_add_rows(struct metric_family *family, const struct buffer *rows);
 
 /* A row whose labels are two lists, either of which may be NULL or empty. */
-void family_row(struct metric_family *family, const struct buffer *labels,
-                const struct buffer *more, const char *value_format, ...) PRINTF_LIKE(4, 5);
+void family_row(struct metric_family *family, const struct labels *labels,
+                const struct labels *more, const char *value_format, ...) PRINTF_LIKE(4, 5);
+
+/* A row whose labels are finished, and not empty. */
+void family_merged_row(struct metric_family *family, const char *labels, const char *value);

@@ -55,34 +55,34 @@ static const struct device_claims *find_claims(const struct page_input *input,
                                                const struct page_gpu *gpu)
 {
     struct device_facts device = {.names = names_of(gpu)};
-    struct buffer own_labels = {0};
+    struct labels own_labels = {0};
 
     list_compute_instances(gpu, &device.compute_instances);
     if (input->options->virtual_gpus)
         list_active_pods(gpu, &device.active_pods);
     page_add_own_labels(gpu, &own_labels);
     const struct device_claims *claims = claim_index_find(input->claims, &device, &own_labels);
-    buffer_free(&own_labels);
+    labels_free(&own_labels);
     buffer_free(&device.compute_instances);
     buffer_free(&device.active_pods);
     return claims;
 }
 
 /* Each pod's row is repeated for each job, so the two share the limit. */
-static void add_job(struct holders *holders, const char *job, json_t *seen)
+static void add_job(struct holders *holders, const char *job, struct text_map *seen)
 {
     size_t pod_rows = holders->pods->row_count > 0 ? holders->pods->row_count : 1;
-    struct buffer label = {0};
+    struct labels label = {0};
 
     labels_add(&label, "hpc_job", job);
-    bool is_new = is_first_sight(seen, &label);
+    bool is_new = text_map_add(seen, label.text.data);
     if (is_new && (holders->job_count + 1) * pod_rows <= MAX_ROWS_PER_DEVICE) {
         holders->jobs = xrealloc(holders->jobs, holders->job_count + 1, sizeof(*holders->jobs));
         holders->jobs[holders->job_count++] = label;
         return;
     }
     holders->left_out += is_new;
-    buffer_free(&label);
+    labels_free(&label);
 }
 
 static bool is_jobs_process(const struct page_gpu *gpu, const struct gpu_process *process)
@@ -94,15 +94,15 @@ static void find_jobs(struct page_gpu *gpu, const struct device_claims *claims,
                       const struct serve_options *options)
 {
     const struct process_list *processes = options->jobs_from_cgroups ? page_processes(gpu) : NULL;
-    json_t *seen = json_object();
+    struct text_map seen = {0};
 
     for (size_t i = 0; i < claims->job_count; i++)
-        add_job(&gpu->holders, claims->jobs[i], seen);
+        add_job(&gpu->holders, claims->jobs[i], &seen);
     for (size_t i = 0; processes != NULL && i < processes->count; i++) {
         if (is_jobs_process(gpu, &processes->items[i]))
-            add_job(&gpu->holders, processes->items[i].job, seen);
+            add_job(&gpu->holders, processes->items[i].job, &seen);
     }
-    json_decref(seen);
+    text_map_free(&seen);
 }
 
 void holders_find(struct page *page)
@@ -126,58 +126,63 @@ static bool is_running(const struct gpu_process *process)
     return access(path, F_OK) == 0;
 }
 
-json_t *holders_describe(const struct page_input *input, const struct page_gpu *gpu, int pid)
+static void list_job(struct holder_list *list, const char *job, struct text_map *seen)
+{
+    if (text_map_add(seen, job))
+        *ARRAY_ADD(&list->arena, &list->jobs) = job;
+}
+
+struct holder_list *holders_describe(const struct page_input *input, const struct page_gpu *gpu,
+                                     int pid)
 {
     const struct device_claims *claims = find_claims(input, gpu);
     const struct process_list *processes =
         input->options->jobs_from_cgroups ? page_processes(gpu) : NULL;
-    json_t *pods = json_array(), *jobs = json_object();
+    struct holder_list *list = xcalloc(1, sizeof(*list));
+    struct text_map seen = {0};
 
     for (size_t i = 0; i < claims->pods.count; i++) {
         const struct pod_holder *pod = &claims->pods.items[i];
         if (pod->labels_rows)
-            json_array_append_new(
-                pods, json_pack("{sO sI}", "claim", pod->claim, "share", (json_int_t)pod->share));
+            *ARRAY_ADD(&list->arena, &list->pods) = (struct pod_share){*pod->claim, pod->share};
     }
     for (size_t i = 0; i < claims->job_count; i++)
-        json_object_set_new(jobs, claims->jobs[i], json_true());
+        list_job(list, claims->jobs[i], &seen);
     for (size_t i = 0; processes != NULL && i < processes->count; i++) {
         const struct gpu_process *process = &processes->items[i];
         if (is_jobs_process(gpu, process) && ((int64_t)process->pid == pid || is_running(process)))
-            json_object_set_new(jobs, process->job, json_true());
+            list_job(list, process->job, &seen);
     }
-    bool any = json_array_size(pods) + json_object_size(jobs) > 0;
-    json_t *described = any ? json_pack("{sO sO}", "pods", pods, "jobs", jobs) : NULL;
-    json_decref(pods);
-    json_decref(jobs);
-    return described;
+    text_map_free(&seen);
+    if (list->pods.count + list->jobs.count > 0)
+        return list;
+    holder_list_free(list);
+    return NULL;
 }
 
-struct holders holders_recall(const json_t *described, const struct serve_options *options,
-                              struct device_pods *pods)
+struct holders holders_recall(const struct holder_list *described,
+                              const struct serve_options *options, struct device_pods *pods)
 {
-    const json_t *listed = json_object_get(described, "pods"), *value;
     struct holders holders = {.pods = pods};
-    json_t *seen = json_object();
-    const char *job;
+    struct text_map seen = {0};
 
-    for (size_t i = 0; i < json_array_size(listed) && i < MAX_ROWS_PER_DEVICE; i++) {
-        const json_t *item = json_array_get(listed, i);
-        struct pod_holder pod = {.claim = json_object_get(item, "claim"),
-                                 .share = json_integer_value(json_object_get(item, "share")),
-                                 .labels_rows = true};
-        device_pods_add(pods, pod, options, seen);
+    if (described == NULL)
+        return holders;
+    for (size_t i = 0; i < described->pods.count && i < MAX_ROWS_PER_DEVICE; i++) {
+        const struct pod_share *item = &described->pods.items[i];
+        struct pod_holder pod = {.claim = &item->claim, .share = item->share, .labels_rows = true};
+        device_pods_add(pods, pod, options, &seen);
     }
-    json_object_foreach(json_object_get(described, "jobs"), job, value)
-        add_job(&holders, job, seen);
-    json_decref(seen);
+    FOR_EACH(job, described->jobs)
+        add_job(&holders, *job, &seen);
+    text_map_free(&seen);
     return holders;
 }
 
 void holders_free(struct holders *holders)
 {
     for (size_t i = 0; i < holders->job_count; i++)
-        buffer_free(&holders->jobs[i]);
+        labels_free(&holders->jobs[i]);
     free(holders->jobs);
     label_lists_free(&holders->rows);
 }

@@ -18,7 +18,7 @@ static const struct gpu *entity_of(const struct page_gpu *gpu)
     return gpu->instance != NULL ? gpu->instance : gpu->gpu;
 }
 
-static void missing_row(struct page *page, const struct buffer *labels, size_t row,
+static void missing_row(struct page *page, const struct labels *labels, size_t row,
                         enum status status, struct metric_family *family)
 {
     labels_add(page_scratch(page), "field", page->input->counters->rows[row].name);

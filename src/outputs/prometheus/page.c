@@ -119,7 +119,7 @@ static void model_name(const struct page *page, const struct gpu *gpu, char *out
 }
 
 static void add_place(const struct page *page, const struct page_gpu *owner, bool for_link,
-                      struct buffer *labels)
+                      struct labels *labels)
 {
     const struct serve_options *options = page->input->options;
     const struct gpu *gpu = owner->gpu;
@@ -165,9 +165,10 @@ static int64_t xid_for_label(const struct page_input *input, const struct page_g
 
     if (latest == NULL)
         return 0;
-    json_t *now = input->xid_holders != NULL ? holders_describe(input, gpu, latest->pid) : NULL;
-    bool is_theirs = now == NULL || json_equal(now, xid_holders_of_latest(input, gpu));
-    json_decref(now);
+    struct holder_list *now =
+        input->xid_holders != NULL ? holders_describe(input, gpu, latest->pid) : NULL;
+    bool is_theirs = now == NULL || holder_list_equal(now, xid_holders_of_latest(input, gpu));
+    holder_list_free(now);
     return is_theirs ? latest->code : 0;
 }
 
@@ -185,6 +186,7 @@ static void add_label_fields(const struct page *page, struct page_gpu *gpu)
             continue;
         format_value(row->field, &reading, value, sizeof(value));
         labels_add(&gpu->labels, row->name, value);
+        labels_add(&gpu->field_labels, row->name, value);
     }
 }
 
@@ -202,7 +204,7 @@ struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gp
     return out;
 }
 
-void page_add_own_labels(const struct page_gpu *gpu, struct buffer *labels)
+void page_add_own_labels(const struct page_gpu *gpu, struct labels *labels)
 {
     labels_add_number(labels, "gpu", gpu->gpu->id);
     labels_add(labels, "UUID", gpu->gpu->monitor.identity.uuid);
@@ -215,7 +217,7 @@ static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gp
 {
     *out = page_gpu_of(page->input, gpu, instance);
     add_place(page, out, false, &out->labels);
-    out->place_length = out->labels.length;
+    out->place_length = out->labels.text.length;
     add_label_fields(page, out);
     out->awaited = awaited_name(page, out);
     page_add_own_labels(out, &out->own_labels);
@@ -240,8 +242,9 @@ static void prepare_owners(struct page *page, const struct gpu *gpu)
 static void free_owners(struct page_gpu *owners, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        buffer_free(&owners[i].labels);
-        buffer_free(&owners[i].own_labels);
+        labels_free(&owners[i].labels);
+        labels_free(&owners[i].field_labels);
+        labels_free(&owners[i].own_labels);
         holders_free(&owners[i].holders);
     }
     free(owners);
@@ -308,5 +311,5 @@ void page_render(const struct page_input *input, struct buffer *text)
     render_workload_metrics(&page);
     free_owners(page.gpus, page.gpu_count);
     free_owners(page.divided, page.divided_count);
-    buffer_free(&page.scratch);
+    labels_free(&page.scratch);
 }

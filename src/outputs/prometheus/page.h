@@ -28,11 +28,12 @@ struct page_gpu {
     const struct gpu *instance; /* NULL for a whole GPU, as is its view */
     const struct view *instance_view;
     bool divided;             /* a GPU whose rows are its instances' */
-    struct buffer labels;     /* for DCGM_*, label-type fields included */
-    struct buffer own_labels; /* for warpgauge_* */
+    struct labels labels;     /* for DCGM_*, label-type fields included */
+    struct labels own_labels; /* for warpgauge_* */
     struct health_report health;
     const struct reading *awaited; /* what its measurements wait for to get their labels; or NULL */
     size_t place_length;           /* of the labels that come before label-type fields */
+    struct labels field_labels;    /* those fields alone */
     struct holders holders;
 };
 
@@ -43,7 +44,7 @@ struct page {
     struct page_gpu *divided; /* the GPUs of the instances among them */
     size_t divided_count;
     struct buffer *text;
-    struct buffer scratch; /* for one row's further labels */
+    struct labels scratch; /* for one row's further labels */
     int64_t now_ns;
 };
 
@@ -52,7 +53,7 @@ void page_render(const struct page_input *input, struct buffer *text);
 /* A whole GPU or, unless that is NULL, its instance: with its views, but no labels or holders. */
 struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gpu,
                             const struct gpu *instance);
-void page_add_own_labels(const struct page_gpu *gpu, struct buffer *labels);
+void page_add_own_labels(const struct page_gpu *gpu, struct labels *labels);
 
 /* The further fields that must be watched for this one to be shown; at most HEALTH_MAX_FIELDS. */
 size_t page_helper_fields(const struct field *field, const struct field **out);
@@ -72,19 +73,25 @@ void render_workload_metrics(struct page *page);
 void device_rows_prepare(const struct page *page, struct page_gpu *gpu);
 
 /* A device's row, once for each holder. `more` is NULL, or further labels sorted by name. */
-void device_row(const struct page_gpu *gpu, struct metric_family *family, const struct buffer *more,
+void device_row(const struct page_gpu *gpu, struct metric_family *family, const struct labels *more,
                 const char *value_format, ...) PRINTF_LIKE(4, 5);
 
-/* The labels that such rows have under these holders. `more` is not NULL. */
+/* A series' further labels, by which of a row's two sorted runs they go into. Either may be NULL.
+ */
+struct further_labels {
+    const struct labels *with_copied, *with_identity;
+};
+
+/* The labels that such rows have under these holders. */
 struct label_lists device_row_labels(const struct page_gpu *gpu, const struct holders *holders,
-                                     const struct buffer *more);
+                                     struct further_labels more);
 
 /* Rows for a field's value, except where each share of a GPU has a value of its own. */
 void device_field_rows(const struct page *page, const struct page_gpu *gpu,
                        struct metric_family *family, const struct field *field, const char *value);
 
-static inline struct buffer *page_scratch(struct page *page)
+static inline struct labels *page_scratch(struct page *page)
 {
-    buffer_clear(&page->scratch);
+    labels_clear(&page->scratch);
     return &page->scratch;
 }

@@ -1,8 +1,5 @@
 #include "outputs/prometheus/pod_labels.h"
 
-#include "codec/json_text.h"
-#include "outputs/prometheus/exposition.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,19 +15,11 @@ struct label {
     const char *key, *value;
 };
 
-typedef bool naming_rule(char *name, const struct serve_options *options);
-
 static bool is_among(const char *name, const char *const *names)
 {
     while (*names != NULL && strcmp(name, *names) != 0)
         names++;
     return *names != NULL;
-}
-
-static bool is_dra(char *name, const struct serve_options *options)
-{
-    (void)options;
-    return strncmp(name, "dra_", strlen("dra_")) == 0;
 }
 
 /* dcgm-exporter drops the first kind of name. With the second, its page does not parse. */
@@ -45,7 +34,7 @@ static bool guard(char *name, const struct serve_options *options)
         "clock_event", "peer_gpu",      "link_status", "health_error_code", "health_watch",
         NULL};
 
-    if (is_among(name, dropped) || is_dra(name, options))
+    if (is_among(name, dropped) || strncmp(name, "dra_", strlen("dra_")) == 0)
         return false;
     if (is_among(name, taken) || strcmp(name, options->hostname_label) == 0 ||
         isdigit((unsigned char)name[0]) || strncmp(name, "__", 2) == 0) {
@@ -64,26 +53,26 @@ static int by_name_then_key(const void *left, const void *right)
 }
 
 /* Of the keys that come to the same name, the first in byte order is kept. */
-static void add_sorted(json_t *object, naming_rule *rule, const struct serve_options *options,
-                       struct buffer *out)
+void pod_labels_copy(const struct claim *claim, const struct serve_options *options,
+                     struct labels *out)
 {
-    if (json_object_size(object) == 0)
+    if (claim->labels.count == 0)
         return;
-    struct label *labels = xcalloc(json_object_size(object), sizeof(*labels));
+    struct label *labels = xcalloc(claim->labels.count, sizeof(*labels));
     size_t count = 0;
 
-    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
+    FOR_EACH(pair, claim->labels) {
         struct label *label = &labels[count];
-        label->key = json_object_iter_key(at);
-        label->value = json_string_value(json_object_iter_value(at));
-        if (label->value == NULL || label->key[0] == '\0' || strlen(label->key) > MAX_KEY_BYTES)
+        label->key = pair->key;
+        label->value = pair->value;
+        if (label->key[0] == '\0' || strlen(label->key) > MAX_KEY_BYTES)
             continue;
         TEXT_COPY(label->name, label->key);
         for (char *c = label->name; *c != '\0'; c++) {
             if (!isascii(*c) || !isalnum((unsigned char)*c))
                 *c = '_';
         }
-        count += rule(label->name, options);
+        count += guard(label->name, options);
     }
     qsort(labels, count, sizeof(*labels), by_name_then_key);
     for (size_t i = 0; i < count; i++) {
@@ -93,26 +82,23 @@ static void add_sorted(json_t *object, naming_rule *rule, const struct serve_opt
     free(labels);
 }
 
-void pod_labels_copy(const json_t *claim, const struct serve_options *options, struct buffer *out)
+void pod_labels_identify(const struct claim *claim, struct pod_naming naming, struct labels *out)
 {
-    add_sorted(json_object_get(claim, "labels"), guard, options, out);
-}
-
-void pod_labels_identify(const json_t *claim, struct pod_naming naming, struct buffer *out)
-{
-    labels_add(out, naming.old_namespace ? "container_name" : "container",
-               member_text(claim, "container"));
-    if (naming.with_dra)
-        add_sorted(json_object_get(claim, "dra"), is_dra, NULL, out);
+    labels_add(out, naming.old_namespace ? "container_name" : "container", claim->container);
+    for (enum dra_name name = 0; naming.with_dra && claim->dra != NULL && name < DRA_NAME_COUNT;
+         name++) {
+        if (claim->dra->of[name][0] != '\0')
+            labels_add(out, dra_label(name), claim->dra->of[name]);
+    }
     if (naming.old_namespace) {
-        labels_add(out, "pod_name", member_text(claim, "pod"));
-        labels_add(out, "pod_namespace", member_text(claim, "namespace"));
+        labels_add(out, "pod_name", claim->pod);
+        labels_add(out, "pod_namespace", claim->namespace);
     } else {
-        labels_add(out, "namespace", member_text(claim, "namespace"));
-        labels_add(out, "pod", member_text(claim, "pod"));
+        labels_add(out, "namespace", claim->namespace);
+        labels_add(out, "pod", claim->pod);
     }
     if (naming.with_uid)
-        labels_add(out, "pod_uid", member_text(claim, "uid"));
+        labels_add(out, "pod_uid", claim->uid);
     if (naming.share >= 0)
         labels_add_number(out, "vgpu", naming.share);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "config/serve_options.h"
-
-#include <jansson.h>
+#include "outputs/prometheus/exposition.h"
+#include "services/workloads/claims.h"
 
 /* The pod's own labels, under names that are valid and that no other label has. */
-void pod_labels_copy(const json_t *claim, const struct serve_options *options, struct buffer *out);
+void pod_labels_copy(const struct claim *claim, const struct serve_options *options,
+                     struct labels *out);
 
 struct pod_naming {
     bool old_namespace;
@@ -15,4 +16,4 @@ struct pod_naming {
 };
 
 /* Those that tell one holder of a device from another: container, namespace, pod and so on. */
-void pod_labels_identify(const json_t *claim, struct pod_naming naming, struct buffer *out);
+void pod_labels_identify(const struct claim *claim, struct pod_naming naming, struct labels *out);

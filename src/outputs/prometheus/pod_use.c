@@ -1,6 +1,6 @@
 #include "outputs/prometheus/pod_use.h"
 
-#include "codec/json_text.h"
+#include <string.h>
 
 /* An unused GPU shows a few MiB, and the smallest CUDA context takes more than this. */
 #define IDLE_MEMORY_MIB 32
@@ -10,9 +10,9 @@ static int64_t amount(const struct pod_use *use, const struct gpu_process *proce
     return use->memory ? process->memory_bytes : process->utilization;
 }
 
-static bool belongs(const struct gpu_process *process, const json_t *claim)
+static bool belongs(const struct gpu_process *process, const struct claim *claim)
 {
-    return process->pod_uid[0] != '\0' && member_is(claim, "uid", process->pod_uid);
+    return process->pod_uid[0] != '\0' && strcmp(claim->uid, process->pod_uid) == 0;
 }
 
 static bool has_holder(const struct holders *holders, const struct gpu_process *process)
@@ -57,11 +57,11 @@ struct pod_use pod_use_survey(const struct page_gpu *gpu, unsigned field_id, dou
     return use;
 }
 
-int64_t pod_use_of(const struct pod_use *use, const json_t *claim)
+int64_t pod_use_of(const struct pod_use *use, const struct claim *claim)
 {
     int64_t sum = 0;
 
-    if (use->processes == NULL || member_text(claim, "uid")[0] == '\0')
+    if (use->processes == NULL || claim->uid[0] == '\0')
         return -1;
     for (size_t i = 0; i < use->processes->count; i++) {
         const struct gpu_process *process = &use->processes->items[i];

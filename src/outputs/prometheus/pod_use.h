@@ -14,4 +14,4 @@ struct pod_use {
 struct pod_use pod_use_survey(const struct page_gpu *gpu, unsigned field_id, double device_value);
 
 /* Negative if it is not known. */
-int64_t pod_use_of(const struct pod_use *use, const json_t *claim);
+int64_t pod_use_of(const struct pod_use *use, const struct claim *claim);

@@ -85,7 +85,8 @@ void publication_reload(struct publication *publication, struct counters *counte
     publication->input.counters = publication->counters = counters;
 }
 
-void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims)
+void publication_set_claims(struct publication *publication, enum claim_kind kind,
+                            struct claim_set *claims)
 {
     xid_holders_follow(&publication->input);
     claim_index_set(publication->input.claims, kind, claims);

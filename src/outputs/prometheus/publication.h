@@ -17,7 +17,8 @@ void publication_free(struct publication *publication); /* accepts NULL */
 void publication_reload(struct publication *publication, struct counters *counters);
 
 /* Replaces those of their kind, and keeps a reference of its own. */
-void publication_set_claims(struct publication *publication, enum claim_kind kind, json_t *claims);
+void publication_set_claims(struct publication *publication, enum claim_kind kind,
+                            struct claim_set *claims);
 
 const struct watch *publication_watch(const struct publication *publication);
 

@@ -84,7 +84,7 @@ static size_t gather_processes(const struct page *page, struct shown_process *ou
     return count;
 }
 
-static const struct buffer *process_labels(struct page *page, const struct gpu_process *process)
+static const struct labels *process_labels(struct page *page, const struct gpu_process *process)
 {
     labels_add_number(page_scratch(page), "pid", process->pid);
     if (process->name[0] != '\0')

@@ -73,10 +73,9 @@ uint64_t xid_holders_total(const struct page_gpu *gpu, unsigned code)
     return xid_ledger_count_since(health_xids(gpu->gpu), code, gpu->instance_id, INT64_MIN);
 }
 
-/* An attached exporter may know of other holders than the engine's own does. */
-static const char *saved_as(const struct page_input *input)
+static enum runs_owner saved_as(const struct page_input *input)
 {
-    return input->options->is_attached ? "attached" : "own";
+    return input->options->is_attached ? RUNS_ATTACHED : RUNS_OWN;
 }
 
 /* The Xids that are there already belong to whoever was saved with them, or to nobody. */
@@ -106,7 +105,7 @@ static void take_new_xids(const struct page_input *input, const struct page_gpu 
                           struct device *device)
 {
     const struct xid_tally *tallies;
-    json_t *holders = NULL;
+    struct holder_list *holders = NULL;
     bool changed = false;
 
     for (size_t i = xid_ledger_tallies(device->ledger, &tallies); i-- > 0;) {
@@ -125,7 +124,7 @@ static void take_new_xids(const struct page_input *input, const struct page_gpu 
         *seen = total;
         changed = true;
     }
-    json_decref(holders);
+    holder_list_free(holders);
     if (changed)
         save(input, gpu, device);
 }
@@ -177,7 +176,8 @@ const struct xid_runs *xid_holders_runs(const struct page_input *input, const st
     return device != NULL ? &device->runs : &none;
 }
 
-const json_t *xid_holders_of_latest(const struct page_input *input, const struct page_gpu *gpu)
+const struct holder_list *xid_holders_of_latest(const struct page_input *input,
+                                                const struct page_gpu *gpu)
 {
     const struct xid *latest = xid_ledger_latest(health_xids(gpu->gpu), gpu->instance_id);
 

@@ -17,7 +17,8 @@ void xid_holders_follow(const struct page_input *input);
 const struct xid_runs *xid_holders_runs(const struct page_input *input, const struct page_gpu *gpu);
 
 /* Who held the device at its latest Xid, as holders_describe gave them; or NULL. */
-const json_t *xid_holders_of_latest(const struct page_input *input, const struct page_gpu *gpu);
+const struct holder_list *xid_holders_of_latest(const struct page_input *input,
+                                                const struct page_gpu *gpu);
 
 /* How many Xids of the code the device has had: the number of the last. */
 uint64_t xid_holders_total(const struct page_gpu *gpu, unsigned code);

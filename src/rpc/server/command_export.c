@@ -81,12 +81,12 @@ static void take_claims(struct call *call, enum claim_kind kind, const struct bu
         buffer_printf(&call->error, "claims may hold %d values", MAX_CLAIMS_VALUES);
         return;
     }
-    json_t *claims = json_loadb(text->data, text->length, 0, NULL);
-    if (json_is_array(claims))
+    struct claim_set *claims = claim_set_read(text);
+    if (claims != NULL)
         publisher_set_claims(call->session->publisher, kind, claims);
     else
         buffer_add(&call->error, "the pieces do not make a JSON array");
-    json_decref(claims);
+    claim_set_release(claims);
 }
 
 /* Claims outgrow a request, so their text comes in pieces and takes effect with the last. */

@@ -5,19 +5,19 @@
 #include <event2/event.h>
 
 /* One owner's requests. */
-struct claim {
+struct owner_holds {
     const void *owner;
     struct hold_request {
         int64_t pause_until_ns, release_until_ns;
     } gpus[MAX_GPUS];
-    LIST_ENTRY(claim) link;
+    LIST_ENTRY(owner_holds) link;
 };
 
 struct holds {
     struct engine *engine;
     struct event *expiry;
     struct watch *arrivals; /* of no field: it tells when a GPU may have appeared */
-    LIST_HEAD(, claim) claims;
+    LIST_HEAD(, owner_holds) claims;
 };
 
 static enum hold requested_hold(const struct hold_request *request, int64_t now_ns)
@@ -36,7 +36,7 @@ static int64_t sooner(int64_t next_ns, int64_t until_ns, int64_t now_ns)
 static void enforce(struct holds *holds, const char *by)
 {
     int64_t now_ns = clock_now_ns(), next_ns = NEVER;
-    const struct claim *claim;
+    const struct owner_holds *claim;
 
     FOR_EACH_GPU(gpu, holds->engine) {
         enum hold strongest = HOLD_NONE;
@@ -86,7 +86,8 @@ void holds_free(struct holds *holds)
 {
     if (holds == NULL)
         return;
-    for (struct claim *claim = LIST_FIRST(&holds->claims), *next; claim != NULL; claim = next) {
+    for (struct owner_holds *claim = LIST_FIRST(&holds->claims), *next; claim != NULL;
+         claim = next) {
         next = LIST_NEXT(claim, link);
         free(claim);
     }
@@ -95,9 +96,9 @@ void holds_free(struct holds *holds)
     free(holds);
 }
 
-static struct claim *find_claim(const struct holds *holds, const void *owner)
+static struct owner_holds *find_claim(const struct holds *holds, const void *owner)
 {
-    struct claim *claim;
+    struct owner_holds *claim;
 
     LIST_FOREACH(claim, &holds->claims, link) {
         if (claim->owner == owner)
@@ -109,7 +110,7 @@ static struct claim *find_claim(const struct holds *holds, const void *owner)
 void holds_add(struct holds *holds, const void *owner, const struct gpu_set *gpus, enum hold hold,
                int64_t until_ns, const char *by)
 {
-    struct claim *claim = find_claim(holds, owner);
+    struct owner_holds *claim = find_claim(holds, owner);
 
     if (claim == NULL) {
         claim = xcalloc(1, sizeof(*claim));
@@ -128,7 +129,7 @@ void holds_add(struct holds *holds, const void *owner, const struct gpu_set *gpu
 
 void holds_end_bare(struct holds *holds, const struct gpu_set *gpus, const char *by)
 {
-    struct claim *claim = find_claim(holds, NULL);
+    struct owner_holds *claim = find_claim(holds, NULL);
 
     /* Any resume ends the hold on GPUs yet to appear, which nobody could name. */
     for (unsigned id = 0; claim != NULL && id < MAX_GPUS; id++) {
@@ -140,7 +141,7 @@ void holds_end_bare(struct holds *holds, const struct gpu_set *gpus, const char 
 
 void holds_end_lease(struct holds *holds, const void *owner)
 {
-    struct claim *claim = find_claim(holds, owner);
+    struct owner_holds *claim = find_claim(holds, owner);
 
     if (claim == NULL)
         return;
@@ -152,7 +153,7 @@ void holds_end_lease(struct holds *holds, const void *owner)
 unsigned holds_count_leases(const struct holds *holds, unsigned gpu)
 {
     int64_t now_ns = clock_now_ns();
-    const struct claim *claim;
+    const struct owner_holds *claim;
     unsigned count = 0;
 
     LIST_FOREACH(claim, &holds->claims, link)

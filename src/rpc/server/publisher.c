@@ -53,7 +53,8 @@ void publisher_reload(struct publisher *publisher, struct counters *counters)
     publication_reload(publisher->publication, counters);
 }
 
-void publisher_set_claims(struct publisher *publisher, enum claim_kind kind, json_t *claims)
+void publisher_set_claims(struct publisher *publisher, enum claim_kind kind,
+                          struct claim_set *claims)
 {
     publication_set_claims(publisher->publication, kind, claims);
 }

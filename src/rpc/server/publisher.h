@@ -25,7 +25,8 @@ void publisher_free(struct publisher *publisher); /* accepts NULL */
 void publisher_reload(struct publisher *publisher, struct counters *counters);
 
 /* As publication_set_claims. */
-void publisher_set_claims(struct publisher *publisher, enum claim_kind kind, json_t *claims);
+void publisher_set_claims(struct publisher *publisher, enum claim_kind kind,
+                          struct claim_set *claims);
 
 /* Sets the status and the body. */
 void publisher_answer(struct publisher *publisher, enum publisher_part part,

@@ -21,7 +21,7 @@ struct job_files {
     int inotify;
     struct event *readable, *timer, *settled;
     struct buffer logged; /* the problems of the last scan */
-    void (*take)(void *context, json_t *claims);
+    void (*take)(void *context, struct claim_set *claims);
     void *context;
 };
 
@@ -35,7 +35,7 @@ static void look(int fd, short what, void *argument)
     (void)fd;
     (void)what;
     evtimer_add(files->timer, &delay);
-    json_t *claims = job_folder_read(files->path, &problems);
+    struct claim_set *claims = job_folder_read(files->path, &problems);
     if (problems.length > 0 &&
         (files->logged.length == 0 || strcmp(problems.data, files->logged.data) != 0))
         log_lines(LEVEL_WARN, problems.data);
@@ -56,7 +56,8 @@ static void on_events(int fd, short what, void *argument)
 }
 
 struct job_files *job_files_new(struct event_base *loop, const char *path,
-                                void (*take)(void *context, json_t *claims), void *context)
+                                void (*take)(void *context, struct claim_set *claims),
+                                void *context)
 {
     struct job_files *files = xcalloc(1, sizeof(*files));
 

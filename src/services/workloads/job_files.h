@@ -8,5 +8,6 @@ struct job_files;
 
 /* `take` gets a reference to the jobs' claims: once before this returns, then after changes. */
 struct job_files *job_files_new(struct event_base *loop, const char *path,
-                                void (*take)(void *context, json_t *claims), void *context);
+                                void (*take)(void *context, struct claim_set *claims),
+                                void *context);
 void job_files_free(struct job_files *files); /* accepts NULL */

@@ -26,7 +26,7 @@ enum {
 };
 
 struct scan {
-    json_t *claims;
+    struct claim_set *claims;
     struct buffer *problems;
     const char *path, *name;
     int folder;
@@ -65,7 +65,7 @@ static char *trim(char *line)
 
 static void add_jobs(struct scan *scan, char *text)
 {
-    size_t before = json_array_size(scan->claims);
+    size_t before = scan->claims->count;
     struct limit passed = {0};
 
     for (char *rest, *line = strtok_r(text, "\r\n", &rest); line != NULL;
@@ -76,13 +76,12 @@ static void add_jobs(struct scan *scan, char *text)
         text_make_printable(job);
         if (strlen(job) > MAX_JOB_BYTES)
             passed = (struct limit){MAX_JOB_BYTES, "bytes for an id"};
-        else if (json_array_size(scan->claims) - before == MAX_FILE_JOBS)
+        else if (scan->claims->count - before == MAX_FILE_JOBS)
             passed = (struct limit){MAX_FILE_JOBS, "ids in a file"};
-        else if (json_array_size(scan->claims) == MAX_JOBS)
+        else if (scan->claims->count == MAX_JOBS)
             passed = (struct limit){MAX_JOBS, "ids in the folder"};
         else
-            json_array_append_new(scan->claims,
-                                  json_pack("{ss ss}", "device", scan->name, "job", job));
+            claim_set_add(scan->claims, &(struct claim){.device = scan->name, .job = job});
     }
     if (passed.of != NULL)
         complain_of_limit(scan, passed);
@@ -150,9 +149,9 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-json_t *job_folder_read(const char *path, struct buffer *problems)
+struct claim_set *job_folder_read(const char *path, struct buffer *problems)
 {
-    struct scan scan = {.claims = json_array(), .problems = problems, .path = path, .name = ""};
+    struct scan scan = {.claims = claim_set_new(), .problems = problems, .path = path, .name = ""};
     DIR *folder = opendir(path);
 
     if (folder == NULL) {

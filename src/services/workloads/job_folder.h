@@ -1,9 +1,7 @@
 /* One reading of the job-mapping directory, which has a file of job ids for each device. */
 #pragma once
 
-#include "base/buffer.h"
+#include "services/workloads/claims.h"
 
-#include <jansson.h>
-
-/* A new array of the jobs' claims. `problems` gets a line for whatever is left out. */
-json_t *job_folder_read(const char *path, struct buffer *problems);
+/* A new set of the jobs' claims. `problems` gets a line for whatever is left out. */
+struct claim_set *job_folder_read(const char *path, struct buffer *problems);

@@ -1,6 +1,5 @@
 #include "services/workloads/xid_runs.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,7 @@ enum {
 
 static void drop(struct xid_runs *runs, size_t at)
 {
-    json_decref(runs->items[at].holders);
+    holder_list_free(runs->items[at].holders);
     runs->count--;
     memmove(runs->items + at, runs->items + at + 1, (runs->count - at) * sizeof(*runs->items));
 }
@@ -39,15 +38,18 @@ void xid_runs_add(struct xid_runs *runs, struct xid_run run)
     xid_runs_cut(runs, run.code, run.first);
     if (run.holders == NULL)
         return;
-    json_incref(run.holders);
-    for (size_t i = runs->count; i-- > 0;) {
-        const struct xid_run *before = &runs->items[i];
+    struct holder_list *kept = NULL; /* a storm of Xids copies its holders once */
+    for (size_t i = runs->count; kept == NULL && i-- > 0;) {
+        struct xid_run *before = &runs->items[i];
         if (before->code == run.code && before->last + 1 == run.first &&
-            json_equal(before->holders, run.holders)) {
+            holder_list_equal(before->holders, run.holders)) {
             run.first = before->first;
+            kept = before->holders;
+            before->holders = NULL;
             drop(runs, i);
         }
     }
+    run.holders = kept != NULL ? kept : holder_list_copy(run.holders);
     if (runs->count == MAX_XID_RUNS)
         drop(runs, 0);
     runs->items = xrealloc(runs->items, runs->count + 1, sizeof(*runs->items));
@@ -71,60 +73,51 @@ struct xid_run xid_runs_newest(const struct xid_runs *runs, struct xid_run wante
     return wanted;
 }
 
-/* A text of another version counts as empty. */
-static json_t *parse(const char *text)
+/* A text of another version or form counts as empty. */
+static struct saved_runs parse(const char *text, struct arena *arena)
 {
-    json_t *saved = text != NULL ? json_loads(text, 0, NULL) : NULL;
+    struct saved_runs saved = {0};
+    struct buffer error = {0};
+    bool fits =
+        text != NULL && codec_read(&saved_runs_schema, text, strlen(text), arena, &saved, &error);
 
-    if (json_integer_value(json_object_get(saved, "version")) == VERSION)
-        return saved;
-    json_decref(saved);
-    return json_pack("{si}", "version", VERSION);
+    buffer_free(&error);
+    return fits && saved.version == VERSION ? saved : (struct saved_runs){.version = VERSION};
 }
 
-static size_t size_of(const json_t *value)
+char *xid_runs_save(const struct xid_runs *runs, enum runs_owner owner, const char *text,
+                    size_t limit)
 {
-    return json_dumpb(value, NULL, 0, JSON_COMPACT);
-}
+    struct arena arena = {0};
+    struct saved_runs saved = parse(text, &arena);
+    struct buffer out = {0};
 
-char *xid_runs_save(const struct xid_runs *runs, const char *key, const char *text, size_t limit)
-{
-    json_t *saved = parse(text), *list = json_array();
-
-    json_object_set_new(saved, key, list);
-    size_t bytes = size_of(saved);
+    saved.of[owner].items = runs->items;
+    saved.of[owner].count = 0;
+    size_t bytes = codec_size(&saved_runs_schema, &saved);
+    if (bytes > limit)
+        saved = (struct saved_runs){.version = VERSION};
     for (size_t i = runs->count; i-- > 0;) {
-        const struct xid_run *run = &runs->items[i];
-        json_t *item = json_pack("{sI sI sI sO}", "xid", (json_int_t)run->code, "first",
-                                 (json_int_t)run->first, "last", (json_int_t)run->last, "holders",
-                                 run->holders);
-        bytes += size_of(item) + strlen(",");
-        if (bytes <= limit)
-            json_array_insert(list, 0, item);
-        json_decref(item);
+        bytes += codec_size(&xid_run_schema, &runs->items[i]) + strlen(",");
         if (bytes > limit)
             break;
+        saved.of[owner].items = &runs->items[i];
+        saved.of[owner].count++;
     }
-    if (size_of(saved) > limit)
-        json_object_clear(saved);
-    char *out = json_dumps(saved, JSON_COMPACT);
-    json_decref(saved);
-    return out;
+    codec_write(&saved_runs_schema, &saved, &out);
+    arena_free(&arena);
+    return out.data;
 }
 
-void xid_runs_load(struct xid_runs *runs, const char *key, const char *text)
+void xid_runs_load(struct xid_runs *runs, enum runs_owner owner, const char *text)
 {
-    json_t *saved = parse(text), *item, *holders;
-    json_int_t code, first, last;
-    size_t i;
+    struct arena arena = {0};
+    struct saved_runs saved = parse(text, &arena);
 
     xid_runs_clear(runs);
-    json_array_foreach(json_object_get(saved, key), i, item) {
-        if (json_unpack(item, "{sI sI sI so}", "xid", &code, "first", &first, "last", &last,
-                        "holders", &holders) == 0 &&
-            code > 0 && code <= UINT_MAX && first > 0 && first <= last)
-            xid_runs_add(
-                runs, (struct xid_run){(unsigned)code, (uint64_t)first, (uint64_t)last, holders});
+    FOR_EACH(run, saved.of[owner]) {
+        if (run->code > 0 && run->first > 0 && run->first <= run->last)
+            xid_runs_add(runs, *run);
     }
-    json_decref(saved);
+    arena_free(&arena);
 }

@@ -1,14 +1,10 @@
 /*
  * Who held one device at each of its Xids. The Xids of a code are numbered from 1 by the device's
  * running total, and a run is a stretch of them that came under the same holders. Pure and bounded.
- *
- * Holders are a JSON value that is only compared and kept. NULL stands for nobody, or not known.
  */
 #pragma once
 
-#include "base/util.h"
-
-#include <jansson.h>
+#include "services/workloads/holder_list.h"
 
 enum {
     MAX_XID_RUNS = 64 /* the oldest go first */
@@ -17,7 +13,7 @@ enum {
 struct xid_run {
     unsigned code;
     uint64_t first, last;
-    json_t *holders;
+    struct holder_list *holders; /* NULL for nobody, or not known */
 };
 
 /* Starts zeroed. */
@@ -28,7 +24,7 @@ struct xid_runs {
 
 void xid_runs_clear(struct xid_runs *runs);
 
-/* Keeps a reference of its own to the holders. It replaces what was known of later Xids. */
+/* Copies the holders. It replaces what was known of later Xids. */
 void xid_runs_add(struct xid_runs *runs, struct xid_run run);
 
 /* Forgets the Xids of the code from that number on. */
@@ -37,9 +33,24 @@ void xid_runs_cut(struct xid_runs *runs, unsigned code, uint64_t first);
 /* Of the Xids in `wanted`: the newest stretch that has one set of holders. */
 struct xid_run xid_runs_newest(const struct xid_runs *runs, struct xid_run wanted);
 
+/* An attached exporter may know of other holders than the engine's own does. */
+enum runs_owner {
+    RUNS_OWN,
+    RUNS_ATTACHED,
+    RUNS_OWNERS
+};
+
+struct saved_runs {
+    int64_t version;
+    ARRAY_OF(struct xid_run) of[RUNS_OWNERS];
+};
+
+extern const struct schema xid_run_schema, saved_runs_schema;
+
 /*
- * A saved text has the runs of several exporters, each under a key. Saving gives a text of at most
- * `limit` bytes, to be freed, with as many of the newest runs as fit. `text` may be NULL.
+ * A saved text has the runs of both owners. Saving gives a text of at most `limit` bytes, to be
+ * freed, with as many of the newest runs as fit. `text` may be NULL.
  */
-char *xid_runs_save(const struct xid_runs *runs, const char *key, const char *text, size_t limit);
-void xid_runs_load(struct xid_runs *runs, const char *key, const char *text);
+char *xid_runs_save(const struct xid_runs *runs, enum runs_owner owner, const char *text,
+                    size_t limit);
+void xid_runs_load(struct xid_runs *runs, enum runs_owner owner, const char *text);

@@ -108,20 +108,17 @@ static void join_claims(void)
 
     REQUIRE(claims_ask_kubelet(claims));
     claims_ask_api_server(claims, true);
-    json_t *described = claims_describe(claims);
-    REQUIRE(claims_fit(described) && json_array_size(described) >= 1);
-    char *text = json_dumps(described, JSON_COMPACT);
-    json_t *relayed = json_loads(text, 0, NULL);
-    REQUIRE(json_equal(relayed, described));
-    for (size_t i = 0; i < json_array_size(described); i++) {
-        const char *device, *pod;
-        REQUIRE(json_unpack(json_array_get(described, i), "{ss ss}", "device", &device, "pod",
-                            &pod) == 0 &&
-                strcmp(pod, "p") == 0);
-    }
-    free(text);
-    json_decref(relayed);
-    json_decref(described);
+    struct claim_set *described = claims_describe(claims);
+    REQUIRE(claim_set_fits(described) && described->count >= 1);
+    struct buffer text = {0};
+    claim_set_write(described, &text);
+    struct claim_set *relayed = claim_set_read(&text);
+    REQUIRE(relayed != NULL && claim_set_equal(relayed, described));
+    FOR_EACH(claim, *described)
+        REQUIRE(strcmp(claim->pod, "p") == 0);
+    buffer_free(&text);
+    claim_set_release(relayed);
+    claim_set_release(described);
     claims_free(claims);
 }
 

@@ -10,13 +10,12 @@
 
 #include <sys/stat.h>
 
-static void check_claims(const json_t *claims, const char *name)
+static void check_claims(const struct claim_set *claims, const char *name)
 {
-    REQUIRE(claims_fit(claims));
-    for (size_t i = 0; i < json_array_size(claims); i++) {
-        const json_t *claim = json_array_get(claims, i);
-        const char *job = json_string_value(json_object_get(claim, "job"));
-        REQUIRE(strcmp(json_string_value(json_object_get(claim, "device")), name) == 0);
+    REQUIRE(claim_set_fits(claims));
+    FOR_EACH(claim, *claims) {
+        const char *job = claim->job;
+        REQUIRE(strcmp(claim->device, name) == 0);
         REQUIRE(job[0] != '\0' && job[0] != ' ' && strlen(job) <= 256 && is_printable(job, ""));
     }
 }
@@ -27,12 +26,12 @@ static void read_as_job_file(const char *name, const uint8_t *data, size_t size)
 
     buffer_printf(&path, "%s/%s", scratch_folder(), name);
     write_file(path.data, data, size);
-    json_t *claims = job_folder_read(scratch_folder(), &problems);
+    struct claim_set *claims = job_folder_read(scratch_folder(), &problems);
     unlink(path.data);
     check_claims(claims, name);
     REQUIRE(problems.length > 0 || memchr(data, 0, size) == NULL);
-    REQUIRE(problems.length > 0 || memchr(data, '7', size) == NULL || json_array_size(claims) > 0);
-    json_decref(claims);
+    REQUIRE(problems.length > 0 || memchr(data, '7', size) == NULL || claims->count > 0);
+    claim_set_release(claims);
     buffer_free(&problems);
     buffer_free(&path);
 }

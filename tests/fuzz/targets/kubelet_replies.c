@@ -1,4 +1,5 @@
 /* The kubelet's reply. The first byte says what the rest is: HTTP/2, a gRPC body, or protobuf. */
+#include "base/text.h"
 #include "fuzz.h"
 #include "services/workloads/kubernetes/grpc.h"
 #include "services/workloads/kubernetes/pod_resources.h"
@@ -65,14 +66,15 @@ static bool call(const struct buffer *wire, struct buffer *message)
 }
 
 /* From memory of the exact size, so that a read past the end is seen. */
-static json_t *parse(const struct buffer *message, size_t times)
+static struct claim_set *parse(const struct buffer *message, size_t times)
 {
     size_t length = times * message->length;
     struct buffer copy = {xcalloc(length, 1), length, length}, error = {0};
 
     for (size_t i = 0; i < times; i++)
         memcpy(copy.data + i * message->length, message->data, message->length);
-    json_t *claims = pod_resources_parse(&copy, &(struct resource_filter){"a/b, c", true}, &error);
+    struct claim_set *claims =
+        pod_resources_parse(&copy, &(struct resource_filter){"a/b, c", true}, &error);
     REQUIRE((claims == NULL) == (error.length > 0));
     free(copy.data);
     buffer_free(&error);
@@ -82,20 +84,18 @@ static json_t *parse(const struct buffer *message, size_t times)
 /* A message that is sent twice over holds each claim twice, and sorting puts them side by side. */
 static void check_claims(const struct buffer *message)
 {
-    json_t *once = parse(message, 1), *twice = once != NULL ? parse(message, 2) : NULL;
+    struct claim_set *once = parse(message, 1), *twice = once != NULL ? parse(message, 2) : NULL;
 
-    REQUIRE(twice == NULL || json_array_size(twice) == 2 * json_array_size(once));
-    for (size_t i = 0; i < json_array_size(twice); i++) {
-        json_t *claim = json_array_get(twice, i);
-        const char *pod, *space, *container;
-        REQUIRE(json_equal(claim, json_array_get(once, i / 2)));
-        REQUIRE(json_unpack(claim, "{ss ss ss}", "pod", &pod, "namespace", &space, "container",
-                            &container) == 0);
-        REQUIRE(json_is_string(json_object_get(claim, "device")) !=
-                json_is_object(json_object_get(claim, "dra")));
+    REQUIRE(twice == NULL || twice->count == 2 * once->count);
+    for (size_t i = 0; twice != NULL && i < twice->count; i++) {
+        const struct claim *claim = &twice->items[i];
+        REQUIRE(claim_equal(claim, &once->items[i / 2]));
+        REQUIRE(text_is_utf8(claim->pod) && text_is_utf8(claim->namespace) &&
+                text_is_utf8(claim->container));
+        REQUIRE(claim->dra == NULL || claim->device[0] == '\0');
     }
-    json_decref(once);
-    json_decref(twice);
+    claim_set_release(once);
+    claim_set_release(twice);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -31,15 +31,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct xid_runs runs = {0}, again = {0};
     char *text = text_of(data, size);
 
-    xid_runs_load(&runs, "own", text);
+    xid_runs_load(&runs, RUNS_OWN, text);
     REQUIRE(runs.count <= MAX_XID_RUNS);
     for (size_t i = 0; i < runs.count; i++)
         walk(&runs, runs.items[i].code);
-    char *saved = xid_runs_save(&runs, "own", text, LIMIT);
-    xid_runs_load(&again, "own", saved);
+    char *saved = xid_runs_save(&runs, RUNS_OWN, text, LIMIT);
+    xid_runs_load(&again, RUNS_OWN, saved);
     REQUIRE(strlen(saved) <= LIMIT && again.count <= runs.count);
-    REQUIRE(again.count == 0 ||
-            json_equal(again.items[again.count - 1].holders, runs.items[runs.count - 1].holders));
+    REQUIRE(again.count == 0 || holder_list_equal(again.items[again.count - 1].holders,
+                                                  runs.items[runs.count - 1].holders));
     xid_runs_clear(&runs);
     xid_runs_clear(&again);
     free(saved);

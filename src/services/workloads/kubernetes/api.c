@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/json_size.h"
 #include "services/workloads/kubernetes/https.h"
+#include "services/workloads/kubernetes/pod_resources.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -237,4 +238,13 @@ bool api_read_configmap(const struct api *api, const char *place, const char *ke
     buffer_free(&path);
     buffer_free(&body);
     return found;
+}
+
+const char *api_name_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    const char *text = json_string_value(value);
+    size_t length = json_string_length(value);
+
+    return text != NULL && length < NAME_SIZE && strlen(text) == length ? text : NULL;
 }

@@ -44,3 +44,6 @@ json_t *api_read_resource_claim(const struct api *api, const struct api_claim *c
 /* Appends one key of the ConfigMap "namespace:name". */
 bool api_read_configmap(const struct api *api, const char *place, const char *key,
                         struct buffer *text, struct buffer *error);
+
+/* The string under the key if it is short enough for a claim; else NULL. */
+const char *api_name_at(const json_t *object, const char *key);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "config/serve_options.h"
-
-#include <jansson.h>
+#include "services/workloads/claims.h"
 
 struct claims;
 
@@ -17,5 +16,5 @@ int64_t claims_period_ns(const struct claims *claims); /* how often to ask */
 bool claims_ask_kubelet(struct claims *claims);
 bool claims_ask_api_server(struct claims *claims, bool even_if_not_due);
 
-/* In the form of labels/claims.h. The caller owns it, and it shares nothing with `claims`. */
-json_t *claims_describe(const struct claims *claims);
+/* The caller owns it, and it shares nothing with `claims`. */
+struct claim_set *claims_describe(const struct claims *claims);

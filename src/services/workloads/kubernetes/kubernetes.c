@@ -17,7 +17,7 @@
 
 /* What the thread has left for the loop. Newer news replaces older. */
 struct news {
-    json_t *claims;
+    struct claim_set *claims;
     bool asked_for_counters, got_counters;
     struct buffer counters;
 };
@@ -35,10 +35,10 @@ struct kubernetes {
 
 static void post_claims(struct kubernetes *kubernetes, const struct claims *claims)
 {
-    json_t *described = claims_describe(claims);
+    struct claim_set *described = claims_describe(claims);
 
     pthread_mutex_lock(&kubernetes->lock);
-    json_decref(kubernetes->news.claims);
+    claim_set_release(kubernetes->news.claims);
     kubernetes->news.claims = described;
     pthread_mutex_unlock(&kubernetes->lock);
     eventfd_write(kubernetes->news_fd, 1);
@@ -161,7 +161,7 @@ void kubernetes_free(struct kubernetes *kubernetes)
     close(kubernetes->reload_fd);
     close(kubernetes->news_fd);
     pthread_mutex_destroy(&kubernetes->lock);
-    json_decref(kubernetes->news.claims);
+    claim_set_release(kubernetes->news.claims);
     buffer_free(&kubernetes->news.counters);
     free(kubernetes);
 }

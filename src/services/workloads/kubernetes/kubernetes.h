@@ -6,15 +6,14 @@
 
 #include "config/counters_file.h"
 #include "config/serve_options.h"
-
-#include <jansson.h>
+#include "services/workloads/claims.h"
 
 struct event_base;
 struct kubernetes;
 
 /* Called on the loop. Each takes what it is given. */
 struct kubernetes_listener {
-    void (*on_claims)(void *context, json_t *claims);
+    void (*on_claims)(void *context, struct claim_set *claims);
     void (*on_counters)(void *context, struct counters *counters); /* NULL after a mistake */
     void *context;
 };

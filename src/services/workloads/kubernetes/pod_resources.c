@@ -1,5 +1,7 @@
 #include "services/workloads/kubernetes/pod_resources.h"
 
+#include "base/text.h"
+#include "base/text_map.h"
 #include "services/workloads/device_id.h"
 #include "services/workloads/kubernetes/protobuf.h"
 
@@ -33,8 +35,8 @@ enum {
 
 struct walk {
     const struct resource_filter *filter;
-    json_t *claims;
-    json_t *other_ids; /* of the container being read: one for each device, by the device's name */
+    struct claim_set *claims;
+    struct text_map other_ids; /* of the container being read: a `char *` for each device's name */
     size_t bytes;
     bool broken;
     char pod[NAME_SIZE], space[NAME_SIZE], container[NAME_SIZE];
@@ -65,28 +67,39 @@ static bool is_gpu(const struct resource_filter *filter, const char *resource)
            is_listed(filter->more_names, resource);
 }
 
-/* Takes the value. jansson gives NULL for text that is not UTF-8, and refuses NULL. */
-static void add_claim(struct walk *walk, const char *key, json_t *value)
+static bool is_utf8(const struct claim *claim)
 {
-    json_t *claim = json_pack("{so ss ss ss}", key, value, "pod", walk->pod, "namespace",
-                              walk->space, "container", walk->container);
+    bool is = text_is_utf8(claim->device) && text_is_utf8(claim->pod) &&
+              text_is_utf8(claim->namespace) && text_is_utf8(claim->container);
 
-    walk->bytes += json_dumpb(claim, NULL, 0, JSON_COMPACT);
-    if (json_array_append_new(walk->claims, claim) != 0 || walk->bytes > MAX_CLAIMS_MIB * MIB ||
-        json_array_size(walk->claims) > MAX_CLAIMS)
-        walk->broken = true;
+    for (enum dra_name name = 0; claim->dra != NULL && name < DRA_NAME_COUNT; name++)
+        is &= text_is_utf8(claim->dra->of[name]);
+    return is;
+}
+
+static void add_claim(struct walk *walk, const char *device, const struct dra_names *dra)
+{
+    if (walk->broken)
+        return;
+    claim_set_add(walk->claims, &(struct claim){.device = device,
+                                                .pod = walk->pod,
+                                                .namespace = walk->space,
+                                                .container = walk->container,
+                                                .dra = dra});
+    const struct claim *claim = &walk->claims->items[walk->claims->count - 1];
+    walk->bytes += codec_size(&claim_schema, claim);
+    walk->broken =
+        !is_utf8(claim) || walk->bytes > MAX_CLAIMS_MIB * MIB || walk->claims->count > MAX_CLAIMS;
 }
 
 static void add_other_ids(struct walk *walk)
 {
-    const char *device;
-    json_t *id;
-
-    json_object_foreach(walk->other_ids, device, id) {
-        if (!walk->broken)
-            add_claim(walk, "device", json_incref(id));
+    FOR_EACH_ENTRY(entry, walk->other_ids) {
+        char *id = *(char **)entry->value;
+        add_claim(walk, id, NULL);
+        free(id);
     }
-    json_object_clear(walk->other_ids);
+    text_map_free(&walk->other_ids);
 }
 
 static bool is_plain_name(struct protobuf text)
@@ -107,9 +120,11 @@ static void keep_one_id(struct walk *walk, const char *id, size_t name_length)
     char name[NAME_SIZE];
 
     text_copy(name, name_length + 1, id);
-    const char *kept = json_string_value(json_object_get(walk->other_ids, name));
-    if (kept == NULL || strverscmp(id, kept) < 0)
-        walk->broken |= json_object_set_new(walk->other_ids, name, json_string(id)) != 0;
+    char **kept = text_map_put(&walk->other_ids, name, sizeof(*kept));
+    if (*kept == NULL || strverscmp(id, *kept) < 0) {
+        free(*kept);
+        *kept = xstrdup(id);
+    }
 }
 
 /* Any resource may have an id such as "0", but only a GPU has one with a GPU's UUID. */
@@ -120,12 +135,12 @@ static void read_id(struct walk *walk, const char *id, bool of_gpu_resource)
     bool has_known_form = device_id_parse(id, &parsed);
 
     if (of_gpu_resource && (has_known_form || uuid_length == 0))
-        add_claim(walk, "device", json_string(id));
+        add_claim(walk, id, NULL);
     else if (uuid_length > 0 && has_known_form && parsed.instance >= 0)
         keep_one_id(walk, id, strcspn(id, ":"));
     else if (uuid_length > 0)
         keep_one_id(walk, id, uuid_length);
-    if (json_object_size(walk->other_ids) > MAX_CLAIMS)
+    if (walk->other_ids.count > MAX_CLAIMS)
         add_other_ids(walk);
 }
 
@@ -151,6 +166,11 @@ static void read_dynamic(struct walk *walk, struct protobuf dynamic)
         char claim[NAME_SIZE], space[NAME_SIZE];
         char driver[NAME_SIZE], pool[NAME_SIZE], device[NAME_SIZE];
     } names;
+    const struct dra_names dra = {{[DRA_CLAIM_NAME] = names.claim,
+                                   [DRA_CLAIM_NAMESPACE] = names.space,
+                                   [DRA_DRIVER_NAME] = names.driver,
+                                   [DRA_POOL_NAME] = names.pool,
+                                   [DRA_DEVICE_NAME] = names.device}};
     struct protobuf resource;
 
     read_name(dynamic, DYNAMIC_CLAIM_NAME, names.claim);
@@ -160,10 +180,7 @@ static void read_dynamic(struct walk *walk, struct protobuf dynamic)
         read_name(resource, RESOURCE_POOL, names.pool);
         read_name(resource, RESOURCE_DEVICE, names.device);
         if (strcmp(names.driver, DRA_DRIVER) == 0)
-            add_claim(walk, "dra",
-                      json_pack("{ss ss ss ss ss}", "dra_claim_name", names.claim,
-                                "dra_claim_namespace", names.space, "dra_driver_name", names.driver,
-                                "dra_pool_name", names.pool, "dra_device_name", names.device));
+            add_claim(walk, "", &dra);
     }
 }
 
@@ -179,38 +196,26 @@ static void read_container(struct walk *walk, struct protobuf container)
         read_dynamic(walk, part);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The kubelet's order changes from call to call, which must not look like a change of owner. */
-static json_t *sorted(const json_t *claims)
+static int by_device_then_holder(const void *left, const void *right)
 {
-    size_t count = json_array_size(claims);
-    struct pod_entry {
-        char *text;
-        json_t *claim;
-    } *entries = xcalloc(count + 1, sizeof(*entries));
-    json_t *result = json_array();
+    static const enum dra_name names[] = {DRA_CLAIM_NAME, DRA_CLAIM_NAMESPACE, DRA_POOL_NAME,
+                                          DRA_DEVICE_NAME};
+    const struct claim *a = left, *b = right;
+    int order = (a->dra != NULL) - (b->dra != NULL);
 
-    for (size_t i = 0; i < count; i++) {
-        entries[i].claim = json_array_get(claims, i);
-        entries[i].text = json_dumps(entries[i].claim, JSON_COMPACT);
-    }
-    qsort(entries, count, sizeof(*entries), compare_texts);
-    for (size_t i = 0; i < count; i++) {
-        json_array_append(result, entries[i].claim);
-        free(entries[i].text);
-    }
-    free(entries);
-    return result;
+    for (size_t i = 0; order == 0 && a->dra != NULL && b->dra != NULL && i < ARRAY_LEN(names); i++)
+        order = strcmp(a->dra->of[names[i]], b->dra->of[names[i]]);
+    order = order != 0 ? order : strcmp(a->device, b->device);
+    order = order != 0 ? order : strcmp(a->pod, b->pod);
+    order = order != 0 ? order : strcmp(a->namespace, b->namespace);
+    return order != 0 ? order : strcmp(a->container, b->container);
 }
 
-json_t *pod_resources_parse(const struct buffer *reply, const struct resource_filter *filter,
-                            struct buffer *error)
+struct claim_set *pod_resources_parse(const struct buffer *reply,
+                                      const struct resource_filter *filter, struct buffer *error)
 {
-    struct walk walk = {.filter = filter, .claims = json_array(), .other_ids = json_object()};
+    struct walk walk = {.filter = filter, .claims = claim_set_new()};
     const uint8_t *bytes = (const uint8_t *)reply->data;
     struct protobuf response = {bytes, bytes + reply->length, &walk.broken};
     struct protobuf pod;
@@ -222,17 +227,19 @@ json_t *pod_resources_parse(const struct buffer *reply, const struct resource_fi
         while (protobuf_next(&pod, POD_CONTAINERS, &container))
             read_container(&walk, container);
     }
-    json_t *claims = NULL;
-    if (!walk.broken)
-        claims = sorted(walk.claims);
-    else if (json_array_size(walk.claims) > MAX_CLAIMS)
+    if (!walk.broken) {
+        if (walk.claims->count > 0)
+            qsort(walk.claims->items, walk.claims->count, sizeof(struct claim),
+                  by_device_then_holder);
+        return walk.claims;
+    }
+    if (walk.claims->count > MAX_CLAIMS)
         buffer_printf(error, "the reply holds more than %d GPU claims", MAX_CLAIMS);
     else if (walk.bytes > MAX_CLAIMS_MIB * MIB)
         buffer_printf(error, "the reply's GPU claims take more than %d MiB", MAX_CLAIMS_MIB);
     else
         buffer_printf(error, "the reply is malformed, or has a name of more than %d bytes",
                       NAME_SIZE - 1);
-    json_decref(walk.claims);
-    json_decref(walk.other_ids);
-    return claims;
+    claim_set_release(walk.claims);
+    return NULL;
 }

@@ -1,9 +1,7 @@
 /* The kubelet's list of which container holds which device. */
 #pragma once
 
-#include "base/buffer.h"
-
-#include <jansson.h>
+#include "services/workloads/claims.h"
 
 #define POD_RESOURCES_METHOD "/v1.PodResourcesLister/List"
 #define DRA_DRIVER "gpu.nvidia.com"
@@ -18,8 +16,8 @@ struct resource_filter {
 };
 
 /*
- * The GPU claims in a ListPodResourcesResponse: an array of objects with "pod", "namespace",
- * "container", and either "device" or "dra", in a fixed order. NULL on a mistake.
+ * The GPU claims in a ListPodResourcesResponse, in a fixed order. Each has its container's names,
+ * and either a device or DRA names. NULL on a mistake.
  */
-json_t *pod_resources_parse(const struct buffer *reply, const struct resource_filter *filter,
-                            struct buffer *error);
+struct claim_set *pod_resources_parse(const struct buffer *reply,
+                                      const struct resource_filter *filter, struct buffer *error);

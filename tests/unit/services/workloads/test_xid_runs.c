@@ -7,15 +7,20 @@
 /* Gives Xid 31 of that number to the job of the same number. */
 static void add_own_job(struct xid_runs *runs, uint64_t number)
 {
-    json_t *job = json_integer((json_int_t)number);
+    struct holder_list holders = {0};
+    const char *job = arena_printf(&holders.arena, "%u", (unsigned)number);
 
-    xid_runs_add(runs, (struct xid_run){31, number, number, job});
-    json_decref(job);
+    *ARRAY_ADD(&holders.arena, &holders.jobs) = job;
+    xid_runs_add(runs, (struct xid_run){31, number, number, &holders});
+    arena_free(&holders.arena);
 }
 
-static json_int_t job_of(const struct xid_runs *runs, uint64_t number)
+static long job_of(const struct xid_runs *runs, uint64_t number)
 {
-    return json_integer_value(xid_runs_newest(runs, (struct xid_run){31, 1, number, NULL}).holders);
+    const struct holder_list *holders =
+        xid_runs_newest(runs, (struct xid_run){31, 1, number, NULL}).holders;
+
+    return holders != NULL ? strtol(holders->jobs.items[0], NULL, 10) : 0;
 }
 
 static void the_oldest_runs_lose_their_holders_first(void **state)
@@ -27,9 +32,9 @@ static void the_oldest_runs_lose_their_holders_first(void **state)
     assert_int_equal(job_of(&runs, 1), 0);
     assert_int_equal(job_of(&runs, 2), 2);
 
-    char *text = xid_runs_save(&runs, "own", NULL, 200);
+    char *text = xid_runs_save(&runs, RUNS_OWN, NULL, 200);
     assert_true(strlen(text) <= 200);
-    xid_runs_load(&runs, "own", text);
+    xid_runs_load(&runs, RUNS_OWN, text);
     assert_int_equal(job_of(&runs, 2), 0);
     assert_int_equal(job_of(&runs, MAX_XID_RUNS + 1), MAX_XID_RUNS + 1);
     free(text);
@@ -39,10 +44,12 @@ static void the_oldest_runs_lose_their_holders_first(void **state)
 static void a_storm_is_one_run(void **state)
 {
     struct xid_runs runs = {0};
+    const char *jobs[] = {"a", "b", "a"};
 
     for (uint64_t number = 1; number <= 1000; number++) {
-        xid_runs_add(&runs, (struct xid_run){31, number, number, json_true()});
-        xid_runs_add(&runs, (struct xid_run){43, number, number, json_true()});
+        struct holder_list holders = {.jobs = {jobs + number % 2, 2, 0}}; /* in either order */
+        xid_runs_add(&runs, (struct xid_run){31, number, number, &holders});
+        xid_runs_add(&runs, (struct xid_run){43, number, number, &holders});
     }
     assert_int_equal(runs.count, 2);
     assert_int_equal(xid_runs_newest(&runs, (struct xid_run){31, 1, 1000, NULL}).first, 1);
@@ -54,10 +61,10 @@ static void each_key_keeps_its_own_runs(void **state)
     struct xid_runs runs = {0};
 
     add_own_job(&runs, 1);
-    char *first = xid_runs_save(&runs, "own", NULL, 1000);
+    char *first = xid_runs_save(&runs, RUNS_OWN, NULL, 1000);
     add_own_job(&runs, 2);
-    char *both = xid_runs_save(&runs, "attached", first, 1000);
-    xid_runs_load(&runs, "own", both);
+    char *both = xid_runs_save(&runs, RUNS_ATTACHED, first, 1000);
+    xid_runs_load(&runs, RUNS_OWN, both);
     assert_int_equal(job_of(&runs, 1), 1);
     assert_int_equal(job_of(&runs, 2), 0);
     free(first);

@@ -13,11 +13,12 @@ static const char reply[] = "\012\040"
                             "\012\001c";
 
 /* From memory of the exact size, so that a sanitizer sees any read past it. */
-static json_t *parse(const char *bytes, size_t length)
+static struct claim_set *parse(const char *bytes, size_t length)
 {
     struct buffer copy = {memcpy(xcalloc(1, length), bytes, length), length, length};
     struct buffer error = {0};
-    json_t *claims = pod_resources_parse(&copy, &(struct resource_filter){NULL, true}, &error);
+    struct claim_set *claims =
+        pod_resources_parse(&copy, &(struct resource_filter){NULL, true}, &error);
 
     assert_true((claims == NULL) == (error.length > 0));
     buffer_free(&error);
@@ -31,16 +32,16 @@ static void unknown_fields_of_every_type_are_skipped(void **state)
                                   "\03112345678"
                                   "\0451234"
                                   "\052\001x";
-    json_t *expected =
-        json_pack("[{ss ss ss ss}]", "device", "d", "pod", "p", "namespace", "n", "container", "c");
+    const struct claim expected = {
+        .device = "d", .pod = "p", .namespace = "n", .container = "c", .job = "", .uid = ""};
     struct buffer bytes = {0};
 
     buffer_add(&bytes, unknown);
     buffer_add(&bytes, reply);
-    json_t *claims = parse(bytes.data, bytes.length);
-    assert_true(json_equal(claims, expected));
-    json_decref(claims);
-    json_decref(expected);
+    struct claim_set *claims = parse(bytes.data, bytes.length);
+    assert_int_equal(claims->count, 1);
+    assert_true(claim_equal(claims->items, &expected));
+    claim_set_release(claims);
     buffer_free(&bytes);
 }
 
@@ -58,11 +59,11 @@ static void no_changed_byte_gives_more_claims_or_bad_text(void **state)
 
             memcpy(bytes, reply, sizeof(reply));
             bytes[at] = (char)value;
-            json_t *claims = parse(bytes, strlen(reply));
-            assert_true(json_array_size(claims) <= 1);
+            struct claim_set *claims = parse(bytes, strlen(reply));
+            assert_true(claims == NULL || claims->count <= 1);
             if (at == 4)
                 assert_int_equal(claims != NULL, value > 0 && value < 128);
-            json_decref(claims);
+            claim_set_release(claims);
         }
     }
 }
