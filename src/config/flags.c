@@ -12,7 +12,7 @@ struct flag_parser {
     struct command_line *line;
     const char *program;
     char **next, **end;
-    bool *seen; /* one for each flag */
+    struct flag_source *sources; /* one for each flag */
 };
 
 enum parse_outcome flags_fail(const char *program, const char *format, ...)
@@ -53,7 +53,7 @@ static enum parse_outcome print_help(const struct command_line *line)
     return PARSE_DONE;
 }
 
-static const struct flag *find_flag(const struct command_line *line, const char *name)
+const struct flag *flags_find(const struct command_line *line, const char *name)
 {
     for (size_t i = 0; i < line->flag_count; i++) {
         const struct flag *flag = &line->flags[i];
@@ -106,7 +106,8 @@ static enum parse_outcome set_flag(struct flag_parser *parser, const struct flag
             flags_fail(parser->program, "%s%s takes %s, not \"%s\"", from_variable ? "$" : "--",
                        from_variable ? flag->variable : flag->name, expected.data, text);
     buffer_free(&expected);
-    parser->seen[flag - parser->line->flags] = true;
+    parser->sources[flag - parser->line->flags] =
+        (struct flag_source){.origin = from_variable ? FROM_VARIABLE : FROM_FLAG, .text = text};
     return outcome;
 }
 
@@ -118,7 +119,7 @@ static enum parse_outcome take_flag(struct flag_parser *parser, const char *word
 
     TEXT_COPY(name, start);
     name[strcspn(name, "=")] = '\0';
-    const struct flag *flag = find_flag(parser->line, name);
+    const struct flag *flag = flags_find(parser->line, name);
     if (flag == NULL && (strcmp(name, "h") == 0 || strcmp(name, "help") == 0))
         return print_help(parser->line);
     if (flag == NULL)
@@ -176,7 +177,7 @@ static enum parse_outcome take_variables(struct flag_parser *parser)
     for (size_t i = 0; i < parser->line->flag_count; i++) {
         const struct flag *flag = &parser->line->flags[i];
         const char *text = flag->variable != NULL ? getenv(flag->variable) : NULL;
-        if (parser->seen[i] || text == NULL || text[0] == '\0')
+        if (parser->sources[i].origin == FROM_FLAG || text == NULL || text[0] == '\0')
             continue;
         if (set_flag(parser, flag, text, true) != PARSE_RUN)
             return PARSE_FAILED;
@@ -191,7 +192,9 @@ enum parse_outcome flags_parse(struct command_line *line, int count, char **argu
         .program = arguments[0],
         .next = arguments + 1,
         .end = arguments + count,
-        .seen = xcalloc(line->flag_count + 1, sizeof(bool)),
+        .sources = line->sources != NULL
+                       ? line->sources
+                       : xcalloc(line->flag_count + 1, sizeof(struct flag_source)),
     };
 
     line->operand_count = 0;
@@ -199,6 +202,7 @@ enum parse_outcome flags_parse(struct command_line *line, int count, char **argu
     enum parse_outcome outcome = take_arguments(&parser);
     if (outcome == PARSE_RUN)
         outcome = take_variables(&parser);
-    free(parser.seen);
+    if (line->sources == NULL)
+        free(parser.sources);
     return outcome;
 }

@@ -30,6 +30,22 @@ struct flag {
     int64_t min, max; /* of an integer or duration; a max of 0 is no upper limit */
 };
 
+/* In rising precedence. */
+enum flag_origin {
+    FROM_DEFAULT,
+    FROM_FILE,
+    FROM_VARIABLE,
+    FROM_FLAG,
+};
+
+/* Where a flag's value came from. */
+struct flag_source {
+    enum flag_origin origin;
+    const char *text; /* as it was last given */
+    const char *key;  /* in a file */
+    size_t line;
+};
+
 struct command_line {
     const char *usage; /* the whole line: "warpgauge pause [flags] [GPU...]" */
     const char *summary;
@@ -40,6 +56,7 @@ struct command_line {
     bool takes_command; /* if not, whatever follows "--" is operands */
 
     /* Results. */
+    struct flag_source *sources; /* NULL, or the caller's zeroed room for one for each flag */
     const char *operands[64];
     size_t operand_count;
     char **command; /* the arguments after "--", or NULL */
@@ -47,6 +64,8 @@ struct command_line {
 
 /* arguments[0] is the name to show in errors. A flag beats its variable. */
 enum parse_outcome flags_parse(struct command_line *line, int count, char **arguments);
+
+const struct flag *flags_find(const struct command_line *line, const char *name); /* or NULL */
 
 /* Reports a mistake that the caller found, as the parser reports its own. Gives PARSE_FAILED. */
 enum parse_outcome flags_fail(const char *program, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,4 +1,4 @@
-/* dcgm-exporter's device selector: "f", "g", "i", "g:0,2-3". */
+/* dcgm-exporter's device selector: "f", "g", "i", "g:0,2-3", "g:0+i:2-4". */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,10 +8,11 @@ enum {
 };
 
 struct selector {
-    char kind;          /* 'f', 'g' or 'i'; 0 selects nothing */
+    char kind;          /* 'f', 'g', 'i', or '+' for both; 0 selects nothing */
     size_t range_count; /* 0 selects every id */
     struct {
         unsigned first, last;
+        bool of_instances;
     } ranges[SELECTOR_MAX_RANGES];
 };
 

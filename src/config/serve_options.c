@@ -20,13 +20,14 @@ struct typed {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
     int64_t log_format, profiling_source, pm_trigger, process_names;
     bool version;
-    struct ignored_flags ignored;
 };
 
 static enum parse_outcome read_flags(int count, char **arguments, struct typed *typed,
                                      struct serve_options *out)
 {
     const struct flag own[] = {
+        {"config-file", NULL, "DCGM_EXPORTER_CONFIG_FILE", FLAG_TEXT, &out->config_file, "FILE",
+         "Settings in dcgm-exporter's YAML. Flags and variables go before it.", 0, 0},
         {"collectors", "f", "DCGM_EXPORTER_COLLECTORS", FLAG_TEXT, &out->collectors, "FILE",
          "The counters file, which lists the fields to serve.", 0, 0},
         {"address", "a", "DCGM_EXPORTER_LISTEN", FLAG_TEXT, &out->address, "HOST:PORT|none",
@@ -34,7 +35,7 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"collect-interval", "c", "DCGM_EXPORTER_INTERVAL", FLAG_INTEGER, &typed->interval_ms, "MS",
          "Milliseconds between readings (default 30000).", 10, DAY_MS},
         {"devices", "d", "DCGM_EXPORTER_DEVICES_STR", FLAG_TEXT, &out->devices_text, "SELECTOR",
-         "Which devices get rows: f (all, the default), g, i, or ids as in g:0,2-3.", 0, 0},
+         "Which devices get rows: f (all, the default), g, i, or ids as in g:0,2-3+i:7.", 0, 0},
         {"remote-hostengine-info", "r", "DCGM_REMOTE_HOSTENGINE_INFO", FLAG_TEXT, &out->remote,
          "localhost|unix://PATH", "Attach to this engine; with none there, warn and collect alone.",
          0, 0},
@@ -58,8 +59,23 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
          "uid|device-name", "Has no effect: both kinds of id are always matched.", 0, 0},
         {"kubernetes-virtual-gpus", NULL, "KUBERNETES_VIRTUAL_GPUS", FLAG_BOOL, &out->virtual_gpus,
          NULL, "Give every share of a GPU its own rows.", 0, 0},
+        {"container-labels", NULL, "DCGM_EXPORTER_CONTAINER_LABELS", FLAG_BOOL,
+         &out->container_labels, NULL,
+         "Add rows for the Docker or Podman containers that hold each device.", 0, 0},
+        {"container-runtime-socket", NULL, "DCGM_CONTAINER_RUNTIME_SOCKET", FLAG_TEXT,
+         &out->container_socket, "PATH",
+         "The container runtime's socket (default /var/run/docker.sock).", 0, 0},
         {"hpc-job-mapping-dir", NULL, "DCGM_HPC_JOB_MAPPING_DIR", FLAG_TEXT, &out->job_directory,
          "DIR", "A folder with a file of job ids for each device.", 0, 0},
+        {"hpc-job-mapping-max-file-bytes", NULL, "DCGM_HPC_JOB_MAPPING_MAX_FILE_BYTES",
+         FLAG_INTEGER, &out->job_file_bytes, "BYTES", "Ignore a job file that is larger than this.",
+         1, 0},
+        {"hpc-job-mapping-max-job-id-bytes", NULL, "DCGM_HPC_JOB_MAPPING_MAX_JOB_ID_BYTES",
+         FLAG_INTEGER, &out->job_id_bytes, "BYTES",
+         "Ignore a job file with an id that is longer than this.", 1, 0},
+        {"hpc-job-mapping-max-jobs-per-file", NULL, "DCGM_HPC_JOB_MAPPING_MAX_JOBS_PER_FILE",
+         FLAG_INTEGER, &out->jobs_per_file, "COUNT", "Ignore a job file with more ids than this.",
+         1, 0},
         {"hpc-job-cgroups", NULL, "WARPGAUGE_HPC_JOB_CGROUPS", FLAG_BOOL, &out->jobs_from_cgroups,
          NULL, "Take Slurm job ids from the cgroups of each device's processes.", 0, 0},
         {"workload-join-only", NULL, "WARPGAUGE_WORKLOAD_JOIN_ONLY", FLAG_BOOL, &out->join_only,
@@ -110,8 +126,17 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"web-systemd-socket", NULL, "DCGM_EXPORTER_SYSTEMD_SOCKET", FLAG_BOOL,
          &out->systemd_socket, NULL,
          "Serve the sockets that systemd passes, instead of the address.", 0, 0},
+        {"web-read-timeout", NULL, "DCGM_EXPORTER_WEB_READ_TIMEOUT", FLAG_DURATION,
+         &out->read_timeout_ns, "DURATION",
+         "How long a client may take to send a request (default 10s).", 0, 3600 * SECOND},
+        {"web-write-timeout", NULL, "DCGM_EXPORTER_WEB_WRITE_TIMEOUT", FLAG_DURATION,
+         &out->write_timeout_ns, "DURATION",
+         "How long a client may take to read an answer (default 10s).", 0, 3600 * SECOND},
+        {"health-require-gpus", NULL, "DCGM_EXPORTER_HEALTH_REQUIRE_GPUS", FLAG_BOOL,
+         &out->health_requires_gpus, NULL, "Answer /health with 503 while there is no GPU.", 0, 0},
     };
     struct flag flags[ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT + IGNORED_FLAG_COUNT];
+    struct flag_source sources[ARRAY_LEN(flags)] = {0};
     char usage[256];
     char example[256];
     struct command_line line = {
@@ -121,15 +146,21 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         .example = example,
         .flags = flags,
         .flag_count = ARRAY_LEN(flags),
+        .sources = sources,
     };
 
     memcpy(flags, own, sizeof(own));
     kubernetes_options_describe(&out->cluster, flags + ARRAY_LEN(own));
-    ignored_flags_describe(&typed->ignored, flags + ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT);
+    ignored_flags_describe(flags + ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT);
     snprintf(usage, sizeof(usage), "%s [flags]", arguments[0]);
     snprintf(example, sizeof(example), "%s -f etc/dcp-metrics-included.csv -a :9400 -c 5000",
              arguments[0]);
-    return flags_parse(&line, count, arguments);
+    enum parse_outcome outcome = flags_parse(&line, count, arguments);
+    if (outcome == PARSE_RUN) {
+        release_signs_note_flags(&out->signs, &line);
+        ignored_flags_warn(&line, out->config_file, &out->warnings);
+    }
+    return outcome;
 }
 
 const char *hostname_label_problem(const char *name)
@@ -204,9 +235,10 @@ static void convert(const struct typed *typed, struct serve_options *out)
         out->remote = NULL;
     if (out->job_directory != NULL && out->job_directory[0] == '\0')
         out->job_directory = NULL;
+    if (out->container_socket != NULL && out->container_socket[0] == '\0')
+        out->container_socket = NULL;
     out->has_claims = out->kubernetes || out->job_directory != NULL;
     choose_hostname(out);
-    ignored_flags_warn(&typed->ignored, &out->warnings);
 }
 
 enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out)
@@ -229,10 +261,13 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
         return outcome;
     if (typed.version) {
         printf("warpgauge %s\n", WARPGAUGE_VERSION);
+        buffer_free(&out->warnings);
         return PARSE_DONE;
     }
     outcome = check(arguments[0], out);
     if (outcome == PARSE_RUN)
         convert(&typed, out);
+    else
+        buffer_free(&out->warnings);
     return outcome;
 }

@@ -3,6 +3,7 @@
 
 #include "config/flags.h"
 #include "config/kubernetes_options.h"
+#include "config/release_signs.h"
 #include "config/selector.h"
 
 enum {
@@ -24,10 +25,14 @@ enum process_names {
 
 /* Strings point into the arguments or the environment. NULL means not given. */
 struct serve_options {
+    const char *config_file;
+    struct release_signs signs;
     const char *collectors;
     const char *address; /* "none" for no HTTP */
     const char *web_config_file;
     bool systemd_socket; /* serve what systemd passes, instead of the address */
+    int64_t read_timeout_ns, write_timeout_ns;
+    bool health_requires_gpus;
     int64_t interval_ns;
     struct selector devices;
     const char *devices_text;
@@ -41,8 +46,11 @@ struct serve_options {
     bool debug, log_json;
     bool kubernetes, virtual_gpus;
     struct kubernetes_options cluster; /* for the caller to free */
+    bool container_labels;
+    const char *container_socket; /* NULL if none was named */
     const char *job_directory;
-    bool has_claims; /* of pods or of job files */
+    int64_t job_file_bytes, job_id_bytes, jobs_per_file; /* limits on a job file; 0 if not given */
+    bool has_claims;                                     /* of pods or of job files */
     bool jobs_from_cgroups, join_only;
     int64_t process_metrics; /* how many processes get series */
     const char *proc_root;

@@ -1,16 +1,19 @@
 #include "config/serve_options_ignored.h"
 
+#include "config/flags_value.h"
+
 #include <string.h>
 
 struct ignored_flag {
     const char *name, *short_name, *variable;
-    enum flag_kind kind; /* FLAG_BOOL or FLAG_TEXT */
+    enum flag_kind kind;
     const char *effect;
     const char *neutral; /* the text that asks for nothing, if there is one */
 };
 
 static const char no_dumps[] = "no debug snapshots are written";
 static const char one_log[] = "there is no DCGM log; use --debug";
+static const char own_history[] = "each count keeps the history that its window needs";
 static const char no_polling[] = "GPUs that are lost are retried without it";
 
 static const struct ignored_flag table[] = {
@@ -35,37 +38,76 @@ static const struct ignored_flag table[] = {
     {"dump-compression", NULL, "DCGM_EXPORTER_DUMP_COMPRESSION", FLAG_BOOL, no_dumps, NULL},
     {"enable-pprof", NULL, "DCGM_EXPORTER_ENABLE_PPROF", FLAG_BOOL,
      "there is no Go runtime to profile", NULL},
+    {"watch-max-keep-age", NULL, "DCGM_EXPORTER_WATCH_MAX_KEEP_AGE", FLAG_DURATION, own_history,
+     "10m"},
+    {"watch-max-keep-samples", NULL, "DCGM_EXPORTER_WATCH_MAX_KEEP_SAMPLES", FLAG_INTEGER,
+     own_history, "0"},
+    {"max-concurrent-scrapes", NULL, "DCGM_EXPORTER_MAX_CONCURRENT_SCRAPES", FLAG_INTEGER,
+     "scrapes share one rendered page and make no driver call", "16"},
+    {"enable-exporter-metrics", NULL, "DCGM_EXPORTER_ENABLE_EXPORTER_METRICS", FLAG_BOOL,
+     "there is no Go runtime, and the warpgauge_* metrics are always served", NULL},
+    {"dcgm-cleanup-timeout", NULL, "DCGM_EXPORTER_DCGM_CLEANUP_TIMEOUT", FLAG_DURATION,
+     "a reload or a stop never waits for the driver", "5m"},
+    {"dump-min-interval", NULL, "DCGM_EXPORTER_DUMP_MIN_INTERVAL", FLAG_DURATION, no_dumps, "1m"},
+    {"dump-max-file-bytes", NULL, "DCGM_EXPORTER_DUMP_MAX_FILE_BYTES", FLAG_INTEGER, no_dumps,
+     "16777216"},
+    {"dump-max-total-bytes", NULL, "DCGM_EXPORTER_DUMP_MAX_TOTAL_BYTES", FLAG_INTEGER, no_dumps,
+     "268435456"},
+    {"dump-max-files", NULL, "DCGM_EXPORTER_DUMP_MAX_FILES", FLAG_INTEGER, no_dumps, "128"},
 };
 _Static_assert(ARRAY_LEN(table) == IGNORED_FLAG_COUNT, "the count does not match the table");
 
-void ignored_flags_describe(struct ignored_flags *ignored, struct flag *rows)
-{
-    for (size_t i = 0; i < ARRAY_LEN(table); i++) {
-        rows[i] = (struct flag){
-            .name = table[i].name,
-            .short_name = table[i].short_name,
-            .variable = table[i].variable,
-            .kind = table[i].kind,
-            .value = &ignored->values[i].text,
-        };
-        if (table[i].kind == FLAG_BOOL)
-            rows[i].value = &ignored->values[i].on;
-    }
-}
-
-static bool asks_for_something(const struct ignored_flags *ignored, size_t row)
-{
-    const char *text = ignored->values[row].text;
-
-    if (text == NULL || text[0] == '\0')
-        return ignored->values[row].on;
-    return table[row].neutral == NULL || strcmp(text, table[row].neutral) != 0;
-}
-
-void ignored_flags_warn(const struct ignored_flags *ignored, struct buffer *warnings)
+void ignored_flags_describe(struct flag *rows)
 {
     for (size_t i = 0; i < ARRAY_LEN(table); i++)
-        if (asks_for_something(ignored, i))
-            buffer_printf(warnings, "--%s ($%s) is ignored: %s\n", table[i].name, table[i].variable,
-                          table[i].effect);
+        rows[i] = (struct flag){.name = table[i].name,
+                                .short_name = table[i].short_name,
+                                .variable = table[i].variable,
+                                .kind = table[i].kind};
+}
+
+const char *ignored_flag_reason(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(table); i++)
+        if (strcmp(table[i].name, name) == 0)
+            return table[i].effect;
+    return NULL;
+}
+
+/* Of a text that the flag takes. */
+static int64_t number_of(enum flag_kind kind, const char *text)
+{
+    struct buffer unused = {0};
+    int64_t number = 0;
+    bool on = false;
+
+    flag_store(&(struct flag){.kind = kind, .value = kind == FLAG_BOOL ? (void *)&on : &number},
+               text, &unused);
+    buffer_free(&unused);
+    return kind == FLAG_BOOL ? on : number;
+}
+
+static bool asks_for_something(const struct ignored_flag *row, const char *text)
+{
+    if (text == NULL || text[0] == '\0')
+        return false;
+    if (row->kind == FLAG_TEXT)
+        return strcmp(text, row->neutral) != 0;
+    return number_of(row->kind, text) !=
+           (row->neutral != NULL ? number_of(row->kind, row->neutral) : 0);
+}
+
+void ignored_flags_warn(const struct command_line *line, const char *file, struct buffer *warnings)
+{
+    for (const struct ignored_flag *row = table; row < table + ARRAY_LEN(table); row++) {
+        const struct flag_source *source =
+            &line->sources[flags_find(line, row->name) - line->flags];
+        if (!asks_for_something(row, source->text))
+            continue;
+        if (source->origin == FROM_FILE)
+            buffer_printf(warnings, "%s:%zu: %s", file, source->line, source->key);
+        else
+            buffer_printf(warnings, "--%s ($%s)", row->name, row->variable);
+        buffer_printf(warnings, " is ignored: %s\n", row->effect);
+    }
 }

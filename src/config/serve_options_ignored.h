@@ -4,19 +4,13 @@
 #include "config/flags.h"
 
 enum {
-    IGNORED_FLAG_COUNT = 13
+    IGNORED_FLAG_COUNT = 22
 };
 
-/* What was given. Starts zeroed. */
-struct ignored_flags {
-    struct {
-        bool on;
-        const char *text;
-    } values[IGNORED_FLAG_COUNT];
-};
+void ignored_flags_describe(struct flag *rows); /* fills IGNORED_FLAG_COUNT of them */
 
-/* Fills IGNORED_FLAG_COUNT rows that parse into *ignored. */
-void ignored_flags_describe(struct ignored_flags *ignored, struct flag *rows);
+/* Why the flag of this name has no meaning here, or NULL if it has one. */
+const char *ignored_flag_reason(const char *name);
 
 /* A line for each flag that asks for something; dcgm-exporter's own defaults ask for nothing. */
-void ignored_flags_warn(const struct ignored_flags *ignored, struct buffer *warnings);
+void ignored_flags_warn(const struct command_line *line, const char *file, struct buffer *warnings);

@@ -74,7 +74,8 @@ static bool needs_layout(const struct watch *watch, const struct gpu *gpu)
         if (watch->engine->entity_sources[watch->entities[i].kind].needs_layout)
             return true;
     }
-    return watch->gpus.kind == 'i' || (watch->gpus.kind == 'f' && gpu->monitor.mig.on);
+    return watch->gpus.kind == 'i' || watch->gpus.kind == '+' ||
+           (watch->gpus.kind == 'f' && gpu->monitor.mig.on);
 }
 
 /* The layout comes with the GPU's device fields, so one of those must be read. */

@@ -22,8 +22,10 @@ static void check_serve_options(const struct serve_options *options)
     for (size_t i = 0; i < devices->range_count; i++) {
         /* A range that runs backwards is empty. */
         REQUIRE(devices->ranges[i].first > devices->ranges[i].last ||
-                selector_has_gpu(devices, devices->ranges[i].first) !=
-                    selector_has_instance(devices, devices->ranges[i].last));
+                (devices->ranges[i].of_instances ? selector_has_instance : selector_has_gpu)(
+                    devices, devices->ranges[i].last));
+        REQUIRE(devices->kind == '+' || !selector_has_gpu(devices, devices->ranges[i].first) ||
+                !selector_has_instance(devices, devices->ranges[i].first));
     }
     allow_list_has(options->cluster.allowed, "app.kubernetes.io/name");
     allow_list_has(options->cluster.allowed, options->hostname);

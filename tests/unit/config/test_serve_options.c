@@ -108,7 +108,6 @@ static void prints_the_version(void **state)
 
 static void the_manual_has_every_flag_and_variable(void **state)
 {
-    struct ignored_flags ignored;
     struct flag rows[IGNORED_FLAG_COUNT];
     struct buffer manual = {0};
     char *rest = NULL;
@@ -120,7 +119,7 @@ static void the_manual_has_every_flag_and_variable(void **state)
          word = strtok_r(NULL, " \n,.;[]()", &rest))
         if (word[0] == '$' || strncmp(word, "--", 2) == 0)
             assert_has(manual.data, word + 1);
-    ignored_flags_describe(&ignored, rows);
+    ignored_flags_describe(rows);
     for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
         assert_has(manual.data, rows[i].name);
         assert_has(manual.data, rows[i].variable);
