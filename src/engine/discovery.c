@@ -227,7 +227,7 @@ int64_t discovery_advance(struct engine *engine, int64_t now_ns)
 
 void engine_rediscover(struct engine *engine)
 {
-    FOR_EACH_ENTITY(gpu, engine) {
+    FOR_EACH_MONITORED(gpu, engine) {
         for (enum worker_kind kind = 0; kind < WORKER_KINDS; kind++) {
             if (gpu->supervised.workers[kind] != NULL &&
                 (kind == WORKER_NVML || gpu->supervised.isolated[kind]))

@@ -26,7 +26,7 @@ static int64_t advance_due_gpus(struct engine *engine, int64_t now_ns)
 {
     int64_t wake_ns = NEVER;
 
-    FOR_EACH_ENTITY(gpu, engine) {
+    FOR_EACH_MONITORED(gpu, engine) {
         if (gpu->wake_ns <= now_ns)
             gpu_advance(gpu, now_ns);
         wake_ns = min_i64(wake_ns, gpu->wake_ns);

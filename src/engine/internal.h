@@ -82,6 +82,6 @@ extern const struct supervisor_host engine_as_host;
 void engine_take_worker_notice(struct engine *engine, const struct notice *notice);
 
 /* Every GPU, each followed by its instances. It is two loops, so `break` does not leave it. */
-#define FOR_EACH_ENTITY(variable, engine)  \
-    FOR_EACH_GPU(variable##_whole, engine) \
+#define FOR_EACH_MONITORED(variable, engine) \
+    FOR_EACH_GPU(variable##_whole, engine)   \
         FOR_EACH_PART(variable, variable##_whole)

@@ -104,7 +104,7 @@ void watch_put_in_background(struct watch *watch, size_t unhurried)
 {
     watch->is_background = true;
     watch->unhurried = unhurried;
-    FOR_EACH_ENTITY(gpu, watch->engine) {
+    FOR_EACH_MONITORED(gpu, watch->engine) {
         if (watch->views[gpu->slot] != NULL)
             view_put_in_background(watch->views[gpu->slot], unhurried, clock_now_ns());
     }
@@ -213,7 +213,7 @@ void watch_free(struct watch *watch)
 {
     if (watch == NULL)
         return;
-    FOR_EACH_ENTITY(gpu, watch->engine)
+    FOR_EACH_MONITORED(gpu, watch->engine)
         watch_uncover(watch, gpu);
     LIST_REMOVE(watch, siblings);
     free(watch->entities);
@@ -255,7 +255,7 @@ unsigned watch_vacancies(const struct watch *watch)
 
 void watch_refresh(struct watch *watch)
 {
-    FOR_EACH_ENTITY(gpu, watch->engine) {
+    FOR_EACH_MONITORED(gpu, watch->engine) {
         struct view *view = watch->views[gpu->slot];
         if (view == NULL)
             continue;
@@ -270,7 +270,7 @@ void watch_keep_history(struct watch *watch, unsigned field_id, int64_t keep_ns)
         if (watch->fields[i]->id != field_id)
             continue;
         watch->keep_ns[i] = keep_ns;
-        FOR_EACH_ENTITY(gpu, watch->engine) {
+        FOR_EACH_MONITORED(gpu, watch->engine) {
             if (watch->views[gpu->slot] != NULL)
                 view_keep(watch->views[gpu->slot], i, keep_ns);
         }
@@ -280,7 +280,7 @@ void watch_keep_history(struct watch *watch, unsigned field_id, int64_t keep_ns)
 void watch_show_only(struct watch *watch, size_t count)
 {
     watch->shown = count;
-    FOR_EACH_ENTITY(gpu, watch->engine) {
+    FOR_EACH_MONITORED(gpu, watch->engine) {
         if (watch->views[gpu->slot] != NULL)
             watch->views[gpu->slot]->shown = count;
     }
@@ -289,7 +289,7 @@ void watch_show_only(struct watch *watch, size_t count)
 void watch_never_sample(struct watch *watch)
 {
     watch->never_samples = true;
-    FOR_EACH_ENTITY(gpu, watch->engine) {
+    FOR_EACH_MONITORED(gpu, watch->engine) {
         if (watch->views[gpu->slot] != NULL)
             watch->views[gpu->slot]->never_samples = true;
         monitor_refresh(&gpu->monitor);

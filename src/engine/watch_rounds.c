@@ -6,7 +6,7 @@ void watch_pace(struct watch *watch, bool ends_interval)
 {
     int64_t now_ns = clock_now_ns();
 
-    FOR_EACH_ENTITY(gpu, watch->engine) {
+    FOR_EACH_MONITORED(gpu, watch->engine) {
         struct view *view = watch->views[gpu->slot];
         if (view == NULL)
             continue;
@@ -36,7 +36,7 @@ static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry,
 
 bool watch_is_awaiting(const struct watch *watch, enum awaited_windows windows)
 {
-    FOR_EACH_ENTITY(gpu, watch->engine) {
+    FOR_EACH_MONITORED(gpu, watch->engine) {
         const struct view *view = watch->views[gpu->slot];
         /* A GPU's health follows its readings by one turn of the loop. */
         if (view != NULL && gpu->wake_ns == 0)
