@@ -86,8 +86,19 @@ warpgauge_result warpgauge_watch(warpgauge_handle engine, const char *const *fie
                                  uint32_t interval_ms);
 
 /*
- * The latest readings: a row for each GPU and field. Unless status is "ok", value is empty.
- * Text: uuid, field, status, source, reason, remedy. Numbers: gpu, id, age_seconds, simulated.
+ * The same for 1 to 512 GPUs, MIG instances and links, such as "gpu:0", "instance:1",
+ * "compute_instance:1", "gpu_link:0:2" or "instance:*". One that is not there has no rows until it
+ * is. The GPU and the GPU instance that an entity is part of have rows too.
+ */
+warpgauge_result warpgauge_watch_entities(warpgauge_handle engine, const char *const *entities,
+                                          size_t entity_count, const char *const *fields,
+                                          size_t count, uint32_t interval_ms);
+
+/*
+ * The latest readings: a row for each GPU and field, or after warpgauge_watch_entities for each
+ * entity and each field that it has a value of its own for. Unless status is "ok", value is empty.
+ * Text: uuid (the GPU's), entity, entity_uuid, field, status, source, reason, remedy.
+ * Numbers: gpu, id, age_seconds, simulated.
  * The column value is a number for most fields, and text for the others.
  */
 warpgauge_result warpgauge_read(warpgauge_handle engine, warpgauge_handle *table);

@@ -7,6 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char *const chip_columns[] = {"name", NULL};
+static const char *const metric_columns[] = {"name", "type", NULL};
+static const char *const description_columns[] = {"name",          "type",        "unit",
+                                                  "hardware_unit", "description", NULL};
+static const char *const plan_columns[] = {"name", "passes_alone", "passes_together", "set", NULL};
+
 static void release(void *catalog)
 {
     catalog_free(catalog);
@@ -33,9 +39,9 @@ static warpgauge_result list_chips(const struct library_call *call)
     if (chips_list(&names, &count, &why) != STATUS_OK)
         return explain(&why, NULL);
 
-    json_t *table = table_new();
+    struct table *table = table_new(chip_columns);
     for (size_t i = 0; i < count; i++)
-        table_add(table, json_pack("{so}", "name", table_text_cell(names[i])));
+        table_add(table, (struct scalar[]){scalar_text(names[i])});
     return table_issue(table, call);
 }
 
@@ -61,16 +67,16 @@ static warpgauge_result list_metrics(const struct library_call *call)
     if (catalog == NULL)
         return WARPGAUGE_BAD_HANDLE;
 
-    json_t *table = table_new();
+    struct table *table = table_new(metric_columns);
     for (size_t i = 0; i < catalog_count(catalog); i++) {
         const struct base_metric *metric = catalog_at(catalog, i);
-        table_add(table, json_pack("{so ss}", "name", table_text_cell(metric->name), "type",
-                                   metric_type_name(metric->type)));
+        table_add(table, (struct scalar[]){scalar_text(metric->name),
+                                           scalar_text(metric_type_name(metric->type))});
     }
     return table_issue(table, call);
 }
 
-static enum status add_description(json_t *table, const struct catalog *catalog,
+static enum status add_description(struct table *table, const struct catalog *catalog,
                                    const struct base_metric *metric, const char *suffix,
                                    struct reason *why)
 {
@@ -80,15 +86,15 @@ static enum status add_description(json_t *table, const struct catalog *catalog,
     if (catalog_describe(catalog, metric, suffix, &about, why) != STATUS_OK)
         return why->status;
     snprintf(name, sizeof(name), "%s%s", metric->name, suffix);
-    table_add(table, json_pack("{so ss so so so}", "name", table_text_cell(name), "type",
-                               metric_type_name(metric->type), "unit", table_text_cell(about.unit),
-                               "hardware_unit", table_text_cell(about.hardware_unit), "description",
-                               table_text_cell(about.text)));
+    table_add(table,
+              (struct scalar[]){scalar_text(name), scalar_text(metric_type_name(metric->type)),
+                                scalar_text(about.unit), scalar_text(about.hardware_unit),
+                                scalar_text(about.text)});
     return STATUS_OK;
 }
 
-static enum status add_descriptions(json_t *table, const struct catalog *catalog, const char *full,
-                                    struct reason *why)
+static enum status add_descriptions(struct table *table, const struct catalog *catalog,
+                                    const char *full, struct reason *why)
 {
     const struct base_metric *metric = catalog_find(catalog, full);
     const char *first = full + strlen(metric->name);
@@ -120,20 +126,20 @@ static warpgauge_result describe(const struct library_call *call)
     if (catalog_complete(catalog, call->name, full, &similar, &why) != STATUS_OK)
         return explain(&why, &similar);
 
-    json_t *table = table_new();
+    struct table *table = table_new(description_columns);
     if (add_descriptions(table, catalog, full, &why) == STATUS_OK)
         return table_issue(table, call);
-    json_decref(table);
+    table_free(table);
     return explain(&why, NULL);
 }
 
-static json_t *set_cell(const struct split *split, size_t metric)
+static struct scalar set_cell(const struct split *split, size_t metric)
 {
     for (size_t set = 0; set < split->set_count; set++) {
         if (split->sets[set] >> metric & 1)
-            return json_integer((json_int_t)set);
+            return scalar_integer((int64_t)set);
     }
-    return json_null();
+    return (struct scalar){0};
 }
 
 static warpgauge_result plan(const struct library_call *call)
@@ -146,7 +152,7 @@ static warpgauge_result plan(const struct library_call *call)
 
     if (catalog == NULL)
         return WARPGAUGE_BAD_HANDLE;
-    if (guard_names(call, SPLIT_MAX_METRICS, "metric") != WARPGAUGE_OK)
+    if (guard_names(call->names, call->count, SPLIT_MAX_METRICS, "metric") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
 
     if (catalog_complete_list(catalog, call->names, call->count, &wanted, &similar, &why) !=
@@ -155,13 +161,13 @@ static warpgauge_result plan(const struct library_call *call)
     if (split_metrics(catalog_chip(catalog), wanted.names, wanted.count, &split, &why) != STATUS_OK)
         return explain(&why, NULL);
 
-    json_t *table = table_new();
+    struct table *table = table_new(plan_columns);
     for (size_t i = 0; i < call->count; i++) {
         size_t at = wanted.place[i];
         table_add(table,
-                  json_pack("{so sI sI so}", "name", table_text_cell(wanted.names[at]),
-                            "passes_alone", (json_int_t)split.passes_alone[at], "passes_together",
-                            (json_int_t)split.passes, "set", set_cell(&split, at)));
+                  (struct scalar[]){scalar_text(wanted.names[at]),
+                                    scalar_integer((int64_t)split.passes_alone[at]),
+                                    scalar_integer((int64_t)split.passes), set_cell(&split, at)});
     }
     return table_issue(table, call);
 }

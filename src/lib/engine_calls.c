@@ -1,20 +1,27 @@
 /* The public functions that ask an engine. */
+#include "base/text.h"
 #include "lib/table.h"
 #include "rpc/client/client.h"
 
 #include <poll.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
-    STATUS_VERSION = 1,
     MOST_FIELDS = 768,
     SHORTEST_INTERVAL_MS = 10,
     LONGEST_INTERVAL_MS = 86400000
 };
 
-static void release(void *client)
+struct library_engine {
+    struct client client;
+    bool shows_parts; /* a program that has not asked for them takes every row for a GPU's */
+};
+
+static void release(void *engine)
 {
-    client_close(client);
-    free(client);
+    client_close(&((struct library_engine *)engine)->client);
+    free(engine);
 }
 
 static const struct handle_kind engine_kind = {"an engine", release};
@@ -28,118 +35,180 @@ static warpgauge_result explain(const struct client *client)
                       client->error);
 }
 
-/* On success the caller owns *reply. */
-static warpgauge_result ask_status(struct client *client, json_t **reply)
+/* The caller frees the reply, whatever the result. */
+static warpgauge_result ask_status(struct client *client, struct rpc_reply *reply)
 {
-    json_t *request = guard_allocated(json_pack("{ss}", "command", "status"));
-
-    *reply = client_call_json(client, request, CLIENT_TIMEOUT_NS);
-    if (*reply == NULL)
+    if (!client_call(client, &(struct rpc_request){.command = RPC_STATUS}, reply,
+                     CLIENT_TIMEOUT_NS))
         return explain(client);
-    if (json_integer_value(json_object_get(json_object_get(*reply, "status"), "version")) ==
-        STATUS_VERSION)
+    if (reply->status->version == STATUS_FORMAT)
         return WARPGAUGE_OK;
-    json_decref(*reply);
     return guard_fail(WARPGAUGE_UNAVAILABLE, "the engine's status is not in version %d",
-                      STATUS_VERSION);
+                      STATUS_FORMAT);
 }
 
 static warpgauge_result connect_engine(const struct library_call *call)
 {
-    json_t *reply = NULL;
+    struct rpc_reply reply = {0};
 
     if (call->name != NULL && guard_name(call->name, "socket's path") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
 
     /* The engine drops a client that asks nothing at first, so ask now. */
-    struct client *client = xcalloc(1, sizeof(*client));
+    struct library_engine *engine = xcalloc(1, sizeof(*engine));
+    struct client *client = &engine->client;
     warpgauge_result result = client_connect(client, call->name) == CLIENT_CONNECTED
                                   ? ask_status(client, &reply)
                                   : guard_fail(WARPGAUGE_UNAVAILABLE, "%s", client->error);
-    if (result != WARPGAUGE_OK) {
-        release(client);
-        return result;
-    }
-    json_decref(reply);
-    return handle_issue(&engine_kind, client, call);
+    rpc_reply_free(&reply);
+    if (result == WARPGAUGE_OK)
+        return handle_issue(&engine_kind, engine, call);
+    release(engine);
+    return result;
 }
 
-static warpgauge_result watch(const struct library_call *call)
+/* With no entities, it watches every GPU. */
+static warpgauge_result watch(struct library_engine *engine, const struct library_call *call,
+                              entity_refs entities)
 {
-    struct client *client = handle_object(&engine_kind, call);
+    struct rpc_request request = {
+        .command = RPC_WATCH, .watch = {.entities = entities, .interval_ms = call->interval_ms}};
+    struct arena arena = {0};
 
-    if (client == NULL)
-        return WARPGAUGE_BAD_HANDLE;
-    if (guard_names(call, MOST_FIELDS, "field") != WARPGAUGE_OK)
+    if (guard_names(call->names, call->count, MOST_FIELDS, "field") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
     if (call->interval_ms < SHORTEST_INTERVAL_MS || call->interval_ms > LONGEST_INTERVAL_MS)
         return guard_fail(WARPGAUGE_BAD_ARGUMENT, "the interval must be from %d to %d ms",
                           SHORTEST_INTERVAL_MS, LONGEST_INTERVAL_MS);
-
-    json_t *fields = table_new();
-    for (size_t i = 0; i < call->count; i++)
-        table_add(fields, table_text_cell(call->names[i]));
-
-    json_t *request = json_pack("{ss so sI}", "command", "watch", "fields", fields, "interval_ms",
-                                (json_int_t)call->interval_ms);
-    json_t *reply = client_call_json(client, guard_allocated(request), CLIENT_TIMEOUT_NS);
-    if (reply == NULL)
-        return explain(client);
-    json_decref(reply);
+    for (size_t i = 0; i < call->count; i++) {
+        char name[WARPGAUGE_TEXT_SIZE];
+        TEXT_COPY(name, call->names[i]);
+        text_make_printable(name);
+        *ARRAY_ADD(&arena, &request.watch.fields) = scalar_text(arena_text(&arena, name));
+    }
+    bool is_granted = client_call(&engine->client, &request, NULL, CLIENT_TIMEOUT_NS);
+    arena_free(&arena);
+    if (!is_granted)
+        return explain(&engine->client);
+    engine->shows_parts = entities.count > 0;
     return WARPGAUGE_OK;
 }
 
-static json_t *cell(const json_t *object, const char *key)
+static warpgauge_result watch_gpus(const struct library_call *call)
 {
-    json_t *value = json_object_get(object, key);
+    struct library_engine *engine = handle_object(&engine_kind, call);
 
-    return json_is_number(value) ? json_incref(value) : table_text_cell(json_string_value(value));
+    return engine != NULL ? watch(engine, call, (entity_refs){0}) : WARPGAUGE_BAD_HANDLE;
 }
 
-static json_t *reading_row(const json_t *status, const json_t *gpu, const json_t *field)
+static bool parse_entity(const char *name, struct entity_ref *ref)
 {
-    const json_t *reason = json_object_get(field, "reason");
+    const char *id = entity_kind_by_prefix(name, &ref->kind);
 
-    return json_pack("{so so so so so so so so so so si}", "gpu", cell(gpu, "gpu"), "uuid",
-                     cell(gpu, "uuid"), "id", cell(field, "id"), "field", cell(field, "name"),
-                     "status", cell(field, "status"), "source", cell(field, "source"), "value",
-                     cell(field, "value"), "age_seconds", cell(field, "age_seconds"), "reason",
-                     cell(reason, "text"), "remedy", cell(reason, "remedy"), "simulated",
-                     json_is_true(json_object_get(status, "simulated")));
+    ref->id = ENTITY_EVERY;
+    return (id != NULL && strcmp(id, "*") == 0) || entity_ref_parse(name, ref);
 }
 
-static warpgauge_result tabulate(const json_t *status, const struct library_call *call)
+static warpgauge_result watch_entities(const struct library_call *call)
 {
-    const json_t *gpus = json_object_get(status, "gpus"), *gpu, *field;
-    const json_t *reason = json_object_get(json_object_get(status, "driver"), "reason");
-    const char *no_gpu = json_string_value(json_object_get(reason, "text"));
-    size_t gpu_at, field_at;
+    struct library_engine *engine = handle_object(&engine_kind, call);
+    struct entity_ref refs[RPC_MAX_ENTITIES];
 
-    if (json_array_size(gpus) == 0)
+    if (engine == NULL)
+        return WARPGAUGE_BAD_HANDLE;
+    if (guard_names(call->entities, call->entity_count, ARRAY_LEN(refs), "entity name") !=
+        WARPGAUGE_OK)
+        return WARPGAUGE_BAD_ARGUMENT;
+    for (size_t i = 0; i < call->entity_count; i++) {
+        if (!parse_entity(call->entities[i], &refs[i]))
+            return guard_fail(WARPGAUGE_BAD_ARGUMENT,
+                              "\"%s\" is not an entity, such as gpu:0, instance:1 or instance:*",
+                              call->entities[i]);
+    }
+    return watch(engine, call, (entity_refs){.items = refs, .count = call->entity_count});
+}
+
+static const char *const reading_columns[] = {
+    "gpu",    "uuid",  "entity",      "entity_uuid", "id",     "field",     "status",
+    "source", "value", "age_seconds", "reason",      "remedy", "simulated", NULL};
+
+struct gpu_rows {
+    struct table *table;
+    const struct doc_gpu *gpu;
+    bool simulated;
+};
+
+static void add_rows(const struct gpu_rows *rows, struct entity_ref entity, const char *uuid,
+                     const doc_fields *fields)
+{
+    char name[ENTITY_TEXT_SIZE];
+
+    entity_ref_format(entity, name);
+    FOR_EACH(field, *fields) {
+        const struct doc_reason *why = field->reason;
+        const struct scalar cells[] = {
+            scalar_integer(doc_gpu_id(rows->gpu)),
+            scalar_text(rows->gpu->card.uuid),
+            scalar_text(name),
+            scalar_text(uuid),
+            scalar_integer(field->id),
+            scalar_text(field->name),
+            scalar_text(status_name(field->status)),
+            scalar_text(field->source != SOURCE_COUNT ? source_name(field->source) : NULL),
+            field->value,
+            field->age_seconds.known ? scalar_real(field->age_seconds.value) : (struct scalar){0},
+            scalar_text(why != NULL ? why->text : NULL),
+            scalar_text(why != NULL ? why->remedy : NULL),
+            scalar_integer(rows->simulated)};
+        _Static_assert(ARRAY_LEN(cells) + 1 == ARRAY_LEN(reading_columns), "a column has no cell");
+        table_add(rows->table, cells);
+    }
+}
+
+static void add_parts(const struct gpu_rows *rows)
+{
+    FOR_EACH(instance, rows->gpu->instances) {
+        add_rows(rows, (struct entity_ref){ENTITY_GPU_INSTANCE, instance->entity}, instance->uuid,
+                 &instance->fields);
+        FOR_EACH(part, instance->compute_instances)
+            add_rows(rows, (struct entity_ref){ENTITY_COMPUTE_INSTANCE, part->entity}, part->uuid,
+                     &part->fields);
+    }
+    FOR_EACH(link, rows->gpu->links)
+        add_rows(rows, (struct entity_ref){ENTITY_LINK, link->entity}, NULL, &link->fields);
+}
+
+static warpgauge_result tabulate(const struct doc_status *status, bool shows_parts,
+                                 const struct library_call *call)
+{
+    if (status->gpus.count == 0)
         return guard_fail(WARPGAUGE_NO_VALUE, "the engine has no GPU: %s",
-                          no_gpu != NULL ? no_gpu : "it has found none yet");
+                          status->driver.reason != NULL ? status->driver.reason->text
+                                                        : "it has found none yet");
 
-    json_t *table = table_new();
-    json_array_foreach(gpus, gpu_at, gpu) {
-        json_array_foreach(json_object_get(gpu, "fields"), field_at, field)
-            table_add(table, reading_row(status, gpu, field));
+    struct table *table = table_new(reading_columns);
+    FOR_EACH(gpu, status->gpus) {
+        const struct gpu_rows rows = {table, gpu, status->simulated};
+        add_rows(&rows, (struct entity_ref){ENTITY_GPU, doc_gpu_id(gpu)}, gpu->card.uuid,
+                 &gpu->fields);
+        if (shows_parts)
+            add_parts(&rows);
     }
     return table_issue(table, call);
 }
 
 static warpgauge_result read_values(const struct library_call *call)
 {
-    struct client *client = handle_object(&engine_kind, call);
-    json_t *reply = NULL;
+    struct library_engine *engine = handle_object(&engine_kind, call);
+    struct rpc_reply reply;
 
-    if (client == NULL)
+    if (engine == NULL)
         return WARPGAUGE_BAD_HANDLE;
 
-    warpgauge_result result = ask_status(client, &reply);
-    if (result == WARPGAUGE_OK) {
-        result = tabulate(json_object_get(reply, "status"), call);
-        json_decref(reply);
-    }
+    warpgauge_result result = ask_status(&engine->client, &reply);
+    if (result == WARPGAUGE_OK)
+        result = tabulate(reply.status, engine->shows_parts, call);
+    rpc_reply_free(&reply);
     return result;
 }
 
@@ -154,7 +223,21 @@ warpgauge_result warpgauge_watch(warpgauge_handle engine, const char *const *fie
     const struct library_call call = {
         .handle = engine, .names = fields, .count = count, .interval_ms = interval_ms};
 
-    return guard_run(watch, &call);
+    return guard_run(watch_gpus, &call);
+}
+
+warpgauge_result warpgauge_watch_entities(warpgauge_handle engine, const char *const *entities,
+                                          size_t entity_count, const char *const *fields,
+                                          size_t count, uint32_t interval_ms)
+{
+    const struct library_call call = {.handle = engine,
+                                      .names = fields,
+                                      .count = count,
+                                      .entities = entities,
+                                      .entity_count = entity_count,
+                                      .interval_ms = interval_ms};
+
+    return guard_run(watch_entities, &call);
 }
 
 warpgauge_result warpgauge_read(warpgauge_handle engine, warpgauge_handle *table)

@@ -77,18 +77,19 @@ warpgauge_result guard_name(const char *name, const char *what)
     return WARPGAUGE_OK;
 }
 
-warpgauge_result guard_names(const struct library_call *call, size_t most, const char *what)
+warpgauge_result guard_names(const char *const *names, size_t count, size_t most, const char *what)
 {
-    if (call->names == NULL || call->count == 0 || call->count > most)
+    if (names == NULL || count == 0 || count > most)
         return guard_fail(WARPGAUGE_BAD_ARGUMENT, "give a list of 1 to %zu %ss", most, what);
-    for (size_t i = 0; i < call->count; i++) {
-        if (guard_name(call->names[i], what) != WARPGAUGE_OK)
+    for (size_t i = 0; i < count; i++) {
+        if (guard_name(names[i], what) != WARPGAUGE_OK)
             return WARPGAUGE_BAD_ARGUMENT;
     }
     return WARPGAUGE_OK;
 }
 
-void *guard_allocated(void *memory)
+/* Ends the call with WARPGAUGE_NO_ROOM if `memory` is NULL. */
+static void *guard_allocated(void *memory)
 {
     if (memory == NULL)
         longjmp(out_of_memory, 1);

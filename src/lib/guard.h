@@ -10,8 +10,8 @@
 struct library_call {
     warpgauge_handle handle;
     const char *name;
-    const char *const *names;
-    size_t count, row;
+    const char *const *names, *const *entities;
+    size_t count, entity_count, row;
     uint32_t interval_ms;
     void *out;
 };
@@ -28,8 +28,5 @@ warpgauge_result guard_open(call_body *body, const struct library_call *call);
 /* Sets the error text and returns `result`. */
 warpgauge_result guard_fail(warpgauge_result result, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Returns `memory`, or if it is NULL ends the call with WARPGAUGE_NO_ROOM. */
-void *guard_allocated(void *memory);
-
 warpgauge_result guard_name(const char *name, const char *what);
-warpgauge_result guard_names(const struct library_call *call, size_t most, const char *what);
+warpgauge_result guard_names(const char *const *names, size_t count, size_t most, const char *what);

@@ -3,98 +3,124 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct table {
+    struct arena arena; /* holds the rows */
+    const char *const *columns;
+    size_t column_count;
+    ARRAY_OF(struct scalar *) rows;
+};
+
+struct table *table_new(const char *const *columns)
+{
+    struct table *table = xcalloc(1, sizeof(*table));
+
+    table->columns = columns;
+    while (columns[table->column_count] != NULL)
+        table->column_count++;
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    arena_free(&table->arena);
+    free(table);
+}
 
 static void release(void *table)
 {
-    json_decref(table);
+    table_free(table);
 }
 
 static const struct handle_kind table_kind = {"a table", release};
 
-json_t *table_new(void)
-{
-    return guard_allocated(json_array());
-}
-
-void table_add(json_t *table, json_t *row)
-{
-    if (json_array_append_new(table, row) != 0) {
-        json_decref(table);
-        guard_allocated(NULL);
-    }
-}
-
-json_t *table_text_cell(const char *text)
+static struct scalar copy_cell(struct arena *arena, struct scalar cell)
 {
     char printable[WARPGAUGE_TEXT_SIZE];
 
-    if (text == NULL || text[0] == '\0')
-        return json_null();
-    TEXT_COPY(printable, text);
+    if (cell.kind != SCALAR_TEXT)
+        return cell;
+    if (cell.text == NULL || cell.text[0] == '\0')
+        return (struct scalar){0};
+    TEXT_COPY(printable, cell.text);
     text_make_printable(printable);
-    return json_string(printable);
+    return scalar_text(arena_text(arena, printable));
 }
 
-warpgauge_result table_issue(json_t *table, const struct library_call *call)
+void table_add(struct table *table, const struct scalar *cells)
+{
+    struct scalar *row = arena_alloc(&table->arena, table->column_count, sizeof(*row));
+
+    for (size_t i = 0; i < table->column_count; i++)
+        row[i] = copy_cell(&table->arena, cells[i]);
+    *ARRAY_ADD(&table->arena, &table->rows) = row;
+}
+
+warpgauge_result table_issue(struct table *table, const struct library_call *call)
 {
     return handle_issue(&table_kind, table, call);
 }
 
 static warpgauge_result count_rows(const struct library_call *call)
 {
-    const json_t *table = handle_object(&table_kind, call);
+    const struct table *table = handle_object(&table_kind, call);
 
     if (table == NULL)
         return WARPGAUGE_BAD_HANDLE;
-    *(size_t *)call->out = json_array_size(table);
+    *(size_t *)call->out = table->rows.count;
     return WARPGAUGE_OK;
 }
 
-static warpgauge_result find_cell(const struct library_call *call, const json_t **cell)
+static warpgauge_result find_cell(const struct library_call *call, struct scalar *cell)
 {
-    const json_t *table = handle_object(&table_kind, call);
+    const struct table *table = handle_object(&table_kind, call);
+    size_t column = 0;
 
     if (table == NULL)
         return WARPGAUGE_BAD_HANDLE;
     if (guard_name(call->name, "column") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
-    if (call->row >= json_array_size(table))
+    if (call->row >= table->rows.count)
         return guard_fail(WARPGAUGE_BAD_ARGUMENT, "there is no row %zu: the table has %zu",
-                          call->row, json_array_size(table));
-    *cell = json_object_get(json_array_get(table, call->row), call->name);
-    if (*cell == NULL)
+                          call->row, table->rows.count);
+    while (column < table->column_count && strcmp(table->columns[column], call->name) != 0)
+        column++;
+    if (column == table->column_count)
         return guard_fail(WARPGAUGE_REFUSED, "the table has no column \"%s\"", call->name);
-    if (json_is_null(*cell))
+    *cell = table->rows.items[call->row][column];
+    if (cell->kind == SCALAR_NONE)
         return guard_fail(WARPGAUGE_NO_VALUE, "row %zu has no %s", call->row, call->name);
     return WARPGAUGE_OK;
 }
 
 static warpgauge_result copy_text(const struct library_call *call)
 {
-    const json_t *cell = NULL;
+    struct scalar cell = {0};
     warpgauge_result result = find_cell(call, &cell);
 
     if (result != WARPGAUGE_OK)
         return result;
-    if (!json_is_string(cell))
+    if (cell.kind != SCALAR_TEXT)
         return guard_fail(WARPGAUGE_BAD_ARGUMENT, "%s is a number, not text", call->name);
-    if (json_string_length(cell) >= call->count)
+    if (strlen(cell.text) >= call->count)
         return guard_fail(WARPGAUGE_NO_ROOM, "%s needs a buffer of %zu bytes", call->name,
-                          json_string_length(cell) + 1);
-    text_copy(call->out, json_string_length(cell) + 1, json_string_value(cell));
+                          strlen(cell.text) + 1);
+    text_copy(call->out, strlen(cell.text) + 1, cell.text);
     return WARPGAUGE_OK;
 }
 
 static warpgauge_result copy_number(const struct library_call *call)
 {
-    const json_t *cell = NULL;
+    struct scalar cell = {0};
     warpgauge_result result = find_cell(call, &cell);
 
     if (result != WARPGAUGE_OK)
         return result;
-    if (!json_is_number(cell))
+    if (!scalar_number(cell).known)
         return guard_fail(WARPGAUGE_BAD_ARGUMENT, "%s is text, not a number", call->name);
-    *(double *)call->out = json_number_value(cell);
+    *(double *)call->out = scalar_number(cell).value;
     return WARPGAUGE_OK;
 }
 

@@ -1,15 +1,20 @@
-/* A table is a JSON array of objects that all have the same keys. An empty cell is null. */
+/* A table of numbers and texts, with named columns. */
 #pragma once
 
+#include "base/optional.h"
 #include "lib/handles.h"
 
-#include <jansson.h>
+struct table;
 
-json_t *table_new(void);
-void table_add(json_t *table, json_t *row); /* takes over the row; NULL is a lack of memory */
+/* The names end with NULL, and must last as long as the table. */
+struct table *table_new(const char *const *columns);
+void table_free(struct table *table);
 
-/* Printable and no longer than the header promises. NULL and "" are an empty cell. */
-json_t *table_text_cell(const char *text);
+/*
+ * Copies a cell for each column. A text is made printable and no longer than the header promises;
+ * NULL and "" are an empty cell.
+ */
+void table_add(struct table *table, const struct scalar *cells);
 
 /* Takes over the table, and stores its handle in call->out. */
-warpgauge_result table_issue(json_t *table, const struct library_call *call);
+warpgauge_result table_issue(struct table *table, const struct library_call *call);

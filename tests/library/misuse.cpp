@@ -53,6 +53,7 @@ static void refuse_as_engine(warpgauge_handle wrong)
     warpgauge_handle out;
 
     GIVES(BAD_HANDLE, warpgauge_watch(wrong, &field, 1, 1000));
+    GIVES(BAD_HANDLE, warpgauge_watch_entities(wrong, &field, 1, &field, 1, 1000));
     GIVES(BAD_HANDLE, warpgauge_read(wrong, &out));
 }
 
@@ -121,6 +122,11 @@ static void out_of_range(const std::string &socket)
         GIVES(BAD_ARGUMENT, warpgauge_watch(engine, &field, 1, interval_ms));
     GIVES(BAD_ARGUMENT, warpgauge_plan(catalog, nullptr, 1, &out));
     GIVES(BAD_ARGUMENT, warpgauge_watch(engine, nullptr, 1, 1000));
+    for (const char *entity : {"", "cpu:0", "instance:", "instance:-1", "gpu_link:0", "*"})
+        GIVES(BAD_ARGUMENT, warpgauge_watch_entities(engine, &entity, 1, &field, 1, 1000));
+    for (size_t count : {size_t{0}, size_t{513}, SIZE_MAX})
+        GIVES(BAD_ARGUMENT, warpgauge_watch_entities(engine, &field, count, &field, 1, 1000));
+    GIVES(BAD_ARGUMENT, warpgauge_watch_entities(engine, nullptr, 1, &field, 1, 1000));
     GIVES(BAD_ARGUMENT, warpgauge_text(table, SIZE_MAX, "name", text, sizeof(text)));
     GIVES(BAD_ARGUMENT, warpgauge_number(table, 0, "name", &number));
     GIVES(NO_ROOM, warpgauge_text(table, 0, "name", text, sizeof(text)));

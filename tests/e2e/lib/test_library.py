@@ -182,3 +182,21 @@ def test_live_values_come_with_status_and_reason_until_the_engine_ends(build, se
             assert engine.stop() == 0
         _, error = watcher.communicate(timeout=30)
     assert watcher.returncode == 1 and "closed the connection" in error
+
+
+def test_instances_have_rows_only_for_a_program_that_names_them(build, serve):
+    layout = [{"id": 9, "profile": "1g.10gb", "load": {"graphics": 1, "sm": 1}},
+              {"id": 10, "profile": "1g.10gb"}]
+    engine = serve([{"profile": "h100", "load": {"power_w": 300}, "mig": layout}], "-c", 200,
+                   fields=["DCGM_FI_DEV_POWER_USAGE", SM])
+    engine.settled()
+
+    def rows(*entities):
+        text = output(build("tests/library/entities.c"), engine.socket, *entities)
+        return [row for row in text.splitlines() if not row.startswith("0 gpu:0 GPU 1002 ")]
+
+    power = "0 gpu:0 GPU 155 300.0"
+    assert rows() == [power]
+    assert rows("i:*") == [power, "0 instance:0 MIG 1002 1.0", "0 instance:1 MIG 1002 0.0"]
+    assert rows("compute_instance:1", "instance:5") == [
+        power, "0 instance:1 MIG 1002 0.0", "0 compute_instance:1 MIG 1002 0.0"]
