@@ -143,6 +143,7 @@ const struct schema live_schema = SCHEMA(
 
 static const struct schema entity_readings_schema = SCHEMA(
     {MERGED(struct doc_entity_readings, entity, entity_ref_schema)},
+    {VALUE(struct doc_entity_readings, uuid), .omit = true},
     {OBJECTS(struct doc_entity_readings, fields, field_schema)});
 
 const struct schema readings_schema = SCHEMA(

@@ -1,26 +1,23 @@
 /* dcgmi discovery. */
-#include "codec/json_text.h"
 #include "compat/dcgmi/discovery_info.h"
-#include "compat/dcgmi/entities.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/readings.h"
 #include "compat/dcgmi/remote.h"
 
-enum {
-    MIG_MODE = 67
-};
-
-static const json_t *nvml_of(const json_t *gpu)
+/* NULL while the GPU is being read. */
+static const struct doc_reason *obstacle_of(const struct doc_gpu *gpu)
 {
-    return json_object_get(json_object_get(gpu, "sources"), "nvml");
+    const struct doc_source *nvml = gpu->sources.of[SOURCE_NVML];
+
+    return nvml != NULL ? nvml->reason : NULL;
 }
 
-static bool is_active(const json_t *gpu)
+static bool is_active(const struct doc_gpu *gpu)
 {
-    const json_t *why = json_object_get(nvml_of(gpu), "reason");
+    const struct doc_reason *why = obstacle_of(gpu);
 
-    return member_text(gpu, "uuid")[0] != '\0' && !member_is(why, "status", "gpu_lost") &&
-           !member_is(why, "status", "no_driver");
+    return gpu->card.uuid[0] != '\0' &&
+           (why == NULL || (why->status != STATUS_GPU_LOST && why->status != STATUS_NO_DRIVER));
 }
 
 static void add_line(struct report_node *cell, const char *label, const char *text,
@@ -35,21 +32,20 @@ static void add_line(struct report_node *cell, const char *label, const char *te
         node_continue(cell, line);
 }
 
-static void add_gpu(struct report_node *report, const json_t *gpu)
+static void add_gpu(struct report_node *report, const struct doc_gpu *gpu)
 {
     const char *suffix = is_active(gpu) ? "" : " (last known)";
-    char id[24];
-
-    snprintf(id, sizeof(id), "%" JSON_INTEGER_FORMAT, member_number(gpu, "gpu"));
+    const char *id = arena_printf(report->arena, "%u", doc_gpu_id(gpu));
+    const struct doc_reason *why = obstacle_of(gpu);
     struct report_node *row = node_add(report, id, NULL);
     struct report_node *cell = node_add(row, "Device Information", NULL);
+
     node_add(row, "GPU ID", id);
     if (!is_active(gpu))
-        add_line(cell, "Status", member_text(json_object_get(nvml_of(gpu), "reason"), "status"),
-                 "");
-    add_line(cell, "Name", member_text(gpu, "name"), suffix);
-    add_line(cell, "PCI Bus ID", member_text(gpu, "bus_id"), suffix);
-    add_line(cell, "Device UUID", member_text(gpu, "uuid"), "");
+        add_line(cell, "Status", why != NULL ? status_name(why->status) : "", "");
+    add_line(cell, "Name", gpu->card.name, suffix);
+    add_line(cell, "PCI Bus ID", gpu->card.bus_id, suffix);
+    add_line(cell, "Device UUID", gpu->card.uuid, "");
 }
 
 /* Scripts expect these tables, though only GPUs are served. */
@@ -64,15 +60,14 @@ static void print_other_devices(void)
                        2);
 }
 
-static int list_devices(const json_t *status, bool all)
+static int list_devices(const struct doc_status *status, bool all)
 {
     struct report_node *report = report_new();
-    const json_t *gpu;
-    size_t i, count = 0;
+    size_t count = 0;
 
-    explain("no GPU", json_object_get(status, "driver"));
-    json_array_foreach(json_object_get(status, "gpus"), i, gpu) {
-        explain_gpu(gpu);
+    explain("no GPU", status->driver.reason);
+    FOR_EACH(gpu, status->gpus) {
+        explain_gpu(doc_gpu_id(gpu), obstacle_of(gpu));
         if (all || is_active(gpu)) {
             add_gpu(report, gpu);
             count++;
@@ -84,52 +79,43 @@ static int list_devices(const json_t *status, bool all)
     return OUTCOME_OK;
 }
 
-static void add_instances(struct report_node *report, const json_t *gpu)
+static void add_instances(struct report_node *report, const struct doc_gpu *gpu)
 {
-    int id = (int)member_number(gpu, "gpu");
-    const json_t *instance;
-    char key[32], value[160];
-    size_t i;
+    struct arena *arena = report->arena;
+    unsigned id = doc_gpu_id(gpu);
+    struct report_node *top =
+        node_add(report, arena_printf(arena, "GPU %u", id),
+                 arena_printf(arena, "GPU %s (EntityID: %u)", gpu->card.uuid, id));
 
-    snprintf(key, sizeof(key), "GPU %d", id);
-    snprintf(value, sizeof(value), "GPU %s (EntityID: %d)", member_text(gpu, "uuid"), id);
-    struct report_node *node = node_add(report, key, value);
-    json_array_foreach(json_object_get(gpu, "instances"), i, instance) {
-        snprintf(key, sizeof(key), "I %d/%d", id, (int)member_number(instance, "instance"));
-        snprintf(value, sizeof(value), "GPU Instance (EntityID: %d)",
-                 (int)member_number(instance, "entity"));
-        node_add(node, key, value);
+    FOR_EACH(instance, gpu->instances) {
+        struct report_node *node =
+            node_add(top, arena_printf(arena, "I %u/%u", id, instance->instance),
+                     arena_printf(arena, "GPU Instance (EntityID: %u)", instance->entity));
+        FOR_EACH(part, instance->compute_instances)
+            node_add(node, arena_printf(arena, "CI %u/%u/%u", id, instance->instance, part->number),
+                     arena_printf(arena, "Compute Instance (EntityID: %u)", part->entity));
     }
 }
 
-/* Reading a field makes the engine read the layout too. */
-static int print_hierarchy(struct invocation *run, const json_t *status)
+static int print_hierarchy(struct invocation *run, const struct doc_status *status)
 {
-    json_t *gpus = json_array(), *ids = json_pack("[i]", MIG_MODE), *read = NULL;
-    const json_t *gpu;
-    size_t i;
-    int outcome = group_gpus(run, GROUP_ALL_GPUS, status, gpus);
+    int outcome = read_layout(run, &status);
 
-    if (outcome == OUTCOME_OK && json_array_size(gpus) > 0)
-        outcome = readings_once(run, gpus, ids, &read);
-    if (outcome == OUTCOME_OK) {
-        struct report_node *report = report_new();
-        report_title(report, "Instance Hierarchy");
-        json_array_foreach(json_object_get(read, "gpus"), i, gpu) {
-            if (json_array_size(json_object_get(gpu, "instances")) > 0)
-                add_instances(report, gpu);
-        }
-        report_print_tree(report, 20, 70, false);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    struct report_node *report = report_new();
+    report_title(report, "Instance Hierarchy");
+    FOR_EACH(gpu, status->gpus) {
+        if (gpu->instances.count > 0)
+            add_instances(report, gpu);
     }
-    json_decref(gpus);
-    json_decref(ids);
-    json_decref(read);
-    return outcome;
+    report_print_ruled_tree(report, 20, 70);
+    return OUTCOME_OK;
 }
 
 static int run_discovery(struct invocation *run)
 {
-    json_t *status = NULL;
+    const struct doc_status *status;
     int outcome = OUTCOME_OK;
 
     if (option_given(run, "cpuid"))
@@ -138,17 +124,14 @@ static int run_discovery(struct invocation *run)
         outcome = info_check_letters(option_text(run, "info"));
     if (outcome == OUTCOME_OK)
         outcome = reach_engine(run, FALLBACK_PRIVATE);
-    if (outcome == OUTCOME_OK)
-        outcome = ask_status(run, &status);
     if (outcome != OUTCOME_OK)
         return outcome;
-    if (option_given(run, "list"))
-        outcome = list_devices(status, option_given(run, "all"));
-    else
-        outcome =
-            option_given(run, "info") ? info_print(run, status) : print_hierarchy(run, status);
-    json_decref(status);
-    return outcome;
+    if (option_given(run, "info"))
+        return info_print(run);
+    if ((outcome = read_status(run, &status)) != OUTCOME_OK)
+        return outcome;
+    return option_given(run, "list") ? list_devices(status, option_given(run, "all"))
+                                     : print_hierarchy(run, status);
 }
 
 const struct verb discovery_verb = {
@@ -158,7 +141,7 @@ const struct verb discovery_verb = {
     run_discovery,
     {{'l', "list", NULL, true, "List the GPUs."},
      {'i', "info", "LETTERS", true, "Describe them: a identity, p power, t temperature limits."},
-     {'c', "compute-hierarchy", NULL, true, "List the MIG instances."},
+     {'c', "compute-hierarchy", NULL, true, "List the MIG instances and their compute instances."},
      {'a', "all", NULL, false, "With -l: lost GPUs too."},
      {0, "gpuid", "ID", false, "With -i: one GPU (default: all)."},
      {'g', "group", "ID", false, "With -i: the GPUs of a group."},

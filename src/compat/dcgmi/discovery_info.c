@@ -1,9 +1,8 @@
 #include "compat/dcgmi/discovery_info.h"
 
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/readings.h"
+#include "compat/dcgmi/selection.h"
 
 #include <string.h>
 
@@ -44,37 +43,40 @@ int info_check_letters(const char *letters)
                : fail_usage("--info takes the letters a, p, t, c and w, each at most once");
 }
 
-static struct shown show(const json_t *status, const json_t *gpu_id, unsigned field)
+static struct shown show(const struct doc_status *status, struct entity_ref ref, unsigned field)
 {
-    const json_t *reading = gpu_field(status_gpu(status, json_integer_value(gpu_id)), field);
-    const json_t *value = json_object_get(reading, "value");
+    const struct doc_gpu *gpu = doc_find_gpu(status, ref.id);
+    const struct doc_field *reading = gpu != NULL ? doc_find_field(&gpu->fields, field) : NULL;
     struct shown shown = {"Not Specified"};
 
-    if (json_is_string(value))
-        TEXT_COPY(shown.text, json_string_value(value));
-    else if (json_is_number(value))
-        snprintf(shown.text, sizeof(shown.text), "%g", json_number_value(value));
-    else if (member_is(reading, "status", "unsupported"))
+    if (reading == NULL)
+        return shown;
+    if (reading->value.kind == SCALAR_TEXT)
+        TEXT_COPY(shown.text, reading->value.text);
+    else if (scalar_number(reading->value).known)
+        snprintf(shown.text, sizeof(shown.text), "%g", scalar_number(reading->value).value);
+    else if (reading->status == STATUS_UNSUPPORTED)
         TEXT_COPY(shown.text, "Not Supported");
-    else if (member_is(reading, "status", "no_permission"))
+    else if (reading->status == STATUS_NO_PERMISSION)
         TEXT_COPY(shown.text, "Insf. Permission");
     return shown;
 }
 
-static void print_row(const struct info_row *row, const json_t *status, const json_t *gpus)
+static void print_row(const struct info_row *row, const struct doc_status *status,
+                      const entity_refs *gpus)
 {
-    struct shown first = show(status, json_array_get(gpus, 0), row->field);
+    struct shown first = show(status, gpus->items[0], row->field);
     bool same = true;
 
-    for (size_t i = 1; i < json_array_size(gpus) && same; i++) {
-        struct shown other = show(status, json_array_get(gpus, i), row->field);
-        same = strcmp(first.text, other.text) == 0;
+    FOR_EACH(gpu, *gpus) {
+        struct shown other = show(status, *gpu, row->field);
+        same &= strcmp(first.text, other.text) == 0;
     }
     fixed_row(layout, row->key, "%s", same ? first.text : "****");
 }
 
-static void print_table(const char *title, const char *letters, const json_t *status,
-                        const json_t *gpus)
+static void print_table(const char *title, const char *letters, const struct doc_status *status,
+                        const entity_refs *gpus)
 {
     fixed_rule(layout, '-');
     fixed_row(layout, title, "Device Information");
@@ -88,47 +90,45 @@ static void print_table(const char *title, const char *letters, const json_t *st
     }
 }
 
-static void print_tables(const struct invocation *run, const json_t *status, const json_t *gpus)
+static void print_tables(const struct invocation *run, const struct doc_status *status,
+                         const entity_refs *gpus)
 {
     const char *letters = option_text(run, "info");
     char title[48];
 
     if (!option_given(run, "gpuid") && !option_given(run, "verbose")) {
-        snprintf(title, sizeof(title), "Group of %zu GPUs", json_array_size(gpus));
+        snprintf(title, sizeof(title), "Group of %zu GPUs", gpus->count);
         print_table(title, letters, status, gpus);
         puts("**** marks a value that differs between the GPUs. Use -v to see each.");
         return;
     }
     if (!option_given(run, "gpuid"))
         puts("Device info: ");
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        json_t *id = json_array_get(gpus, i), *one = json_pack("[O]", id);
-        snprintf(title, sizeof(title), "GPU ID: %d", (int)json_integer_value(id));
-        print_table(title, letters, status, one);
-        json_decref(one);
+    FOR_EACH(gpu, *gpus) {
+        snprintf(title, sizeof(title), "GPU ID: %u", gpu->id);
+        print_table(title, letters, status, &(entity_refs){.items = gpu, .count = 1});
     }
 }
 
-int info_print(struct invocation *run, const json_t *status)
+int info_print(struct invocation *run)
 {
-    json_t *gpus = json_array(), *ids = json_array(), *told = json_object(), *read = NULL;
-    int outcome = option_gpus(run, "gpuid", "group", status, gpus);
+    const struct doc_status *status;
+    listed_entities chosen;
+    integer_array ids = {0};
+    int outcome = option_entities(run, "gpuid", "group", &chosen);
+    entity_refs gpus = gpus_of(&run->arena, &chosen);
 
     for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
         if (strchr(option_text(run, "info"), rows[i].letter) != NULL)
-            json_array_append_new(ids, json_integer(rows[i].field));
+            *ARRAY_ADD(&run->arena, &ids) = rows[i].field;
     }
-    if (outcome == OUTCOME_OK && json_array_size(gpus) == 0)
-        outcome = fail_without_gpus(status, OUTCOME_GROUP_IS_EMPTY);
-    if (outcome == OUTCOME_OK)
-        outcome = readings_once(run, gpus, ids, &read);
-    for (size_t i = 0; outcome == OUTCOME_OK && i < json_array_size(gpus); i++)
-        explain_missing(status_gpu(read, json_integer_value(json_array_get(gpus, i))), told);
-    if (outcome == OUTCOME_OK)
-        print_tables(run, read, gpus);
-    json_decref(gpus);
-    json_decref(ids);
-    json_decref(told);
-    json_decref(read);
-    return outcome;
+    if (outcome != OUTCOME_OK || (outcome = readings_once(run, &gpus, &ids, &status)) != OUTCOME_OK)
+        return outcome;
+    FOR_EACH(ref, gpus) {
+        const struct doc_gpu *gpu = doc_find_gpu(status, ref->id);
+        if (gpu != NULL)
+            explain_missing(run, *ref, &gpu->fields, &(integer_array){0});
+    }
+    print_tables(run, status, &gpus);
+    return OUTCOME_OK;
 }

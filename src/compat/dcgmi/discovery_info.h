@@ -4,4 +4,4 @@
 #include "compat/dcgmi/verb.h"
 
 int info_check_letters(const char *letters);
-int info_print(struct invocation *run, const json_t *status);
+int info_print(struct invocation *run);

@@ -1,11 +1,9 @@
 #include "compat/dcgmi/dmon_table.h"
 
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
 #include "compat/dcgmi/layout.h"
-#include "compat/dcgmi/readings.h"
 #include "model/fields/field.h"
 
+#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -15,11 +13,6 @@ enum {
     COLUMN_GAP = 2,
     ROUNDS_PER_HEADER = 14,
 };
-
-static const struct field *field_of(const json_t *ids, size_t index)
-{
-    return field_by_id((unsigned)json_integer_value(json_array_get(ids, index)));
-}
 
 static int column_width(const struct field *field)
 {
@@ -31,61 +24,59 @@ static void print_text(const struct field *field, const char *text)
     print_cell(text, column_width(field), column_width(field) - COLUMN_GAP);
 }
 
-static void print_header(const json_t *ids, bool units)
+static void print_header(const integer_array *ids, bool units)
 {
     print_cell(units ? "ID" : "#Entity", ENTITY_WIDTH, UNCUT);
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        struct dmon_column column = field_dmon_column(field_of(ids, i));
-        print_text(field_of(ids, i), units ? column.unit : column.tag);
+    FOR_EACH(id, *ids) {
+        const struct field *field = field_by_id((unsigned)*id);
+        struct dmon_column column = field_dmon_column(field);
+        print_text(field, units ? column.unit : column.tag);
     }
     putchar('\n');
 }
 
-static const char *blank_of(const struct field *field, const json_t *reading)
+void dmon_start_round(const integer_array *ids, int64_t round)
 {
-    if (field->type != TYPE_TEXT || field->kind != KIND_DEVICE)
-        return "N/A";
-    if (member_is(reading, "status", "unsupported"))
-        return "<<<NOT_SUPPORTED>>>";
-    return member_is(reading, "status", "no_permission") ? "<<<NOT_PERM>>>" : "N/A";
-}
-
-/* A number is never cut: one that is too long pushes the later columns out. */
-static void print_reading(const struct field *field, const json_t *reading)
-{
-    const json_t *value = json_object_get(reading, "value");
-    int width = column_width(field) - 1;
-
-    if (json_is_integer(value) && field->type != TYPE_REAL)
-        printf("%-*" JSON_INTEGER_FORMAT " ", width, json_integer_value(value));
-    else if (json_is_number(value))
-        printf("%-*.*f ", width, field->type == TYPE_REAL ? 3 : 0, json_number_value(value));
-    else
-        print_text(field,
-                   json_is_string(value) ? json_string_value(value) : blank_of(field, reading));
-}
-
-static void print_gpu(const json_t *gpu, const json_t *ids)
-{
-    printf("GPU %-*d", ENTITY_WIDTH - 4, (int)member_number(gpu, "gpu"));
-    for (size_t i = 0; i < json_array_size(ids); i++)
-        print_reading(field_of(ids, i), gpu_field(gpu, field_of(ids, i)->id));
-    putchar('\n');
-}
-
-void dmon_print_round(const json_t *status, const json_t *gpus, const json_t *ids, int64_t round)
-{
-    const json_t *gpu;
-    size_t i;
-
     if (round == 0 || (round > 1 && round % ROUNDS_PER_HEADER == 1)) {
         print_header(ids, false);
         print_header(ids, true);
     }
-    json_array_foreach(json_object_get(status, "gpus"), i, gpu) {
-        if (has_number(gpus, member_number(gpu, "gpu")))
-            print_gpu(gpu, ids);
-    }
+}
+
+static const char *blank_of(const struct field *field, enum status status)
+{
+    if (field->type != TYPE_TEXT || field->kind != KIND_DEVICE)
+        return "N/A";
+    if (status == STATUS_UNSUPPORTED)
+        return "<<<NOT_SUPPORTED>>>";
+    return status == STATUS_NO_PERMISSION ? "<<<NOT_PERM>>>" : "N/A";
+}
+
+/* A number is never cut: one that is too long pushes the later columns out. */
+static void print_reading(const struct field *field, const struct doc_field *reading)
+{
+    struct scalar value = reading != NULL ? reading->value : (struct scalar){0};
+    int width = column_width(field) - 1;
+
+    if (value.kind == SCALAR_INTEGER && field->type != TYPE_REAL)
+        printf("%-*" PRId64 " ", width, value.integer);
+    else if (scalar_number(value).known)
+        printf("%-*.*f ", width, field->type == TYPE_REAL ? 3 : 0, scalar_number(value).value);
+    else if (value.kind == SCALAR_TEXT)
+        print_text(field, value.text);
+    else
+        print_text(field, reading != NULL ? blank_of(field, reading->status) : "N/A");
+}
+
+void dmon_print_row(struct entity_ref entity, const doc_fields *fields, const integer_array *ids)
+{
+    char name[ENTITY_TEXT_SIZE];
+
+    snprintf(name, sizeof(name), "%s %u", entity_kind_row(entity.kind)->dmon_label, entity.id);
+    print_cell(name, ENTITY_WIDTH, UNCUT);
+    FOR_EACH(id, *ids)
+        print_reading(field_by_id((unsigned)*id), doc_find_field(fields, (unsigned)*id));
+    putchar('\n');
 }
 
 static int list_width(void)

@@ -1,10 +1,12 @@
 /* What dmon prints. */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
+#include "model/documents/status.h"
 
-/* A line for each of `gpus`, after the header if one is due. Rounds count from 0. */
-void dmon_print_round(const json_t *status, const json_t *gpus, const json_t *ids, int64_t round);
+/* Prints the header, if one is due. Rounds count from 0. */
+void dmon_start_round(const integer_array *ids, int64_t round);
+
+/* A field that `fields` lacks is N/A. */
+void dmon_print_row(struct entity_ref entity, const doc_fields *fields, const integer_array *ids);
 
 void dmon_print_fields(void);

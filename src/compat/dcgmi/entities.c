@@ -125,34 +125,6 @@ int field_ids_parse(const char *list, json_t *ids)
     return outcome;
 }
 
-int option_group(const struct invocation *run, const char *name, int64_t *id)
-{
-    static const struct {
-        const char *word;
-        int64_t id;
-    } reserved[] = {{"g", GROUP_ALL_GPUS},
-                    {"all_gpus", GROUP_ALL_GPUS},
-                    {"a", GROUP_ALL_GPUS},
-                    {"2147483647", GROUP_ALL_GPUS},
-                    {"s", GROUP_ALL_SWITCHES},
-                    {"all_nvswitches", GROUP_ALL_SWITCHES},
-                    {"2147483646", GROUP_ALL_SWITCHES}};
-    const char *text = option_text(run, name);
-
-    *id = GROUP_ALL_GPUS;
-    if (text == NULL)
-        return OUTCOME_OK;
-    for (size_t i = 0; i < ARRAY_LEN(reserved); i++) {
-        if (strcmp(text, reserved[i].word) == 0) {
-            *id = reserved[i].id;
-            return OUTCOME_OK;
-        }
-    }
-    if (strcmp(text, "i") == 0 || strcmp(text, "c") == 0)
-        return fail_with(OUTCOME_NOT_SUPPORTED, "Groups hold whole GPUs, not MIG instances");
-    return option_number(run, name, 0, INT32_MAX, id);
-}
-
 /* *item is NULL if the list lacks it. */
 static int fetch_listed(struct invocation *run, const char *command, const char *list, int64_t id,
                         json_t **item)
@@ -183,32 +155,4 @@ int fieldgroup_fetch(struct invocation *run, int64_t id, json_t **fieldgroup)
     if (outcome != OUTCOME_OK || *fieldgroup != NULL)
         return outcome;
     return fail_with(OUTCOME_NO_DATA, "There is no field group %" PRId64, id);
-}
-
-int group_gpus(struct invocation *run, int64_t id, const json_t *status, json_t *gpus)
-{
-    const json_t *known = json_object_get(status, "gpus");
-    json_t *group = NULL;
-    int outcome = id == GROUP_ALL_GPUS ? OUTCOME_OK : group_fetch(run, id, &group);
-
-    for (size_t i = 0; outcome == OUTCOME_OK && i < json_array_size(known); i++) {
-        json_int_t gpu = member_number(json_array_get(known, i), "gpu");
-        if (group == NULL || has_number(json_object_get(group, "gpus"), gpu))
-            json_array_append_new(gpus, json_integer(gpu));
-    }
-    json_decref(group);
-    return outcome;
-}
-
-int option_gpus(struct invocation *run, const char *list_name, const char *group_name,
-                const json_t *status, json_t *gpus)
-{
-    int64_t id;
-
-    if (option_given(run, list_name) && option_given(run, group_name))
-        return fail_usage("--%s and --%s exclude each other", list_name, group_name);
-    if (option_given(run, list_name))
-        return entities_parse(option_text(run, list_name), status, gpus);
-    int outcome = option_group(run, group_name, &id);
-    return outcome == OUTCOME_OK ? group_gpus(run, id, status, gpus) : outcome;
 }

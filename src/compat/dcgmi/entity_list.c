@@ -31,9 +31,22 @@ struct entity_choice {
     entity_refs *chosen;
 };
 
-static void list_entity(struct arena *arena, listed_entities *listed, struct listed_entity entity)
+static void list_instance(struct arena *arena, listed_entities *listed, const struct doc_gpu *gpu,
+                          const struct doc_instance *instance)
 {
+    struct listed_entity entity = {{ENTITY_GPU_INSTANCE, instance->entity},
+                                   {doc_gpu_id(gpu), instance->instance},
+                                   instance->uuid,
+                                   gpu,
+                                   &instance->sources};
+
     *ARRAY_ADD(arena, listed) = entity;
+    FOR_EACH(part, instance->compute_instances) {
+        entity.ref = (struct entity_ref){ENTITY_COMPUTE_INSTANCE, part->entity};
+        entity.path[2] = part->number;
+        entity.uuid = part->uuid;
+        *ARRAY_ADD(arena, listed) = entity;
+    }
 }
 
 listed_entities entities_of(struct arena *arena, const struct doc_status *status)
@@ -42,22 +55,13 @@ listed_entities entities_of(struct arena *arena, const struct doc_status *status
 
     FOR_EACH(gpu, status->gpus) {
         unsigned id = doc_gpu_id(gpu);
-        list_entity(arena, &listed, (struct listed_entity){{ENTITY_GPU, id}, {id}, gpu->card.uuid});
-        FOR_EACH(instance, gpu->instances) {
-            list_entity(arena, &listed,
-                        (struct listed_entity){{ENTITY_GPU_INSTANCE, instance->entity},
-                                               {id, instance->instance},
-                                               instance->uuid});
-            FOR_EACH(part, instance->compute_instances)
-                list_entity(arena, &listed,
-                            (struct listed_entity){{ENTITY_COMPUTE_INSTANCE, part->entity},
-                                                   {id, instance->instance, part->number},
-                                                   part->uuid});
-        }
+        *ARRAY_ADD(arena, &listed) =
+            (struct listed_entity){{ENTITY_GPU, id}, {id}, gpu->card.uuid, gpu, &gpu->sources};
+        FOR_EACH(instance, gpu->instances)
+            list_instance(arena, &listed, gpu, instance);
         FOR_EACH(link, gpu->links)
-            list_entity(
-                arena, &listed,
-                (struct listed_entity){{ENTITY_LINK, link->entity}, {id, link->number}, ""});
+            *ARRAY_ADD(arena, &listed) = (struct listed_entity){
+                {ENTITY_LINK, link->entity}, {id, link->number}, "", gpu, &gpu->sources};
     }
     return listed;
 }
@@ -304,6 +308,19 @@ int entity_list_parse(struct invocation *run, const char *list, const struct doc
         outcome = choose_item(&choice, next_item(&rest));
     free(copy);
     return outcome;
+}
+
+bool entity_list_names_parts(const char *list)
+{
+    enum entity_kind kind;
+
+    for (const char *item = list; *item != '\0'; item += strspn(item, ",")) {
+        if (entity_kind_by_prefix(item, &kind) != NULL && kind != ENTITY_GPU)
+            return true;
+        item += strcspn(item, ",");
+    }
+    return strchr(list, '/') != NULL || strcasestr(list, "MIG-") != NULL ||
+           strcasestr(list, GPU_LINK_PREFIX) != NULL;
 }
 
 int field_list_parse(struct invocation *run, const char *list, integer_array *ids)

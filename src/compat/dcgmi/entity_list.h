@@ -10,6 +10,9 @@
 int entity_list_parse(struct invocation *run, const char *list, const struct doc_status *status,
                       entity_refs *entities);
 
+/* Whether it may name more than whole GPUs, and so needs a status document from read_layout. */
+bool entity_list_names_parts(const char *list);
+
 /* Appends the ids of a list such as "150,155", and returns an outcome. */
 int field_list_parse(struct invocation *run, const char *list, integer_array *ids);
 
@@ -18,6 +21,8 @@ struct listed_entity {
     struct entity_ref ref;
     unsigned path[3]; /* its GPU's id, then NVML's numbers down to its own */
     const char *uuid; /* or "" */
+    const struct doc_gpu *gpu;
+    const struct doc_sources *sources; /* of the GPU or GPU instance that it is read through */
 };
 typedef ARRAY_OF(struct listed_entity) listed_entities;
 

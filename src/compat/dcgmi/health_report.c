@@ -1,8 +1,6 @@
 #include "compat/dcgmi/health_report.h"
 
-#include "codec/json_text.h"
 #include "compat/dcgmi/layout.h"
-#include "compat/dcgmi/readings.h"
 #include "outputs/status/health_text.h"
 #include "services/health/report.h"
 
@@ -59,10 +57,10 @@ void health_print_watches(uint32_t mask, bool as_json)
 }
 
 /* NULL if the mask leaves the incident out. What concerns the whole GPU is never left out. */
-static const char *key_of(const json_t *incident, uint32_t mask)
+static const char *key_of(const struct doc_incident *incident, uint32_t mask)
 {
     for (size_t i = 0; i < ARRAY_LEN(systems); i++) {
-        if (member_is(incident, "system", health_system_name(systems[i].system)))
+        if (strcmp(incident->system, health_system_name(systems[i].system)) == 0)
             return (mask & systems[i].bit) != 0 ? systems[i].report_key : NULL;
     }
     return "Whole GPU";
@@ -88,21 +86,11 @@ static void raise_level(struct report_node *node, enum health_level level)
         node->value = level_names[level];
 }
 
-/* A GPU that the driver does not list has no number, so it stands apart from those that do. */
-static struct report_node *entity_of(struct report_node *report, const json_t *gpu, json_int_t id)
+static void add_incident(struct report_node *report, const struct health_member *member,
+                         const char *key, enum health_level level, const char *text)
 {
-    char number[24];
-
-    if (gpu != NULL && json_object_get(gpu, "gpu") == NULL)
-        return node_add(node_add(report, "Unlisted GPU", NULL),
-                        member_text(gpu, member_is(gpu, "bus_id", "") ? "uuid" : "bus_id"), NULL);
-    snprintf(number, sizeof(number), "%" JSON_INTEGER_FORMAT, id);
-    return node_add(node_add(report, "GPU", NULL), number, NULL);
-}
-
-static void add_incident(struct report_node *report, struct report_node *entity, const char *key,
-                         enum health_level level, const char *text)
-{
+    struct report_node *entity =
+        node_add(node_add(report, member->heading, NULL), member->key, NULL);
     struct report_node *system = node_add(node_add(entity, "Errors", NULL), key, NULL);
 
     raise_level(node_add(report, "Overall Health", NULL), level);
@@ -111,55 +99,38 @@ static void add_incident(struct report_node *report, struct report_node *entity,
     add_wrapped(system, text);
 }
 
-/* DCGM has no word for unknown, and "Healthy" would be a claim. */
-static void add_unknown(struct report_node *report, const json_t *gpu, json_int_t id)
+static void add_member(struct report_node *report, const struct health_member *member,
+                       uint32_t mask)
 {
-    const json_t *reason = json_object_get(json_object_get(gpu, "health"), "reason");
-    char text[320];
+    const struct doc_reason *why = member->verdict->reason;
+    struct phrase unwatched = unwatched_sentence(member->verdict);
+    size_t shown = 0;
 
-    snprintf(text, sizeof(text), "Not checked: %s.",
-             member_is(gpu, "hold", "released") ? "the GPU is released"
-                                                : member_text(reason, "text"));
-    add_incident(report, entity_of(report, gpu, id), "Whole GPU", HEALTH_WARNING, text);
-}
-
-static void add_gpu(struct report_node *report, const json_t *gpu, json_int_t id, uint32_t mask)
-{
-    const json_t *health = json_object_get(gpu, "health"), *incident;
-    size_t i, shown = 0;
-
-    if (gpu == NULL)
-        add_incident(report, entity_of(report, gpu, id), "Whole GPU", HEALTH_FAILED,
-                     "The driver does not list this GPU.");
-    json_array_foreach(json_object_get(health, "incidents"), i, incident) {
-        const char *key = key_of(incident, mask);
+    FOR_EACH(incident, member->verdict->incidents) {
+        const char *key = key_of(incident, member->is_link ? mask & health_mask_of('n') : mask);
         if (key == NULL)
             continue;
-        add_incident(report, entity_of(report, gpu, id), key,
-                     health_level_of(member_text(incident, "level")),
-                     member_text(incident, "text"));
+        add_incident(report, member, key, incident->level, incident->text);
         shown++;
     }
-    if (shown == 0 && json_object_get(health, "reason") != NULL)
-        add_unknown(report, gpu, id);
-    if (unwatched_text(health).text[0] != '\0')
-        add_wrapped(node_add(node_add(report, "Not watched", NULL), gpu_title(gpu).text, NULL),
-                    unwatched_text(health).text);
+    /* DCGM has no word for unknown, and "Healthy" would be a claim. */
+    if (shown == 0 && why != NULL)
+        add_incident(
+            report, member, "Whole GPU", HEALTH_WARNING,
+            arena_printf(report->arena, "Not checked: %s.",
+                         why->status == STATUS_RELEASED ? "the GPU is released" : why->text));
+    if (unwatched.text[0] != '\0')
+        add_wrapped(node_add(node_add(report, "Not watched", NULL), member->title, NULL),
+                    unwatched.text);
 }
 
-void health_print_check(const json_t *status, const json_t *gpus, const json_t *unlisted,
-                        uint32_t mask, bool as_json)
+void health_print_check(const health_members *members, uint32_t mask, bool as_json)
 {
     struct report_node *report = report_new();
 
     report_title(report, "Health Monitor Report");
     node_add(report, "Overall Health", level_names[HEALTH_WELL]);
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        json_int_t id = json_integer_value(json_array_get(gpus, i));
-        explain_gpu(status_gpu(status, id));
-        add_gpu(report, status_gpu(status, id), id, mask);
-    }
-    for (size_t i = 0; i < json_array_size(unlisted); i++)
-        add_gpu(report, json_array_get(unlisted, i), -1, mask);
+    FOR_EACH(member, *members)
+        add_member(report, member, mask);
     report_print_tree(report, 28, 60, as_json);
 }

@@ -1,15 +1,22 @@
 /* What dcgmi health prints, and the bits of a group's mask. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/documents/health.h"
+#include "model/entity.h"
 
 /* The systems that a letter of --set stands for; 0 for one that is not watched here. */
 uint32_t health_mask_of(char letter);
 
 void health_print_watches(uint32_t mask, bool as_json);
 
-/* The incidents that the status document has for these GPUs, in the systems of the mask. */
-void health_print_check(const json_t *status, const json_t *gpus, const json_t *unlisted,
-                        uint32_t mask, bool as_json);
+/* A member of the group, and its verdict. */
+struct health_member {
+    const char *heading, *key; /* "GPU_I" and "3" */
+    const char *title;         /* "GPU_I 3" */
+    const struct doc_verdict *verdict;
+    bool is_link; /* of its GPU's systems, only NVLink concerns it */
+};
+typedef ARRAY_OF(struct health_member) health_members;
+
+/* The members' incidents, in the systems of the mask. */
+void health_print_check(const health_members *members, uint32_t mask, bool as_json);

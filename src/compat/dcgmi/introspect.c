@@ -13,36 +13,36 @@ static void print_title(const char *title)
     fixed_border(layout, '=');
 }
 
-static void print_usage(const json_t *before, const json_t *after, int64_t elapsed_ns)
+static void print_usage(const struct rpc_reply *before, const struct rpc_reply *after,
+                        int64_t elapsed_ns)
 {
-    const json_t *memory = json_object_get(after, "memory_bytes");
-    const json_t *first = json_object_get(before, "cpu_seconds");
-    const json_t *last = json_object_get(after, "cpu_seconds");
-    double used = json_number_value(last) - json_number_value(first);
+    struct optional_integer memory = after->usage.memory_bytes;
+    struct optional_real first = before->usage.cpu_seconds, last = after->usage.cpu_seconds;
+    double used = last.value - first.value;
 
     print_title("Introspection Information");
     putchar('\n');
     print_title("Hostengine Process");
-    if (json_is_number(memory))
-        fixed_row(layout, "Memory", "%.1f KB", json_number_value(memory) / 1024);
+    if (memory.known)
+        fixed_row(layout, "Memory", "%.1f KB", (double)memory.value / 1024);
     else
         fixed_row(layout, "Memory", "Error");
     /* A worker that ends takes its time with it. */
-    if (json_is_number(first) && json_is_number(last) && used >= 0)
+    if (first.known && last.known && used >= 0)
         fixed_row(layout, "CPU Utilization", "%.2f %%", 100 * used / to_seconds(elapsed_ns));
     else
         fixed_row(layout, "CPU Utilization", "Error");
     fixed_rule(layout, '-');
 }
 
-static int ask_usage(struct invocation *run, json_t **usage)
+static int ask_usage(struct invocation *run, struct rpc_reply *usage)
 {
-    return ask_engine(run, request_new("usage", NULL), "read the engine's usage", usage);
+    return ask(run, &(struct rpc_request){.command = RPC_USAGE}, "read the engine's usage", usage);
 }
 
 static int run_introspect(struct invocation *run)
 {
-    json_t *before = NULL, *after = NULL;
+    struct rpc_reply before, after;
 
     if (!option_given(run, "hostengine"))
         return fail_usage("--show needs --hostengine");
@@ -55,9 +55,7 @@ static int run_introspect(struct invocation *run)
     clock_sleep_ns(CPU_WINDOW_NS);
     outcome = ask_usage(run, &after);
     if (outcome == OUTCOME_OK)
-        print_usage(before, after, clock_now_ns() - start_ns);
-    json_decref(before);
-    json_decref(after);
+        print_usage(&before, &after, clock_now_ns() - start_ns);
     return outcome;
 }
 

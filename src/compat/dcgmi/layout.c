@@ -99,19 +99,31 @@ static void print_node(const struct report_node *node, const struct column colum
         print_node(*child, columns, depth + 1);
 }
 
-void report_print_tree(struct report_node *report, int left, int right, bool as_json)
+static void print_tree(struct report_node *report, int left, int right, bool ruled)
 {
     const struct column columns[] = {{.width = left - 1}, {.width = right - 2}};
 
-    if (as_json) {
-        report_print_json(report);
-        return;
-    }
     print_heading(report, columns, 2);
-    FOR_EACH(node, report->children)
+    FOR_EACH(node, report->children) {
+        if (ruled && node > report->children.items)
+            print_rule(columns, 2, '-');
         print_node(*node, columns, 0);
+    }
     print_rule(columns, 2, '-');
     report_free(report);
+}
+
+void report_print_tree(struct report_node *report, int left, int right, bool as_json)
+{
+    if (as_json)
+        report_print_json(report);
+    else
+        print_tree(report, left, right, false);
+}
+
+void report_print_ruled_tree(struct report_node *report, int left, int right)
+{
+    print_tree(report, left, right, true);
 }
 
 static void print_row(const struct report_node *row, const struct column *columns, size_t count)

@@ -13,6 +13,9 @@ struct column {
 
 void report_print_tree(struct report_node *report, int left, int right, bool as_json);
 
+/* The same, with a rule between the top nodes. */
+void report_print_ruled_tree(struct report_node *report, int left, int right);
+
 /* Each top node is a row, whose children are named after the columns. */
 void report_print_columns(struct report_node *report, const struct column *columns, size_t count,
                           bool as_json);

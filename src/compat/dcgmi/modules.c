@@ -1,6 +1,4 @@
 /* dcgmi modules. The engine has none, so this says which of their jobs it does. */
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/profiling.h"
 #include "compat/dcgmi/readings.h"
@@ -18,22 +16,22 @@ static const struct module {
     {"SysMon", "Not loaded"},    {"MnDiag", "Not loaded"},
 };
 
-static bool any_is(const json_t *verdicts, const char *status)
+static bool any_is(const doc_fields *verdicts, enum status status)
 {
-    for (size_t i = 0; i < json_array_size(verdicts); i++) {
-        if (member_is(json_array_get(verdicts, i), "status", status))
+    FOR_EACH(verdict, *verdicts) {
+        if (verdict->status == status)
             return true;
     }
     return false;
 }
 
-static const char *profiling_state(const json_t *verdicts)
+static const char *profiling_state(const doc_fields *verdicts)
 {
-    if (any_is(verdicts, "ok"))
+    if (any_is(verdicts, STATUS_OK))
         return "Loaded";
-    if (any_is(verdicts, "paused") || any_is(verdicts, "released"))
+    if (any_is(verdicts, STATUS_PAUSED) || any_is(verdicts, STATUS_RELEASED))
         return "Paused";
-    return any_is(verdicts, "pending") ? "Not loaded" : "Failed to load";
+    return any_is(verdicts, STATUS_PENDING) ? "Not loaded" : "Failed to load";
 }
 
 static void print_modules(const char *profiling, bool as_json)
@@ -45,7 +43,7 @@ static void print_modules(const char *profiling, bool as_json)
     report_title(report, "Status: Success");
     for (size_t id = 0; id < ARRAY_LEN(modules); id++) {
         struct report_node *row = node_add(report, modules[id].name, NULL);
-        node_add_number(row, "Module ID", (json_int_t)id);
+        node_add_number(row, "Module ID", (int64_t)id);
         node_add(row, "Name", modules[id].name);
         node_add(row, "State", modules[id].state != NULL ? modules[id].state : profiling);
     }
@@ -54,22 +52,19 @@ static void print_modules(const char *profiling, bool as_json)
 
 static int list_modules(struct invocation *run)
 {
-    json_t *status = NULL, *gpus = json_array(), *verdicts = json_array();
+    const struct doc_status *status;
+    entity_refs gpus = {0};
+    doc_fields verdicts = {0};
     int outcome = reach_engine(run, FALLBACK_PRIVATE);
 
+    if (outcome != OUTCOME_OK || (outcome = read_status(run, &status)) != OUTCOME_OK)
+        return outcome;
+    explain("no GPU", status->driver.reason);
+    FOR_EACH(gpu, status->gpus)
+        *ARRAY_ADD(&run->arena, &gpus) = (struct entity_ref){ENTITY_GPU, doc_gpu_id(gpu)};
+    outcome = profiling_probe(run, &gpus, &verdicts);
     if (outcome == OUTCOME_OK)
-        outcome = ask_status(run, &status);
-    if (outcome == OUTCOME_OK)
-        outcome = group_gpus(run, GROUP_ALL_GPUS, status, gpus);
-    if (outcome == OUTCOME_OK)
-        outcome = profiling_probe(run, gpus, verdicts);
-    if (outcome == OUTCOME_OK) {
-        explain("no GPU", json_object_get(status, "driver"));
-        print_modules(profiling_state(verdicts), option_given(run, "json"));
-    }
-    json_decref(status);
-    json_decref(gpus);
-    json_decref(verdicts);
+        print_modules(profiling_state(&verdicts), option_given(run, "json"));
     return outcome;
 }
 

@@ -1,11 +1,9 @@
 /* dcgmi profile. */
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/profiling.h"
-#include "compat/dcgmi/readings.h"
 #include "compat/dcgmi/remote.h"
-#include "outputs/status/status.h"
+#include "compat/dcgmi/selection.h"
+#include "model/fields/field.h"
 #include "sources/nvidia/sampler/recipes.h"
 
 /* DCGM's groups. Here any fields can be watched together. */
@@ -18,18 +16,16 @@ static size_t group_of(const struct field *field)
     return field->id < 1040 ? 0 : 1;
 }
 
-static bool is_offered(const struct field *field, const json_t *gpu, const json_t *verdict)
+static bool is_offered(const struct field *field, unsigned families, enum source source)
 {
-    unsigned families = families_of_architecture((unsigned)member_number(gpu, "architecture"));
-
     if (!field_is_profiling(field))
         return false;
-    if (member_is(verdict, "source", "gpm"))
+    if (source == SOURCE_GPM)
         return field->gpm_id != 0;
     return recipe_next(field->id, families, NULL) != NULL;
 }
 
-static void print_fields(const json_t *gpu, const json_t *verdict, bool as_json)
+static void print_fields(unsigned families, enum source source, bool as_json)
 {
     static const struct column columns[] = {
         {"Group.Subgroup", 16}, {"Field ID", 10}, {"Field Tag", 54}};
@@ -39,7 +35,7 @@ static void print_fields(const json_t *gpu, const json_t *verdict, bool as_json)
         for (size_t i = 0, position = 0; i < field_count(); i++) {
             const struct field *field = field_at(i);
             char key[48];
-            if (!is_offered(field, gpu, verdict) || group_of(field) != group)
+            if (!is_offered(field, families, source) || group_of(field) != group)
                 continue;
             snprintf(key, sizeof(key), "%zu_%zu", group, position++);
             struct report_node *row = node_add(report, key, NULL);
@@ -52,60 +48,45 @@ static void print_fields(const json_t *gpu, const json_t *verdict, bool as_json)
 }
 
 /* A pause, or another tool's hold on the counters, does not change what the GPU offers. */
-static bool can_profile(const json_t *verdict)
+static bool can_profile(enum status status)
 {
-    return member_is(verdict, "status", "ok") || member_is(verdict, "status", "paused") ||
-           member_is(verdict, "status", "busy");
-}
-
-static int describe_gpu(struct invocation *run, const json_t *gpu)
-{
-    json_t *gpus = json_pack("[O]", json_object_get(gpu, "gpu")), *verdicts = json_array();
-    int outcome = profiling_probe(run, gpus, verdicts);
-
-    if (outcome == OUTCOME_OK && !can_profile(json_array_get(verdicts, 0)))
-        outcome = fail_with(OUTCOME_NOT_LOADED,
-                            "Unable to list the metrics. Profiling is not supported here");
-    if (outcome == OUTCOME_OK)
-        print_fields(gpu, json_array_get(verdicts, 0), option_given(run, "json"));
-    json_decref(gpus);
-    json_decref(verdicts);
-    return outcome;
+    return status == STATUS_OK || status == STATUS_PAUSED || status == STATUS_BUSY;
 }
 
 static int list_fields(struct invocation *run)
 {
-    json_t *status, *gpus = json_array();
-    int outcome = ask_status(run, &status);
+    listed_entities chosen;
+    doc_fields verdicts = {0};
+    int outcome = option_entities(run, "entity-id", "group-id", &chosen);
 
-    if (outcome == OUTCOME_OK)
-        outcome = option_gpus(run, "entity-id", "group-id", status, gpus);
-    if (outcome == OUTCOME_OK && json_array_size(gpus) == 0)
-        outcome = fail_without_gpus(status, OUTCOME_GROUP_IS_EMPTY);
-    if (outcome == OUTCOME_OK)
-        outcome =
-            describe_gpu(run, status_gpu(status, json_integer_value(json_array_get(gpus, 0))));
-    json_decref(status);
-    json_decref(gpus);
-    return outcome;
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    const struct doc_gpu *gpu = chosen.items[0].gpu;
+    unsigned families = families_of_architecture((unsigned)gpu->architecture.value);
+    struct entity_ref first = {ENTITY_GPU, doc_gpu_id(gpu)};
+    outcome = profiling_probe(run, &(entity_refs){.items = &first, .count = 1}, &verdicts);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    if (!can_profile(verdicts.items[0].status))
+        return fail_with(OUTCOME_NOT_LOADED,
+                         "Unable to list the metrics. Profiling is not supported here");
+    print_fields(families, verdicts.items[0].source, option_given(run, "json"));
+    return OUTCOME_OK;
 }
 
 static int pause_or_resume(struct invocation *run, bool pauses)
 {
-    const json_t *gpu;
-    json_t *reply;
-    size_t i;
-    int outcome = ask_engine(run, request_new(pauses ? "pause" : "resume", NULL),
-                             pauses ? "pause profiling" : "resume profiling", &reply);
+    struct rpc_reply reply;
+    int outcome = ask(run, &(struct rpc_request){.command = pauses ? RPC_PAUSE : RPC_RESUME},
+                      pauses ? "pause profiling" : "resume profiling", &reply);
 
     if (outcome == OUTCOME_OK)
         printf("Successfully %s profiling.\n", pauses ? "paused" : "resumed");
-    json_array_foreach(json_object_get(reply, "gpus"), i, gpu) {
-        if (!pauses && !member_is(gpu, "hold", "none"))
-            remark("GPU %d stays %s until the command that holds it ends",
-                   (int)member_number(gpu, "gpu"), member_text(gpu, "hold"));
+    FOR_EACH(held, reply.holds) {
+        if (!pauses && held->hold != HOLD_NONE)
+            remark("GPU %u stays %s until the command that holds it ends", held->gpu,
+                   hold_name(held->hold));
     }
-    json_decref(reply);
     return outcome;
 }
 

@@ -1,10 +1,9 @@
 #include "compat/dcgmi/profiling.h"
 
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
+#include "codec/documents.h"
 #include "compat/dcgmi/readings.h"
 #include "compat/dcgmi/remote.h"
-#include "outputs/status/status.h"
+#include "model/fields/field.h"
 
 #define PATIENCE_NS (10 * SECOND)
 #define POLL_NS (50 * MS)
@@ -17,75 +16,76 @@ enum standing {
     STANDING_MEASURED,
 };
 
-static enum standing standing_of(const json_t *reading)
+static enum standing standing_of(const struct doc_field *reading)
 {
-    const struct field *field = field_by_id((unsigned)member_number(reading, "id"));
+    const struct field *field = field_by_id(reading->id);
 
     if (field == NULL || !field_is_profiling(field))
         return STANDING_UNTRIED;
-    if (member_is(reading, "status", "ok"))
+    if (reading->status == STATUS_OK)
         return STANDING_MEASURED;
-    if (member_is(reading, "status", "pending"))
+    if (reading->status == STATUS_PENDING)
         return STANDING_PENDING;
-    return member_is(reading, "status", "unsupported") ? STANDING_UNSUPPORTED : STANDING_OBSTRUCTED;
+    return reading->status == STATUS_UNSUPPORTED ? STANDING_UNSUPPORTED : STANDING_OBSTRUCTED;
 }
 
 /* Leaves the verdict alone for a GPU that shows no profiling field. */
-static void update_verdict(const json_t *gpu, json_t *verdicts, size_t position)
+static void update_verdict(struct arena *arena, const struct doc_gpu *gpu,
+                           struct doc_field *verdict)
 {
-    json_t *best = NULL, *reading;
-    size_t i;
+    const struct doc_field *best = NULL;
 
-    json_array_foreach(json_object_get(gpu, "fields"), i, reading) {
-        if (standing_of(reading) > standing_of(best))
+    FOR_EACH(reading, gpu->fields) {
+        if (standing_of(reading) > (best != NULL ? standing_of(best) : STANDING_UNTRIED))
             best = reading;
     }
-    if (best != NULL)
-        json_array_set(verdicts, position, best);
+    if (best == NULL)
+        return;
+    *verdict = (struct doc_field){.id = best->id, .status = best->status, .source = best->source};
+    if (best->reason != NULL) {
+        verdict->reason = arena_alloc(arena, 1, sizeof(*verdict->reason));
+        codec_copy(&reason_schema, best->reason, arena, verdict->reason);
+    }
 }
 
-static int await_verdicts(struct invocation *run, const json_t *gpus, json_t *verdicts)
+static int await_verdicts(struct invocation *run, const entity_refs *gpus, doc_fields *verdicts)
 {
     int64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
 
     for (;; clock_sleep_ns(POLL_NS)) {
-        json_t *status;
+        const struct doc_status *status;
         bool pending = false;
-        int outcome = ask_status(run, &status);
-        for (size_t i = 0; i < json_array_size(gpus); i++) {
-            update_verdict(status_gpu(status, json_integer_value(json_array_get(gpus, i))),
-                           verdicts, i);
-            pending = pending || standing_of(json_array_get(verdicts, i)) == STANDING_PENDING;
+        int outcome = read_status(run, &status);
+        for (size_t i = 0; outcome == OUTCOME_OK && i < gpus->count; i++) {
+            const struct doc_gpu *gpu = doc_find_gpu(status, gpus->items[i].id);
+            if (gpu != NULL)
+                update_verdict(&run->arena, gpu, &verdicts->items[i]);
+            pending = pending || standing_of(&verdicts->items[i]) == STANDING_PENDING;
         }
-        json_decref(status);
-        if (outcome != OUTCOME_OK || !pending || clock_now_ns() >= deadline_ns)
+        if (!pending || clock_now_ns() >= deadline_ns)
             return outcome;
     }
 }
 
 /* The configured fields are tried first, since a new watch would rebuild a running session. */
-int profiling_probe(struct invocation *run, const json_t *gpus, json_t *verdicts)
+int profiling_probe(struct invocation *run, const entity_refs *gpus, doc_fields *verdicts)
 {
-    json_t *untried = json_array(), *ids = json_pack("[i]", FIELD_GRAPHICS);
-    int64_t interval_ms = 1000;
+    entity_refs untried = {0};
+    int64_t graphics = FIELD_GRAPHICS, interval_ms = 1000;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        json_array_append_new(verdicts, json_null());
+    for (size_t i = 0; i < gpus->count; i++)
+        *ARRAY_ADD(&run->arena, verdicts) = (struct doc_field){.status = STATUS_UNSUPPORTED};
     int outcome = await_verdicts(run, gpus, verdicts);
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        if (standing_of(json_array_get(verdicts, i)) <= STANDING_UNSUPPORTED)
-            json_array_append(untried, json_array_get(gpus, i));
+    for (size_t i = 0; i < gpus->count; i++) {
+        if (standing_of(&verdicts->items[i]) <= STANDING_UNSUPPORTED)
+            *ARRAY_ADD(&run->arena, &untried) = gpus->items[i];
     }
-    if (outcome == OUTCOME_OK && json_array_size(untried) > 0 &&
-        (outcome = readings_watch(run, untried, ids, &interval_ms)) == OUTCOME_OK)
+    if (outcome == OUTCOME_OK && untried.count > 0 &&
+        (outcome = readings_watch(run, &untried, &(integer_array){.items = &graphics, .count = 1},
+                                  &interval_ms)) == OUTCOME_OK)
         outcome = await_verdicts(run, gpus, verdicts);
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        char subject[48];
-        snprintf(subject, sizeof(subject), "GPU %d, profiling",
-                 (int)json_integer_value(json_array_get(gpus, i)));
-        explain(subject, json_array_get(verdicts, i));
-    }
-    json_decref(untried);
-    json_decref(ids);
+    for (size_t i = 0; i < gpus->count; i++)
+        explain(arena_printf(&run->arena, "GPU %u, profiling", gpus->items[i].id),
+                verdicts->items[i].reason);
     return outcome;
 }

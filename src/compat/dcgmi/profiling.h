@@ -4,7 +4,8 @@
 #include "compat/dcgmi/verb.h"
 
 /*
- * Appends, for each of `gpus`, the field of the status document that best shows how its profiling
- * stands, and says on standard error what is in the way. Returns an outcome.
+ * Appends, for each of `gpus`, the field that best shows how its profiling stands, and says on
+ * standard error what is in the way. It reads the
+ * status document anew, and returns an outcome.
  */
-int profiling_probe(struct invocation *run, const json_t *gpus, json_t *verdicts);
+int profiling_probe(struct invocation *run, const entity_refs *gpus, doc_fields *verdicts);

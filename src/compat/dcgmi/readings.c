@@ -1,106 +1,112 @@
 #include "compat/dcgmi/readings.h"
 
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
 #include "compat/dcgmi/remote.h"
+#include "model/fields/field.h"
 
-int readings_watch(struct invocation *run, json_t *gpus, json_t *ids, int64_t *interval_ms)
+#include <string.h>
+
+int readings_watch(struct invocation *run, const entity_refs *entities, const integer_array *ids,
+                   int64_t *interval_ms)
 {
-    json_t *reply;
-    int outcome = ask_engine(run,
-                             json_pack("{ss sO sO sI}", "command", "watch", "gpus", gpus, "fields",
-                                       ids, "interval_ms", (json_int_t)*interval_ms),
-                             "set the watches", &reply);
+    struct rpc_request request = {.command = RPC_WATCH,
+                                  .watch = {.entities = *entities, .interval_ms = *interval_ms}};
+    struct rpc_reply reply;
 
-    *interval_ms = member_number(reply, "interval_ms");
-    json_decref(reply);
+    FOR_EACH(id, *ids)
+        *ARRAY_ADD(&run->arena, &request.watch.fields) = scalar_integer(*id);
+    int outcome = ask(run, &request, "set the watches", &reply);
+    *interval_ms = reply.interval_ms;
     return outcome;
 }
 
-int readings_next(struct invocation *run, json_t **status)
+int readings_once(struct invocation *run, const entity_refs *entities, const integer_array *ids,
+                  const struct doc_status **status)
 {
-    json_t *reply;
-    int outcome = ask_engine(run, request_new("round", NULL), "read the fields", &reply);
-
-    *status = json_incref(json_object_get(reply, "status"));
-    json_decref(reply);
-    return outcome;
-}
-
-int readings_once(struct invocation *run, json_t *gpus, json_t *ids, json_t **status)
-{
+    struct rpc_reply reply = {0};
     int64_t interval_ms = 30000;
-    int outcome = readings_watch(run, gpus, ids, &interval_ms);
+    int outcome = readings_watch(run, entities, ids, &interval_ms);
 
-    *status = NULL;
-    return outcome == OUTCOME_OK ? readings_next(run, status) : outcome;
+    if (outcome == OUTCOME_OK)
+        outcome = ask(run, &(struct rpc_request){.command = RPC_ROUND}, "read the fields", &reply);
+    *status = reply.status;
+    return outcome;
 }
 
-json_t *status_gpu(const json_t *status, json_int_t id)
+/* Reading any field makes the engine read the MIG layout too. */
+int read_layout(struct invocation *run, const struct doc_status **status)
 {
-    return item_with(json_object_get(status, "gpus"), "gpu", id);
+    struct entity_ref every_gpu = {ENTITY_GPU, ENTITY_EVERY};
+    int64_t ids[] = {FIELD_MIG_MODE, FIELD_LINKS_UP};
+
+    if ((*status)->gpus.count == 0)
+        return OUTCOME_OK;
+    return readings_once(run, &(entity_refs){.items = &every_gpu, .count = 1},
+                         &(integer_array){.items = ids, .count = ARRAY_LEN(ids)}, status);
 }
 
-json_t *gpu_field(const json_t *gpu, json_int_t id)
+void explain(const char *subject, const struct doc_reason *why)
 {
-    return item_with(json_object_get(gpu, "fields"), "id", id);
-}
-
-void explain(const char *subject, const json_t *owner)
-{
-    const json_t *why = json_object_get(owner, "reason");
+    if (why == NULL)
+        return;
     /* The engine's own refusals come with advice on its configuration, which is not dcgmi's. */
-    bool advises = !member_is(why, "status", "unsupported") || !member_is(why, "layer", "engine");
-
-    if (why != NULL)
-        remark("%s: %s: %s.%s%s", subject, member_text(why, "status"), member_text(why, "text"),
-               advises ? " " : "", advises ? member_text(why, "remedy") : "");
+    bool advises = why->status != STATUS_UNSUPPORTED || why->layer != LAYER_ENGINE;
+    remark("%s: %s: %s.%s%s", subject, status_name(why->status), why->text, advises ? " " : "",
+           advises ? why->remedy : "");
 }
 
-void explain_gpu(const json_t *gpu)
+void explain_gpu(unsigned id, const struct doc_reason *why)
 {
     char subject[24];
 
-    snprintf(subject, sizeof(subject), "GPU %d", (int)member_number(gpu, "gpu"));
-    explain(subject, json_object_get(json_object_get(gpu, "sources"), "nvml"));
+    snprintf(subject, sizeof(subject), "GPU %u", id);
+    explain(subject, why);
 }
 
-static bool is_news(const json_t *gpu, const json_t *field, json_t *told)
+/* `told` has a bit for each status, in the place of the field's first mention. */
+static bool is_news(const doc_fields *fields, const struct doc_field *field, integer_array *told)
 {
-    char key[96];
+    if (field->reason == NULL || field->status == STATUS_PENDING)
+        return false;
+    int64_t *statuses = &told->items[doc_find_field(fields, field->id) - fields->items];
+    int64_t before = *statuses;
+    *statuses |= INT64_C(1) << field->status;
+    return *statuses != before;
+}
 
-    snprintf(key, sizeof(key), "%d %d %s", (int)member_number(gpu, "gpu"),
-             (int)member_number(field, "id"), member_text(field, "status"));
-    return !member_is(field, "status", "ok") && !member_is(field, "status", "pending") &&
-           json_object_get(told, key) == NULL && json_object_set_new(told, key, json_true()) == 0;
+static bool is_same_reason(const struct doc_reason *a, const struct doc_reason *b)
+{
+    return b != NULL && a->status == b->status && a->layer == b->layer && a->code == b->code &&
+           strcmp(a->text, b->text) == 0 && strcmp(a->remedy, b->remedy) == 0;
 }
 
 /* Fields that share a reason share a line. */
-void explain_missing(const json_t *gpu, json_t *told)
+bool explain_missing(struct invocation *run, struct entity_ref entity, const doc_fields *fields,
+                     integer_array *told)
 {
-    const json_t *fields = json_object_get(gpu, "fields"), *field;
     struct buffer subject = {0};
-    size_t i;
 
-    json_array_foreach(fields, i, field) {
-        if (!is_news(gpu, field, told))
+    while (told->count < fields->count)
+        *ARRAY_ADD(&run->arena, told) = 0;
+    FOR_EACH(field, *fields) {
+        if (!is_news(fields, field, told))
             continue;
         buffer_clear(&subject);
-        buffer_printf(&subject, "GPU %d, field %d", (int)member_number(gpu, "gpu"),
-                      (int)member_number(field, "id"));
-        for (size_t j = i + 1; j < json_array_size(fields) && subject.length < 100; j++) {
-            const json_t *other = json_array_get(fields, j);
-            if (json_equal(json_object_get(field, "reason"), json_object_get(other, "reason")) &&
-                is_news(gpu, other, told))
-                buffer_printf(&subject, ", %d", (int)member_number(other, "id"));
+        buffer_printf(&subject, "%s %u, field %u", entity_kind_row(entity.kind)->dmon_label,
+                      entity.id, field->id);
+        FOR_EACH(other, *fields) {
+            if (other > field && subject.length < 100 &&
+                is_same_reason(field->reason, other->reason) && is_news(fields, other, told))
+                buffer_printf(&subject, ", %u", other->id);
         }
-        explain(subject.data, field);
+        explain(subject.data, field->reason);
     }
+    bool has_told = subject.length > 0;
     buffer_free(&subject);
+    return has_told;
 }
 
-int fail_without_gpus(const json_t *status, enum outcome outcome)
+int fail_without_gpus(const struct doc_reason *why, enum outcome outcome)
 {
-    explain("no GPU", json_object_get(status, "driver"));
+    explain("no GPU", why);
     return fail_with(outcome, "There is no GPU to read");
 }

@@ -1,6 +1,5 @@
 #include "compat/dcgmi/version.h"
 
-#include "codec/json_text.h"
 #include "compat/dcgmi/remote.h"
 
 #include <sys/utsname.h>
@@ -21,18 +20,18 @@ static void print_block(const char *whose, const char *version)
 int print_versions(void)
 {
     struct client client;
-    json_t *reply = NULL;
+    struct rpc_reply reply = {0};
 
     print_block("Local", WARPGAUGE_VERSION);
-    if (client_connect(&client, NULL) == CLIENT_CONNECTED)
-        reply = client_call_json(&client, request_new("status", NULL), CLIENT_TIMEOUT_NS);
-    if (reply != NULL) {
+    if (client_connect(&client, NULL) == CLIENT_CONNECTED &&
+        client_call(&client, &(struct rpc_request){.command = RPC_STATUS}, &reply,
+                    CLIENT_TIMEOUT_NS)) {
         putchar('\n');
-        print_block("Hostengine", member_text(json_object_get(reply, "status"), "warpgauge"));
+        print_block("Hostengine", reply.status->warpgauge);
     } else {
         remark("%s", client.error);
     }
-    json_decref(reply);
+    rpc_reply_free(&reply);
     client_close(&client);
     return OUTCOME_OK;
 }

@@ -117,6 +117,7 @@ struct doc_live {
 
 struct doc_entity_readings {
     struct entity_ref entity;
+    const char *uuid;  /* only of a MIG instance, whose id may pass to another */
     doc_fields fields; /* without their names */
 };
 

@@ -126,3 +126,8 @@ struct dmon_column {
 
 /* Where DCGM's are not known, the tag is OTHER and the long tag is the field's name. */
 struct dmon_column field_dmon_column(const struct field *field);
+
+static inline bool field_is_profiling(const struct field *field)
+{
+    return field->kind == KIND_MEAN || field->kind == KIND_CUMULATIVE;
+}

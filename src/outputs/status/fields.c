@@ -84,6 +84,7 @@ struct doc_readings *describe_readings(struct arena *arena, const struct engine 
             continue;
         struct doc_entity_readings *out = ARRAY_ADD(arena, &readings->entities);
         out->entity = entity->ref;
+        out->uuid = entity->parent != NULL ? entity_uuid(entity) : "";
         for (size_t i = 0, count = count_of(choice, entity); i < count; i++) {
             if (chosen_field(choice, entity, i) != &processes_field)
                 *ARRAY_ADD(arena, &out->fields) = describe_field(arena, entity, choice, i);

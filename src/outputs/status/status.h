@@ -24,8 +24,3 @@ struct doc_status *describe_status(struct arena *arena, const struct engine *eng
 /* Unlike the status, it has every field for each entity, with the value of whichever has one. */
 struct doc_readings *describe_readings(struct arena *arena, const struct engine *engine,
                                        const struct field_choice *choice);
-
-static inline bool field_is_profiling(const struct field *field)
-{
-    return field->kind == KIND_MEAN || field->kind == KIND_CUMULATIVE;
-}

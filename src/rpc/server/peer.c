@@ -39,7 +39,7 @@ struct peer peer_identify(int fd, gid_t control_group)
     return peer;
 }
 
-bool group_find(const char *name, gid_t *out)
+bool unix_group_find(const char *name, gid_t *out)
 {
     const struct group *group = getgrnam(name);
     int64_t number = 0;

@@ -23,4 +23,4 @@ struct peer {
 struct peer peer_identify(int fd, gid_t control_group);
 
 /* By name or number. */
-bool group_find(const char *name, gid_t *out);
+bool unix_group_find(const char *name, gid_t *out);

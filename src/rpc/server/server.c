@@ -43,7 +43,7 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
 {
     gid_t group = NO_GROUP;
 
-    if (settings->group != NULL && !group_find(settings->group, &group)) {
+    if (settings->group != NULL && !unix_group_find(settings->group, &group)) {
         buffer_printf(error, "--control-group: there is no group \"%s\"", settings->group);
         if (settings->claimed != NULL)
             listener_close(settings->claimed);

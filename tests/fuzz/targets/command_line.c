@@ -1,6 +1,6 @@
 /* Command lines, a word on each line. The first byte says whose. */
 #include "base/clock.h"
-#include "compat/dcgmi/entities.h"
+#include "compat/dcgmi/selection.h"
 #include "config/serve_options.h"
 #include "rpc/client/engine_address.h"
 #include "sources/nvidia/catalog/products.h"
@@ -53,26 +53,40 @@ static void read_as_serve(int count, char **words)
 }
 
 /* Each value is read in every way that a verb may read one. */
-static void read_dcgmi_value(const struct invocation *run, const char *name)
+static void read_dcgmi_value(struct invocation *run, const char *name)
 {
-    json_t *status = json_pack("{s[{si ss} {si ss} {si}]}", "gpus", "gpu", 0, "uuid", "GPU-a",
-                               "gpu", 1, "uuid", "GPU-b", "gpu", 3);
-    json_t *gpus = json_array(), *fields = json_array();
+    struct doc_part parts[] = {{.number = 0, .entity = 7, .uuid = "MIG-a"},
+                               {.number = 1, .entity = 8, .uuid = "MIG-b"}};
+    struct doc_part link = {.number = 2, .entity = entity_ref_of_link(0, 2).id};
+    struct doc_instance instance = {.instance = 9,
+                                    .entity = 7,
+                                    .uuid = "MIG-a",
+                                    .compute_instances = {.items = parts, .count = 2}};
+    struct doc_gpu gpus[] = {
+        {.card = {.gpu = {true, 0}, .uuid = "GPU-a"}, .links = {.items = &link, .count = 1}},
+        {.card = {.gpu = {true, 1}, .uuid = "GPU-b"},
+         .instances = {.items = &instance, .count = 1}},
+        {.card = {.gpu = {true, 3}, .uuid = ""}}};
+    const struct doc_status status = {.gpus = {.items = gpus, .count = ARRAY_LEN(gpus)}};
+    listed_entities listed = entities_of(&run->arena, &status);
     const char *text = option_text(run, name);
+    entity_refs entities = {0};
+    integer_array fields = {0};
     struct listener listener;
     int64_t group;
 
     listen_begin(&listener);
-    bool has_gpus = entities_parse(text, status, gpus) == OUTCOME_OK;
-    bool has_fields = field_ids_parse(text, fields) == OUTCOME_OK;
+    bool has_entities = entity_list_parse(run, text, &status, &entities) == OUTCOME_OK;
+    bool has_fields = field_list_parse(run, text, &fields) == OUTCOME_OK;
     bool has_group = option_group(run, name, &group) == OUTCOME_OK;
-    listen_end(&listener, has_gpus && has_fields && has_group);
-    REQUIRE(json_array_size(gpus) <= 3 && !has_number(gpus, 2));
-    REQUIRE(json_array_size(gpus) >= has_gpus && json_array_size(fields) >= has_fields);
+    listen_end(&listener, has_entities && has_fields && has_group);
+    FOR_EACH(entity, entities) {
+        REQUIRE(entity_find(&listed, *entity) != NULL);
+        REQUIRE(entity->kind == ENTITY_GPU || entity_list_names_parts(text));
+    }
+    REQUIRE(entities.count <= listed.count);
+    REQUIRE(entities.count >= has_entities && fields.count >= has_fields);
     REQUIRE(group >= 0 && group <= INT32_MAX);
-    json_decref(status);
-    json_decref(gpus);
-    json_decref(fields);
 }
 
 static void read_as_dcgmi(int count, char **words)
@@ -94,6 +108,7 @@ static void read_as_dcgmi(int count, char **words)
         actions += run.verb->options[i].is_action;
         read_dcgmi_value(&run, run.verb->options[i].name);
     }
+    arena_free(&run.arena);
     REQUIRE(actions == runs);
     if (run.host != NULL && engine_address_parse(run.host, &path))
         REQUIRE(path == NULL || strstr(run.host, path) != NULL);
