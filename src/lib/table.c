@@ -7,10 +7,10 @@
 #include <string.h>
 
 struct table {
-    struct arena arena; /* holds the rows */
+    struct arena arena; /* holds the cells */
     const char *const *columns;
-    size_t column_count;
-    ARRAY_OF(struct scalar *) rows;
+    size_t column_count, row_count;
+    scalar_array cells; /* row by row */
 };
 
 struct table *table_new(const char *const *columns)
@@ -51,11 +51,9 @@ static struct scalar copy_cell(struct arena *arena, struct scalar cell)
 
 void table_add(struct table *table, const struct scalar *cells)
 {
-    struct scalar *row = arena_alloc(&table->arena, table->column_count, sizeof(*row));
-
     for (size_t i = 0; i < table->column_count; i++)
-        row[i] = copy_cell(&table->arena, cells[i]);
-    *ARRAY_ADD(&table->arena, &table->rows) = row;
+        *ARRAY_ADD(&table->arena, &table->cells) = copy_cell(&table->arena, cells[i]);
+    table->row_count++;
 }
 
 warpgauge_result table_issue(struct table *table, const struct library_call *call)
@@ -69,7 +67,7 @@ static warpgauge_result count_rows(const struct library_call *call)
 
     if (table == NULL)
         return WARPGAUGE_BAD_HANDLE;
-    *(size_t *)call->out = table->rows.count;
+    *(size_t *)call->out = table->row_count;
     return WARPGAUGE_OK;
 }
 
@@ -82,14 +80,14 @@ static warpgauge_result find_cell(const struct library_call *call, struct scalar
         return WARPGAUGE_BAD_HANDLE;
     if (guard_name(call->name, "column") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
-    if (call->row >= table->rows.count)
+    if (call->row >= table->row_count)
         return guard_fail(WARPGAUGE_BAD_ARGUMENT, "there is no row %zu: the table has %zu",
-                          call->row, table->rows.count);
+                          call->row, table->row_count);
     while (column < table->column_count && strcmp(table->columns[column], call->name) != 0)
         column++;
     if (column == table->column_count)
         return guard_fail(WARPGAUGE_REFUSED, "the table has no column \"%s\"", call->name);
-    *cell = table->rows.items[call->row][column];
+    *cell = table->cells.items[call->row * table->column_count + column];
     if (cell->kind == SCALAR_NONE)
         return guard_fail(WARPGAUGE_NO_VALUE, "row %zu has no %s", call->row, call->name);
     return WARPGAUGE_OK;

@@ -95,8 +95,8 @@ static void print_node(const struct report_node *node, const struct column colum
         print_boxed(line_of(node, line), columns[1].width, false);
         puts("|");
     }
-    FOR_EACH(child, node->children)
-        print_node(*child, columns, depth + 1);
+    FOR_EACH_NODE(child, node)
+        print_node(child, columns, depth + 1);
 }
 
 static void print_tree(struct report_node *report, int left, int right, bool ruled)
@@ -104,10 +104,10 @@ static void print_tree(struct report_node *report, int left, int right, bool rul
     const struct column columns[] = {{.width = left - 1}, {.width = right - 2}};
 
     print_heading(report, columns, 2);
-    FOR_EACH(node, report->children) {
-        if (ruled && node > report->children.items)
+    FOR_EACH_NODE(node, report) {
+        if (ruled && node != report->first_child)
             print_rule(columns, 2, '-');
-        print_node(*node, columns, 0);
+        print_node(node, columns, 0);
     }
     print_rule(columns, 2, '-');
     report_free(report);
@@ -146,10 +146,10 @@ static void print_table(struct report_node *report, const struct column *columns
         print_boxed(columns[i].name, columns[i].width, false);
     puts("|");
     print_rule(columns, count, '-');
-    FOR_EACH(row, report->children) {
-        if (ruled && row > report->children.items)
+    FOR_EACH_NODE(row, report) {
+        if (ruled && row != report->first_child)
             print_rule(columns, count, '-');
-        print_row(*row, columns, count);
+        print_row(row, columns, count);
     }
     print_rule(columns, count, '-');
     report_free(report);

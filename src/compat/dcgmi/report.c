@@ -35,9 +35,9 @@ void report_title(struct report_node *report, const char *format, ...)
 
 struct report_node *node_find(const struct report_node *parent, const char *key)
 {
-    FOR_EACH(child, parent->children) {
-        if (strcmp((*child)->key, key) == 0)
-            return *child;
+    FOR_EACH_NODE(child, parent) {
+        if (strcmp(child->key, key) == 0)
+            return child;
     }
     return NULL;
 }
@@ -45,16 +45,17 @@ struct report_node *node_find(const struct report_node *parent, const char *key)
 struct report_node *node_add(struct report_node *parent, const char *key, const char *value)
 {
     struct arena *arena = parent->arena;
-    struct report_node *node = node_find(parent, key);
+    struct report_node **place = &parent->first_child;
 
-    if (node == NULL) {
-        node = arena_alloc(arena, 1, sizeof(*node));
-        *node = (struct report_node){.arena = arena, .key = arena_text(arena, key)};
-        *ARRAY_ADD(arena, &parent->children) = node;
+    while (*place != NULL && strcmp((*place)->key, key) != 0)
+        place = &(*place)->next;
+    if (*place == NULL) {
+        *place = arena_alloc(arena, 1, sizeof(**place));
+        **place = (struct report_node){.arena = arena, .key = arena_text(arena, key)};
     }
     if (value != NULL)
-        node->value = arena_text(arena, value);
-    return node;
+        (*place)->value = arena_text(arena, value);
+    return *place;
 }
 
 struct report_node *node_add_number(struct report_node *parent, const char *key, int64_t value)

@@ -9,8 +9,11 @@ struct report_node {
     const char *key;
     const char *value;   /* or NULL */
     text_array overflow; /* the lines after the value; for the report itself, its titles */
-    ARRAY_OF(struct report_node *) children;
+    struct report_node *first_child, *next;
 };
+
+#define FOR_EACH_NODE(node, parent) \
+    for (struct report_node *node = (parent)->first_child; node != NULL; node = node->next)
 
 /* Printing a report frees it. Any text is safe to pass, and is copied. */
 struct report_node *report_new(void);

@@ -97,14 +97,14 @@ static json_t *children_of(const struct report_node *parent)
 {
     json_t *children = json_object();
 
-    FOR_EACH(child, parent->children) {
+    FOR_EACH_NODE(child, parent) {
         json_t *node = json_object();
-        if ((*child)->value != NULL)
-            json_object_set_new(node, "value", text_new((*child)->value));
-        set_lines(node, "overflow", &(*child)->overflow);
-        if ((*child)->children.count > 0)
-            json_object_set_new(node, "children", children_of(*child));
-        json_object_set_new_nocheck(children, (*child)->key, node);
+        if (child->value != NULL)
+            json_object_set_new(node, "value", text_new(child->value));
+        set_lines(node, "overflow", &child->overflow);
+        if (child->first_child != NULL)
+            json_object_set_new(node, "children", children_of(child));
+        json_object_set_new_nocheck(children, child->key, node);
     }
     return children;
 }
