@@ -50,10 +50,14 @@ static const struct schema export_workloads_schema = SCHEMA(
     {VALUE(struct rpc_export_workloads, jobs_from_cgroups), .required = true},
     {VALUE(struct rpc_export_workloads, join_only), .required = true},
     {VALUE(struct rpc_export_workloads, process_metrics)});
+static const struct schema field_interval_schema = SCHEMA(
+    {VALUE(struct rpc_field_interval, field), .required = true},
+    {VALUE(struct rpc_field_interval, interval_ms), .min = 10, .max = YEAR_MS});
 static const struct schema export_request = SCHEMA(
     {VALUE(REQUEST, export.counters), .omit = true, .verbatim = true},
     {POINTER(REQUEST, export.options, export_options_schema), .omit = true},
-    {POINTER(REQUEST, export.workloads, export_workloads_schema), .omit = true});
+    {POINTER(REQUEST, export.workloads, export_workloads_schema), .omit = true},
+    {OBJECTS(REQUEST, export.intervals, field_interval_schema), .omit = true});
 static const struct schema export_reply = SCHEMA({VALUE(REPLY, export.host_engine)});
 
 static const struct schema claim_request = SCHEMA(

@@ -9,6 +9,7 @@ struct counter {
     char name[FIELD_NAME_SIZE]; /* the file's choice of name, in its proper letter case */
     const char *type;           /* for the TYPE line; NULL for a label */
     char *help;                 /* valid UTF-8, not escaped; the field's own if the file has none */
+    int64_t interval_ns;        /* between its readings; 0 for the exporter's interval */
 };
 
 /* In ascending field id. No name occurs twice. */

@@ -35,12 +35,16 @@ struct counters *counters_read(const struct serve_options *options)
     return counters;
 }
 
+const char *counter_written_name(const struct counter *row)
+{
+    return field_is_from_catalog(row->field) ? row->field->name : row->name;
+}
+
 void counters_write(const struct counters *counters, struct buffer *out)
 {
     for (const struct counter *row = counters->rows; row < counters->rows + counters->count;
          row++) {
-        buffer_printf(out, "%s,%s,\"",
-                      field_is_from_catalog(row->field) ? row->field->name : row->name,
+        buffer_printf(out, "%s,%s,\"", counter_written_name(row),
                       row->type != NULL ? row->type : "label");
         for (const char *c = row->help; *c != '\0'; c++)
             buffer_append(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);

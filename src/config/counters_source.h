@@ -9,5 +9,8 @@ const char *counters_path(const struct serve_options *options);
 /* Logs every warning and mistake; NULL after a mistake. */
 struct counters *counters_read(const struct serve_options *options);
 
-/* Appends them as a counters file that reads back the same. */
+/* The name by which counters_write lists the row. */
+const char *counter_written_name(const struct counter *row);
+
+/* Appends them as a counters file that reads back the same, but for their intervals. */
 void counters_write(const struct counters *counters, struct buffer *out);

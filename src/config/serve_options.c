@@ -9,6 +9,7 @@
 #include <sys/utsname.h>
 
 #define DAY_MS INT64_C(86400000)
+#define LONGEST_TIMEOUT_NS (3600 * SECOND)
 #define LABEL_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
 enum {
@@ -128,12 +129,15 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
          "Serve the sockets that systemd passes, instead of the address.", 0, 0},
         {"web-read-timeout", NULL, "DCGM_EXPORTER_WEB_READ_TIMEOUT", FLAG_DURATION,
          &out->read_timeout_ns, "DURATION",
-         "How long a client may take to send a request (default 10s).", 0, 3600 * SECOND},
+         "How long a client may take to send a request (default 10s; 0 is an hour).", 0,
+         LONGEST_TIMEOUT_NS},
         {"web-write-timeout", NULL, "DCGM_EXPORTER_WEB_WRITE_TIMEOUT", FLAG_DURATION,
          &out->write_timeout_ns, "DURATION",
-         "How long a client may take to read an answer (default 10s).", 0, 3600 * SECOND},
+         "How long a client may take to read an answer (default 10s; 0 is an hour).", 0,
+         LONGEST_TIMEOUT_NS},
         {"health-require-gpus", NULL, "DCGM_EXPORTER_HEALTH_REQUIRE_GPUS", FLAG_BOOL,
-         &out->health_requires_gpus, NULL, "Answer /health with 503 while there is no GPU.", 0, 0},
+         &out->health_requires_gpus, NULL,
+         "Answer /health with 503 while no GPU gives readings, as /ready does.", 0, 0},
     };
     struct flag flags[ARRAY_LEN(own) + KUBERNETES_FLAG_COUNT + IGNORED_FLAG_COUNT];
     struct flag_source sources[ARRAY_LEN(flags)] = {0};
@@ -226,6 +230,11 @@ static void convert(const struct typed *typed, struct serve_options *out)
     out->pm_sysclk = typed->pm_trigger == 1;
     out->process_names = (enum process_names)typed->process_names;
     out->pm_memory_bytes = (size_t)typed->pm_memory_mib * MIB;
+    /* To Go, 0 is no limit. */
+    if (out->read_timeout_ns == 0)
+        out->read_timeout_ns = LONGEST_TIMEOUT_NS;
+    if (out->write_timeout_ns == 0)
+        out->write_timeout_ns = LONGEST_TIMEOUT_NS;
     /* The real kernel's Xids must not be pinned on simulated GPUs. */
     if (out->kmsg == NULL)
         out->kmsg = out->simulate != NULL ? "none" : "/dev/kmsg";
@@ -254,6 +263,8 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
         .address = ":9400",
         .devices_text = "f",
         .hostname_label = "Hostname",
+        .read_timeout_ns = 10 * SECOND,
+        .write_timeout_ns = 10 * SECOND,
         .driver_timeout_ns = 3 * SECOND,
     };
     enum parse_outcome outcome = read_flags(count, arguments, &typed, out);

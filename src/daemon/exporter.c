@@ -189,7 +189,10 @@ static void add_routes(struct exporter *exporter, struct http_server *http)
         exporter->routes[part] = (struct exporter_route){.exporter = exporter, .part = part};
         http_server_route(http, publisher_part_path(part), serve_part, &exporter->routes[part]);
     }
-    http_server_route(http, "/health", serve_health, NULL);
+    if (exporter->options->health_requires_gpus)
+        http_server_route(http, "/health", serve_part, &exporter->routes[PART_READY]);
+    else
+        http_server_route(http, "/health", serve_health, NULL);
     web_add_file_routes(http);
 }
 
@@ -230,7 +233,11 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
         exporter->file_watch =
             file_watch_new(host->loop, counters_path(options), on_file_change, exporter);
     if (options->job_directory != NULL)
-        exporter->job_files = job_files_new(host->loop, options->job_directory, on_jobs, exporter);
+        exporter->job_files =
+            job_files_new(host->loop, options->job_directory,
+                          (struct job_limits){options->job_file_bytes, options->job_id_bytes,
+                                              options->jobs_per_file},
+                          on_jobs, exporter);
     return exporter;
 }
 

@@ -88,10 +88,19 @@ static void ask_export(struct relay *relay, const struct counters *counters)
         text_make_printable(hostname);
     if (counters != NULL)
         counters_write(counters, &text);
-    ask(relay, ASKED_EXPORT,
-        &(struct rpc_request){
-            .command = RPC_EXPORT,
-            .export = {text.data, is_first ? &page : NULL, is_first ? &workloads : NULL}});
+    struct rpc_request request = {.command = RPC_EXPORT,
+                                  .export = {.counters = text.data,
+                                             .options = is_first ? &page : NULL,
+                                             .workloads = is_first ? &workloads : NULL}};
+    struct arena arena = {0};
+    for (size_t i = 0; counters != NULL && i < counters->count; i++) {
+        const struct counter *row = &counters->rows[i];
+        if (row->interval_ns > 0)
+            *ARRAY_ADD(&arena, &request.export.intervals) =
+                (struct rpc_field_interval){counter_written_name(row), row->interval_ns / MS};
+    }
+    ask(relay, ASKED_EXPORT, &request);
+    arena_free(&arena);
     buffer_free(&text);
 }
 

@@ -168,6 +168,9 @@ static bool listen_for_http(struct server *server, int passed_sockets)
     server->http = server->options->systemd_socket
                        ? http_server_inherit(server->loop, passed_sockets, &server->error)
                        : http_server_new(server->loop, server->options->address, &server->error);
+    if (server->http != NULL)
+        http_server_allow(server->http, server->options->read_timeout_ns,
+                          server->options->write_timeout_ns);
     return server->http != NULL;
 }
 

@@ -118,6 +118,10 @@ void watch_refresh(struct watch *watch);
 /* Has the store keep the samples of one of its fields for that long; see view_keep(). */
 void watch_keep_history(struct watch *watch, unsigned field_id, int64_t keep_ns);
 
+/* Has the field at that position read at an interval of its own. Call it in the turn that made it.
+ */
+void watch_set_interval(struct watch *watch, size_t index, int64_t interval_ns);
+
 /* Reports leave out all but the first `count` fields. */
 void watch_show_only(struct watch *watch, size_t count);
 

@@ -9,7 +9,7 @@
 struct watch {
     struct engine *engine;
     const struct field **fields;
-    int64_t *keep_ns; /* for each field */
+    int64_t *keep_ns, *own_interval_ns; /* for each field; 0 for none */
     size_t count, shown, unhurried;
     int64_t interval_ns;
     struct selector gpus;

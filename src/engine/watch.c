@@ -31,6 +31,8 @@ static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
     } else if (*view == NULL) {
         *view = make_view(watch, gpu, watch->fields, watch->count);
         for (size_t i = 0; i < watch->count; i++) {
+            if (watch->own_interval_ns[i] > 0)
+                view_set_interval(*view, i, watch->own_interval_ns[i], clock_now_ns());
             if (watch->keep_ns[i] > 0)
                 view_keep(*view, i, watch->keep_ns[i]);
         }
@@ -168,6 +170,7 @@ static struct watch *start_watch(struct watch *watch, struct engine *engine,
             add_inputs(watch, watch->entities[i], fields[at]);
     }
     watch->keep_ns = xcalloc(watch->count, sizeof(*watch->keep_ns));
+    watch->own_interval_ns = xcalloc(watch->count, sizeof(*watch->own_interval_ns));
     LIST_INSERT_HEAD(&engine->watches, watch, siblings);
     FOR_EACH_GPU(gpu, engine)
         watch_cover(watch, gpu);
@@ -219,6 +222,7 @@ void watch_free(struct watch *watch)
     free(watch->entities);
     free(watch->fields);
     free(watch->keep_ns);
+    free(watch->own_interval_ns);
     free(watch);
 }
 
@@ -274,6 +278,17 @@ void watch_keep_history(struct watch *watch, unsigned field_id, int64_t keep_ns)
             if (watch->views[gpu->slot] != NULL)
                 view_keep(watch->views[gpu->slot], i, keep_ns);
         }
+    }
+}
+
+void watch_set_interval(struct watch *watch, size_t index, int64_t interval_ns)
+{
+    watch->own_interval_ns[index] = interval_ns;
+    FOR_EACH_MONITORED(gpu, watch->engine) {
+        if (watch->views[gpu->slot] == NULL)
+            continue;
+        view_set_interval(watch->views[gpu->slot], index, interval_ns, clock_now_ns());
+        monitor_refresh(&gpu->monitor);
     }
 }
 

@@ -11,10 +11,10 @@ void watch_pace(struct watch *watch, bool ends_interval)
         if (view == NULL)
             continue;
         if (ends_interval) {
-            view->due_ns = now_ns;
+            view_end_intervals_at(view, now_ns);
             view_tick(&gpu->monitor.store, view, now_ns);
         }
-        view->due_ns = now_ns + view->interval_ns * 3 / 2;
+        view_end_intervals_at(view, now_ns + view->interval_ns * 3 / 2);
         gpu_touch(gpu);
     }
 }

@@ -31,13 +31,16 @@ struct http_client {
 
 struct http_clients {
     struct http_acceptor *acceptor;
+    int64_t request_ns, response_ns;
     struct http_client slots[HTTP_MAX_CLIENTS];
 };
 
-static void renew(struct http_client *client)
+static void renew(struct http_client *client, int64_t allowed_ns)
 {
+    struct timeval delay = clock_timeval(allowed_ns);
+
     client->active_at_ns = clock_now_ns();
-    evtimer_add(client->deadline, &(struct timeval){.tv_sec = HTTP_LIMIT_SECONDS});
+    evtimer_add(client->deadline, &delay);
 }
 
 /* Stops counting once past the limit. */
@@ -189,13 +192,15 @@ static void admit(void *context, struct evhttp_connection *connection)
     bufferevent_set_max_single_write(stream, MIB);
     evhttp_connection_set_closecb(connection, on_closed, client);
     evbuffer_add_cb(input_of(connection), on_input, client);
-    renew(client);
+    renew(client, clients->request_ns);
 }
 
-static void on_answered(struct evhttp_request *request, void *client)
+static void on_answered(struct evhttp_request *request, void *context)
 {
+    struct http_client *client = context;
+
     (void)request;
-    renew(client);
+    renew(client, client->all->request_ns);
 }
 
 static struct http_client *client_of(struct http_clients *clients, struct evhttp_request *request)
@@ -210,7 +215,7 @@ bool http_clients_note_request(struct http_clients *clients, struct evhttp_reque
     if (client == NULL)
         return false;
     client->lines = count_lines(input_of(client->connection), 0);
-    renew(client);
+    renew(client, clients->response_ns);
     evhttp_request_set_on_complete_cb(request, on_answered, client);
     return true;
 }
@@ -279,9 +284,16 @@ struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener
         free(clients);
         return NULL;
     }
+    clients->request_ns = clients->response_ns = HTTP_LIMIT_SECONDS * SECOND;
     evhttp_set_max_headers_size(http, HTTP_MAX_HEADER_BYTES);
     evhttp_set_max_body_size(http, HTTP_MAX_BODY_BYTES);
     return clients;
+}
+
+void http_clients_allow(struct http_clients *clients, int64_t request_ns, int64_t response_ns)
+{
+    clients->request_ns = request_ns;
+    clients->response_ns = response_ns;
 }
 
 void http_clients_free(struct http_clients *clients)

@@ -26,6 +26,9 @@ struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener
                                       http_stream_maker *make_stream, void *context);
 void http_clients_free(struct http_clients *clients);
 
+/* In place of HTTP_LIMIT_SECONDS: the time to send a request, and the time to read a response. */
+void http_clients_allow(struct http_clients *clients, int64_t request_ns, int64_t response_ns);
+
 /* Call for each whole request: its client gets new time now, and again once answered.
  * False if the client is not one of these. */
 bool http_clients_note_request(struct http_clients *clients, struct evhttp_request *request);

@@ -1,5 +1,6 @@
 #include "http/server.h"
 
+#include "base/clock.h"
 #include "http/clients.h"
 #include "http/listen.h"
 #include "http/reply.h"
@@ -31,6 +32,7 @@ struct http_listener {
     struct http_server *server;
     struct evhttp *http;
     struct http_clients *clients;
+    int fd;
 };
 
 struct http_server {
@@ -163,6 +165,7 @@ static bool serve_socket(struct http_listener *listener, int fd)
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
     /* It would also hold them for minutes after we have closed the connection. */
     setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){HTTP_LIMIT_SECONDS * 1000}, sizeof(int));
+    listener->fd = fd;
     listener->http = evhttp_new(loop);
     if (listener->http == NULL || evhttp_bind_listener(listener->http, acceptor) == NULL) {
         evconnlistener_free(acceptor);
@@ -236,6 +239,17 @@ bool http_server_secure(struct http_server *server, const char *path, struct buf
 {
     server->gate = gate_new(server->loop, path, on_password_checked, server, error);
     return server->gate != NULL;
+}
+
+void http_server_allow(struct http_server *server, int64_t request_ns, int64_t response_ns)
+{
+    int response_ms = (int)(response_ns / MS);
+
+    for (size_t i = 0; i < server->listener_count; i++) {
+        http_clients_allow(server->listeners[i].clients, request_ns, response_ns);
+        setsockopt(server->listeners[i].fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &response_ms,
+                   sizeof(int));
+    }
 }
 
 bool http_server_is_local(const struct http_server *server)

@@ -36,6 +36,9 @@ struct http_server *http_server_inherit(struct event_base *loop, int count, stru
  */
 bool http_server_secure(struct http_server *server, const char *path, struct buffer *error);
 
+/* How long a client may take to send a request and to read a response, in place of 10 s each. */
+void http_server_allow(struct http_server *server, int64_t request_ns, int64_t response_ns);
+
 void http_server_route(struct http_server *server, const char *path, http_handler *handler,
                        void *context);
 /* Answers every request that still waits with this ticket. The caller keeps the body. */

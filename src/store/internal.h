@@ -6,10 +6,11 @@
 struct view_entry {
     struct cell *cell;
     struct reading reading;
-    struct totals start; /* of the interval */
-    bool awaiting;       /* the interval has ended, and its value has not come */
-    bool is_new;         /* it has not had a value of its own yet */
-    int64_t keep_ns;     /* for how long it wants the cell's samples kept */
+    struct totals start;         /* of the interval */
+    bool awaiting;               /* the interval has ended, and its value has not come */
+    bool is_new;                 /* it has not had a value of its own yet */
+    int64_t interval_ns, due_ns; /* its view's, unless it has an interval of its own */
+    int64_t keep_ns;             /* for how long it wants the cell's samples kept */
     struct view *view;
     LIST_ENTRY(view_entry) of_cell;
 };
@@ -52,8 +53,9 @@ struct cell {
 };
 
 struct view {
-    int64_t made_ns, interval_ns, due_ns;
-    struct view_entry *entries; /* in the order asked for */
+    int64_t made_ns, interval_ns;
+    int64_t shortest_ns, due_ns; /* the shortest interval among its entries, and the first to end */
+    struct view_entry *entries;  /* in the order asked for */
     size_t count;
     size_t shown;       /* the entries after these only help to work out others */
     bool never_samples; /* it takes what others have the pm source measure, and asks for nothing */
@@ -93,6 +95,8 @@ struct view *view_new_for_guest(struct store *store, const struct field *const *
                                 size_t count, int64_t interval_ns, int64_t now_ns);
 /* Call at once on a new view, whose fields then lose their place to those of other views. */
 void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns);
+/* Call at once on a new view: one of its fields gets an interval of its own. */
+void view_set_interval(struct view *view, size_t index, int64_t interval_ns, int64_t now_ns);
 void view_free(struct view *view);
 
 /*
@@ -104,7 +108,10 @@ void view_keep(struct view *view, size_t index, int64_t keep_ns);
 /* Makes its cells due, and has it await their readings. */
 void view_ask(struct view *view, int64_t now_ns);
 
-/* Ends the view's interval, if it is time, and makes its cells due. */
+/* Has every interval end then, and not at its place on the grid. */
+void view_end_intervals_at(struct view *view, int64_t due_ns);
+
+/* Ends each interval whose time has come, and makes its cell due. */
 void view_tick(const struct store *store, struct view *view, int64_t now_ns);
 
 /* The first multiple of the period after `after_ns`, counted from the epoch. */
@@ -127,7 +134,7 @@ void entry_ask(const struct view_entry *entry, int64_t now_ns);
 void cell_keep_latest(struct cell *cell); /* in its ring, if a watcher wants it there */
 void cell_drop_unwanted_history(struct cell *cell);
 /* Whether the latest mean is of so long a window that it says little of the view's interval. */
-bool window_is_too_long(const struct cell *cell, const struct view *view);
+bool window_is_too_long(const struct view_entry *entry);
 
 /* Whether its values are of spans of time, rather than of moments. */
 static inline bool field_has_spans(const struct field *field)

@@ -82,7 +82,7 @@ const struct field *entry_field(const struct view_entry *entry)
 
 int64_t entry_interval_ns(const struct view_entry *entry)
 {
-    return entry->view->interval_ns;
+    return entry->interval_ns;
 }
 
 int64_t entry_keep_ns(const struct view_entry *entry)

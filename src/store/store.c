@@ -158,7 +158,7 @@ static bool is_worth_keeping(const struct cell *cell)
     LIST_FOREACH(entry, &cell->watchers, of_cell) {
         if (entry->keep_ns > 0 &&
             cell->latest.at_ns >=
-                store_next_on_grid(cell->store, entry->view->interval_ns, newest->at_ns))
+                store_next_on_grid(cell->store, entry->interval_ns, newest->at_ns))
             return true;
     }
     return false;
@@ -188,9 +188,9 @@ void cell_keep_latest(struct cell *cell)
     ring_add(&cell->ring, cell->store->budget, retention, sample);
 }
 
-bool window_is_too_long(const struct cell *cell, const struct view *view)
+bool window_is_too_long(const struct view_entry *entry)
 {
-    return cell->window_ns > view->interval_ns + view->interval_ns / 4 + WINDOW_SLACK_NS;
+    return entry->cell->window_ns > entry->interval_ns + entry->interval_ns / 4 + WINDOW_SLACK_NS;
 }
 
 /* A window that began at a slower watcher's last reading only marks where a new one's time starts.
@@ -199,7 +199,7 @@ static bool starts_afresh(struct view_entry *entry)
 {
     struct cell *cell = entry->cell;
 
-    if (!entry->is_new || !window_is_too_long(cell, entry->view) ||
+    if (!entry->is_new || !window_is_too_long(entry) ||
         cell->latest.at_ns - cell->window_ns >= entry->view->made_ns - WINDOW_SLACK_NS)
         return false;
     entry->start = cell->totals;
@@ -222,7 +222,7 @@ static void publish(struct cell *cell)
             continue;
         /* A new watcher's interval began before it did, not at another's last reading. */
         if (entry->is_new && field_is_rate(cell->field))
-            entry->reading = cell_mean_or_rate(cell, cell->latest.at_ns - entry->view->interval_ns);
+            entry->reading = cell_mean_or_rate(cell, cell->latest.at_ns - entry->interval_ns);
         else
             set_span(cell, totals_since(cell, entry->start), &entry->reading);
         entry->start = cell->totals;

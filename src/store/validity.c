@@ -74,7 +74,7 @@ static int64_t expiry_ns(const struct view_entry *entry, const struct source_pac
 {
     if (entry->reading.status != STATUS_OK)
         return NEVER;
-    return entry->reading.at_ns + max_i64(reading_lifetime_ns(entry->view->interval_ns),
+    return entry->reading.at_ns + max_i64(reading_lifetime_ns(entry->interval_ns),
                                           2 * paces[entry->reading.source].round_ns);
 }
 

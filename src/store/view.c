@@ -24,7 +24,7 @@ static int64_t longest_queue_ns(const struct view_entry *entry)
         return GUEST_DELAY_NS;
     if (view->is_background && !entry->cell->has_worked)
         return FIRST_BACKGROUND_QUEUE_NS;
-    return min_i64(view->interval_ns, LONGEST_QUEUE_NS);
+    return min_i64(entry->interval_ns, LONGEST_QUEUE_NS);
 }
 
 /* Rare background readings are spread out: all at once, they would let frequent ones expire. */
@@ -53,13 +53,29 @@ void cell_ask_for_watchers(struct cell *cell, int64_t now_ns)
         entry_ask(entry, now_ns);
 }
 
+static void start_entry(struct view_entry *entry, int64_t interval_ns, int64_t now_ns)
+{
+    struct cell *cell = entry->cell;
+
+    entry->interval_ns = interval_ns;
+    entry->due_ns = store_next_on_grid(cell->store, interval_ns, now_ns);
+    entry->reading = cell->latest;
+    if (field_has_spans(cell->field))
+        entry->keep_ns = min_i64(interval_ns, LONGEST_KEPT_SPANS_NS);
+    if (field_is_rate(cell->field))
+        entry->reading = cell_mean_or_rate(cell, now_ns - interval_ns);
+    if (entry->reading.status == STATUS_OK && window_is_too_long(entry))
+        entry->reading = not_read_yet();
+    entry_ask(entry, now_ns);
+}
+
 static struct view *add_view(struct store *store, const struct field *const *fields, size_t count,
                              int64_t interval_ns, bool is_guest, int64_t now_ns)
 {
     struct view *view = xcalloc(1, sizeof(*view));
 
     view->made_ns = now_ns;
-    view->interval_ns = interval_ns;
+    view->interval_ns = view->shortest_ns = interval_ns;
     view->is_guest = is_guest;
     view->due_ns = store_next_on_grid(store, interval_ns, now_ns);
     view->entries = xcalloc(count, sizeof(*view->entries));
@@ -72,19 +88,9 @@ static struct view *add_view(struct store *store, const struct field *const *fie
             cell->latest = not_read_yet();
         if (!cell_is_watched(cell))
             cell->baseline_ns = 0;
-        *entry = (struct view_entry){.cell = cell,
-                                     .reading = cell->latest,
-                                     .start = cell->totals,
-                                     .awaiting = true,
-                                     .is_new = true,
-                                     .view = view};
-        if (field_has_spans(cell->field))
-            entry->keep_ns = min_i64(interval_ns, LONGEST_KEPT_SPANS_NS);
-        if (field_is_rate(cell->field))
-            entry->reading = cell_mean_or_rate(cell, now_ns - interval_ns);
-        if (entry->reading.status == STATUS_OK && window_is_too_long(cell, view))
-            entry->reading = not_read_yet();
-        entry_ask(entry, now_ns);
+        *entry = (struct view_entry){
+            .cell = cell, .start = cell->totals, .awaiting = true, .is_new = true, .view = view};
+        start_entry(entry, interval_ns, now_ns);
         LIST_INSERT_HEAD(&cell->watchers, entry, of_cell);
     }
     LIST_INSERT_HEAD(&store->views, view, of_store);
@@ -116,6 +122,13 @@ void view_put_in_background(struct view *view, size_t unhurried, int64_t now_ns)
             cell_ask(cell, now_ns + (can_wait ? routine_queue_ns(entry) : longest_queue_ns(entry)));
         }
     }
+}
+
+void view_set_interval(struct view *view, size_t index, int64_t interval_ns, int64_t now_ns)
+{
+    start_entry(&view->entries[index], interval_ns, now_ns);
+    view->shortest_ns = min_i64(view->shortest_ns, interval_ns);
+    view->due_ns = min_i64(view->due_ns, view->entries[index].due_ns);
 }
 
 void view_free(struct view *view)
@@ -162,8 +175,7 @@ bool entry_next(const struct view_entry *entry, struct interval_cursor *cursor,
     while (ring_next(&cell->ring, &cursor->samples, out)) {
         if (out->at_ns < cursor->interval_ends_ns && !field_has_spans(cell->field))
             continue;
-        cursor->interval_ends_ns =
-            store_next_on_grid(cell->store, entry->view->interval_ns, out->at_ns);
+        cursor->interval_ends_ns = store_next_on_grid(cell->store, entry->interval_ns, out->at_ns);
         return true;
     }
     return false;
@@ -177,6 +189,13 @@ void view_ask(struct view *view, int64_t now_ns)
     }
 }
 
+void view_end_intervals_at(struct view *view, int64_t due_ns)
+{
+    view->due_ns = due_ns;
+    for (size_t i = 0; i < view->count; i++)
+        view->entries[i].due_ns = due_ns;
+}
+
 void view_tick(const struct store *store, struct view *view, int64_t now_ns)
 {
     if (now_ns < view->due_ns)
@@ -184,6 +203,12 @@ void view_tick(const struct store *store, struct view *view, int64_t now_ns)
     view->due_ns = store_next_on_grid(store, view->interval_ns, now_ns);
     for (size_t i = 0; i < view->count; i++) {
         struct view_entry *entry = &view->entries[i];
+        bool has_ended = now_ns >= entry->due_ns;
+        if (has_ended)
+            entry->due_ns = store_next_on_grid(store, entry->interval_ns, now_ns);
+        view->due_ns = min_i64(view->due_ns, entry->due_ns);
+        if (!has_ended)
+            continue;
         /* Time from before an outage belongs to an interval that is over. */
         if (entry->reading.status != STATUS_OK)
             entry->start = entry->cell->totals;

@@ -29,7 +29,7 @@ static void opened(struct monitor *monitor, const struct reply *reply, int64_t n
     (void)reply;
     plan_first_collection(monitor, SOURCE_GPM, now_ns);
     LIST_FOREACH(view, &monitor->store.views, of_store)
-        window_ns = min_i64(window_ns, view->interval_ns);
+        window_ns = min_i64(window_ns, view->shortest_ns);
     monitor->lanes[SOURCE_GPM].not_before_ns = now_ns + window_ns;
 }
 
@@ -42,7 +42,7 @@ static int64_t sparing_window_ns(const struct monitor *monitor)
     LIST_FOREACH(view, &monitor->store.views, of_store) {
         for (size_t i = 0; i < view->count; i++) {
             if (view->entries[i].cell->source == SOURCE_GPM)
-                shortest_ns = min_i64(shortest_ns, view->interval_ns);
+                shortest_ns = min_i64(shortest_ns, view->entries[i].interval_ns);
         }
     }
     return shortest_ns * 5 / 3;

@@ -41,7 +41,7 @@ static int64_t guest_patience_ns(const struct monitor *monitor)
 
     LIST_FOREACH(view, &monitor->store.views, of_store) {
         if (!view->is_guest)
-            shortest_ns = min_i64(shortest_ns, view->interval_ns);
+            shortest_ns = min_i64(shortest_ns, view->shortest_ns);
     }
     return max_i64(shortest_ns, LEAST_GUEST_PATIENCE_NS);
 }

@@ -38,7 +38,7 @@ static void refresh(struct monitor *monitor)
         pm->signature = pm->signature * 1000003 + cell->field->id;
         LIST_FOREACH(entry, &cell->watchers, of_cell) {
             if (!entry->view->never_samples)
-                pm->interval_ns = min_i64(pm->interval_ns, entry->view->interval_ns);
+                pm->interval_ns = min_i64(pm->interval_ns, entry->interval_ns);
         }
     }
     pm->options = (struct pm_options){.decode_every_ns = decode_every_ns(pm),

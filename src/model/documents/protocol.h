@@ -55,6 +55,11 @@ struct rpc_export_options {
     const char *devices, *hostname, *hostname_label;
 };
 
+struct rpc_field_interval {
+    const char *field; /* as the counters name it */
+    int64_t interval_ms;
+};
+
 struct rpc_export_workloads {
     bool has_claims, virtual_gpus, jobs_from_cgroups, join_only;
     int64_t process_metrics;
@@ -87,6 +92,7 @@ struct rpc_request {
         const char *counters;
         struct rpc_export_options *options;
         struct rpc_export_workloads *workloads;
+        ARRAY_OF(struct rpc_field_interval) intervals;
     } export;
     struct {
         const char *kind, *piece;

@@ -1,5 +1,6 @@
 #include "outputs/prometheus/publication.h"
 
+#include "base/clock.h"
 #include "http/server.h"
 #include "outputs/prometheus/page.h"
 
@@ -35,6 +36,42 @@ static size_t add_unique(const struct field **fields, size_t count, const struct
     return count + 1;
 }
 
+/* A field that helps to work out others is read as often as the most frequent of them needs it. */
+static int64_t interval_of(const struct counters *counters, const struct field *field,
+                           int64_t usual_ns)
+{
+    int64_t interval_ns = NEVER;
+    bool is_listed = false, helps_usual = false;
+
+    for (const struct counter *row = counters->rows; row < counters->rows + counters->count;
+         row++) {
+        const struct field *helpers[MOST_HELPERS];
+        bool helps = false;
+        for (size_t i = page_helper_fields(row->field, helpers); i-- > 0;)
+            helps |= helpers[i] == field;
+        if (row->field == field || (helps && row->interval_ns > 0))
+            interval_ns = min_i64(interval_ns, row->interval_ns > 0 ? row->interval_ns : usual_ns);
+        is_listed |= row->field == field;
+        helps_usual |= helps && row->interval_ns == 0;
+    }
+    return !is_listed && (helps_usual || interval_ns == NEVER) ? min_i64(interval_ns, usual_ns)
+                                                               : interval_ns;
+}
+
+static void set_intervals(struct watch *watch, const struct counters *counters,
+                          const struct field *const *fields, size_t count, int64_t usual_ns)
+{
+    bool has_any = false;
+
+    for (size_t row = 0; row < counters->count; row++)
+        has_any |= counters->rows[row].interval_ns > 0;
+    for (size_t i = 0; has_any && i < count; i++) {
+        int64_t interval_ns = interval_of(counters, fields[i], usual_ns);
+        if (interval_ns != usual_ns)
+            watch_set_interval(watch, i, interval_ns);
+    }
+}
+
 static struct watch *watch_counters(struct publication *publication,
                                     const struct counters *counters)
 {
@@ -60,6 +97,7 @@ static struct watch *watch_counters(struct publication *publication,
 
     struct watch *watch =
         watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);
+    set_intervals(watch, counters, fields, count, options->interval_ns);
     watch_show_only(watch, counters->count);
     if (counts_clock_events)
         watch_keep_history(watch, FIELD_CLOCK_EVENTS, options->clock_events_window_ns);

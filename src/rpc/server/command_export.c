@@ -1,6 +1,7 @@
 /* export, claim, fetch: how an attached exporter configures its publisher and gets its pages. */
 #include "base/clock.h"
 #include "base/json_size.h"
+#include "config/counters_source.h"
 #include "http/server.h"
 #include "rpc/server/publisher.h"
 
@@ -52,6 +53,22 @@ static bool take_workloads(struct call *call, struct serve_options *out)
     return true;
 }
 
+static bool take_intervals(struct call *call, struct counters *counters)
+{
+    FOR_EACH(given, call->request.export.intervals) {
+        size_t at = 0;
+        while (at < counters->count &&
+               strcmp(counter_written_name(&counters->rows[at]), given->field) != 0)
+            at++;
+        if (at == counters->count) {
+            buffer_add(&call->error, "\"intervals\" names a field that \"counters\" does not list");
+            return false;
+        }
+        counters->rows[at].interval_ns = given->interval_ms * MS;
+    }
+    return true;
+}
+
 /* The first call sets the options. Later ones reload; with no counters, a reload has failed. */
 void command_export(struct call *call)
 {
@@ -65,8 +82,10 @@ void command_export(struct call *call)
         return;
     if (session->publisher == NULL || text[0] != '\0')
         counters = counters_parse(text, strlen(text), "counters", &call->error);
-    if (call->error.length > 0)
+    if (call->error.length > 0 || (counters != NULL && !take_intervals(call, counters))) {
+        counters_free(counters);
         return;
+    }
     if (session->publisher == NULL)
         session->publisher = publisher_new(session->control, &options, counters);
     else

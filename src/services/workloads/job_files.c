@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "services/workloads/job_folder.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -18,6 +17,7 @@
 
 struct job_files {
     char *path;
+    struct job_limits limits;
     int inotify;
     struct event *readable, *timer, *settled;
     struct buffer logged; /* the problems of the last scan */
@@ -35,7 +35,7 @@ static void look(int fd, short what, void *argument)
     (void)fd;
     (void)what;
     evtimer_add(files->timer, &delay);
-    struct claim_set *claims = job_folder_read(files->path, &problems);
+    struct claim_set *claims = job_folder_read(files->path, files->limits, &problems);
     if (problems.length > 0 &&
         (files->logged.length == 0 || strcmp(problems.data, files->logged.data) != 0))
         log_lines(LEVEL_WARN, problems.data);
@@ -55,13 +55,14 @@ static void on_events(int fd, short what, void *argument)
         evtimer_add(files->settled, &delay);
 }
 
-struct job_files *job_files_new(struct event_base *loop, const char *path,
+struct job_files *job_files_new(struct event_base *loop, const char *path, struct job_limits limits,
                                 void (*take)(void *context, struct claim_set *claims),
                                 void *context)
 {
     struct job_files *files = xcalloc(1, sizeof(*files));
 
     files->path = xstrdup(path);
+    files->limits = limits;
     files->take = take;
     files->context = context;
     files->timer = evtimer_new(loop, look, files);

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,7 @@ struct scan {
     struct claim_set *claims;
     struct buffer *problems;
     const char *path, *name;
+    struct job_limits limits;
     int folder;
     size_t bytes_read;
 };
@@ -40,7 +42,7 @@ static void complain(struct scan *scan, const char *problem)
 }
 
 struct limit {
-    int most;
+    int64_t most;
     const char *of;
 };
 
@@ -48,7 +50,7 @@ static void complain_of_limit(struct scan *scan, struct limit limit)
 {
     char problem[64];
 
-    snprintf(problem, sizeof(problem), "the limit is %d %s", limit.most, limit.of);
+    snprintf(problem, sizeof(problem), "the limit is %" PRId64 " %s", limit.most, limit.of);
     complain(scan, problem);
 }
 
@@ -74,9 +76,9 @@ static void add_jobs(struct scan *scan, char *text)
         if (job[0] == '\0')
             continue;
         text_make_printable(job);
-        if (strlen(job) > MAX_JOB_BYTES)
+        if (scan->limits.id_bytes == 0 && strlen(job) > MAX_JOB_BYTES)
             passed = (struct limit){MAX_JOB_BYTES, "bytes for an id"};
-        else if (scan->claims->count - before == MAX_FILE_JOBS)
+        else if (scan->limits.file_jobs == 0 && scan->claims->count - before == MAX_FILE_JOBS)
             passed = (struct limit){MAX_FILE_JOBS, "ids in a file"};
         else if (scan->claims->count == MAX_JOBS)
             passed = (struct limit){MAX_JOBS, "ids in the folder"};
@@ -85,6 +87,28 @@ static void add_jobs(struct scan *scan, char *text)
     }
     if (passed.of != NULL)
         complain_of_limit(scan, passed);
+}
+
+static bool keeps_to_limits(struct scan *scan, const char *text)
+{
+    const struct job_limits *limits = &scan->limits;
+    char *copy = xstrdup(text);
+    struct limit passed = {0};
+    int64_t count = 0;
+
+    for (char *rest, *line = strtok_r(copy, "\r\n", &rest); line != NULL;
+         line = strtok_r(NULL, "\r\n", &rest)) {
+        int64_t length = (int64_t)strlen(trim(line));
+        count += length > 0;
+        if (limits->id_bytes > 0 && length > limits->id_bytes)
+            passed = (struct limit){limits->id_bytes, "bytes for an id"};
+        if (limits->file_jobs > 0 && count > limits->file_jobs)
+            passed = (struct limit){limits->file_jobs, "ids in a file"};
+    }
+    free(copy);
+    if (passed.of != NULL)
+        complain_of_limit(scan, passed);
+    return passed.of == NULL;
 }
 
 static void read_jobs(struct scan *scan, int fd, size_t size)
@@ -97,7 +121,7 @@ static void read_jobs(struct scan *scan, int fd, size_t size)
         complain(scan, strerror(errno));
     else if (strlen(text) != (size_t)length)
         complain(scan, "it has a NUL byte, so it is not UTF-8 text");
-    else
+    else if (keeps_to_limits(scan, text))
         add_jobs(scan, text);
     free(text);
 }
@@ -116,7 +140,9 @@ static void scan_file(struct scan *scan, const char *name)
     }
     if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
         complain(scan, "it is not a regular file");
-    else if (file.st_size > (off_t)MAX_FILE_KIB * 1024)
+    else if (scan->limits.file_bytes > 0 && file.st_size > scan->limits.file_bytes)
+        complain_of_limit(scan, (struct limit){scan->limits.file_bytes, "bytes for a file"});
+    else if (scan->limits.file_bytes == 0 && file.st_size > (off_t)MAX_FILE_KIB * 1024)
         complain_of_limit(scan, (struct limit){MAX_FILE_KIB, "KiB for a file"});
     else if (scan->bytes_read + (size_t)file.st_size > (size_t)MAX_FOLDER_KIB * 1024)
         complain_of_limit(scan, (struct limit){MAX_FOLDER_KIB, "KiB for the folder"});
@@ -149,9 +175,14 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-struct claim_set *job_folder_read(const char *path, struct buffer *problems)
+struct claim_set *job_folder_read(const char *path, struct job_limits limits,
+                                  struct buffer *problems)
 {
-    struct scan scan = {.claims = claim_set_new(), .problems = problems, .path = path, .name = ""};
+    struct scan scan = {.claims = claim_set_new(),
+                        .problems = problems,
+                        .path = path,
+                        .limits = limits,
+                        .name = ""};
     DIR *folder = opendir(path);
 
     if (folder == NULL) {

@@ -3,5 +3,11 @@
 
 #include "services/workloads/claims.h"
 
+/* The user's own limits, in place of ours; 0 if not given. A file over one is left out whole. */
+struct job_limits {
+    int64_t file_bytes, id_bytes, file_jobs;
+};
+
 /* A new set of the jobs' claims. `problems` gets a line for whatever is left out. */
-struct claim_set *job_folder_read(const char *path, struct buffer *problems);
+struct claim_set *job_folder_read(const char *path, struct job_limits limits,
+                                  struct buffer *problems);

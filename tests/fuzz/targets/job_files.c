@@ -26,7 +26,7 @@ static void read_as_job_file(const char *name, const uint8_t *data, size_t size)
 
     buffer_printf(&path, "%s/%s", scratch_folder(), name);
     write_file(path.data, data, size);
-    struct claim_set *claims = job_folder_read(scratch_folder(), &problems);
+    struct claim_set *claims = job_folder_read(scratch_folder(), (struct job_limits){0}, &problems);
     unlink(path.data);
     check_claims(claims, name);
     REQUIRE(problems.length > 0 || memchr(data, 0, size) == NULL);

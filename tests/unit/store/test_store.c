@@ -50,6 +50,22 @@ static void assert_reads(const struct reading *reading, double value)
     assert_float_equal(reading->value.real, value, 1e-6);
 }
 
+static void a_field_with_its_own_interval_has_its_own_means(void **state)
+{
+    const struct field *twice[] = {cell->field, cell->field, cell->field};
+    struct view *view = view_new(&store, twice, 3, 4 * SECOND, 0);
+
+    view_set_interval(view, 1, 2 * SECOND, 0);
+    view_set_interval(view, 2, 8 * SECOND, 0);
+    assert_int_equal(view->due_ns, 2 * SECOND);
+    for (int second = 1; second <= 14; second++)
+        measure(second / 100.0, 1, second);
+    assert_reads(&view->entries[0].reading, 0.105);
+    assert_reads(&view->entries[1].reading, 0.135);
+    assert_reads(&view->entries[2].reading, 0.05);
+    assert_int_equal(view->due_ns, 16 * SECOND);
+}
+
 static void the_first_short_window_is_published_at_once(void **state)
 {
     const struct reading *reading = watch(30, 0);
@@ -393,6 +409,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_first_short_window_is_published_at_once, start, stop),
+        cmocka_unit_test_setup_teardown(a_field_with_its_own_interval_has_its_own_means, start,
+                                        stop),
         cmocka_unit_test_setup_teardown(each_watcher_gets_the_mean_of_its_own_interval, start,
                                         stop),
         cmocka_unit_test_setup_teardown(windows_weigh_by_their_measured_time, start, stop),
