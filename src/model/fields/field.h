@@ -42,6 +42,10 @@ enum field_id {
     FIELD_INTEGER = 1016,
     FIELD_LINKS_UP = 1508,
     FIELD_RECOVERY_ACTION = 1523,
+    FIELD_FIRST_OF_4_7 = 1600, /* from here to the last, DCGM 4.7's fields in base units */
+    FIELD_GPU_UTIL_RATIO = 1613,
+    FIELD_MEMORY_USED_BYTES = 1627,
+    FIELD_LAST_OF_4_7 = 1650,
     FIELD_PROCESSES = 9000, /* ours; see processes.h */
     FIELD_EXP_CLOCK_EVENTS = 9001,
     FIELD_EXP_XID_COUNT = 9002,
@@ -69,7 +73,7 @@ struct field {
     enum field_kind kind : 8;
     enum field_type type : 8;
     struct nvml_recipe nvml;
-    const char *name;    /* DCGM 4.6's */
+    const char *name;    /* DCGM's, from 4.6 on */
     const char *aliases; /* the other accepted names, separated by spaces; or NULL */
     const char *help;
     const char *unit; /* for the busy-time counters of a ratio, such as "tensor"; or NULL */

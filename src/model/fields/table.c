@@ -18,6 +18,7 @@ static const struct field fields[] = {
 #include "model/fields/rows/profiling.inc"
 #include "model/fields/rows/interconnect.inc"
 #include "model/fields/rows/management.inc"
+#include "model/fields/rows/base_units.inc"
 #include "model/fields/rows/exporter.inc"
     /* clang-format on */
 };

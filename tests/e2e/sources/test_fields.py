@@ -40,6 +40,37 @@ def test_every_field_has_a_value_or_is_unsupported(serve, profile):
     assert {id: fields[id].get("value") for id in EXPECTED[profile]} == EXPECTED[profile]
 
 
+# A field in base units: the older field with the same reading, and the factor between them.
+IN_BASE_UNITS = {
+    **{new: (old, 2**20) for new, old in {1600: 90, 1601: 92, 1602: 93, 1625: 250, 1626: 251,
+                                          1627: 252, 1628: 253}.items()},
+    **{1603 + n: (old, 1e6) for n, old in enumerate([100, 101, 102, 110, 111, 113, 114, 115])},
+    **{1612 + n: (old, 0.01) for n, old in enumerate([191, 203, 204, 206, 207])},
+    **{1617 + n: (240 + n, 1e-9) for n in range(8)},
+    1611: (156, 1e-3), 1629: (287, 1e6),
+}
+
+
+@pytest.mark.parametrize("profile", ["h100", "quadro-rtx-5000"])
+def test_a_field_in_base_units_is_the_older_one_times_a_factor(serve, profile):
+    names = {field["id"]: field["name"] for field in field_reference.all_fields()}
+    totals = {str(74 + n): (n + 1) * 1_500_000_000 for n in range(8)}
+    engine = serve([{"profile": profile, "load": "tensor",
+                     "fields": {**totals, "83": 7_654_321, "172": 44_712}}],
+                   fields=[names[id] for new, (old, _) in IN_BASE_UNITS.items()
+                           for id in (new, old)])
+    engine.settled()
+    values = {id: field.get("value") for id, field in fields_of(engine).items()}
+    assert values[1611] == 7654 and values[1618] == 3 and values[1613] > 0.5
+    for new, (old, factor) in IN_BASE_UNITS.items():
+        if values[old] is None:
+            assert values[new] is None, new
+        elif factor == 2**20:
+            assert values[new] // factor == values[old], new
+        elif new != 1611:
+            assert values[new] == pytest.approx(values[old] * factor), new
+
+
 def test_one_watch_on_the_socket_can_hold_every_field(serve):
     engine = serve([{"profile": "h100"}])
     names = [field["name"] for field in field_reference.all_fields()]

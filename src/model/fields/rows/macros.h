@@ -112,6 +112,20 @@
 #define SAY_BOTH "Data sent and received"
 #define SAY_DATA_UNIT ", in units of 1000 KiB a second."
 
+/* Device fields in base units, where the driver gives MHz, percent, nanoseconds or KiB. */
+#define BYTES(id, name, call, part, text) \
+    INTEGER(id, name, NULL, call, 0, part, (MAX_MIB * MIB), text, OF_EACH(GPU_INSTANCE))
+#define HERTZ(id, name, call, clock, text) \
+    SCALED(id, name, NULL, INTEGER, call, clock, 0, 1e6, MAX_MHZ * 1e6, text)
+#define SHARE(id, name, call, part, most, text) \
+    SCALED(id, name, NULL, REAL, call, 0, part, 0.01, most, text)
+#define SECONDS(id, name, value_id, text) \
+    SCALED(id, name, NULL, REAL, VALUE, value_id, 0, 1e-9, MAX_COUNT / 1e9, text)
+#define BYTE_RATE(id, name, link, text) \
+    SCALED(id, name, NULL, INTEGER, THROUGHPUT, WAY_BOTH, link, 1024, MAX_LINK_RATE, text)
+#define LINK_BYTES(id, name, link) \
+    BYTE_RATE(id, name, link, "Bytes a second sent and received on NVLink " #link ".")
+
 /* Profiling fields. `gpm` is the id of the GPM metric. */
 #define RATIO(id, name, aliases, gpm, busy_unit, ...)                              \
     ROW(id, name, aliases, MEAN, REAL, .gpm_id = (gpm), .scale = 0.01, .limit = 1, \

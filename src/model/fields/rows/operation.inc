@@ -76,7 +76,7 @@ REPLACED(201, "DCGM_FI_DEV_PCIE_RX_THROUGHPUT", "dcgm_pcie_rx_throughput",
     "DCGM no longer fills this field either; use DCGM_FI_PROF_PCIE_RX_BYTES (1010).")
 INTEGER(202, "DCGM_FI_DEV_PCIE_REPLAY_TOTAL", "DCGM_FI_DEV_PCIE_REPLAY_COUNTER dcgm_pcie_replay_counter", PCIE_REPLAYS, 0, 0, MAX_COUNT,
     "PCIe packets that had to be sent again.")
-INTEGER(203, "DCGM_FI_DEV_GPU_UTIL_RATIO", "DCGM_FI_DEV_GPU_UTIL dcgm_gpu_utilization", UTILIZATION, 0, 0, 100,
+INTEGER(203, "DCGM_FI_DEV_GPU_UTIL", "dcgm_gpu_utilization", UTILIZATION, 0, 0, 100,
     "Percent of recent time with any kernel or copy running, however small.")
 INTEGER(204, "DCGM_FI_DEV_MEM_COPY_UTIL", "dcgm_mem_copy_utilization", UTILIZATION, 0, 1, 100,
     "Percent of recent time in which device memory was read or written.")
