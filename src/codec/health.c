@@ -37,7 +37,7 @@ static const struct schema xid_schema = SCHEMA(
     {VALUE(struct doc_xid, culprit)},
     {VALUE(struct doc_xid, remedy)});
 
-static const struct schema rule_reason_schema = SCHEMA(
+static const struct schema short_reason_schema = SCHEMA(
     {ENUM(struct doc_reason, status, status_names), .required = true},
     {VALUE(struct doc_reason, text)});
 
@@ -46,7 +46,7 @@ static const struct schema rule_schema = SCHEMA(
     {VALUE(struct doc_rule, name)},
     {VALUE(struct doc_rule, system)},
     {ENUM(struct doc_rule, state, rule_state_names), .required = true},
-    {POINTER(struct doc_rule, reason, rule_reason_schema), .omit = true});
+    {POINTER(struct doc_rule, reason, short_reason_schema), .omit = true});
 
 const struct schema card_schema = SCHEMA(
     {VALUE(struct doc_card, gpu), .required = true, .max = INT32_MAX},
@@ -90,4 +90,16 @@ const struct schema health_schema = SCHEMA(
     {MERGED(struct doc_health, node, node_health_schema)},
     {OBJECTS(struct doc_health, troubles, trouble_schema)},
     {OBJECTS(struct doc_health, gpus, checked_card_schema)});
+
+const struct schema health_check_schema = SCHEMA(
+    {MERGED(struct doc_health_check, health, health_schema)},
+    {VALUE(struct doc_health_check, engine)},
+    {VALUES(struct doc_health_check, not_seen)});
+
+const struct schema failed_health_check_schema = SCHEMA(
+    {VALUE(struct doc_health_check, health.version)},
+    {ENUM(struct doc_health_check, health.node.level, health_level_names)},
+    {POINTER(struct doc_health_check, health.node.reason, short_reason_schema)},
+    {OBJECTS(struct doc_health_check, health.gpus, checked_card_schema)},
+    {OBJECTS(struct doc_health_check, health.node.unlisted, unlisted_schema)});
 /* clang-format on */

@@ -75,3 +75,10 @@ struct doc_health {
     doc_troubles troubles;
     doc_cards gpus;
 };
+
+/* What `warpgauge health` prints. */
+struct doc_health_check {
+    struct doc_health health;
+    bool engine;
+    text_array not_seen;
+};

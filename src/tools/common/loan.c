@@ -9,21 +9,19 @@ bool loan_take(struct client *lender, const struct loan_request *request)
     /* An engine that is not named reads real GPUs, which a simulation must leave alone. */
     enum client_outcome outcome =
         client_connect(lender, request->simulated && !is_named ? SOCKET_NONE : request->socket);
-    json_t *reply = NULL;
+    struct scalar gpu = scalar_text(request->uuid);
+    const struct rpc_request pause = {
+        .command = RPC_PAUSE, .gpus = {&gpu, 1, 0}, .hold.lease = true};
 
     if (outcome != CLIENT_CONNECTED && is_named) {
         fprintf(stderr, "%s: %s\n", request->program, lender->error);
         return false;
     }
-    if (outcome == CLIENT_CONNECTED)
-        reply = client_call_json(
-            lender,
-            json_pack("{ss s[s] sb}", "command", "pause", "gpus", request->uuid, "lease", true),
-            CLIENT_TIMEOUT_NS);
+    bool is_lent =
+        outcome == CLIENT_CONNECTED && client_call(lender, &pause, NULL, CLIENT_TIMEOUT_NS);
     /* An engine that says no may not be using the counters at all, so that is only a warning. */
-    if (reply == NULL && outcome != CLIENT_NO_ENGINE)
+    if (!is_lent && outcome != CLIENT_NO_ENGINE)
         fprintf(stderr, "%s: the engine did not lend the counters: %s\n", request->program,
                 lender->error);
-    json_decref(reply);
     return true;
 }

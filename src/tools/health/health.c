@@ -1,8 +1,7 @@
 #include "tools/health/health.h"
 
-#include "codec/json_text.h"
+#include "codec/documents.h"
 #include "daemon/private_engine.h"
-#include "services/health/report.h"
 #include "tools/common/connect.h"
 #include "tools/health/document.h"
 #include "tools/health/print.h"
@@ -45,97 +44,108 @@ static bool open_link(struct engine_link *link, const struct health_options *opt
                                                     : outcome == CLIENT_CONNECTED;
 }
 
-static bool is_still_starting(const json_t *reply)
+static bool is_still_starting(const struct doc_health *health)
 {
-    return member_is(json_object_get(json_object_get(reply, "health"), "reason"), "status",
-                     "pending");
+    return health->node.reason != NULL && health->node.reason->status == STATUS_PENDING;
 }
 
-static json_t *ask_for_health(struct engine_link *link)
+static bool ask_for_health(struct engine_link *link, struct rpc_reply *reply)
 {
     int64_t deadline_ns = clock_now_ns() + (link->is_private ? PRIVATE_START_NS : 0);
-    json_t *reply = NULL;
+    const struct rpc_request request = {.command = RPC_HEALTH};
 
-    do {
-        json_decref(reply);
-        reply = client_call_json(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS);
-    } while (is_still_starting(reply) && clock_now_ns() < deadline_ns);
-    return reply;
+    while (client_call(&link->client, &request, reply, CLIENT_TIMEOUT_NS)) {
+        if (!is_still_starting(reply->health) || clock_now_ns() >= deadline_ns)
+            return true;
+        rpc_reply_free(reply);
+    }
+    return false;
 }
 
-static json_t *names_of(const struct buffer *gpus)
-{
-    json_t *request = request_new("", gpus);
-    json_t *names = json_incref(json_object_get(request, "gpus"));
-
-    json_decref(request);
-    return names;
-}
-
-static int show(const json_t *document, const struct health_options *options)
+static int show(const struct schema *schema, const struct doc_health_check *check,
+                const struct health_options *options)
 {
     if (options->json)
-        print_json(document, stdout);
+        codec_print(schema, check, stdout);
     else
-        health_print(document, options->rules);
-    return fflush(stdout) == 0 && !ferror(stdout)
-               ? (int)health_level_of(member_text(document, "level"))
-               : HEALTH_UNKNOWN;
+        health_print(check, options->rules);
+    return fflush(stdout) == 0 && !ferror(stdout) ? (int)check->health.node.level : HEALTH_UNKNOWN;
+}
+
+static int show_reply(const struct engine_link *link, struct rpc_reply *reply,
+                      const struct health_options *options)
+{
+    struct doc_health_check check =
+        document_with_limits(&reply->arena, reply->health, !link->is_private);
+
+    return show(&health_check_schema, &check, options);
 }
 
 /* Monitors show the first line of standard output, so even a failure to ask is told there. */
+static int show_failure(const char *why, const struct health_options *options)
+{
+    struct doc_reason reason = {.status = STATUS_ERROR, .text = why, .remedy = ""};
+    struct doc_health_check check = {
+        .health = {.version = HEALTH_FORMAT, .node = {.level = HEALTH_UNKNOWN, .reason = &reason}}};
+
+    return show(&failed_health_check_schema, &check, options);
+}
+
 static int check(struct engine_link *link, bool is_open, const struct health_options *options)
 {
-    json_t *reply = is_open ? ask_for_health(link) : NULL, *names = names_of(&options->gpus);
-    json_t *document = json_incref(json_object_get(reply, "health"));
-    struct buffer error = {0};
+    struct rpc_reply reply;
 
-    if (document == NULL)
-        buffer_add(&error, link->client.error);
-    else if (names != NULL)
-        document_select(document, names, &error);
-    if (error.length > 0) {
-        json_decref(document);
-        document = document_of_failure(error.data);
-    } else {
-        document_add_limits(document, !link->is_private);
-    }
-    int status = show(document, options);
-    buffer_free(&error);
-    json_decref(document);
-    json_decref(names);
-    json_decref(reply);
+    if (!is_open || !ask_for_health(link, &reply))
+        return show_failure(link->client.error, options);
+    scalar_array names = gpu_names(&reply.arena, &options->gpus);
+    const char *unknown = names.count > 0 ? document_select(reply.health, &names) : NULL;
+    if (unknown != NULL)
+        client_fail(&link->client, "there is no GPU \"%.100s\"; give a number, a UUID or a bus id",
+                    unknown);
+    int status = unknown != NULL ? show_failure(link->client.error, options)
+                                 : show_reply(link, &reply, options);
+    rpc_reply_free(&reply);
     return status;
+}
+
+static bool ask_for_change(struct engine_link *link, enum rpc_command command,
+                           const struct buffer *gpus, struct rpc_reply *reply)
+{
+    struct rpc_request request = {.command = command};
+    struct arena arena = {0};
+    scalar_array names = gpu_names(&arena, gpus);
+
+    FOR_EACH(name, names)
+        *ARRAY_ADD(&arena, &request.names) = name->text;
+    /* This waits for a private engine to know its GPUs. */
+    ask_for_health(link, reply);
+    rpc_reply_free(reply);
+    bool changed = link_call(link, &request, reply);
+    arena_free(&arena);
+    return changed;
 }
 
 static int change(struct engine_link *link, const char *verb, const struct health_options *options)
 {
     bool clears = strcmp(verb, "clear") == 0;
+    struct rpc_reply reply;
 
-    json_decref(ask_for_health(link));
-    json_t *reply = link_call_json(link, json_pack("{ss so*}", "command",
-                                                   clears ? "health_clear" : "health_forget",
-                                                   "names", names_of(&options->gpus)));
-    json_t *document = json_object_get(reply, "health");
-    if (document == NULL) {
-        json_decref(reply);
+    if (!ask_for_change(link, clears ? RPC_HEALTH_CLEAR : RPC_HEALTH_FORGET, &options->gpus,
+                        &reply))
         return HEALTH_UNKNOWN;
-    }
-    long long count = json_integer_value(json_object_get(reply, "count"));
+    unsigned long long count = reply.health_change.count;
     bool is_lost =
-        !json_is_true(json_object_get(reply, "saved")) ||
-        (link->is_private && !json_is_true(json_object_get(document, "has_state_folder")));
+        !reply.health_change.saved || (link->is_private && !reply.health->node.has_state_folder);
     /* What a private engine could not save has ended with it. */
     if (!is_lost || !link->is_private) {
         if (!options->json)
-            printf("%s %lld GPU%s.\n", clears ? "Cleared" : "Forgot", count, count == 1 ? "" : "s");
-        document_add_limits(document, !link->is_private);
-        show(document, options);
+            printf("%s %llu GPU%s.\n", clears ? "Cleared" : "Forgot", count, count == 1 ? "" : "s");
+        show_reply(link, &reply, options);
     }
     if (is_lost)
         fprintf(stderr, "%s: the change is not saved, since the state folder cannot be written\n",
                 link->program);
-    json_decref(reply);
+    rpc_reply_free(&reply);
     return is_lost ? HEALTH_UNKNOWN : 0;
 }
 

@@ -1,148 +1,147 @@
 #include "tools/health/print.h"
 
-#include "codec/json_text.h"
 #include "outputs/status/health_text.h"
-#include "services/health/report.h"
 
 #include <stdio.h>
 
-static enum health_level level_of(const json_t *gpu)
-{
-    return health_level_of(member_text(json_object_get(gpu, "health"), "level"));
-}
-
-static json_t *all_gpus(const json_t *document)
-{
-    json_t *gpus = json_copy(json_object_get(document, "gpus"));
-
-    json_array_extend(gpus, json_object_get(document, "unlisted"));
-    return gpus;
-}
-
-static void print_counts(const json_t *document, const json_t *gpus)
+static void print_counts(const struct doc_node_health *node, const doc_cards *cards)
 {
     size_t well = 0;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        well += level_of(json_array_get(gpus, i)) == HEALTH_WELL;
-    long long expected = json_integer_value(json_object_get(document, "gpus_expected"));
-    if (expected > 0)
-        printf(" %zu of %lld GPU%s well.", well, expected, expected == 1 ? "" : "s");
+    FOR_EACH(card, *cards)
+        well += card->health.level == HEALTH_WELL;
+    if (node->gpus_expected > 0)
+        printf(" %zu of %u GPU%s well.", well, node->gpus_expected,
+               node->gpus_expected == 1 ? "" : "s");
+}
+
+static void print_place(const struct doc_card *card, const struct doc_incident *incident)
+{
+    fputs(card_title(card).text, stdout);
+    if (incident->instance.known)
+        printf(", MIG instance %lld", (long long)incident->instance.value);
+}
+
+static void print_worst(const struct doc_card *card)
+{
+    const struct doc_verdict *health = &card->health;
+
+    if (health->incidents.count > 0) {
+        putchar(' ');
+        print_place(card, &health->incidents.items[0]);
+        printf(": %s", health->incidents.items[0].text);
+    } else if (health->reason != NULL) {
+        printf(" %s is not judged: %s.", card_title(card).text, health->reason->text);
+    }
 }
 
 /* It is all that Slurm, Nagios and Kubernetes show, so it names the worst thing too. */
-static void print_headline(const json_t *document, const json_t *gpus)
+static void print_headline(const struct doc_health *health, const doc_cards *cards)
 {
     static const char *const words[] = {[HEALTH_WELL] = "WELL",
                                         [HEALTH_WARNING] = "WARNING",
                                         [HEALTH_FAILED] = "FAILED",
                                         [HEALTH_UNKNOWN] = "UNKNOWN"};
-    enum health_level level = health_level_of(member_text(document, "level"));
-    const json_t *reason = json_object_get(document, "reason");
-    bool is_told = level == HEALTH_WELL;
+    const struct doc_node_health *node = &health->node;
+    size_t worst = 0;
 
-    printf("%s%s:", words[level],
-           json_is_true(json_object_get(document, "simulated")) ? " (simulated)" : "");
-    print_counts(document, gpus);
-    if (level == HEALTH_UNKNOWN && reason != NULL)
-        is_told = printf(" Not judged: %s.", member_text(reason, "text")) > 0;
-    for (size_t i = 0; !is_told && i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i), *health = json_object_get(gpu, "health");
-        const json_t *worst = json_array_get(json_object_get(health, "incidents"), 0);
-        is_told = level_of(gpu) == level;
-        if (is_told && worst != NULL)
-            printf(" %s: %s", gpu_title(gpu).text, member_text(worst, "text"));
-        else if (is_told)
-            printf(" %s is not judged: %s.", gpu_title(gpu).text,
-                   member_text(json_object_get(health, "reason"), "text"));
-    }
+    while (worst < cards->count && cards->items[worst].health.level != node->level)
+        worst++;
+    printf("%s%s:", words[node->level], health->simulated ? " (simulated)" : "");
+    print_counts(node, cards);
+    if (node->level == HEALTH_UNKNOWN && node->reason != NULL)
+        printf(" Not judged: %s.", node->reason->text);
+    else if (node->level != HEALTH_WELL && worst < cards->count)
+        print_worst(&cards->items[worst]);
     putchar('\n');
 }
 
-static void print_incident(const json_t *gpu, const json_t *incident)
+static void print_incident(const struct doc_card *card, const struct doc_incident *incident)
 {
-    const json_t *instance = json_object_get(incident, "instance");
-
-    printf("\n%s", gpu_title(gpu).text);
-    if (instance != NULL)
-        printf(", MIG instance %lld", (long long)json_integer_value(instance));
-    printf(", %s for %s: %s\n", member_text(incident, "level"),
-           duration_text(json_number_value(json_object_get(incident, "age_seconds"))).text,
-           member_text(incident, "text"));
-    if (!member_is(gpu, "uuid", ""))
-        printf("  GPU:      %s, %s\n", member_text(gpu, "name"), member_text(gpu, "uuid"));
-    printf("  Evidence: %s\n  Remedy:   %s\n", member_text(incident, "evidence"),
-           member_text(incident, "remedy"));
+    putchar('\n');
+    print_place(card, incident);
+    printf(", %s for %s: %s\n", health_level_name(incident->level),
+           duration_text(incident->age_seconds).text, incident->text);
+    if (card->uuid[0] != '\0')
+        printf("  GPU:      %s, %s\n", card->name, card->uuid);
+    printf("  Evidence: %s\n  Remedy:   %s\n", incident->evidence, incident->remedy);
 }
 
-static void print_rules(const json_t *gpu, const char *state, const char *title)
+/* Only the ids, since a driver that does not answer leaves every field of every GPU unknown. */
+static void print_unknown_fields(const struct doc_card *card)
 {
-    const json_t *rules = json_object_get(gpu, "rules");
     size_t count = 0;
 
-    for (size_t i = 0; i < json_array_size(rules); i++) {
-        const json_t *rule = json_array_get(rules, i);
-        if (member_is(rule, "state", state))
-            printf("%s%lld", count++ == 0 ? title : ", ",
-                   (long long)json_integer_value(json_object_get(rule, "field")));
+    FOR_EACH(rule, card->rules) {
+        if (rule->state == RULE_UNKNOWN)
+            printf("%s%u", count++ == 0 ? "  Fields:   " : ", ", rule->field);
     }
     if (count > 0)
         putchar('\n');
 }
 
-static void print_gpu(const json_t *gpu, bool lists_unsupported_rules)
+static void print_rules(const struct doc_card *card, enum feed_state state, const char *title)
 {
-    const json_t *health = json_object_get(gpu, "health"),
-                 *reason = json_object_get(health, "reason");
-    const json_t *incidents = json_object_get(health, "incidents");
-
-    for (size_t i = 0; i < json_array_size(incidents); i++)
-        print_incident(gpu, json_array_get(incidents, i));
-    /* An incident has the one remedy that counts. */
-    if (reason != NULL && json_array_size(incidents) == 0) {
-        printf("\n%s, unknown (%s): %s\n", gpu_title(gpu).text, member_text(reason, "status"),
-               member_text(reason, "text"));
-        print_rules(gpu, "unknown", "  Fields:   ");
-        printf("  Remedy:   %s\n", member_text(reason, "remedy"));
-    }
-    if (lists_unsupported_rules && json_object_get(gpu, "rules") != NULL) {
-        printf("\n%s, the fields that have rules:\n", gpu_title(gpu).text);
-        print_rules(gpu, "fed", "  Read:        ");
-        print_rules(gpu, "unsupported", "  Unsupported: ");
-        print_rules(gpu, "unknown", "  Unknown:     ");
+    FOR_EACH(rule, card->rules) {
+        if (rule->state != state)
+            continue;
+        printf("  %-12s %4u %s\n", title, rule->field, rule->name);
+        title = "";
     }
 }
 
-static void print_limits(const json_t *document, const json_t *gpus)
+static void print_card(const struct doc_card *card, bool lists_rules)
 {
-    const json_t *limits = json_object_get(document, "not_seen"),
-                 *troubles = json_object_get(document, "troubles");
+    const struct doc_reason *reason = card->health.reason;
+
+    FOR_EACH(incident, card->health.incidents)
+        print_incident(card, incident);
+    /* An incident has the one remedy that counts. */
+    if (reason != NULL && card->health.incidents.count == 0) {
+        printf("\n%s, unknown (%s): %s\n", card_title(card).text, status_name(reason->status),
+               reason->text);
+        print_unknown_fields(card);
+        printf("  Remedy:   %s\n", reason->remedy);
+    }
+    if (lists_rules && card->gpu.known) {
+        printf("\n%s, the fields that have rules:\n", card_title(card).text);
+        print_rules(card, RULE_FED, "Read:");
+        print_rules(card, RULE_UNSUPPORTED, "Unsupported:");
+        print_rules(card, RULE_UNKNOWN, "Unknown:");
+    }
+}
+
+static void print_limits(const struct doc_health_check *check, const doc_cards *cards)
+{
     const char *lead = "\n";
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        struct phrase unwatched =
-            unwatched_text(json_object_get(json_array_get(gpus, i), "health"));
-        if (unwatched.text[0] == '\0')
+    FOR_EACH(card, *cards) {
+        if (!card->health.unwatched_seconds.known)
             continue;
-        printf("%s%s: %s\n", lead, gpu_title(json_array_get(gpus, i)).text, unwatched.text);
+        printf("%s%s: %s\n", lead, card_title(card).text, unwatched_sentence(&card->health).text);
         lead = "";
     }
-    for (size_t i = 0; i < json_array_size(limits); i++, lead = "")
-        printf("%s%s\n", lead, json_string_value(json_array_get(limits, i)));
-    for (size_t i = 0; i < json_array_size(troubles); i++, lead = "")
-        printf("%sTrouble: %s.\n", lead, member_text(json_array_get(troubles, i), "text"));
+    for (size_t i = 0; i < check->not_seen.count; i++, lead = "")
+        printf("%s%s\n", lead, check->not_seen.items[i]);
+    for (size_t i = 0; i < check->health.troubles.count; i++, lead = "")
+        printf("%sTrouble: %s.\n", lead, check->health.troubles.items[i].text);
 }
 
-void health_print(const json_t *document, bool lists_unsupported_rules)
+void health_print(const struct doc_health_check *check, bool lists_rules)
 {
-    const json_t *reason = json_object_get(document, "reason");
-    json_t *gpus = all_gpus(document);
+    const struct doc_reason *reason = check->health.node.reason;
+    struct arena arena = {0};
+    doc_cards cards = {0};
 
-    print_headline(document, gpus);
-    if (json_array_size(gpus) == 0 && !member_is(reason, "remedy", ""))
-        printf("  Remedy:   %s\n", member_text(reason, "remedy"));
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        print_gpu(json_array_get(gpus, i), lists_unsupported_rules);
-    print_limits(document, gpus);
-    json_decref(gpus);
+    FOR_EACH(card, check->health.gpus)
+        *ARRAY_ADD(&arena, &cards) = *card;
+    FOR_EACH(card, check->health.node.unlisted)
+        *ARRAY_ADD(&arena, &cards) = *card;
+    print_headline(&check->health, &cards);
+    if (cards.count == 0 && reason != NULL && reason->remedy[0] != '\0')
+        printf("  Remedy:   %s\n", reason->remedy);
+    FOR_EACH(card, cards)
+        print_card(card, lists_rules);
+    print_limits(check, &cards);
+    arena_free(&arena);
 }

@@ -1,7 +1,6 @@
 /* The health document for people: one line for the node, then the particulars. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "model/documents/health.h"
 
-void health_print(const json_t *document, bool lists_unsupported_rules);
+void health_print(const struct doc_health_check *check, bool lists_rules);

@@ -1,12 +1,11 @@
 /* pause, release, resume and restart. */
+#include "codec/protocol.h"
 #include "tools/common/commands.h"
 #include "tools/common/connect.h"
 #include "tools/pause/child.h"
 
-#include <string.h>
-
 struct hold_verb {
-    const char *name;
+    enum rpc_command command;
     bool holds;              /* it takes --for and a command */
     const char *when_unheld; /* what to say of a GPU that is left collecting */
     const char *usage, *summary, *example;
@@ -20,33 +19,33 @@ struct pause_options {
     char **command;
 };
 
-static json_t *build_request(const struct hold_verb *verb, const struct pause_options *options)
+static bool ask(struct client *client, const struct hold_verb *verb,
+                const struct pause_options *options, struct rpc_reply *reply)
 {
-    json_t *request = request_new(verb->name, &options->gpus);
+    struct arena arena = {0};
+    const struct rpc_request request = {
+        .command = verb->command,
+        .gpus = gpu_names(&arena, &options->gpus),
+        .hold = {.seconds = real_if(options->duration_ns > 0, to_seconds(options->duration_ns)),
+                 .lease = options->command != NULL}};
+    bool is_done = client_call(client, &request, reply, CLIENT_TIMEOUT_NS);
 
-    if (options->duration_ns > 0)
-        json_object_set_new(request, "seconds", json_real(to_seconds(options->duration_ns)));
-    if (options->command != NULL)
-        json_object_set_new(request, "lease", json_true());
-    return request;
+    arena_free(&arena);
+    return is_done;
 }
 
-static void print_holds(const struct hold_verb *verb, const json_t *gpus)
+static void print_holds(const struct hold_verb *verb, const struct rpc_reply *reply)
 {
-    if (json_array_size(gpus) == 0)
+    if (reply->holds.count == 0)
         puts("The engine has found no GPU yet.");
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        int gpu = 0, leases = 0;
-        const char *hold = "none";
-        json_unpack(json_array_get(gpus, i), "{si ss si}", "gpu", &gpu, "hold", &hold, "leases",
-                    &leases);
-        if (strcmp(hold, "none") == 0)
-            printf("GPU %d: %s", gpu, verb->when_unheld);
+    FOR_EACH(gpu, reply->holds) {
+        if (gpu->hold == HOLD_NONE)
+            printf("GPU %u: %s", gpu->gpu, verb->when_unheld);
         else
-            printf("GPU %d: %s%s", gpu, verb->holds ? "" : "still ",
-                   strcmp(hold, "paused") == 0 ? "paused" : "released");
-        if (leases > 0)
-            printf(", under %d lease%s held by a running command", leases, leases == 1 ? "" : "s");
+            printf("GPU %u: %s%s", gpu->gpu, verb->holds ? "" : "still ", hold_name(gpu->hold));
+        if (gpu->leases > 0)
+            printf(", under %u lease%s held by a running command", gpu->leases,
+                   gpu->leases == 1 ? "" : "s");
         putchar('\n');
     }
 }
@@ -55,18 +54,19 @@ static int ask_once(const struct hold_verb *verb, const char *program,
                     const struct pause_options *options)
 {
     struct engine_link link;
+    struct rpc_reply reply;
 
     if (!link_open_running(&link, program, options->socket))
         return 1;
-    json_t *reply = link_call_json(&link, build_request(verb, options));
+    bool is_done = ask(&link.client, verb, options, &reply) || link_report_failure(&link);
     link_close(&link);
-    if (reply == NULL)
+    if (!is_done)
         return 1;
     if (options->json)
-        print_json(reply, stdout);
+        rpc_print_reply(verb->command, &reply, stdout);
     else
-        print_holds(verb, json_object_get(reply, "gpus"));
-    json_decref(reply);
+        print_holds(verb, &reply);
+    rpc_reply_free(&reply);
     return 0;
 }
 
@@ -75,21 +75,16 @@ static int hold_for_command(const struct hold_verb *verb, const char *program,
 {
     struct client client;
     enum client_outcome outcome = client_connect(&client, options->socket);
-    json_t *reply = NULL;
+    int status = 1;
 
     if (outcome == CLIENT_NO_ENGINE) {
         fprintf(stderr, "%s: %s; running the command anyway\n", program, client.error);
         return run_with_lease(program, options->command, -1);
     }
-    if (outcome == CLIENT_CONNECTED)
-        reply = client_call_json(&client, build_request(verb, options), CLIENT_TIMEOUT_NS);
-    if (reply == NULL) {
+    if (outcome == CLIENT_CONNECTED && ask(&client, verb, options, NULL))
+        status = run_with_lease(program, options->command, client.fd);
+    else
         fprintf(stderr, "%s: the command was not run: %s\n", program, client.error);
-        client_close(&client);
-        return 1;
-    }
-    json_decref(reply);
-    int status = run_with_lease(program, options->command, client.fd);
     client_close(&client);
     return status;
 }
@@ -126,7 +121,7 @@ static int run_verb(const struct hold_verb *verb, int count, char **arguments)
 int pause_main(int count, char **arguments)
 {
     static const struct hold_verb verb = {
-        "pause",
+        RPC_PAUSE,
         true,
         "resumed already",
         "warpgauge pause [flags] [-- COMMAND...]",
@@ -140,7 +135,7 @@ int pause_main(int count, char **arguments)
 int release_main(int count, char **arguments)
 {
     static const struct hold_verb verb = {
-        "release",
+        RPC_RELEASE,
         true,
         "resumed already",
         "warpgauge release [flags] [-- COMMAND...]",
@@ -154,7 +149,7 @@ int release_main(int count, char **arguments)
 int resume_main(int count, char **arguments)
 {
     static const struct hold_verb verb = {
-        "resume",
+        RPC_RESUME,
         false,
         "resumed",
         "warpgauge resume [flags]",
@@ -167,7 +162,7 @@ int resume_main(int count, char **arguments)
 int restart_main(int count, char **arguments)
 {
     static const struct hold_verb verb = {
-        "restart",
+        RPC_RESTART,
         false,
         "collection restarted",
         "warpgauge restart [flags]",

@@ -1,4 +1,5 @@
 /* selftest: known loads against the readings of each source. */
+#include "codec/documents.h"
 #include "daemon/simulation.h"
 #include "tools/common/commands.h"
 #include "tools/common/loan.h"
@@ -11,7 +12,6 @@
 
 #define CONFIRMATION "fault"
 enum {
-    REPORT_FORMAT = 1,
     BUSY_PERCENT = 5,
     MOST_LOOKS = 3,
     EXIT_WRONG = 1,
@@ -31,6 +31,7 @@ struct selftest {
     struct selftest_setting setting;
     struct selftest_gpu gpu;
     struct runner runner;
+    struct arena arena; /* of the report */
 };
 
 static bool enter_simulation(const struct selftest *test)
@@ -98,62 +99,63 @@ static bool may_fault(const struct selftest *test)
 static void run_trials(const struct selftest *test, struct trial *trial)
 {
     for (enum load_id load = 0; load < LOAD_COUNT; load++) {
-        size_t first = json_array_size(trial->checks);
+        size_t first = trial->report->checks.count;
         if (load != LOAD_BAD_WRITE)
             trial_run_load(trial, load);
         else if (test->options.cause_fault)
             trial_run_fault(trial);
         if (!test->options.json)
-            selftest_print_checks(trial->checks, first);
+            selftest_print_checks(trial->report, first);
         /* Every source has the idle load's fields, so the source itself was refused. */
-        if (trial->result == RESULT_SKIPPED)
+        if (trial->report->result == RESULT_SKIPPED)
             break;
     }
 }
 
-static enum result test_source(struct selftest *test, const char *source, json_t *checks)
+static void test_source(struct selftest *test, struct doc_source_test *report)
 {
     struct engine_link link;
-    struct trial trial = {&link.client, &test->runner, test->gpu.uuid, checks, RESULT_SKIPPED};
+    struct trial trial = {&link.client, &test->runner, test->gpu.uuid, &test->arena, report};
 
-    if (!selftest_open_engine(&link, &test->setting, source, test->gpu.uuid))
-        return RESULT_ERROR;
+    if (!selftest_open_engine(&link, &test->setting, report->source, test->gpu.uuid)) {
+        report->result = RESULT_ERROR;
+        return;
+    }
     if (!test->options.json)
-        selftest_print_source(source);
+        selftest_print_source(report->source);
     run_trials(test, &trial);
     /* The next source starts from rest. If this fails, so does its first load. */
     runner_run(&test->runner, LOAD_IDLE, &(struct reason){0});
     link_close(&link);
-    return trial.result;
 }
 
 static int test_sources(struct selftest *test)
 {
     const struct selftest_options *options = &test->options;
     enum result worst = RESULT_SKIPPED;
-    json_t *report =
-        json_pack("{si sb si ss ss si s[]}", "version", REPORT_FORMAT, "simulated",
-                  test->setting.simulated, "gpu", test->gpu.number, "uuid", test->gpu.uuid, "name",
-                  test->gpu.name, "sms", test->runner.device.sm_count, "sources");
+    struct doc_selftest report = {.version = SELFTEST_FORMAT,
+                                  .simulated = test->setting.simulated,
+                                  .gpu = test->gpu.number,
+                                  .uuid = test->gpu.uuid,
+                                  .name = test->gpu.name,
+                                  .sms = test->runner.device.sm_count};
 
     if (!options->json)
-        selftest_print_gpu(report);
+        selftest_print_gpu(&report);
     for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
         if ((size_t)options->source != i && (size_t)options->source < ARRAY_LEN(sources))
             continue;
-        json_t *checks = json_array();
-        enum result result = test_source(test, sources[i], checks);
-        json_array_append_new(json_object_get(report, "sources"),
-                              json_pack("{ss ss so}", "source", sources[i], "result",
-                                        result_name(result), "checks", checks));
-        worst = result > worst ? result : worst;
+        struct doc_source_test *source = ARRAY_ADD(&test->arena, &report.sources);
+        source->source = sources[i];
+        test_source(test, source);
+        worst = source->result > worst ? source->result : worst;
     }
-    json_object_set_new(report, "result", json_string(result_name(worst)));
+    report.result = worst;
     if (options->json)
-        print_json(report, stdout);
+        codec_print(&selftest_schema, &report, stdout);
     else
-        selftest_print_summary(report);
-    json_decref(report);
+        selftest_print_summary(&report);
+    arena_free(&test->arena);
     /* The usual status for this, 1, would say that a reading was wrong. */
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "%s: cannot write to standard output\n", test->setting.program);

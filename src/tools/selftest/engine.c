@@ -1,7 +1,8 @@
 #include "tools/selftest/engine.h"
 
-#include "codec/json_text.h"
+#include "base/text.h"
 #include "daemon/private_engine.h"
+#include "model/fields/field.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -34,65 +35,62 @@ static bool start_engine(struct engine_link *link, const struct selftest_setting
     return link->is_private;
 }
 
-static bool is_discovered(json_t *reply)
+static bool is_discovered(const struct doc_status *status)
 {
-    const json_t *status = json_object_get(reply, "status");
-    const json_t *gpus = json_object_get(status, "gpus");
-    const char *trouble = "pending";
-    json_t *failure;
+    const struct doc_reason *trouble = status->driver.reason;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        json_t *gpu = json_array_get(gpus, i);
-        if (!json_is_string(json_object_get(gpu, "uuid")) &&
-            json_unpack(gpu, "{s{s{so}}}", "sources", "nvml", "reason", &failure) != 0)
+    FOR_EACH(gpu, status->gpus) {
+        const struct doc_source *nvml = gpu->sources.of[SOURCE_NVML];
+        if (gpu->card.uuid[0] == '\0' && (nvml == NULL || nvml->reason == NULL))
             return false;
     }
-    json_unpack(reply, "{s{s{s{ss}}}}", "status", "driver", "reason", "status", &trouble);
-    return json_array_size(gpus) > 0 || strcmp(trouble, "pending") != 0;
+    return status->gpus.count > 0 || (trouble != NULL && trouble->status != STATUS_PENDING);
 }
 
-/* The engine's GPUs, which the caller owns; NULL if there are none. */
-static json_t *wait_for_gpus(struct engine_link *link)
+/* False if the engine has none. The caller frees the reply. */
+static bool wait_for_gpus(struct engine_link *link, struct rpc_reply *reply)
 {
     int64_t deadline_ns = clock_now_ns() + DISCOVERY_NS;
-    const char *trouble = "the driver lists none";
-    json_t *reply;
+    bool answered;
 
-    while ((reply = link_call_json(link, request_new("status", NULL))) != NULL &&
-           !is_discovered(reply) && clock_now_ns() < deadline_ns) {
-        json_decref(reply);
+    while ((answered = link_call(link, &(struct rpc_request){.command = RPC_STATUS}, reply)) &&
+           !is_discovered(reply->status) && clock_now_ns() < deadline_ns) {
+        rpc_reply_free(reply);
         clock_sleep_ns(POLL_NS);
     }
-    json_t *gpus = json_object_get(json_object_get(reply, "status"), "gpus");
-    if (reply != NULL && json_array_size(gpus) == 0) {
-        json_unpack(reply, "{s{s{s{ss}}}}", "status", "driver", "reason", "text", &trouble);
-        fprintf(stderr, "%s: there is no GPU to test: %s\n", link->program, trouble);
-    }
-    gpus = json_array_size(gpus) > 0 ? json_incref(gpus) : NULL;
-    json_decref(reply);
-    return gpus;
+    if (!answered || reply->status->gpus.count > 0)
+        return answered;
+    const struct doc_reason *trouble = reply->status->driver.reason;
+    fprintf(stderr, "%s: there is no GPU to test: %s\n", link->program,
+            trouble != NULL ? trouble->text : "the driver lists none");
+    return false;
 }
 
 static bool look_at_gpu(struct engine_link *link, const char *name, struct selftest_gpu *out)
 {
-    json_t *reply =
-        link_call_json(link, json_pack("{ss s[o]}", "command", "status", "gpus", json_text(name)));
-    json_t *gpu = json_array_get(json_object_get(json_object_get(reply, "status"), "gpus"), 0);
-    const char *uuid = NULL, *model = "";
-    int percent = -1;
+    char printable[128];
+    struct scalar named = scalar_text(printable);
+    struct rpc_reply reply;
 
-    json_unpack(gpu, "{si ss ss}", "gpu", &out->number, "uuid", &uuid, "name", &model);
-    json_unpack(gpu, "{s[{si}]}", "fields", "value", &percent);
-    bool found = uuid != NULL;
+    TEXT_COPY(printable, name);
+    text_make_printable(printable);
+    if (!link_call(link, &(struct rpc_request){.command = RPC_STATUS, .gpus = {&named, 1, 0}},
+                   &reply))
+        return false;
+    const struct doc_gpu *gpu = reply.status->gpus.items;
+    bool found = reply.status->gpus.count > 0 && gpu->card.uuid[0] != '\0';
     if (found) {
-        TEXT_COPY(out->uuid, uuid);
-        TEXT_COPY(out->name, model);
-        out->utilisation_percent = (int)max_i64(out->utilisation_percent, percent);
-    } else if (reply != NULL) {
+        struct optional_real percent = doc_field_number(&gpu->fields, FIELD_GPU_UTIL);
+        out->number = (int)doc_gpu_id(gpu);
+        TEXT_COPY(out->uuid, gpu->card.uuid);
+        TEXT_COPY(out->name, gpu->card.name);
+        if (percent.known && percent.value > out->utilisation_percent)
+            out->utilisation_percent = (int)percent.value;
+    } else {
         fprintf(stderr, "%s: the driver cannot reach that GPU; see `warpgauge doctor`\n",
                 link->program);
     }
-    json_decref(reply);
+    rpc_reply_free(&reply);
     return found;
 }
 
@@ -100,52 +98,48 @@ bool selftest_survey(const struct selftest_setting *setting, const char *name,
                      struct selftest_gpu *out)
 {
     struct engine_link link;
+    struct rpc_reply reply;
 
     *out = (struct selftest_gpu){.utilisation_percent = -1};
     if (!start_engine(&link, setting, "none"))
         return false;
-    json_t *gpus = wait_for_gpus(&link);
-    bool found = gpus != NULL;
+    bool found = wait_for_gpus(&link, &reply);
     int64_t start_ns = clock_now_ns();
     while (found && clock_now_ns() - start_ns <
                         (out->utilisation_percent < 0 ? LONGEST_SURVEY_NS : SURVEY_NS)) {
         clock_sleep_ns(5 * POLL_NS);
         found = look_at_gpu(&link, name, out);
     }
-    json_decref(gpus);
+    rpc_reply_free(&reply);
     link_close(&link);
     return found;
 }
 
 /* A watch covers every GPU, and must not take the counters of those that are not being tested. */
-static bool pause_others(struct engine_link *link, const json_t *gpus, const char *uuid)
+static bool pause_others(struct engine_link *link, const struct doc_status *status,
+                         const char *uuid)
 {
-    json_t *others = json_array();
+    struct rpc_request request = {.command = RPC_PAUSE};
+    struct arena arena = {0};
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i);
-        const char *its_uuid = json_string_value(json_object_get(gpu, "uuid"));
-        if (its_uuid == NULL || strcmp(its_uuid, uuid) != 0)
-            json_array_append(others, json_object_get(gpu, "gpu"));
+    FOR_EACH(gpu, status->gpus) {
+        if (strcmp(gpu->card.uuid, uuid) != 0)
+            *ARRAY_ADD(&arena, &request.gpus) = scalar_integer(doc_gpu_id(gpu));
     }
-    if (json_array_size(others) == 0) {
-        json_decref(others);
-        return true;
-    }
-    json_t *reply = link_call_json(link, json_pack("{ss so}", "command", "pause", "gpus", others));
-    bool paused = reply != NULL;
-    json_decref(reply);
+    bool paused = request.gpus.count == 0 || link_call(link, &request, NULL);
+    arena_free(&arena);
     return paused;
 }
 
 bool selftest_open_engine(struct engine_link *link, const struct selftest_setting *setting,
                           const char *source, const char *uuid)
 {
+    struct rpc_reply reply;
+
     if (!start_engine(link, setting, source))
         return false;
-    json_t *gpus = wait_for_gpus(link);
-    bool ready = gpus != NULL && pause_others(link, gpus, uuid);
-    json_decref(gpus);
+    bool ready = wait_for_gpus(link, &reply) && pause_others(link, reply.status, uuid);
+    rpc_reply_free(&reply);
     if (!ready)
         link_close(link);
     return ready;

@@ -18,63 +18,50 @@ bool gauge_is_refusal(enum status status)
 
 bool gauge_watch(struct gauge *gauge, const struct known_load *load)
 {
-    json_t *ids = json_array();
+    struct scalar ids[MAX_CHECKS];
 
     gauge->count = load_check_count(load);
     gauge->since_ns = clock_wall_ns() + SETTLING_NS;
     for (size_t i = 0; i < gauge->count; i++) {
         gauge->fields[i] = (struct gauge_field){.id = load->checks[i].field_id};
-        json_array_append_new(ids, json_integer(gauge->fields[i].id));
+        ids[i] = scalar_integer(gauge->fields[i].id);
     }
-    json_t *reply = client_call_json(
-        gauge->client,
-        json_pack("{ss so si}", "command", "watch", "fields", ids, "interval_ms", INTERVAL_MS),
-        CLIENT_TIMEOUT_NS);
-    bool answered = reply != NULL;
-    json_decref(reply);
-    return answered;
+    const struct rpc_request request = {
+        .command = RPC_WATCH,
+        .watch = {.fields = {ids, gauge->count, 0}, .interval_ms = INTERVAL_MS}};
+    return client_call(gauge->client, &request, NULL, CLIENT_TIMEOUT_NS);
 }
 
-/* *now_ns is the engine's wall clock, from which the ages of the readings count back. */
-static json_t *ask_for_status(const struct gauge *gauge, int64_t *now_ns)
+const struct doc_gpu *gauge_gpu_status(const struct gauge *gauge, struct rpc_reply *reply)
 {
-    json_t *reply = client_call_json(
-        gauge->client, json_pack("{ss s[s]}", "command", "status", "gpus", gauge->uuid),
-        CLIENT_TIMEOUT_NS);
-    json_t *gpu = NULL;
-    double seconds = 0;
+    struct scalar uuid = scalar_text(gauge->uuid);
+    const struct rpc_request request = {.command = RPC_STATUS, .gpus = {&uuid, 1, 0}};
 
-    if (reply != NULL &&
-        json_unpack(reply, "{s{sF s[O]}}", "status", "time", &seconds, "gpus", &gpu) != 0)
-        TEXT_COPY(gauge->client->error, "the engine no longer lists the GPU");
-    json_decref(reply);
-    *now_ns = (int64_t)(seconds * 1e9);
-    return gpu;
+    if (!client_call(gauge->client, &request, reply, CLIENT_TIMEOUT_NS))
+        return NULL;
+    if (reply->status->gpus.count > 0)
+        return reply->status->gpus.items;
+    client_fail(gauge->client, "the engine no longer lists the GPU");
+    return NULL;
 }
 
-json_t *gauge_gpu_status(const struct gauge *gauge)
+static void take_missing(const struct gauge *gauge, struct gauge_field *field,
+                         const struct doc_field *entry, int64_t now_ns)
 {
-    return ask_for_status(gauge, &(int64_t){0});
-}
+    static const struct doc_reason unexplained = {.status = STATUS_ERROR, .text = "", .remedy = ""};
+    const struct doc_reason *reason =
+        entry != NULL && entry->reason != NULL ? entry->reason : &unexplained;
+    enum status status = reason->status;
 
-static void take_missing(const struct gauge *gauge, struct gauge_field *field, json_t *entry,
-                         int64_t now_ns)
-{
-    const char *name = "", *text = "", *remedy = "";
-    enum status status = STATUS_ERROR;
-
-    json_unpack(entry, "{s{ss ss s?s}}", "reason", "status", &name, "text", &text, "remedy",
-                &remedy);
-    status_from_name(name, &status);
     field->span = (struct reading_span){0};
     if (status == STATUS_PENDING)
         return;
     if (field->missing_since_ns == 0)
         field->missing_since_ns = now_ns;
     if (gauge_is_refusal(status) || now_ns - field->missing_since_ns > gauge->patience_ns) {
-        reason_set(&field->why, status, "%s", text);
+        reason_set(&field->why, status, "%s", reason->text);
         if (status != STATUS_UNSUPPORTED) /* that remedy is a flag of serve */
-            TEXT_COPY(field->remedy, remedy);
+            TEXT_COPY(field->remedy, reason->remedy);
     }
 }
 
@@ -101,30 +88,36 @@ static void take_reading(const struct gauge *gauge, struct gauge_field *field, d
         field->why.status = STATUS_OK;
 }
 
-static bool look(struct gauge *gauge)
+/* `now_ns` is the engine's wall clock, from which the ages of the readings count back. */
+static void take_status(struct gauge *gauge, const struct doc_gpu *gpu, int64_t now_ns)
 {
-    int64_t now_ns;
-    json_t *gpu = ask_for_status(gauge, &now_ns);
-    int sets = 1;
+    const struct doc_source *pm = gpu->sources.of[SOURCE_PM];
 
-    if (gpu == NULL)
-        return false;
-    json_unpack(gpu, "{s{s{si}}}", "sources", "pm", "sets", &sets);
-    for (size_t i = 0; i < gauge->count; i++) {
-        json_t *entry = json_array_get(json_object_get(gpu, "fields"), i);
-        double value, age_seconds;
-        if (gauge->fields[i].why.status != STATUS_PENDING)
+    for (struct gauge_field *field = gauge->fields; field < gauge->fields + gauge->count; field++) {
+        const struct doc_field *entry = doc_find_field(&gpu->fields, field->id);
+        struct optional_real number = doc_field_number(&gpu->fields, field->id);
+        if (field->why.status != STATUS_PENDING)
             continue;
-        gauge->fields[i].span.has_gaps = sets > 1;
-        if (json_unpack(entry, "{sF sF}", "value", &value, "age_seconds", &age_seconds) == 0)
-            take_reading(gauge, &gauge->fields[i], value, now_ns - (int64_t)(age_seconds * 1e9),
-                         now_ns);
+        field->span.has_gaps = pm != NULL && pm->sets.value > 1;
+        if (number.known)
+            take_reading(gauge, field, number.value,
+                         now_ns - (int64_t)(entry->age_seconds.value * 1e9), now_ns);
         else
-            take_missing(gauge, &gauge->fields[i], entry, now_ns);
+            take_missing(gauge, field, entry, now_ns);
     }
     gauge->looked_ns = now_ns;
-    json_decref(gpu);
-    return true;
+}
+
+static bool look(struct gauge *gauge)
+{
+    struct rpc_reply reply;
+    const struct doc_gpu *gpu = gauge_gpu_status(gauge, &reply);
+    bool answered = gpu != NULL;
+
+    if (answered)
+        take_status(gauge, gpu, (int64_t)(reply.status->time * 1e9));
+    rpc_reply_free(&reply);
+    return answered;
 }
 
 bool gauge_measure(struct gauge *gauge)

@@ -31,8 +31,8 @@ bool gauge_watch(struct gauge *gauge, const struct known_load *load);
 /* Gives each field a sum over an unbroken span, or the reason why it has none. */
 bool gauge_measure(struct gauge *gauge);
 
-/* The GPU's part of the engine's status, which the caller owns; NULL on failure. */
-json_t *gauge_gpu_status(const struct gauge *gauge);
+/* The GPU's part of the engine's status, within a reply that the caller frees; NULL on failure. */
+const struct doc_gpu *gauge_gpu_status(const struct gauge *gauge, struct rpc_reply *reply);
 
 /* Whether a field was refused, by the chip or by this machine's set-up, rather than faulty. */
 bool gauge_is_refusal(enum status status);

@@ -1,7 +1,5 @@
 #include "tools/selftest/print.h"
 
-#include "codec/json_text.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -11,13 +9,11 @@ struct table_cell {
     char text[64];
 };
 
-void selftest_print_gpu(const json_t *report)
+void selftest_print_gpu(const struct doc_selftest *report)
 {
-    if (json_is_true(json_object_get(report, "simulated")))
+    if (report->simulated)
         puts("SIMULATED: the loads and the readings come from a scenario, not from a GPU.");
-    printf("GPU %d: %s, %d SMs, %s\n", (int)json_integer_value(json_object_get(report, "gpu")),
-           member_text(report, "name"), (int)json_integer_value(json_object_get(report, "sms")),
-           member_text(report, "uuid"));
+    printf("GPU %d: %s, %d SMs, %s\n", report->gpu, report->name, report->sms, report->uuid);
 }
 
 void selftest_print_source(const char *source)
@@ -27,19 +23,18 @@ void selftest_print_source(const char *source)
     fflush(stdout);
 }
 
-static struct table_cell number_at(const json_t *check, const char *key)
+static struct table_cell figure(const struct doc_check *check, bool known, double number)
 {
-    const json_t *number = json_object_get(check, key);
-    bool is_rate = strstr(member_text(check, "field"), "_BYTES") != NULL;
-    bool is_code = strstr(member_text(check, "field"), "_XID") != NULL;
+    bool is_rate = strstr(check->field, "_BYTES") != NULL;
+    bool is_code = strstr(check->field, "_XID") != NULL;
     struct table_cell cell = {"-"};
 
-    if (json_is_number(number))
+    if (known)
         snprintf(cell.text, sizeof(cell.text), "%.*f",
                  is_code   ? 0
                  : is_rate ? 3
                            : 4,
-                 json_number_value(number) / (is_rate ? 1e9 : 1));
+                 number / (is_rate ? 1e9 : 1));
     return cell;
 }
 
@@ -51,56 +46,54 @@ static const char *short_name(const char *field)
     return rest != NULL ? rest + 1 : field;
 }
 
-static void print_reason(const json_t *reason)
+static void print_row(const struct doc_check *check)
 {
-    printf("  %s: %s\n", member_text(reason, "status"), member_text(reason, "text"));
-    if (member_text(reason, "remedy")[0] != '\0')
-        printf("  %s\n", member_text(reason, "remedy"));
+    bool is_measured = check->reason == NULL;
+    struct table_cell range = {"-"};
+
+    if (is_measured)
+        snprintf(range.text, sizeof(range.text), "%s to %s", figure(check, true, check->low).text,
+                 figure(check, true, check->high).text);
+    printf(ROW_FORMAT, check->load, short_name(check->field),
+           figure(check, check->expected.known, check->expected.value).text, range.text,
+           figure(check, is_measured, check->measured).text,
+           check->result == RESULT_FAIL ? "FAIL" : result_name(check->result));
 }
 
-void selftest_print_checks(const json_t *checks, size_t first)
+static bool is_same_reason(const struct doc_reason *a, const struct doc_reason *b)
 {
-    for (size_t i = first; i < json_array_size(checks); i++) {
-        const json_t *check = json_array_get(checks, i);
-        const json_t *reason = json_object_get(check, "reason");
-        const char *result = member_text(check, "result");
-        struct table_cell range = {"-"};
+    return b != NULL && a->status == b->status && strcmp(a->text, b->text) == 0 &&
+           strcmp(a->remedy, b->remedy) == 0;
+}
 
-        if (reason == NULL)
-            snprintf(range.text, sizeof(range.text), "%s to %s", number_at(check, "low").text,
-                     number_at(check, "high").text);
-        printf(ROW_FORMAT, member_text(check, "load"), short_name(member_text(check, "field")),
-               number_at(check, "expected").text, range.text, number_at(check, "measured").text,
-               strcmp(result, "fail") == 0 ? "FAIL" : result);
+void selftest_print_checks(const struct doc_source_test *test, size_t first)
+{
+    for (size_t i = first; i < test->checks.count; i++) {
+        const struct doc_check *check = &test->checks.items[i];
+        const struct doc_reason *reason = check->reason;
+
+        print_row(check);
         /* A run of rows with one reason gives it once. */
-        if (reason != NULL &&
-            !json_equal(reason, json_object_get(json_array_get(checks, i + 1), "reason")))
-            print_reason(reason);
+        if (reason == NULL ||
+            (i + 1 < test->checks.count && is_same_reason(reason, check[1].reason)))
+            continue;
+        printf("  %s: %s\n", status_name(reason->status), reason->text);
+        if (reason->remedy[0] != '\0')
+            printf("  %s\n", reason->remedy);
     }
     fflush(stdout);
 }
 
-static size_t count_results(const json_t *checks, const char *result)
+void selftest_print_summary(const struct doc_selftest *report)
 {
-    size_t count = 0;
-
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        count += strcmp(member_text(json_array_get(checks, i), "result"), result) == 0;
-    return count;
-}
-
-void selftest_print_summary(const json_t *report)
-{
-    const json_t *sources = json_object_get(report, "sources");
-
     putchar('\n');
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        const json_t *source = json_array_get(sources, i);
-        const json_t *checks = json_object_get(source, "checks");
-        printf("%s: %s (%zu passed, %zu failed, %zu skipped, %zu could not run)\n",
-               member_text(source, "source"), member_text(source, "result"),
-               count_results(checks, "pass"), count_results(checks, "fail"),
-               count_results(checks, "skipped"), count_results(checks, "error"));
+    FOR_EACH(test, report->sources) {
+        size_t counts[RESULT_COUNT] = {0};
+        FOR_EACH(check, test->checks)
+            counts[check->result]++;
+        printf("%s: %s (%zu passed, %zu failed, %zu skipped, %zu could not run)\n", test->source,
+               result_name(test->result), counts[RESULT_PASS], counts[RESULT_FAIL],
+               counts[RESULT_SKIPPED], counts[RESULT_ERROR]);
     }
-    printf("Result: %s\n", member_text(report, "result"));
+    printf("Result: %s\n", result_name(report->result));
 }

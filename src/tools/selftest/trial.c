@@ -1,6 +1,6 @@
 #include "tools/selftest/trial.h"
 
-#include "codec/json_text.h"
+#include "base/text.h"
 #include "model/fields/field.h"
 #include "sources/nvidia/abi/cuda_abi.h"
 #include "tools/selftest/gauge.h"
@@ -14,34 +14,31 @@ enum {
     PAGE_FAULT_XID = 31,
 };
 
-const char *result_name(enum result result)
+static struct doc_check *add_row(struct trial *trial, const char *load, unsigned field_id,
+                                 enum result result)
 {
-    static const char *const names[] = {[RESULT_SKIPPED] = "skipped",
-                                        [RESULT_PASS] = "pass",
-                                        [RESULT_ERROR] = "error",
-                                        [RESULT_FAIL] = "fail"};
-
-    return names[result];
-}
-
-static json_t *add_row(struct trial *trial, const char *load, unsigned field_id, enum result result)
-{
+    struct doc_check *row = ARRAY_ADD(trial->arena, &trial->report->checks);
     char field[FIELD_NAME_SIZE];
 
     field_familiar_name(field_by_id(field_id), field);
-    json_t *row =
-        json_pack("{ss ss ss}", "load", load, "field", field, "result", result_name(result));
-    json_array_append_new(trial->checks, row);
-    if (result > trial->result)
-        trial->result = result;
+    *row = (struct doc_check){
+        .load = load, .field = arena_text(trial->arena, field), .result = result};
+    if (result > trial->report->result)
+        trial->report->result = result;
     return row;
 }
 
-static void add_reason(json_t *row, const struct reason *why, const char *remedy)
+static void add_reason(struct arena *arena, struct doc_check *row, const struct reason *why,
+                       const char *remedy)
 {
-    json_object_set_new(row, "reason",
-                        json_pack("{ss so so}", "status", status_name(why->status), "text",
-                                  json_text(why->text), "remedy", json_text(remedy)));
+    char text[sizeof(why->text)];
+
+    TEXT_COPY(text, why->text);
+    text_make_printable(text);
+    row->reason = arena_alloc(arena, 1, sizeof(*row->reason));
+    *row->reason = (struct doc_reason){.status = why->status,
+                                       .text = arena_text(arena, text),
+                                       .remedy = arena_text(arena, remedy)};
 }
 
 static void add_unrun(struct trial *trial, const char *load, unsigned field_id,
@@ -49,7 +46,7 @@ static void add_unrun(struct trial *trial, const char *load, unsigned field_id,
 {
     enum result result = why->status == STATUS_UNSUPPORTED ? RESULT_SKIPPED : RESULT_ERROR;
 
-    add_reason(add_row(trial, load, field_id, result), why, NULL);
+    add_reason(trial->arena, add_row(trial, load, field_id, result), why, NULL);
 }
 
 static bool agrees(struct expectation expected, double measured)
@@ -60,11 +57,13 @@ static bool agrees(struct expectation expected, double measured)
 static void add_comparison(struct trial *trial, const char *load, unsigned field_id,
                            struct expectation expected, double measured)
 {
-    json_object_update_new(
-        add_row(trial, load, field_id, agrees(expected, measured) ? RESULT_PASS : RESULT_FAIL),
-        json_pack("{so sf sf sf}", "expected",
-                  isnan(expected.value) ? json_null() : json_real(expected.value), "low",
-                  expected.low, "high", expected.high, "measured", measured));
+    struct doc_check *row =
+        add_row(trial, load, field_id, agrees(expected, measured) ? RESULT_PASS : RESULT_FAIL);
+
+    row->expected = real_if(!isnan(expected.value), expected.value);
+    row->low = expected.low;
+    row->high = expected.high;
+    row->measured = measured;
 }
 
 static enum status engine_failure(const struct trial *trial, struct reason *why)
@@ -104,6 +103,7 @@ static void run_load(struct trial *trial, enum load_id id, const char *name, boo
         } else {
             bool excused = gauge_is_refusal(field->why.status) && !after_fault;
             add_reason(
+                trial->arena,
                 add_row(trial, name, check->field_id, excused ? RESULT_SKIPPED : RESULT_FAIL),
                 &field->why, field->remedy);
         }
@@ -116,18 +116,18 @@ void trial_run_load(struct trial *trial, enum load_id load)
 }
 
 /* -1 if the engine does not answer. */
-static json_int_t count_page_faults(const struct trial *trial)
+static int64_t count_page_faults(const struct trial *trial)
 {
-    json_t *gpu = gauge_gpu_status(&(struct gauge){.client = trial->engine, .uuid = trial->uuid});
-    const json_t *xids = json_object_get(gpu, "xids");
-    json_int_t count = gpu != NULL ? 0 : -1;
+    struct rpc_reply reply;
+    const struct doc_gpu *gpu =
+        gauge_gpu_status(&(struct gauge){.client = trial->engine, .uuid = trial->uuid}, &reply);
+    int64_t count = gpu != NULL ? 0 : -1;
 
-    for (size_t i = 0; i < json_array_size(xids); i++) {
-        const json_t *xid = json_array_get(xids, i);
-        if (json_integer_value(json_object_get(xid, "xid")) == PAGE_FAULT_XID)
-            count = json_integer_value(json_object_get(xid, "count"));
+    for (size_t i = 0; gpu != NULL && i < gpu->card.xids.count; i++) {
+        if (gpu->card.xids.items[i].xid == PAGE_FAULT_XID)
+            count = (int64_t)gpu->card.xids.items[i].count;
     }
-    json_decref(gpu);
+    rpc_reply_free(&reply);
     return count;
 }
 
@@ -144,7 +144,7 @@ static enum status provoke(struct trial *trial, struct reason *why)
 void trial_run_fault(struct trial *trial)
 {
     const char *name = known_loads[LOAD_BAD_WRITE].name;
-    json_int_t before = count_page_faults(trial), seen = 0;
+    int64_t before = count_page_faults(trial), seen = 0;
     struct reason why;
 
     if ((before < 0 ? engine_failure(trial, &why) : provoke(trial, &why)) != STATUS_OK) {
