@@ -2,6 +2,7 @@
 
 #include "daemon/serve.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -59,6 +60,7 @@ int private_engine_start(const char *const *flags)
 
 void private_engine_stop(int fd)
 {
+    kill(engine_pid, SIGCONT); /* a stopped one would be waited for without end */
     close(fd);
     waitpid(engine_pid, NULL, 0);
 }

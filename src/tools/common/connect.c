@@ -69,10 +69,11 @@ bool link_open(struct engine_link *link, const char *program, const struct conne
 
 void link_close(struct engine_link *link)
 {
-    if (link->is_private)
+    if (link->is_private) {
         private_engine_stop(link->client.fd);
-    else
-        client_close(&link->client);
+        link->client.fd = -1;
+    }
+    client_close(&link->client);
 }
 
 bool link_call(struct engine_link *link, const struct rpc_request *request, struct rpc_reply *reply)

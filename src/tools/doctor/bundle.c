@@ -1,8 +1,7 @@
 #include "tools/doctor/bundle.h"
 
-#include "codec/json_text.h"
-#include "tools/common/connect.h"
-#include "tools/doctor/verdict.h"
+#include "codec/documents.h"
+#include "model/documents/bundle.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-    BUNDLE_FORMAT = 1,
     MAX_LINES = 200,
     LOG_TAIL_BYTES = 4 << 20,
     READ_BYTES = 8192, /* /dev/kmsg refuses a read too small for its next record */
@@ -43,81 +41,79 @@ static bool read_tail(const char *path, struct buffer *out)
     return readable;
 }
 
-/* The last lines that contain `mark`, or null if the file cannot be read. */
-static json_t *lines_of(const char *path, const char *mark)
+/* The last lines that contain `mark`. */
+static struct doc_excerpt excerpt_of(struct arena *arena, const char *path, const char *mark)
 {
     struct buffer text = {0};
+    struct doc_excerpt excerpt = {.readable = read_tail(path, &text)};
+    text_array *lines = &excerpt.lines;
 
-    if (!read_tail(path, &text))
-        return json_null();
-    json_t *lines = json_array();
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n")) != NULL;) {
         for (char *tab = line; (tab = strchr(tab, '\t')) != NULL;)
             *tab = ' ';
         if (line[0] != '\0' && strstr(line, mark) != NULL)
-            json_array_append_new(lines, json_text(line));
-        if (json_array_size(lines) > MAX_LINES)
-            json_array_remove(lines, 0);
+            *ARRAY_ADD(arena, lines) = arena_text(arena, line);
     }
+    if (lines->count > MAX_LINES)
+        *lines = (text_array){lines->items + lines->count - MAX_LINES, MAX_LINES, 0};
     buffer_free(&text);
-    return lines;
+    return excerpt;
 }
 
 /* The engine has dropped its own, so the workers' are the ones that count. */
-static json_t *capabilities_json(const json_t *status)
+static doc_capability_list capabilities_of(struct arena *arena, const struct doc_status *status)
 {
-    const json_t *workers = json_object_get(status, "workers");
-    json_t *json = json_pack("{so}", "doctor", lines_of("/proc/self/status", "CapEff:"));
+    doc_capability_list list = {0};
 
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        const json_t *worker = json_array_get(workers, i);
-        char path[64];
-        snprintf(path, sizeof(path), "/proc/%lld/status",
-                 json_integer_value(json_object_get(worker, "pid")));
-        json_object_set_new(json, member_text(worker, "kind"), lines_of(path, "CapEff:"));
+    *ARRAY_ADD(arena, &list) =
+        (struct doc_capabilities){"doctor", excerpt_of(arena, "/proc/self/status", "CapEff:")};
+    FOR_EACH(worker, status->workers) {
+        const char *path = arena_printf(arena, "/proc/%lld/status", (long long)worker->pid.value);
+        *ARRAY_ADD(arena, &list) =
+            (struct doc_capabilities){worker->kind, excerpt_of(arena, path, "CapEff:")};
     }
-    return json;
+    return list;
 }
 
-static json_t *kernel_log_json(const json_t *status)
+static struct doc_excerpt kernel_log_of(struct arena *arena, const struct doc_status *status)
 {
-    const char *followed = member_text(json_object_get(status, "driver"), "kernel_log");
-
-    if (followed[0] != '\0')
-        return lines_of(followed, "NVRM");
-    if (json_is_true(json_object_get(status, "simulated")))
-        return json_null();
-    return lines_of("/dev/kmsg", "NVRM");
+    if (status->driver.kernel_log[0] != '\0')
+        return excerpt_of(arena, status->driver.kernel_log, "NVRM");
+    return status->simulated ? (struct doc_excerpt){0} : excerpt_of(arena, "/dev/kmsg", "NVRM");
 }
 
-static json_t *bundle_json(json_t *status)
+static void print_bundle(FILE *file, const struct doc_status *status)
 {
     struct utsname system = {0};
+    struct arena arena = {0};
 
     uname(&system);
-    return json_pack("{si ss ss s{so so so} sI so so so so sO}", "version", BUNDLE_FORMAT,
-                     "warpgauge", WARPGAUGE_VERSION, "glibc", gnu_get_libc_version(), "kernel",
-                     "release", json_text(system.release), "version", json_text(system.version),
-                     "machine", json_text(system.machine), "uid", (json_int_t)geteuid(),
-                     "capabilities", capabilities_json(status), "driver_version",
-                     lines_of("/proc/driver/nvidia/version", ""), "driver_params",
-                     lines_of("/proc/driver/nvidia/params", ""), "kernel_log",
-                     kernel_log_json(status), "status", status);
+    const struct doc_bundle bundle = {
+        .version = BUNDLE_FORMAT,
+        .warpgauge = WARPGAUGE_VERSION,
+        .glibc = gnu_get_libc_version(),
+        .kernel = {system.release, system.version, system.machine},
+        .uid = geteuid(),
+        .capabilities = capabilities_of(&arena, status),
+        .driver_version = excerpt_of(&arena, "/proc/driver/nvidia/version", ""),
+        .driver_params = excerpt_of(&arena, "/proc/driver/nvidia/params", ""),
+        .kernel_log = kernel_log_of(&arena, status),
+        .status = status};
+    codec_print(&bundle_schema, &bundle, file);
+    arena_free(&arena);
 }
 
 /* Closes the file. */
-static int write_to(FILE *file, json_t *status)
+static int write_to(FILE *file, const struct doc_status *status)
 {
     if (file == NULL)
         return errno;
-    json_t *bundle = bundle_json(status);
-    print_json(bundle, file);
-    json_decref(bundle);
+    print_bundle(file, status);
     int failure = ferror(file) ? errno : 0;
     return fclose(file) != 0 ? errno : failure;
 }
 
-int doctor_write_bundle(const char *path, json_t *status)
+int doctor_write_bundle(const char *path, const struct doc_status *status)
 {
     struct buffer draft = {0};
     struct stat existing;

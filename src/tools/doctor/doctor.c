@@ -1,4 +1,5 @@
 /* doctor: what works on each GPU, why the rest does not, and what to do. */
+#include "codec/documents.h"
 #include "config/counters_source.h"
 #include "model/fields/catalog_fields.h"
 #include "tools/common/commands.h"
@@ -22,50 +23,47 @@ static bool watch_counters(struct engine_link *link, const char *path)
 
     if (counters == NULL)
         return false;
-    json_t *ids = json_array();
+    struct rpc_request request = {.command = RPC_WATCH, .watch.interval_ms = 1000};
+    struct arena arena = {0};
     for (size_t i = 0; i < counters->count; i++) {
         const struct field *field = counters->rows[i].field;
         if (field_is_from_catalog(field))
             fprintf(stderr, "%s: %s is left out: only an exporter can ask for a catalog metric\n",
                     link->program, field->name);
         else
-            json_array_append_new(ids, json_integer(field->id));
+            *ARRAY_ADD(&arena, &request.watch.fields) = scalar_integer(field->id);
     }
     counters_free(counters);
-    json_t *reply = link_call_json(
-        link, json_pack("{ss so si}", "command", "watch", "fields", ids, "interval_ms", 1000));
-    bool accepted = reply != NULL;
-    json_decref(reply);
+    bool accepted = link_call(link, &request, NULL);
+    arena_free(&arena);
     return accepted;
 }
 
 /* An engine with no exporter watches next to nothing, which would pass any GPU as well. */
 static bool choose_fields(struct engine_link *link, const char *path)
 {
+    struct rpc_reply reply;
+
     if (link->is_private)
         return true;
-    json_t *reply = link_call_json(link, request_new("status", NULL));
-    if (reply == NULL)
+    if (!link_call(link, &(struct rpc_request){.command = RPC_STATUS}, &reply))
         return false;
-    bool is_bare = json_is_false(json_object_get(reply, "exporting"));
-    json_decref(reply);
+    bool is_bare = !reply.exporting;
+    rpc_reply_free(&reply);
     return (path == NULL && !is_bare) || watch_counters(link, path);
 }
 
-static enum diagnosis add_verdicts(json_t *status)
+static enum diagnosis add_verdicts(struct doc_status *status)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
     enum diagnosis diagnosis = diagnose_node(status);
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        json_t *gpu = json_array_get(gpus, i);
-        json_object_set_new(gpu, "verdict", json_string(diagnosis_name(diagnose_gpu(gpu))));
-    }
-    json_object_set_new(status, "verdict", json_string(diagnosis_name(diagnosis)));
+    FOR_EACH(gpu, status->gpus)
+        gpu->verdict = diagnosis_name(diagnose_gpu(gpu));
+    status->verdict = diagnosis_name(diagnosis);
     return diagnosis;
 }
 
-static bool save_bundle(const char *program, const char *path, json_t *status)
+static bool save_bundle(const char *program, const char *path, const struct doc_status *status)
 {
     int failure = doctor_write_bundle(path, status);
 
@@ -76,24 +74,14 @@ static bool save_bundle(const char *program, const char *path, json_t *status)
     return failure == 0;
 }
 
-static enum diagnosis examine(struct engine_link *link, const struct doctor_options *options)
+static enum diagnosis report(const struct engine_link *link, struct doc_status *status,
+                             const struct doctor_options *options)
 {
-    /* This has the rules' fields read again, so that the verdict is that of `warpgauge health`. */
-    if (!link->is_private)
-        json_decref(
-            client_call_json(&link->client, request_new("health", NULL), CLIENT_TIMEOUT_NS));
-    json_t *status =
-        engine_status_await(&link->client, &options->gpus, CLIENT_TIMEOUT_NS, PENDING_WAIT_NS);
-
-    if (status == NULL) {
-        link_report_failure(link);
-        return DIAGNOSIS_UNUSABLE;
-    }
     if (options->gpus.data != NULL) /* the report is on those alone */
-        json_array_clear(json_object_get(json_object_get(status, "health"), "unlisted"));
+        status->health.unlisted.count = 0;
     enum diagnosis diagnosis = add_verdicts(status);
     if (options->json)
-        print_json(status, stdout);
+        codec_print(&status_schema, status, stdout);
     else
         doctor_print_report(status, link->is_private);
     if (fflush(stdout) != 0 || ferror(stdout)) {
@@ -102,7 +90,26 @@ static enum diagnosis examine(struct engine_link *link, const struct doctor_opti
     }
     if (options->bundle != NULL && !save_bundle(link->program, options->bundle, status))
         diagnosis = DIAGNOSIS_UNUSABLE;
-    json_decref(status);
+    return diagnosis;
+}
+
+static enum diagnosis examine(struct engine_link *link, const struct doctor_options *options)
+{
+    enum diagnosis diagnosis = DIAGNOSIS_UNUSABLE;
+    struct arena arena = {0};
+    struct rpc_reply reply;
+
+    /* This has the rules' fields read again, so that the verdict is that of `warpgauge health`. */
+    if (!link->is_private)
+        client_call(&link->client, &(struct rpc_request){.command = RPC_HEALTH}, NULL,
+                    CLIENT_TIMEOUT_NS);
+    if (engine_status_await(&link->client, gpu_names(&arena, &options->gpus), &reply,
+                            CLIENT_TIMEOUT_NS, PENDING_WAIT_NS))
+        diagnosis = report(link, reply.status, options);
+    else
+        link_report_failure(link);
+    rpc_reply_free(&reply);
+    arena_free(&arena);
     return diagnosis;
 }
 

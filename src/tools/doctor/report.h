@@ -3,4 +3,4 @@
 
 #include "tools/doctor/verdict.h"
 
-void doctor_print_report(const json_t *status, bool collected_here);
+void doctor_print_report(const struct doc_status *status, bool collected_here);

@@ -11,39 +11,46 @@ const char *diagnosis_name(enum diagnosis diagnosis)
     return names[diagnosis];
 }
 
-static bool field_is(const json_t *json, bool (*test)(const struct field *field))
+static bool field_is(const struct doc_field *shown, bool (*test)(const struct field *field))
 {
-    const struct field *field =
-        field_by_id((unsigned)json_integer_value(json_object_get(json, "id")));
+    const struct field *field = field_by_id(shown->id);
 
     return field != NULL && test(field);
 }
 
-json_t *fields_to_judge(const json_t *gpu)
+doc_fields fields_of_whole_gpu(struct arena *arena, const struct doc_gpu *gpu)
 {
-    const json_t *instances = json_object_get(gpu, "instances");
-    const json_t *own = json_object_get(gpu, "fields");
-    json_t *fields = json_array();
+    doc_fields fields = {0};
+    bool is_divided = false;
 
-    for (size_t i = 0; i < json_array_size(instances); i++)
-        json_array_extend(fields, json_object_get(json_array_get(instances, i), "fields"));
-    bool divided = json_array_size(fields) > 0;
-    for (size_t i = 0; i < json_array_size(own); i++) {
-        if (!divided || !field_is(json_array_get(own, i), field_is_per_instance))
-            json_array_append(fields, json_array_get(own, i));
+    FOR_EACH(instance, gpu->instances)
+        is_divided |= instance->fields.count > 0;
+    FOR_EACH(field, gpu->fields) {
+        if (!is_divided || !field_is(field, field_is_per_instance))
+            *ARRAY_ADD(arena, &fields) = *field;
+    }
+    return fields;
+}
+
+doc_fields fields_to_judge(struct arena *arena, const struct doc_gpu *gpu)
+{
+    doc_fields fields = fields_of_whole_gpu(arena, gpu);
+
+    FOR_EACH(instance, gpu->instances) {
+        FOR_EACH(field, instance->fields)
+            *ARRAY_ADD(arena, &fields) = *field;
     }
     return fields;
 }
 
 /* A field that the hardware lacks is no fault, unless that leaves no profiling at all. */
-static bool fields_are_well(const json_t *fields)
+static bool fields_are_well(const doc_fields *fields)
 {
     bool wants_profiling = false, has_profiling = false;
 
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        const json_t *field = json_array_get(fields, i);
-        bool works = member_is(field, "status", "ok");
-        if (!works && !member_is(field, "status", "unsupported"))
+    FOR_EACH(field, *fields) {
+        bool works = field->status == STATUS_OK;
+        if (!works && field->status != STATUS_UNSUPPORTED)
             return false;
         wants_profiling = wants_profiling || field_is(field, field_is_profiling);
         has_profiling = has_profiling || (works && field_is(field, field_is_profiling));
@@ -51,33 +58,30 @@ static bool fields_are_well(const json_t *fields)
     return has_profiling || !wants_profiling;
 }
 
-enum diagnosis diagnose_gpu(const json_t *gpu)
+enum diagnosis diagnose_gpu(const struct doc_gpu *gpu)
 {
-    const json_t *nvml = json_object_get(json_object_get(gpu, "sources"), "nvml");
+    const struct doc_source *nvml = gpu->sources.of[SOURCE_NVML];
+    struct arena arena = {0};
 
-    if (!json_is_true(json_object_get(nvml, "up")))
+    if (nvml == NULL || !nvml->up)
         return DIAGNOSIS_UNUSABLE;
-    json_t *fields = fields_to_judge(gpu);
-    bool well =
-        member_is(json_object_get(gpu, "health"), "level", "well") && fields_are_well(fields);
-    json_decref(fields);
+    doc_fields fields = fields_to_judge(&arena, gpu);
+    bool well = gpu->card.health.level == HEALTH_WELL && fields_are_well(&fields);
+    arena_free(&arena);
     return well ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
 }
 
-enum diagnosis diagnose_node(const json_t *status)
+enum diagnosis diagnose_node(const struct doc_status *status)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
-    size_t count = json_array_size(gpus), well = 0, unusable = 0;
+    size_t well = 0, unusable = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        enum diagnosis diagnosis = diagnose_gpu(json_array_get(gpus, i));
+    FOR_EACH(gpu, status->gpus) {
+        enum diagnosis diagnosis = diagnose_gpu(gpu);
         well += diagnosis == DIAGNOSIS_WELL;
         unusable += diagnosis == DIAGNOSIS_UNUSABLE;
     }
-    if (unusable == count)
+    if (unusable == status->gpus.count)
         return DIAGNOSIS_UNUSABLE;
-    bool is_whole =
-        json_array_size(json_object_get(json_object_get(status, "health"), "unlisted")) == 0 &&
-        json_array_size(json_object_get(status, "troubles")) == 0;
-    return well == count && is_whole ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
+    bool is_whole = status->health.unlisted.count == 0 && status->troubles.count == 0;
+    return well == status->gpus.count && is_whole ? DIAGNOSIS_WELL : DIAGNOSIS_DEGRADED;
 }

@@ -1,8 +1,7 @@
 /* What doctor concludes from the engine's status, as docs/reference/api.md describes it. */
 #pragma once
 
-#include "base/util.h"
-#include "codec/json_text.h"
+#include "model/documents/status.h"
 
 /* Also the exit status. */
 enum diagnosis {
@@ -11,9 +10,12 @@ enum diagnosis {
     DIAGNOSIS_UNUSABLE,
 };
 
-enum diagnosis diagnose_gpu(const json_t *gpu);
-enum diagnosis diagnose_node(const json_t *status);
+enum diagnosis diagnose_gpu(const struct doc_gpu *gpu);
+enum diagnosis diagnose_node(const struct doc_status *status);
 const char *diagnosis_name(enum diagnosis diagnosis);
 
-/* A new array: the GPU's fields, with those of its MIG instances in place of their like. */
-json_t *fields_to_judge(const json_t *gpu);
+/* The GPU's fields, less those that are read for its MIG instances instead. */
+doc_fields fields_of_whole_gpu(struct arena *arena, const struct doc_gpu *gpu);
+
+/* Those, and the fields of its instances. */
+doc_fields fields_to_judge(struct arena *arena, const struct doc_gpu *gpu);

@@ -1,7 +1,7 @@
 #include "tools/top/columns.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdio.h>
 
 const struct top_column table_columns[COLUMN_COUNT] = {
     {"UTIL", 4, MEASURE_UTIL, MEASURE_COUNT},
@@ -17,16 +17,17 @@ const struct top_column table_columns[COLUMN_COUNT] = {
     {"LIMIT", 5, MEASURE_CLOCK_EVENTS, MEASURE_COUNT},
 };
 
-void column_format(const struct top_column *column, const json_t *gpu, char out[FIGURE_SIZE])
+static void format_figure(const struct top_column *column, const doc_fields *fields,
+                          char out[FIGURE_SIZE])
 {
-    double value = measure_value(gpu, column->measure);
+    double value = measure_value(fields, column->measure);
     char part[FIGURE_SIZE], whole[FIGURE_SIZE];
 
     measure_format(column->measure, value, part);
     if (column->measure == MEASURE_CLOCK_EVENTS) {
         clock_events_format(value, false, out);
     } else if (column->out_of != MEASURE_COUNT && !isnan(value)) {
-        measure_format(column->out_of, measure_value(gpu, column->out_of), whole);
+        measure_format(column->out_of, measure_value(fields, column->out_of), whole);
         snprintf(out, FIGURE_SIZE, "%.16s/%.16s", part, whole);
     } else {
         const char *unit = column->measure <= MEASURE_DRAM          ? "%"
@@ -36,14 +37,11 @@ void column_format(const struct top_column *column, const json_t *gpu, char out[
     }
 }
 
-const char *gpu_short_name(const json_t *gpu)
+void column_format(const struct top_column *column, const struct top_row *row,
+                   char out[FIGURE_SIZE])
 {
-    static const char *const brands[] = {"NVIDIA ", "GeForce ", "Quadro "};
-    const char *name = member_text(gpu, "name");
-
-    for (size_t i = 0; i < ARRAY_LEN(brands); i++) {
-        if (strncmp(name, brands[i], strlen(brands[i])) == 0)
-            name += strlen(brands[i]);
-    }
-    return name[0] != '\0' ? name : MISSING_MARK;
+    if (row != NULL && row_has_measure(row, column->measure))
+        format_figure(column, row->fields, out);
+    else
+        text_copy(out, FIGURE_SIZE, row == NULL ? column->title : "");
 }

@@ -1,7 +1,7 @@
 /* The figures of the table of GPUs, which the screen and the plain output share. */
 #pragma once
 
-#include "tools/top/measures.h"
+#include "tools/top/rows.h"
 
 struct top_column {
     const char *title;
@@ -15,7 +15,6 @@ enum {
 };
 extern const struct top_column table_columns[COLUMN_COUNT];
 
-void column_format(const struct top_column *column, const json_t *gpu, char out[FIGURE_SIZE]);
-
-/* The GPU's name without the brands that would crowd out its model. */
-const char *gpu_short_name(const json_t *gpu);
+/* With no row, the title. Empty if the measure belongs in other rows. */
+void column_format(const struct top_column *column, const struct top_row *row,
+                   char out[FIGURE_SIZE]);

@@ -1,59 +1,91 @@
 #include "tools/top/history.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-static size_t slot(enum top_measure measure, size_t interval)
+struct row_key {
+    char text[128];
+};
+
+struct row_history {
+    struct row_history *next;
+    struct row_key key;
+    size_t count;  /* of intervals so far */
+    size_t absent; /* for how many of the latest it has had no row */
+    float values[HISTORY_LENGTH][MEASURE_COUNT];
+};
+
+/* A new MIG layout may give an instance's number to another. */
+static struct row_key key_of(const struct top_row *row)
 {
-    return (size_t)measure * HISTORY_LENGTH + interval % HISTORY_LENGTH;
+    struct row_key key;
+
+    snprintf(key.text, sizeof(key.text), "%s %.100s", row->label,
+             row->instance != NULL ? row->instance->uuid : "");
+    return key;
 }
 
-static float *new_rings(void)
+struct row_history *history_of(const struct history *history, const struct top_row *row)
 {
-    const size_t count = (size_t)MEASURE_COUNT * HISTORY_LENGTH;
-    float *values = xcalloc(count, sizeof(*values));
+    struct row_key key = key_of(row);
+    struct row_history *past = history->first;
 
-    for (size_t i = 0; i < count; i++)
-        values[i] = NAN;
-    return values;
+    while (past != NULL && strcmp(past->key.text, key.text) != 0)
+        past = past->next;
+    return past;
 }
 
-static void put(float *values, size_t interval, const json_t *gpu)
+static void set_newest(struct row_history *past, const doc_fields *fields)
 {
     for (enum top_measure measure = 0; measure < MEASURE_COUNT; measure++)
-        values[slot(measure, interval)] = (float)measure_value(gpu, measure);
+        past->values[(past->count - 1) % HISTORY_LENGTH][measure] =
+            (float)measure_value(fields, measure);
 }
 
-void history_add(struct history *history, const json_t *status)
+static void add_gaps(struct history *history)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
-
-    for (size_t id = 0; id < MAX_GPUS; id++) {
-        if (history->values[id] != NULL)
-            put(history->values[id], history->count, NULL);
-    }
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        unsigned id = (unsigned)gpu_number(json_array_get(gpus, i));
-        if (id >= MAX_GPUS)
+    for (struct row_history **link = &history->first, *past; (past = *link) != NULL;) {
+        if (++past->absent > HISTORY_LENGTH) {
+            *link = past->next;
+            free(past);
             continue;
-        if (history->values[id] == NULL)
-            history->values[id] = new_rings();
-        put(history->values[id], history->count, json_array_get(gpus, i));
+        }
+        past->count++;
+        set_newest(past, &(doc_fields){0});
+        link = &past->next;
     }
-    history->count++;
+}
+
+void history_add(struct history *history, const top_rows *rows)
+{
+    add_gaps(history);
+    FOR_EACH(row, *rows) {
+        struct row_history *past = history_of(history, row);
+        if (past == NULL) {
+            past = xcalloc(1, sizeof(*past));
+            past->next = history->first;
+            past->key = key_of(row);
+            past->count = 1;
+            history->first = past;
+        }
+        past->absent = 0;
+        set_newest(past, row->fields);
+    }
 }
 
 void history_clear(struct history *history)
 {
-    for (size_t id = 0; id < MAX_GPUS; id++)
-        free(history->values[id]);
-    *history = (struct history){0};
+    for (struct row_history *past; (past = history->first) != NULL;) {
+        history->first = past->next;
+        free(past);
+    }
 }
 
-double history_at(const struct history *history, int gpu, enum top_measure measure, size_t age)
+double history_at(const struct row_history *past, enum top_measure measure, size_t age)
 {
-    if ((unsigned)gpu >= MAX_GPUS || history->values[gpu] == NULL || age >= history->count ||
-        age >= HISTORY_LENGTH)
+    if (past == NULL || age >= past->count || age >= HISTORY_LENGTH)
         return NAN;
-    return history->values[gpu][slot(measure, history->count - 1 - age)];
+    return past->values[(past->count - 1 - age) % HISTORY_LENGTH][measure];
 }

@@ -1,22 +1,25 @@
-/* The recent values of every GPU, one for each interval. */
+/* The recent values of every row, one for each interval. */
 #pragma once
 
-#include "model/messages.h"
-#include "tools/top/measures.h"
+#include "tools/top/rows.h"
 
 enum {
     HISTORY_LENGTH = 512
 };
 
+struct row_history;
+
 /* Starts zeroed. */
 struct history {
-    size_t count;            /* of intervals so far */
-    float *values[MAX_GPUS]; /* a ring for each measure; NULL for a GPU never seen */
+    struct row_history *first;
 };
 
-/* Whatever the status lacks becomes a gap; with NULL, everything. */
-void history_add(struct history *history, const json_t *status);
+/* A row that is not among these gets a gap, and is forgotten once it has nothing but gaps. */
+void history_add(struct history *history, const top_rows *rows);
 void history_clear(struct history *history);
 
-/* The value `age` intervals ago, or NAN. */
-double history_at(const struct history *history, int gpu, enum top_measure measure, size_t age);
+/* NULL for a row that has none yet. */
+struct row_history *history_of(const struct history *history, const struct top_row *row);
+
+/* The value `age` intervals ago, or NAN. Accepts NULL. */
+double history_at(const struct row_history *past, enum top_measure measure, size_t age);

@@ -3,6 +3,7 @@
 #include "model/fields/field.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static const struct {
@@ -16,8 +17,8 @@ static const struct {
     [MEASURE_DRAM] = {"DRAM", "%", 100, {FIELD_DRAM}},
     [MEASURE_PCIE] = {"PCIe", "B/s", 1, {FIELD_PCIE_TX, FIELD_PCIE_RX}},
     [MEASURE_NVLINK] = {"NVLink", "B/s", 1, {FIELD_NVLINK_TX, FIELD_NVLINK_RX}},
-    [MEASURE_MEMORY] = {"Memory", "GiB", 1.0 / 1024, {FIELD_MEMORY_USED}},
-    [MEASURE_MEMORY_TOTAL] = {"Memory size", "GiB", 1.0 / 1024, {FIELD_MEMORY_TOTAL}},
+    [MEASURE_MEMORY] = {"Memory", " GiB", 1.0 / 1024, {FIELD_MEMORY_USED}},
+    [MEASURE_MEMORY_TOTAL] = {"Memory size", " GiB", 1.0 / 1024, {FIELD_MEMORY_TOTAL}},
     [MEASURE_POWER] = {"Power", " W", 1, {FIELD_POWER}},
     [MEASURE_POWER_LIMIT] = {"Power limit", " W", 1, {FIELD_POWER_LIMIT}},
     [MEASURE_TEMPERATURE] = {"Temperature", " C", 1, {FIELD_TEMPERATURE}},
@@ -45,13 +46,13 @@ static const struct {
     {EVENT_IDLE, "idle", "idleness"},
 };
 
-json_t *measure_field_ids(void)
+scalar_array measure_field_ids(struct arena *arena)
 {
-    json_t *ids = json_array();
+    scalar_array ids = {0};
 
     for (enum top_measure measure = 0; measure < MEASURE_COUNT; measure++) {
         for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0; i++)
-            json_array_append_new(ids, json_integer(measures[measure].ids[i]));
+            *ARRAY_ADD(arena, &ids) = scalar_integer(measures[measure].ids[i]);
     }
     return ids;
 }
@@ -66,36 +67,30 @@ const char *measure_unit(enum top_measure measure)
     return measures[measure].unit;
 }
 
-static const json_t *field_member(const json_t *gpu, unsigned id, const char *key)
+bool measure_is_per_instance(enum top_measure measure)
 {
-    const json_t *fields = json_object_get(gpu, "fields");
-
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        const json_t *field = json_array_get(fields, i);
-        if (json_integer_value(json_object_get(field, "id")) == id)
-            return json_object_get(field, key);
-    }
-    return NULL;
+    return field_is_per_instance(field_by_id(measures[measure].ids[0]));
 }
 
-double measure_value(const json_t *gpu, enum top_measure measure)
+double measure_value(const doc_fields *fields, enum top_measure measure)
 {
     double sum = 0;
 
     for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0; i++) {
-        const json_t *value = field_member(gpu, measures[measure].ids[i], "value");
-        sum += json_is_number(value) ? json_number_value(value) : NAN;
+        struct optional_real number = doc_field_number(fields, measures[measure].ids[i]);
+        sum += number.known ? number.value : NAN;
     }
     return sum * measures[measure].scale;
 }
 
-const json_t *measure_reason(const json_t *gpu, enum top_measure measure)
+const struct doc_reason *measure_reason(const doc_fields *fields, enum top_measure measure)
 {
-    const json_t *reason = NULL;
-
-    for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0 && reason == NULL; i++)
-        reason = field_member(gpu, measures[measure].ids[i], "reason");
-    return reason;
+    for (size_t i = 0; i < 2 && measures[measure].ids[i] != 0; i++) {
+        const struct doc_field *field = doc_find_field(fields, measures[measure].ids[i]);
+        if (field != NULL && field->reason != NULL)
+            return field->reason;
+    }
+    return NULL;
 }
 
 static int decimals_for(double value)
@@ -146,12 +141,10 @@ bool clock_events_hinder(double events)
     return events > EVENT_IDLE;
 }
 
-void process_memory_format(const json_t *process, char out[FIGURE_SIZE])
+void process_memory_format(const struct doc_process *process, char out[FIGURE_SIZE])
 {
-    const json_t *bytes = json_object_get(process, "memory_bytes");
-
-    if (json_is_integer(bytes))
-        snprintf(out, FIGURE_SIZE, "%.0f MiB", json_number_value(bytes) / (double)MIB);
+    if (process->memory_bytes.known)
+        snprintf(out, FIGURE_SIZE, "%.0f MiB", (double)process->memory_bytes.value / (double)MIB);
     else
         text_copy(out, FIGURE_SIZE, MISSING_MARK);
 }

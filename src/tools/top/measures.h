@@ -1,8 +1,7 @@
 /* What top shows of a GPU, and how each is read from the status document. */
 #pragma once
 
-#include "base/util.h"
-#include "codec/json_text.h"
+#include "model/documents/status.h"
 
 enum top_measure {
     MEASURE_UTIL,
@@ -27,17 +26,18 @@ enum {
 };
 #define MISSING_MARK "-"
 
-/* The ids to watch. The caller owns the array. */
-json_t *measure_field_ids(void);
+/* The ids to watch. */
+scalar_array measure_field_ids(struct arena *arena);
 
 const char *measure_label(enum top_measure measure);
 const char *measure_unit(enum top_measure measure);
+bool measure_is_per_instance(enum top_measure measure);
 
 /* NAN if it is missing. A link's value is the sum of both directions. */
-double measure_value(const json_t *gpu, enum top_measure measure);
+double measure_value(const doc_fields *fields, enum top_measure measure);
 
 /* Why it is missing; NULL if it is not, or if the document does not hold its fields. */
-const json_t *measure_reason(const json_t *gpu, enum top_measure measure);
+const struct doc_reason *measure_reason(const doc_fields *fields, enum top_measure measure);
 
 /* The value without its unit, in at most five characters; or MISSING_MARK. */
 void measure_format(enum top_measure measure, double value, char out[FIGURE_SIZE]);
@@ -49,9 +49,4 @@ void clock_events_format(double events, bool in_full, char out[FIGURE_SIZE]);
 bool clock_events_hinder(double events);
 
 /* A process's memory with its unit, or MISSING_MARK. */
-void process_memory_format(const json_t *process, char out[FIGURE_SIZE]);
-
-static inline int gpu_number(const json_t *gpu)
-{
-    return (int)json_integer_value(json_object_get(gpu, "gpu"));
-}
+void process_memory_format(const struct doc_process *process, char out[FIGURE_SIZE]);

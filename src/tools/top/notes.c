@@ -1,7 +1,6 @@
 #include "tools/top/notes.h"
 
 #include "outputs/status/health_text.h"
-#include "tools/top/measures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,34 +27,35 @@ static struct note_entry *find_or_add(struct notes *notes, const char *text, boo
     return &notes->items[at];
 }
 
-static void add_note(struct notes *notes, const json_t *gpu, const char *text, bool is_fault,
-                     const char *remedy)
+/* With no row, it is about the whole node. */
+static void add_note(struct notes *notes, const struct top_row *row, const char *text,
+                     bool is_fault, const char *remedy)
 {
     struct note_entry *note = find_or_add(notes, text, is_fault);
 
     note->remedy = remedy;
-    if (gpu != NULL)
-        buffer_printf(&note->gpus, "%s%d", note->gpus.length > 0 ? "," : "", gpu_number(gpu));
+    if (row != NULL)
+        buffer_printf(&note->gpus, "%s%s", note->gpus.length > 0 ? "," : "", row->label);
 }
 
-static void add(struct notes *notes, const json_t *gpu, const char *text, const json_t *cause)
+static void add_for_reason(struct notes *notes, const struct top_row *row, const char *text,
+                           const struct doc_reason *reason)
 {
-    bool is_fault =
-        !member_is(cause, "status", "unsupported") && !member_is(cause, "status", "pending");
+    bool is_fault = reason->status != STATUS_UNSUPPORTED && reason->status != STATUS_PENDING;
 
-    add_note(notes, gpu, text, is_fault, member_text(cause, "remedy"));
+    add_note(notes, row, text, is_fault, reason->remedy);
 }
 
 /* Names every subject with the same reason as the first, and strikes them from `reasons`. */
-static void add_missing(struct notes *notes, const json_t *gpu, const json_t **reasons,
-                        size_t first)
+static void add_missing(struct notes *notes, const struct top_row *row,
+                        const struct doc_reason **reasons, size_t first)
 {
-    const json_t *reason = reasons[first];
+    const struct doc_reason *reason = reasons[first];
     struct buffer text = {0};
     size_t count = 0;
 
     for (size_t i = first; i < SUBJECT_COUNT; i++) {
-        if (reasons[i] == NULL || !member_is(reasons[i], "text", member_text(reason, "text")))
+        if (reasons[i] == NULL || strcmp(reasons[i]->text, reason->text) != 0)
             continue;
         reasons[i] = NULL;
         buffer_printf(&text, "%s%s", count++ > 0 ? ", " : "",
@@ -65,67 +65,71 @@ static void add_missing(struct notes *notes, const json_t *gpu, const json_t **r
         buffer_clear(&text);
         buffer_printf(&text, "%zu readings", count);
     }
-    buffer_printf(&text, " missing (%s): %s", member_text(reason, "status"),
-                  member_text(reason, "text"));
-    add(notes, gpu, text.data, reason);
+    buffer_printf(&text, " missing (%s): %s", status_name(reason->status), reason->text);
+    add_for_reason(notes, row, text.data, reason);
     buffer_free(&text);
 }
 
-static void gather_health(struct notes *notes, const json_t *gpu)
+/* An unlisted GPU has no row. A GPU's incidents include those of its instances. */
+static void gather_incidents(struct notes *notes, const struct top_row *row,
+                             const struct doc_card *card)
 {
-    const json_t *health = json_object_get(gpu, "health");
-    const json_t *incidents = json_object_get(health, "incidents");
-    const json_t *reason = json_object_get(health, "reason");
-    bool is_listed = json_object_get(gpu, "gpu") != NULL;
-    struct buffer text = {0};
-
-    for (size_t i = 0; i < json_array_size(incidents); i++) {
-        const json_t *incident = json_array_get(incidents, i);
-        const json_t *instance = json_object_get(incident, "instance");
-        if (!is_listed)
-            buffer_printf(&text, "%s: ", gpu_title(gpu).text);
-        if (instance != NULL)
-            buffer_printf(&text, "MIG instance %lld: ", (long long)json_integer_value(instance));
-        buffer_add(&text, member_text(incident, "text"));
-        add(notes, is_listed ? gpu : NULL, text.data, incident);
-        buffer_clear(&text);
+    FOR_EACH(incident, card->health.incidents) {
+        struct buffer text = {0};
+        if (row == NULL)
+            buffer_printf(&text, "%s: ", card_title(card).text);
+        if (incident->instance.known)
+            buffer_printf(&text, "MIG instance %lld: ", (long long)incident->instance.value);
+        buffer_add(&text, incident->text);
+        add_note(notes, row, text.data, true, incident->remedy);
+        buffer_free(&text);
     }
-    if (is_listed && member_is(health, "level", "unknown") &&
-        !member_is(reason, "status", "pending")) {
-        buffer_printf(&text, "Health unknown: %s", member_text(reason, "text"));
-        add(notes, gpu, text.data, reason);
-    }
-    if (is_listed && unwatched_text(health).text[0] != '\0')
-        add_note(notes, gpu, unwatched_text(health).text, false, "");
-    buffer_free(&text);
 }
 
-static void gather_gpu(struct notes *notes, const json_t *gpu)
+static void gather_health(struct notes *notes, const struct top_row *row)
 {
-    const json_t *reasons[SUBJECT_COUNT];
+    const struct doc_verdict *health = &row->gpu->card.health;
+    const struct doc_reason *reason = health->reason;
 
-    gather_health(notes, gpu);
-    for (enum top_measure measure = 0; measure < MEASURE_COUNT; measure++)
-        reasons[measure] = measure_reason(gpu, measure);
-    reasons[MEASURE_COUNT] = json_object_get(json_object_get(gpu, "processes"), "reason");
+    gather_incidents(notes, row, &row->gpu->card);
+    if (health->level == HEALTH_UNKNOWN && reason != NULL && reason->status != STATUS_PENDING) {
+        struct buffer text = {0};
+        buffer_printf(&text, "Health unknown: %s", reason->text);
+        add_for_reason(notes, row, text.data, reason);
+        buffer_free(&text);
+    }
+    if (health->unwatched_seconds.known)
+        add_note(notes, row, unwatched_sentence(health).text, false, "");
+}
+
+static void gather_row(struct notes *notes, const struct top_row *row)
+{
+    const struct doc_reason *reasons[SUBJECT_COUNT] = {0};
+
+    if (row->instance == NULL)
+        gather_health(notes, row);
+    for (enum top_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        if (row_has_measure(row, measure))
+            reasons[measure] = measure_reason(row->fields, measure);
+    }
+    if (row->instance == NULL && row->gpu->processes != NULL)
+        reasons[MEASURE_COUNT] = row->gpu->processes->reason;
     for (size_t i = 0; i < SUBJECT_COUNT; i++) {
         if (reasons[i] != NULL)
-            add_missing(notes, gpu, reasons, i);
+            add_missing(notes, row, reasons, i);
     }
 }
 
-void notes_gather(struct notes *notes, const json_t *status)
+void notes_gather(struct notes *notes, const struct doc_status *status, const top_rows *rows)
 {
-    const json_t *driver = json_object_get(json_object_get(status, "driver"), "reason");
-    const json_t *gpus = json_object_get(status, "gpus");
-    const json_t *unlisted = json_object_get(json_object_get(status, "health"), "unlisted");
+    const struct doc_reason *driver = status->driver.reason;
 
     if (driver != NULL)
-        add(notes, NULL, member_text(driver, "text"), driver);
-    for (size_t i = 0; i < json_array_size(unlisted); i++)
-        gather_health(notes, json_array_get(unlisted, i));
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        gather_gpu(notes, json_array_get(gpus, i));
+        add_for_reason(notes, NULL, driver->text, driver);
+    FOR_EACH(card, status->health.unlisted)
+        gather_incidents(notes, NULL, card);
+    FOR_EACH(row, *rows)
+        gather_row(notes, row);
 }
 
 void notes_clear(struct notes *notes)

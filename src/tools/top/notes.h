@@ -1,12 +1,11 @@
-/* What is wrong or missing, in sentences. GPUs with the same trouble share a note. */
+/* What is wrong or missing, in sentences. Rows with the same trouble share a note. */
 #pragma once
 
 #include "base/buffer.h"
-
-#include <jansson.h>
+#include "tools/top/rows.h"
 
 struct note_entry {
-    struct buffer gpus; /* "0,1"; empty for the whole node */
+    struct buffer gpus; /* "0,1/2", of rows' labels; empty for the whole node */
     struct buffer text;
     const char *remedy; /* into the status document */
     bool is_fault;      /* rather than something that the hardware lacks, or is still to come */
@@ -19,7 +18,7 @@ struct notes {
 };
 
 /* Faults come first. */
-void notes_gather(struct notes *notes, const json_t *status);
+void notes_gather(struct notes *notes, const struct doc_status *status, const top_rows *rows);
 void notes_clear(struct notes *notes);
 
 /* Appends "GPU 0,1: text". */

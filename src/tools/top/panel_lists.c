@@ -1,16 +1,15 @@
 /* The processes, and the reasons for what is missing. */
 #include "tools/top/panels.h"
 
+#include <stdio.h>
 #include <string.h>
 
-int count_processes(const json_t *gpus)
+int count_processes(const struct doc_status *status)
 {
-    json_int_t count = 0;
+    int64_t count = 0;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *processes = json_object_get(json_array_get(gpus, i), "processes");
-        count += json_integer_value(json_object_get(processes, "count"));
-    }
+    FOR_EACH(gpu, status->gpus)
+        count += gpu->processes != NULL ? gpu->processes->count.value : 0;
     return (int)count;
 }
 
@@ -22,37 +21,38 @@ static struct area draw_list_heading(struct area area, const char *title, int sh
     return draw_heading(area, shown < count ? text : title);
 }
 
-static int draw_process_list(struct area area, int row, const json_t *gpu, enum style style)
+static int draw_process_list(struct area area, int row, const struct doc_gpu *gpu, enum style style)
 {
-    const json_t *list = json_object_get(json_object_get(gpu, "processes"), "list");
     char memory[FIGURE_SIZE];
 
-    for (size_t i = 0; i < json_array_size(list) && row < area.height; i++) {
-        const json_t *process = json_array_get(list, i);
-        const char *name = member_text(process, "name");
+    if (gpu->processes == NULL)
+        return row;
+    FOR_EACH(process, gpu->processes->list) {
+        if (row >= area.height)
+            break;
         process_memory_format(process, memory);
-        draw_text(area, row++, 0, style, " GPU %-3d pid %-8lld %10s  %s", gpu_number(gpu),
-                  json_integer_value(json_object_get(process, "pid")), memory,
-                  name[0] != '\0' ? name : MISSING_MARK);
+        draw_text(area, row++, 0, style, " GPU %-3u pid %-8u %10s  %s", doc_gpu_id(gpu),
+                  process->pid, memory, process->name[0] != '\0' ? process->name : MISSING_MARK);
     }
     return row;
 }
 
-void panel_processes(struct area area, const json_t *gpus, size_t selected)
+void panel_processes(struct area area, const struct doc_status *status,
+                     const struct doc_gpu *selected)
 {
     struct area rows = {area.top + 1, area.left, area.height - 1, area.width};
-    size_t count = json_array_size(gpus);
+    size_t first = (size_t)(selected - status->gpus.items), count = status->gpus.count;
     bool all_known = true;
     int row = 0;
 
     for (size_t i = 0; i < count; i++) {
-        const json_t *gpu = json_array_get(gpus, (selected + i) % count);
+        const struct doc_gpu *gpu = &status->gpus.items[(first + i) % count];
         row = draw_process_list(rows, row, gpu, i == 0 ? STYLE_STRONG : STYLE_PLAIN);
-        all_known = all_known && member_is(json_object_get(gpu, "processes"), "status", "ok");
+        all_known = all_known && gpu->processes != NULL && gpu->processes->status == STATUS_OK;
     }
     if (row == 0)
         draw_text(rows, 0, 1, STYLE_FAINT, all_known ? "none" : MISSING_MARK);
-    draw_list_heading(area, "Processes", row, count_processes(gpus));
+    draw_list_heading(area, "Processes", row, count_processes(status));
 }
 
 void panel_notes(struct area area, const struct notes *notes)

@@ -5,18 +5,26 @@
 #include "tools/top/notes.h"
 #include "tools/top/terminal.h"
 
-/* The titles, and as many GPUs around the selected one as fit. */
-void panel_table(struct area area, const json_t *gpus, size_t selected,
+enum {
+    GRAPH_ROWS = 4,
+    LEAST_GRAPH_WIDTH = 8,
+};
+
+/* The titles, and as many rows around the selected one as fit. */
+void panel_table(struct area area, const top_rows *rows, size_t selected,
                  const struct history *history);
 
-enum {
-    GRAPH_ROWS = 4
-};
-void panel_graphs(struct area area, const json_t *gpu, const struct history *history);
+void panel_graphs(struct area area, const struct top_row *row, const struct row_history *past);
+
+/* The table uses these too. */
+void draw_graph(struct area area, const struct top_row *row, enum top_measure measure,
+                const struct row_history *past);
+enum style figure_style(const struct top_row *row, enum top_measure measure);
 
 /* Those of the selected GPU come first. */
-void panel_processes(struct area area, const json_t *gpus, size_t selected);
-int count_processes(const json_t *gpus);
+void panel_processes(struct area area, const struct doc_status *status,
+                     const struct doc_gpu *selected);
+int count_processes(const struct doc_status *status);
 
 /* One line each. */
 void panel_notes(struct area area, const struct notes *notes);

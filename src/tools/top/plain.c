@@ -5,55 +5,56 @@
 #include "tools/top/notes.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
-static void add_processes(struct buffer *line, const json_t *gpu)
+static void add_processes(struct buffer *line, const struct doc_processes *processes)
 {
-    const json_t *processes = json_object_get(gpu, "processes");
-    const json_t *list = json_object_get(processes, "list");
-    json_int_t unlisted =
-        json_integer_value(json_object_get(processes, "count")) - (json_int_t)json_array_size(list);
-
-    if (json_array_size(list) == 0)
-        buffer_add(line, list != NULL ? "none" : MISSING_MARK);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *process = json_array_get(list, i);
-        buffer_add(line, i > 0 ? "," : "");
-        fit_clipped(line, member_text(process, "name"), INT_MAX);
-        buffer_printf(line, "[%lld]", json_integer_value(json_object_get(process, "pid")));
+    if (processes == NULL || processes->status != STATUS_OK) {
+        buffer_add(line, MISSING_MARK);
+        return;
+    }
+    long long unlisted = processes->count.value - (int64_t)processes->list.count;
+    if (processes->list.count == 0)
+        buffer_add(line, "none");
+    FOR_EACH(process, processes->list) {
+        buffer_add(line, process > processes->list.items ? "," : "");
+        fit_clipped(line, process->name, INT_MAX);
+        buffer_printf(line, "[%u]", process->pid);
     }
     if (unlisted > 0)
         buffer_printf(line, ",+%lld", unlisted);
 }
 
-/* With no GPU, the titles. */
-static void print_row(const json_t *gpu, int name_width, bool simulated)
+/* With no row, the titles. */
+static void print_row(const struct top_row *row, int label_width, int name_width, bool simulated)
 {
     struct buffer line = {0};
     char figure[FIGURE_SIZE];
 
-    snprintf(figure, sizeof(figure), "%d", gpu_number(gpu));
-    buffer_printf(&line, "%-3s ", gpu != NULL ? figure : "GPU");
+    buffer_printf(&line, "%-*s ", label_width, row != NULL ? row->label : "GPU");
     if (simulated)
-        buffer_add(&line, gpu != NULL ? "simulated " : "DATA      ");
-    fit_padded(&line, gpu != NULL ? gpu_short_name(gpu) : "NAME", name_width);
+        buffer_add(&line, row != NULL ? "simulated " : "DATA      ");
+    fit_padded(&line, row != NULL ? row->name : "NAME", name_width);
     for (const struct top_column *column = table_columns; column < table_columns + COLUMN_COUNT;
          column++) {
-        column_format(column, gpu, figure);
-        buffer_printf(&line, " %*s", column->width, gpu != NULL ? figure : column->title);
+        column_format(column, row, figure);
+        buffer_printf(&line, " %*s", column->width, figure);
     }
-    buffer_add(&line, gpu != NULL ? " " : " PROCESSES");
-    if (gpu != NULL)
-        add_processes(&line, gpu);
-    puts(line.data);
+    buffer_add(&line, row != NULL ? " " : " PROCESSES");
+    if (row != NULL && row->instance == NULL)
+        add_processes(&line, row->gpu->processes);
+    while (line.data[line.length - 1] == ' ')
+        line.length--;
+    printf("%.*s\n", (int)line.length, line.data);
     buffer_free(&line);
 }
 
-static void print_notes(const json_t *status)
+static void print_notes(const struct doc_status *status, const top_rows *rows)
 {
     struct notes notes = {0};
 
-    notes_gather(&notes, status);
+    notes_gather(&notes, status, rows);
     for (size_t i = 0; i < notes.count; i++) {
         struct buffer text = {0}, line = {0};
         note_format(&notes.items[i], &text);
@@ -68,17 +69,19 @@ static void print_notes(const json_t *status)
     notes_clear(&notes);
 }
 
-void top_print_plain(const json_t *status)
+void top_print_plain(const struct doc_status *status)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
-    bool simulated = json_is_true(json_object_get(status, "simulated"));
+    struct arena arena = {0};
+    top_rows rows = rows_of(&arena, status);
+    int label_width = (int)max_i64(rows_label_width(&rows), sizeof("GPU") - 1);
     int64_t name_width = sizeof("NAME") - 1;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        name_width = max_i64(name_width, (int64_t)strlen(gpu_short_name(json_array_get(gpus, i))));
-    print_row(NULL, (int)name_width, simulated);
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        print_row(json_array_get(gpus, i), (int)name_width, simulated);
+    FOR_EACH(row, rows)
+        name_width = max_i64(name_width, (int64_t)strlen(row->name));
+    print_row(NULL, label_width, (int)name_width, status->simulated);
+    FOR_EACH(row, rows)
+        print_row(row, label_width, (int)name_width, status->simulated);
     fflush(stdout);
-    print_notes(status);
+    print_notes(status, &rows);
+    arena_free(&arena);
 }

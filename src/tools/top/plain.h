@@ -1,7 +1,7 @@
 /* One table, for a pipe or a file. */
 #pragma once
 
-#include <jansson.h>
+#include "model/documents/status.h"
 
 /* The table goes to standard output; what explains it goes to standard error. */
-void top_print_plain(const json_t *status);
+void top_print_plain(const struct doc_status *status);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "tools/top/panels.h"
 
-#include <string.h>
 #include <time.h>
 
 enum {
@@ -12,39 +11,42 @@ enum {
 };
 
 struct top {
-    const struct top_source *source;
-    json_t *status; /* the latest; without its readings once the engine has gone */
-    char error[512];
+    struct top_feed *feed;
     struct history history;
+    int64_t recorded_ns; /* the time of the history's newest column */
     size_t selected, first_note;
     bool explaining;
 };
 
-static void forget_readings(json_t *status)
+/* Intervals that brought no round, as while top or the engine was stopped, are gaps. */
+static void record_gaps(struct top *top)
 {
-    const json_t *gpus = json_object_get(status, "gpus");
+    int64_t interval_ns = top->feed->interval_ns;
+    int64_t missed = max_i64((clock_now_ns() - top->recorded_ns) / interval_ns - 1, 0);
 
-    json_object_del(status, "driver");
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        json_object_del(json_array_get(gpus, i), "fields");
-        json_object_del(json_array_get(gpus, i), "processes");
-        json_object_del(json_array_get(gpus, i), "health");
-    }
+    for (int64_t i = 0; i < min_i64(missed, HISTORY_LENGTH); i++)
+        history_add(&top->history, &(top_rows){0});
+    top->recorded_ns += missed * interval_ns;
+}
+
+static void record_round(struct top *top)
+{
+    struct arena arena = {0};
+    top_rows rows = rows_of(&arena, top->feed->latest.status);
+
+    history_add(&top->history, &rows);
+    top->recorded_ns = clock_now_ns();
+    arena_free(&arena);
 }
 
 static void update(struct top *top)
 {
-    const char *error = "";
-    json_t *status = top->source->fetch(top->source->context, &error);
+    bool has_round = feed_update(top->feed);
 
-    TEXT_COPY(top->error, error);
-    history_add(&top->history, status);
-    if (status == NULL) {
-        forget_readings(top->status);
-        return;
-    }
-    json_decref(top->status);
-    top->status = status;
+    if (has_round || !top->feed->is_current)
+        record_gaps(top);
+    if (has_round)
+        record_round(top);
 }
 
 static struct area take_rows(struct area *rest, int64_t wanted)
@@ -59,18 +61,17 @@ static struct area take_rows(struct area *rest, int64_t wanted)
 
 static void draw_title(struct area area, const struct top *top)
 {
-    const char *driver = member_text(json_object_get(top->status, "driver"), "version");
+    const struct doc_status *status = top->feed->latest.status;
     int at = draw_text(area, 0, 0, STYLE_STRONG, "warpgauge top");
     time_t now = time(NULL);
     struct tm parts;
     char clock[16];
 
-    if (json_is_true(json_object_get(top->status, "simulated")))
+    if (status->simulated)
         at = draw_text(area, 0, at + 2, STYLE_ALARM_BAR, " SIMULATED ");
-    if (driver[0] != '\0')
-        at = draw_text(area, 0, at + 2, STYLE_FAINT, "driver %s", driver);
-    at =
-        draw_text(area, 0, at + 2, STYLE_FAINT, "every %g s", to_seconds(top->source->interval_ns));
+    if (status->driver.version[0] != '\0')
+        at = draw_text(area, 0, at + 2, STYLE_FAINT, "driver %s", status->driver.version);
+    at = draw_text(area, 0, at + 2, STYLE_FAINT, "every %g s", to_seconds(top->feed->interval_ns));
     int length = (int)strftime(clock, sizeof(clock), "%H:%M:%S", localtime_r(&now, &parts));
     if (area.width - length > at)
         draw_text(area, 0, area.width - length, STYLE_FAINT, "%s", clock);
@@ -92,24 +93,27 @@ static void draw_keys(struct area area, const struct top *top)
 }
 
 /* The table gets rows first, then the notes, the graphs and the processes. */
-static void draw_overview(struct area rest, const struct top *top, const struct notes *notes)
+static void draw_overview(struct area rest, const struct top *top, const top_rows *rows,
+                          const struct notes *notes)
 {
-    const json_t *gpus = json_object_get(top->status, "gpus");
+    const struct doc_status *status = top->feed->latest.status;
+    const struct top_row *selected = &rows->items[top->selected];
     int64_t note_rows = notes->count > 0 ? 1 + min_i64((int64_t)notes->count, LIST_ROWS) : 0;
-    int64_t process_rows = 1 + max_i64(count_processes(gpus), 1);
-    int64_t table_rows = min_i64(1 + (int64_t)json_array_size(gpus),
-                                 max_i64(rest.height - note_rows, rest.height / 2));
+    int64_t process_rows = 1 + max_i64(count_processes(status), 1);
+    int64_t least_table_rows = max_i64(rest.height / 2, 2); /* the titles, and the selected row */
+    int64_t table_rows =
+        min_i64(1 + (int64_t)rows->count, max_i64(rest.height - note_rows, least_table_rows));
 
-    panel_table(take_rows(&rest, table_rows), gpus, top->selected, &top->history);
+    panel_table(take_rows(&rest, table_rows), rows, top->selected, &top->history);
     int64_t spare = rest.height - note_rows - min_i64(process_rows, 1 + LIST_ROWS) - 1;
     if (rest.height - note_rows > GRAPH_ROWS) {
         int64_t height = min_i64(max_i64(spare / GRAPH_ROWS, 1), MOST_GRAPH_HEIGHT);
-        panel_graphs(take_rows(&rest, 1 + height * GRAPH_ROWS), json_array_get(gpus, top->selected),
-                     &top->history);
+        panel_graphs(take_rows(&rest, 1 + height * GRAPH_ROWS), selected,
+                     history_of(&top->history, selected));
     }
     if (rest.height - note_rows >= 2)
-        panel_processes(take_rows(&rest, min_i64(process_rows, rest.height - note_rows)), gpus,
-                        top->selected);
+        panel_processes(take_rows(&rest, min_i64(process_rows, rest.height - note_rows)), status,
+                        selected->gpu);
     if (notes->count > 0)
         panel_notes(rest, notes);
 }
@@ -121,24 +125,26 @@ static size_t clamp_index(size_t index, size_t count)
 
 static void draw(struct top *top)
 {
-    size_t gpu_count = json_array_size(json_object_get(top->status, "gpus"));
+    struct arena arena = {0};
+    top_rows rows = rows_of(&arena, top->feed->latest.status);
     struct area rest = terminal_begin();
     struct notes notes = {0};
 
-    notes_gather(&notes, top->status);
-    top->selected = clamp_index(top->selected, gpu_count);
+    notes_gather(&notes, top->feed->latest.status, &rows);
+    top->selected = clamp_index(top->selected, rows.count);
     top->first_note = clamp_index(top->first_note, notes.count);
     draw_title(take_rows(&rest, 1), top);
-    if (top->error[0] != '\0')
-        draw_text(take_rows(&rest, 1), 0, 0, STYLE_FAULT, "No readings: %s", top->error);
+    if (top->feed->error[0] != '\0')
+        draw_text(take_rows(&rest, 1), 0, 0, STYLE_FAULT, "No readings: %s", top->feed->error);
     struct area body = take_rows(&rest, rest.height - 1);
     draw_keys(rest, top);
-    if (top->explaining || (gpu_count == 0 && notes.count > 0))
+    if (top->explaining || (rows.count == 0 && notes.count > 0))
         panel_explanations(body, &notes, top->first_note);
-    else if (gpu_count > 0)
-        draw_overview(body, top, &notes);
+    else if (rows.count > 0)
+        draw_overview(body, top, &rows, &notes);
     terminal_show();
     notes_clear(&notes);
+    arena_free(&arena);
 }
 
 static void obey(struct top *top, enum input input)
@@ -153,33 +159,20 @@ static void obey(struct top *top, enum input input)
         top->explaining = !top->explaining;
 }
 
-/* Intervals that passed while top was stopped or kept waiting are gaps. Returns the next time. */
-static int64_t catch_up(struct top *top, int64_t due_ns)
+bool top_run_screen(struct top_feed *feed)
 {
-    int64_t interval_ns = top->source->interval_ns;
-    int64_t missed = (clock_now_ns() - due_ns) / interval_ns;
-
-    for (int64_t i = 0; i < min_i64(missed, HISTORY_LENGTH); i++)
-        history_add(&top->history, NULL);
-    update(top);
-    return due_ns + (missed + 1) * interval_ns;
-}
-
-bool top_run_screen(const struct top_source *source)
-{
-    struct top top = {.source = source};
-    int64_t due_ns = clock_now_ns();
+    struct top top = {.feed = feed, .recorded_ns = clock_now_ns()};
 
     if (!terminal_open())
         return false;
-    for (enum input input = INPUT_NONE; input != INPUT_QUIT; input = terminal_wait(due_ns)) {
+    feed_start_stream(feed);
+    for (enum input input = INPUT_NONE; input != INPUT_QUIT;
+         input = terminal_wait(feed_pollfd(feed), FEED_UPDATE_NS)) {
         obey(&top, input);
-        if (clock_now_ns() >= due_ns)
-            due_ns = catch_up(&top, due_ns);
+        update(&top);
         draw(&top);
     }
     terminal_close();
     history_clear(&top.history);
-    json_decref(top.status);
     return true;
 }

@@ -5,7 +5,6 @@
 
 #include <curses.h>
 #include <math.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +12,6 @@
 enum {
     EIGHTHS = 8,
     CONTROL_L = 12,
-    LONGEST_WAIT_MS = 1000, /* in case a signal comes just before the wait */
 };
 
 static const struct {
@@ -105,19 +103,21 @@ static enum input meaning_of(int key)
     }
 }
 
-enum input terminal_wait(int64_t until_ns)
+enum input terminal_wait(struct pollfd other, int64_t longest_ns)
 {
+    int64_t until_ns = clock_now_ns() + longest_ns;
     struct pollfd watched[] = {{.fd = isatty(STDIN_FILENO) ? STDIN_FILENO : -1, .events = POLLIN},
-                               {.fd = STDOUT_FILENO}};
+                               {.fd = STDOUT_FILENO},
+                               other};
 
     while (!must_end && (watched[1].revents & (POLLHUP | POLLERR)) == 0) {
         int key = getch();
         if (key == KEY_RESIZE || (key != ERR && watched[0].fd >= 0))
             return meaning_of(key);
         int64_t left_ns = until_ns - clock_now_ns();
-        if (left_ns <= 0)
+        if (left_ns <= 0 || watched[2].revents != 0)
             return INPUT_NONE;
-        poll(watched, ARRAY_LEN(watched), (int)min_i64(left_ns / MS + 1, LONGEST_WAIT_MS));
+        poll(watched, ARRAY_LEN(watched), (int)(left_ns / MS + 1));
     }
     return INPUT_QUIT;
 }

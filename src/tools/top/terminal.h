@@ -3,6 +3,8 @@
 
 #include "base/util.h"
 
+#include <poll.h>
+
 enum style {
     STYLE_PLAIN,
     STYLE_FAINT,
@@ -19,7 +21,7 @@ enum style {
 };
 
 enum input {
-    INPUT_NONE, /* the time is up */
+    INPUT_NONE, /* the time is up, or the other file is ready */
     INPUT_QUIT,
     INPUT_REDRAW,
     INPUT_UP,
@@ -35,8 +37,8 @@ struct area {
 bool terminal_open(void);
 void terminal_close(void);
 
-/* Waits for a key, a resize or a signal to end. */
-enum input terminal_wait(int64_t until_ns);
+/* Waits for a key, a resize, a signal to end, or another file. */
+enum input terminal_wait(struct pollfd other, int64_t longest_ns);
 
 /* Starts a frame and gives the whole screen. */
 struct area terminal_begin(void);

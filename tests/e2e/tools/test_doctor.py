@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -136,3 +137,12 @@ def test_another_file_can_be_tried_on_a_running_engine(serve, tmp_path):
     assert (done.returncode, done.stderr) == (1, "") and GRAPHICS in done.stdout
     assert engine.command("doctor").returncode == 0
     assert engine.command("doctor", "-f", tmp_path / "absent.csv").returncode == 2
+
+
+def test_it_says_why_a_mig_instances_fields_are_missing():
+    report = run("doctor", "--simulate", "mig").stdout
+    assert re.search(r"  MIG instance 2, 3g\.40gb: \S+\n    4 of 7 fields work.*\n"
+                     r"    unsupported: DCGM_FI_PROF_GR_ENGINE_ACTIVE[\s\w,]+\n"
+                     r"      Why \(chip\): only counter sampling", report)
+    assert re.search(r"  MIG instance 1, 4g\.40gb: .*\n.*\n"
+                     r"    The rest are missing as on MIG instance 2 of GPU 1\.", report)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import run
+from harness import run, wait_for
 from health_node import FAILED, REMAP_PENDING, UNCORRECTED, UNKNOWN, WARNING, WELL, h100, xid_line
 from health_node import node_fixture  # noqa: F401
 
@@ -86,3 +86,22 @@ def test_a_mistake_is_never_a_verdict(words, message):
 def test_a_named_socket_with_no_engine_is_not_judged_from_a_guessed_state_folder(tmp_path):
     done = run("health", "--socket", tmp_path / "none-here", "--kmsg", "none")
     assert done.returncode == UNKNOWN and "none-here" in done.stdout
+
+
+def test_the_fields_of_the_rules_are_named(node):
+    node = node({"gpus": h100(), "faults": [{"kind": "error", "field": UNCORRECTED}]})
+    text = node.health("--rules").stdout
+    assert re.search(r"^  Read: +\d+ DCGM_FI_\w+\n {15,}\d+ DCGM_FI_", text, re.M)
+    assert re.search(r"^  Unknown: [\s\w]* 311 DCGM_FI_DEV_ECC_DBE_VOL_TOTAL$", text, re.M)
+
+
+def test_an_incident_of_a_mig_instance_names_it(serve):
+    engine = serve(h100(mig=[{"id": n, "profile": "1g.10gb"} for n in (7, 8)]), "--allow-injection")
+    engine.settled()
+    engine.inject("xid", "--code", 32, "--instance", 8)
+    wait_for(lambda: engine.status()["gpus"][0]["health"]["incidents"])
+    headline, _, incident, *_ = engine.command("health").stdout.splitlines()
+    assert "GPU 0, MIG instance 8: Xid 32" in headline
+    assert incident.startswith("GPU 0, MIG instance 8, warning")
+    assert re.search(r"Health warning \(\w+\) in MIG instance 8: Xid 32",
+                     engine.command("doctor").stdout)

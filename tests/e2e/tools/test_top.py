@@ -1,18 +1,22 @@
 """warpgauge top, in tmux and in a pipe."""
 
+import json
 import os
 import re
 import signal
+import time
 
 import pytest
 
-from harness import PROGRAM, UTIL, children_of, run, wait_for
+from harness import PROGRAM, UTIL, World, children_of, run, wait_for
 from terminal import Terminal
 
 BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
         "processes": [{"pid": 4242, "name": "trainer", "memory_mib": 2000}]}
 HOSTILE = {"profile": "h100", "load": "tensor", "name": "%s\x1b[2J\u65e5\u672c\u8a9e" * 3,
            "processes": [{"pid": 5, "name": "\x1b]2;owned\x07%n\n\u202e\u65e5\x9b31m!"}]}
+MIG = {"profile": "h100", "mig": [{"id": 2, "profile": "3g.40gb", "load": "memory"},
+                                  {"id": 10, "profile": "1g.10gb"}]}
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*3[0-7][;m]")
 BARS = "\u2581-\u2588"
 
@@ -95,6 +99,91 @@ def test_it_outlives_the_engine_and_finds_the_next(terminal, serve):
     assert "trainer" not in screen
     serve(engine.world, "--socket", engine.socket)
     assert "No readings" not in terminal.until(busy_row(0))
+
+
+def test_a_frozen_engine_takes_the_readings_but_not_the_keys(terminal, serve):
+    engine = serve([{**BUSY, "count": 3}])
+    terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "200ms", "--gpu", "1,2")
+    terminal.until(busy_row(1), busy_row(2))
+    engine.process.send_signal(signal.SIGSTOP)
+    try:
+        terminal.press("Down")
+        terminal.until("No readings: the engine did not", matches(r"^>2  H100.*( +-){11}$"))
+    finally:
+        engine.process.send_signal(signal.SIGCONT)
+    screen = terminal.until(busy_row(1), busy_row(2))
+    assert "No readings" not in screen and not busy_row(0)(screen)
+
+
+def test_ctrl_c_ends_it_though_its_own_engine_is_frozen(terminal):
+    terminal.run(PROGRAM, "top", "--simulate", "h100")
+    terminal.until("q quit")
+    shell = terminal.state("pane_pid")
+    [top] = children_of(shell)
+    [engine] = children_of(top)
+    os.kill(engine, signal.SIGSTOP)
+    terminal.press("C-c")
+    wait_for(lambda: not children_of(shell))
+
+
+def test_rounds_from_during_a_suspension_are_never_shown(terminal, serve):
+    engine = serve([BUSY])
+    terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "200ms")
+    terminal.until(busy_row(0))
+    terminal.press("C-z")
+    terminal.until("Stopped")
+    engine.world.load(0, "memory")
+    time.sleep(2.5)  # top takes a pause of over 2 s for a suspension
+
+    def has_given_up(screen):
+        assert "89%" not in screen
+        return "No readings" in screen
+
+    # A frozen engine cannot cover the old rounds with a new one.
+    engine.process.send_signal(signal.SIGSTOP)
+    try:
+        terminal.type("fg")
+        terminal.until(has_given_up)
+    finally:
+        engine.process.send_signal(signal.SIGCONT)
+    terminal.until(matches(r"^>0 .* 89%"))
+
+
+def test_mig_instances_are_under_their_gpu(terminal, serve):
+    engine = serve([MIG, BUSY], "--allow-injection")
+    engine.settled()
+    terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "200ms")
+    terminal.until(matches(r"^>0 +H100.* \d+/700 .*\n"
+                           r" 0/10 +1g\.10gb +0% +0% +0% +0/10\n"
+                           r" 0/2 +3g\.40gb +98% +0% +89% +2\.0/40\n"
+                           r" 1 +H100"))
+    engine.inject("xid", "--gpu", 0, "--code", 32, "--instance", 10)
+    terminal.press("Down", "Down")
+    terminal.until(matches(r"^ 0! .*\n 0/10! .*\n>0/2  "), "GPU 0: MIG instance 10: Xid 32",
+                   "MIG instance 2, 3g.40gb, of GPU 0", matches(rf"^DRAM +[{BARS}]+ 89%"),
+                   matches(rf"^Memory +[{BARS}]+ 2\.0 GiB"))
+    terminal.resize(36, 5)
+    terminal.until(matches(r"^>0/2 +3g\.40gb +98% +0% +89%$"), "q quit")
+    terminal.resize(80, 24)
+    World.tool("mig", engine.world.path, 0, json.dumps([{"id": 0, "profile": "7g.80gb"}]))
+    terminal.until(matches(r"^ 0! .*\n 0/0.* 7g\.80gb .*\n.1 "))
+
+
+def test_a_pipe_gets_mig_instances_and_why_their_values_are_missing(make_world):
+    old = {"profile": "a100", "mig": [{"id": 1, "profile": "4g.40gb"}]}
+    world = make_world([MIG, old])
+    done = run("top", "--simulate", world.path)
+    rows = {row.split()[0]: row.split()[2:] for row in done.stdout.splitlines()[1:]}
+    assert list(rows) == ["0", "0/10", "0/2", "1", "1/1"]
+    assert rows["0/2"] == ["3g.40gb", "98%", "0%", "89%", "2.0/40"]
+    assert rows["1/1"] == ["4g.40gb", "-", "-", "-", "0/40"]
+    assert "GPU 1/1: SM, Tensor, DRAM missing (unsupported)" in done.stderr
+    assert "no_permission" not in done.stderr
+
+    gpu = json.loads(run("top", "--json", "--simulate", world.path).stdout)["gpus"][0]
+    own = [{field["id"]: field["value"] for field in part["fields"]} for part in gpu["instances"]]
+    assert [sorted(values) for values in own] == [[250, 252, 1002, 1004, 1005]] * 2
+    assert [values[250] for values in own] == [9728, 40448]
 
 
 @pytest.mark.parametrize("ending", ["q", "C-c", "SIGTERM"])
