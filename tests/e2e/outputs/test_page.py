@@ -8,11 +8,13 @@ import time
 import pytest
 
 from browser import Browser
-from harness import SM, TENSOR, UTIL, wait_for
+from harness import SM, TENSOR, UTIL, World, wait_for
 
 BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
         "processes": [{"pid": 4242, "name": "trainer", "memory_mib": 2000}]}
 SAMPLED = {"profile": "a100", "load": "tensor"}
+MIG = [{"profile": "h100", "mig": [{"id": 2, "profile": "3g.40gb", "load": "tensor"},
+                                   {"id": 9, "profile": "1g.10gb"}]}]
 LAPSE_SECONDS = 10
 
 
@@ -146,3 +148,28 @@ def test_a_gpu_that_devices_leaves_out_is_not_read(serve):
     wait_for(lambda: live_field(engine, SM, gpu=1)["status"] == "ok")
     left_out = live(engine)["gpus"][0]
     assert left_out["fields"] == [] and "processes" not in left_out
+
+
+def test_mig_instances_have_their_own_values_and_health(browser, serve):
+    engine = serve(MIG, "--allow-injection")
+    engine.settled()
+    visit(browser, engine, width=340, height=700)
+    first, second = ".instance:nth-child(1)", ".instance:nth-child(2)"
+    browser.until_text(first, "MIG instance 9", "1g.10gb", "of 9.5 GiB", "SM 0%", "well")
+    browser.until_text(second, "MIG instance 2", "3g.40gb", "of 40 GiB", "SM 94%", "Tensor 92%")
+    assert not re.search("Power|Temperature|Utilisation", "".join(browser.texts(".instance")))
+    assert "no_permission" not in browser.texts("main")[0]
+    assert browser.evaluate("document.documentElement.scrollWidth") <= 340
+
+    engine.inject("xid", "--gpu", 0, "--code", 32, "--instance", 9)
+    browser.until_text(f"{first} .badge", "warning")
+    browser.until_text("#findings", "GPU 0: MIG instance 9: Xid 32")
+    assert browser.texts(f"{second} .badge") == ["well"]
+
+    assert engine.command("pause").returncode == 0
+    browser.until_text(second, "SM \u2013", "missing (paused)")
+    browser.until_text("#findings", "0/9, 0/2")
+
+    World.tool("mig", engine.world.path, 0, json.dumps([{"id": 0, "profile": "7g.80gb"}]))
+    wait_for(lambda: browser.texts(".instance h3") == ["MIG instance 0"])
+    assert browser.errors() == []

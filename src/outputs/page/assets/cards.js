@@ -1,18 +1,25 @@
-// One GPU: its figures, plots and processes, and the reason for whatever it lacks.
+// One GPU: its figures, plots, MIG instances and processes, and the reason for whatever it lacks.
 import { element, fill, setText } from "./dom.js";
-import { MEASURES, MISSING, format, groupMissing, labelOf, readValues } from "./measures.js";
+import {
+  MEASURES, MISSING, fieldsOfWholeGpu, format, groupMissing, labelOf, readValues,
+} from "./measures.js";
 import { LONGEST_SPAN_MS, Plot } from "./plot.js";
 
 const LEAST_LINK_SCALE = 1e9; // keeps an idle link's chatter flat
 const IDLE_EVENT = 1;
 const HIDDEN_NAMES = "Names are hidden: see warpgauge top, or serve --web-process-names show.";
+const ACTIVITY = { sm: "blue", tensor: "orange", dram: "green" };
 
-function figures(values) {
+function memoryText({ memory, memorySize }) {
+  if (!Number.isFinite(memory)) return MISSING;
+  return `${format("memory", memory)} of ${format("memorySize", memorySize)}`;
+}
+
+function figures(values, isDivided) {
   const figure = (key, text = format(key, values[key]), style = "") =>
     element("div", "", element("dt", "", MEASURES[key].label), element("dd", style, text));
-  const memory = `${format("memory", values.memory)} of ${format("memorySize", values.memorySize)}`;
   return [
-    figure("memory", Number.isFinite(values.memory) ? memory : MISSING),
+    figure("memory", isDivided && !Number.isFinite(values.memory) ? "by instance" : memoryText(values)),
     figure("temperature"),
     figure("clock"),
     figure("memoryClock"),
@@ -40,11 +47,55 @@ function explain(subject, reason, names) {
   return element("li", "", element("b", "", subject), ` missing (${reason.status}): ${text}`);
 }
 
+function missingFields(fields) {
+  return groupMissing(fields).map(({ reason, fields: group }) =>
+    explain([...new Set(group.map(labelOf))].join(", "), reason, group.map(({ name }) => name)));
+}
+
+const leftOut = (what) => [element("li", "", `--devices leaves this ${what} out.`)];
+
 function missingRows(gpu) {
-  if (gpu.fields.length === 0) return [element("li", "", "--devices leaves this GPU out.")];
-  const rows = groupMissing(gpu.fields).map(({ reason, fields }) =>
-    explain([...new Set(fields.map(labelOf))].join(", "), reason, fields.map(({ name }) => name)));
+  if (gpu.fields.length === 0) return leftOut("GPU");
+  const rows = missingFields(fieldsOfWholeGpu(gpu));
   return gpu.processes?.reason ? [...rows, explain("Processes", gpu.processes.reason, [])] : rows;
+}
+
+function withSample(samples, time, values) {
+  return [...samples.filter((old) => time - old.time <= LONGEST_SPAN_MS), { time, values }];
+}
+
+function setBadge(badge, health, more = "") {
+  badge.className = `badge ${health?.level ?? "faint"}`;
+  setText(badge, (health?.level ?? "unknown") + more);
+}
+
+const keyOf = ({ instance, uuid }) => `${instance} ${uuid}`;
+
+class InstanceCard {
+  constructor({ instance, profile, uuid }) {
+    const name = element("bdi", "faint", profile ?? "");
+    name.title = uuid ?? "";
+    this.samples = [];
+    this.memory = element("b", "");
+    this.badge = element("span", "badge");
+    this.plot = new Plot(ACTIVITY, () => 100);
+    this.missing = element("ul", "missing");
+    this.node = element(
+      "div", "instance",
+      element("header", "", element("h3", "", `MIG instance ${instance}`), name, this.badge),
+      element("p", "", element("span", "faint", "Memory "), this.memory), this.plot.node, this.missing);
+  }
+
+  // Without an instance, as after a failed poll, everything is missing.
+  update(time, instance) {
+    const values = readValues(instance);
+    this.samples = withSample(this.samples, time, values);
+    this.plot.draw(this.samples);
+    setText(this.memory, memoryText(values));
+    setBadge(this.badge, instance?.health);
+    fill(this.missing,
+         instance?.fields.length === 0 ? leftOut("instance") : missingFields(instance?.fields ?? []));
+  }
 }
 
 export class Card {
@@ -53,10 +104,12 @@ export class Card {
     this.name = element("bdi", "faint");
     this.badge = element("span", "badge");
     this.figures = element("dl", "");
+    this.instances = new Map();
+    this.instanceList = element("div", "instances");
     this.processes = element("ul", "processes");
     this.missing = element("ul", "missing");
     this.plots = [
-      new Plot({ util: "grey", sm: "blue", tensor: "orange", dram: "green" }, () => 100, true),
+      new Plot({ util: "grey", ...ACTIVITY }, () => 100, true),
       new Plot({ pcie: "violet" }, () => LEAST_LINK_SCALE),
       new Plot({ nvlink: "violet" }, () => LEAST_LINK_SCALE),
       new Plot({ power: "violet" }, (values) => values.powerLimit || 1),
@@ -65,21 +118,31 @@ export class Card {
       "section", "gpu",
       element("header", "", element("h2", "", `GPU ${number}`), this.name, this.badge),
       this.figures, element("div", "plots", ...this.plots.map(({ node }) => node)),
-      this.processes, this.missing);
+      this.instanceList, this.processes, this.missing);
+  }
+
+  // A new layout may give an instance's number to another, which must not inherit its plot.
+  setInstances(instances) {
+    this.instances = new Map(instances.map((instance) =>
+      [keyOf(instance), this.instances.get(keyOf(instance)) ?? new InstanceCard(instance)]));
+    const nodes = [...this.instances.values()].map(({ node }) => node);
+    const old = this.instanceList.children;
+    if (old.length !== nodes.length || nodes.some((node, i) => node !== old[i]))
+      this.instanceList.replaceChildren(...nodes);
   }
 
   // Without a GPU, as after a failed poll, everything is missing.
   update(time, gpu, showsNames) {
     const values = readValues(gpu);
-    this.samples = [...this.samples.filter((old) => time - old.time <= LONGEST_SPAN_MS),
-                    { time, values }];
+    this.samples = withSample(this.samples, time, values);
+    if (gpu) this.setInstances(gpu.instances);
+    for (const [key, card] of this.instances)
+      card.update(time, gpu?.instances.find((instance) => keyOf(instance) === key));
     for (const plot of this.plots) plot.draw(this.samples);
-    fill(this.figures, figures(values));
+    fill(this.figures, figures(values, this.instances.size > 0));
     fill(this.processes, processRows(gpu?.processes, showsNames));
     fill(this.missing, gpu ? missingRows(gpu) : []);
-    this.badge.className = `badge ${gpu?.health.level ?? "faint"}`;
-    const hold = gpu && gpu.hold !== "none" ? `, ${gpu.hold}` : "";
-    setText(this.badge, (gpu?.health.level ?? "unknown") + hold);
+    setBadge(this.badge, gpu?.health, gpu && gpu.hold !== "none" ? `, ${gpu.hold}` : "");
     if (gpu) {
       setText(this.name, gpu.name ?? "");
       this.name.title = `${gpu.uuid ?? ""} ${gpu.bus_id ?? ""}`;

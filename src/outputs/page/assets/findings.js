@@ -1,6 +1,6 @@
 // The doctor's findings about the configured fields, and the latest events.
 import { element } from "./dom.js";
-import { groupMissing } from "./measures.js";
+import { fieldsOfWholeGpu, groupMissing } from "./measures.js";
 
 const MOST_NAMED_FIELDS = 6;
 const MOST_EVENTS = 20;
@@ -16,8 +16,12 @@ function missingFinding({ reason, fields }) {
   };
 }
 
+function incidentFinding({ level, text, remedy, instance }) {
+  return { level, remedy, text: instance === undefined ? text : `MIG instance ${instance}: ${text}` };
+}
+
 function healthFindings({ health: { level, incidents, reason, unwatched_seconds: unwatched } }) {
-  const findings = [...incidents];
+  const findings = incidents.map(incidentFinding);
   if (level === "unknown" && reason.status !== "pending")
     findings.push({ level: "warning", text: `Health unknown: ${reason.text}`, remedy: reason.remedy });
   if (unwatched)
@@ -33,17 +37,22 @@ function findingsOf(gpu) {
     .filter(({ xid }) => !gpu.health.incidents.some((incident) => incident.xid === xid))
     .map(({ xid, count, name, remedy }) =>
       ({ level: "faint", text: `Xid ${xid} (${name ?? "unknown"}), ${count} so far`, remedy }));
-  return [...healthFindings(gpu), ...groupMissing(gpu.fields ?? []).map(missingFinding), ...xids];
+  return [...healthFindings(gpu), ...groupMissing(fieldsOfWholeGpu(gpu)).map(missingFinding), ...xids];
 }
 
-// GPUs with the same trouble share a row; the worst come first.
+// GPUs and instances ("0/2") with the same trouble share a row; the worst come first.
 export function findingRows(status) {
   const shared = new Map();
-  for (const gpu of [...status.gpus, ...status.health.unlisted]) {
-    for (const finding of findingsOf(gpu)) {
+  const share = (label, own) => {
+    for (const finding of own) {
       if (!shared.has(finding.text)) shared.set(finding.text, { ...finding, gpus: [] });
-      shared.get(finding.text).gpus.push(gpu.gpu ?? gpu.bus_id ?? gpu.uuid);
+      shared.get(finding.text).gpus.push(label);
     }
+  };
+  for (const gpu of [...status.gpus, ...status.health.unlisted]) {
+    share(gpu.gpu ?? gpu.bus_id ?? gpu.uuid, findingsOf(gpu));
+    for (const { instance, fields } of gpu.instances ?? [])
+      share(`${gpu.gpu}/${instance}`, groupMissing(fields).map(missingFinding));
   }
   const findings = [...shared.values()];
   if (status.driver.reason) findings.push({ ...status.driver.reason, level: "failed", owner: "Driver" });

@@ -43,9 +43,9 @@ export const MEASURES = {
   clockEvents: { label: "Clocks limited by", ids: [112], format: clockCauses },
 };
 
-// Every measure's value; NaN for one that is missing, and for all if there is no GPU.
-export function readValues(gpu) {
-  const fieldValue = (id) => gpu?.fields.find((field) => field.id === id)?.value ?? NaN;
+// Every measure's value; NaN for one that is missing, and for all if there is no GPU or instance.
+export function readValues(owner) {
+  const fieldValue = (id) => owner?.fields.find((field) => field.id === id)?.value ?? NaN;
   return Object.fromEntries(Object.entries(MEASURES).map(([key, { ids, scale = 1 }]) =>
     [key, scale * ids.reduce((sum, id) => sum + fieldValue(id), 0)]));
 }
@@ -56,6 +56,11 @@ export function format(key, value) {
 
 export function labelOf(field) {
   return Object.values(MEASURES).find(({ ids }) => ids.includes(field.id)).label;
+}
+
+// In MIG mode the driver withholds some of the instances' fields for the whole GPU: no fault.
+export function fieldsOfWholeGpu({ fields = [], instances = [] }) {
+  return fields.filter(({ id }) => !instances.some((part) => part.fields.some((own) => own.id === id)));
 }
 
 // The fields that are missing, as [{ reason, fields }], one for each reason.
