@@ -41,21 +41,3 @@ struct phrase unwatched_sentence(const struct doc_verdict *health)
                  duration_text(health->unwatched_seconds.value).text);
     return sentence;
 }
-
-#include "codec/json_text.h"
-struct phrase gpu_title(const json_t *gpu)
-{
-    const json_t *id = json_object_get(gpu, "gpu");
-
-    return card_title(&(struct doc_card){.gpu = integer_if(id != NULL, json_integer_value(id)),
-                                         .uuid = member_text(gpu, "uuid"),
-                                         .bus_id = member_text(gpu, "bus_id")});
-}
-
-struct phrase unwatched_text(const json_t *health)
-{
-    const json_t *seconds = json_object_get(health, "unwatched_seconds");
-
-    return unwatched_sentence(&(struct doc_verdict){
-        .unwatched_seconds = real_if(seconds != NULL, json_number_value(seconds))});
-}

@@ -15,7 +15,3 @@ struct phrase duration_text(double seconds);
 
 /* A sentence on the time that a verdict does not cover; empty if there is none. */
 struct phrase unwatched_sentence(const struct doc_verdict *health);
-
-#include <jansson.h>
-struct phrase gpu_title(const json_t *gpu);
-struct phrase unwatched_text(const json_t *health);

@@ -96,15 +96,6 @@ scalar_array gpu_names(struct arena *arena, const struct buffer *flag)
     return names;
 }
 
-json_t *link_call_json(struct engine_link *link, json_t *request)
-{
-    json_t *reply = client_call_json(&link->client, request, CLIENT_TIMEOUT_NS);
-
-    if (reply == NULL)
-        link_report_failure(link);
-    return reply;
-}
-
 json_t *request_new(const char *command, const struct buffer *gpus)
 {
     json_t *request = json_pack("{ss}", "command", command);

@@ -54,9 +54,6 @@ bool link_call(struct engine_link *link, const struct rpc_request *request,
 /* The GPUs of a GPU_FLAG, for a request. Without the flag, that is all of them. */
 scalar_array gpu_names(struct arena *arena, const struct buffer *flag);
 
-/* Takes over the request. The caller owns the reply; NULL on failure. */
-json_t *link_call_json(struct engine_link *link, json_t *request);
-
 /* A request for the GPUs of a GPU_FLAG, which may be NULL. */
 json_t *request_new(const char *command, const struct buffer *gpus);
 
