@@ -31,6 +31,7 @@ struct lane {
     int64_t open_at_ns, collect_at_ns, not_before_ns;
 
     const struct reason *failure;        /* NULL once it has given a believed reading again */
+    const struct reason *stuck;          /* shown like a failure, but quiet and with no back-off */
     const struct reason *logged_refusal; /* so that asking again, as after a resume, is quiet */
     bool checking; /* a fresh session is to confirm or refute suspicious zeros */
     int64_t failed_ns, success_ns;
@@ -132,6 +133,9 @@ bool monitor_take_reply(struct monitor *monitor, enum source source, const struc
 /* The lane's worker is gone: through this lane's fault, or with NULL through none of its own. */
 void monitor_lose_worker(struct monitor *monitor, enum source source, const struct reason *why,
                          int64_t now_ns);
+
+/* The lane's call had not returned when its worker was given up. That shows until it next works. */
+void monitor_note_stuck(struct monitor *monitor, enum source source, const struct reason *why);
 
 /* Checks everything at once, and keeps a close watch for a while. */
 void monitor_alert(struct monitor *monitor, int64_t now_ns);

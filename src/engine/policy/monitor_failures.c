@@ -62,6 +62,7 @@ void lane_note_failure(struct monitor *monitor, enum source source, const struct
     if (lane->failure == NULL)
         lane->failed_ns = now_ns;
     lane->failure = why;
+    lane->stuck = NULL;
     lane->failed_request_ns = lane->sent_ns;
     lane->checking = false;
     /* The trouble may be the whole GPU's, which only its device lane can say. */
@@ -91,7 +92,7 @@ void lane_succeed(struct monitor *monitor, enum source source, int64_t now_ns)
     const struct reason *failure = lane->failure;
 
     lane->success_ns = now_ns;
-    lane->logged_refusal = NULL;
+    lane->logged_refusal = lane->stuck = NULL;
     backoff_note_success(&lane->recovery, now_ns);
     if (lane->failed_rounds == 0)
         backoff_note_success(&lane->field_recovery, now_ns);
@@ -127,4 +128,10 @@ void monitor_lose_worker(struct monitor *monitor, enum source source, const stru
     if (why != NULL)
         lane_fail(monitor, source, why, now_ns);
     monitor->lanes[source].needs_new_worker = false;
+}
+
+void monitor_note_stuck(struct monitor *monitor, enum source source, const struct reason *why)
+{
+    monitor->lanes[source].stuck = why;
+    monitor_refresh(monitor);
 }

@@ -101,7 +101,7 @@ const struct reason *monitor_obstacle(const struct monitor *monitor, enum source
 
     /* What the user cannot cure comes first. */
     if (why == NULL || (failure != NULL && failure->status == STATUS_UNSUPPORTED))
-        why = failure;
+        why = failure != NULL ? failure : monitor->lanes[source].stuck;
     if (why == NULL && monitor->lanes[source].checking)
         why = reason_of(STATUS_PENDING, "withheld while a fresh session checks suspicious zeros");
     return why;

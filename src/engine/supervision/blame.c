@@ -16,6 +16,17 @@ enum {
 };
 #define STEADY_NS (60 * SECOND)
 
+static bool is_in_call(const struct call_trace *trace, int64_t begun_before_ns)
+{
+    return trace->inside && !trace->waiting && trace->started_ns <= begun_before_ns;
+}
+
+/* When one call is overdue, the calls that began before this time count as stuck too. */
+static int64_t stuck_before_ns(const struct worker *worker, int64_t now_ns)
+{
+    return now_ns - worker->supervisor->driver_timeout_ns / 3;
+}
+
 /*
  * The lane whose call began first, if before `before_ns`: when a lock makes one GPU's hang
  * everyone's, that is its likeliest holder. Also counts the GPUs that are in such a call.
@@ -34,7 +45,7 @@ static struct suspect longest_in_call(const struct worker *worker, int64_t befor
             FOR_EACH_SOURCE_OF(source, worker->kind) {
                 struct suspect suspect = {part, source};
                 const struct call_trace *trace = trace_of(worker, suspect);
-                if (!trace->inside || trace->waiting || trace->started_ns > before_ns)
+                if (!is_in_call(trace, before_ns))
                     continue;
                 in_call = true;
                 if (longest.gpu == NULL ||
@@ -97,9 +108,22 @@ static bool another_gpu_works(struct suspect suspect, const struct worker *worke
     return false;
 }
 
+/* A worker that was killed, or lost in another lane's call, does not count. */
+static bool has_failed_before(struct suspect suspect)
+{
+    const struct lane *lane = &suspect.gpu->monitor->lanes[suspect.source];
+
+    return lane_lost_its_worker(lane) &&
+           suspect.gpu->suspicions[suspect.source].since_ns >= lane->failed_ns;
+}
+
 static void take_out(struct worker *worker, struct suspect suspect, enum status status,
                      const char *what, bool blamed, int64_t now_ns)
 {
+    /* It then opens a turn after the GPU's other lanes, so one of those is the next to be judged.
+     */
+    int64_t failed_ns = now_ns + 1;
+    struct suspicion *suspicion = &suspect.gpu->suspicions[suspect.source];
     struct reason why;
     char call[64];
 
@@ -108,10 +132,10 @@ static void take_out(struct worker *worker, struct suspect suspect, enum status 
                blamed ? "" : "; nothing shows that this GPU is the cause");
     if (blamed)
         why.layer = LAYER_CHIP;
+    if (!has_failed_before(suspect) || (suspicion->status != status && !blamed))
+        *suspicion = (struct suspicion){failed_ns, status};
     placement_isolate(suspect.gpu->whole, worker->kind);
-    /* It opens a turn after the GPU's other lanes, so that the next to be judged is one of those.
-     */
-    monitor_lose_worker(suspect.gpu->monitor, suspect.source, reason_intern(&why), now_ns + 1);
+    monitor_lose_worker(suspect.gpu->monitor, suspect.source, reason_intern(&why), failed_ns);
     supervisor_retire(worker, NULL, now_ns);
 }
 
@@ -130,11 +154,30 @@ static const struct reason *not_running(void)
     return reason_ours(STATUS_ERROR, "the worker is not running: it is stopped, or gets no CPU");
 }
 
+/* The GPU's other lanes may hang too, or wait for the culprit's lock. Either way they say so. */
+static void mark_stuck_lanes(const struct worker *worker, struct supervised *gpu, int64_t now_ns)
+{
+    char call[64];
+
+    FOR_EACH_MEMBER(part, gpu) {
+        FOR_EACH_SOURCE_OF(source, worker->kind) {
+            const struct call_trace *trace = trace_of(worker, (struct suspect){part, source});
+            if (part->workers[worker->kind] != worker ||
+                !is_in_call(trace, stuck_before_ns(worker, now_ns)))
+                continue;
+            worker_call_name(worker, lane_number(part->slot, source), call, sizeof(call));
+            monitor_note_stuck(
+                part->monitor, source,
+                reason_of(STATUS_HUNG, "%s had not returned when its worker was replaced", call));
+        }
+    }
+}
+
 static void judge_call(struct worker *worker, struct suspect culprit, bool has_company,
                        enum lateness lateness, int64_t now_ns)
 {
     struct supervised *gpu = culprit.gpu;
-    bool repeat = lane_lost_its_worker(&gpu->monitor->lanes[culprit.source]);
+    bool repeat = has_failed_before(culprit);
     int64_t since_ns = min_i64(trace_of(worker, culprit)->started_ns, now_ns) +
                        overdue_look_every_ns(worker->supervisor);
     /* A GPU in another worker does not show which of those in this one holds their lock. */
@@ -145,6 +188,7 @@ static void judge_call(struct worker *worker, struct suspect culprit, bool has_c
 
     /* The first try in a worker of its own is to settle the question, so it gets no more time. */
     gpu->hangs[culprit.source] += blamed || !has_company || repeat;
+    mark_stuck_lanes(worker, gpu->whole, now_ns);
     take_out(worker, culprit, STATUS_HUNG, "did not return", blamed, now_ns);
 }
 
@@ -165,7 +209,7 @@ static void blame_hang(struct worker *worker, struct suspect overdue, enum laten
     unsigned *general_hangs = &supervisor->general_hangs[worker->kind];
     size_t stuck, gpus;
     struct suspect culprit =
-        longest_in_call(worker, now_ns - supervisor->driver_timeout_ns / 3, &stuck, &gpus);
+        longest_in_call(worker, stuck_before_ns(worker, now_ns), &stuck, &gpus);
 
     if (culprit.gpu == NULL)
         culprit = overdue;
@@ -257,14 +301,19 @@ static struct suspect find_crashed(const struct worker *worker)
     return (struct suspect){0};
 }
 
-/* A library may crash for every GPU, so one is blamed if it crashes again while another works. */
+/*
+ * A library may crash for every GPU, so one is blamed if it crashes again while another works. An
+ * earlier hang counts only if it was shown to be the GPU's own.
+ */
 static void judge_crash(struct worker *worker, struct suspect culprit, const char *what,
                         int64_t now_ns)
 {
     const struct lane *lane = &culprit.gpu->monitor->lanes[culprit.source];
-    bool blamed =
-        lane_lost_its_worker(lane) &&
-        (is_only_gpu(culprit.gpu) || another_gpu_works(culprit, NULL, lane->failed_ns, now_ns));
+    const struct suspicion *earlier = &culprit.gpu->suspicions[culprit.source];
+    bool is_again = earlier->status == STATUS_CRASHED || lane_is_blamed(lane);
+    bool blamed = has_failed_before(culprit) &&
+                  (is_only_gpu(culprit.gpu) ||
+                   (is_again && another_gpu_works(culprit, NULL, earlier->since_ns, now_ns)));
 
     if (!blamed && lane->recovery.failures <= 2)
         ask_other_gpus(culprit, now_ns);

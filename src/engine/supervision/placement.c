@@ -43,13 +43,26 @@ void placement_isolate(struct supervised *gpu, enum worker_kind kind)
         gpu->isolated[kind] = true;
 }
 
-static bool serves_others_well(const struct supervised *gpu, enum source source)
+/*
+ * A lost GPU fails at once in each new worker, before any other can show that it is well again. So
+ * beside a loss, only another loss counts.
+ */
+static bool fails_too(const struct lane *lane, const struct reason *why)
+{
+    if (lane->failure == NULL || why == NULL || why->status != STATUS_GPU_LOST)
+        return lane->failure != NULL;
+    return lane->failure->status == STATUS_GPU_LOST && lane->phase != LANE_READY &&
+           lane->phase != LANE_COLLECTING;
+}
+
+static bool serves_others_well(const struct supervised *gpu, enum source source,
+                               const struct reason *why)
 {
     enum worker_kind kind = worker_kind_of(source);
 
     FOR_EACH_WHOLE(other, gpu->supervisor) {
         if (other != gpu && other->workers[kind] == gpu->workers[kind] &&
-            other->monitor->lanes[source].failure == NULL)
+            !fails_too(&other->monitor->lanes[source], why))
             return true;
     }
     return false;
@@ -64,7 +77,7 @@ void placement_renew(struct supervised *entity, enum source source, int64_t now_
     if (worker == NULL)
         return;
     struct supervised *gpu = entity->whole;
-    if ((why == NULL || why->status != STATUS_NO_DRIVER) && serves_others_well(gpu, source))
+    if ((why == NULL || why->status != STATUS_NO_DRIVER) && serves_others_well(gpu, source, why))
         placement_isolate(gpu, kind);
     if (worker->owner == SHARED && gpu->isolated[kind])
         placement_detach(gpu, kind, now_ns);

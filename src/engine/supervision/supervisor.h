@@ -8,6 +8,12 @@
 #include "engine/policy/monitor.h"
 #include "engine/supervision/worker.h"
 
+/* The first of the hangs, or of the crashes, that a lane has had in its own calls. */
+struct suspicion {
+    int64_t since_ns;
+    enum status status;
+};
+
 /* A GPU or MIG instance, as far as workers go. An instance shares its GPU's workers. */
 struct supervised {
     unsigned gpu_id, slot;
@@ -20,6 +26,7 @@ struct supervised {
     struct worker *workers[WORKER_KINDS];
     bool isolated[WORKER_KINDS];
     unsigned hangs[SOURCE_COUNT]; /* in a row */
+    struct suspicion suspicions[SOURCE_COUNT];
     struct wait waits[SOURCE_COUNT];
     LIST_ENTRY(supervised) siblings;
 };

@@ -44,8 +44,10 @@ def break_gpu_1(folder, source, kind, lock, every_call, timeout=TIMEOUT):
         witness.absent(1, field, REASONS[kind])
         shared = workers(engine, worker_kind)[None]
         # It fails again in a worker of its own, and that costs the others nothing.
-        witness.until(lambda page: page.value("warpgauge_gpu_health", 1) == 1 and
-                      page.value("warpgauge_source_restarts_total", 1, source=source) >= 2, 90)
+        # If every call of a worker fails, it is a matter of chance which source's is judged.
+        witness.until(lambda page: page.value("warpgauge_gpu_health", 1) == 1 and (
+            len(events(engine, 1, "new_worker")) if every_call and source == "gpm" else
+            page.value("warpgauge_source_restarts_total", 1, source=source)) >= 2, 90)
         page = witness.read_after(time.time(), source, OTHERS)
         assert workers(engine, worker_kind)[None] == shared and page.value(field, 1) is None
         assert [page.value("warpgauge_gpu_health", gpu) for gpu in range(4)] == [0, 1, 0, 0]

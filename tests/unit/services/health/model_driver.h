@@ -1,9 +1,12 @@
-/* The workers' threads in the simulated driver: calls that take time, wait for a lock, or hang. */
+/* The workers' threads in the simulated driver: calls that take time, wait for a lock, hang or
+ * crash. */
 #pragma once
 
 #include "engine/worker_link.h"
 #include "model_host.h"
 #include "sources/nvidia/abi/nvml_abi.h"
+
+#include <signal.h>
 
 #define QUICK_CALL_NS (10 * MS / 1000)
 #define ROUND_NS (250 * MS) /* after which a worker sends what it has */
@@ -83,6 +86,8 @@ static struct lock machine_lock = {.waiters = TAILQ_HEAD_INITIALIZER(machine_loc
 
 static void process_answer(struct process *process, enum reply_kind kind,
                            const struct errand *errand);
+
+static void process_end(struct process *process, int wait_status);
 
 static struct lock *lock_of(struct thread *thread)
 {
@@ -242,13 +247,34 @@ static void fail_errand(struct thread *thread)
     finish_errand(thread);
 }
 
+/* With one GPU, nothing tells the driver's fault from the GPU's. So those need several. */
+static bool fails_to_return(struct thread *thread)
+{
+    bool has_several = thread->process->listed_count > 1;
+
+    if (fault_of(thread->gpu, STEP_HUNG) != NULL)
+        return true;
+    if (has_several && loop.now_ns < node.hangs_until_ns) {
+        loop_plan(&thread->wake, node.hangs_until_ns);
+        return true;
+    }
+    if (fault_of(thread->gpu, STEP_CRASHING) == NULL && !node.next_call_crashes &&
+        !(has_several && loop.now_ns < node.crashes_until_ns))
+        return false;
+    TRACE("  worker %u crashes in a call for GPU %u", thread->process->token, thread->gpu);
+    node.next_call_crashes = false;
+    thread->trace->crashed = true;
+    process_end(thread->process, SIGSEGV);
+    return true;
+}
+
 static void on_call_return(evutil_socket_t fd, short what, void *context)
 {
     struct thread *thread = context;
     bool has_waited = thread->state == THREAD_AWAITING_XID;
     bool is_for_xids = thread->errand.lane % SOURCE_COUNT == SOURCE_EVENTS;
 
-    if (fault_of(thread->gpu, STEP_HUNG) != NULL)
+    if (fails_to_return(thread))
         return;
     if (!has_waited) {
         call_trace_return(thread->trace, thread->process->last_return_ns, clock_now_ns());

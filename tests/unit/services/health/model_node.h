@@ -30,6 +30,8 @@ static struct node {
     bool is_introduced[MOST_GPUS]; /* to an engine, in any boot */
 
     int64_t slow_call_ns, slow_until_ns;
+    int64_t crashes_until_ns, hangs_until_ns; /* for every GPU */
+    bool next_call_crashes;
     int64_t engine_started_ns;
     int64_t disturbed_until_ns; /* by a pause, slow calls or a release */
 } node;

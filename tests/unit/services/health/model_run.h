@@ -95,7 +95,7 @@ static void boot(int64_t down_ns)
     loop.wall_offset_ns += loop.now_ns;
     loop.now_ns = 20 * SECOND;
     node.fault_count = 0;
-    node.slow_until_ns = node.disturbed_until_ns = 0;
+    node.slow_until_ns = node.crashes_until_ns = node.hangs_until_ns = node.disturbed_until_ns = 0;
     for (unsigned gpu = 0; gpu < MOST_GPUS; gpu++) {
         node.reset_ns[gpu] = loop.now_ns;
         oracle.last_cure[gpu] = STEP_REBOOT;
@@ -270,6 +270,21 @@ static void take_step(const struct step *step)
         break;
     case STEP_WALL_JUMP:
         loop.wall_offset_ns += step->amount;
+        break;
+    case STEP_KILL_WORKER:
+        if (!LIST_EMPTY(&processes))
+            process_end(LIST_FIRST(&processes), SIGKILL);
+        break;
+    case STEP_STRAY_CRASH:
+        node.next_call_crashes = true;
+        break;
+    case STEP_DRIVER_CRASHES:
+        node.crashes_until_ns = loop.now_ns + step->lasts_ns;
+        disturb_until(node.crashes_until_ns);
+        break;
+    case STEP_DRIVER_HANGS:
+        node.hangs_until_ns = max_i64(node.hangs_until_ns, loop.now_ns + step->lasts_ns);
+        disturb_until(node.hangs_until_ns);
         break;
     default:
         add_fault(step);

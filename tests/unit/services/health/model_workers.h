@@ -5,7 +5,6 @@
 #include "model_driver.h"
 
 #include <errno.h>
-#include <signal.h>
 
 enum {
     LAUNCHER_FD = 1000, /* no such descriptor is ever used */
@@ -88,7 +87,7 @@ ssize_t message_receive(int socket, void *message, size_t size, int fds[MESSAGE_
     return (ssize_t)size;
 }
 
-static void process_end(struct process *process)
+static void process_end(struct process *process, int wait_status)
 {
     /* Those that wait go first, or the lock would pass to one of them. */
     for (int holders = 0; holders < 2; holders++) {
@@ -107,7 +106,7 @@ static void process_end(struct process *process)
     loop_cancel(&process->pinged);
     loop_cancel(&process->leaving);
     message_post(on_notice_arrival)->notice =
-        (struct notice){NOTICE_EXITED, process->token, SIGKILL};
+        (struct notice){NOTICE_EXITED, process->token, wait_status};
     LIST_REMOVE(process, siblings);
     free(process);
 }
@@ -119,7 +118,7 @@ bool message_send(int socket, const void *message, size_t size, const int *fds, 
     if (order->kind == ORDER_OPEN_LOG)
         message_post(on_notice_arrival)->notice = (struct notice){NOTICE_LOG};
     else if (process_with(order->token) != NULL)
-        process_end(process_with(order->token));
+        process_end(process_with(order->token), SIGKILL);
     return true;
 }
 
@@ -230,7 +229,7 @@ static void on_pinged(evutil_socket_t fd, short what, void *process)
 
 static void on_leaving(evutil_socket_t fd, short what, void *process)
 {
-    process_end(process);
+    process_end(process, 0);
 }
 
 /* A thread that was idle starts when its process next runs. */
@@ -342,7 +341,7 @@ void worker_link_free(struct worker *worker)
 static void workers_kill(void)
 {
     while (!LIST_EMPTY(&processes))
-        process_end(LIST_FIRST(&processes));
+        process_end(LIST_FIRST(&processes), SIGKILL);
 }
 
 /* They go with their engine. */

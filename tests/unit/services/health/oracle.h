@@ -1,6 +1,6 @@
 /*
  * What the verdicts must be, from the node's truth alone. Of the product it uses only what every
- * output shows: a level for each GPU and for the node.
+ * output shows: a level for each GPU and for the node, and whether a GPU is called unresponsive.
  */
 #pragma once
 
@@ -149,6 +149,20 @@ static void judge(unsigned gpu, const struct health_report *report)
     }
 }
 
+/* An Xid or a loss does not make a neighbour's hang, or the driver's crash, the GPU's own. */
+static void judge_blame(unsigned gpu, const struct lane *blamed)
+{
+    if (blamed == NULL)
+        return;
+    FOR_EACH_FAULT(fault)
+    {
+        if (fault->gpu == gpu && (fault->kind == STEP_HUNG || fault->kind == STEP_CRASHING))
+            return;
+    }
+    snprintf(oracle.violation, sizeof(oracle.violation),
+             "GPU %u has never hung or crashed, but is blamed: %s", gpu, blamed->failure->text);
+}
+
 static unsigned gpu_named(const char *uuid, const char *bus_id)
 {
     unsigned gpu = 0;
@@ -168,8 +182,10 @@ static void oracle_check(const struct engine *engine)
 
     FOR_EACH_GPU(gpu, engine) {
         const char *uuid = gpu->monitor.identity.uuid;
+        unsigned card = uuid[0] != '\0' ? gpu_named(uuid, "") : links.gpu_in_slot[gpu->slot];
         health_of_gpu(gpu, &report);
-        judge(uuid[0] != '\0' ? gpu_named(uuid, "") : links.gpu_in_slot[gpu->slot], &report);
+        judge(card, &report);
+        judge_blame(card, gpu_is_unresponsive(gpu));
         is_all_well &= report.level == HEALTH_WELL;
     }
     for (size_t cursor = 0; health_next_unlisted(engine, &cursor, &unlisted);) {

@@ -24,7 +24,8 @@ enum step_kind {
     STEP_LOST,
     STEP_VANISHED, /* lost, and a new process no longer finds it listed */
     STEP_HUNG,
-    FAULT_KINDS, /* those above are grave faults */
+    STEP_CRASHING, /* every call for the GPU ends its process */
+    FAULT_KINDS,   /* those above are grave faults */
     STEP_HARMLESS_XID = FAULT_KINDS,
     STEP_RESET,
     STEP_RELEASE_AND_RESET,
@@ -38,12 +39,16 @@ enum step_kind {
     STEP_PAUSE_MACHINE,
     STEP_SLOW_CALLS,
     STEP_WALL_JUMP,
+    STEP_KILL_WORKER,
+    STEP_STRAY_CRASH,    /* of one call, on whichever GPU */
+    STEP_DRIVER_CRASHES, /* for a while, every call for every GPU does */
+    STEP_DRIVER_HANGS,
     STEP_KINDS
 };
 
 static const struct {
     const char *name;
-    unsigned weight;
+    unsigned weight; /* 0 for those that only add_worker_trouble() draws */
 } step_kinds[STEP_KINDS] = {
     [STEP_XID_IN_LOG] = {"Xid in the log", 3},
     [STEP_XID_EVENT] = {"Xid event", 3},
@@ -66,6 +71,11 @@ static const struct {
     [STEP_PAUSE_MACHINE] = {"machine paused", 2},
     [STEP_SLOW_CALLS] = {"slow calls", 3},
     [STEP_WALL_JUMP] = {"wall clock jump", 2},
+    [STEP_CRASHING] = {"crashing"},
+    [STEP_KILL_WORKER] = {"worker killed"},
+    [STEP_STRAY_CRASH] = {"stray crash"},
+    [STEP_DRIVER_CRASHES] = {"driver crashes"},
+    [STEP_DRIVER_HANGS] = {"driver hangs"},
 };
 
 struct step {
@@ -168,6 +178,27 @@ static struct step random_step(struct schedule *schedule, unsigned unlucky_gpu)
     return step;
 }
 
+/*
+ * Turns about a third of the steps into hangs and crashes. Crashes that are no GPU's fault come
+ * only once: two such spells that both strike one GPU first look just like its own fault.
+ */
+static void add_worker_trouble(struct schedule *schedule)
+{
+    static const enum step_kind kinds[] = {STEP_HUNG,        STEP_CRASHING,
+                                           STEP_KILL_WORKER, STEP_DRIVER_HANGS,
+                                           STEP_STRAY_CRASH, STEP_DRIVER_CRASHES};
+    bool has_crashed = false;
+
+    for (size_t i = 0; i < schedule->step_count; i++) {
+        struct step *step = &schedule->steps[i];
+        if (random_below(schedule, 3) != 0)
+            continue;
+        step->kind = kinds[random_below(schedule, ARRAY_LEN(kinds) - (has_crashed ? 2 : 0))];
+        step->lasts_ns = random_span(schedule, SECOND, 60 * SECOND);
+        has_crashed |= step->kind == STEP_STRAY_CRASH || step->kind == STEP_DRIVER_CRASHES;
+    }
+}
+
 static void schedule_make(struct schedule *schedule, uint64_t seed)
 {
     static const unsigned gpu_counts[] = {1, 2, 2, 2, 2, 3, 3, 4};
@@ -184,4 +215,6 @@ static void schedule_make(struct schedule *schedule, uint64_t seed)
     for (size_t i = 0; i < schedule->step_count; i++)
         schedule->steps[i] = random_step(schedule, unlucky_gpu);
     schedule->tail_ns = random_span(schedule, 3 * SECOND, 100 * SECOND);
+    if (seed % 4 == 2)
+        add_worker_trouble(schedule);
 }

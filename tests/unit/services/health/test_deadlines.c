@@ -66,6 +66,28 @@ static void the_others_are_fresh_within_5_s_of_a_hang_that_holds_their_lock(void
     assert_in_range(longest_silence_ns(STEP_HUNG, LOCK_PROCESS), DRIVER_TIMEOUT_NS, 5 * SECOND);
 }
 
+/* One lane is judged, and which of them that is must not decide what the others show. */
+static void every_lane_that_is_stuck_with_the_culprit_says_so(void **state)
+{
+    begin(LOCK_NONE, 0);
+    const struct monitor *monitor = &run.engine->gpus[VICTIM]->monitor;
+    take_step(&(struct step){.kind = STEP_HUNG, .gpu = VICTIM});
+    /* In a new worker, both lanes hang as they open. */
+    engine_rediscover(run.engine);
+    run_for(DRIVER_TIMEOUT_NS * 3 / 2);
+    const struct lane *lanes = monitor->lanes;
+    assert_true((lanes[SOURCE_NVML].failure == NULL) != (lanes[SOURCE_EVENTS].failure == NULL));
+    for (enum source source = SOURCE_NVML; source <= SOURCE_EVENTS; source += SOURCE_EVENTS) {
+        assert_non_null(monitor_obstacle(monitor, source));
+        assert_int_equal(monitor_obstacle(monitor, source)->status, STATUS_HUNG);
+    }
+    take_step(&(struct step){.kind = STEP_RESET, .gpu = VICTIM});
+    run_for(60 * SECOND);
+    assert_null(monitor_obstacle(monitor, SOURCE_NVML));
+    assert_null(monitor_obstacle(monitor, SOURCE_EVENTS));
+    end();
+}
+
 /* A client can ask between any two callbacks, so the verdict must not wait for the next turn. */
 static void health_is_judged_with_the_reply_that_changes_it(void **state)
 {
@@ -102,6 +124,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lost_or_hung_gpu_costs_the_others_no_reading),
         cmocka_unit_test(the_others_are_fresh_within_5_s_of_a_hang_that_holds_their_lock),
+        cmocka_unit_test(every_lane_that_is_stuck_with_the_culprit_says_so),
         cmocka_unit_test(health_is_judged_with_the_reply_that_changes_it),
         cmocka_unit_test(health_is_judged_when_a_worker_finds_no_driver),
     };

@@ -1,7 +1,8 @@
 /*
- * Random schedules of faults, cures, restarts, pauses, slow calls and clock jumps, through the real
- * engine, kernel log reader, Xid ledger and health service. SCHEDULE_SEED is the first seed and
- * SCHEDULE_COUNT the number of schedules; a count of 1 prints the whole run.
+ * Random schedules of faults, hangs, crashes, cures, restarts, pauses, slow calls and clock jumps,
+ * through the real engine, supervisor, kernel log reader, Xid ledger and health service.
+ * SCHEDULE_SEED is the first seed and SCHEDULE_COUNT the number of schedules; a count of 1 prints
+ * the whole run.
  */
 #include "base/log.h"
 #include "model_run.h"
@@ -130,10 +131,10 @@ static void no_schedule_gives_a_false_verdict(void **state)
         assert_int_equal(count_rare_cases(&total), 0);
 }
 
-/* Rare ones from beyond the usual seeds. They change if schedule.h draws differently. */
+/* Rare ones, which a short run would not reach. They change if schedule.h draws differently. */
 static void schedules_that_once_failed_hold(void **state)
 {
-    static const int64_t seeds[] = {176236, 232065, 258719, 282361, 293928};
+    static const int64_t seeds[] = {36982, 41734, 176236, 232065, 258719, 282361, 293928};
 
     for (size_t i = 0; i < ARRAY_LEN(seeds); i++)
         assert_int_equal(play(seeds[i], 1, false).failed, 0);

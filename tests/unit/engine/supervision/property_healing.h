@@ -14,6 +14,16 @@ enum {
     MOST_NOTES_OF_ONE_FAULT = 5 * 3 + 2
 };
 
+/* A call that is meant to block is given twice its time before it counts as late at all. */
+static inline int64_t hung_wait_ns(const struct schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->fault_count; i++) {
+        if (schedule->faults[i].kind == FAULT_HANG && schedule->faults[i].source == SOURCE_EVENTS)
+            return XID_WAIT_MS * MS * 2;
+    }
+    return 0;
+}
+
 /*
  * After the last fault has begun or passed: a wait for Xids or an interval to notice it, 20 s of
  * attempts, and a back-off that grows with the length of the trouble, up to a minute. A fault that
@@ -23,8 +33,9 @@ static inline int64_t cure_deadline_ns(const struct schedule *schedule)
 {
     int64_t trouble_ns = max_i64(schedule->calm_ns - schedule->first_fault_ns, 0);
 
-    return schedule->calm_ns + max_i64(schedule->longest_ns, XID_WAIT_MS * MS) + 20 * SECOND +
-           min_i64(trouble_ns, 60 * SECOND) + (schedule->fault_count > 1 ? 30 * SECOND : 0);
+    return schedule->calm_ns + max_i64(schedule->longest_ns, XID_WAIT_MS * MS) +
+           hung_wait_ns(schedule) + 20 * SECOND + min_i64(trouble_ns, 60 * SECOND) +
+           (schedule->fault_count > 1 ? 30 * SECOND : 0);
 }
 
 /* The schedule's only fault, Xids aside, if it is a stall that a new session cures. */

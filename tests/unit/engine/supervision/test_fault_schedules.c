@@ -1,8 +1,8 @@
 /*
- * Random fault schedules through the decision code. SCHEDULE_SEED is the first seed and
- * SCHEDULE_COUNT the number of schedules; a count of 1 prints the whole run.
+ * Random fault schedules through one GPU's monitor, the supervisor and blame. SCHEDULE_SEED is the
+ * first seed and SCHEDULE_COUNT the number of schedules; a count of 1 prints the whole run.
  */
-#include "model_supervisor.h"
+#include "model_loop.h"
 #include "setting.h"
 #include "unit.h"
 
@@ -37,8 +37,8 @@ static void print_statistics(const struct statistics *statistics)
 {
     const uint64_t *excused = statistics->excused;
 
-    printf("%" PRIu64 " actions, %" PRIu64 " means checked\n", statistics->actions,
-           statistics->readings);
+    printf("%" PRIu64 " actions, %" PRIu64 " means checked, %" PRIu64 " GPUs blamed\n",
+           statistics->actions, statistics->readings, statistics->blamed);
     printf("false in a blind spot: thawed %" PRIu64 ", fresh and idle %" PRIu64
            "; engines only: fresh %" PRIu64 ", quiet %" PRIu64 ", copying %" PRIu64 "\n",
            excused[BLIND_THAWED], excused[BLIND_FRESH_AND_IDLE], excused[BLIND_ENGINES_FRESH],
@@ -78,7 +78,8 @@ static void no_schedule_breaks_a_property(void **state)
     print_statistics(&statistics);
     fflush(stdout);
     assert_int_equal(failures, 0);
-    assert_true(count < 1000 || (statistics.readings > 0 && statistics.timed_stalls > 0));
+    assert_true(count < 1000 ||
+                (statistics.readings > 0 && statistics.timed_stalls > 0 && statistics.blamed > 0));
 }
 
 /*
@@ -91,6 +92,15 @@ static void a_stall_and_the_check_that_follows_it_end_within_5_s(void **state)
 
     assert_true(schedule_holds(1052805, &statistics, false));
     assert_int_equal(statistics.timed_stalls, 1);
+}
+
+/* Every wait for Xids hangs, though opening works. That must not pass for a recovery each time. */
+static void a_wait_that_always_hangs_is_blamed_and_logged_once(void **state)
+{
+    struct statistics statistics = {0};
+
+    assert_true(schedule_holds(51424, &statistics, false));
+    assert_int_equal(statistics.blamed, 1);
 }
 
 /* Replaces the faults, all cured by now, with one in the given hour. */
@@ -144,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_schedule_breaks_a_property),
         cmocka_unit_test(a_stall_and_the_check_that_follows_it_end_within_5_s),
+        cmocka_unit_test(a_wait_that_always_hangs_is_blamed_and_logged_once),
         cmocka_unit_test(a_week_of_hourly_faults_leaves_no_mark),
     };
 

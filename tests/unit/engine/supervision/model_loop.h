@@ -1,45 +1,11 @@
-/* Drives a monitor through a schedule as the engine's loop would, checking it at every step. */
+/*
+ * Drives a monitor and the supervisor through a schedule as the engine's loop would, checking them
+ * at every step.
+ */
 #pragma once
 
+#include "model_processes.h"
 #include "property_healing.h"
-#include "property_truth.h"
-
-static inline void replace_worker(struct run *run, enum source culprit, enum status death)
-{
-    struct reason why;
-
-    refuse(&why, death);
-    TRACE(run, "new worker for %s: %s", source_name(culprit), status_name(death));
-    for (enum source source = 0; source < SOURCE_COUNT; source++) {
-        bool guilty = source == culprit && death != STATUS_OK;
-        if (worker_kind_of(source) != worker_kind_of(culprit))
-            continue;
-        run->lanes[source].worker_ns = run->now_ns;
-        run->lanes[source].answer_ns = NEVER;
-        monitor_lose_worker(&run->monitor, source, guilty ? reason_intern(&why) : NULL,
-                            run->now_ns);
-    }
-}
-
-static inline void deliver_answer(struct run *run, enum source source)
-{
-    struct model_lane *lane = &run->lanes[source];
-    const struct reply *reply = &lane->reply;
-
-    lane->answer_ns = NEVER;
-    if (lane->death != STATUS_OK) {
-        replace_worker(run, source, lane->death);
-        return;
-    }
-    truth_before_reply(run, source);
-    TRACE(run, "%s answers %s; evidence %d, flat %d, activity %.4f; utilisation %d",
-          source_name(source), status_name(reply->why.status), reply->evidence.present,
-          reply->evidence.flat, reply->evidence.activity,
-          (int)store_find(&run->monitor.store, FIELD_GPU_UTIL)->latest.value.integer);
-    if (!monitor_take_reply(&run->monitor, source, reply, run->now_ns))
-        violate(run, "a reply was refused");
-    truth_follow(run);
-}
 
 static inline void add_watcher(struct run *run, size_t i)
 {
@@ -71,12 +37,13 @@ static inline int64_t act_from_outside(struct run *run)
     }
     for (size_t i = 0; i < schedule->fault_count; i++) {
         const struct fault *fault = &schedule->faults[i];
+        struct worker *worker = run->gpu.workers[worker_kind_of(fault->source)];
         bool begins = fault->start_ns == run->now_ns;
         bool on = run->now_ns >= fault->start_ns && run->now_ns < fault->end_ns;
         if (begins && fault->kind == FAULT_XID)
             monitor_alert(&run->monitor, run->now_ns);
-        if (begins && fault->kind == FAULT_REPLACEMENT)
-            replace_worker(run, fault->source, STATUS_OK);
+        if (begins && fault->kind == FAULT_REPLACEMENT && worker != NULL)
+            supervisor_retire(worker, NULL, run->now_ns);
         if (on && fault->kind == FAULT_PAUSE && hold == HOLD_NONE)
             hold = HOLD_PAUSED;
         if (on && fault->kind == FAULT_RELEASE)
@@ -104,14 +71,11 @@ static inline void drain_lanes(struct run *run)
                 continue;
             acted = true;
             healing_count_action(run);
-            if (action == ACTION_NEW_WORKER) {
-                replace_worker(run, source, STATUS_OK);
-                continue;
-            }
-            TRACE(run, "%s is sent request %d", source_name(source), request.kind);
-            if (run->lanes[source].answer_ns != NEVER)
-                violate(run, "a request to a lane that has not answered");
-            worker_serve(&run->schedule, &run->lanes[source], source, &request, run->now_ns);
+            request.lane = source;
+            if (action == ACTION_NEW_WORKER)
+                placement_renew(&run->gpu, source, run->now_ns);
+            else
+                placement_send(&run->gpu, source, &request, run->now_ns);
         }
     }
 }
@@ -130,6 +94,21 @@ static inline void run_begin(struct run *run)
     run->monitor.on_note = healing_note;
     run->monitor.context = run;
     monitor_init(&run->monitor, &settings, 0, 0);
+    run->supervisor = (struct supervisor){&model_host, run, DRIVER_TIMEOUT_NS};
+    run->gpu = (struct supervised){.whole = &run->gpu, .monitor = &run->monitor, .context = run};
+    supervisor_enrol(&run->supervisor, &run->gpu);
+}
+
+/* A node's only GPU is blamed when its calls hang or crash twice, and for nothing else. */
+static inline void check_blame(struct run *run)
+{
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        if (!lane_is_blamed(&run->monitor.lanes[source]))
+            continue;
+        if (run->deaths < 2)
+            violate(run, "blamed after %u hangs or crashes", run->deaths);
+        run->was_blamed = true;
+    }
 }
 
 /* Does all that is due now, and returns whether every watcher has every value. */
@@ -139,13 +118,16 @@ static inline bool run_turn(struct run *run)
         run->outside_ns = act_from_outside(run);
         truth_follow(run);
     }
-    for (enum source source = 0; source < SOURCE_COUNT; source++) {
-        if (run->lanes[source].answer_ns <= run->now_ns)
-            deliver_answer(run, source);
-    }
-    monitor_tick(&run->monitor, run->now_ns);
-    truth_follow(run);
-    drain_lanes(run);
+    do {
+        processes_act(run);
+        blame_overdue_lanes(&run->gpu, run->now_ns);
+        monitor_tick(&run->monitor, run->now_ns);
+        truth_follow(run);
+        drain_lanes(run);
+        run->has_changed = false;
+        run->supervisor_ns = supervisor_advance(&run->supervisor, false, run->now_ns);
+    } while ((run->has_changed || run->supervisor_ns <= run->now_ns) && run->violation[0] == '\0');
+    check_blame(run);
     return truth_check_views(run);
 }
 
@@ -154,10 +136,10 @@ static inline void run_sleep(struct run *run)
 {
     int64_t next_ns = min_i64(monitor_wake_ns(&run->monitor), run->outside_ns);
 
+    next_ns = min_i64(next_ns, min_i64(run->supervisor_ns, processes_next_ns(run)));
+    next_ns = min_i64(next_ns, blame_deadline_ns(&run->gpu, run->now_ns));
     if (next_ns <= run->now_ns)
         violate(run, "the time to wake has passed");
-    for (enum source source = 0; source < SOURCE_COUNT; source++)
-        next_ns = min_i64(next_ns, run->lanes[source].answer_ns);
     if (run->violation[0] == '\0')
         run->now_ns = next_ns;
 }
@@ -169,11 +151,15 @@ static inline void run_schedule(struct run *run)
         over = healing_check(run, run_turn(run));
         run_sleep(run);
     }
+    run->statistics->blamed += run->was_blamed;
+    if (run->schedule.permanent && run->deaths > 0 && !run->was_blamed)
+        violate(run, "never blamed, though it hangs or crashes for good");
 }
 
 static inline void run_end(struct run *run)
 {
     for (size_t i = 0; i < MAX_WATCHERS; i++)
         view_free(run->views[i]);
+    supervisor_free_workers(&run->supervisor);
     monitor_clear(&run->monitor);
 }

@@ -47,6 +47,7 @@ struct fault {
     enum source source;
     int64_t start_ns, end_ns;
     bool spares_opening; /* sessions open, and fail only when they collect */
+    bool holds_lock;     /* a hang stops every later call of its process */
 };
 
 struct schedule {
@@ -92,6 +93,7 @@ static inline struct fault random_fault(struct schedule *schedule, int64_t span_
     fault.cure = random_cure(random, fault.kind);
     fault.spares_opening = any_lane && random_in(random, 0, 1);
     fault.start_ns = random_in(random, 0, span_ns);
+    fault.holds_lock = fault.start_ns % 2;
     fault.end_ns = NEVER;
     if (fault.cure == CURE_TIME)
         fault.end_ns = fault.start_ns + random_in(random, 500 * MS, span_ns / 2);

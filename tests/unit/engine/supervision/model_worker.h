@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define GPM_SHORTEST_WINDOW_NS (150 * MS)
-#define HANG_LIMIT_NS (3 * SECOND)
 enum {
     HOPPER = 9,
 };
@@ -27,8 +26,9 @@ struct model_lane {
     struct pm_options options;
     unsigned set, set_count;
 
-    int64_t answer_ns; /* NEVER unless a request is being served */
+    int64_t answer_ns; /* NEVER unless a request is being served, and will end */
     enum status death; /* STATUS_OK if the answer is a reply */
+    bool holds_lock;   /* while it hangs */
     struct window window;
     struct reply reply;
 };
@@ -295,7 +295,9 @@ static inline void worker_serve(struct schedule *schedule, struct model_lane *la
     lane->answer_ns = now_ns;
     if (strikes(&call, FAULT_HANG)) {
         lane->death = STATUS_HUNG;
-        lane->answer_ns += HANG_LIMIT_NS;
+        lane->holds_lock = call.faults[FAULT_HANG]->holds_lock;
+        lane->answer_ns = NEVER;
+        return;
     } else if (strikes(&call, FAULT_CRASH)) {
         lane->death = STATUS_CRASHED;
         take_time(&call, 20, 60);

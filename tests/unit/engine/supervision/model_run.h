@@ -1,12 +1,14 @@
-/* The state of one run: the monitor, the model around it, and what is known to be true. */
+/* The state of one run: the real code, the model around it, and what is known to be true. */
 #pragma once
 
-#include "engine/policy/monitor.h"
+#include "engine/supervision/supervisor.h"
 #include "model_worker.h"
 #include "store/internal.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+
+#define DRIVER_TIMEOUT_NS (3 * SECOND)
 
 /* False values that nothing the monitor is told could reveal. */
 enum blind_spot {
@@ -32,7 +34,8 @@ struct stretch {
 };
 
 enum {
-    MAX_UNJUDGED = 128
+    MAX_UNJUDGED = 128,
+    MOST_PROCESSES = 8,
 };
 
 struct field_truth {
@@ -50,16 +53,33 @@ struct entry_truth {
 };
 
 struct statistics {
-    uint64_t readings, excused[BLIND_SPOTS], timed_stalls, actions;
+    uint64_t readings, excused[BLIND_SPOTS], timed_stalls, actions, blamed;
     int64_t slowest_stall_ns, slowest_cure_ns;
+};
+
+struct model_process {
+    struct worker *worker; /* NULL if there is no such process */
+    struct call_trace *traces;
+    int64_t speaks_ns; /* to say that it has started, or to answer a ping */
+    int64_t exit_ns;
+    int64_t returned_ns; /* its latest call */
+    int wait_status;
+    bool is_hung, is_locked; /* one of its threads; and that holds a lock which every call needs */
 };
 
 struct run {
     struct schedule schedule;
     struct monitor monitor;
+    struct supervisor supervisor;
+    struct supervised gpu;
     struct view *views[MAX_WATCHERS];
     struct model_lane lanes[SOURCE_COUNT];
-    int64_t now_ns, outside_ns; /* the second is when the schedule next acts */
+    struct model_process processes[MOST_PROCESSES];
+    int64_t now_ns;
+    int64_t outside_ns, supervisor_ns; /* when the schedule and the supervisor next act */
+    bool has_changed;                  /* the supervisor has touched a lane */
+    unsigned deaths;                   /* calls that have hung or crashed */
+    bool was_blamed;
 
     struct field_truth fields[ENGINE_CHANNELS];
     struct entry_truth entries[MAX_WATCHERS][ENGINE_CHANNELS];

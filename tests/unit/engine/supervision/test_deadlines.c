@@ -1,5 +1,5 @@
 /* The times that the manual promises for one GPU, on a simulated clock. */
-#include "model_supervisor.h"
+#include "model_loop.h"
 #include "unit.h"
 
 enum {
