@@ -40,6 +40,7 @@ layer(tools/capture base PkgConfig::SQLITE)
 layer(tools/record tools/common tools/capture)
 layer(tools/report tools/common tools/capture)
 layer(tools/counters tools/record)
+layer(tools/config tools/common)
 layer(tools/doctor tools/common)
 layer(tools/top tools/doctor PkgConfig::NCURSES)
 layer(tools/fields tools/common)
@@ -71,7 +72,7 @@ add_subdirectory(lib)
 add_executable(warpgauge main.c)
 target_link_libraries(warpgauge PRIVATE strict_warnings wg_compat_dcgmi wg_compat_hostengine
   wg_tools_counters wg_tools_fields wg_tools_health wg_tools_inject wg_tools_pause wg_tools_probe
-  wg_tools_report wg_tools_selftest wg_tools_top)
+  wg_tools_config wg_tools_report wg_tools_selftest wg_tools_top)
 set_target_properties(warpgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_command(TARGET warpgauge POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge dcgmi

@@ -20,6 +20,7 @@ static const struct command {
     const char *summary; /* NULL keeps it out of the help */
 } commands[] = {
     {"serve", serve_main, "Run the engine and serve metrics, as dcgm-exporter does"},
+    {"config", config_main, "Check the settings of serve, and say where each comes from"},
     {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
     {"health", health_main, "Say whether the GPUs are well, with evidence; exit as a Nagios check"},
     {"probe", probe_main, "Exit 0 if the exporter is alive, or ready"},
@@ -100,6 +101,10 @@ int main(int count, char **arguments)
         return 1;
     if (count > 0 && strcmp(basename(arguments[0]), "dcgm-exporter") == 0) {
         arguments[0] = basename(arguments[0]);
+        if (count > 1 && strcmp(arguments[1], "config") == 0) {
+            arguments[1] = "dcgm-exporter config";
+            return check_output("dcgm-exporter config", config_main(count - 1, arguments + 1));
+        }
         return serve_main(count, arguments);
     }
     if (count > 0 && strcmp(basename(arguments[0]), "dcgmi") == 0)

@@ -293,6 +293,40 @@ struct counters *counters_parse(const char *bytes, size_t length, const char *or
     return NULL;
 }
 
+/* With the care that a cell's text gets, and without the line end that ends a block of YAML. */
+static void fill_cell(struct buffer *cell, const char *text)
+{
+    size_t length = strlen(text), stray_line;
+
+    while (length > 0 && strchr(" \t\r\n", text[length - 1]) != NULL)
+        length--;
+    buffer_clear(cell);
+    buffer_add(cell, "");
+    counters_decode(text, length, cell, &stray_line);
+}
+
+struct counters *counters_of_records(const struct counter_record *records, size_t count,
+                                     const char *origin, struct buffer *errors)
+{
+    struct counters *counters = xcalloc(1, sizeof(*counters));
+    struct parser parser = {
+        .origin = origin, .titles = MAX_TITLES, .errors = errors, .counters = counters};
+    struct counters_row row = {0};
+
+    for (size_t i = 0; i < count && parser.mistakes < MAX_MISTAKES; i++) {
+        parser.line = records[i].line;
+        fill_cell(&row.name, records[i].name);
+        fill_cell(&row.type, records[i].type);
+        fill_cell(&row.help, records[i].help);
+        take_row(&parser, &row);
+    }
+    counters_row_free(&row);
+    if (parser.mistakes == 0)
+        return counters;
+    counters_free(counters);
+    return NULL;
+}
+
 struct counters *counters_load(const char *path, struct buffer *errors)
 {
     struct buffer bytes = {0};

@@ -10,6 +10,7 @@ struct counter {
     const char *type;           /* for the TYPE line; NULL for a label */
     char *help;                 /* valid UTF-8, not escaped; the field's own if the file has none */
     int64_t interval_ns;        /* between its readings; 0 for the exporter's interval */
+    const char *interval_place; /* where the configuration file sets that, or NULL */
 };
 
 /* In ascending field id. No name occurs twice. */
@@ -23,6 +24,14 @@ struct counters {
 struct counters *counters_parse(const char *bytes, size_t length, const char *origin,
                                 struct buffer *errors);
 struct counters *counters_load(const char *path, struct buffer *errors);
+
+/* A row that a file of another format holds. */
+struct counter_record {
+    const char *name, *type, *help;
+    size_t line;
+};
+struct counters *counters_of_records(const struct counter_record *records, size_t count,
+                                     const char *origin, struct buffer *errors);
 
 /* A shipped file that is built into the program, by its base name; NULL if there is none. */
 struct counters *counters_builtin(const char *name);

@@ -14,12 +14,33 @@ const char *counters_path(const struct serve_options *options)
     return options->collectors ? options->collectors : SHIPPED_DIRECTORY "default-counters.csv";
 }
 
+static struct counters *with_messages_logged(struct counters *counters, struct buffer *errors)
+{
+    log_lines(LEVEL_ERROR, errors->data);
+    buffer_free(errors);
+    if (counters != NULL)
+        log_lines(LEVEL_WARN, counters->warnings.data);
+    return counters;
+}
+
+static struct counters *listed_counters(const struct serve_options *options)
+{
+    struct buffer errors = {0};
+
+    return with_messages_logged(counters_of_records(options->listed_fields.items,
+                                                    options->listed_fields.count,
+                                                    options->config_file, &errors),
+                                &errors);
+}
+
 struct counters *counters_read(const struct serve_options *options)
 {
     const char *path = counters_path(options);
     struct counters *counters = NULL;
     struct buffer errors = {0};
 
+    if (options->listed_fields.count > 0)
+        return listed_counters(options);
     /* Removing dcgm-exporter's package takes its files along, but not the flags that name them. */
     if (strncmp(path, SHIPPED_DIRECTORY, strlen(SHIPPED_DIRECTORY)) == 0 &&
         access(path, F_OK) != 0 && errno == ENOENT)
@@ -28,11 +49,22 @@ struct counters *counters_read(const struct serve_options *options)
         log_info("%s does not exist, so the built-in file of that name is used", path);
     if (counters == NULL)
         counters = counters_load(path, &errors);
-    log_lines(LEVEL_ERROR, errors.data);
-    buffer_free(&errors);
-    if (counters != NULL)
-        log_lines(LEVEL_WARN, counters->warnings.data);
-    return counters;
+    return with_messages_logged(counters, &errors);
+}
+
+struct counters *counters_with_overrides(struct counters *counters,
+                                         const struct serve_options *options)
+{
+    struct buffer errors = {0};
+
+    if (counters == NULL)
+        return NULL;
+    buffer_clear(&counters->warnings);
+    if (!field_overrides_apply(&options->overrides, counters, &counters->warnings, &errors)) {
+        counters_free(counters);
+        counters = NULL;
+    }
+    return with_messages_logged(counters, &errors);
 }
 
 const char *counter_written_name(const struct counter *row)

@@ -41,9 +41,8 @@ enum flag_origin {
 /* Where a flag's value came from. */
 struct flag_source {
     enum flag_origin origin;
-    const char *text; /* as it was last given */
-    const char *key;  /* in a file */
-    size_t line;
+    const char *text;  /* as it was last given */
+    const char *place; /* "file:line: key", if a file has it, even where that is overruled */
 };
 
 struct command_line {

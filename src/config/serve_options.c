@@ -1,7 +1,10 @@
 #include "config/serve_options.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "config/serve_options_ignored.h"
+#include "config/unknown_variables.h"
+#include "config/yaml/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +24,41 @@ struct typed {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
     int64_t log_format, profiling_source, pm_trigger, process_names;
     bool version;
+    setting_list *settings; /* to be filled, or NULL */
 };
+
+/* Fills in from the configuration file what no flag or variable has set. */
+static enum parse_outcome complete(struct command_line *line, const struct typed *typed,
+                                   struct serve_options *out)
+{
+    const struct flag_source *web =
+        &line->sources[flags_find(line, "web-config-file") - line->flags];
+    struct buffer errors = {0};
+
+    release_signs_note_flags(&out->signs, line);
+    ignored_flags_warn(line, &out->warnings);
+    unknown_variables_warn(line, &out->warnings);
+    if (out->config_file != NULL && out->config_file[0] == '\0')
+        out->config_file = NULL;
+    if (out->config_file != NULL && !config_file_read(line, out, &errors)) {
+        for (char *rest, *each = strtok_r(errors.data, "\n", &rest); each != NULL;
+             each = strtok_r(NULL, "\n", &rest)) {
+            text_make_printable(each);
+            fprintf(stderr, "%s\n", each);
+        }
+        buffer_free(&errors);
+        buffer_free(&out->warnings);
+        return PARSE_FAILED;
+    }
+    if (web->place != NULL && web->text[0] == '\0')
+        buffer_printf(
+            &out->warnings,
+            "an empty --web-config-file overrules %s, so there is no TLS and no password\n",
+            web->place);
+    if (typed->settings != NULL)
+        settings_list(line, &out->arena, typed->settings);
+    return PARSE_RUN;
+}
 
 static enum parse_outcome read_flags(int count, char **arguments, struct typed *typed,
                                      struct serve_options *out)
@@ -160,11 +197,8 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
     snprintf(example, sizeof(example), "%s -f etc/dcp-metrics-included.csv -a :9400 -c 5000",
              arguments[0]);
     enum parse_outcome outcome = flags_parse(&line, count, arguments);
-    if (outcome == PARSE_RUN) {
-        release_signs_note_flags(&out->signs, &line);
-        ignored_flags_warn(&line, out->config_file, &out->warnings);
-    }
-    return outcome;
+    out->is_wrong_usage = outcome == PARSE_FAILED;
+    return outcome == PARSE_RUN && !typed->version ? complete(&line, typed, out) : outcome;
 }
 
 const char *hostname_label_problem(const char *name)
@@ -250,9 +284,11 @@ static void convert(const struct typed *typed, struct serve_options *out)
     choose_hostname(out);
 }
 
-enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out)
+enum parse_outcome serve_options_list(int count, char **arguments, struct serve_options *out,
+                                      setting_list *settings)
 {
     struct typed typed = {
+        .settings = settings,
         .interval_ms = 30000,
         .xid_window_ms = 300000,
         .clock_events_window_ms = 300000,
@@ -272,7 +308,6 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
         return outcome;
     if (typed.version) {
         printf("warpgauge %s\n", WARPGAUGE_VERSION);
-        buffer_free(&out->warnings);
         return PARSE_DONE;
     }
     outcome = check(arguments[0], out);
@@ -281,4 +316,16 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
     else
         buffer_free(&out->warnings);
     return outcome;
+}
+
+enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out)
+{
+    return serve_options_list(count, arguments, out, NULL);
+}
+
+void serve_options_free(struct serve_options *options)
+{
+    kubernetes_options_free(&options->cluster);
+    buffer_free(&options->warnings);
+    arena_free(&options->arena);
 }

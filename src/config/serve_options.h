@@ -1,10 +1,13 @@
 /* The flags and environment variables of `serve`, which include all of dcgm-exporter's. */
 #pragma once
 
+#include "base/log.h"
+#include "config/field_overrides.h"
 #include "config/flags.h"
 #include "config/kubernetes_options.h"
 #include "config/release_signs.h"
 #include "config/selector.h"
+#include "config/settings.h"
 
 enum {
     MAX_PROCESS_METRICS = 4096
@@ -23,11 +26,18 @@ enum process_names {
     NAMES_HIDE,
 };
 
-/* Strings point into the arguments or the environment. NULL means not given. */
+/* The labels without which the exporter is not to run. */
+struct required_labels {
+    bool pods, containers, dra, jobs;
+};
+
+/* Strings point into the arguments, the environment or the arena. NULL means not given. */
 struct serve_options {
     const char *config_file;
     struct release_signs signs;
     const char *collectors;
+    ARRAY_OF(struct counter_record) listed_fields; /* by the configuration file, in its place */
+    struct field_overrides overrides;
     const char *address; /* "none" for no HTTP */
     const char *web_config_file;
     bool systemd_socket; /* serve what systemd passes, instead of the address */
@@ -44,8 +54,10 @@ struct serve_options {
     char hostname[256]; /* the label's value */
     int64_t xid_window_ns, clock_events_window_ns;
     bool debug, log_json;
+    enum log_level least_logged; /* by the configuration file; it can only make the log quieter */
+    struct required_labels required;
     bool kubernetes, virtual_gpus;
-    struct kubernetes_options cluster; /* for the caller to free */
+    struct kubernetes_options cluster;
     bool container_labels;
     const char *container_socket; /* NULL if none was named */
     const char *job_directory;
@@ -69,10 +81,17 @@ struct serve_options {
     enum process_names process_names; /* over HTTP */
 
     struct buffer warnings; /* one a line, for the caller to log and free */
+    bool is_wrong_usage;    /* parsing failed for an unknown flag, or a value of the wrong form */
+    struct arena arena;     /* empty without a configuration file */
 };
 
 /* arguments[0] is the name to show in help and errors. Only PARSE_RUN leaves warnings. */
 enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out);
+
+/* The same, and lists what each flag has come to, in the options' arena. */
+enum parse_outcome serve_options_list(int count, char **arguments, struct serve_options *out,
+                                      setting_list *settings);
+void serve_options_free(struct serve_options *options); /* after any outcome */
 
 /* Why the host label cannot have this name, or NULL. */
 const char *hostname_label_problem(const char *name);

@@ -35,7 +35,7 @@ static const struct ignored_flag table[] = {
     {"dump-directory", NULL, "DCGM_EXPORTER_DUMP_DIRECTORY", FLAG_TEXT, no_dumps,
      "/tmp/dcgm-exporter-debug"},
     {"dump-retention", NULL, "DCGM_EXPORTER_DUMP_RETENTION", FLAG_TEXT, no_dumps, "24"},
-    {"dump-compression", NULL, "DCGM_EXPORTER_DUMP_COMPRESSION", FLAG_BOOL, no_dumps, NULL},
+    {"dump-compression", NULL, "DCGM_EXPORTER_DUMP_COMPRESSION", FLAG_BOOL, no_dumps, "true"},
     {"enable-pprof", NULL, "DCGM_EXPORTER_ENABLE_PPROF", FLAG_BOOL,
      "there is no Go runtime to profile", NULL},
     {"watch-max-keep-age", NULL, "DCGM_EXPORTER_WATCH_MAX_KEEP_AGE", FLAG_DURATION, own_history,
@@ -66,12 +66,19 @@ void ignored_flags_describe(struct flag *rows)
                                 .kind = table[i].kind};
 }
 
-const char *ignored_flag_reason(const char *name)
+static const struct ignored_flag *find_row(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LEN(table); i++)
         if (strcmp(table[i].name, name) == 0)
-            return table[i].effect;
+            return &table[i];
     return NULL;
+}
+
+const char *ignored_flag_reason(const char *name)
+{
+    const struct ignored_flag *row = find_row(name);
+
+    return row != NULL ? row->effect : NULL;
 }
 
 /* Of a text that the flag takes. */
@@ -87,27 +94,25 @@ static int64_t number_of(enum flag_kind kind, const char *text)
     return kind == FLAG_BOOL ? on : number;
 }
 
-static bool asks_for_something(const struct ignored_flag *row, const char *text)
+bool ignored_flag_asks(const char *name, const char *text)
 {
-    if (text == NULL || text[0] == '\0')
+    const struct ignored_flag *row = find_row(name);
+
+    if (row == NULL || text[0] == '\0')
         return false;
     if (row->kind == FLAG_TEXT)
         return strcmp(text, row->neutral) != 0;
-    return number_of(row->kind, text) !=
-           (row->neutral != NULL ? number_of(row->kind, row->neutral) : 0);
+    int64_t number = number_of(row->kind, text);
+    return number != 0 && (row->neutral == NULL || number != number_of(row->kind, row->neutral));
 }
 
-void ignored_flags_warn(const struct command_line *line, const char *file, struct buffer *warnings)
+void ignored_flags_warn(const struct command_line *line, struct buffer *warnings)
 {
     for (const struct ignored_flag *row = table; row < table + ARRAY_LEN(table); row++) {
         const struct flag_source *source =
             &line->sources[flags_find(line, row->name) - line->flags];
-        if (!asks_for_something(row, source->text))
-            continue;
-        if (source->origin == FROM_FILE)
-            buffer_printf(warnings, "%s:%zu: %s", file, source->line, source->key);
-        else
-            buffer_printf(warnings, "--%s ($%s)", row->name, row->variable);
-        buffer_printf(warnings, " is ignored: %s\n", row->effect);
+        if (source->origin > FROM_FILE && ignored_flag_asks(row->name, source->text))
+            buffer_printf(warnings, "--%s ($%s) is ignored: %s\n", row->name, row->variable,
+                          row->effect);
     }
 }

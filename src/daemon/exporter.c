@@ -20,7 +20,7 @@
 struct exporter {
     struct exporter_host host;
     const struct serve_options *options;
-    struct file_watch *file_watch;
+    struct file_watch *file_watch, *config_watch;
     struct job_files *job_files;
     struct kubernetes *kubernetes;
     struct export_setup setup;
@@ -65,6 +65,7 @@ static void replace_counters(void *context, struct counters *counters)
 {
     struct exporter *exporter = context;
 
+    counters = counters_with_overrides(counters, exporter->options);
     if (counters == NULL)
         log_error("the counters file was not reloaded: the previous configuration stays in use");
     else
@@ -87,10 +88,15 @@ static bool is_stream(const char *path)
     return stat(path, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode));
 }
 
+static bool reads_counters_file(const struct serve_options *options)
+{
+    return options->cluster.configmap == NULL && options->listed_fields.count == 0;
+}
+
 void exporter_reload(struct exporter *exporter)
 {
     kubernetes_reload(exporter->kubernetes);
-    if (exporter->options->cluster.configmap != NULL)
+    if (!reads_counters_file(exporter->options))
         return;
     if (is_stream(counters_path(exporter->options)))
         log_info("the counters came from a pipe or a terminal, so they stay as they are");
@@ -132,6 +138,14 @@ static void on_jobs(void *exporter, struct claim_set *claims)
 static void on_file_change(void *exporter)
 {
     exporter_reload(exporter);
+}
+
+static void on_config_change(void *context)
+{
+    const struct serve_options *options = context;
+
+    log_warn("%s has changed, but it is read only at the start: restart to apply it",
+             options->config_file);
 }
 
 static void finish_page(struct exporter_route *route, int64_t begun_ns,
@@ -228,10 +242,13 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
         return exporter;
     exporter->kubernetes = kubernetes_new(
         host->loop, options, &(struct kubernetes_listener){on_pods, replace_counters, exporter});
-    if (options->cluster.configmap == NULL && access(counters_path(options), F_OK) == 0 &&
+    if (reads_counters_file(options) && access(counters_path(options), F_OK) == 0 &&
         !is_stream(counters_path(options)))
         exporter->file_watch =
             file_watch_new(host->loop, counters_path(options), on_file_change, exporter);
+    if (options->config_file != NULL && !is_stream(options->config_file))
+        exporter->config_watch =
+            file_watch_new(host->loop, options->config_file, on_config_change, options);
     if (options->job_directory != NULL)
         exporter->job_files =
             job_files_new(host->loop, options->job_directory,
@@ -249,6 +266,7 @@ void exporter_free(struct exporter *exporter)
     relay_free(exporter->relay);
     kubernetes_free(exporter->kubernetes);
     file_watch_free(exporter->file_watch);
+    file_watch_free(exporter->config_watch);
     job_files_free(exporter->job_files);
     publisher_free(exporter->publisher);
     counters_free(exporter->setup.counters);

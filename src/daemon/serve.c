@@ -1,9 +1,11 @@
 #include "daemon/serve.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/trouble.h"
 #include "daemon/exporter.h"
 #include "daemon/hand_over.h"
+#include "daemon/required_sources.h"
 #include "daemon/serve_setup.h"
 #include "daemon/systemd.h"
 #include "engine/capabilities.h"
@@ -21,6 +23,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+
+#define REQUIRED_WITHIN_NS (60 * SECOND)
 
 static const int handled_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGQUIT};
 
@@ -40,6 +44,7 @@ struct server {
     struct exporter *exporter;
     struct http_server *http;
     struct event *watchdog;
+    struct required_sources *required;
 };
 
 /* A command's private engine inherits the environment, but does not speak for the service. */
@@ -223,6 +228,8 @@ static bool start(struct server *server)
 static void run(struct server *server)
 {
     if (is_service(server)) {
+        server->required =
+            required_sources_new(server->loop, server->options, REQUIRED_WITHIN_NS, &server->error);
         server->watchdog = systemd_watchdog_new(server->loop);
         systemd_notify("READY=1");
     }
@@ -233,6 +240,7 @@ static void run(struct server *server)
 
 static void stop(struct server *server)
 {
+    required_sources_free(server->required);
     if (server->watchdog != NULL)
         event_free(server->watchdog);
     if (server->http != NULL)
@@ -253,10 +261,11 @@ static void stop(struct server *server)
 int serve_run(struct serve_options *options, const struct serve_role *role)
 {
     struct server server = {.options = options, .role = role};
+    enum log_level level =
+        options->least_logged > role->log_level ? options->least_logged : role->log_level;
     bool well = false;
 
-    log_configure(options->debug && role->client < 0 ? LEVEL_DEBUG : role->log_level,
-                  options->log_json);
+    log_configure(options->debug && role->client < 0 ? LEVEL_DEBUG : level, options->log_json);
     if (!options->check)
         log_never_block();
     log_lines(LEVEL_WARN, options->warnings.data);
@@ -281,14 +290,21 @@ int serve_run(struct serve_options *options, const struct serve_role *role)
     return well ? 0 : 1;
 }
 
+int serve_status_of(enum parse_outcome outcome, const struct serve_options *options)
+{
+    if (outcome != PARSE_FAILED)
+        return 0;
+    return options->is_wrong_usage ? 2 : 1;
+}
+
 int serve_main(int count, char **arguments)
 {
     struct serve_options options;
     enum parse_outcome outcome = serve_options_parse(count, arguments, &options);
-    int status = outcome == PARSE_FAILED;
+    int status = serve_status_of(outcome, &options);
 
     if (outcome == PARSE_RUN)
         status = serve_run(&options, &(struct serve_role){.client = -1, .log_level = LEVEL_INFO});
-    kubernetes_options_free(&options.cluster);
+    serve_options_free(&options);
     return status;
 }

@@ -14,3 +14,6 @@ struct serve_role {
 int serve_run(struct serve_options *options, const struct serve_role *role);
 
 int serve_main(int count, char **arguments);
+
+/* For a parse that does not lead to a run: 2 for wrong usage, and 1 for any other mistake. */
+int serve_status_of(enum parse_outcome outcome, const struct serve_options *options);

@@ -79,7 +79,8 @@ struct counters *serve_first_counters(const struct serve_options *options, struc
 
     if (options->host_engine)
         return counters_parse(least, strlen(least), "built in", error);
-    if (options->cluster.configmap != NULL)
-        return configmap_read(&options->cluster);
-    return counters_read(options);
+    return counters_with_overrides(options->cluster.configmap != NULL
+                                       ? configmap_read(&options->cluster)
+                                       : counters_read(options),
+                                   options);
 }

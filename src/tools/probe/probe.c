@@ -1,5 +1,5 @@
 /* `probe`: a health check for images that have no HTTP client. */
-#include "config/flags.h"
+#include "config/serve_options.h"
 #include "http/listen.h"
 #include "tools/common/commands.h"
 
@@ -50,13 +50,25 @@ static int ask(const char *host, uint16_t port, const char *path)
     return probe.status;
 }
 
+/* The variables may name a configuration file, and that an address. */
+static enum parse_outcome find_address(char *program, char *address, size_t size)
+{
+    struct serve_options options;
+    enum parse_outcome outcome = serve_options_parse(1, (char *[]){program, NULL}, &options);
+
+    text_copy(address, size, options.address);
+    serve_options_free(&options);
+    return outcome;
+}
+
 int probe_main(int count, char **arguments)
 {
-    const char *address = ":9400";
+    char configured[300] = ":9400";
+    const char *address = configured;
     bool ready = false;
     const struct flag flags[] = {
         {"address", "a", "DCGM_EXPORTER_LISTEN", FLAG_TEXT, &address, "HOST:PORT",
-         "Where the exporter listens (default :9400, on this machine).", 0, 0},
+         "Where the exporter listens (default: as in $DCGM_EXPORTER_CONFIG_FILE, or :9400).", 0, 0},
         {"ready", NULL, NULL, FLAG_BOOL, &ready, NULL, "Ask /ready instead of /health.", 0, 0},
     };
     struct command_line line = {.usage = "warpgauge probe [flags]",
@@ -69,6 +81,9 @@ int probe_main(int count, char **arguments)
     enum parse_outcome outcome = flags_parse(&line, count, arguments);
     struct endpoint endpoint;
 
+    if (outcome == PARSE_RUN && address == configured &&
+        getenv("DCGM_EXPORTER_CONFIG_FILE") != NULL)
+        outcome = find_address(arguments[0], configured, sizeof(configured));
     if (outcome == PARSE_RUN && !http_split_address(address, &endpoint))
         outcome = flags_fail(arguments[0], "--address must be HOST:PORT, :PORT or [IPV6]:PORT");
     if (outcome != PARSE_RUN)

@@ -48,8 +48,7 @@ static void read_as_serve(int count, char **words)
     listen_end(&listener, outcome == PARSE_RUN);
     if (outcome == PARSE_RUN)
         check_serve_options(&options);
-    kubernetes_options_free(&options.cluster);
-    buffer_free(&options.warnings);
+    serve_options_free(&options);
 }
 
 /* Each value is read in every way that a verb may read one. */
@@ -155,6 +154,8 @@ static void read_as_product(const char *name)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = text_of(data, size), *words[MAX_WORDS + 1] = {0};
+    /* It could be any file of this machine. Such a file has a target of its own. */
+    bool names_a_file = strstr(text, "config-file") != NULL || strstr(text, "CONFIG_FILE") != NULL;
     int count = 0;
 
     for (char *rest = text; rest != NULL && count < MAX_WORDS;)
@@ -165,7 +166,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         read_as_metric_list(text + 1, words[1]);
     else if (text[0] == 'p')
         read_as_product(text + 1);
-    else
+    else if (!names_a_file)
         read_as_serve(count, words);
     free(text);
     return 0;
