@@ -23,7 +23,9 @@ layer(engine/supervision engine/policy)
 layer(engine engine/supervision sources/nvidia/xid config PkgConfig::EVENT)
 
 layer(services/health engine)
-layer(services/jobs services/health codec PkgConfig::SQLITE PkgConfig::ZLIB)
+layer(services/archive codec PkgConfig::SQLITE PkgConfig::ZLIB)
+layer(services/groups services/health services/archive)
+layer(services/jobs services/groups)
 layer(services/workloads/kubernetes services/workloads config PkgConfig::JANSSON PkgConfig::NGHTTP2 PkgConfig::OPENSSL)
 layer(services/workloads codec PkgConfig::EVENT)
 

@@ -1,5 +1,4 @@
 /* Groups, field groups and health watches. */
-#include "codec/commands.h"
 #include "rpc/server/record_call.h"
 
 #include "base/clock.h"
@@ -25,8 +24,26 @@ static bool take_unlisted(struct call *call, const scalar_array *names)
     return true;
 }
 
+static void take_entity(struct call *call, struct entity_ref ref, struct members *out)
+{
+    const struct entity *entity = engine_entity(call->engine, ref);
+    const char *noun = entity_kind_row(ref.kind)->noun;
+    bool may_come = ref.kind == ENTITY_GPU && ref.id < MAX_GPUS && !gpus_are_listed(call->engine);
+
+    if (entity == NULL && !may_come) {
+        refusal_set(&call->refusal, CODE_INVALID, "there is no %s %u", noun, ref.id);
+    } else if (ref.kind == ENTITY_GPU) {
+        out->awaited[ref.id] = true;
+    } else {
+        struct lasting_name name = lasting_name_of(entity);
+        if (name.uuid[0] == '\0')
+            refusal_set(&call->refusal, CODE_INVALID, "the driver gives no UUID to remember %s %u by", noun, ref.id);
+        members_add(out, &name);
+    }
+}
+
 /* Here no list means no GPU, and "all" every one. The caller clears *out, even after a refusal. */
-static bool named_gpus(struct call *call, struct members *out)
+static bool named_members(struct call *call, struct members *out)
 {
     const struct rpc_members *gpus = &call->request.group.gpus;
     struct buffer error = {0};
@@ -35,22 +52,24 @@ static bool named_gpus(struct call *call, struct members *out)
         !gpu_set_parse(call->engine, &gpus->names, &call->gpus, &error))
         refusal_set(&call->refusal, CODE_INVALID, "%s", error.data);
     buffer_free(&error);
-    *out = members_restore(NULL);
+    *out = (struct members){0};
     memcpy(out->awaited, call->gpus.has, sizeof(out->awaited));
+    FOR_EACH(ref, call->request.group.entities)
+        take_entity(call, *ref, out);
     members_catch_up(out, call->engine);
     return call->refusal.code == CODE_NONE;
 }
 
 void command_group_create(struct call *call)
 {
-    struct members gpus;
+    struct members named;
     int64_t id;
 
-    if (named_gpus(call, &gpus) &&
-        groups_create(records_of(call)->groups, asker_of(call), call->request.group.name, &gpus,
+    if (named_members(call, &named) &&
+        groups_create(records_of(call)->groups, asker_of(call), call->request.group.name, &named,
                       &id, &call->refusal))
         call->reply.id = id;
-    members_clear(&gpus);
+    members_clear(&named);
 }
 
 void command_group_delete(struct call *call)
@@ -65,11 +84,11 @@ static void change_members(struct call *call,
                            bool (*change)(struct group *, const struct members *, struct refusal *))
 {
     struct group *group = call_own_group(call);
-    struct members gpus = {0};
+    struct members named = {0};
 
-    if (group != NULL && named_gpus(call, &gpus))
-        change(group, &gpus, &call->refusal);
-    members_clear(&gpus);
+    if (group != NULL && named_members(call, &named))
+        change(group, &named, &call->refusal);
+    members_clear(&named);
 }
 
 void command_group_add(struct call *call)
@@ -82,16 +101,9 @@ void command_group_remove(struct call *call)
     change_members(call, group_remove);
 }
 
-static void answer_list(struct call *call, const struct schema *schema, json_t *list)
-{
-    member_decode(schema->members, list, (char *)&call->reply + schema->members->offset,
-                  &(struct decoder){.arena = &call->reply.arena});
-    json_decref(list);
-}
-
 void command_group_list(struct call *call)
 {
-    answer_list(call, &group_list_reply, groups_list(records_of(call)->groups));
+    call->reply.groups = groups_list(records_of(call)->groups, &call->reply.arena);
 }
 
 void command_fieldgroup_create(struct call *call)
@@ -112,7 +124,7 @@ void command_fieldgroup_delete(struct call *call)
 
 void command_fieldgroup_list(struct call *call)
 {
-    answer_list(call, &fieldgroup_list_reply, field_groups_list(records_of(call)->field_groups));
+    call->reply.fieldgroups = field_groups_list(records_of(call)->field_groups, &call->reply.arena);
 }
 
 /* A check that follows at once should have evidence to go on. */

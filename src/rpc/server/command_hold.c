@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 
+#include <stdio.h>
+
 enum {
     MAX_HOLD_SECONDS = 366 * 86400
 };

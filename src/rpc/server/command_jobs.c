@@ -1,5 +1,4 @@
 /* Starting, stopping, reporting and removing jobs. */
-#include "codec/commands.h"
 #include "rpc/server/record_call.h"
 
 #include <inttypes.h>
@@ -79,19 +78,13 @@ void command_job_remove_all(struct call *call)
 
 static bool has_report(struct call *call, bool late)
 {
-    json_t *report;
-
     if (!is_settled(call, late))
         return false;
-    if (!jobs_report(jobs_of(call), &call->job, &report, &call->refusal)) {
+    if (!jobs_report(jobs_of(call), &call->job, &call->reply.arena, &call->reply.report, &call->refusal)) {
         if (late)
             refusal_set(&call->refusal, CODE_UNAVAILABLE, "the disk has not answered in time");
         return late;
     }
-    if (report != NULL)
-        member_decode(job_report_reply.members, report, &call->reply.report,
-                      &(struct decoder){.arena = &call->reply.arena});
-    json_decref(report);
     return true;
 }
 
@@ -116,5 +109,5 @@ void command_job_find(struct call *call)
         return;
     }
     call->reply.job.id = call->job.id;
-    call->reply.job.owner = integer_if(call->job.owner != OPERATORS, call->job.owner);
+    call->reply.job.owner = owner_uid(call->job.owner);
 }

@@ -1,6 +1,7 @@
 /* usage: what the engine and its workers cost. */
 #include "rpc/server/command.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

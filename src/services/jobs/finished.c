@@ -17,18 +17,22 @@ enum {
     RETENTION_SECONDS = 30 * 86400,
 };
 
+/* One block, since thousands are kept. */
+struct finished_job {
+    struct saved_finished saved;
+    int64_t pids[];
+};
+
 struct finished {
     struct archive *archive;
-    json_t *by_key; /* "kept_since" and "pids" of each, the oldest first */
+    struct name_map by_key; /* of struct finished_job, the oldest first */
     struct node_clock clock;
     struct event *expiry;
 };
 
-const char *finished_next(const struct finished *finished, const char *key)
+const struct name_map *finished_keys(const struct finished *finished)
 {
-    return json_object_iter_key(
-        key == NULL ? json_object_iter(finished->by_key)
-                    : json_object_iter_next(finished->by_key, json_object_key_to_iter(key)));
+    return &finished->by_key;
 }
 
 static int64_t owner_of(const char *key)
@@ -45,16 +49,15 @@ static void remove_surplus(struct finished *finished, int64_t owner)
     struct holdings held = {.asker = owner};
     size_t most = owner == OPERATORS ? MAX_OPERATORS_REPORTS : MAX_REPORTS_PER_USER;
 
-    for (const char *key = NULL; (key = finished_next(finished, key)) != NULL;)
-        holdings_add(&held, owner_of(key));
-    for (const char *key = finished_next(finished, NULL), *next; key != NULL; key = next) {
-        int64_t other = owner_of(key);
-        next = finished_next(finished, key);
+    FOR_EACH_NAMED(item, finished->by_key)
+        holdings_add(&held, owner_of(item->name));
+    FOR_EACH_NAMED(item, finished->by_key) {
+        int64_t other = owner_of(item->name);
         if ((other == owner && held.of_asker > most) ||
             (other != OPERATORS && held.of_asker <= most && held.of_users > MAX_USERS_REPORTS)) {
             held.of_asker -= other == owner;
             held.of_users -= other != OPERATORS;
-            finished_remove(finished, key);
+            finished_remove(finished, item->name);
         }
     }
 }
@@ -64,20 +67,16 @@ static void expire(struct finished *finished)
 {
     struct timeval wait = clock_timeval(EXPIRY_CHECK_NS);
     double now = node_clock_seconds(&finished->clock);
-    const char *key;
-    json_t *summary;
-    void *next;
 
-    json_object_foreach_safe(finished->by_key, next, key, summary)
-    {
-        if (now - json_number_value(json_object_get(summary, "kept_since")) > RETENTION_SECONDS)
-            finished_remove(finished, key);
+    FOR_EACH_NAMED(item, finished->by_key) {
+        const struct finished_job *job = item->value;
+        if (now - job->saved.kept_since.value > RETENTION_SECONDS)
+            finished_remove(finished, item->name);
     }
-    if (json_object_size(finished->by_key) == 0)
+    if (finished->by_key.count == 0)
         return;
-    json_t *clock = node_clock_save(&finished->clock);
-    archive_put(finished->archive, KIND_CLOCK, CLOCK_KEY, clock);
-    json_decref(clock);
+    const struct saved_clock clock = node_clock_save(&finished->clock);
+    archive_put(finished->archive, &clock_kind, CLOCK_KEY, &clock);
     evtimer_add(finished->expiry, &wait);
 }
 
@@ -96,7 +95,6 @@ struct finished *finished_new(struct event_base *loop, struct archive *archive)
     struct finished *finished = xcalloc(1, sizeof(*finished));
 
     finished->archive = archive;
-    finished->by_key = json_object();
     finished->expiry = evtimer_new(loop, on_expiry, finished);
     return finished;
 }
@@ -104,68 +102,73 @@ struct finished *finished_new(struct event_base *loop, struct archive *archive)
 void finished_free(struct finished *finished)
 {
     event_free(finished->expiry);
-    json_decref(finished->by_key);
+    name_map_clear(&finished->by_key);
     free(finished);
 }
 
-static void keep_from_now(struct finished *finished, const char *key, json_t *summary)
+static struct finished_job *put(struct name_map *map, const char *key, const struct saved_finished *saved)
 {
-    json_object_set_new(summary, "kept_since", json_real(node_clock_seconds(&finished->clock)));
-    archive_put(finished->archive, KIND_FINISHED, key, summary);
+    struct finished_job *job = xcalloc(1, sizeof(*job) + saved->pids.count * sizeof(int64_t));
+
+    job->saved = (struct saved_finished){{.items = job->pids}, saved->kept_since};
+    FOR_EACH(pid, saved->pids)
+        job->pids[job->saved.pids.count++] = *pid;
+    name_map_put(map, key, job);
+    return job;
 }
 
-void finished_take_up(struct finished *finished, const json_t *records)
+static void keep_from_now(struct finished *finished, const char *key, struct finished_job *job)
 {
-    const json_t *clock = json_object_get(json_object_get(records, KIND_CLOCK), CLOCK_KEY);
-    json_t *all = json_object(), *summary;
-    const char *key;
+    job->saved.kept_since = real_if(true, node_clock_seconds(&finished->clock));
+    archive_put(finished->archive, &finished_kind, key, &job->saved);
+}
+
+void finished_take_up(struct finished *finished, const struct record_set *records)
+{
+    const struct saved_clock *clock = record_set_find(records, &clock_kind, CLOCK_KEY);
+    struct name_map all = {0};
 
     finished->clock = node_clock_restore(clock);
-    json_object_foreach(json_object_get(records, KIND_FINISHED), key, summary) {
-        if (finished_has(finished, key))
+    FOR_EACH(record, records->list) {
+        if (record->kind != &finished_kind || finished_has(finished, record->key))
             continue;
-        json_object_set(all, key, summary);
-        if (clock == NULL || json_object_get(summary, "kept_since") == NULL)
-            keep_from_now(finished, key, summary);
+        struct finished_job *job = put(&all, record->key, record->body);
+        if (clock == NULL || !job->saved.kept_since.known)
+            keep_from_now(finished, record->key, job);
     }
-    json_object_foreach(finished->by_key, key, summary) {
-        json_object_set(all, key, summary);
-        keep_from_now(finished, key, summary);
-    }
-    json_decref(finished->by_key);
+    FOR_EACH_NAMED(item, finished->by_key)
+        keep_from_now(finished, item->name, item->value);
+    name_map_take_all(&all, &finished->by_key);
     finished->by_key = all;
     expire(finished);
     remove_surplus(finished, OPERATORS);
 }
 
-void finished_add(struct finished *finished, const char *key, json_t *report, json_t *pids)
+void finished_add(struct finished *finished, const char *key, const struct doc_job *report,
+                  const integer_array *pids)
 {
-    json_t *summary = json_pack("{so}", "pids", pids);
-
-    archive_put(finished->archive, KIND_REPORT, key, report);
-    json_decref(report);
-    keep_from_now(finished, key, summary);
-    json_object_set_new(finished->by_key, key, summary);
+    archive_put(finished->archive, &report_kind, key, report);
+    keep_from_now(finished, key, put(&finished->by_key, key, &(struct saved_finished){.pids = *pids}));
     expire(finished);
     remove_surplus(finished, owner_of(key));
 }
 
 bool finished_has(const struct finished *finished, const char *key)
 {
-    return json_object_get(finished->by_key, key) != NULL;
+    return name_map_find(&finished->by_key, key) != NULL;
 }
 
 void finished_remove(struct finished *finished, const char *key)
 {
-    archive_put(finished->archive, KIND_REPORT, key, NULL);
-    archive_put(finished->archive, KIND_FINISHED, key, NULL);
-    json_object_del(finished->by_key, key);
+    archive_put(finished->archive, &report_kind, key, NULL);
+    archive_put(finished->archive, &finished_kind, key, NULL);
+    name_map_remove(&finished->by_key, key);
 }
 
-bool pids_include(const json_t *pids, int64_t pid)
+bool pids_include(const integer_array *pids, int64_t pid)
 {
-    for (size_t i = 0; i < json_array_size(pids); i++) {
-        if (json_integer_value(json_array_get(pids, i)) == pid)
+    FOR_EACH(each, *pids) {
+        if (*each == pid)
             return true;
     }
     return false;
@@ -173,12 +176,10 @@ bool pids_include(const json_t *pids, int64_t pid)
 
 const char *finished_find_pid(const struct finished *finished, int64_t pid)
 {
-    const char *key, *latest = NULL;
-    json_t *summary;
-
-    json_object_foreach(finished->by_key, key, summary) {
-        if (pids_include(json_object_get(summary, "pids"), pid))
-            latest = key;
+    for (const struct named *item = finished->by_key.last; item != NULL; item = item->previous) {
+        const struct finished_job *job = item->value;
+        if (pids_include(&job->saved.pids, pid))
+            return item->name;
     }
-    return latest;
+    return NULL;
 }

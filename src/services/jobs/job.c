@@ -1,17 +1,15 @@
 #include "services/jobs/job.h"
 
 #include "base/clock.h"
-#include "codec/json_text.h"
 #include "services/jobs/node_clock.h"
 #include "services/jobs/usage.h"
-#include "services/jobs/uuid_watch.h"
+#include "services/groups/member_watch.h"
 
 #include <event2/event.h>
 #include <math.h>
 #include <string.h>
 
 enum {
-    REPORT_VERSION = 1,
     SHORTEST_INTERVAL_MS = 10,
 };
 
@@ -20,47 +18,81 @@ struct job {
     struct job_clock clock;
     int64_t started_ns; /* since 1970 */
     int64_t refreshed_ns, health_asked_ns;
-    json_int_t restarts;
+    int64_t restarts;
     bool simulated, is_guests;
     double no_engine_seconds;
-    struct uuid_watch *watch;
+    struct member_watch *watch;
     struct members members;
-    struct usage *gpus; /* one for each of the members' UUIDs */
-    size_t count;
+    struct {
+        struct usage *items;
+        size_t count;
+    } usages; /* the GPUs come first */
 };
 
-static struct usage *insert_usage(struct job *job, size_t at, const json_t *saved)
+static struct usage *insert_usage(struct job *job, size_t at, const struct saved_usage *saved)
 {
-    job->gpus = xrealloc(job->gpus, job->count + 1, sizeof(*job->gpus));
-    memmove(&job->gpus[at + 1], &job->gpus[at], (job->count++ - at) * sizeof(*job->gpus));
-    usage_restore(&job->gpus[at], saved, &job->clock);
-    return &job->gpus[at];
+    struct usage *all = xrealloc(job->usages.items, job->usages.count + 1, sizeof(*all));
+
+    memmove(&all[at + 1], &all[at], (job->usages.count++ - at) * sizeof(*all));
+    job->usages.items = all;
+    usage_restore(&all[at], saved, &job->clock);
+    return &all[at];
 }
 
-static struct usage *start_usage(struct job *job, size_t at, json_t *uuid)
+/* The Xids that it has had so far are not the job's. */
+static void start_usage(struct job *job, const struct lasting_name *name, bool in_group)
 {
-    json_t *seed = json_pack("{sO}", "uuid", uuid);
-    struct usage *usage = insert_usage(job, at, seed);
+    const struct entity *entity = lasting_name_find(job->host->engine, name);
+    struct usage *usage = insert_usage(job, job->usages.count,
+                                       &(struct saved_usage){.of = *name, .in_group = in_group});
 
-    json_decref(seed);
-    return usage;
+    if (entity != NULL)
+        usage_pass_xids(usage, entity);
+}
+
+static bool has_usage(const struct job *job, const struct entity *entity)
+{
+    FOR_EACH(usage, job->usages) {
+        if (lasting_name_is_of(&usage->of, entity))
+            return true;
+    }
+    return false;
 }
 
 static void add_late_gpus(struct job *job)
 {
+    size_t known = job->members.names.count;
+
     if (!members_catch_up(&job->members, job->host->engine))
         return;
-    while (job->count < json_array_size(job->members.uuids)) {
-        json_t *uuid = json_array_get(job->members.uuids, job->count);
-        int id = (int)gpu_by_uuid(job->host->engine, json_string_value(uuid))->id;
+    for (; known < job->members.names.count; known++) {
+        const struct lasting_name *name = &job->members.names.items[known];
+        int64_t id = lasting_name_find(job->host->engine, name)->ref.id;
         size_t at = 0;
-        while (at < job->count && job->gpus[at].id < id)
-            at++;
-        start_usage(job, at, uuid)->id = id;
+        FOR_EACH(usage, job->usages)
+            at += usage->of.kind == ENTITY_GPU && (!usage->gpu.known || usage->gpu.value < id);
+        insert_usage(job, at, &(struct saved_usage){.of = *name, .gpu = integer_if(true, id)});
     }
-    if (members_are_known(&job->members))
-        uuid_watch_narrow(job->watch, job->members.uuids);
+    member_watch_narrow(job->watch, &job->members);
     event_active(job->host->save_soon, EV_TIMEOUT, 0);
+}
+
+/* A whole GPU's instances join as they appear. */
+static void add_new_instances(struct job *job)
+{
+    size_t most = members_count(&job->members, ENTITY_GPU) + MAX_JOB_INSTANCES;
+
+    FOR_EACH_GPU(gpu, job->host->engine) {
+        if (gpu->instance_count == 0 || !has_usage(job, &gpu->entity))
+            continue;
+        for (unsigned i = 0; i < gpu->instance_count && job->usages.count < most; i++) {
+            const struct entity *instance = &gpu->instances[i]->entity;
+            if (has_usage(job, instance) || entity_uuid(instance)[0] == '\0')
+                continue;
+            struct lasting_name name = lasting_name_of(instance);
+            start_usage(job, &name, false);
+        }
+    }
 }
 
 static void observe(void *context)
@@ -68,12 +100,10 @@ static void observe(void *context)
     struct job *job = context;
 
     add_late_gpus(job);
-    for (size_t i = 0; i < job->count; i++) {
-        const struct gpu *gpu = gpu_by_uuid(job->host->engine, job->gpus[i].uuid);
-        const struct view *view = gpu != NULL ? uuid_watch_view(job->watch, gpu) : NULL;
-        if (view == NULL)
-            usage_note_absence(&job->gpus[i], &job->clock);
-        else if (usage_observe(&job->gpus[i], gpu, view, &job->clock))
+    add_new_instances(job);
+    FOR_EACH(usage, job->usages) {
+        if (usage_observe(usage, lasting_name_find(job->host->engine, &usage->of), job->watch,
+                          &job->clock))
             event_active(job->host->save_soon, EV_TIMEOUT, 0);
     }
 }
@@ -81,14 +111,17 @@ static void observe(void *context)
 static void start_watching(struct job *job)
 {
     const struct field *fields[MEASURE_ROWS];
-    const json_t *uuids = members_are_known(&job->members) ? job->members.uuids : NULL;
-    const struct uuid_watch_settings settings = {fields, MEASURE_ROWS, job->clock.interval_ns,
-                                                 uuids,  observe,      job};
+    const struct member_watch_settings settings = {.fields = fields,
+                                                   .count = MEASURE_ROWS,
+                                                   .interval_ns = job->clock.interval_ns,
+                                                   .with_instances = true,
+                                                   .on_change = observe,
+                                                   .context = job};
 
     for (size_t i = 0; i < MEASURE_ROWS; i++)
         fields[i] = measure_field(&measures[i]);
     job->simulated |= engine_settings(job->host->engine)->simulated;
-    job->watch = uuid_watch_new(job->host->loop, job->host->engine, &settings);
+    job->watch = member_watch_new(job->host->loop, job->host->engine, &job->members, &settings);
     observe(job);
 }
 
@@ -105,138 +138,148 @@ static struct job *allocate(const struct job_host *host, int64_t owner, int64_t 
     return job;
 }
 
-struct job *job_new(const struct job_host *host, int64_t owner, const struct members *gpus,
+struct job *job_new(const struct job_host *host, int64_t owner, const struct members *members,
                     int64_t interval_ms)
 {
     struct job *job = allocate(host, owner, interval_ms);
 
-    job->members = members_copy(gpus);
-    for (size_t i = 0; i < json_array_size(gpus->uuids); i++) {
-        struct usage *usage = start_usage(job, i, json_array_get(gpus->uuids, i));
-        const struct gpu *gpu = gpu_by_uuid(host->engine, usage->uuid);
-        if (gpu != NULL)
-            usage_pass_xids(usage, gpu);
+    memcpy(job->members.awaited, members->awaited, sizeof(members->awaited));
+    /* A link has none of the measures. */
+    for (enum entity_kind kind = 0; kind < ENTITY_KIND_COUNT; kind++) {
+        FOR_EACH(name, members->names) {
+            if (name->kind != kind || (kind != ENTITY_GPU && !is_mig_kind(kind)))
+                continue;
+            members_add(&job->members, name);
+            start_usage(job, name, true);
+        }
     }
     start_watching(job);
     return job;
 }
 
-static json_int_t integer(const json_t *object, const char *key)
+struct job *job_restore(const struct job_host *host, int64_t owner, const struct saved_job *saved)
 {
-    return json_integer_value(json_object_get(object, key));
-}
+    struct job *job = allocate(host, owner, saved->interval_ms);
+    int64_t now_ns = job->clock.watched_ns, elapsed_ns = max_i64(saved->elapsed_ns, 0);
+    bool same_boot = is_this_boot(saved->boot_id);
 
-struct job *job_restore(const struct job_host *host, int64_t owner, const json_t *saved)
-{
-    const json_t *gpus = json_object_get(saved, "gpus");
-    struct job *job = allocate(host, owner, integer(saved, "interval_ms"));
-    int64_t now_ns = job->clock.watched_ns, elapsed_ns = max_i64(integer(saved, "elapsed_ns"), 0);
-    bool same_boot = is_of_this_boot(saved);
-
-    job->started_ns = integer(saved, "started_ns");
-    job->restarts = integer(saved, "engine_restarts") + 1;
-    job->simulated = json_is_true(json_object_get(saved, "simulated"));
-    job->clock.origin_ns =
-        now_ns - max_i64(elapsed_ns, same_boot ? now_ns - integer(saved, "origin_ns")
-                                               : clock_wall_ns() - job->started_ns);
+    job->started_ns = saved->started_ns;
+    job->restarts = saved->engine_restarts + 1;
+    job->simulated = saved->simulated;
+    job->clock.origin_ns = now_ns - max_i64(elapsed_ns, same_boot ? now_ns - saved->origin_ns
+                                                                  : clock_wall_ns() - job->started_ns);
     job->clock.saved_ns = job->clock.origin_ns + elapsed_ns;
     job->clock.same_boot = same_boot;
-    job->no_engine_seconds = json_number_value(json_object_get(saved, "no_engine_seconds")) +
-                             to_seconds(now_ns - job->clock.saved_ns);
-    job->members = members_restore(saved);
-    json_array_clear(job->members.uuids);
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        json_array_append_new(job->members.uuids,
-                              json_string(insert_usage(job, i, json_array_get(gpus, i))->uuid));
+    job->no_engine_seconds = saved->no_engine_seconds + to_seconds(now_ns - job->clock.saved_ns);
+    FOR_EACH(gpu, saved->gpus)
+        insert_usage(job, job->usages.count, gpu);
+    FOR_EACH(instance, saved->instances)
+        insert_usage(job, job->usages.count, instance);
+    FOR_EACH(usage, job->usages) {
+        if (usage->of.kind == ENTITY_GPU || usage->in_group)
+            members_add(&job->members, &usage->of);
+    }
+    members_await(&job->members, &saved->awaited);
     start_watching(job);
     return job;
 }
 
 void job_free(struct job *job)
 {
-    uuid_watch_free(job->watch);
-    for (size_t i = 0; i < job->count; i++)
-        usage_clear(&job->gpus[i]);
+    member_watch_free(job->watch);
+    FOR_EACH(usage, job->usages)
+        usage_clear(usage);
     members_clear(&job->members);
-    free(job->gpus);
+    free(job->usages.items);
     free(job);
 }
 
-json_t *job_save(const struct job *job)
+struct saved_job job_save(struct job *job, struct arena *arena)
 {
-    int64_t elapsed_ns = clock_now_ns() - job->clock.origin_ns;
-    json_t *gpus = json_array();
+    struct saved_job saved = {.boot_id = boot_id(),
+                              .started_ns = job->started_ns,
+                              .origin_ns = job->clock.origin_ns,
+                              .elapsed_ns = clock_now_ns() - job->clock.origin_ns,
+                              .interval_ms = job->clock.interval_ns / MS,
+                              .engine_restarts = job->restarts,
+                              .simulated = job->simulated,
+                              .no_engine_seconds = job->no_engine_seconds,
+                              .awaited = members_list_awaited(&job->members, arena)};
 
-    for (size_t i = 0; i < job->count; i++)
-        json_array_append_new(gpus, usage_save(&job->gpus[i], to_seconds(elapsed_ns)));
-    return json_pack("{sI ss sI sI sI sI sb so so* sf}", "started_ns", (json_int_t)job->started_ns,
-                     "boot_id", boot_id(), "origin_ns", (json_int_t)job->clock.origin_ns,
-                     "elapsed_ns", (json_int_t)elapsed_ns, "interval_ms",
-                     (json_int_t)(job->clock.interval_ns / MS), "engine_restarts", job->restarts,
-                     "simulated", job->simulated, "gpus", gpus, "awaited",
-                     members_awaited(&job->members), "no_engine_seconds", job->no_engine_seconds);
+    FOR_EACH(usage, job->usages) {
+        saved_usages *list = usage->of.kind == ENTITY_GPU ? &saved.gpus : &saved.instances;
+        *ARRAY_ADD(arena, list) = usage_save(usage, to_seconds(saved.elapsed_ns), arena);
+    }
+    return saved;
 }
 
 void job_refresh(struct job *job)
 {
     job->refreshed_ns = clock_now_ns();
     job->health_asked_ns = health_refresh(job->host->engine, job->is_guests);
-    uuid_watch_refresh(job->watch);
+    member_watch_refresh(job->watch);
     observe(job); /* the engine may end before the readings come, and the Xids are known now */
 }
 
 void job_note_pause(struct job *job, int64_t duration_ns)
 {
-    for (size_t i = 0; i < job->count; i++)
-        gaps_note_pause(&job->gpus[i].health_gaps, to_seconds(duration_ns));
+    FOR_EACH(usage, job->usages)
+        gaps_note_pause(&usage->health_gaps, to_seconds(duration_ns));
 }
 
 bool job_is_fresh(struct job *job, bool with_profiling)
 {
     bool fresh = clock_now_ns() - job->refreshed_ns >= JOB_FRESH_WAIT_NS ||
-                 (uuid_watch_is_fresh(job->watch, SOURCE_NVML) &&
+                 (member_watch_is_fresh(job->watch, SOURCE_NVML) &&
                   health_is_fresh(job->host->engine, job->health_asked_ns) &&
-                  (!with_profiling || uuid_watch_is_fresh(job->watch, SOURCE_GPM)));
+                  (!with_profiling || member_watch_is_fresh(job->watch, SOURCE_GPM)));
 
-    for (size_t i = 0; fresh && i < job->count; i++)
-        job->gpus[i].wants_verdict = true;
+    FOR_EACH(usage, job->usages)
+        usage->wants_verdict |= fresh;
     observe(job);
     return fresh;
 }
 
-json_t *job_report(const struct job *job, const struct job_name *name, bool final)
+struct doc_job *job_report(const struct job *job, const struct job_name *name, bool final,
+                           struct arena *arena)
 {
+    struct doc_job *report = arena_alloc(arena, 1, sizeof(*report));
     double seconds =
         to_seconds((final ? job->refreshed_ns : clock_now_ns()) - job->clock.origin_ns);
-    double started = to_seconds(job->started_ns);
-    json_t *gpus = json_array();
+    bool is_complete = members_are_known(&job->members) || gpus_are_listed(job->host->engine);
 
-    for (size_t i = 0; i < job->count; i++)
-        seconds = fmax(seconds, job->gpus[i].last_at);
-    for (size_t i = 0; i < job->count; i++)
-        json_array_append_new(gpus, usage_report(&job->gpus[i], seconds));
+    FOR_EACH(usage, job->usages)
+        seconds = fmax(seconds, usage->last_at);
+    *report = (struct doc_job){
+        .version = JOB_REPORT_FORMAT,
+        .id = arena_text(arena, name->id),
+        .simulated = job->simulated,
+        .started = to_seconds(job->started_ns),
+        .stopped = real_if(final, to_seconds(job->started_ns) + seconds),
+        .seconds = seconds,
+        .interval_ms = job->clock.interval_ns / MS,
+        .engine_restarts = integer_if(true, job->restarts),
+        .no_engine_seconds = real_if(true, round(job->no_engine_seconds * 1000) / 1000),
+        .gpus_complete = is_complete ? GPUS_COMPLETE : GPUS_INCOMPLETE,
+        .owner = owner_uid(name->owner)};
+    FOR_EACH(usage, job->usages) {
+        doc_usages *list = usage->of.kind == ENTITY_GPU ? &report->gpus : &report->instances;
+        *ARRAY_ADD(arena, list) = usage_report(usage, seconds, arena);
+    }
     FOR_EACH_GPU(gpu, job->host->engine) {
         if (job->members.awaited[gpu->id])
-            json_array_append_new(gpus, usage_report_awaited(gpu->id, &job->clock, seconds));
+            *ARRAY_ADD(arena, &report->gpus) = usage_report_awaited(gpu->id, seconds, arena);
     }
-    json_t *report = json_pack(
-        "{si ss sb sf so sf sI sI sf sb so}", "version", REPORT_VERSION, "id", name->id,
-        "simulated", job->simulated, "started", started, "stopped",
-        final ? json_real(started + seconds) : json_null(), "seconds", seconds, "interval_ms",
-        (json_int_t)(job->clock.interval_ns / MS), "engine_restarts", job->restarts,
-        "no_engine_seconds", round(job->no_engine_seconds * 1000) / 1000, "gpus_complete",
-        members_are_known(&job->members) || gpus_are_listed(job->host->engine), "gpus", gpus);
-    return owner_write(report, name->owner);
+    return report;
 }
 
-json_t *job_pids(const struct job *job)
+integer_array job_pids(const struct job *job, struct arena *arena)
 {
-    json_t *pids = json_array();
+    integer_array pids = {0};
 
-    for (size_t i = 0; i < job->count; i++) {
-        const json_t *list = json_object_get(job->gpus[i].observations.processes, "list");
-        for (size_t j = 0; j < json_array_size(list); j++)
-            json_array_append(pids, json_object_get(json_array_get(list, j), "pid"));
+    FOR_EACH(usage, job->usages) {
+        FOR_EACH(process, usage->observations.processes.list)
+            *ARRAY_ADD(arena, &pids) = process->pid;
     }
     return pids;
 }

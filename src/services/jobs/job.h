@@ -1,8 +1,9 @@
-/* One running job: its watch, its clock and each GPU's usage. */
+/* One running job: its watch, its clock and the usage of each GPU and instance. */
 #pragma once
 
 #include "services/jobs/job_name.h"
-#include "services/jobs/members.h"
+#include "services/groups/members.h"
+#include "services/jobs/saved.h"
 
 #define JOB_FRESH_WAIT_NS (2 * SECOND)
 
@@ -14,11 +15,13 @@ struct job_host {
     struct event *save_soon; /* activated when a job has seen something that must not be lost */
 };
 
-struct job *job_new(const struct job_host *host, int64_t owner, const struct members *gpus,
+struct job *job_new(const struct job_host *host, int64_t owner, const struct members *members,
                     int64_t interval_ms);
-struct job *job_restore(const struct job_host *host, int64_t owner, const json_t *saved);
+struct job *job_restore(const struct job_host *host, int64_t owner, const struct saved_job *saved);
 void job_free(struct job *job);
-json_t *job_save(const struct job *job);
+
+/* It points into the job too, so write it at once. */
+struct saved_job job_save(struct job *job, struct arena *arena);
 
 /* Has the GPUs read now. Making or restoring a job does so too. */
 void job_refresh(struct job *job);
@@ -30,7 +33,7 @@ void job_note_pause(struct job *job, int64_t duration_ns);
 bool job_is_fresh(struct job *job, bool with_profiling);
 
 /* A `final` report ends at the last refresh; any other ends now. */
-json_t *job_report(const struct job *job, const struct job_name *name, bool final);
+struct doc_job *job_report(const struct job *job, const struct job_name *name, bool final, struct arena *arena);
 
-/* Every pid that was seen, once for each GPU. The caller owns the array. */
-json_t *job_pids(const struct job *job);
+/* Every pid that was seen, once for each GPU and instance. */
+integer_array job_pids(const struct job *job, struct arena *arena);

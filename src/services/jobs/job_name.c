@@ -1,6 +1,7 @@
 #include "services/jobs/job_name.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 struct job_key job_key_of(const struct job_name *name)

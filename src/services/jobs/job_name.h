@@ -1,8 +1,11 @@
 /* Each owner has ids of their own, so nobody can keep an id from another. */
 #pragma once
 
-#include "services/jobs/owner.h"
-#include "services/jobs/saved.h"
+#include "services/groups/owner.h"
+
+enum {
+    MAX_JOB_ID_BYTES = 64
+};
 
 struct job_name {
     char id[MAX_JOB_ID_BYTES + 1];

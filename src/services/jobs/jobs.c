@@ -61,10 +61,11 @@ static struct running *find(const struct jobs *jobs, const struct job_name *name
 
 static void save(struct jobs *jobs, const struct running *running)
 {
-    json_t *body = job_save(running->job);
+    struct arena arena = {0};
+    const struct saved_job saved = job_save(running->job, &arena);
 
-    archive_put(jobs->archive, KIND_RUNNING, job_key_of(&running->name).text, body);
-    json_decref(body);
+    archive_put(jobs->archive, &running_kind, job_key_of(&running->name).text, &saved);
+    arena_free(&arena);
 }
 
 static void save_all(struct jobs *jobs)
@@ -87,14 +88,18 @@ static void discard(struct jobs *jobs, struct running *running)
 
 static void erase(struct jobs *jobs, struct running *running)
 {
-    archive_put(jobs->archive, KIND_RUNNING, job_key_of(&running->name).text, NULL);
+    archive_put(jobs->archive, &running_kind, job_key_of(&running->name).text, NULL);
     discard(jobs, running);
 }
 
 static void finish(struct jobs *jobs, struct running *running)
 {
+    struct arena arena = {0};
+    const integer_array pids = job_pids(running->job, &arena);
+
     finished_add(jobs->finished, job_key_of(&running->name).text,
-                 job_report(running->job, &running->name, true), job_pids(running->job));
+                 job_report(running->job, &running->name, true, &arena), &pids);
+    arena_free(&arena);
     erase(jobs, running);
 }
 
@@ -190,24 +195,24 @@ struct jobs *jobs_new(struct event_base *loop, struct engine *engine, struct arc
     return jobs;
 }
 
-void jobs_take_up(struct jobs *jobs, json_t *records)
+void jobs_take_up(struct jobs *jobs, const struct record_set *records)
 {
     const struct running *running;
     struct job_name name;
-    const char *key;
-    json_t *body;
 
+    finished_take_up(jobs->finished, records);
     TAILQ_FOREACH(running, &jobs->list, link) {
         struct job_key own = job_key_of(&running->name);
-        if (json_object_del(json_object_get(records, KIND_FINISHED), own.text) == 0)
+        if (finished_has(jobs->finished, own.text))
             finished_remove(jobs->finished, own.text);
     }
-    finished_take_up(jobs->finished, records);
-    json_object_foreach(json_object_get(records, KIND_RUNNING), key, body) {
-        if (finished_has(jobs->finished, key))
-            archive_put(jobs->archive, KIND_RUNNING, key, NULL);
-        else if (job_name_parse(key, &name) && find(jobs, &name) == NULL)
-            insert(jobs, &name, job_restore(&jobs->host, name.owner, body));
+    FOR_EACH(record, records->list) {
+        if (record->kind != &running_kind)
+            continue;
+        if (finished_has(jobs->finished, record->key))
+            archive_put(jobs->archive, &running_kind, record->key, NULL);
+        else if (job_name_parse(record->key, &name) && find(jobs, &name) == NULL)
+            insert(jobs, &name, job_restore(&jobs->host, name.owner, record->body));
     }
     archive_commit(jobs->archive);
 }
@@ -268,8 +273,8 @@ bool jobs_resolve(const struct jobs *jobs, struct job_name *name, struct refusal
             name->owner = running->name.owner;
         }
     }
-    for (const char *key = NULL; (key = finished_next(jobs->finished, key)) != NULL;) {
-        if (job_name_parse(key, &other) && strcmp(other.id, name->id) == 0 && count++ < 2) {
+    FOR_EACH_NAMED(key, *finished_keys(jobs->finished)) {
+        if (job_name_parse(key->name, &other) && strcmp(other.id, name->id) == 0 && count++ < 2) {
             last = name->owner;
             name->owner = other.owner;
         }
@@ -296,14 +301,14 @@ bool jobs_start(struct jobs *jobs, const struct job_name *name, struct group *gr
         holdings_add(&held, running->name.owner);
     if (!holdings_check_room(&held, "running jobs", MAX_RUNNING_JOBS, MAX_RUNNING_PER_USER, why))
         return false;
-    struct members gpus = group_members(group);
-    if (json_array_size(gpus.uuids) > 0 || !members_are_known(&gpus))
+    struct members members = group_members(group);
+    if (members.names.count > members_count(&members, ENTITY_LINK) || !members_are_known(&members))
         insert(jobs, name,
-               job_new(&jobs->host, name->owner, &gpus,
+               job_new(&jobs->host, name->owner, &members,
                        interval_ms > 0 ? interval_ms : DEFAULT_INTERVAL_MS));
     else
-        refusal_set(why, CODE_INVALID, "the group has no GPU");
-    members_clear(&gpus);
+        refusal_set(why, CODE_INVALID, "the group has no GPU or MIG instance");
+    members_clear(&members);
     return why->code == CODE_NONE;
 }
 
@@ -354,24 +359,25 @@ void jobs_remove_all(struct jobs *jobs, int64_t asker)
         if (asker == OPERATORS || running->name.owner == asker)
             erase(jobs, running);
     }
-    for (const char *key = finished_next(jobs->finished, NULL), *next; key != NULL; key = next) {
-        next = finished_next(jobs->finished, key);
-        if (asker == OPERATORS || (job_name_parse(key, &name) && name.owner == asker))
-            finished_remove(jobs->finished, key);
+    FOR_EACH_NAMED(key, *finished_keys(jobs->finished)) {
+        if (asker == OPERATORS || (job_name_parse(key->name, &name) && name.owner == asker))
+            finished_remove(jobs->finished, key->name);
     }
     archive_commit(jobs->archive);
 }
 
-bool jobs_report(struct jobs *jobs, const struct job_name *name, json_t **report,
+bool jobs_report(struct jobs *jobs, const struct job_name *name, struct arena *arena, struct doc_job **report,
                  struct refusal *why)
 {
     const struct running *running = find(jobs, name);
 
-    *report = running != NULL ? job_report(running->job, name, false) : NULL;
+    *report = running != NULL ? job_report(running->job, name, false, arena) : NULL;
     if (running != NULL || !jobs_check_known(jobs, name, why))
         return true;
-    if (!archive_fetch(jobs->archive, KIND_REPORT, job_key_of(name).text, report))
+    void *fetched;
+    if (!archive_fetch(jobs->archive, &report_kind, job_key_of(name).text, arena, &fetched))
         return false;
+    *report = fetched;
     if (*report == NULL)
         refusal_set(why, CODE_UNAVAILABLE,
                     "the record of job %s is damaged, or cannot be read from the disk", name->id);
@@ -383,9 +389,10 @@ bool jobs_find_pid(const struct jobs *jobs, int64_t pid, struct job_name *out)
     const struct running *running;
 
     TAILQ_FOREACH(running, &jobs->list, link) {
-        json_t *pids = job_pids(running->job);
-        bool seen = pids_include(pids, pid);
-        json_decref(pids);
+        struct arena arena = {0};
+        const integer_array pids = job_pids(running->job, &arena);
+        bool seen = pids_include(&pids, pid);
+        arena_free(&arena);
         *out = running->name;
         if (seen)
             return true;

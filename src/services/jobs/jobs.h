@@ -1,7 +1,8 @@
 /* The running jobs, and the reports of those that have stopped. */
 #pragma once
 
-#include "services/jobs/groups.h"
+#include "model/documents/job.h"
+#include "services/groups/groups.h"
 #include "services/jobs/job_name.h"
 
 struct jobs;
@@ -10,7 +11,7 @@ struct jobs *jobs_new(struct event_base *loop, struct engine *engine, struct arc
 void jobs_free(struct jobs *jobs); /* saves those that are running */
 
 /* Adds a file's jobs. One that has been started since with the same name takes their place. */
-void jobs_take_up(struct jobs *jobs, json_t *records);
+void jobs_take_up(struct jobs *jobs, const struct record_set *records);
 
 /* The id may be any text, or NULL. */
 bool job_name_make(const char *id, int64_t owner, struct job_name *out, struct refusal *why);
@@ -34,8 +35,8 @@ bool jobs_is_settled(const struct jobs *jobs, const struct job_name *name);
 void jobs_remove(struct jobs *jobs, const struct job_name *name);
 void jobs_remove_all(struct jobs *jobs, int64_t asker); /* for a user, only their own */
 
-/* Call until it returns true. Then either the caller owns *report, or *why is set. */
-bool jobs_report(struct jobs *jobs, const struct job_name *name, json_t **report,
+/* Call until it returns true. Then either *report is in the arena, or *why is set. */
+bool jobs_report(struct jobs *jobs, const struct job_name *name, struct arena *arena, struct doc_job **report,
                  struct refusal *why);
 
 /* The latest job that saw the process. */

@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "codec/json_text.h"
 
 #include <string.h>
 
@@ -19,9 +18,9 @@ const char *boot_id(void)
     return id;
 }
 
-bool is_of_this_boot(const json_t *record)
+bool is_this_boot(const char *id)
 {
-    return boot_id()[0] != '\0' && member_is(record, "boot_id", boot_id());
+    return boot_id()[0] != '\0' && strcmp(id, boot_id()) == 0;
 }
 
 double node_clock_seconds(const struct node_clock *clock)
@@ -29,18 +28,17 @@ double node_clock_seconds(const struct node_clock *clock)
     return clock->earlier_boots_seconds + to_seconds(clock_now_ns());
 }
 
-json_t *node_clock_save(const struct node_clock *clock)
+struct saved_clock node_clock_save(const struct node_clock *clock)
 {
-    return json_pack("{ss sf sf}", "boot_id", boot_id(), "earlier_boots_seconds",
-                     clock->earlier_boots_seconds, "seconds", node_clock_seconds(clock));
+    return (struct saved_clock){boot_id(), clock->earlier_boots_seconds, node_clock_seconds(clock)};
 }
 
-struct node_clock node_clock_restore(const json_t *saved)
+struct node_clock node_clock_restore(const struct saved_clock *saved)
 {
-    double seconds = json_number_value(json_object_get(saved, "seconds"));
+    double seconds = saved != NULL ? saved->seconds : 0;
 
-    if (is_of_this_boot(saved))
-        seconds = json_number_value(json_object_get(saved, "earlier_boots_seconds"));
+    if (saved != NULL && is_this_boot(saved->boot_id))
+        seconds = saved->earlier_boots_seconds;
     else if (boot_id()[0] == '\0') /* it may be the same boot, which must not count twice */
         seconds -= to_seconds(clock_now_ns());
     return (struct node_clock){seconds};

@@ -1,81 +1,77 @@
 #include "services/jobs/observations.h"
 
-#include "codec/json_text.h"
+#include <string.h>
 
-enum {
-    MAX_PROCESSES = 64,
-    MAX_XID_EVENTS = 10,
-    MAX_INCIDENTS = 16,
-};
+#define COPY_ITEMS(arena, to, from)    \
+    FOR_EACH(item, from)               \
+        *ARRAY_ADD(arena, &(to)) = *item
 
-static json_t *saved_or(const json_t *saved, const char *key, const char *fresh)
+struct doc_job_processes job_processes_copy(const struct doc_job_processes *from, struct arena *arena)
 {
-    const json_t *part = json_object_get(saved, key);
+    struct doc_job_processes copy = {.complete = from->complete};
 
-    return json_is_object(part) ? json_deep_copy(part) : json_loads(fresh, 0, NULL);
+    COPY_ITEMS(arena, copy.list, from->list);
+    return copy;
 }
 
-void observations_init(struct observations *observations, const json_t *saved)
+struct doc_job_xids job_xids_copy(const struct doc_job_xids *from, struct arena *arena)
 {
-    *observations = (struct observations){
-        .processes = saved_or(saved, "processes", "{\"complete\": true, \"list\": []}"),
-        .xids = saved_or(saved, "xids", "{\"count\": 0, \"list\": []}"),
-        .health = saved_or(saved, "health", "{\"level\": \"well\", \"incidents\": []}")};
+    struct doc_job_xids copy = {.count = from->count};
+
+    COPY_ITEMS(arena, copy.list, from->list);
+    return copy;
 }
 
-void observations_clear(struct observations *observations)
+struct doc_job_health job_health_copy(const struct doc_job_health *from, struct arena *arena)
 {
-    json_decref(observations->processes);
-    json_decref(observations->xids);
-    json_decref(observations->health);
+    struct doc_job_health copy = {.level = from->level};
+
+    COPY_ITEMS(arena, copy.incidents, from->incidents);
+    return copy;
 }
 
 /* NULL if it is new and there is no room. */
-static json_t *process_entry(json_t *list, uint32_t pid, double at)
+static struct doc_job_process *process_entry(struct observations *observations, uint32_t pid, double at)
 {
-    json_t *entry;
-    size_t i;
-
-    json_array_foreach(list, i, entry) {
-        if (json_integer_value(json_object_get(entry, "pid")) == pid)
+    FOR_EACH(entry, observations->processes.list) {
+        if (entry->pid == pid)
             return entry;
     }
-    if (json_array_size(list) >= MAX_PROCESSES)
+    if (observations->processes.list.count >= JOB_MAX_PROCESSES)
         return NULL;
-    json_array_append_new(list, json_pack("{sI sn sn sf}", "pid", (json_int_t)pid, "name",
-                                          "peak_memory_bytes", "first_seen", at));
-    return json_array_get(list, i);
+    struct doc_job_process *entry = ARRAY_ADD(&observations->arena, &observations->processes.list);
+    *entry = (struct doc_job_process){.pid = pid, .first_seen = at};
+    return entry;
 }
 
 void observations_note_processes(struct observations *observations, const struct process_list *list,
-                                 double at)
+                                 int instance, double at)
 {
-    bool complete = list->count == list->total;
-
+    observations->processes.complete &= list->count == list->total;
     for (unsigned i = 0; i < list->count; i++) {
         const struct gpu_process *process = &list->items[i];
-        json_t *entry =
-            process_entry(json_object_get(observations->processes, "list"), process->pid, at);
-        complete = complete && entry != NULL;
+        if (instance != XID_WHOLE_GPU && process->instance_id != instance) {
+            /* One whose instance the driver does not tell may be in this one. */
+            observations->processes.complete &= process->instance_id >= 0;
+            continue;
+        }
+        struct doc_job_process *entry = process_entry(observations, process->pid, at);
+        observations->processes.complete &= entry != NULL;
         if (entry == NULL)
             continue;
-        json_object_set_new(entry, "last_seen", json_real(at));
+        entry->last_seen = at;
         if (process->name[0] != '\0')
-            json_object_set_new(entry, "name", json_text(process->name));
-        if (process->memory_bytes >=
-            json_integer_value(json_object_get(entry, "peak_memory_bytes")))
-            json_object_set_new(entry, "peak_memory_bytes", json_integer(process->memory_bytes));
+            TEXT_COPY(entry->name, process->name);
+        if (process->memory_bytes >= entry->peak_memory_bytes.value)
+            entry->peak_memory_bytes = integer_if(true, process->memory_bytes);
     }
-    if (!complete)
-        json_object_set_new(observations->processes, "complete", json_false());
 }
 
-static bool is_listed(const json_t *incidents, const struct incident *incident, const char *level)
+static bool is_listed(const struct doc_job_health *health, const struct doc_job_incident *incident)
 {
-    for (size_t i = 0; i < json_array_size(incidents); i++) {
-        const json_t *entry = json_array_get(incidents, i);
-        if (member_is(entry, "code", incident->code) && member_is(entry, "level", level) &&
-            member_is(entry, "system", health_system_name(incident->system)))
+    FOR_EACH(entry, health->incidents) {
+        if (entry->level == incident->level && strcmp(entry->code, incident->code) == 0 &&
+            strcmp(entry->system, incident->system) == 0)
             return true;
     }
     return false;
@@ -84,31 +80,28 @@ static bool is_listed(const json_t *incidents, const struct incident *incident, 
 void observations_note_health(struct observations *observations, const struct health_report *report,
                               double at)
 {
-    json_t *incidents = json_object_get(observations->health, "incidents");
+    struct doc_job_health *health = &observations->health;
 
     for (size_t i = 0; i < report->count; i++) {
         const struct incident *incident = &report->incidents[i];
-        const char *level = incident->level == HEALTH_FAILED ? "failed" : "warning";
+        struct doc_job_incident entry = {.level = incident->level, .at = at};
         if (incident->level == HEALTH_WELL)
             continue;
-        if (!member_is(observations->health, "level", "failed"))
-            json_object_set_new(observations->health, "level", json_string(level));
-        if (json_array_size(incidents) < MAX_INCIDENTS && !is_listed(incidents, incident, level))
-            json_array_append_new(incidents, json_pack("{ss ss ss so sf}", "level", level, "system",
-                                                       health_system_name(incident->system), "code",
-                                                       incident->code, "text",
-                                                       json_text(incident->text), "at", at));
+        TEXT_COPY(entry.system, health_system_name(incident->system));
+        TEXT_COPY(entry.code, incident->code);
+        TEXT_COPY(entry.text, incident->text);
+        health->level = health_worse(health->level, incident->level);
+        if (health->incidents.count < JOB_MAX_INCIDENTS && !is_listed(health, &entry))
+            *ARRAY_ADD(&observations->arena, &health->incidents) = entry;
     }
 }
 
 void observations_note_xids(struct observations *observations, unsigned code, uint64_t count,
                             double at)
 {
-    json_t *xids = observations->xids;
-    json_t *list = json_object_get(xids, "list");
-    json_int_t total = json_integer_value(json_object_get(xids, "count")) + (json_int_t)count;
+    struct doc_job_xids *xids = &observations->xids;
 
-    json_object_set_new(xids, "count", json_integer(total));
-    for (; count > 0 && list != NULL && json_array_size(list) < MAX_XID_EVENTS; count--)
-        json_array_append_new(list, json_pack("{si sf}", "code", (int)code, "at", at));
+    xids->count += (int64_t)count;
+    for (; count > 0 && xids->list.count < JOB_MAX_XIDS; count--)
+        *ARRAY_ADD(&observations->arena, &xids->list) = (struct doc_job_xid){code, at};
 }

@@ -1,21 +1,24 @@
-/* The processes, Xids and health incidents that a job has seen on one GPU. Bounded. */
+/* The processes, Xids and health incidents that a job has seen on one entity. Bounded. */
 #pragma once
 
+#include "model/documents/job.h"
 #include "services/health/service.h"
 
-#include <jansson.h>
-
-/* Each is an object in the form that the report shows, and is saved in that form. */
+/* Each is in the form that the report shows, and is saved in that form. */
 struct observations {
-    json_t *processes, *xids, *health;
+    struct arena arena; /* of the lists */
+    struct doc_job_processes processes;
+    struct doc_job_xids xids;
+    struct doc_job_health health;
 };
 
-/* `saved` is an object with those three members, or NULL to start afresh. */
-void observations_init(struct observations *observations, const json_t *saved);
-void observations_clear(struct observations *observations);
+/* Copies whose lists are in the arena. */
+struct doc_job_processes job_processes_copy(const struct doc_job_processes *from, struct arena *arena);
+struct doc_job_xids job_xids_copy(const struct doc_job_xids *from, struct arena *arena);
+struct doc_job_health job_health_copy(const struct doc_job_health *from, struct arena *arena);
 
-/* `at` is in seconds since the job began. */
-void observations_note_processes(struct observations *observations, const struct process_list *list,
+/* `at` is in seconds since the job began. `instance` is NVML's id, or XID_WHOLE_GPU. */
+void observations_note_processes(struct observations *observations, const struct process_list *list, int instance,
                                  double at);
 void observations_note_health(struct observations *observations, const struct health_report *report,
                               double at);

@@ -1,8 +1,12 @@
 #include "services/jobs/records.h"
 
+#include "services/jobs/saved.h"
+
 #include <event2/event.h>
 
-void records_take_up(struct records *records, json_t *saved)
+const struct record_kind *const record_kinds[] = {&running_kind, &finished_kind, &report_kind, &clock_kind, &group_kind, &field_group_kind, &numbering_kind, NULL};
+
+void records_take_up(struct records *records, const struct record_set *saved)
 {
     groups_take_up(records->groups, saved);
     field_groups_take_up(records->field_groups, saved);
@@ -12,13 +16,13 @@ void records_take_up(struct records *records, json_t *saved)
 static void take_loaded(evutil_socket_t fd, short events, void *context)
 {
     struct records *records = context;
-    json_t *saved = archive_take_loaded(records->archive);
+    struct record_set saved = archive_take_loaded(records->archive);
 
     (void)fd;
     (void)events;
-    if (saved != NULL)
-        records_take_up(records, saved);
-    json_decref(saved);
+    if (saved.list.count > 0)
+        records_take_up(records, &saved);
+    record_set_clear(&saved);
 }
 
 struct records *records_open(struct event_base *loop, struct engine *engine, const char *directory)
@@ -27,7 +31,7 @@ struct records *records_open(struct event_base *loop, struct engine *engine, con
     struct buffer place = {0};
 
     state_folder_find(directory, engine_settings(engine)->simulated, &place);
-    records->archive = archive_open(place.data);
+    records->archive = archive_open(place.data, record_kinds);
     records->groups = groups_new(loop, engine, records->archive);
     records->field_groups = field_groups_new(records->archive);
     records->jobs = jobs_new(loop, engine, records->archive);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/state_folder.h"
-#include "services/jobs/field_groups.h"
+#include "services/groups/field_groups.h"
 #include "services/jobs/jobs.h"
 
 struct records {
@@ -20,5 +20,8 @@ struct records {
 struct records *records_open(struct event_base *loop, struct engine *engine, const char *directory);
 void records_close(struct records *records); /* accepts NULL */
 
-/* Adds sound records, by kind and then by key, to those in memory. */
-void records_take_up(struct records *records, json_t *saved);
+/* Those that the state file holds. It ends in NULL. */
+extern const struct record_kind *const record_kinds[];
+
+/* Adds a file's records to those in memory. */
+void records_take_up(struct records *records, const struct record_set *saved);

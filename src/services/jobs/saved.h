@@ -1,31 +1,59 @@
-/* The kinds of record in the state file, their limits, and the check of what a file holds. */
+/* The records of jobs in the state file, and their limits. */
 #pragma once
 
-#include "base/buffer.h"
-
-#include <jansson.h>
-
-#define KIND_RUNNING "running_job"
-#define KIND_FINISHED "finished_job"
-#define KIND_REPORT "report" /* the one kind that is too large to load at the start */
-#define KIND_GROUP "group"
-#define KIND_FIELD_GROUP "field_group"
-#define KIND_NUMBERING "numbering"
-#define KIND_CLOCK "clock"
-
-#define MAX_ID INT64_C(0xffffffffffff)
+#include "model/documents/job.h"
+#include "services/groups/saved.h"
+#include "services/jobs/gaps.h"
+#include "services/jobs/tally.h"
+#include "services/jobs/xid_place.h"
 
 enum {
-    MAX_JOB_ID_BYTES = 64,
     MAX_RUNNING_JOBS = 256,
-    MAX_GROUPS = 1024,
-    MAX_FIELD_GROUPS = 64,
-    MAX_GROUP_FIELDS = 127,
-    MAX_GROUP_NAME_BYTES = 255,
+    MAX_JOB_INSTANCES = 1024,
 };
 
-/* Whether the record is such as an engine writes. The body may be NULL. */
-bool saved_is_sound(const char *kind, const char *key, json_t *body);
+static inline bool is_mig_kind(enum entity_kind kind)
+{
+    return kind == ENTITY_GPU_INSTANCE || kind == ENTITY_COMPUTE_INSTANCE;
+}
 
-/* Whether the records, by kind and then by key, are few enough. */
-bool saved_check_counts(const json_t *records, struct buffer *error);
+/* Any of its pointers may be NULL. */
+struct saved_usage {
+    struct lasting_name of; /* a GPU's record has only the UUID */
+    const char *name;
+    struct optional_integer gpu, entity;
+    bool in_group;
+    struct gauge_tally *gauges[MEASURE_ROWS];
+    struct counter_tally *counters[MEASURE_ROWS];
+    struct energy_tally *energy;
+    struct doc_job_processes *processes;
+    struct doc_job_xids *xids;
+    struct doc_job_health *health;
+
+    /* Format 1 has none of these. */
+    saved_xid_place xid_place;
+    struct gaps *xid_gaps, *health_gaps;
+};
+typedef ARRAY_OF(struct saved_usage) saved_usages;
+
+struct saved_job {
+    const char *boot_id;
+    int64_t started_ns, origin_ns, elapsed_ns, interval_ms, engine_restarts;
+    bool simulated;
+    double no_engine_seconds;
+    saved_usages gpus, instances;
+    integer_array awaited;
+};
+
+struct saved_finished {
+    integer_array pids;
+    struct optional_real kept_since; /* on the node's clock */
+};
+
+struct saved_clock {
+    const char *boot_id;
+    double earlier_boots_seconds, seconds;
+};
+
+/* A report's record is a struct doc_job. */
+extern const struct record_kind running_kind, finished_kind, report_kind, clock_kind;

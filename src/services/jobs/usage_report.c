@@ -1,147 +1,120 @@
-/* One GPU's part of a job's report. It is public: see docs/guides/jobs.md. */
+/* One GPU's or instance's part of a job's report. It is public: see docs/guides/jobs.md. */
 #include "services/jobs/usage.h"
-
-#include "codec/json_text.h"
 
 #include <math.h>
 
-#define MOST_ERRORS 0x1p62 /* that a JSON integer can take */
+#define MOST_ERRORS 0x1p61 /* that a stored integer can take */
 
 static double thousandths(double value)
 {
     return round(value * 1000) / 1000;
 }
 
-static json_t *report_gauge(const struct gauge_tally *gauge)
+static double share_of(double measured, double seconds)
 {
-    if (!gauge->seen)
-        return NULL;
-    return json_pack("{sf sf sf}", "mean", gauge_tally_mean(gauge), "min", gauge->min, "max",
-                     gauge->max);
+    return thousandths(fmin(measured / seconds, 1));
 }
 
-static json_t *report_energy(const struct usage *usage, double seconds, double *measured)
+/* Sets *measured to the time that it covers. False if it was never measured. */
+static bool report_row(const struct usage *usage, size_t index, double seconds, struct arena *arena,
+                       struct doc_measure *out, double *measured)
 {
-    struct energy_total total = energy_tally_total(&usage->energy, &usage->rows[ROW_POWER].gauge);
+    const struct gauge_tally gauge = usage_row_gauge(&usage->rows[index]);
+    const struct counter_tally *counter = &usage->rows[index].counter;
 
-    *measured = total.counter_seconds + total.integrated_seconds;
-    if (*measured <= 0)
-        return NULL;
-    return json_pack("{sf sf sf sf}", "joules", thousandths(total.joules), "counter_seconds",
-                     thousandths(total.counter_seconds), "integrated_seconds",
-                     thousandths(total.integrated_seconds), "unaccounted_seconds",
-                     thousandths(fmax(seconds - *measured, 0)));
-}
-
-static json_t *report_counter(const struct counter_tally *counter, enum measure_kind kind)
-{
-    if (counter->seconds <= 0)
-        return NULL;
-    if (kind == MEASURE_ERRORS)
-        return json_pack("{sI}", "count", (json_int_t)fmin(fmax(counter->change, 0), MOST_ERRORS));
-    return json_pack("{sf sf}", "seconds", thousandths(counter->change), "share",
-                     fmin(counter->change / counter->seconds, 1));
-}
-
-/* What was seen, with the time in which nothing could be. */
-static json_t *with_gaps(const json_t *seen, const char *key, const struct gaps *gaps,
-                         double seconds, double *measured)
-{
-    json_t *report = json_deep_copy(seen);
-    double gap = gaps_seconds(gaps, seconds);
-
-    json_object_set_new(report, key, json_real(thousandths(gap)));
-    *measured = seconds - gap;
-    return report;
-}
-
-static void add_share(json_t *measure, double measured, double seconds)
-{
-    json_object_set_new(measure, "measured_share",
-                        json_real(thousandths(fmin(measured / seconds, 1))));
-}
-
-/* NULL if it was never measured. */
-static json_t *report_row(const struct usage *usage, size_t index, double seconds, double *measured)
-{
-    const struct usage_row *row = &usage->rows[index];
-    const struct observations *observations = &usage->observations;
-
-    *measured = row->gauge.seconds + row->counter.seconds;
+    *measured = gauge.seconds + counter->seconds;
     switch (measures[index].kind) {
-    case MEASURE_ENERGY:
-        return report_energy(usage, seconds, measured);
+    case MEASURE_ENERGY: {
+        struct energy_total total = energy_tally_total(&usage->energy, &usage->rows[ROW_POWER].gauge);
+        *measured = total.counter_seconds + total.integrated_seconds;
+        out->energy.joules = thousandths(total.joules);
+        out->energy.counter_seconds = thousandths(total.counter_seconds);
+        out->energy.integrated_seconds = thousandths(total.integrated_seconds);
+        out->energy.unaccounted_seconds = thousandths(fmax(seconds - *measured, 0));
+        return *measured > 0;
+    }
     case MEASURE_ERRORS:
+        out->errors.count = (int64_t)fmin(fmax(counter->change, 0), MOST_ERRORS);
+        return counter->seconds > 0;
     case MEASURE_THROTTLING:
-        return report_counter(&row->counter, measures[index].kind);
+        out->throttling.seconds = thousandths(counter->change);
+        out->throttling.share = counter->seconds > 0 ? fmin(counter->change / counter->seconds, 1) : 0;
+        return counter->seconds > 0;
     case MEASURE_PROCESSES:
-        return row->gauge.seen ? json_deep_copy(observations->processes) : NULL;
-    case MEASURE_XIDS:
-        return usage->xid_gaps.has_watched ||
-                       json_integer_value(json_object_get(observations->xids, "count")) > 0
-                   ? with_gaps(observations->xids, "unwatched_seconds", &usage->xid_gaps, seconds,
-                               measured)
-                   : NULL;
+        out->processes = job_processes_copy(&usage->observations.processes, arena);
+        return gauge.seen;
+    case MEASURE_XIDS: {
+        double gap = gaps_seconds(&usage->xid_gaps, seconds);
+        *measured = seconds - gap;
+        out->xids = job_xids_copy(&usage->observations.xids, arena);
+        out->xids.unwatched_seconds = real_if(true, thousandths(gap));
+        return usage->xid_gaps.has_watched || out->xids.count > 0;
+    }
     default:
-        return report_gauge(&row->gauge);
+        out->gauge.mean = gauge_tally_mean(&gauge);
+        out->gauge.min = gauge.min;
+        out->gauge.max = gauge.max;
+        return gauge.seen;
     }
 }
 
-static json_t *report_absence(const struct usage *usage, size_t index)
+static const struct reason *why_missing(const struct usage *usage, size_t index)
 {
     const struct reason *why = usage->rows[index].why;
 
     /* Power would have stood in for the counter. */
     if (index == ROW_ENERGY && (why == NULL || why->status == STATUS_UNSUPPORTED))
         why = usage->rows[ROW_POWER].why;
-    if (usage->uuid[0] == '\0')
-        why = reason_of(STATUS_PENDING, "the GPU has not answered since the engine started");
-    else if (!usage->attached)
-        why = reason_of(STATUS_GPU_LOST, "the engine has not seen this GPU");
-    else if (why == NULL || why->status == STATUS_PENDING)
-        why = reason_of(STATUS_PENDING, "the job has been too short to measure it");
-    return json_pack("{ss so}", "status", status_name(why->status), "text", json_text(why->text));
+    if (usage->of.uuid[0] == '\0')
+        return reason_of(STATUS_PENDING, "the GPU has not answered since the engine started");
+    if (!usage->has_been_seen)
+        return reason_of(STATUS_GPU_LOST, "the engine has not seen this %s",
+                         entity_kind_row(usage->of.kind)->noun);
+    if (why == NULL || why->status == STATUS_PENDING)
+        return reason_of(STATUS_PENDING, "the job has been too short to measure it");
+    return why;
 }
 
-static json_t *report_health(const struct usage *usage, double seconds)
+static struct doc_job_health *report_health(const struct usage *usage, double seconds,
+                                            struct arena *arena)
 {
-    double judged;
+    double gap = gaps_seconds(&usage->health_gaps, seconds);
 
-    if (!usage->health_gaps.has_watched && member_is(usage->observations.health, "level", "well"))
-        return json_null();
-    json_t *health = with_gaps(usage->observations.health, "unknown_seconds", &usage->health_gaps,
-                               seconds, &judged);
-    add_share(health, judged, seconds);
+    if (!usage->health_gaps.has_watched && usage->observations.health.level == HEALTH_WELL)
+        return NULL;
+    struct doc_job_health *health = arena_alloc(arena, 1, sizeof(*health));
+    *health = job_health_copy(&usage->observations.health, arena);
+    health->unknown_seconds = real_if(true, thousandths(gap));
+    health->measured_share = real_if(true, share_of(seconds - gap, seconds));
     return health;
 }
 
-json_t *usage_report(const struct usage *usage, double seconds)
+struct doc_usage usage_report(const struct usage *usage, double seconds, struct arena *arena)
 {
-    json_t *missing = json_object();
-    json_t *report = json_pack(
-        "{so ss so so}", "gpu", usage->id >= 0 ? json_integer(usage->id) : json_null(), "uuid",
-        usage->uuid, "name", json_text(usage->name), "health", report_health(usage, seconds));
+    struct doc_measure *values = arena_alloc(arena, MEASURE_ROWS, sizeof(*values));
+    struct doc_usage doc = {.gpu = usage->gpu,
+                            .uuid = arena_text(arena, usage->of.uuid),
+                            .name = arena_text(arena, usage->name),
+                            .health = report_health(usage, seconds, arena),
+                            .kind = usage->of.kind,
+                            .entity = usage->entity,
+                            .in_group = usage->in_group};
 
     for (size_t i = 0; i < MEASURE_ROWS; i++) {
         double measured;
-        json_t *row = report_row(usage, i, seconds, &measured);
-        if (row != NULL)
-            add_share(row, measured, seconds);
-        else
-            json_object_set_new(missing, measures[i].key, report_absence(usage, i));
-        json_object_set_new(report, measures[i].key, row != NULL ? row : json_null());
+        if (report_row(usage, i, seconds, arena, &values[i], &measured)) {
+            doc.measures[i] = &values[i];
+            values[i].measured_share = share_of(measured, seconds);
+        } else {
+            const struct reason *why = why_missing(usage, i);
+            doc.missing[i] = arena_alloc(arena, 1, sizeof(struct doc_reason));
+            *doc.missing[i] = (struct doc_reason){.status = why->status, .text = why->text};
+        }
     }
-    json_object_set_new(report, "missing", missing);
-    return report;
+    return doc;
 }
 
-json_t *usage_report_awaited(unsigned id, const struct job_clock *clock, double seconds)
+struct doc_usage usage_report_awaited(unsigned id, double seconds, struct arena *arena)
 {
-    struct usage usage;
-
-    usage_restore(&usage, NULL, clock);
-    usage.id = (int)id;
-    json_t *report = usage_report(&usage, seconds);
-    usage_clear(&usage);
-    return report;
+    return usage_report(&(struct usage){.gpu = integer_if(true, id)}, seconds, arena);
 }

@@ -2,126 +2,110 @@
 #include "services/jobs/usage.h"
 
 #include "base/clock.h"
-#include "codec/json_text.h"
 
-static json_t *save_gauge(const struct gauge_tally *gauge)
+#include <string.h>
+
+#define KEEP(arena, value) memcpy(arena_alloc(arena, 1, sizeof(value)), &(value), sizeof(value))
+
+static struct gaps *save_gaps(const struct gaps *gaps, double seconds, struct arena *arena)
 {
-    return json_pack("{sf sf sf sf sf}", "sum", gauge->sum, "seconds", gauge->seconds, "min",
-                     gauge->min, "max", gauge->max, "last", gauge->last);
+    struct gaps saved = {.seconds = gaps_seconds(gaps, seconds), .has_watched = gaps->has_watched};
+
+    return KEEP(arena, saved);
 }
 
-static json_t *save_counter(const struct counter_tally *counter)
+struct saved_usage usage_save(struct usage *usage, double seconds, struct arena *arena)
 {
-    return json_pack("{sf sf sf sf sb}", "change", counter->change, "seconds", counter->seconds,
-                     "last", counter->last, "last_at", counter->last_at, "joined", counter->joined);
-}
-
-static json_t *save_gaps(const struct gaps *gaps, double seconds)
-{
-    return json_pack("{sf sb}", "seconds", gaps_seconds(gaps, seconds), "has_watched",
-                     gaps->has_watched);
-}
-
-json_t *usage_save(const struct usage *usage, double seconds)
-{
-    const struct energy_tally *energy = &usage->energy;
-    json_t *gauges = json_object(), *counters = json_object();
+    struct saved_usage saved = {.of = usage->of,
+                                .name = usage->name,
+                                .gpu = usage->gpu,
+                                .entity = usage->entity,
+                                .in_group = usage->in_group,
+                                .energy = &usage->energy,
+                                .processes = &usage->observations.processes,
+                                .xids = &usage->observations.xids,
+                                .health = &usage->observations.health,
+                                .xid_place = xid_place_save(&usage->xid_place, arena),
+                                .xid_gaps = save_gaps(&usage->xid_gaps, seconds, arena),
+                                .health_gaps = save_gaps(&usage->health_gaps, seconds, arena)};
 
     for (size_t i = 0; i < MEASURE_ROWS; i++) {
-        const struct usage_row *row = &usage->rows[i];
-        const struct counter_tally *counter = i == ROW_ENERGY ? &energy->counter : &row->counter;
-        if (row->gauge.seen)
-            json_object_set_new(gauges, measures[i].key, save_gauge(&row->gauge));
+        struct usage_row *row = &usage->rows[i];
+        struct counter_tally *counter = i == ROW_ENERGY ? &usage->energy.counter : &row->counter;
+        struct gauge_tally gauge = usage_row_gauge(row);
+        if (gauge.seen)
+            saved.gauges[i] = KEEP(arena, gauge);
         if (counter->joined || counter->seconds > 0)
-            json_object_set_new(counters, measures[i].key, save_counter(counter));
+            saved.counters[i] = counter;
     }
-    return json_pack("{ss so si so so s{sf sf sf sf} sO sO sO so so so}", "uuid", usage->uuid,
-                     "name", json_text(usage->name), "gpu", usage->id, "gauges", gauges, "counters",
-                     counters, "energy", "power_sum", energy->power_sum, "power_seconds",
-                     energy->power_seconds, "overlap_sum", energy->overlap_sum, "overlap_seconds",
-                     energy->overlap_seconds, "processes", usage->observations.processes, "xids",
-                     usage->observations.xids, "health", usage->observations.health, "xid_place",
-                     xid_place_save(&usage->xid_place), "xid_gaps",
-                     save_gaps(&usage->xid_gaps, seconds), "health_gaps",
-                     save_gaps(&usage->health_gaps, seconds));
+    return saved;
 }
 
-static double number(const json_t *object, const char *key)
+/* A gauge is not joined: nothing is known of the time in which no engine ran. */
+static void restore_row(struct usage *usage, size_t index, const struct saved_usage *saved,
+                        bool same_boot)
 {
-    return json_number_value(json_object_get(object, key));
-}
+    struct usage_row *row = &usage->rows[index];
+    struct counter_tally *counter = index == ROW_ENERGY ? &usage->energy.counter : &row->counter;
 
-/* It is not joined: nothing is known of the time in which no engine ran. */
-static struct gauge_tally restore_gauge(const json_t *saved)
-{
-    return (struct gauge_tally){.sum = number(saved, "sum"),
-                                .seconds = number(saved, "seconds"),
-                                .min = number(saved, "min"),
-                                .max = number(saved, "max"),
-                                .last = number(saved, "last"),
-                                .seen = saved != NULL};
-}
-
-static struct counter_tally restore_counter(const json_t *saved, bool same_boot)
-{
-    return (struct counter_tally){.change = number(saved, "change"),
-                                  .seconds = number(saved, "seconds"),
-                                  .last = number(saved, "last"),
-                                  .last_at = number(saved, "last_at"),
-                                  .joined =
-                                      same_boot && json_is_true(json_object_get(saved, "joined"))};
+    if (saved->gauges[index] != NULL) {
+        row->gauge = *saved->gauges[index];
+        row->gauge.seen = true;
+    }
+    if (saved->counters[index] != NULL) {
+        *counter = *saved->counters[index];
+        counter->joined &= same_boot;
+    }
 }
 
 /* A gap opens at the save. Format 1 kept none, but the gauge tells how long the GPU was watched. */
-static struct gaps restore_gaps(const json_t *saved, const struct gauge_tally *gauge,
+static struct gaps restore_gaps(const struct gaps *saved, const struct gauge_tally *gauge,
                                 double saved_at)
 {
     if (saved == NULL)
         return (struct gaps){saved_at - gauge->seconds, saved_at, false, gauge->seen};
-    return (struct gaps){number(saved, "seconds"), saved_at, false,
-                         json_is_true(json_object_get(saved, "has_watched"))};
+    return (struct gaps){saved->seconds, saved_at, false, saved->has_watched};
 }
 
-static void restore_watching(struct usage *usage, const json_t *saved,
+static void restore_watching(struct usage *usage, const struct saved_usage *saved,
                              const struct job_clock *clock)
 {
-    const json_t *place = clock->same_boot ? json_object_get(saved, "xid_place") : NULL;
     double saved_at = to_seconds(clock->saved_ns - clock->origin_ns);
     /* Format 1 has a count but no place, so what came before its save has been counted. */
-    bool only_counted = clock->same_boot && place == NULL && json_object_get(saved, "xids") != NULL;
+    bool only_counted = clock->same_boot && saved->xid_place.items == NULL && saved->xids != NULL;
 
-    usage->xid_place = xid_place_restore(place, only_counted ? clock->saved_ns : clock->origin_ns);
-    usage->xid_gaps =
-        restore_gaps(json_object_get(saved, "xid_gaps"), &usage->rows[ROW_XIDS].gauge, saved_at);
-    usage->health_gaps = restore_gaps(json_object_get(saved, "health_gaps"),
-                                      &usage->rows[ROW_POWER].gauge, saved_at);
+    usage->xid_place = xid_place_restore(clock->same_boot ? &saved->xid_place : NULL,
+                                         only_counted ? clock->saved_ns : clock->origin_ns);
+    usage->xid_gaps = restore_gaps(saved->xid_gaps, &usage->rows[ROW_XIDS].gauge, saved_at);
+    usage->health_gaps = restore_gaps(saved->health_gaps, &usage->rows[ROW_POWER].gauge, saved_at);
 }
 
-void usage_restore(struct usage *usage, const json_t *saved, const struct job_clock *clock)
+void usage_restore(struct usage *usage, const struct saved_usage *saved,
+                   const struct job_clock *clock)
 {
-    const json_t *gauges = json_object_get(saved, "gauges"), *id = json_object_get(saved, "gpu");
-    const json_t *counters = json_object_get(saved, "counters");
-    const json_t *energy = json_object_get(saved, "energy");
+    struct observations *seen = &usage->observations;
 
-    *usage = (struct usage){.id = id != NULL ? (int)json_integer_value(id) : -1,
-                            .energy = {.power_sum = number(energy, "power_sum"),
-                                       .power_seconds = number(energy, "power_seconds"),
-                                       .overlap_sum = number(energy, "overlap_sum"),
-                                       .overlap_seconds = number(energy, "overlap_seconds")}};
-    TEXT_COPY(usage->uuid, member_text(saved, "uuid"));
-    TEXT_COPY(usage->name, member_text(saved, "name"));
-    for (size_t i = 0; i < MEASURE_ROWS; i++) {
-        struct usage_row *row = &usage->rows[i];
-        row->gauge = restore_gauge(json_object_get(gauges, measures[i].key));
-        *(i == ROW_ENERGY ? &usage->energy.counter : &row->counter) =
-            restore_counter(json_object_get(counters, measures[i].key), clock->same_boot);
-    }
-    observations_init(&usage->observations, saved);
+    *usage = (struct usage){.of = saved->of,
+                            .gpu = integer_if(saved->gpu.known && saved->gpu.value >= 0, saved->gpu.value),
+                            .entity = saved->entity,
+                            .in_group = saved->in_group,
+                            .observations.processes.complete = true};
+    TEXT_COPY(usage->name, saved->name != NULL ? saved->name : saved->of.profile);
+    if (saved->energy != NULL)
+        usage->energy = *saved->energy;
+    for (size_t i = 0; i < MEASURE_ROWS; i++)
+        restore_row(usage, i, saved, clock->same_boot);
+    if (saved->processes != NULL)
+        seen->processes = job_processes_copy(saved->processes, &seen->arena);
+    if (saved->xids != NULL)
+        seen->xids = job_xids_copy(saved->xids, &seen->arena);
+    if (saved->health != NULL)
+        seen->health = job_health_copy(saved->health, &seen->arena);
     restore_watching(usage, saved, clock);
 }
 
 void usage_clear(struct usage *usage)
 {
-    observations_clear(&usage->observations);
+    arena_free(&usage->observations.arena);
     xid_place_clear(&usage->xid_place);
 }

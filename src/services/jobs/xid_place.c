@@ -4,13 +4,10 @@
 
 #include <stdlib.h>
 
-enum {
-    MAX_CODES = 1024
-};
-
 struct xid_count {
     unsigned code;
-    uint64_t total; /* the ledger's, when last looked at */
+    uint64_t of_gpu; /* the ledger's total, when last looked at */
+    uint64_t total; /* those of them that concern the instance */
     uint64_t since; /* how many of those came after `from_ns` */
     uint64_t ahead; /* Xids that the job had passed, and that a killed engine's ledger forgot */
 };
@@ -26,28 +23,22 @@ static struct xid_count *mark_of(struct xid_place *place, unsigned code)
     return &place->marks[place->count++];
 }
 
-struct xid_place xid_place_restore(const json_t *saved, int64_t from_ns)
+struct xid_place xid_place_restore(const saved_xid_place *saved, int64_t from_ns)
 {
     struct xid_place place = {.from_ns = from_ns};
 
-    for (size_t i = 0; i < json_array_size(saved) && i < MAX_CODES; i++) {
-        const json_t *entry = json_array_get(saved, i);
-        unsigned code = (unsigned)json_integer_value(json_object_get(entry, "code"));
-        mark_of(&place, code)->ahead =
-            (uint64_t)max_i64(json_integer_value(json_object_get(entry, "total")), 0);
-    }
+    for (size_t i = 0; saved != NULL && i < saved->count; i++)
+        mark_of(&place, saved->items[i].code)->ahead = saved->items[i].total;
     return place;
 }
 
-json_t *xid_place_save(const struct xid_place *place)
+saved_xid_place xid_place_save(const struct xid_place *place, struct arena *arena)
 {
-    json_t *saved = json_array();
+    saved_xid_place saved = {0};
 
     for (size_t i = 0; i < place->count; i++) {
         const struct xid_count *mark = &place->marks[i];
-        uint64_t total = mark->total + mark->ahead;
-        json_array_append_new(saved, json_pack("{sI sI}", "code", (json_int_t)mark->code, "total",
-                                               (json_int_t)total));
+        *ARRAY_ADD(arena, &saved) = (struct xid_tally){mark->code, mark->total + mark->ahead};
     }
     return saved;
 }
@@ -64,17 +55,17 @@ static uint64_t least(uint64_t a, uint64_t b)
 
 /* How many of the added Xids may be known ones. Only the log's backlog tells of one again. */
 static uint64_t count_repeatable(const struct xid_place *place, const struct xid_ledger *ledger,
-                                 unsigned code, uint64_t added)
+                                 int instance, unsigned code, uint64_t added)
 {
     const struct xid *latest = xid_ledger_latest(ledger, XID_WHOLE_GPU);
 
     if (latest != NULL && latest->origin == XID_FROM_LOG)
         return added;
     return added -
-           least(added, xid_ledger_count_since(ledger, code, XID_WHOLE_GPU, place->first_ns));
+           least(added, xid_ledger_count_since(ledger, code, instance, place->first_ns));
 }
 
-void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int64_t now_ns,
+void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int instance, int64_t now_ns,
                        xid_taker *take, void *context)
 {
     const struct xid_tally *tallies;
@@ -84,13 +75,14 @@ void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger,
         place->first_ns = now_ns;
     for (size_t i = 0; i < codes; i++) {
         struct xid_count *mark = mark_of(place, tallies[i].code);
-        if (tallies[i].total == mark->total)
+        if (tallies[i].total == mark->of_gpu)
             continue;
-        uint64_t since = xid_ledger_count_since(ledger, mark->code, XID_WHOLE_GPU, place->from_ns);
-        uint64_t added = tallies[i].total - least(mark->total, tallies[i].total);
-        uint64_t known = least(count_repeatable(place, ledger, mark->code, added), mark->ahead);
+        uint64_t total = instance == XID_WHOLE_GPU ? tallies[i].total : xid_ledger_count_since(ledger, mark->code, instance, INT64_MIN);
+        uint64_t since = xid_ledger_count_since(ledger, mark->code, instance, place->from_ns);
+        uint64_t added = total - least(mark->total, total);
+        uint64_t known = least(count_repeatable(place, ledger, instance, mark->code, added), mark->ahead);
         uint64_t own = least(added - known, since - least(mark->since, since));
-        *mark = (struct xid_count){mark->code, tallies[i].total, since, mark->ahead - known};
+        *mark = (struct xid_count){mark->code, tallies[i].total, total, since, mark->ahead - known};
         if (own > 0 && take != NULL)
             take(context, mark->code, own);
     }

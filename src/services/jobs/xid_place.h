@@ -4,9 +4,14 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "sources/nvidia/xid/ledger.h"
 
-#include <jansson.h>
+enum {
+    XID_PLACE_MAX_CODES = 1024
+};
+
+typedef ARRAY_OF(struct xid_tally) saved_xid_place;
 
 struct xid_place {
     struct xid_count *marks; /* one for each code */
@@ -18,12 +23,15 @@ struct xid_place {
 typedef void xid_taker(void *context, unsigned code, uint64_t count);
 
 /* `saved` is what xid_place_save gave in this boot, or NULL. */
-struct xid_place xid_place_restore(const json_t *saved, int64_t from_ns);
-json_t *xid_place_save(const struct xid_place *place);
+struct xid_place xid_place_restore(const saved_xid_place *saved, int64_t from_ns);
+saved_xid_place xid_place_save(const struct xid_place *place, struct arena *arena);
 void xid_place_clear(struct xid_place *place);
 
-/* Moves to the ledger's end, and passes on the job's new Xids unless `take` is NULL. */
-void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int64_t now_ns,
+/*
+ * Moves to the ledger's end, and passes on the job's new Xids unless `take` is NULL. `instance` is
+ * as for the ledger.
+ */
+void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int instance, int64_t now_ns,
                        xid_taker *take, void *context);
 
 /* Call it after an advance over a ledger that holds all it will ever get of the past. */

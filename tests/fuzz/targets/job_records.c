@@ -5,45 +5,43 @@
 #include "surroundings.h"
 
 #include <event2/event.h>
+#include <jansson.h>
 
-static void check_jobs(struct jobs *jobs, json_t *saved, const json_t *finished)
+static void check_jobs(struct jobs *jobs, const struct record_set *saved, struct arena *arena)
 {
     struct job_name name;
-    const char *key;
-    json_t *body;
 
-    json_object_foreach(saved, key, body) {
+    FOR_EACH(record, saved->list) {
+        const struct saved_job *job = record->body;
         struct refusal why = {0};
-        json_t *report;
-        if (json_object_get(finished, key) != NULL)
+        struct doc_job *report;
+        if (record->kind != &running_kind || record_set_find(saved, &finished_kind, record->key))
             continue;
-        REQUIRE(job_name_parse(key, &name) && jobs_report(jobs, &name, &report, &why) &&
-                report != NULL);
-        REQUIRE(json_array_size(json_object_get(report, "gpus")) ==
-                json_array_size(json_object_get(body, "gpus")));
-        json_decref(report);
+        REQUIRE(job_name_parse(record->key, &name) &&
+                jobs_report(jobs, &name, arena, &report, &why) && report != NULL);
+        REQUIRE(report->gpus.count == job->gpus.count && report->instances.count == job->instances.count);
     }
     jobs_find_pid(jobs, 4242, &name);
 }
 
-static void check_groups(struct groups *groups, const json_t *saved)
+static void check_groups(struct groups *groups, const struct record_set *saved, struct arena *arena)
 {
-    json_t *list = groups_list(groups);
-    struct members none = members_restore(NULL);
+    doc_groups list = groups_list(groups, arena);
     struct refusal why = {0};
+    size_t count = 0;
     int64_t id = -1;
 
-    REQUIRE(json_array_size(list) >= json_object_size(saved));
-    REQUIRE(groups_create(groups, OPERATORS, "new", &none, &id, &why) ||
-            json_array_size(list) >= MAX_GROUPS);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        REQUIRE(json_integer_value(json_object_get(json_array_get(list, i), "id")) != id);
-    members_clear(&none);
-    json_decref(list);
+    FOR_EACH(record, saved->list)
+        count += record->kind == &group_kind;
+    REQUIRE(list.count >= count);
+    REQUIRE(groups_create(groups, OPERATORS, "new", &(struct members){0}, &id, &why) ||
+            list.count >= MAX_GROUPS);
+    FOR_EACH(group, list)
+        REQUIRE(group->id != id);
 }
 
 /* The loop never runs, so the engine starts no worker and has no GPU. */
-static void take_up(json_t *saved)
+static void take_up(struct record_set *saved)
 {
     static struct launcher launcher = {.fd = -1};
     static struct event_base *loop;
@@ -55,34 +53,40 @@ static void take_up(json_t *saved)
     }
     struct records *records = records_open(loop, engine, STATE_DIR_NONE);
     records_take_up(records, saved);
-    check_jobs(records->jobs, json_object_get(saved, KIND_RUNNING),
-               json_object_get(saved, KIND_FINISHED));
-    check_groups(records->groups, json_object_get(saved, KIND_GROUP));
+    check_jobs(records->jobs, saved, &saved->arena);
+    check_groups(records->groups, saved, &saved->arena);
+    field_groups_list(records->field_groups, &saved->arena);
     records_close(records);
 }
 
-static bool is_sound(json_t *saved)
+/* As in a file, a record that is not sound is left out. */
+static void load(json_t *file, struct record_set *out)
 {
-    const char *kind, *key;
+    const char *name, *key;
     json_t *records, *body;
 
-    json_object_foreach(saved, kind, records) {
+    json_object_foreach(file, name, records) {
+        const struct record_kind *kind = record_kind_named(record_kinds, name);
         json_object_foreach(records, key, body) {
-            if (!saved_is_sound(kind, key, body))
-                return false;
+            char *text = json_dumps(body, JSON_COMPACT | JSON_ENCODE_ANY);
+            if (record_is_sound(kind, key, text) && kind != NULL)
+                REQUIRE(record_set_add(out, kind, key, text));
+            free(text);
         }
     }
-    return json_is_object(saved);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    json_t *saved = json_loadb((const char *)data, size, 0, NULL);
+    json_t *file = json_loadb((const char *)data, size, 0, NULL);
+    struct record_set saved = {0};
     struct buffer error = {0};
 
-    if (is_sound(saved) && saved_check_counts(saved, &error))
-        take_up(saved);
-    json_decref(saved);
+    load(file, &saved);
+    if (record_set_check_counts(&saved, record_kinds, &error))
+        take_up(&saved);
+    record_set_clear(&saved);
+    json_decref(file);
     buffer_free(&error);
     return 0;
 }

@@ -23,7 +23,7 @@ static uint64_t news(struct xid_place *place, const struct xid_ledger *ledger, i
 {
     uint64_t total = 0;
 
-    xid_place_advance(place, ledger, at * SECOND, sum, &total);
+    xid_place_advance(place, ledger, XID_WHOLE_GPU, at * SECOND, sum, &total);
     return total;
 }
 
@@ -33,7 +33,7 @@ static void a_backlog_from_before_the_job_does_not_count(void **state)
     struct xid_place place = xid_place_restore(NULL, JOB_START * SECOND);
 
     (void)state;
-    xid_place_advance(&place, ledger, JOB_START * SECOND, NULL, NULL);
+    xid_place_advance(&place, ledger, XID_WHOLE_GPU, JOB_START * SECOND, NULL, NULL);
     add(ledger, XID_FROM_LOG, 50);
     assert_int_equal(news(&place, ledger, 101), 0);
     add(ledger, XID_FROM_LOG, 60);
@@ -47,10 +47,9 @@ static void a_backlog_from_before_the_job_does_not_count(void **state)
 /* The job counted an Xid at 110, and the engine was killed before its ledger was saved. */
 static struct xid_place place_ahead_of(const struct xid_ledger *ledger)
 {
-    json_t *saved = json_pack("[{si si}]", "code", CODE, "total", 1);
-    struct xid_place place = xid_place_restore(saved, JOB_START * SECOND);
+    const saved_xid_place saved = {&(struct xid_tally){CODE, 1}, .count = 1};
+    struct xid_place place = xid_place_restore(&saved, JOB_START * SECOND);
 
-    json_decref(saved);
     assert_int_equal(news(&place, ledger, 120), 0);
     return place;
 }

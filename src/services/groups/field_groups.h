@@ -1,18 +1,18 @@
 /* Named lists of field ids. They watch nothing themselves. */
 #pragma once
 
-#include "base/optional.h"
-#include "services/jobs/archive.h"
-#include "services/jobs/owner.h"
+#include "model/documents/groups.h"
+#include "services/archive/archive.h"
+#include "services/groups/owner.h"
 
 struct field_groups;
 
 struct field_groups *field_groups_new(struct archive *archive);
 void field_groups_free(struct field_groups *groups);
 
-void field_groups_take_up(struct field_groups *groups, const json_t *records);
+void field_groups_take_up(struct field_groups *groups, const struct record_set *records);
 
-json_t *field_groups_list(const struct field_groups *groups);
+doc_field_groups field_groups_list(const struct field_groups *groups, struct arena *arena);
 bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
                          const integer_array *fields, int64_t *id, struct refusal *why);
 bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,

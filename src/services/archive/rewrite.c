@@ -1,6 +1,6 @@
-#include "services/jobs/rewrite.h"
+#include "services/archive/rewrite.h"
 
-#include "services/jobs/database.h"
+#include "services/archive/database.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,9 @@
 
 struct salvage {
     sqlite3 *from, *to;
+    const struct record_kind *const *kinds;
     int format;
-    json_t *lost;
+    struct name_map *lost;
     struct buffer *error;
 };
 
@@ -79,17 +80,17 @@ static bool copy_rows(const struct salvage *salvage, const char *selection, int6
     if (sqlite3_bind_parameter_count(query) > 0)
         sqlite3_bind_int64(query, 1, rowid);
     while (query != NULL && salvage->error->length == 0 && sqlite3_step(query) == SQLITE_ROW) {
-        if (table_row(query, &row))
+        if (table_row(query, salvage->kinds, &row))
             table_put(salvage->to, &row, false, salvage->error);
     }
     return end_scan(salvage, query);
 }
 
-static bool has_sound_row(sqlite3 *db, int format, const char *selection)
+static bool has_sound_row(const struct salvage *salvage, sqlite3 *db, int format, const char *selection)
 {
     sqlite3_stmt *query = table_select(db, format, selection);
     struct row row;
-    bool found = query != NULL && sqlite3_step(query) == SQLITE_ROW && table_row(query, &row);
+    bool found = query != NULL && sqlite3_step(query) == SQLITE_ROW && table_row(query, salvage->kinds, &row);
 
     sqlite3_finalize(query);
     return found;
@@ -100,16 +101,28 @@ static bool is_lost(const struct salvage *salvage, const char *kind, const char 
 {
     char *by_name = sqlite3_mprintf("WHERE kind = %Q AND key = %Q", kind, key);
     char *by_place = sqlite3_mprintf("WHERE rowid = %lld", (long long)rowid);
-    bool lost = !has_sound_row(salvage->to, FORMAT_VERSION, by_name) &&
-                !has_sound_row(salvage->from, salvage->format, by_place);
+    bool lost = !has_sound_row(salvage, salvage->to, FORMAT_VERSION, by_name) &&
+                !has_sound_row(salvage, salvage->from, salvage->format, by_place);
 
     sqlite3_free(by_name);
     sqlite3_free(by_place);
     return lost;
 }
 
+/* So a lost job stays known as a finished one, and is refused as damaged and not as unknown. */
+static void note_lost(const struct salvage *salvage, const char *kind_name, const char *key)
+{
+    const struct record_kind *kind = record_kind_named(salvage->kinds, kind_name);
+    char name[120];
+
+    snprintf(name, sizeof(name), "%.32s/%.80s", kind_name, key);
+    name_map_put(salvage->lost, name, NULL);
+    if (kind != NULL && kind->lost_as != NULL && record_is_sound(kind->lost_as, key, "{}"))
+        table_put(salvage->to, &(struct row){kind->lost_as->name, key, "{}"}, false, salvage->error);
+}
+
 /* The index reaches the rows behind a damaged page, and has the names of those that are lost. */
-static bool follow_index(const struct salvage *salvage, json_t *lost_jobs)
+static bool follow_index(const struct salvage *salvage)
 {
     sqlite3_stmt *query = NULL;
 
@@ -123,44 +136,26 @@ static bool follow_index(const struct salvage *salvage, json_t *lost_jobs)
         int64_t rowid = sqlite3_column_int64(query, 2);
         if (!copy_rows(salvage, "WHERE rowid = ?", rowid))
             break;
-        if (kind == NULL || key == NULL || !is_lost(salvage, kind, key, rowid))
-            continue;
-        json_array_append_new(salvage->lost, json_sprintf("%.32s/%.80s", kind, key));
-        if (strcmp(kind, KIND_RUNNING) == 0 || strcmp(kind, KIND_FINISHED) == 0)
-            json_array_append_new(lost_jobs, json_string(key));
+        if (kind != NULL && key != NULL && is_lost(salvage, kind, key, rowid))
+            note_lost(salvage, kind, key);
     }
     return end_scan(salvage, query);
 }
 
-/* A lost job stays known as a finished one, so that it is refused as damaged and not as unknown. */
-static bool mark_lost_jobs(const struct salvage *salvage, const json_t *keys)
-{
-    bool well = true;
-
-    for (size_t i = 0; well && i < json_array_size(keys); i++) {
-        const struct row row = {KIND_FINISHED, json_string_value(json_array_get(keys, i)), "{}"};
-        well = table_put(salvage->to, &row, false, salvage->error);
-    }
-    return well;
-}
-
-bool rewrite_file(sqlite3 *db, const char *path, int format, bool damaged, json_t *lost,
+bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format, bool damaged, struct name_map *lost,
                   struct buffer *error)
 {
     struct buffer scratch = {0};
-    json_t *lost_jobs = json_array();
 
     buffer_printf(&scratch, "%s.new", path);
-    const struct salvage salvage = {db, open_empty(scratch.data, error), format, lost, error};
+    const struct salvage salvage = {db, open_empty(scratch.data, error), kinds, format, lost, error};
     bool done = salvage.to != NULL && table_lock(salvage.to, error) != 0 &&
                 table_execute(salvage.to, "BEGIN", error) &&
                 copy_rows(&salvage, "ORDER BY rowid", 0) &&
-                (!damaged || (follow_index(&salvage, lost_jobs) &&
-                              mark_lost_jobs(&salvage, lost_jobs) && keep_copy(db, path, error))) &&
+                (!damaged || (follow_index(&salvage) && keep_copy(db, path, error))) &&
                 table_execute(salvage.to, "COMMIT", error) && copy_pages(salvage.to, db, error);
     sqlite3_close(salvage.to);
     unlink(scratch.data);
     buffer_free(&scratch);
-    json_decref(lost_jobs);
     return done;
 }

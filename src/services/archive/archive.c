@@ -1,8 +1,9 @@
-#include "services/jobs/archive.h"
+#include "services/archive/archive.h"
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "services/jobs/disk.h"
+#include "codec/stored.h"
+#include "services/archive/disk.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -19,7 +20,7 @@ enum {
 };
 
 struct archive {
-    json_t *staged;
+    struct name_map staged; /* these maps are by "KIND/KEY", and hold texts */
     pthread_t thread;
     bool started;
     int news_fd;
@@ -27,8 +28,8 @@ struct archive {
 
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t changed;
-    json_t *queued, *wanted, *fetched;
-    json_t *loaded; /* the records of a file that has just been opened; or NULL */
+    struct name_map queued, wanted, fetched;
+    struct record_set loaded; /* of a file that has just been opened */
     uint64_t commits, reached, look_mark;
     int64_t retry_ns;
     bool closing, closed;
@@ -48,40 +49,37 @@ static bool wait_until(struct archive *archive, int64_t deadline_ns)
 
 static void wait_for_work(struct archive *archive)
 {
-    while (archive->reached == archive->commits && json_object_size(archive->wanted) == 0 &&
+    while (archive->reached == archive->commits && archive->wanted.count == 0 &&
            !archive->closing && wait_until(archive, archive->retry_ns))
         continue;
 }
 
 /* With the lock. Takes over the records. */
-static void share_outcome(struct archive *archive, json_t *loaded)
+static void share_outcome(struct archive *archive, struct record_set loaded)
 {
     archive->unread = archive->disk.unread;
     archive->taken = archive->disk.taken && !archive->disk.retry.has_rival;
     archive->retry_ns = disk_retry_ns(&archive->disk);
     TEXT_COPY(archive->failure, archive->disk.failure);
-    if (json_object_size(loaded) == 0) {
-        json_decref(loaded);
+    if (loaded.list.count == 0) {
+        record_set_clear(&loaded);
         return;
     }
-    json_decref(archive->loaded);
+    record_set_clear(&archive->loaded);
     archive->loaded = loaded;
     eventfd_write(archive->news_fd, 1);
 }
 
-static void deliver(struct archive *archive, json_t *answers)
+static void deliver(struct archive *archive, struct name_map *answers)
 {
-    const char *name;
-    json_t *text;
-
-    if (json_object_size(archive->fetched) > MAX_UNCLAIMED)
-        json_object_clear(archive->fetched);
-    json_object_foreach(answers, name, text) {
-        if (json_object_get(archive->queued, name) == NULL)
-            json_object_set(archive->fetched, name, text);
-        json_object_del(archive->wanted, name);
+    if (archive->fetched.count > MAX_UNCLAIMED)
+        name_map_clear(&archive->fetched);
+    FOR_EACH_NAMED(answer, *answers) {
+        name_map_remove(&archive->wanted, answer->name);
+        if (name_map_find(&archive->queued, answer->name) != NULL)
+            name_map_remove(answers, answer->name);
     }
-    json_decref(answers);
+    name_map_take_all(&archive->fetched, answers);
 }
 
 static void *serve_disk(void *argument)
@@ -92,21 +90,20 @@ static void *serve_disk(void *argument)
     for (bool last = false; !last;) {
         wait_for_work(archive);
         uint64_t commits = archive->commits;
-        json_t *answers = json_copy(archive->wanted);
+        struct name_map answers = {0};
+        name_map_take_all(&answers, &archive->wanted);
         last = archive->closing;
-        json_object_update(archive->disk.unwritten, archive->queued);
-        json_object_clear(archive->queued);
+        name_map_take_all(&archive->disk.unwritten, &archive->queued);
         pthread_mutex_unlock(&archive->lock);
 
-        json_t *loaded = disk_sync(&archive->disk), *text;
-        const char *name;
-        json_object_foreach(answers, name, text)
-            json_object_set_new(answers, name, disk_read(&archive->disk, name));
+        struct record_set loaded = disk_sync(&archive->disk);
+        FOR_EACH_NAMED(answer, answers)
+            answer->value = disk_read(&archive->disk, answer->name);
 
         pthread_mutex_lock(&archive->lock);
         archive->reached = commits;
         share_outcome(archive, loaded);
-        deliver(archive, answers);
+        deliver(archive, &answers);
     }
     archive->closed = true;
     pthread_cond_broadcast(&archive->changed);
@@ -128,22 +125,18 @@ static void wake_thread(struct archive *archive)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-struct archive *archive_open(const char *folder)
+struct archive *archive_open(const char *folder, const struct record_kind *const *kinds)
 {
     struct archive *archive = xcalloc(1, sizeof(*archive));
     pthread_condattr_t monotonic;
 
-    archive->staged = json_object();
-    archive->queued = json_object();
-    archive->wanted = json_object();
-    archive->fetched = json_object();
     archive->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_mutex_init(&archive->lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&archive->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    disk_init(&archive->disk, folder);
+    disk_init(&archive->disk, folder, kinds);
     share_outcome(archive, disk_sync(&archive->disk));
     if (archive->retry_ns != NEVER)
         wake_thread(archive);
@@ -169,11 +162,11 @@ void archive_close(struct archive *archive)
         pthread_join(archive->thread, NULL);
     disk_clear(&archive->disk);
     close(archive->news_fd);
-    json_decref(archive->staged);
-    json_decref(archive->queued);
-    json_decref(archive->wanted);
-    json_decref(archive->fetched);
-    json_decref(archive->loaded);
+    name_map_clear(&archive->staged);
+    name_map_clear(&archive->queued);
+    name_map_clear(&archive->wanted);
+    name_map_clear(&archive->fetched);
+    record_set_clear(&archive->loaded);
     free(archive);
 }
 
@@ -182,14 +175,14 @@ int archive_news_fd(const struct archive *archive)
     return archive->news_fd;
 }
 
-json_t *archive_take_loaded(struct archive *archive)
+struct record_set archive_take_loaded(struct archive *archive)
 {
     eventfd_t ignored;
 
     pthread_mutex_lock(&archive->lock);
-    json_t *loaded = archive->loaded;
-    archive->loaded = NULL;
-    if (loaded != NULL)
+    struct record_set loaded = archive->loaded;
+    archive->loaded = (struct record_set){0};
+    if (loaded.list.count > 0)
         eventfd_read(archive->news_fd, &ignored);
     pthread_mutex_unlock(&archive->lock);
     return loaded;
@@ -207,7 +200,7 @@ bool archive_is_awaited(struct archive *archive)
 {
     pthread_mutex_lock(&archive->lock);
     bool awaited =
-        archive->taken || archive->loaded != NULL || archive->reached < archive->look_mark;
+        archive->taken || archive->loaded.list.count > 0 || archive->reached < archive->look_mark;
     pthread_mutex_unlock(&archive->lock);
     return awaited;
 }
@@ -220,30 +213,28 @@ bool archive_is_unread(struct archive *archive)
     return unread;
 }
 
-void archive_put(struct archive *archive, const char *kind, const char *key, const json_t *body)
+void archive_put(struct archive *archive, const struct record_kind *kind, const char *key,
+                 const void *body)
 {
-    struct buffer name = {0};
-    char *text = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    struct buffer name = {0}, text = {0};
 
-    buffer_printf(&name, "%s/%s", kind, key);
-    json_object_set_new(archive->staged, name.data, body != NULL ? json_string(text) : json_null());
+    buffer_printf(&name, "%s/%s", kind->name, key);
+    if (body != NULL)
+        stored_write(kind->schema, body, &text);
+    /* With no file it stays in memory, so it gets no more room than it needs. */
+    name_map_put(&archive->staged, name.data, body != NULL ? xstrdup(text.data) : NULL);
     buffer_free(&name);
-    free(text);
+    buffer_free(&text);
 }
 
 void archive_commit(struct archive *archive)
 {
-    const char *name;
-    json_t *text;
-
-    if (json_object_size(archive->staged) == 0)
+    if (archive->staged.count == 0)
         return;
     pthread_mutex_lock(&archive->lock);
-    json_object_foreach(archive->staged, name, text) {
-        json_object_set(archive->queued, name, text);
-        json_object_del(archive->fetched, name);
-    }
-    json_object_clear(archive->staged);
+    FOR_EACH_NAMED(change, archive->staged)
+        name_map_remove(&archive->fetched, change->name);
+    name_map_take_all(&archive->queued, &archive->staged);
     archive->commits++;
     wake_thread(archive);
     pthread_mutex_unlock(&archive->lock);
@@ -264,19 +255,19 @@ bool archive_has_reached(struct archive *archive, uint64_t mark, struct buffer *
     return reached;
 }
 
-bool archive_fetch(struct archive *archive, const char *kind, const char *key, json_t **out)
+bool archive_fetch(struct archive *archive, const struct record_kind *kind, const char *key, struct arena *arena, void **out)
 {
     struct buffer name = {0};
 
-    buffer_printf(&name, "%s/%s", kind, key);
+    buffer_printf(&name, "%s/%s", kind->name, key);
     pthread_mutex_lock(&archive->lock);
-    const json_t *text = json_object_get(archive->fetched, name.data);
+    const struct named *text = name_map_find(&archive->fetched, name.data);
     bool ready = text != NULL;
-    *out = json_is_string(text) ? json_loads(json_string_value(text), 0, NULL) : NULL;
+    *out = ready && text->value != NULL ? record_read(kind, key, text->value, arena) : NULL;
     if (ready) {
-        json_object_del(archive->fetched, name.data);
+        name_map_remove(&archive->fetched, name.data);
     } else {
-        json_object_set_new(archive->wanted, name.data, json_null());
+        name_map_put(&archive->wanted, name.data, NULL);
         wake_thread(archive);
     }
     pthread_mutex_unlock(&archive->lock);

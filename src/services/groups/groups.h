@@ -1,9 +1,10 @@
-/* Named sets of GPUs, and the health watches on them. */
+/* Named sets of GPUs and their parts, and the health watches on them. */
 #pragma once
 
-#include "services/jobs/archive.h"
-#include "services/jobs/members.h"
-#include "services/jobs/owner.h"
+#include "model/documents/groups.h"
+#include "services/archive/archive.h"
+#include "services/groups/members.h"
+#include "services/groups/owner.h"
 
 enum {
     GROUP_ALL_GPUS,
@@ -16,17 +17,17 @@ struct group;
 struct groups *groups_new(struct event_base *loop, struct engine *engine, struct archive *archive);
 void groups_free(struct groups *groups);
 
-void groups_take_up(struct groups *groups, const json_t *records);
+void groups_take_up(struct groups *groups, const struct record_set *records);
 
 struct group *groups_find(const struct groups *groups, int64_t id, struct refusal *why);
-json_t *groups_list(const struct groups *groups);
+doc_groups groups_list(const struct groups *groups, struct arena *arena);
 
 /* A refused change changes nothing. */
 bool groups_create(struct groups *groups, int64_t owner, const char *name,
-                   const struct members *gpus, int64_t *id, struct refusal *why);
+                   const struct members *named, int64_t *id, struct refusal *why);
 bool group_delete(struct group *group, struct refusal *why);
-bool group_add(struct group *group, const struct members *gpus, struct refusal *why);
-bool group_remove(struct group *group, const struct members *gpus, struct refusal *why);
+bool group_add(struct group *group, const struct members *named, struct refusal *why);
+bool group_remove(struct group *group, const struct members *named, struct refusal *why);
 
 struct members group_members(struct group *group); /* the caller clears them */
 int64_t group_owner(const struct group *group);

@@ -1,7 +1,7 @@
 /* The table of records in an open SQLite file: its format, its checksums and its rows. */
 #pragma once
 
-#include "services/jobs/saved.h"
+#include "services/archive/record.h"
 
 #include <sqlite3.h>
 
@@ -27,7 +27,7 @@ int table_lock(sqlite3 *db, struct buffer *error);
 sqlite3_stmt *table_select(sqlite3 *db, int format, const char *rest);
 
 /* Whether the row is as it was written. Without a checksum, only whether its values can be. */
-bool table_row(sqlite3_stmt *query, struct row *out);
+bool table_row(sqlite3_stmt *query, const struct record_kind *const *kinds, struct row *out);
 
 /* A row without a body deletes. `replace` is false to keep a record that is there. */
 bool table_put(sqlite3 *db, const struct row *row, bool replace, struct buffer *error);

@@ -1,4 +1,4 @@
-#include "services/jobs/owner.h"
+#include "services/groups/owner.h"
 
 #include <inttypes.h>
 
@@ -30,18 +30,4 @@ bool owner_check(int64_t owner, int64_t asker, const char *what, struct refusal 
            refusal_set(why, CODE_DENIED,
                        "permission denied: the %s is not your own, and you are uid %" PRId64, what,
                        asker);
-}
-
-int64_t owner_read(const json_t *record)
-{
-    const json_t *owner = json_object_get(record, "owner");
-
-    return json_is_integer(owner) ? json_integer_value(owner) : OPERATORS;
-}
-
-json_t *owner_write(json_t *record, int64_t owner)
-{
-    if (owner != OPERATORS)
-        json_object_set_new(record, "owner", json_integer(owner));
-    return record;
 }

@@ -1,4 +1,4 @@
-#include "services/jobs/table.h"
+#include "services/archive/table.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -112,7 +112,7 @@ static int64_t checksum_of(const struct row *row)
     return (int64_t)sum;
 }
 
-bool table_row(sqlite3_stmt *query, struct row *out)
+bool table_row(sqlite3_stmt *query, const struct record_kind *const *kinds, struct row *out)
 {
     bool has_checksum = sqlite3_column_count(query) > CHECKSUM_COLUMN;
 
@@ -122,12 +122,10 @@ bool table_row(sqlite3_stmt *query, struct row *out)
     if (out->kind == NULL || out->key == NULL || out->body == NULL ||
         (has_checksum && sqlite3_column_int64(query, CHECKSUM_COLUMN) != checksum_of(out)))
         return false;
-    if (has_checksum && strcmp(out->kind, KIND_REPORT) == 0)
-        return true; /* there are too many to parse, and nothing is computed from them */
-    json_t *body = json_loads(out->body, 0, NULL);
-    bool sound = saved_is_sound(out->kind, out->key, body);
-    json_decref(body);
-    return sound;
+    const struct record_kind *kind = record_kind_named(kinds, out->kind);
+    /* There are too many of those to parse, and each is checked when it is fetched. */
+    return (has_checksum && kind != NULL && kind->is_fetched) ||
+           record_is_sound(kind, out->key, out->body);
 }
 
 bool table_put(sqlite3 *db, const struct row *row, bool replace, struct buffer *error)

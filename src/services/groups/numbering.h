@@ -1,15 +1,15 @@
 /* Ids that are never used twice, so that a script's stale id cannot name someone else's group. */
 #pragma once
 
-#include "services/jobs/archive.h"
+#include "services/archive/archive.h"
 
 struct numbering {
-    const char *kind;
+    const struct record_kind *kind;
     int64_t next;
 };
 
 /* Goes on from the ids that a file has given out. */
-void numbering_take_up(struct numbering *numbering, const json_t *records);
+void numbering_take_up(struct numbering *numbering, const struct record_set *records);
 int64_t numbering_take(struct numbering *numbering, struct archive *archive); /* commit after it */
 
 struct key {

@@ -1,6 +1,7 @@
-#include "services/jobs/numbering.h"
+#include "services/groups/numbering.h"
 
 #include "base/clock.h"
+#include "services/groups/saved.h"
 
 #include <inttypes.h>
 
@@ -9,18 +10,18 @@ enum {
     FIRST_APART = 1000000,
 };
 
-void numbering_take_up(struct numbering *numbering, const json_t *records)
+void numbering_take_up(struct numbering *numbering, const struct record_set *records)
 {
-    const char *kind = numbering->kind;
-    const json_t *saved = json_object_get(json_object_get(records, KIND_NUMBERING), kind);
-    int64_t next = max_i64(numbering->next, json_integer_value(json_object_get(saved, "next")));
-    const char *key;
-    json_t *body;
+    const struct saved_numbering *saved =
+        record_set_find(records, &numbering_kind, numbering->kind->name);
 
+    if (saved != NULL)
+        numbering->next = max_i64(numbering->next, saved->next);
     /* An id that is in use is never given out, even if the count has been lost. */
-    json_object_foreach(json_object_get(records, kind), key, body)
-        next = max_i64(next, strtoll(key, NULL, 10) + 1);
-    numbering->next = next;
+    FOR_EACH(record, records->list) {
+        if (record->kind == numbering->kind)
+            numbering->next = max_i64(numbering->next, strtoll(record->key, NULL, 10) + 1);
+    }
 }
 
 int64_t numbering_take(struct numbering *numbering, struct archive *archive)
@@ -29,11 +30,8 @@ int64_t numbering_take(struct numbering *numbering, struct archive *archive)
     if (archive_is_unread(archive))
         numbering->next = max_i64(numbering->next,
                                   max_i64(clock_wall_ns() / SECOND - START_OF_2025, FIRST_APART));
-
-    json_t *body = json_pack("{sI}", "next", (json_int_t)numbering->next + 1);
-
-    archive_put(archive, KIND_NUMBERING, numbering->kind, body);
-    json_decref(body);
+    archive_put(archive, &numbering_kind, numbering->kind->name,
+                &(struct saved_numbering){numbering->next + 1});
     return numbering->next++;
 }
 

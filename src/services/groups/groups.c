@@ -1,11 +1,10 @@
-#include "services/jobs/groups.h"
-
-#include "services/health/rules.h"
+#include "services/groups/groups.h"
 
 #include "base/clock.h"
-#include "codec/json_text.h"
-#include "services/jobs/numbering.h"
-#include "services/jobs/uuid_watch.h"
+#include "services/health/rules.h"
+#include "services/groups/numbering.h"
+#include "services/groups/saved.h"
+#include "services/groups/member_watch.h"
 
 enum {
     MAX_PER_USER = 32
@@ -16,8 +15,8 @@ struct group {
     int64_t id, owner;
     char name[MAX_GROUP_NAME_BYTES + 1];
     struct members members;
-    json_int_t health_mask, health_interval_ms, job_interval_ms;
-    struct uuid_watch *health; /* while there is a mask */
+    int64_t health_mask, health_interval_ms, job_interval_ms;
+    struct member_watch *health; /* while there is a mask */
     TAILQ_ENTRY(group) link;
 };
 
@@ -29,40 +28,55 @@ struct groups {
     TAILQ_HEAD(, group) list; /* in ascending id */
 };
 
+/* The first built-in group awaits every number, and so has whatever GPUs there are. */
+static struct members copy_members(const struct group *group)
+{
+    struct members members = members_copy(&group->members);
+
+    for (size_t id = 0; id < MAX_GPUS; id++)
+        members.awaited[id] |= group->id == GROUP_ALL_GPUS;
+    return members;
+}
+
 static void watch_health(struct group *group)
 {
-    struct uuid_watch *old = group->health;
+    struct member_watch *old = group->health;
     const uint16_t *ids;
     size_t count = health_fields(&ids);
     const struct field **fields = xcalloc(count, sizeof(const struct field *));
-    const struct uuid_watch_settings settings = {
-        .fields = fields,
-        .count = count,
-        .interval_ns = group->health_interval_ms * MS,
-        .uuids = group->id == GROUP_ALL_GPUS || !members_are_known(&group->members)
-                     ? NULL
-                     : group->members.uuids};
+    const struct member_watch_settings settings = {
+        .fields = fields, .count = count, .interval_ns = group->health_interval_ms * MS};
+    struct members members = copy_members(group);
 
     for (size_t i = 0; i < count; i++)
         fields[i] = field_by_id(ids[i]);
     group->health = group->health_mask != 0 && group->health_interval_ms > 0
-                        ? uuid_watch_new(group->all->loop, group->all->engine, &settings)
+                        ? member_watch_new(group->all->loop, group->all->engine, &members, &settings)
                         : NULL;
-    uuid_watch_free(old);
+    member_watch_free(old);
+    members_clear(&members);
     free(fields);
 }
 
 static void save(const struct group *group)
 {
-    json_t *body = json_pack("{ss sO so* sI sI sI}", "name", group->name, "uuids",
-                             group->members.uuids, "awaited", members_awaited(&group->members),
-                             "health_mask", group->health_mask, "health_interval_ms",
-                             group->health_interval_ms, "job_interval_ms", group->job_interval_ms);
+    struct arena arena = {0};
+    struct saved_group saved = {.name = group->name,
+                                .awaited = members_list_awaited(&group->members, &arena),
+                                .health_mask = group->health_mask,
+                                .health_interval_ms = group->health_interval_ms,
+                                .job_interval_ms = group->job_interval_ms,
+                                .owner = owner_uid(group->owner)};
 
-    archive_put(group->all->archive, KIND_GROUP, key_of(group->id).text,
-                owner_write(body, group->owner));
+    FOR_EACH(name, group->members.names) {
+        if (name->kind == ENTITY_GPU)
+            *ARRAY_ADD(&arena, &saved.uuids) = name->uuid;
+        else
+            *ARRAY_ADD(&arena, &saved.entities) = *name;
+    }
+    archive_put(group->all->archive, &group_kind, key_of(group->id).text, &saved);
     archive_commit(group->all->archive);
-    json_decref(body);
+    arena_free(&arena);
 }
 
 static struct group *insert(struct groups *groups, int64_t id, int64_t owner, const char *name)
@@ -70,7 +84,7 @@ static struct group *insert(struct groups *groups, int64_t id, int64_t owner, co
     struct group *group = xcalloc(1, sizeof(*group)), *next = TAILQ_FIRST(&groups->list);
 
     *group =
-        (struct group){.all = groups, .id = id, .owner = owner, .members = members_restore(NULL)};
+        (struct group){.all = groups, .id = id, .owner = owner};
     TEXT_COPY(group->name, name);
     while (next != NULL && next->id < id)
         next = TAILQ_NEXT(next, link);
@@ -84,36 +98,43 @@ static struct group *insert(struct groups *groups, int64_t id, int64_t owner, co
 static void discard(struct group *group)
 {
     TAILQ_REMOVE(&group->all->list, group, link);
-    uuid_watch_free(group->health);
+    member_watch_free(group->health);
     members_clear(&group->members);
     free(group);
 }
 
-static void restore_setting(json_int_t *setting, const json_t *body, const char *key)
+static void restore_members(struct members *members, const struct saved_group *saved)
 {
-    if (*setting == 0)
-        *setting = json_integer_value(json_object_get(body, key));
+    FOR_EACH(uuid, saved->uuids) {
+        struct lasting_name name = {ENTITY_GPU};
+        TEXT_COPY(name.uuid, *uuid);
+        members_add(members, &name);
+    }
+    FOR_EACH(name, saved->entities)
+        members_add(members, name);
+    members_await(members, &saved->awaited);
 }
 
 /* What has been set since the start is newer than the file, and stays. */
-static void restore(struct groups *groups, const char *key, const json_t *body)
+static void restore(struct groups *groups, const char *key, const struct saved_group *saved)
 {
     int64_t id = strtoll(key, NULL, 10);
     struct refusal unknown;
     struct group *group = groups_find(groups, id, &unknown);
 
     if (group == NULL) {
-        group = insert(groups, id, owner_read(body), member_text(body, "name"));
-        members_clear(&group->members);
-        group->members = members_restore(body);
+        group = insert(groups, id, owner_of_uid(saved->owner), saved->name);
+        restore_members(&group->members, saved);
     } else if (id > GROUP_ALL_SWITCHES) {
         return;
     }
     bool was_set = group->health_interval_ms != 0 || group->job_interval_ms != 0;
-    if (group->health_interval_ms == 0)
-        restore_setting(&group->health_mask, body, "health_mask");
-    restore_setting(&group->health_interval_ms, body, "health_interval_ms");
-    restore_setting(&group->job_interval_ms, body, "job_interval_ms");
+    if (group->health_interval_ms == 0) {
+        group->health_mask = saved->health_mask;
+        group->health_interval_ms = saved->health_interval_ms;
+    }
+    if (group->job_interval_ms == 0)
+        group->job_interval_ms = saved->job_interval_ms;
     watch_health(group);
     if (was_set)
         save(group);
@@ -124,21 +145,20 @@ struct groups *groups_new(struct event_base *loop, struct engine *engine, struct
     struct groups *groups = xcalloc(1, sizeof(*groups));
 
     *groups = (struct groups){.loop = loop, .engine = engine, .archive = archive};
-    groups->numbering = (struct numbering){KIND_GROUP, GROUP_ALL_SWITCHES + 1};
+    groups->numbering = (struct numbering){&group_kind, GROUP_ALL_SWITCHES + 1};
     TAILQ_INIT(&groups->list);
     insert(groups, GROUP_ALL_GPUS, OPERATORS, "DCGM_ALL_SUPPORTED_GPUS");
     insert(groups, GROUP_ALL_SWITCHES, OPERATORS, "DCGM_ALL_SUPPORTED_NVSWITCHES");
     return groups;
 }
 
-void groups_take_up(struct groups *groups, const json_t *records)
+void groups_take_up(struct groups *groups, const struct record_set *records)
 {
-    const char *key;
-    json_t *body;
-
     numbering_take_up(&groups->numbering, records);
-    json_object_foreach(json_object_get(records, KIND_GROUP), key, body)
-        restore(groups, key, body);
+    FOR_EACH(record, records->list) {
+        if (record->kind == &group_kind)
+            restore(groups, record->key, record->body);
+    }
 }
 
 void groups_free(struct groups *groups)
@@ -174,9 +194,7 @@ struct members group_members(struct group *group)
 {
     catch_up(group);
 
-    struct members members = members_copy(&group->members);
-    for (size_t id = 0; id < MAX_GPUS; id++)
-        members.awaited[id] |= group->id == GROUP_ALL_GPUS;
+    struct members members = copy_members(group);
     members_catch_up(&members, group->all->engine);
     return members;
 }
@@ -186,41 +204,41 @@ int64_t group_owner(const struct group *group)
     return group->owner;
 }
 
-static json_t *describe(struct group *group)
+static struct doc_group describe(struct group *group, struct arena *arena)
 {
-    json_t *gpus = json_array(), *absent = json_array(), *uuid;
-    size_t i;
+    struct doc_group doc = {group->id, arena_text(arena, group->name),
+                            .health_mask = group->health_mask, .owner = owner_uid(group->owner)};
 
     catch_up(group);
-    json_array_foreach(group->members.uuids, i, uuid) {
-        const struct gpu *gpu = gpu_by_uuid(group->all->engine, json_string_value(uuid));
-        if (gpu != NULL)
-            json_array_append_new(gpus, json_integer(gpu->id));
+    FOR_EACH(name, group->members.names) {
+        const struct entity *entity = lasting_name_find(group->all->engine, name);
+        text_array *absent = name->kind == ENTITY_GPU ? &doc.absent : &doc.absent_entities;
+        if (entity == NULL)
+            *ARRAY_ADD(arena, absent) = arena_text(arena, lasting_name_title(name).text);
+        else if (name->kind == ENTITY_GPU)
+            *ARRAY_ADD(arena, &doc.gpus) = entity->ref.id;
         else
-            json_array_append(absent, uuid);
+            *ARRAY_ADD(arena, &doc.entities) = entity->ref;
     }
     FOR_EACH_GPU(gpu, group->all->engine) {
         if (group->id == GROUP_ALL_GPUS || group->members.awaited[gpu->id])
-            json_array_append_new(gpus, json_integer(gpu->id));
+            *ARRAY_ADD(arena, &doc.gpus) = gpu->id;
     }
-    return owner_write(json_pack("{sI ss so so sI}", "id", (json_int_t)group->id, "name",
-                                 group->name, "gpus", gpus, "absent", absent, "health_mask",
-                                 group->health_mask),
-                       group->owner);
+    return doc;
 }
 
-json_t *groups_list(const struct groups *groups)
+doc_groups groups_list(const struct groups *groups, struct arena *arena)
 {
-    json_t *list = json_array();
+    doc_groups list = {0};
     struct group *group;
 
     TAILQ_FOREACH(group, &groups->list, link)
-        json_array_append_new(list, describe(group));
+        *ARRAY_ADD(arena, &list) = describe(group, arena);
     return list;
 }
 
 bool groups_create(struct groups *groups, int64_t owner, const char *name,
-                   const struct members *gpus, int64_t *id, struct refusal *why)
+                   const struct members *named, int64_t *id, struct refusal *why)
 {
     struct holdings held = {.asker = owner};
     const struct group *group;
@@ -231,7 +249,7 @@ bool groups_create(struct groups *groups, int64_t owner, const char *name,
         !holdings_check_room(&held, "groups", MAX_GROUPS, MAX_PER_USER, why))
         return false;
     *id = numbering_take(&groups->numbering, groups->archive);
-    return group_add(insert(groups, *id, owner, name), gpus, why);
+    return group_add(insert(groups, *id, owner, name), named, why);
 }
 
 static bool check_not_built_in(const struct group *group, struct refusal *why)
@@ -244,60 +262,61 @@ bool group_delete(struct group *group, struct refusal *why)
 {
     if (!check_not_built_in(group, why))
         return false;
-    archive_put(group->all->archive, KIND_GROUP, key_of(group->id).text, NULL);
+    archive_put(group->all->archive, &group_kind, key_of(group->id).text, NULL);
     archive_commit(group->all->archive);
     discard(group);
     return true;
 }
 
-static bool check_members(struct group *group, const struct members *gpus, bool expected,
+static bool check_members(struct group *group, const struct members *named, bool expected,
                           struct refusal *why)
 {
     enum refusal_code code = expected ? CODE_INVALID : CODE_DUPLICATE;
     const char *place = expected ? "not in" : "already in";
 
     catch_up(group);
-    for (size_t i = 0; i < json_array_size(gpus->uuids); i++) {
-        const char *uuid = json_string_value(json_array_get(gpus->uuids, i));
-        if ((uuid_position(group->members.uuids, uuid) >= 0) != expected)
-            return refusal_set(why, code, "%s is %s group %s", uuid, place, key_of(group->id).text);
+    FOR_EACH(name, named->names) {
+        if (members_have(&group->members, name) != expected)
+            return refusal_set(why, code, "%s is %s group %s", lasting_name_title(name).text, place, key_of(group->id).text);
     }
     for (size_t id = 0; id < MAX_GPUS; id++) {
-        if (gpus->awaited[id] && group->members.awaited[id] != expected)
+        if (named->awaited[id] && group->members.awaited[id] != expected)
             return refusal_set(why, code, "GPU %zu is %s group %s", id, place,
                                key_of(group->id).text);
     }
     return true;
 }
 
-bool group_add(struct group *group, const struct members *gpus, struct refusal *why)
+bool group_add(struct group *group, const struct members *named, struct refusal *why)
 {
     struct members *members = &group->members;
 
-    if (!check_not_built_in(group, why) || !check_members(group, gpus, false, why))
+    if (!check_not_built_in(group, why) || !check_members(group, named, false, why))
         return false;
-    if (json_array_size(members->uuids) + json_array_size(gpus->uuids) > MAX_GPUS)
+    size_t gpus = members_count(members, ENTITY_GPU) + members_count(named, ENTITY_GPU);
+    if (gpus > MAX_GPUS)
         return refusal_set(why, CODE_LIMIT, "a group holds at most %d GPUs", MAX_GPUS);
-    json_array_extend(members->uuids, gpus->uuids);
+    if (members->names.count + named->names.count - gpus > MAX_GROUP_PARTS)
+        return refusal_set(why, CODE_LIMIT, "a group holds at most %d instances and links", MAX_GROUP_PARTS);
+    FOR_EACH(name, named->names)
+        members_add(members, name);
     for (size_t id = 0; id < MAX_GPUS; id++)
-        members->awaited[id] |= gpus->awaited[id];
+        members->awaited[id] |= named->awaited[id];
     watch_health(group);
     save(group);
     return true;
 }
 
-bool group_remove(struct group *group, const struct members *gpus, struct refusal *why)
+bool group_remove(struct group *group, const struct members *named, struct refusal *why)
 {
     struct members *members = &group->members;
 
-    if (!check_not_built_in(group, why) || !check_members(group, gpus, true, why))
+    if (!check_not_built_in(group, why) || !check_members(group, named, true, why))
         return false;
-    for (size_t i = 0; i < json_array_size(gpus->uuids); i++) {
-        const char *uuid = json_string_value(json_array_get(gpus->uuids, i));
-        json_array_remove(members->uuids, (size_t)uuid_position(members->uuids, uuid));
-    }
+    FOR_EACH(name, named->names)
+        members_remove(members, name);
     for (size_t id = 0; id < MAX_GPUS; id++)
-        members->awaited[id] &= !gpus->awaited[id];
+        members->awaited[id] &= !named->awaited[id];
     watch_health(group);
     save(group);
     return true;
@@ -313,7 +332,7 @@ void group_set_health(struct group *group, int64_t mask, int64_t interval_ms)
 
 bool group_health_is_fresh(const struct group *group)
 {
-    return group->health == NULL || uuid_watch_is_fresh(group->health, SOURCE_NVML);
+    return group->health == NULL || member_watch_is_fresh(group->health, SOURCE_NVML);
 }
 
 void group_set_job_interval(struct group *group, int64_t interval_ms)

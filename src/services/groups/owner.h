@@ -1,9 +1,8 @@
 /* Whose a group or job is, and who asks: the operators, who share theirs, or one other user. */
 #pragma once
 
+#include "base/optional.h"
 #include "model/refusal.h"
-
-#include <jansson.h>
 
 #define OPERATORS INT64_C(-1) /* any other owner is a uid */
 
@@ -21,6 +20,13 @@ bool holdings_check_room(const struct holdings *holdings, const char *what, size
 /* Operators may change anything, and a user only their own. */
 bool owner_check(int64_t owner, int64_t asker, const char *what, struct refusal *why);
 
-/* A user's record has the member "owner". owner_write returns the record. */
-int64_t owner_read(const json_t *record);
-json_t *owner_write(json_t *record, int64_t owner);
+/* Records and documents name an owner only if that is a user. */
+static inline int64_t owner_of_uid(struct optional_integer uid)
+{
+    return uid.known ? uid.value : OPERATORS;
+}
+
+static inline struct optional_integer owner_uid(int64_t owner)
+{
+    return integer_if(owner != OPERATORS, owner);
+}

@@ -1,6 +1,6 @@
-#include "services/jobs/database.h"
+#include "services/archive/database.h"
 
-#include "services/jobs/rewrite.h"
+#include "services/archive/rewrite.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,22 +15,14 @@ enum {
 
 void opening_clear(struct opening *opening)
 {
-    json_decref(opening->records);
-    json_decref(opening->lost);
+    record_set_clear(&opening->records);
+    name_map_clear(&opening->lost);
     buffer_free(&opening->error);
     *opening = (struct opening){0};
 }
 
-static void add_record(json_t *records, const struct row *row)
-{
-    if (json_object_get(records, row->kind) == NULL)
-        json_object_set_new(records, row->kind, json_object());
-    json_object_set_new(json_object_get(records, row->kind), row->key,
-                        json_loads(row->body, 0, NULL));
-}
-
 /* Damage is no failure: it only sets *damaged. */
-static bool load(sqlite3 *db, int format, struct opening *out, bool *damaged)
+static bool load(sqlite3 *db, const struct record_kind *const *kinds, int format, struct opening *out, bool *damaged)
 {
     sqlite3_stmt *query = table_select(db, format, "ORDER BY rowid");
     size_t count = 0;
@@ -39,14 +31,16 @@ static bool load(sqlite3 *db, int format, struct opening *out, bool *damaged)
 
     if (query == NULL)
         return table_fail(db, &out->error);
-    json_object_clear(out->records);
+    record_set_clear(&out->records);
     while ((result = sqlite3_step(query)) == SQLITE_ROW && count <= MAX_LOADED_RECORDS) {
-        if (!table_row(query, &row)) {
+        if (!table_row(query, kinds, &row)) {
             *damaged = true;
-        } else if (strcmp(row.kind, KIND_REPORT) != 0) {
-            add_record(out->records, &row);
-            count++;
+            continue;
         }
+        const struct record_kind *kind = record_kind_named(kinds, row.kind);
+        count += kind == NULL || !kind->is_fetched;
+        if (kind != NULL && !kind->is_fetched)
+            record_set_add(&out->records, kind, row.key, row.body);
     }
     if (count > MAX_LOADED_RECORDS)
         buffer_printf(&out->error, "it has more than the limit of %d records", MAX_LOADED_RECORDS);
@@ -55,7 +49,7 @@ static bool load(sqlite3 *db, int format, struct opening *out, bool *damaged)
     else if (result != SQLITE_DONE)
         table_fail(db, &out->error);
     sqlite3_finalize(query);
-    return out->error.length == 0 && saved_check_counts(out->records, &out->error);
+    return out->error.length == 0 && record_set_check_counts(&out->records, kinds, &out->error);
 }
 
 static bool check_pages(sqlite3 *db, bool *damaged, struct buffer *error)
@@ -71,17 +65,17 @@ static bool check_pages(sqlite3 *db, bool *damaged, struct buffer *error)
     return true;
 }
 
-static bool take_file(sqlite3 *db, const char *path, struct opening *out)
+static bool take_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, struct opening *out)
 {
     int format = table_lock(db, &out->error);
     bool damaged = false;
 
     out->taken = format == 0 && sqlite3_errcode(db) == SQLITE_BUSY;
-    if (format == 0 || !load(db, format, out, &damaged) || !check_pages(db, &damaged, &out->error))
+    if (format == 0 || !load(db, kinds, format, out, &damaged) || !check_pages(db, &damaged, &out->error))
         return false;
     return (format == FORMAT_VERSION && !damaged) ||
-           (rewrite_file(db, path, format, damaged, out->lost, &out->error) &&
-            load(db, FORMAT_VERSION, out, &damaged));
+           (rewrite_file(db, path, kinds, format, damaged, &out->lost, &out->error) &&
+            load(db, kinds, FORMAT_VERSION, out, &damaged));
 }
 
 /* SQLite would make it readable by all. */
@@ -99,16 +93,14 @@ static bool make_file(const char *path, struct buffer *error)
     return error->length == 0;
 }
 
-sqlite3 *database_open(const char *path, struct opening *out)
+sqlite3 *database_open(const char *path, const struct record_kind *const *kinds, struct opening *out)
 {
     sqlite3 *db = NULL;
 
-    out->records = json_object();
-    out->lost = json_array();
     if (make_file(path, &out->error) &&
         (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK ||
          table_fail(db, &out->error)) &&
-        take_file(db, path, out))
+        take_file(db, path, kinds, out))
         return db;
     sqlite3_close(db);
     return NULL;
@@ -135,16 +127,14 @@ static struct row row_named(const char *name, char kind[KIND_SIZE])
     return (struct row){kind, name + length + 1, NULL};
 }
 
-bool database_write(sqlite3 *db, json_t *changes, struct buffer *error)
+bool database_write(sqlite3 *db, const struct name_map *changes, struct buffer *error)
 {
     bool well = table_execute(db, "BEGIN", error);
     char kind[KIND_SIZE];
-    const char *name;
-    json_t *body;
 
-    json_object_foreach(changes, name, body) {
-        struct row row = row_named(name, kind);
-        row.body = json_string_value(body);
+    FOR_EACH_NAMED(change, *changes) {
+        struct row row = row_named(change->name, kind);
+        row.body = change->value;
         well = well && table_put(db, &row, true, error);
     }
     if (well && table_execute(db, "COMMIT", error))
@@ -153,36 +143,36 @@ bool database_write(sqlite3 *db, json_t *changes, struct buffer *error)
     return false;
 }
 
-json_t *database_read(sqlite3 *db, const char *name)
+char *database_read(sqlite3 *db, const struct record_kind *const *kinds, const char *name)
 {
     sqlite3_stmt *query = table_select(db, FORMAT_VERSION, "WHERE kind = ? AND key = ?");
     char kind[KIND_SIZE];
     struct row row = row_named(name, kind);
-    json_t *text = NULL;
+    char *text = NULL;
 
     if (query != NULL) {
         sqlite3_bind_text(query, 1, row.kind, -1, SQLITE_STATIC);
         sqlite3_bind_text(query, 2, row.key, -1, SQLITE_STATIC);
-        if (sqlite3_step(query) == SQLITE_ROW && table_row(query, &row))
-            text = json_string(row.body);
+        if (sqlite3_step(query) == SQLITE_ROW && table_row(query, kinds, &row))
+            text = xstrdup(row.body);
     }
     sqlite3_finalize(query);
-    return text != NULL ? text : json_null();
+    return text;
 }
 
-json_t *database_read_all(sqlite3 *db)
+struct name_map database_read_all(sqlite3 *db, const struct record_kind *const *kinds)
 {
     sqlite3_stmt *query = table_select(db, FORMAT_VERSION, "ORDER BY rowid");
-    json_t *all = json_object();
+    struct name_map all = {0};
     struct buffer name = {0};
     struct row row;
 
     while (query != NULL && sqlite3_step(query) == SQLITE_ROW) {
-        if (!table_row(query, &row))
+        if (!table_row(query, kinds, &row))
             continue;
         buffer_clear(&name);
         buffer_printf(&name, "%s/%s", row.kind, row.key);
-        json_object_set_new(all, name.data, json_string(row.body));
+        name_map_put(&all, name.data, xstrdup(row.body));
     }
     sqlite3_finalize(query);
     buffer_free(&name);

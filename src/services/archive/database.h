@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "services/jobs/saved.h"
+#include "base/name_map.h"
+#include "services/archive/record.h"
 
 #define DATABASE_FILE "jobs.db"
 #define DAMAGED_SUFFIX ".damaged"
@@ -12,8 +13,8 @@
 struct sqlite3;
 
 struct opening {
-    json_t *records; /* by kind and then by key, without the reports */
-    json_t *lost;    /* the names of the damaged records that were set aside */
+    struct record_set records; /* without those that are fetched */
+    struct name_map lost;    /* the names of the damaged records that were set aside */
     bool taken;      /* another process has the lock */
     struct buffer error;
 };
@@ -23,17 +24,17 @@ void opening_clear(struct opening *opening);
  * Opens or makes the file, and locks it until it is closed. An older format is migrated, and
  * damaged records are set aside. A file that is refused is left as it is. *out starts zeroed.
  */
-struct sqlite3 *database_open(const char *path, struct opening *out);
+struct sqlite3 *database_open(const char *path, const struct record_kind *const *kinds, struct opening *out);
 void database_close(struct sqlite3 *db);
 
 /* Whether the file has been deleted, renamed or replaced since it was opened. */
 bool database_has_moved(struct sqlite3 *db);
 
-/* Applies all of the changes or none. Each is a record's text, or null to delete it. */
-bool database_write(struct sqlite3 *db, json_t *changes, struct buffer *error);
+/* Applies all of the changes or none. Each is a record's text, or NULL to delete it. */
+bool database_write(struct sqlite3 *db, const struct name_map *changes, struct buffer *error);
 
-/* The record's text, or a JSON null if it is absent or damaged. */
-json_t *database_read(struct sqlite3 *db, const char *name);
+/* The record's text, for the caller to free; or NULL if it is absent or damaged. */
+char *database_read(struct sqlite3 *db, const struct record_kind *const *kinds, const char *name);
 
 /* Every sound record, as changes for database_write. */
-json_t *database_read_all(struct sqlite3 *db);
+struct name_map database_read_all(struct sqlite3 *db, const struct record_kind *const *kinds);

@@ -1,4 +1,4 @@
-#include "services/jobs/disk.h"
+#include "services/archive/disk.h"
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -13,11 +13,11 @@ enum {
     MAX_NAMES_BYTES = 160
 };
 
-void disk_init(struct disk *disk, const char *folder)
+void disk_init(struct disk *disk, const char *folder, const struct record_kind *const *kinds)
 {
     struct buffer path = {0};
 
-    *disk = (struct disk){.unwritten = json_object()};
+    *disk = (struct disk){.kinds = kinds};
     if (folder == NULL)
         return;
     /* SQLite could take a relative name for a URI. */
@@ -30,70 +30,65 @@ void disk_init(struct disk *disk, const char *folder)
 void disk_clear(struct disk *disk)
 {
     database_close(disk->db);
-    json_decref(disk->unwritten);
+    name_map_clear(&disk->unwritten);
     buffer_free(&disk->lost);
     free(disk->folder);
     free(disk->path);
 }
 
 /* With no file, what was deleted was only ever in memory. */
-static void forget_deletions(json_t *changes)
+static void forget_deletions(struct name_map *changes)
 {
-    const char *name;
-    json_t *text;
-    void *next;
-
-    json_object_foreach_safe(changes, next, name, text)
-    {
-        if (json_is_null(text))
-            json_object_del(changes, name);
+    FOR_EACH_NAMED(change, *changes) {
+        if (change->value == NULL)
+            name_map_remove(changes, change->name);
     }
 }
 
 /* What is written to a deleted file is lost, so all of it goes to a new one. */
 static void leave_moved_file(struct disk *disk)
 {
-    json_t *all = database_read_all(disk->db);
+    struct name_map all = database_read_all(disk->db, disk->kinds);
 
     log_warn("%s has been removed or replaced, and is written again", disk->path);
-    json_object_update(all, disk->unwritten);
-    json_decref(disk->unwritten);
+    name_map_take_all(&all, &disk->unwritten);
     disk->unwritten = all;
     database_close(disk->db);
     disk->db = NULL;
 }
 
-static void note_lost(struct disk *disk, const json_t *names)
+static void note_lost(struct disk *disk, const struct name_map *names)
 {
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+    FOR_EACH_NAMED(lost, *names) {
+        const char *name = lost->name;
         log_warn("the record %s in %s is damaged, and has been set aside", name, disk->path);
         if (disk->lost.length < MAX_NAMES_BYTES)
             buffer_printf(&disk->lost, "%s%s", disk->lost.length > 0 ? ", " : ", and lost ", name);
     }
 }
 
-static json_t *open_file(struct disk *disk, struct buffer *error)
+static struct record_set open_file(struct disk *disk, struct buffer *error)
 {
     struct opening opening = {0};
     bool exists = access(disk->path, F_OK) == 0 || errno != ENOENT;
-    json_t *records = NULL;
+    struct record_set records = {0};
 
     disk->unread = disk->taken = false;
-    if (!exists && json_object_size(disk->unwritten) == 0)
-        return NULL;
+    if (!exists && disk->unwritten.count == 0)
+        return records;
     if (!exists && !state_folder_make(disk->folder)) {
         buffer_add(error, strerror(errno));
-        return NULL;
+        return records;
     }
-    disk->db = database_open(disk->path, &opening);
+    disk->db = database_open(disk->path, disk->kinds, &opening);
     disk->taken = opening.taken;
     disk->has_damaged_copy = true;
-    note_lost(disk, opening.lost);
+    note_lost(disk, &opening.lost);
     if (disk->db == NULL) {
         buffer_add(error, opening.error.data);
     } else if (retry_may_take(&disk->retry)) {
-        records = json_incref(opening.records);
+        records = opening.records;
+        opening.records = (struct record_set){0};
     } else {
         database_close(disk->db);
         disk->db = NULL;
@@ -147,22 +142,22 @@ static void publish(struct disk *disk, const struct buffer *error)
     buffer_free(&text);
 }
 
-json_t *disk_sync(struct disk *disk)
+struct record_set disk_sync(struct disk *disk)
 {
     struct buffer error = {0};
-    json_t *records = NULL;
+    struct record_set records = {0};
 
     if (disk->db != NULL && database_has_moved(disk->db))
         leave_moved_file(disk);
     if (disk->db == NULL)
-        forget_deletions(disk->unwritten);
+        forget_deletions(&disk->unwritten);
     if (disk->path == NULL)
-        return NULL;
+        return records;
     if (disk->db == NULL)
         records = open_file(disk, &error);
-    if (disk->db != NULL && json_object_size(disk->unwritten) > 0 &&
-        database_write(disk->db, disk->unwritten, &error))
-        json_object_clear(disk->unwritten);
+    if (disk->db != NULL && disk->unwritten.count > 0 &&
+        database_write(disk->db, &disk->unwritten, &error))
+        name_map_clear(&disk->unwritten);
     publish(disk, &error);
     buffer_free(&error);
     return records;
@@ -175,9 +170,11 @@ int64_t disk_retry_ns(const struct disk *disk)
     return disk->retry.since_ns != 0 ? now_ns + retry_delay_ns(&disk->retry, now_ns) : NEVER;
 }
 
-json_t *disk_read(struct disk *disk, const char *name)
+char *disk_read(struct disk *disk, const char *name)
 {
-    json_t *text = json_copy(json_object_get(disk->unwritten, name));
+    const struct named *change = name_map_find(&disk->unwritten, name);
 
-    return text != NULL ? text : disk->db != NULL ? database_read(disk->db, name) : json_null();
+    if (change != NULL)
+        return change->value != NULL ? xstrdup(change->value) : NULL;
+    return disk->db != NULL ? database_read(disk->db, disk->kinds, name) : NULL;
 }

@@ -1,11 +1,12 @@
 /* Rewriting a locked state file in today's format, with every record that is still sound. */
 #pragma once
 
-#include "services/jobs/table.h"
+#include "base/name_map.h"
+#include "services/archive/table.h"
 
 /*
  * All or nothing. A `damaged` file is first copied to PATH.damaged, and the "KIND/KEY" of each
- * record that is left out is added to the array `lost`.
+ * record that is left out is added to `lost`.
  */
-bool rewrite_file(sqlite3 *db, const char *path, int format, bool damaged, json_t *lost,
+bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format, bool damaged, struct name_map *lost,
                   struct buffer *error);
