@@ -1,6 +1,7 @@
 /* dcgmi fieldgroup. */
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
+#include "base/text.h"
+#include "compat/dcgmi/entity_list.h"
+#include "compat/dcgmi/groups.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/remote.h"
 
@@ -10,16 +11,15 @@ enum {
     IDS_PER_LINE = 10 /* the first line has one more */
 };
 
-static void add_ids(struct report_node *report, const json_t *ids)
+static void add_ids(struct report_node *report, const integer_array *ids)
 {
-    size_t count = json_array_size(ids);
     struct buffer line = {0};
     struct report_node *node = NULL;
 
-    for (size_t i = 0; i < count; i++) {
-        bool is_last = i + 1 == count;
-        buffer_printf(&line, "%" JSON_INTEGER_FORMAT "%s",
-                      json_integer_value(json_array_get(ids, i)), is_last ? "" : ", ");
+    for (size_t i = 0; i < ids->count; i++) {
+        bool is_last = i + 1 == ids->count;
+        buffer_printf(&line, "%" PRId64 "%s",
+                      ids->items[i], is_last ? "" : ", ");
         if (!is_last && (i == 0 || i % IDS_PER_LINE != 0))
             continue;
         if (node == NULL)
@@ -31,70 +31,62 @@ static void add_ids(struct report_node *report, const json_t *ids)
     buffer_free(&line);
 }
 
-static void print_fieldgroup(const struct invocation *run, const json_t *fieldgroup)
+static void print_fieldgroup(const struct invocation *run, const struct doc_field_group *fieldgroup)
 {
     struct report_node *report = report_new();
 
     report_title(report, "FIELD GROUPS");
-    node_add_number(report, "ID", member_number(fieldgroup, "id"));
-    node_add(report, "Name", member_text(fieldgroup, "name"));
-    add_ids(report, json_object_get(fieldgroup, "fields"));
+    node_add_number(report, "ID", fieldgroup->id);
+    node_add(report, "Name", fieldgroup->name);
+    add_ids(report, &fieldgroup->fields);
     report_print_tree(report, 20, 60, option_given(run, "json"));
 }
 
 static int list_fieldgroups(struct invocation *run)
 {
-    json_t *reply;
-    int outcome =
-        ask_engine(run, request_new("fieldgroup_list", NULL), "list the field groups", &reply);
-    const json_t *fieldgroups = json_object_get(reply, "fieldgroups");
+    struct rpc_reply reply;
+    int outcome = ask(run, &(struct rpc_request){.command = RPC_FIELDGROUP_LIST}, "list the field groups", &reply);
 
     if (outcome == OUTCOME_OK)
-        print_lead_line(option_given(run, "json"), "%zu field groups found.",
-                        json_array_size(fieldgroups));
-    for (size_t i = 0; i < json_array_size(fieldgroups); i++)
-        print_fieldgroup(run, json_array_get(fieldgroups, i));
-    json_decref(reply);
+        print_lead_line(option_given(run, "json"), "%zu field groups found.", reply.fieldgroups.count);
+    FOR_EACH(fieldgroup, reply.fieldgroups)
+        print_fieldgroup(run, fieldgroup);
     return outcome;
 }
 
 static int show_fieldgroup(struct invocation *run, int64_t id)
 {
-    json_t *fieldgroup;
-    int outcome = fieldgroup_fetch(run, id, &fieldgroup);
+    const struct doc_field_group *fieldgroup;
+    int outcome = fieldgroup_find(run, id, &fieldgroup);
 
     if (outcome == OUTCOME_OK)
         print_fieldgroup(run, fieldgroup);
-    json_decref(fieldgroup);
     return outcome;
 }
 
 static int create_fieldgroup(struct invocation *run, const char *name)
 {
-    json_t *ids = json_array(), *reply = NULL;
-    int outcome = field_ids_parse(option_text(run, "fieldids"), ids);
+    char *printable = xstrdup(name);
+    struct rpc_request request = {.command = RPC_FIELDGROUP_CREATE, .group.name = printable};
+    struct rpc_reply reply;
+    int outcome = field_list_parse(run, option_text(run, "fieldids"), &request.group.fields);
 
+    text_make_printable(printable);
     if (outcome == OUTCOME_OK)
-        outcome = ask_engine(run,
-                             json_pack("{ss so sO}", "command", "fieldgroup_create", "name",
-                                       json_text(name), "fields", ids),
-                             "create the field group", &reply);
+        outcome = ask(run, &request, "create the field group", &reply);
     if (outcome == OUTCOME_OK) {
         fputs("Successfully created field group \"", stdout);
         print_cell(name, 0, UNCUT);
-        printf("\" with a field group ID of %" JSON_INTEGER_FORMAT "\n",
-               member_number(reply, "id"));
+        printf("\" with a field group ID of %" PRId64 "\n", reply.id);
     }
-    json_decref(ids);
-    json_decref(reply);
+    free(printable);
     return outcome;
 }
 
 static int delete_fieldgroup(struct invocation *run, int64_t id)
 {
-    int outcome = ask_engine_for(
-        run, json_pack("{ss sI}", "command", "fieldgroup_delete", "id", (json_int_t)id),
-        "remove the field group", OUTCOME_NO_DATA, NULL);
+    int outcome = ask_for(run, &(struct rpc_request){.command = RPC_FIELDGROUP_DELETE, .group.id = id},
+                          "remove the field group", OUTCOME_NO_DATA, NULL);
 
     if (outcome == OUTCOME_OK)
         printf("Successfully removed field group %" PRId64 "\n", id);

@@ -1,6 +1,8 @@
 /* dcgmi group. */
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
+#include "base/text.h"
+#include "compat/dcgmi/groups.h"
+#include "compat/dcgmi/readings.h"
+#include "compat/dcgmi/selection.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/remote.h"
 
@@ -11,45 +13,50 @@ enum {
     VALUE_WIDTH = 60,
 };
 
-static void add_group(struct report_node *parent, const json_t *group)
+static void add_title(struct buffer *list, struct entity_ref ref)
 {
-    const json_t *gpus = json_object_get(group, "gpus");
+    buffer_printf(list, "%s%s", list->length > 0 ? ", " : "", entity_title(ref).text);
+}
+
+static void add_group(struct report_node *parent, const struct doc_group *group)
+{
     struct buffer entities = {0};
     char id[24];
 
-    snprintf(id, sizeof(id), "%" JSON_INTEGER_FORMAT, member_number(group, "id"));
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        buffer_printf(&entities, "%sGPU %" JSON_INTEGER_FORMAT, i > 0 ? ", " : "",
-                      json_integer_value(json_array_get(gpus, i)));
+    snprintf(id, sizeof(id), "%" PRId64, group->id);
+    FOR_EACH(gpu, group->gpus)
+        add_title(&entities, (struct entity_ref){ENTITY_GPU, (unsigned)*gpu});
+    FOR_EACH(ref, group->entities) {
+        if (ref->kind < ENTITY_KIND_COUNT)
+            add_title(&entities, *ref);
+    }
     struct report_node *node = node_add(parent, id, NULL);
     node_add(node, "Group ID", id);
-    node_add(node, "Group Name", member_text(group, "name"));
+    node_add(node, "Group Name", group->name);
     node_add(node, "Entities", entities.length > 0 ? entities.data : "None");
     buffer_free(&entities);
 }
 
 static int list_groups(struct invocation *run)
 {
-    json_t *reply;
-    int outcome = ask_engine(run, request_new("group_list", NULL), "list the groups", &reply);
+    struct rpc_reply reply;
+    int outcome = ask(run, &(struct rpc_request){.command = RPC_GROUP_LIST}, "list the groups", &reply);
 
     if (outcome != OUTCOME_OK)
         return outcome;
-    const json_t *groups = json_object_get(reply, "groups");
     struct report_node *report = report_new();
     report_title(report, "GROUPS");
-    report_title(report, "%zu groups found.", json_array_size(groups));
-    for (size_t i = 0; i < json_array_size(groups); i++)
-        add_group(node_add(report, "Groups", NULL), json_array_get(groups, i));
+    report_title(report, "%zu groups found.", reply.groups.count);
+    FOR_EACH(group, reply.groups)
+        add_group(node_add(report, "Groups", NULL), group);
     report_print_tree(report, KEY_WIDTH, VALUE_WIDTH, option_given(run, "json"));
-    json_decref(reply);
     return OUTCOME_OK;
 }
 
 static int show_group(struct invocation *run, int64_t id)
 {
-    json_t *group;
-    int outcome = group_fetch(run, id, &group);
+    const struct doc_group *group;
+    int outcome = group_find(run, id, &group);
 
     if (outcome != OUTCOME_OK)
         return outcome;
@@ -57,52 +64,69 @@ static int show_group(struct invocation *run, int64_t id)
     report_title(report, "GROUP INFO");
     add_group(report, group);
     report_print_tree(report, KEY_WIDTH, VALUE_WIDTH, option_given(run, "json"));
-    json_decref(group);
+    FOR_EACH(member, group->absent_entities)
+        remark("%s is a member too, but is not there now", *member);
     return OUTCOME_OK;
 }
 
-static int create_group(struct invocation *run, json_t *gpus)
+/* The request has the members. */
+static int create_group(struct invocation *run, struct rpc_request *request)
 {
     const char *name = option_text(run, "create");
-    json_t *members = option_given(run, "default") ? json_string("all") : json_incref(gpus);
-    json_t *reply;
-    int outcome = ask_engine(run,
-                             json_pack("{ss so so}", "command", "group_create", "name",
-                                       json_text(name), "gpus", members),
-                             "create the group", &reply);
+    char *printable = xstrdup(name);
+    struct rpc_reply reply;
 
+    text_make_printable(printable);
+    request->command = RPC_GROUP_CREATE;
+    request->group.name = printable;
+    request->group.gpus.all = option_given(run, "default");
+    int outcome = ask(run, request, "create the group", &reply);
+    free(printable);
     if (outcome != OUTCOME_OK)
         return outcome;
     fputs("Successfully created group \"", stdout);
     print_cell(name, 0, UNCUT);
-    printf("\" with a group ID of %" JSON_INTEGER_FORMAT "\n", member_number(reply, "id"));
+    printf("\" with a group ID of %" PRId64 "\n", reply.id);
     if (option_given(run, "add"))
         puts("Add to group operation successful.");
-    json_decref(reply);
     return OUTCOME_OK;
 }
 
 static int delete_group(struct invocation *run, int64_t id)
 {
-    int outcome =
-        ask_engine(run, json_pack("{ss sI}", "command", "group_delete", "id", (json_int_t)id),
-                   "remove the group", NULL);
+    int outcome = ask(run, &(struct rpc_request){.command = RPC_GROUP_DELETE, .group.id = id}, "remove the group", NULL);
 
     if (outcome == OUTCOME_OK)
         printf("Successfully removed group %" PRId64 "\n", id);
     return outcome;
 }
 
-static int change_group(struct invocation *run, int64_t id, json_t *gpus)
+static int change_group(struct invocation *run, struct rpc_request *request)
 {
     bool adds = option_given(run, "add");
-    int outcome = ask_engine(run,
-                             json_pack("{ss sI sO}", "command", adds ? "group_add" : "group_remove",
-                                       "id", (json_int_t)id, "gpus", gpus),
-                             "change the group", NULL);
 
+    request->command = adds ? RPC_GROUP_ADD : RPC_GROUP_REMOVE;
+    int outcome = ask(run, request, "change the group", NULL);
     if (outcome == OUTCOME_OK)
         printf("%s group operation successful.\n", adds ? "Add to" : "Remove from");
+    return outcome;
+}
+
+static int name_members(struct invocation *run, const char *list, const struct doc_status *status,
+                        struct rpc_request *request)
+{
+    entity_refs refs = {0};
+    int outcome = entity_list_names_parts(list) ? read_layout(run, &status) : OUTCOME_OK;
+
+    /* A prolog may name GPUs before the driver has listed any. */
+    if (outcome == OUTCOME_OK)
+        outcome = entity_list_parse(run, list, status->gpus.count > 0 ? status : NULL, &refs);
+    FOR_EACH(ref, refs) {
+        if (ref->kind == ENTITY_GPU)
+            *ARRAY_ADD(&run->arena, &request->group.gpus.names) = scalar_integer(ref->id);
+        else
+            *ARRAY_ADD(&run->arena, &request->group.entities) = *ref;
+    }
     return outcome;
 }
 
@@ -120,44 +144,40 @@ static int check_flags(const struct invocation *run)
     return OUTCOME_OK;
 }
 
-static int act(struct invocation *run, int64_t id, json_t *gpus)
+static int act(struct invocation *run, struct rpc_request *request)
 {
+    int64_t id = request->group.id;
+
     if (option_given(run, "list"))
         return list_groups(run);
     if (option_given(run, "create"))
-        return create_group(run, gpus);
+        return create_group(run, request);
     if (option_given(run, "delete"))
         return delete_group(run, id);
-    return option_given(run, "info") ? show_group(run, id) : change_group(run, id, gpus);
+    return option_given(run, "info") ? show_group(run, id) : change_group(run, request);
 }
 
 static int run_group(struct invocation *run)
 {
     const char *list = option_text(run, option_given(run, "add") ? "add" : "remove");
-    json_t *status = NULL, *gpus = json_array();
-    int64_t id = 0;
+    struct rpc_request request = {0};
+    const struct doc_status *status = NULL;
     int outcome = check_flags(run);
 
     if (outcome == OUTCOME_OK)
-        outcome = option_group(run, option_given(run, "delete") ? "delete" : "group", &id);
+        outcome = option_group(run, option_given(run, "delete") ? "delete" : "group", &request.group.id);
     if (outcome == OUTCOME_OK)
         outcome = reach_engine(run, FALLBACK_NONE);
     if (outcome == OUTCOME_OK)
-        outcome = ask_status(run, &status);
-    /* A prolog may name GPUs before the driver has listed any. */
-    bool is_listed = json_array_size(json_object_get(status, "gpus")) > 0;
+        outcome = read_status(run, &status);
     if (outcome == OUTCOME_OK && list != NULL)
-        outcome = entities_parse(list, is_listed ? status : NULL, gpus);
-    if (outcome == OUTCOME_OK)
-        outcome = act(run, id, gpus);
-    json_decref(status);
-    json_decref(gpus);
-    return outcome;
+        outcome = name_members(run, list, status, &request);
+    return outcome == OUTCOME_OK ? act(run, &request) : outcome;
 }
 
 const struct verb group_verb = {
     "group",
-    "Keep named groups of GPUs",
+    "Keep named groups of GPUs, MIG instances and links",
     "dcgmi group -c training -a 0,1",
     run_group,
     {{'l', "list", NULL, true, "List the groups."},
@@ -165,8 +185,8 @@ const struct verb group_verb = {
      {'d', "delete", "ID", true, "Remove a group."},
      {'g', "group", "ID", true, "Act on a group, with -i, -a or -r."},
      {'i', "info", NULL, false, "Show the group."},
-     {'a', "add", "LIST", false, "Add GPUs."},
-     {'r', "remove", "LIST", false, "Take GPUs out."},
+     {'a', "add", "LIST", false, "Add entities, such as 0,i:7,ci:1."},
+     {'r', "remove", "LIST", false, "Take entities out."},
      {0, "default", NULL, false, "With -c: start with every GPU."},
      {0, "defaultnvswitches", NULL, false, "With -c: start empty, as no switch is served."},
      {'j', "json", NULL, false, "Print JSON."}},

@@ -1,6 +1,6 @@
 /* dcgmi stats. */
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
+#include "codec/documents.h"
+#include "compat/dcgmi/selection.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/remote.h"
 #include "compat/dcgmi/stats_tables.h"
@@ -13,133 +13,106 @@ enum {
 };
 #define NOTABLE_GAP_SECONDS 1.0
 
-/* An id that is not UTF-8 goes as a null, which is refused; mending it could name another job. */
-static json_t *job_request(const char *command, const char *id)
+/*
+ * Without an owner, the engine takes the likeliest. An id that is not UTF-8 goes as a null, which
+ * is refused; mending it could name another job.
+ */
+static struct rpc_request job_request(enum rpc_command command, const char *id, struct optional_integer owner)
 {
-    return json_pack("{ss so?}", "command", command, "id", json_string(id));
-}
-
-/* For a job that exists. Without an owner, the engine takes the likeliest. */
-static json_t *request_of_owner(const char *command, const char *id, const int64_t *owner)
-{
-    json_t *request = job_request(command, id);
-
-    if (owner != NULL)
-        json_object_set_new(request, "owner", json_integer(*owner));
-    return request;
+    return (struct rpc_request){.command = command, .job = {.id = id, .owner = owner}};
 }
 
 /* Prints the sentence, with the job's id if there is one, once the engine has agreed. */
-static int change(struct invocation *run, json_t *request, const char *what, const char *sentence,
-                  const char *id)
+static int change(struct invocation *run, struct rpc_request request, const char *what, const char *sentence)
 {
-    bool names_group = json_object_get(request, "group") != NULL;
-    int outcome = ask_engine_for(run, request, what,
-                                 names_group ? OUTCOME_NOT_CONFIGURED : OUTCOME_NO_DATA, NULL);
+    bool names_group = request.command == RPC_JOB_CONFIGURE || request.command == RPC_JOB_START;
+    int outcome = ask_for(run, &request, what, names_group ? OUTCOME_NOT_CONFIGURED : OUTCOME_NO_DATA, NULL);
 
     if (outcome == OUTCOME_OK)
-        printf("Successfully %s%s.\n", sentence, id != NULL ? id : "");
+        printf("Successfully %s%s.\n", sentence, request.job.id != NULL ? request.job.id : "");
     return outcome;
 }
 
 static int enable(struct invocation *run, int64_t group, int64_t interval_ms)
 {
-    json_t *request = json_pack("{ss sI}", "command", "job_configure", "group", (json_int_t)group);
-    int64_t granted_ms = min_i64(max_i64(interval_ms, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
+    int64_t granted_ms = interval_ms > 0 ? min_i64(max_i64(interval_ms, MIN_INTERVAL_MS), MAX_INTERVAL_MS) : 0;
+    const struct rpc_request request = {.command = RPC_JOB_CONFIGURE, .group = {.id = group, .interval_ms = granted_ms}};
 
-    if (interval_ms > 0)
-        json_object_set_new(request, "interval_ms", json_integer(granted_ms));
-    if (interval_ms > 0 && granted_ms != interval_ms)
+    if (granted_ms != interval_ms)
         remark("jobs will be read every %d ms, the nearest that is allowed", (int)granted_ms);
-    return change(run, request, "start process watches", "started process watches", NULL);
+    return change(run, request, "start process watches", "started process watches");
 }
 
-static int start(struct invocation *run, int64_t group, const char *id)
+static int fetch_report(struct invocation *run, const char *id, struct optional_integer owner, struct rpc_reply *reply)
 {
-    json_t *request = job_request("job_start", id);
+    const struct rpc_request request = job_request(RPC_JOB_REPORT, id, owner);
 
-    json_object_set_new(request, "group", json_integer(group));
-    return change(run, request, "start the job", "started recording stats for ", id);
+    return ask_for(run, &request, "retrieve job statistics", OUTCOME_NO_DATA, reply);
 }
 
-static int fetch_report(struct invocation *run, const char *id, const int64_t *owner,
-                        json_t **report)
+static void remark_on_usage(const struct doc_usage *usage)
 {
-    json_t *reply;
-    int outcome = ask_engine_for(run, request_of_owner("job_report", id, owner),
-                                 "retrieve job statistics", OUTCOME_NO_DATA, &reply);
+    const struct doc_measure *energy = usage->measures[ROW_ENERGY];
+    const char *why = usage->missing[ROW_ENERGY] != NULL ? usage->missing[ROW_ENERGY]->text : NULL;
 
-    *report = json_incref(json_object_get(reply, "report"));
-    json_decref(reply);
-    return outcome;
+    if (usage->uuid[0] == '\0')
+        remark("GPU %d: %s", (int)usage->gpu.value, why != NULL ? why : "");
+    else if (why != NULL)
+        remark("%s: no energy: %s", usage->uuid, why);
+    else if (energy != NULL && energy->energy.unaccounted_seconds >= NOTABLE_GAP_SECONDS)
+        remark("%s: the energy leaves out %.1f s that were not measured", usage->uuid, energy->energy.unaccounted_seconds);
+    if (!stats_processes(usage)->complete)
+        remark("%s: there were more processes than are listed", usage->uuid);
 }
 
 /* The table has no place for these. */
-static void remark_on(const json_t *report)
+static void remark_on(const struct doc_job *report, struct arena *arena)
 {
-    const json_t *gpus = json_object_get(report, "gpus"), *gpu;
-    size_t i;
+    const doc_usages usages = stats_distinct(report, arena);
 
-    if (json_is_true(json_object_get(report, "simulated")))
+    if (report->simulated)
         remark("this job was recorded from SIMULATED GPUs, or with injected faults");
-    if (json_is_false(json_object_get(report, "gpus_complete")))
+    if (report->gpus_complete == GPUS_INCOMPLETE)
         remark("the driver has not listed this job's GPUs");
-    json_array_foreach(gpus, i, gpu) {
-        const json_t *why = json_object_get(json_object_get(gpu, "missing"), "energy");
-        double gap = member_real(json_object_get(gpu, "energy"), "unaccounted_seconds");
-        if (member_text(gpu, "uuid")[0] == '\0')
-            remark("GPU %d: %s", (int)member_number(gpu, "gpu"), member_text(why, "text"));
-        else if (why != NULL)
-            remark("%s: no energy: %s", member_text(gpu, "uuid"), member_text(why, "text"));
-        else if (gap >= NOTABLE_GAP_SECONDS)
-            remark("%s: the energy leaves out %.1f s that were not measured",
-                   member_text(gpu, "uuid"), gap);
-        if (json_is_false(json_object_get(json_object_get(gpu, "processes"), "complete")))
-            remark("%s: there were more processes than are listed", member_text(gpu, "uuid"));
-    }
+    FOR_EACH(usage, usages)
+        remark_on_usage(usage);
 }
 
-static int show_job(struct invocation *run, const char *id, const int64_t *owner)
+static int show_job(struct invocation *run, const char *id, struct optional_integer owner)
 {
-    json_t *report;
-    int outcome = fetch_report(run, id, owner, &report);
+    struct rpc_reply reply;
+    int outcome = fetch_report(run, id, owner, &reply);
 
     if (outcome == OUTCOME_OK && option_given(run, "json")) {
-        json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        putchar('\n');
+        codec_print(&job_schema, reply.report, stdout);
     } else if (outcome == OUTCOME_OK) {
         printf("Successfully retrieved statistics for job: %s. \n", id);
-        stats_print_job(report, option_given(run, "verbose"));
-        remark_on(report);
+        stats_print_job(reply.report, option_given(run, "verbose"));
+        remark_on(reply.report, &run->arena);
     }
-    json_decref(report);
     return outcome;
 }
 
 static int show_process(struct invocation *run, int64_t pid)
 {
-    json_t *found, *report = NULL;
-    int outcome =
-        ask_engine_for(run, json_pack("{ss sI}", "command", "job_find", "pid", (json_int_t)pid),
-                       "retrieve process info", OUTCOME_NO_DATA, &found);
-    const int64_t owner =
-        json_object_get(found, "owner") != NULL ? member_number(found, "owner") : OWNER_OPERATORS;
+    struct rpc_reply found, reply;
+    int outcome = ask_for(run, &(struct rpc_request){.command = RPC_JOB_FIND, .job.pid = pid},
+                          "retrieve process info", OUTCOME_NO_DATA, &found);
+    int64_t owner = found.job.owner.known ? found.job.owner.value : OWNER_OPERATORS;
 
     if (outcome == OUTCOME_OK)
-        outcome = fetch_report(run, member_text(found, "id"), &owner, &report);
+        outcome = fetch_report(run, found.job.id, integer_if(true, owner), &reply);
     if (outcome == OUTCOME_OK) {
-        stats_print_process(report, pid);
+        stats_print_process(reply.report, pid);
         remark("the times are those at which job %s saw the process; its own energy and "
                "utilisation are not measured",
-               member_text(found, "id"));
+               found.job.id);
     }
-    json_decref(found);
-    json_decref(report);
     return outcome;
 }
 
 static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64_t pid,
-               const int64_t *owner)
+               struct optional_integer owner)
 {
     const char *id;
 
@@ -148,18 +121,16 @@ static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64
     if (option_given(run, "pid"))
         return show_process(run, pid);
     if ((id = option_text(run, "jstart")) != NULL)
-        return start(run, group, id);
+        return change(run, (struct rpc_request){.command = RPC_JOB_START, .group.id = group, .job.id = id},
+                      "start the job", "started recording stats for ");
     if ((id = option_text(run, "job")) != NULL)
         return show_job(run, id, owner);
     if ((id = option_text(run, "jstop")) != NULL)
-        return change(run, request_of_owner("job_stop", id, owner), "stop the job",
-                      "stopped recording stats for ", id);
+        return change(run, job_request(RPC_JOB_STOP, id, owner), "stop the job", "stopped recording stats for ");
     if ((id = option_text(run, "jremove")) != NULL)
-        return change(run, request_of_owner("job_remove", id, owner), "remove the job",
-                      "removed job ", id);
+        return change(run, job_request(RPC_JOB_REMOVE, id, owner), "remove the job", "removed job ");
     if (option_given(run, "jremoveall"))
-        return change(run, request_new("job_remove_all", NULL), "remove the jobs",
-                      "removed all jobs", NULL);
+        return change(run, (struct rpc_request){.command = RPC_JOB_REMOVE_ALL}, "remove the jobs", "removed all jobs");
     puts("There is nothing to disable: GPUs are watched only while a job runs.");
     return OUTCOME_OK;
 }
@@ -185,7 +156,7 @@ static int run_stats(struct invocation *run)
     if (outcome == OUTCOME_OK)
         outcome = reach_engine(run, FALLBACK_NONE);
     return outcome == OUTCOME_OK
-               ? act(run, group, interval_ms, pid, option_given(run, "owner") ? &owner : NULL)
+               ? act(run, group, interval_ms, pid, integer_if(option_given(run, "owner"), owner))
                : outcome;
 }
 
@@ -202,10 +173,10 @@ const struct verb stats_verb = {
      {'p', "pid", "PID", true, "Report what the latest job to see a process saw of it."},
      {'e', "enable", NULL, true, "Set the interval of the group's later jobs. It is optional."},
      {'d', "disable", NULL, true, "Does nothing."},
-     {'g', "group", "ID", false, "With -s or -e: the GPUs (default all)."},
+     {'g', "group", "ID", false, "With -s or -e: the group (default all GPUs)."},
      {'u', "update-interval", "MS", false, "With -e: the time between readings (default 5000)."},
      {'m', "max-keep-age", "SECONDS", false, "Ignored: a job of any length is whole."},
-     {'v', "verbose", NULL, false, "With -j: a table for each GPU."},
+     {'v', "verbose", NULL, false, "With -j: a table for each GPU and instance."},
      {0, "owner", "UID", false, "With -j, -x or -r: that user's job, if several have the id."},
      {0, "json", NULL, false, "With -j: print the whole report as JSON."}},
 };

@@ -1,10 +1,10 @@
 /* A job's report as dcgmi's tables. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "model/documents/job.h"
 
-void stats_print_job(const json_t *report, bool per_gpu);
+/* The summary, or else a table for each GPU and instance of the job's group. */
+void stats_print_job(const struct doc_job *report, bool per_member);
 
-/* The heading, and a table for each GPU on which the job saw the process. */
-void stats_print_process(const json_t *report, json_int_t pid);
+/* The heading, and a table for each of those on which the job saw the process. */
+void stats_print_process(const struct doc_job *report, int64_t pid);

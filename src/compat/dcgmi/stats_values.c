@@ -1,103 +1,149 @@
 #include "compat/dcgmi/stats_values.h"
 
-#include "codec/json_text.h"
-#include "compat/dcgmi/entities.h"
-
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 #include <time.h>
 
-double member_real(const json_t *object, const char *key)
+const struct doc_job_processes *stats_processes(const struct doc_usage *usage)
 {
-    return json_number_value(json_object_get(object, key));
+    static const struct doc_job_processes none = {.complete = true};
+    const struct doc_measure *measure = usage != NULL ? usage->measures[ROW_PROCESSES] : NULL;
+
+    return measure != NULL ? &measure->processes : &none;
 }
 
-const json_t *stats_list(const json_t *gpu, const char *measure)
+const struct doc_job_process *stats_find_process(const struct doc_usage *usage, int64_t pid)
 {
-    return json_object_get(json_object_get(gpu, measure), "list");
+    FOR_EACH(process, stats_processes(usage)->list) {
+        if (process->pid == pid)
+            return process;
+    }
+    return NULL;
 }
 
-static const json_t *why_missing(const json_t *gpu, const char *measure)
+/* A GPU instance has the UUID of its first compute instance, and comes before it. */
+static bool includes(const struct doc_usage *outer, const struct doc_usage *instance)
 {
-    return json_object_get(json_object_get(gpu, "missing"), measure);
+    if (outer->kind != ENTITY_GPU)
+        return outer->kind != instance->kind && strcmp(outer->uuid, instance->uuid) == 0;
+    return outer->gpu.known && instance->gpu.known && outer->gpu.value == instance->gpu.value;
+}
+
+doc_usages stats_distinct(const struct doc_job *report, struct arena *arena)
+{
+    doc_usages distinct = {0};
+
+    FOR_EACH(gpu, report->gpus)
+        *ARRAY_ADD(arena, &distinct) = *gpu;
+    FOR_EACH(instance, report->instances) {
+        bool is_new = instance->in_group;
+        FOR_EACH(other, distinct)
+            is_new = is_new && !includes(other, instance);
+        if (is_new)
+            *ARRAY_ADD(arena, &distinct) = *instance;
+    }
+    return distinct;
+}
+
+static bool is_missing_as(const struct doc_usage *usage, enum measure_row row, enum status status)
+{
+    return usage->missing[row] != NULL && usage->missing[row]->status == status;
 }
 
 /* What to show in place of a number, or NULL if there is one. */
-static const char *blank_for(const json_t *gpus, const char *measure)
+static const char *blank_for(const doc_usages *usages, enum measure_row row)
 {
     const char *blank = "Not Supported";
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i), *why = why_missing(gpu, measure);
-        if (json_is_object(json_object_get(gpu, measure)))
+    FOR_EACH(usage, *usages) {
+        if (usage->measures[row] != NULL)
             blank = NULL;
-        else if (!member_is(why, "status", "unsupported"))
-            return member_is(why, "status", "no_permission") ? "Insf. Permission" : "N/A";
+        else if (!is_missing_as(usage, row, STATUS_UNSUPPORTED))
+            return is_missing_as(usage, row, STATUS_NO_PERMISSION) ? "Insf. Permission" : "N/A";
     }
     return blank;
 }
 
-static double combine(const json_t *gpus, struct quantity quantity)
+static double value_of(const struct doc_measure *measure, struct quantity quantity)
+{
+    switch (measures[quantity.row].kind) {
+    case MEASURE_ENERGY:
+        return measure->energy.joules;
+    case MEASURE_ERRORS:
+        return (double)measure->errors.count;
+    case MEASURE_XIDS:
+        return (double)measure->xids.count;
+    case MEASURE_THROTTLING:
+        return measure->throttling.share;
+    default:
+        return quantity.statistic == STATISTIC_MAX   ? measure->gauge.max
+               : quantity.statistic == STATISTIC_MIN ? measure->gauge.min
+                                                     : measure->gauge.mean;
+    }
+}
+
+static double combine(const doc_usages *usages, struct quantity quantity)
 {
     double result = 0, count = 0;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *measure = json_object_get(json_array_get(gpus, i), quantity.measure);
-        double value = member_real(measure, quantity.member) * quantity.scale;
+    FOR_EACH(usage, *usages) {
+        if (usage->measures[quantity.row] == NULL)
+            continue;
+        double value = value_of(usage->measures[quantity.row], quantity) * quantity.scale;
         result = quantity.combination == COMBINE_MAX ? fmax(result, value) : result + value;
-        count += json_is_object(measure);
+        count++;
     }
     return quantity.combination == COMBINE_MEAN ? result / count : result;
 }
 
-struct stats_cell stats_number(const json_t *gpus, struct quantity quantity)
+struct stats_cell stats_number(const doc_usages *usages, struct quantity quantity)
 {
-    const char *blank = blank_for(gpus, quantity.measure);
+    const char *blank = blank_for(usages, quantity.row);
     struct stats_cell cell;
 
     if (blank != NULL)
         TEXT_COPY(cell.text, blank);
     else
         snprintf(cell.text, sizeof(cell.text), quantity.notation == AS_WHOLE ? "%.0f" : "%g",
-                 combine(gpus, quantity));
+                 combine(usages, quantity));
     return cell;
 }
 
-struct stats_cell stats_spread(const json_t *gpus, const char *measure, enum notation notation,
+struct stats_cell stats_spread(const doc_usages *usages, enum measure_row row, enum notation notation,
                                double scale)
 {
-    static const char *const members[] = {"mean", "max", "min"};
     struct stats_cell parts[] = {{"N/A"}, {"N/A"}, {"N/A"}}, cell;
-    size_t known = blank_for(gpus, measure) != NULL ? 0
-                   : json_array_size(gpus) > 1      ? 1
+    size_t known = blank_for(usages, row) != NULL ? 0
+                   : usages->count > 1      ? 1
                                                     : ARRAY_LEN(parts);
 
-    for (size_t i = 0; i < known; i++)
+    for (enum statistic i = 0; i < known; i++)
         parts[i] = stats_number(
-            gpus, (struct quantity){measure, members[i], COMBINE_SUM, notation, scale});
+            usages, (struct quantity){row, i, COMBINE_SUM, notation, scale});
     snprintf(cell.text, sizeof(cell.text), "Avg: %.24s, Max: %.24s, Min: %.24s", parts[0].text,
              parts[1].text, parts[2].text);
     return cell;
 }
 
-struct stats_cell stats_process_count(const json_t *gpus)
+struct stats_cell stats_process_count(const doc_usages *usages)
 {
-    const char *blank = blank_for(gpus, "processes");
-    json_t *pids = json_array();
+    const char *blank = blank_for(usages, ROW_PROCESSES);
     struct stats_cell cell;
+    size_t count = 0;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *list = stats_list(json_array_get(gpus, i), "processes");
-        for (size_t j = 0; j < json_array_size(list); j++) {
-            json_int_t pid = member_number(json_array_get(list, j), "pid");
-            if (!has_number(pids, pid))
-                json_array_append_new(pids, json_integer(pid));
+    FOR_EACH(usage, *usages) {
+        FOR_EACH(process, stats_processes(usage)->list) {
+            const struct doc_usage *first = usages->items;
+            while (stats_find_process(first, process->pid) == NULL)
+                first++;
+            count += first == usage;
         }
     }
     if (blank != NULL)
         TEXT_COPY(cell.text, blank);
     else
-        snprintf(cell.text, sizeof(cell.text), "%zu", json_array_size(pids));
-    json_decref(pids);
+        snprintf(cell.text, sizeof(cell.text), "%zu", count);
     return cell;
 }
 
@@ -112,33 +158,45 @@ struct stats_cell stats_time(double since_1970)
     return cell;
 }
 
-const char *stats_health(const json_t *gpus)
+const char *stats_health(const doc_usages *usages)
 {
     bool warning = false, unknown = false;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *health = json_object_get(json_array_get(gpus, i), "health");
-        if (member_is(health, "level", "failed"))
+    FOR_EACH(usage, *usages) {
+        if (usage->health == NULL)
+            unknown = true;
+        else if (usage->health->level == HEALTH_FAILED)
             return "Failure";
-        warning |= member_is(health, "level", "warning");
-        unknown |= !json_is_object(health);
+        else
+            warning |= usage->health->level == HEALTH_WARNING;
     }
     return warning ? "Warning" : unknown ? "N/A" : "Healthy";
 }
 
-double stats_longest_gap(const json_t *report, const json_t *gpus, const char *measure,
-                         const char *member)
+double stats_xids_unwatched(const doc_usages *usages, double seconds)
 {
-    double seconds = member_real(report, "seconds"), longest = 0;
+    double longest = 0;
 
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *row = json_object_get(json_array_get(gpus, i), measure);
-        if (!json_is_object(row))
+    FOR_EACH(usage, *usages) {
+        const struct doc_measure *measure = usage->measures[ROW_XIDS];
+        if (measure == NULL)
             return seconds;
-        if (json_object_get(row, member) != NULL)
-            longest = fmax(longest, member_real(row, member));
-        else if (json_object_get(row, "measured_share") != NULL) /* all that old reports have */
-            longest = fmax(longest, seconds * (1 - member_real(row, "measured_share")));
+        /* Old reports have only the share. */
+        longest = fmax(longest, measure->xids.unwatched_seconds.known
+                                    ? measure->xids.unwatched_seconds.value
+                                    : seconds * (1 - measure->measured_share));
+    }
+    return longest;
+}
+
+double stats_not_judged(const doc_usages *usages, double seconds)
+{
+    double longest = 0;
+
+    FOR_EACH(usage, *usages) {
+        if (usage->health == NULL)
+            return seconds;
+        longest = fmax(longest, usage->health->unknown_seconds.value);
     }
     return longest;
 }

@@ -1,8 +1,7 @@
-/* The cells of dcgmi's stats tables, from the GPUs of a job's report. */
+/* The cells of dcgmi's stats tables, from the GPUs and instances of a job's report. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "model/documents/job.h"
 
 struct stats_cell {
     char text[96];
@@ -21,26 +20,35 @@ enum notation {
 
 /* One number of one measure, and how it is shown for several GPUs. */
 struct quantity {
-    const char *measure, *member;
+    enum measure_row row;
+    enum statistic {
+        STATISTIC_MAIN, /* the mean, the joules, the count or the share */
+        STATISTIC_MAX,
+        STATISTIC_MIN,
+    } statistic;
     enum combination combination;
     enum notation notation;
     double scale;
 };
 
 /* GPUs that lack the measure are left out. One that has it but was not measured makes it N/A. */
-struct stats_cell stats_number(const json_t *gpus, struct quantity quantity);
+struct stats_cell stats_number(const doc_usages *usages, struct quantity quantity);
 
 /* "Avg: 1, Max: 2, Min: 0". For several GPUs, the sum of their means and no extremes. */
-struct stats_cell stats_spread(const json_t *gpus, const char *measure, enum notation notation,
-                               double scale);
+struct stats_cell stats_spread(const doc_usages *usages, enum measure_row row,
+                               enum notation notation, double scale);
 
-struct stats_cell stats_process_count(const json_t *gpus);
+struct stats_cell stats_process_count(const doc_usages *usages);
 struct stats_cell stats_time(double since_1970);
-const char *stats_health(const json_t *gpus);
+const char *stats_health(const doc_usages *usages);
 
-/* The longest that any of the GPUs went without the measure; `member` is where it says so. */
-double stats_longest_gap(const json_t *report, const json_t *gpus, const char *measure,
-                         const char *member);
+/* The longest that any of them went without, in a job of this length. */
+double stats_xids_unwatched(const doc_usages *usages, double seconds);
+double stats_not_judged(const doc_usages *usages, double seconds);
 
-double member_real(const json_t *object, const char *key);
-const json_t *stats_list(const json_t *gpu, const char *measure);
+/* Empty for NULL, or if they were not measured. */
+const struct doc_job_processes *stats_processes(const struct doc_usage *usage);
+const struct doc_job_process *stats_find_process(const struct doc_usage *usage, int64_t pid);
+
+/* The GPUs, and those of the group's instances that none of the others includes. */
+doc_usages stats_distinct(const struct doc_job *report, struct arena *arena);

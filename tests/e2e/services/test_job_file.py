@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import re
 import resource
 import shutil
 import signal
 import sqlite3
+import struct
 import subprocess
 
 import pytest
@@ -105,6 +107,13 @@ def test_an_impossible_mean_in_the_last_releases_file_is_refused(node):
     assert host.report("hit")["gpus"][0]["power_watts"]["mean"] == 250
 
 
+def reports_on(page):
+    """The jobs whose reports begin on a leaf page. That depends on the lengths of their numbers."""
+    starts = struct.unpack_from(f">{int.from_bytes(page[3:5], 'big')}H", page, 8)
+    return {job.decode() for at in starts
+            for job in re.findall(rb"report(\d)\{", page[at:at + 24])}
+
+
 @pytest.mark.parametrize("part", ["index", "table"])
 def test_a_damaged_page_costs_only_the_records_on_it(node, part):
     host = node(STEADY)
@@ -116,12 +125,14 @@ def test_a_damaged_page_costs_only_the_records_on_it(node, part):
     host.stop()
     content = bytearray(host.file.read_bytes())
     place = 2 * 4096 if part == "index" else content.index(b"report2{") // 4096 * 4096
+    on_page = set() if part == "index" else reports_on(content[place:place + 4096])
+    assert part == "index" or ("2" in on_page and len(on_page) <= 3)
     content[place] ^= 0x40  # the page's type
     host.file.write_bytes(content)
     host.start()
     answers = {job: host.ask("job_report", id=job) for job in reports}
     lost = {job for job, answer in answers.items() if answer.get("report") != reports[job]}
-    assert lost == set() if part == "index" else {"2"} <= lost <= {"1", "2", "3"}
+    assert lost == on_page
     for job in lost:
         assert "damaged" in answers[job]["error"] and f"report/{job} " in host.engine.log()
     assert "warning" not in host.ask("job_configure", group=0)

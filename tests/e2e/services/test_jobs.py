@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from harness import SM, UTIL
+from harness import SM, UTIL, wait_for
 from job_node import DATA, cells, node_fixture  # noqa: F401
+from rpc.test_control import Client
 
 NEARLY_OFF = {"power_w": 0.01}
 
@@ -116,6 +117,31 @@ def test_profiling_means_hold_only_the_jobs_valid_time(node):
     assert gpu["sm_active"]["max"] == pytest.approx(0.943, abs=0.002)
     assert gpu["tensor_active"]["mean"] == pytest.approx(0.916, abs=0.002)
     assert 0 < gpu["sm_active"]["measured_share"] < 1 - 0.99 / report["seconds"]
+
+
+def test_another_clients_fast_watch_changes_no_figure(node):
+    calm = {"power_w": 100, "graphics": 0.2, "sm": 0.2}
+    host = node([{"profile": "h100", "load": calm}]).start()
+    other = Client(host.engine)
+    assert other.ask("watch", fields=[155, 1002], interval_ms=20)["ok"]
+
+    def show_other(load):
+        def sees():
+            fields = other.ask("round")["status"]["gpus"][0]["fields"]
+            return [field.get("value") for field in fields] == pytest.approx(
+                [load["power_w"], load["sm"]], rel=0.01)
+        host.world.load(0, load)
+        wait_for(sees)
+
+    show_other(calm)
+    host.stats("-e", "-u", 3600000)  # so it is read only at its start and its end
+    host.stats("-s", "j")
+    for load in (calm, {"power_w": 600, "graphics": 1, "sm": 1}, calm):
+        show_other(load)
+    gpu = host.finish("j")["gpus"][0]
+    assert [gpu["power_watts"][key] for key in ("min", "mean", "max")] == [100] * 3
+    # The busy time is in the mean, but is no window of the job's.
+    assert 0.2 < gpu["sm_active"]["mean"] <= gpu["sm_active"]["max"] < 0.99
 
 
 def test_a_job_never_starts_counter_sampling(node):
