@@ -122,6 +122,7 @@ def test_profiling_means_hold_only_the_jobs_valid_time(node):
 def test_another_clients_fast_watch_changes_no_figure(node):
     calm = {"power_w": 100, "graphics": 0.2, "sm": 0.2}
     host = node([{"profile": "h100", "load": calm}]).start()
+    host.engine.settled()
     other = Client(host.engine)
     assert other.ask("watch", fields=[155, 1002], interval_ms=20)["ok"]
 
