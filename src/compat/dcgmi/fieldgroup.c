@@ -18,8 +18,7 @@ static void add_ids(struct report_node *report, const integer_array *ids)
 
     for (size_t i = 0; i < ids->count; i++) {
         bool is_last = i + 1 == ids->count;
-        buffer_printf(&line, "%" PRId64 "%s",
-                      ids->items[i], is_last ? "" : ", ");
+        buffer_printf(&line, "%" PRId64 "%s", ids->items[i], is_last ? "" : ", ");
         if (!is_last && (i == 0 || i % IDS_PER_LINE != 0))
             continue;
         if (node == NULL)
@@ -45,10 +44,12 @@ static void print_fieldgroup(const struct invocation *run, const struct doc_fiel
 static int list_fieldgroups(struct invocation *run)
 {
     struct rpc_reply reply;
-    int outcome = ask(run, &(struct rpc_request){.command = RPC_FIELDGROUP_LIST}, "list the field groups", &reply);
+    int outcome = ask(run, &(struct rpc_request){.command = RPC_FIELDGROUP_LIST},
+                      "list the field groups", &reply);
 
     if (outcome == OUTCOME_OK)
-        print_lead_line(option_given(run, "json"), "%zu field groups found.", reply.fieldgroups.count);
+        print_lead_line(option_given(run, "json"), "%zu field groups found.",
+                        reply.fieldgroups.count);
     FOR_EACH(fieldgroup, reply.fieldgroups)
         print_fieldgroup(run, fieldgroup);
     return outcome;
@@ -85,8 +86,9 @@ static int create_fieldgroup(struct invocation *run, const char *name)
 
 static int delete_fieldgroup(struct invocation *run, int64_t id)
 {
-    int outcome = ask_for(run, &(struct rpc_request){.command = RPC_FIELDGROUP_DELETE, .group.id = id},
-                          "remove the field group", OUTCOME_NO_DATA, NULL);
+    int outcome =
+        ask_for(run, &(struct rpc_request){.command = RPC_FIELDGROUP_DELETE, .group.id = id},
+                "remove the field group", OUTCOME_NO_DATA, NULL);
 
     if (outcome == OUTCOME_OK)
         printf("Successfully removed field group %" PRId64 "\n", id);

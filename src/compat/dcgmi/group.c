@@ -1,10 +1,10 @@
 /* dcgmi group. */
 #include "base/text.h"
 #include "compat/dcgmi/groups.h"
-#include "compat/dcgmi/readings.h"
-#include "compat/dcgmi/selection.h"
 #include "compat/dcgmi/layout.h"
+#include "compat/dcgmi/readings.h"
 #include "compat/dcgmi/remote.h"
+#include "compat/dcgmi/selection.h"
 
 #include <inttypes.h>
 
@@ -40,7 +40,8 @@ static void add_group(struct report_node *parent, const struct doc_group *group)
 static int list_groups(struct invocation *run)
 {
     struct rpc_reply reply;
-    int outcome = ask(run, &(struct rpc_request){.command = RPC_GROUP_LIST}, "list the groups", &reply);
+    int outcome =
+        ask(run, &(struct rpc_request){.command = RPC_GROUP_LIST}, "list the groups", &reply);
 
     if (outcome != OUTCOME_OK)
         return outcome;
@@ -94,7 +95,8 @@ static int create_group(struct invocation *run, struct rpc_request *request)
 
 static int delete_group(struct invocation *run, int64_t id)
 {
-    int outcome = ask(run, &(struct rpc_request){.command = RPC_GROUP_DELETE, .group.id = id}, "remove the group", NULL);
+    int outcome = ask(run, &(struct rpc_request){.command = RPC_GROUP_DELETE, .group.id = id},
+                      "remove the group", NULL);
 
     if (outcome == OUTCOME_OK)
         printf("Successfully removed group %" PRId64 "\n", id);
@@ -165,7 +167,8 @@ static int run_group(struct invocation *run)
     int outcome = check_flags(run);
 
     if (outcome == OUTCOME_OK)
-        outcome = option_group(run, option_given(run, "delete") ? "delete" : "group", &request.group.id);
+        outcome =
+            option_group(run, option_given(run, "delete") ? "delete" : "group", &request.group.id);
     if (outcome == OUTCOME_OK)
         outcome = reach_engine(run, FALLBACK_NONE);
     if (outcome == OUTCOME_OK)

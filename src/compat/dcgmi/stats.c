@@ -1,8 +1,8 @@
 /* dcgmi stats. */
 #include "codec/documents.h"
-#include "compat/dcgmi/selection.h"
 #include "compat/dcgmi/layout.h"
 #include "compat/dcgmi/remote.h"
+#include "compat/dcgmi/selection.h"
 #include "compat/dcgmi/stats_tables.h"
 #include "compat/dcgmi/stats_values.h"
 
@@ -17,16 +17,19 @@ enum {
  * Without an owner, the engine takes the likeliest. An id that is not UTF-8 goes as a null, which
  * is refused; mending it could name another job.
  */
-static struct rpc_request job_request(enum rpc_command command, const char *id, struct optional_integer owner)
+static struct rpc_request job_request(enum rpc_command command, const char *id,
+                                      struct optional_integer owner)
 {
     return (struct rpc_request){.command = command, .job = {.id = id, .owner = owner}};
 }
 
 /* Prints the sentence, with the job's id if there is one, once the engine has agreed. */
-static int change(struct invocation *run, struct rpc_request request, const char *what, const char *sentence)
+static int change(struct invocation *run, struct rpc_request request, const char *what,
+                  const char *sentence)
 {
     bool names_group = request.command == RPC_JOB_CONFIGURE || request.command == RPC_JOB_START;
-    int outcome = ask_for(run, &request, what, names_group ? OUTCOME_NOT_CONFIGURED : OUTCOME_NO_DATA, NULL);
+    int outcome =
+        ask_for(run, &request, what, names_group ? OUTCOME_NOT_CONFIGURED : OUTCOME_NO_DATA, NULL);
 
     if (outcome == OUTCOME_OK)
         printf("Successfully %s%s.\n", sentence, request.job.id != NULL ? request.job.id : "");
@@ -35,15 +38,18 @@ static int change(struct invocation *run, struct rpc_request request, const char
 
 static int enable(struct invocation *run, int64_t group, int64_t interval_ms)
 {
-    int64_t granted_ms = interval_ms > 0 ? min_i64(max_i64(interval_ms, MIN_INTERVAL_MS), MAX_INTERVAL_MS) : 0;
-    const struct rpc_request request = {.command = RPC_JOB_CONFIGURE, .group = {.id = group, .interval_ms = granted_ms}};
+    int64_t granted_ms =
+        interval_ms > 0 ? min_i64(max_i64(interval_ms, MIN_INTERVAL_MS), MAX_INTERVAL_MS) : 0;
+    const struct rpc_request request = {.command = RPC_JOB_CONFIGURE,
+                                        .group = {.id = group, .interval_ms = granted_ms}};
 
     if (granted_ms != interval_ms)
         remark("jobs will be read every %d ms, the nearest that is allowed", (int)granted_ms);
     return change(run, request, "start process watches", "started process watches");
 }
 
-static int fetch_report(struct invocation *run, const char *id, struct optional_integer owner, struct rpc_reply *reply)
+static int fetch_report(struct invocation *run, const char *id, struct optional_integer owner,
+                        struct rpc_reply *reply)
 {
     const struct rpc_request request = job_request(RPC_JOB_REPORT, id, owner);
 
@@ -60,7 +66,8 @@ static void remark_on_usage(const struct doc_usage *usage)
     else if (why != NULL)
         remark("%s: no energy: %s", usage->uuid, why);
     else if (energy != NULL && energy->energy.unaccounted_seconds >= NOTABLE_GAP_SECONDS)
-        remark("%s: the energy leaves out %.1f s that were not measured", usage->uuid, energy->energy.unaccounted_seconds);
+        remark("%s: the energy leaves out %.1f s that were not measured", usage->uuid,
+               energy->energy.unaccounted_seconds);
     if (!stats_processes(usage)->complete)
         remark("%s: there were more processes than are listed", usage->uuid);
 }
@@ -121,16 +128,20 @@ static int act(struct invocation *run, int64_t group, int64_t interval_ms, int64
     if (option_given(run, "pid"))
         return show_process(run, pid);
     if ((id = option_text(run, "jstart")) != NULL)
-        return change(run, (struct rpc_request){.command = RPC_JOB_START, .group.id = group, .job.id = id},
-                      "start the job", "started recording stats for ");
+        return change(
+            run, (struct rpc_request){.command = RPC_JOB_START, .group.id = group, .job.id = id},
+            "start the job", "started recording stats for ");
     if ((id = option_text(run, "job")) != NULL)
         return show_job(run, id, owner);
     if ((id = option_text(run, "jstop")) != NULL)
-        return change(run, job_request(RPC_JOB_STOP, id, owner), "stop the job", "stopped recording stats for ");
+        return change(run, job_request(RPC_JOB_STOP, id, owner), "stop the job",
+                      "stopped recording stats for ");
     if ((id = option_text(run, "jremove")) != NULL)
-        return change(run, job_request(RPC_JOB_REMOVE, id, owner), "remove the job", "removed job ");
+        return change(run, job_request(RPC_JOB_REMOVE, id, owner), "remove the job",
+                      "removed job ");
     if (option_given(run, "jremoveall"))
-        return change(run, (struct rpc_request){.command = RPC_JOB_REMOVE_ALL}, "remove the jobs", "removed all jobs");
+        return change(run, (struct rpc_request){.command = RPC_JOB_REMOVE_ALL}, "remove the jobs",
+                      "removed all jobs");
     puts("There is nothing to disable: GPUs are watched only while a job runs.");
     return OUTCOME_OK;
 }

@@ -44,7 +44,8 @@ static void print_heading(const struct doc_usage *gpu)
 {
     char title[128] = "Summary";
 
-    if (gpu != NULL && gpu->kind != ENTITY_GPU && gpu->kind < ENTITY_KIND_COUNT && gpu->entity.known)
+    if (gpu != NULL && gpu->kind != ENTITY_GPU && gpu->kind < ENTITY_KIND_COUNT &&
+        gpu->entity.known)
         snprintf(title, sizeof(title), "%s ID: %" PRId64 " (%s on GPU %" PRId64 ")",
                  entity_kind_row(gpu->kind)->label, gpu->entity.value, gpu->name, gpu->gpu.value);
     else if (gpu != NULL && gpu->gpu.known)
@@ -81,10 +82,10 @@ static void print_performance(const doc_usages *gpus, bool per_gpu)
 
     puts(PERFORMANCE_RULE);
     print_number("Energy Consumed (Joules)", gpus,
-                 (struct quantity){ROW_ENERGY, STATISTIC_MAIN, COMBINE_SUM, AS_WHOLE, 1});
+                 (struct quantity){ROW_ENERGY, FIGURE_MAIN, COMBINE_SUM, AS_WHOLE, 1});
     print_text("Power Usage (Watts)", stats_spread(gpus, ROW_POWER, AS_REAL, 1).text);
     print_number("Max GPU Memory Used (bytes)", gpus,
-                 (struct quantity){ROW_MEMORY_USED, STATISTIC_MAX, COMBINE_MAX, AS_WHOLE, 1});
+                 (struct quantity){ROW_MEMORY_USED, FIGURE_MAX, COMBINE_MAX, AS_WHOLE, 1});
     if (!per_gpu)
         print_text("Clocks and PCIe Performance", "Available per GPU in verbose mode");
     for (size_t i = 0; per_gpu && i < ARRAY_LEN(spreads); i++)
@@ -93,20 +94,20 @@ static void print_performance(const doc_usages *gpus, bool per_gpu)
 }
 
 /* With no GPU, the Xids are only counted. */
-static void print_events(const struct doc_job *report, const doc_usages *gpus, const struct doc_usage *gpu)
+static void print_events(const struct doc_job *report, const doc_usages *gpus,
+                         const struct doc_usage *gpu)
 {
     static const struct labelled_row counts[] = {{"Single Bit ECC Errors", ROW_ECC_SINGLE_BIT},
-                                            {"Double Bit ECC Errors", ROW_ECC_DOUBLE_BIT},
-                                            {"PCIe Replay Warnings", ROW_PCIE_REPLAYS},
-                                            {"Critical XID Errors", ROW_XIDS}};
+                                                 {"Double Bit ECC Errors", ROW_ECC_DOUBLE_BIT},
+                                                 {"PCIe Replay Warnings", ROW_PCIE_REPLAYS},
+                                                 {"Critical XID Errors", ROW_XIDS}};
     const struct doc_measure *xids = gpu != NULL ? gpu->measures[ROW_XIDS] : NULL;
 
     puts(EVENT_RULE);
     for (size_t i = 0; i < ARRAY_LEN(counts); i++)
         print_number(counts[i].key, gpus,
-                     (struct quantity){counts[i].row, STATISTIC_MAIN, COMBINE_SUM, AS_WHOLE, 1});
-    print_gap("     Xids Not Watched (sec)",
-              stats_xids_unwatched(gpus, report->seconds));
+                     (struct quantity){counts[i].row, FIGURE_MAIN, COMBINE_SUM, AS_WHOLE, 1});
+    print_gap("     Xids Not Watched (sec)", stats_xids_unwatched(gpus, report->seconds));
     for (size_t i = 0; xids != NULL && i < xids->xids.list.count; i++) {
         long at = (long)xids->xids.list.items[i].at;
         fixed_row(layout, "XID (Hr:Min:Sec since start)", "%02ld:%02ld:%02ld", at / 3600,
@@ -127,7 +128,7 @@ static void print_slowdown(const doc_usages *gpus)
     puts(SLOWDOWN_RULE);
     for (size_t i = 0; i < ARRAY_LEN(causes); i++)
         print_number(causes[i].key, gpus,
-                     (struct quantity){causes[i].row, STATISTIC_MAIN, COMBINE_MEAN, AS_REAL, 100});
+                     (struct quantity){causes[i].row, FIGURE_MAIN, COMBINE_MEAN, AS_REAL, 100});
 }
 
 /* Only the driver's accounting mode knows a process's own utilisation. */
@@ -138,7 +139,8 @@ static void print_process(const struct doc_job_process *process)
     print_text("    Avg Memory Utilization (%)", "N/A");
 }
 
-static void print_health(const struct doc_job *report, const doc_usages *gpus, const struct doc_usage *gpu)
+static void print_health(const struct doc_job *report, const doc_usages *gpus,
+                         const struct doc_usage *gpu)
 {
     static const char *const systems[][2] = {
         {"PCIE", "     PCIe Health"},       {"NVLINK", "     NVLink Health"},
@@ -149,8 +151,7 @@ static void print_health(const struct doc_job *report, const doc_usages *gpus, c
 
     puts(HEALTH_RULE);
     print_text("Overall Health", stats_health(gpus));
-    print_gap("     Not Judged (sec)",
-              stats_not_judged(gpus, report->seconds));
+    print_gap("     Not Judged (sec)", stats_not_judged(gpus, report->seconds));
     for (size_t i = 0; health != NULL && i < health->incidents.count; i++) {
         const struct doc_job_incident *incident = &health->incidents.items[i];
         const char *key = "     GPU Health";
@@ -167,7 +168,8 @@ static void end_table(void)
 }
 
 /* With no GPU, the summary of them all. */
-static void print_table(const struct doc_job *report, const doc_usages *gpus, const struct doc_usage *gpu)
+static void print_table(const struct doc_job *report, const doc_usages *gpus,
+                        const struct doc_usage *gpu)
 {
     const struct doc_job_processes *processes = stats_processes(gpu);
 
@@ -215,11 +217,13 @@ static size_t count_overlapping(const struct doc_usage *gpu, const struct doc_jo
     size_t count = 0;
 
     FOR_EACH(other, stats_processes(gpu)->list)
-        count += other != own && other->first_seen <= own->last_seen && other->last_seen >= own->first_seen;
+        count += other != own && other->first_seen <= own->last_seen &&
+                 other->last_seen >= own->first_seen;
     return count;
 }
 
-static void print_process_table(double started, const struct doc_usage *gpu, const struct doc_job_process *process)
+static void print_process_table(double started, const struct doc_usage *gpu,
+                                const struct doc_job_process *process)
 {
     double first = process->first_seen, last = process->last_seen;
     const char *memory_key = "Max GPU Memory Used (bytes)    *";
@@ -228,8 +232,7 @@ static void print_process_table(double started, const struct doc_usage *gpu, con
     print_text("Start Time                     *", stats_time(started + first).text);
     print_text("End Time                       *", stats_time(started + last).text);
     fixed_row(layout, "Total Execution Time (sec)     *", "%.2f", last - first);
-    fixed_row(layout, "No. of Conflicting Processes   *", "%zu",
-              count_overlapping(gpu, process));
+    fixed_row(layout, "No. of Conflicting Processes   *", "%zu", count_overlapping(gpu, process));
     puts(PERFORMANCE_RULE);
     print_text("Energy Consumed (Joules)", "N/A");
     if (process->peak_memory_bytes.known)
@@ -249,7 +252,8 @@ void stats_print_process(const struct doc_job *report, int64_t pid)
 
     FOR_EACH(gpu, all)
         count += stats_find_process(gpu, pid) != NULL;
-    printf("Successfully retrieved process info for PID: %" PRId64 ". Process ran on %zu GPUs.\n", pid, count);
+    printf("Successfully retrieved process info for PID: %" PRId64 ". Process ran on %zu GPUs.\n",
+           pid, count);
     FOR_EACH(gpu, all) {
         const struct doc_job_process *process = stats_find_process(gpu, pid);
         if (process != NULL)

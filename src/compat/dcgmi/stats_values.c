@@ -77,9 +77,9 @@ static double value_of(const struct doc_measure *measure, struct quantity quanti
     case MEASURE_THROTTLING:
         return measure->throttling.share;
     default:
-        return quantity.statistic == STATISTIC_MAX   ? measure->gauge.max
-               : quantity.statistic == STATISTIC_MIN ? measure->gauge.min
-                                                     : measure->gauge.mean;
+        return quantity.figure == FIGURE_MAX   ? measure->gauge.max
+               : quantity.figure == FIGURE_MIN ? measure->gauge.min
+                                               : measure->gauge.mean;
     }
 }
 
@@ -110,17 +110,14 @@ struct stats_cell stats_number(const doc_usages *usages, struct quantity quantit
     return cell;
 }
 
-struct stats_cell stats_spread(const doc_usages *usages, enum measure_row row, enum notation notation,
-                               double scale)
+struct stats_cell stats_spread(const doc_usages *usages, enum measure_row row,
+                               enum notation notation, double scale)
 {
     struct stats_cell parts[] = {{"N/A"}, {"N/A"}, {"N/A"}}, cell;
-    size_t known = blank_for(usages, row) != NULL ? 0
-                   : usages->count > 1      ? 1
-                                                    : ARRAY_LEN(parts);
+    size_t known = blank_for(usages, row) != NULL ? 0 : usages->count > 1 ? 1 : ARRAY_LEN(parts);
 
-    for (enum statistic i = 0; i < known; i++)
-        parts[i] = stats_number(
-            usages, (struct quantity){row, i, COMBINE_SUM, notation, scale});
+    for (enum stats_figure i = 0; i < known; i++)
+        parts[i] = stats_number(usages, (struct quantity){row, i, COMBINE_SUM, notation, scale});
     snprintf(cell.text, sizeof(cell.text), "Avg: %.24s, Max: %.24s, Min: %.24s", parts[0].text,
              parts[1].text, parts[2].text);
     return cell;

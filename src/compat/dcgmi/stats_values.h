@@ -21,11 +21,11 @@ enum notation {
 /* One number of one measure, and how it is shown for several GPUs. */
 struct quantity {
     enum measure_row row;
-    enum statistic {
-        STATISTIC_MAIN, /* the mean, the joules, the count or the share */
-        STATISTIC_MAX,
-        STATISTIC_MIN,
-    } statistic;
+    enum stats_figure {
+        FIGURE_MAIN, /* the mean, the joules, the count or the share */
+        FIGURE_MAX,
+        FIGURE_MIN,
+    } figure;
     enum combination combination;
     enum notation notation;
     double scale;

@@ -37,7 +37,8 @@ static void take_entity(struct call *call, struct entity_ref ref, struct members
     } else {
         struct lasting_name name = lasting_name_of(entity);
         if (name.uuid[0] == '\0')
-            refusal_set(&call->refusal, CODE_INVALID, "the driver gives no UUID to remember %s %u by", noun, ref.id);
+            refusal_set(&call->refusal, CODE_INVALID,
+                        "the driver gives no UUID to remember %s %u by", noun, ref.id);
         members_add(out, &name);
     }
 }

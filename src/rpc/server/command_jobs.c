@@ -80,7 +80,8 @@ static bool has_report(struct call *call, bool late)
 {
     if (!is_settled(call, late))
         return false;
-    if (!jobs_report(jobs_of(call), &call->job, &call->reply.arena, &call->reply.report, &call->refusal)) {
+    if (!jobs_report(jobs_of(call), &call->job, &call->reply.arena, &call->reply.report,
+                     &call->refusal)) {
         if (late)
             refusal_set(&call->refusal, CODE_UNAVAILABLE, "the disk has not answered in time");
         return late;

@@ -255,7 +255,8 @@ bool archive_has_reached(struct archive *archive, uint64_t mark, struct buffer *
     return reached;
 }
 
-bool archive_fetch(struct archive *archive, const struct record_kind *kind, const char *key, struct arena *arena, void **out)
+bool archive_fetch(struct archive *archive, const struct record_kind *kind, const char *key,
+                   struct arena *arena, void **out)
 {
     struct buffer name = {0};
 

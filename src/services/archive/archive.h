@@ -27,7 +27,8 @@ bool archive_is_unread(struct archive *archive);  /* there is a file, and it can
 bool archive_is_awaited(struct archive *archive); /* its records are likely to come soon */
 
 /* A NULL body deletes. What is put between two commits is written together or not at all. */
-void archive_put(struct archive *archive, const struct record_kind *kind, const char *key, const void *body);
+void archive_put(struct archive *archive, const struct record_kind *kind, const char *key,
+                 const void *body);
 void archive_commit(struct archive *archive);
 
 /* A mark covers the commits so far. */
@@ -37,4 +38,5 @@ uint64_t archive_mark(struct archive *archive);
 bool archive_has_reached(struct archive *archive, uint64_t mark, struct buffer *trouble);
 
 /* Call until it returns true. Then *out is in the arena, or NULL if it could not be read. */
-bool archive_fetch(struct archive *archive, const struct record_kind *kind, const char *key, struct arena *arena, void **out);
+bool archive_fetch(struct archive *archive, const struct record_kind *kind, const char *key,
+                   struct arena *arena, void **out);

@@ -22,7 +22,8 @@ void opening_clear(struct opening *opening)
 }
 
 /* Damage is no failure: it only sets *damaged. */
-static bool load(sqlite3 *db, const struct record_kind *const *kinds, int format, struct opening *out, bool *damaged)
+static bool load(sqlite3 *db, const struct record_kind *const *kinds, int format,
+                 struct opening *out, bool *damaged)
 {
     sqlite3_stmt *query = table_select(db, format, "ORDER BY rowid");
     size_t count = 0;
@@ -65,13 +66,15 @@ static bool check_pages(sqlite3 *db, bool *damaged, struct buffer *error)
     return true;
 }
 
-static bool take_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, struct opening *out)
+static bool take_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds,
+                      struct opening *out)
 {
     int format = table_lock(db, &out->error);
     bool damaged = false;
 
     out->taken = format == 0 && sqlite3_errcode(db) == SQLITE_BUSY;
-    if (format == 0 || !load(db, kinds, format, out, &damaged) || !check_pages(db, &damaged, &out->error))
+    if (format == 0 || !load(db, kinds, format, out, &damaged) ||
+        !check_pages(db, &damaged, &out->error))
         return false;
     return (format == FORMAT_VERSION && !damaged) ||
            (rewrite_file(db, path, kinds, format, damaged, &out->lost, &out->error) &&
@@ -93,7 +96,8 @@ static bool make_file(const char *path, struct buffer *error)
     return error->length == 0;
 }
 
-sqlite3 *database_open(const char *path, const struct record_kind *const *kinds, struct opening *out)
+sqlite3 *database_open(const char *path, const struct record_kind *const *kinds,
+                       struct opening *out)
 {
     sqlite3 *db = NULL;
 

@@ -14,8 +14,8 @@ struct sqlite3;
 
 struct opening {
     struct record_set records; /* without those that are fetched */
-    struct name_map lost;    /* the names of the damaged records that were set aside */
-    bool taken;      /* another process has the lock */
+    struct name_map lost;      /* the names of the damaged records that were set aside */
+    bool taken;                /* another process has the lock */
     struct buffer error;
 };
 void opening_clear(struct opening *opening);
@@ -24,7 +24,8 @@ void opening_clear(struct opening *opening);
  * Opens or makes the file, and locks it until it is closed. An older format is migrated, and
  * damaged records are set aside. A file that is refused is left as it is. *out starts zeroed.
  */
-struct sqlite3 *database_open(const char *path, const struct record_kind *const *kinds, struct opening *out);
+struct sqlite3 *database_open(const char *path, const struct record_kind *const *kinds,
+                              struct opening *out);
 void database_close(struct sqlite3 *db);
 
 /* Whether the file has been deleted, renamed or replaced since it was opened. */

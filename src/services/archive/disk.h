@@ -9,10 +9,10 @@
 #include "services/archive/database.h"
 
 struct disk {
-    char *folder, *path;             /* NULL for memory alone */
+    char *folder, *path; /* NULL for memory alone */
     const struct record_kind *const *kinds;
     struct sqlite3 *db;              /* or NULL */
-    struct name_map unwritten;               /* by "KIND/KEY": a record's text, or NULL to delete it */
+    struct name_map unwritten;       /* by "KIND/KEY": a record's text, or NULL to delete it */
     bool unread;                     /* there is a file that could not be opened */
     bool taken;                      /* because another process has it */
     char failure[TROUBLE_TEXT_SIZE]; /* why changes would not survive a restart; or empty */

@@ -86,11 +86,13 @@ static bool copy_rows(const struct salvage *salvage, const char *selection, int6
     return end_scan(salvage, query);
 }
 
-static bool has_sound_row(const struct salvage *salvage, sqlite3 *db, int format, const char *selection)
+static bool has_sound_row(const struct salvage *salvage, sqlite3 *db, int format,
+                          const char *selection)
 {
     sqlite3_stmt *query = table_select(db, format, selection);
     struct row row;
-    bool found = query != NULL && sqlite3_step(query) == SQLITE_ROW && table_row(query, salvage->kinds, &row);
+    bool found = query != NULL && sqlite3_step(query) == SQLITE_ROW &&
+                 table_row(query, salvage->kinds, &row);
 
     sqlite3_finalize(query);
     return found;
@@ -118,7 +120,8 @@ static void note_lost(const struct salvage *salvage, const char *kind_name, cons
     snprintf(name, sizeof(name), "%.32s/%.80s", kind_name, key);
     name_map_put(salvage->lost, name, NULL);
     if (kind != NULL && kind->lost_as != NULL && record_is_sound(kind->lost_as, key, "{}"))
-        table_put(salvage->to, &(struct row){kind->lost_as->name, key, "{}"}, false, salvage->error);
+        table_put(salvage->to, &(struct row){kind->lost_as->name, key, "{}"}, false,
+                  salvage->error);
 }
 
 /* The index reaches the rows behind a damaged page, and has the names of those that are lost. */
@@ -142,13 +145,14 @@ static bool follow_index(const struct salvage *salvage)
     return end_scan(salvage, query);
 }
 
-bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format, bool damaged, struct name_map *lost,
-                  struct buffer *error)
+bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format,
+                  bool damaged, struct name_map *lost, struct buffer *error)
 {
     struct buffer scratch = {0};
 
     buffer_printf(&scratch, "%s.new", path);
-    const struct salvage salvage = {db, open_empty(scratch.data, error), kinds, format, lost, error};
+    const struct salvage salvage = {db,   open_empty(scratch.data, error), kinds, format, lost,
+                                    error};
     bool done = salvage.to != NULL && table_lock(salvage.to, error) != 0 &&
                 table_execute(salvage.to, "BEGIN", error) &&
                 copy_rows(&salvage, "ORDER BY rowid", 0) &&

@@ -8,5 +8,5 @@
  * All or nothing. A `damaged` file is first copied to PATH.damaged, and the "KIND/KEY" of each
  * record that is left out is added to `lost`.
  */
-bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format, bool damaged, struct name_map *lost,
-                  struct buffer *error);
+bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format,
+                  bool damaged, struct name_map *lost, struct buffer *error);

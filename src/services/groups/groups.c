@@ -1,10 +1,10 @@
 #include "services/groups/groups.h"
 
 #include "base/clock.h"
-#include "services/health/rules.h"
+#include "services/groups/member_watch.h"
 #include "services/groups/numbering.h"
 #include "services/groups/saved.h"
-#include "services/groups/member_watch.h"
+#include "services/health/rules.h"
 
 enum {
     MAX_PER_USER = 32
@@ -50,9 +50,10 @@ static void watch_health(struct group *group)
 
     for (size_t i = 0; i < count; i++)
         fields[i] = field_by_id(ids[i]);
-    group->health = group->health_mask != 0 && group->health_interval_ms > 0
-                        ? member_watch_new(group->all->loop, group->all->engine, &members, &settings)
-                        : NULL;
+    group->health =
+        group->health_mask != 0 && group->health_interval_ms > 0
+            ? member_watch_new(group->all->loop, group->all->engine, &members, &settings)
+            : NULL;
     member_watch_free(old);
     members_clear(&members);
     free(fields);
@@ -83,8 +84,7 @@ static struct group *insert(struct groups *groups, int64_t id, int64_t owner, co
 {
     struct group *group = xcalloc(1, sizeof(*group)), *next = TAILQ_FIRST(&groups->list);
 
-    *group =
-        (struct group){.all = groups, .id = id, .owner = owner};
+    *group = (struct group){.all = groups, .id = id, .owner = owner};
     TEXT_COPY(group->name, name);
     while (next != NULL && next->id < id)
         next = TAILQ_NEXT(next, link);
@@ -277,7 +277,8 @@ static bool check_members(struct group *group, const struct members *named, bool
     catch_up(group);
     FOR_EACH(name, named->names) {
         if (members_have(&group->members, name) != expected)
-            return refusal_set(why, code, "%s is %s group %s", lasting_name_title(name).text, place, key_of(group->id).text);
+            return refusal_set(why, code, "%s is %s group %s", lasting_name_title(name).text, place,
+                               key_of(group->id).text);
     }
     for (size_t id = 0; id < MAX_GPUS; id++) {
         if (named->awaited[id] && group->members.awaited[id] != expected)
@@ -297,7 +298,8 @@ bool group_add(struct group *group, const struct members *named, struct refusal 
     if (gpus > MAX_GPUS)
         return refusal_set(why, CODE_LIMIT, "a group holds at most %d GPUs", MAX_GPUS);
     if (members->names.count + named->names.count - gpus > MAX_GROUP_PARTS)
-        return refusal_set(why, CODE_LIMIT, "a group holds at most %d instances and links", MAX_GROUP_PARTS);
+        return refusal_set(why, CODE_LIMIT, "a group holds at most %d instances and links",
+                           MAX_GROUP_PARTS);
     FOR_EACH(name, named->names)
         members_add(members, name);
     for (size_t id = 0; id < MAX_GPUS; id++)

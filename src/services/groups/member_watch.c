@@ -59,8 +59,9 @@ void member_watch_refresh(struct member_watch *watch)
             *ARRAY_ADD(&arena, &refs) = entity->ref;
     }
     watch->asked_ns = clock_now_ns();
-    watch->watch = watch_new_of_entities(watch->engine, watch->fields, watch->settings.count,
-                                         watch->settings.interval_ns, refs.items, refs.count, false);
+    watch->watch =
+        watch_new_of_entities(watch->engine, watch->fields, watch->settings.count,
+                              watch->settings.interval_ns, refs.items, refs.count, false);
     arena_free(&arena);
     watch_never_sample(watch->watch);
     watch_put_in_background(watch->watch, 0);
@@ -88,7 +89,8 @@ static void on_review(evutil_socket_t fd, short events, void *watch)
 }
 
 struct member_watch *member_watch_new(struct event_base *loop, struct engine *engine,
-                                  const struct members *members, const struct member_watch_settings *settings)
+                                      const struct members *members,
+                                      const struct member_watch_settings *settings)
 {
     size_t fields_size = settings->count * sizeof(const struct field *);
     struct member_watch *watch = xcalloc(1, sizeof(*watch) + fields_size);

@@ -106,7 +106,8 @@ void finished_free(struct finished *finished)
     free(finished);
 }
 
-static struct finished_job *put(struct name_map *map, const char *key, const struct saved_finished *saved)
+static struct finished_job *put(struct name_map *map, const char *key,
+                                const struct saved_finished *saved)
 {
     struct finished_job *job = xcalloc(1, sizeof(*job) + saved->pids.count * sizeof(int64_t));
 
@@ -148,7 +149,8 @@ void finished_add(struct finished *finished, const char *key, const struct doc_j
                   const integer_array *pids)
 {
     archive_put(finished->archive, &report_kind, key, report);
-    keep_from_now(finished, key, put(&finished->by_key, key, &(struct saved_finished){.pids = *pids}));
+    keep_from_now(finished, key,
+                  put(&finished->by_key, key, &(struct saved_finished){.pids = *pids}));
     expire(finished);
     remove_surplus(finished, owner_of(key));
 }

@@ -17,7 +17,8 @@ void finished_free(struct finished *finished);
 /* Adds a file's stopped jobs, as older than those that are known. */
 void finished_take_up(struct finished *finished, const struct record_set *records);
 
-void finished_add(struct finished *finished, const char *key, const struct doc_job *report, const integer_array *pids);
+void finished_add(struct finished *finished, const char *key, const struct doc_job *report,
+                  const integer_array *pids);
 bool finished_has(const struct finished *finished, const char *key);
 void finished_remove(struct finished *finished, const char *key);
 

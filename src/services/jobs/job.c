@@ -1,9 +1,9 @@
 #include "services/jobs/job.h"
 
 #include "base/clock.h"
+#include "services/groups/member_watch.h"
 #include "services/jobs/node_clock.h"
 #include "services/jobs/usage.h"
-#include "services/groups/member_watch.h"
 
 #include <event2/event.h>
 #include <math.h>
@@ -166,8 +166,9 @@ struct job *job_restore(const struct job_host *host, int64_t owner, const struct
     job->started_ns = saved->started_ns;
     job->restarts = saved->engine_restarts + 1;
     job->simulated = saved->simulated;
-    job->clock.origin_ns = now_ns - max_i64(elapsed_ns, same_boot ? now_ns - saved->origin_ns
-                                                                  : clock_wall_ns() - job->started_ns);
+    job->clock.origin_ns =
+        now_ns - max_i64(elapsed_ns,
+                         same_boot ? now_ns - saved->origin_ns : clock_wall_ns() - job->started_ns);
     job->clock.saved_ns = job->clock.origin_ns + elapsed_ns;
     job->clock.same_boot = same_boot;
     job->no_engine_seconds = saved->no_engine_seconds + to_seconds(now_ns - job->clock.saved_ns);
@@ -250,18 +251,18 @@ struct doc_job *job_report(const struct job *job, const struct job_name *name, b
 
     FOR_EACH(usage, job->usages)
         seconds = fmax(seconds, usage->last_at);
-    *report = (struct doc_job){
-        .version = JOB_REPORT_FORMAT,
-        .id = arena_text(arena, name->id),
-        .simulated = job->simulated,
-        .started = to_seconds(job->started_ns),
-        .stopped = real_if(final, to_seconds(job->started_ns) + seconds),
-        .seconds = seconds,
-        .interval_ms = job->clock.interval_ns / MS,
-        .engine_restarts = integer_if(true, job->restarts),
-        .no_engine_seconds = real_if(true, round(job->no_engine_seconds * 1000) / 1000),
-        .gpus_complete = is_complete ? GPUS_COMPLETE : GPUS_INCOMPLETE,
-        .owner = owner_uid(name->owner)};
+    *report = (struct doc_job){.version = JOB_REPORT_FORMAT,
+                               .id = arena_text(arena, name->id),
+                               .simulated = job->simulated,
+                               .started = to_seconds(job->started_ns),
+                               .stopped = real_if(final, to_seconds(job->started_ns) + seconds),
+                               .seconds = seconds,
+                               .interval_ms = job->clock.interval_ns / MS,
+                               .engine_restarts = integer_if(true, job->restarts),
+                               .no_engine_seconds =
+                                   real_if(true, round(job->no_engine_seconds * 1000) / 1000),
+                               .gpus_complete = is_complete ? GPUS_COMPLETE : GPUS_INCOMPLETE,
+                               .owner = owner_uid(name->owner)};
     FOR_EACH(usage, job->usages) {
         doc_usages *list = usage->of.kind == ENTITY_GPU ? &report->gpus : &report->instances;
         *ARRAY_ADD(arena, list) = usage_report(usage, seconds, arena);

@@ -1,8 +1,8 @@
 /* One running job: its watch, its clock and the usage of each GPU and instance. */
 #pragma once
 
-#include "services/jobs/job_name.h"
 #include "services/groups/members.h"
+#include "services/jobs/job_name.h"
 #include "services/jobs/saved.h"
 
 #define JOB_FRESH_WAIT_NS (2 * SECOND)
@@ -33,7 +33,8 @@ void job_note_pause(struct job *job, int64_t duration_ns);
 bool job_is_fresh(struct job *job, bool with_profiling);
 
 /* A `final` report ends at the last refresh; any other ends now. */
-struct doc_job *job_report(const struct job *job, const struct job_name *name, bool final, struct arena *arena);
+struct doc_job *job_report(const struct job *job, const struct job_name *name, bool final,
+                           struct arena *arena);
 
 /* Every pid that was seen, once for each GPU and instance. */
 integer_array job_pids(const struct job *job, struct arena *arena);

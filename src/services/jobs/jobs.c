@@ -366,8 +366,8 @@ void jobs_remove_all(struct jobs *jobs, int64_t asker)
     archive_commit(jobs->archive);
 }
 
-bool jobs_report(struct jobs *jobs, const struct job_name *name, struct arena *arena, struct doc_job **report,
-                 struct refusal *why)
+bool jobs_report(struct jobs *jobs, const struct job_name *name, struct arena *arena,
+                 struct doc_job **report, struct refusal *why)
 {
     const struct running *running = find(jobs, name);
 

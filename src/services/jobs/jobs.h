@@ -36,8 +36,8 @@ void jobs_remove(struct jobs *jobs, const struct job_name *name);
 void jobs_remove_all(struct jobs *jobs, int64_t asker); /* for a user, only their own */
 
 /* Call until it returns true. Then either *report is in the arena, or *why is set. */
-bool jobs_report(struct jobs *jobs, const struct job_name *name, struct arena *arena, struct doc_job **report,
-                 struct refusal *why);
+bool jobs_report(struct jobs *jobs, const struct job_name *name, struct arena *arena,
+                 struct doc_job **report, struct refusal *why);
 
 /* The latest job that saw the process. */
 bool jobs_find_pid(const struct jobs *jobs, int64_t pid, struct job_name *out);

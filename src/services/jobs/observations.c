@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-#define COPY_ITEMS(arena, to, from)    \
-    FOR_EACH(item, from)               \
-        *ARRAY_ADD(arena, &(to)) = *item
+#define COPY_ITEMS(arena, to, from) \
+    FOR_EACH(item, from)            \
+    *ARRAY_ADD(arena, &(to)) = *item
 
-struct doc_job_processes job_processes_copy(const struct doc_job_processes *from, struct arena *arena)
+struct doc_job_processes job_processes_copy(const struct doc_job_processes *from,
+                                            struct arena *arena)
 {
     struct doc_job_processes copy = {.complete = from->complete};
 
@@ -31,7 +32,8 @@ struct doc_job_health job_health_copy(const struct doc_job_health *from, struct 
 }
 
 /* NULL if it is new and there is no room. */
-static struct doc_job_process *process_entry(struct observations *observations, uint32_t pid, double at)
+static struct doc_job_process *process_entry(struct observations *observations, uint32_t pid,
+                                             double at)
 {
     FOR_EACH(entry, observations->processes.list) {
         if (entry->pid == pid)

@@ -13,13 +13,14 @@ struct observations {
 };
 
 /* Copies whose lists are in the arena. */
-struct doc_job_processes job_processes_copy(const struct doc_job_processes *from, struct arena *arena);
+struct doc_job_processes job_processes_copy(const struct doc_job_processes *from,
+                                            struct arena *arena);
 struct doc_job_xids job_xids_copy(const struct doc_job_xids *from, struct arena *arena);
 struct doc_job_health job_health_copy(const struct doc_job_health *from, struct arena *arena);
 
 /* `at` is in seconds since the job began. `instance` is NVML's id, or XID_WHOLE_GPU. */
-void observations_note_processes(struct observations *observations, const struct process_list *list, int instance,
-                                 double at);
+void observations_note_processes(struct observations *observations, const struct process_list *list,
+                                 int instance, double at);
 void observations_note_health(struct observations *observations, const struct health_report *report,
                               double at);
 

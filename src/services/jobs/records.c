@@ -4,7 +4,9 @@
 
 #include <event2/event.h>
 
-const struct record_kind *const record_kinds[] = {&running_kind, &finished_kind, &report_kind, &clock_kind, &group_kind, &field_group_kind, &numbering_kind, NULL};
+const struct record_kind *const record_kinds[] = {
+    &running_kind, &finished_kind,    &report_kind,    &clock_kind,
+    &group_kind,   &field_group_kind, &numbering_kind, NULL};
 
 void records_take_up(struct records *records, const struct record_set *saved)
 {

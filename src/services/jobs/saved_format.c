@@ -83,8 +83,9 @@ static bool has_possible_sums(const struct saved_usage *usage)
 {
     for (size_t row = 0; row < MEASURE_ROWS; row++) {
         const struct gauge_tally *gauge = usage->gauges[row];
-        if (gauge != NULL && !is_between(gauge->seconds > 0 ? gauge->sum / gauge->seconds : gauge->min,
-                                         gauge->min, gauge->max))
+        if (gauge != NULL &&
+            !is_between(gauge->seconds > 0 ? gauge->sum / gauge->seconds : gauge->min, gauge->min,
+                        gauge->max))
             return false;
     }
     return true;
@@ -98,8 +99,7 @@ static bool is_running_job(const char *key, const void *body)
     FOR_EACH(gpu, job->gpus)
         sound = sound && has_possible_sums(gpu);
     FOR_EACH(instance, job->instances)
-        sound = sound && has_possible_sums(instance) &&
-                is_mig_kind(instance->of.kind);
+        sound = sound && has_possible_sums(instance) && is_mig_kind(instance->of.kind);
     return sound;
 }
 
@@ -129,9 +129,9 @@ static bool is_report(const char *key, const void *body)
 const struct record_kind finished_kind = {"finished_job", &finished_schema,
                                           sizeof(struct saved_finished), is_job_key,
                                           .lost_as = &finished_kind};
-const struct record_kind running_kind = {"running_job", &running_schema, sizeof(struct saved_job),
-                                         is_running_job, .limit = MAX_RUNNING_JOBS,
-                                         .lost_as = &finished_kind};
+const struct record_kind running_kind = {
+    "running_job",  &running_schema,           sizeof(struct saved_job),
+    is_running_job, .limit = MAX_RUNNING_JOBS, .lost_as = &finished_kind};
 const struct record_kind report_kind = {"report", &job_schema, sizeof(struct doc_job), is_report,
                                         .is_fetched = true};
 const struct record_kind clock_kind = {"clock", &clock_schema, .size = sizeof(struct saved_clock)};

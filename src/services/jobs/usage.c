@@ -232,7 +232,8 @@ bool usage_observe(struct usage *usage, const struct entity *entity,
         /* The list of processes is read for the whole GPU, and says where each one runs. */
         const struct view *source = i == ROW_PROCESSES ? watch_view(current, gpu) : view;
         if (i != ROW_XIDS && !usage->rows[i].is_shared)
-            observe_row(usage, i, entity, view_at(source, i), member_watch_refreshed_ns(watch), clock);
+            observe_row(usage, i, entity, view_at(source, i), member_watch_refreshed_ns(watch),
+                        clock);
     }
 
     bool has_xids = !usage->rows[ROW_XIDS].is_shared;

@@ -19,7 +19,7 @@ struct usage_row {
     const struct reason *why; /* the last that it had no value for; or NULL */
     int64_t taken_ns;         /* the time of the last reading that was used */
     struct totals totals;     /* the cell's, when last looked at */
-    struct totals open; /* the windows of the job's interval so far, which `gauge` lacks */
+    struct totals open;       /* the windows of the job's interval so far, which `gauge` lacks */
     bool has_had_window;
     bool is_shared; /* only what the instance is part of has a value */
 };
@@ -30,15 +30,15 @@ struct usage {
     struct lasting_name of;
     char name[VALUE_TEXT_SIZE];
     struct optional_integer gpu, entity; /* the ids, as last seen */
-    bool in_group; /* for an instance; otherwise its GPU is */
+    bool in_group;                       /* for an instance; otherwise its GPU is */
     struct usage_row rows[MEASURE_ROWS];
     struct energy_tally energy;
     struct observations observations;
     struct xid_place xid_place;
     struct gaps health_gaps, xid_gaps;
-    double last_at; /* of the newest power, energy or instance reading, with which a job ends */
+    double last_at;     /* of the newest power, energy or instance reading, with which a job ends */
     bool has_been_seen; /* by this engine */
-    bool is_attached; /* to the cells that the entity has now */
+    bool is_attached;   /* to the cells that the entity has now */
     bool wants_verdict; /* health is to be judged at the next look */
 };
 
@@ -50,7 +50,8 @@ bool usage_observe(struct usage *usage, const struct entity *entity,
                    const struct member_watch *watch, const struct job_clock *clock);
 
 /* `saved` needs only its `of`. After a reboot no counter carries on from its saved value. */
-void usage_restore(struct usage *usage, const struct saved_usage *saved, const struct job_clock *clock);
+void usage_restore(struct usage *usage, const struct saved_usage *saved,
+                   const struct job_clock *clock);
 struct saved_usage usage_save(struct usage *usage, double seconds, struct arena *arena);
 void usage_clear(struct usage *usage);
 

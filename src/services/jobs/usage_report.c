@@ -25,7 +25,8 @@ static bool report_row(const struct usage *usage, size_t index, double seconds, 
     *measured = gauge.seconds + counter->seconds;
     switch (measures[index].kind) {
     case MEASURE_ENERGY: {
-        struct energy_total total = energy_tally_total(&usage->energy, &usage->rows[ROW_POWER].gauge);
+        struct energy_total total =
+            energy_tally_total(&usage->energy, &usage->rows[ROW_POWER].gauge);
         *measured = total.counter_seconds + total.integrated_seconds;
         out->energy.joules = thousandths(total.joules);
         out->energy.counter_seconds = thousandths(total.counter_seconds);
@@ -38,7 +39,8 @@ static bool report_row(const struct usage *usage, size_t index, double seconds, 
         return counter->seconds > 0;
     case MEASURE_THROTTLING:
         out->throttling.seconds = thousandths(counter->change);
-        out->throttling.share = counter->seconds > 0 ? fmin(counter->change / counter->seconds, 1) : 0;
+        out->throttling.share =
+            counter->seconds > 0 ? fmin(counter->change / counter->seconds, 1) : 0;
         return counter->seconds > 0;
     case MEASURE_PROCESSES:
         out->processes = job_processes_copy(&usage->observations.processes, arena);

@@ -85,11 +85,12 @@ void usage_restore(struct usage *usage, const struct saved_usage *saved,
 {
     struct observations *seen = &usage->observations;
 
-    *usage = (struct usage){.of = saved->of,
-                            .gpu = integer_if(saved->gpu.known && saved->gpu.value >= 0, saved->gpu.value),
-                            .entity = saved->entity,
-                            .in_group = saved->in_group,
-                            .observations.processes.complete = true};
+    *usage = (struct usage){
+        .of = saved->of,
+        .gpu = integer_if(saved->gpu.known && saved->gpu.value >= 0, saved->gpu.value),
+        .entity = saved->entity,
+        .in_group = saved->in_group,
+        .observations.processes.complete = true};
     TEXT_COPY(usage->name, saved->name != NULL ? saved->name : saved->of.profile);
     if (saved->energy != NULL)
         usage->energy = *saved->energy;

@@ -7,9 +7,9 @@
 struct xid_count {
     unsigned code;
     uint64_t of_gpu; /* the ledger's total, when last looked at */
-    uint64_t total; /* those of them that concern the instance */
-    uint64_t since; /* how many of those came after `from_ns` */
-    uint64_t ahead; /* Xids that the job had passed, and that a killed engine's ledger forgot */
+    uint64_t total;  /* those of them that concern the instance */
+    uint64_t since;  /* how many of those came after `from_ns` */
+    uint64_t ahead;  /* Xids that the job had passed, and that a killed engine's ledger forgot */
 };
 
 static struct xid_count *mark_of(struct xid_place *place, unsigned code)
@@ -61,12 +61,11 @@ static uint64_t count_repeatable(const struct xid_place *place, const struct xid
 
     if (latest != NULL && latest->origin == XID_FROM_LOG)
         return added;
-    return added -
-           least(added, xid_ledger_count_since(ledger, code, instance, place->first_ns));
+    return added - least(added, xid_ledger_count_since(ledger, code, instance, place->first_ns));
 }
 
-void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int instance, int64_t now_ns,
-                       xid_taker *take, void *context)
+void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int instance,
+                       int64_t now_ns, xid_taker *take, void *context)
 {
     const struct xid_tally *tallies;
     size_t codes = xid_ledger_tallies(ledger, &tallies);
@@ -77,10 +76,13 @@ void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger,
         struct xid_count *mark = mark_of(place, tallies[i].code);
         if (tallies[i].total == mark->of_gpu)
             continue;
-        uint64_t total = instance == XID_WHOLE_GPU ? tallies[i].total : xid_ledger_count_since(ledger, mark->code, instance, INT64_MIN);
+        uint64_t total = instance == XID_WHOLE_GPU
+                             ? tallies[i].total
+                             : xid_ledger_count_since(ledger, mark->code, instance, INT64_MIN);
         uint64_t since = xid_ledger_count_since(ledger, mark->code, instance, place->from_ns);
         uint64_t added = total - least(mark->total, total);
-        uint64_t known = least(count_repeatable(place, ledger, instance, mark->code, added), mark->ahead);
+        uint64_t known =
+            least(count_repeatable(place, ledger, instance, mark->code, added), mark->ahead);
         uint64_t own = least(added - known, since - least(mark->since, since));
         *mark = (struct xid_count){mark->code, tallies[i].total, total, since, mark->ahead - known};
         if (own > 0 && take != NULL)

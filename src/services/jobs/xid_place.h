@@ -31,8 +31,8 @@ void xid_place_clear(struct xid_place *place);
  * Moves to the ledger's end, and passes on the job's new Xids unless `take` is NULL. `instance` is
  * as for the ledger.
  */
-void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int instance, int64_t now_ns,
-                       xid_taker *take, void *context);
+void xid_place_advance(struct xid_place *place, const struct xid_ledger *ledger, int instance,
+                       int64_t now_ns, xid_taker *take, void *context);
 
 /* Call it after an advance over a ledger that holds all it will ever get of the past. */
 void xid_place_expect_no_repeats(struct xid_place *place);

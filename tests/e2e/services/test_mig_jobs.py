@@ -10,8 +10,10 @@ from job_node import cells, node_fixture  # noqa: F401
 
 OF_THE_GPU = ["power_watts", "energy", "sm_clock_mhz", "gpu_utilization_percent", "ecc_double_bit",
               "pcie_rx_bytes_per_second", "throttled_power"]
-SMALL = {"id": 9, "profile": "1g.10gb", "load": {"graphics": 1, "sm": 0.25, "memory_used_mib": 1000}}
-LARGE = {"id": 2, "profile": "3g.40gb", "load": {"graphics": 1, "sm": 0.75, "memory_used_mib": 3000}}
+SMALL = {"id": 9, "profile": "1g.10gb",
+         "load": {"graphics": 1, "sm": 0.25, "memory_used_mib": 1000}}
+LARGE = {"id": 2, "profile": "3g.40gb",
+         "load": {"graphics": 1, "sm": 0.75, "memory_used_mib": 3000}}
 PROCESSES = [{"pid": 100 + each["id"], "name": "train", "memory_mib": 64, "instance": each["id"]}
              for each in (SMALL, LARGE)]
 

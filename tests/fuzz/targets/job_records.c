@@ -19,7 +19,8 @@ static void check_jobs(struct jobs *jobs, const struct record_set *saved, struct
             continue;
         REQUIRE(job_name_parse(record->key, &name) &&
                 jobs_report(jobs, &name, arena, &report, &why) && report != NULL);
-        REQUIRE(report->gpus.count == job->gpus.count && report->instances.count == job->instances.count);
+        REQUIRE(report->gpus.count == job->gpus.count &&
+                report->instances.count == job->instances.count);
     }
     jobs_find_pid(jobs, 4242, &name);
 }
