@@ -1,7 +1,6 @@
 #include "compat/dcgmi/remote.h"
 
 #include "base/text.h"
-#include "codec/json_text.h"
 #include "rpc/client/engine_address.h"
 
 #include <stdlib.h>
@@ -159,67 +158,5 @@ int read_status(struct invocation *run, const struct doc_status **status)
             return fail_to_ask(run, "read the GPUs", OUTCOME_GENERIC);
         if (!is_looking_for_gpus(*status) || clock_now_ns() >= deadline_ns)
             return OUTCOME_OK;
-    }
-}
-
-int ask_engine_for(struct invocation *run, json_t *request, const char *what,
-                   enum outcome if_not_found, json_t **reply)
-{
-    struct client *client = &run->link.client;
-    json_t *answer = client_call_json(client, request, CLIENT_TIMEOUT_NS);
-    bool answered = answer != NULL;
-
-    if (json_object_get(answer, "warning") != NULL)
-        remark("%s", member_text(answer, "warning"));
-    if (reply != NULL)
-        *reply = answer;
-    else
-        json_decref(answer);
-    if (answered)
-        return OUTCOME_OK;
-    enum outcome outcome = outcome_of_failure(client, if_not_found);
-    if (outcome == OUTCOME_NOT_CONFIGURED)
-        return fail_without_group(run, what);
-    return fail_with(outcome, "Unable to %s: %s", what, client->error);
-}
-
-int ask_engine(struct invocation *run, json_t *request, const char *what, json_t **reply)
-{
-    return ask_engine_for(run, request, what, OUTCOME_NOT_CONFIGURED, reply);
-}
-
-static bool is_pending(const json_t *owner)
-{
-    return member_is(json_object_get(owner, "reason"), "status", "pending");
-}
-
-static bool is_discovering(const json_t *status)
-{
-    const json_t *gpu;
-    size_t i;
-
-    json_array_foreach(json_object_get(status, "gpus"), i, gpu) {
-        const json_t *nvml = json_object_get(json_object_get(gpu, "sources"), "nvml");
-        if (member_text(gpu, "uuid")[0] == '\0' &&
-            (json_object_get(nvml, "reason") == NULL || is_pending(nvml)))
-            return true;
-    }
-    /* The GPUs appear one turn of the engine's loop after the driver has listed them. */
-    const json_t *driver = json_object_get(status, "driver");
-    return json_object_get(driver, "reason") == NULL ? i == 0 : is_pending(driver);
-}
-
-int ask_status(struct invocation *run, json_t **status)
-{
-    int64_t deadline_ns = clock_now_ns() + DISCOVERY_PATIENCE_NS;
-
-    for (;; clock_sleep_ns(DISCOVERY_POLL_NS)) {
-        json_t *reply;
-        int outcome = ask_engine(run, request_new("status", NULL), "read the GPUs", &reply);
-        *status = json_incref(json_object_get(reply, "status"));
-        json_decref(reply);
-        if (outcome != OUTCOME_OK || !is_discovering(*status) || clock_now_ns() >= deadline_ns)
-            return outcome;
-        json_decref(*status);
     }
 }

@@ -31,18 +31,5 @@ int fail_to_ask(const struct invocation *run, const char *what, enum outcome if_
 /* The status document, once the engine has looked for GPUs. It lasts until the next call. */
 int read_status(struct invocation *run, const struct doc_status **status);
 
-/*
- * Takes over the request. `what` follows "Unable to" in the error. `reply` may be NULL; otherwise
- * the caller owns *reply, which is NULL on failure. "not_found" is OUTCOME_NOT_CONFIGURED.
- */
-int ask_engine(struct invocation *run, json_t *request, const char *what, json_t **reply);
-
-/* The same, where "not_found" has another outcome. */
-int ask_engine_for(struct invocation *run, json_t *request, const char *what,
-                   enum outcome if_not_found, json_t **reply);
-
 /* Says that the group does not exist. `what` follows "Unable to". */
 int fail_without_group(const struct invocation *run, const char *what);
-
-/* The status document, once the engine has looked for GPUs. The caller owns it. */
-int ask_status(struct invocation *run, json_t **status);

@@ -77,6 +77,3 @@ bool client_await(struct client *client, struct rpc_reply *reply, int64_t timeou
 /* client_send, then client_await. */
 bool client_call(struct client *client, const struct rpc_request *request, struct rpc_reply *reply,
                  int64_t timeout_ns);
-
-#include <jansson.h>
-json_t *client_call_json(struct client *client, json_t *request, int64_t timeout_ns);

@@ -179,36 +179,3 @@ bool client_call(struct client *client, const struct rpc_request *request, struc
     client_send(client, request);
     return client_await(client, reply, timeout_ns);
 }
-
-#include "codec/schema.h"
-json_t *client_call_json(struct client *client, json_t *request, int64_t timeout_ns)
-{
-    int64_t deadline_ns = clock_now_ns() + timeout_ns;
-    enum client_step step;
-    struct rpc_reply reply = {0};
-    size_t length;
-
-    client->asked = RPC_FIELDGROUP_DELETE;
-    client->refused = false;
-    client->code = CODE_NONE;
-    json_append(request, JSON_COMPACT, &client->output);
-    buffer_add(&client->output, "\n");
-    while (flush(client), (step = read_line(client, &length)) == CLIENT_WAITING) {
-        if (!client_wait(client, deadline_ns)) {
-            client_fail(client, "the engine did not answer in time");
-            break;
-        }
-    }
-    json_t *json = NULL;
-    if (step == CLIENT_REPLIED) {
-        json = json_loadb(client->input.data, length, 0, NULL);
-        step = take_line(client, length, &reply);
-        rpc_reply_free(&reply);
-    }
-    if (step == CLIENT_REPLIED)
-        return json;
-    if (step != CLIENT_REFUSED)
-        give_up(client);
-    json_decref(json);
-    return NULL;
-}

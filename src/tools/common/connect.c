@@ -1,7 +1,6 @@
 #include "tools/common/connect.h"
 
 #include "base/text.h"
-#include "codec/json_text.h"
 #include "daemon/private_engine.h"
 
 #include <string.h>
@@ -94,25 +93,4 @@ scalar_array gpu_names(struct arena *arena, const struct buffer *flag)
         *ARRAY_ADD(arena, &names) = scalar_text(arena_text(arena, name));
     free(copy);
     return names;
-}
-
-json_t *request_new(const char *command, const struct buffer *gpus)
-{
-    json_t *request = json_pack("{ss}", "command", command);
-
-    if (gpus == NULL || gpus->data == NULL)
-        return request;
-    json_t *names = json_array();
-    char *copy = xstrdup(gpus->data);
-    for (char *rest = copy, *name; (name = strsep(&rest, ",")) != NULL;)
-        json_array_append_new(names, name[0] != '\0' ? json_text(name) : json_string(""));
-    free(copy);
-    json_object_set_new(request, "gpus", names);
-    return request;
-}
-
-void print_json(const json_t *json, FILE *to)
-{
-    json_dumpf(json, to, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputc('\n', to);
 }

@@ -4,6 +4,8 @@
 #include "config/flags.h"
 #include "rpc/client/client.h"
 
+#include <stdio.h>
+
 struct connect_options {
     const char *socket, *collectors, *simulate, *profiling_source; /* NULL if not given */
     bool watches_collectors; /* the command asks a running engine for that file's fields */
@@ -53,8 +55,3 @@ bool link_call(struct engine_link *link, const struct rpc_request *request,
 
 /* The GPUs of a GPU_FLAG, for a request. Without the flag, that is all of them. */
 scalar_array gpu_names(struct arena *arena, const struct buffer *flag);
-
-/* A request for the GPUs of a GPU_FLAG, which may be NULL. */
-json_t *request_new(const char *command, const struct buffer *gpus);
-
-void print_json(const json_t *json, FILE *to);

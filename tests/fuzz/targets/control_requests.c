@@ -1,16 +1,28 @@
 /* What clients write to the control socket. A line that starts with ? comes from a guest. */
-#include "codec/json_text.h"
 #include "engine_rig.h"
 #include "inject/fault_table.h"
 #include "rpc/server/connections.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <sys/mman.h>
 
 enum {
     MOST_LINES = 12,
     MOST_TURNS = 40, /* of half a second: longer than any request may take */
 };
+
+static const char *member_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text != NULL ? text : "";
+}
+
+static bool member_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(member_text(object, key), text) == 0;
+}
 
 static int connect_as(struct connections *connections, enum rank rank)
 {
