@@ -149,3 +149,31 @@ def test_health_blames_only_the_instance_that_an_xid_names(faulty):
     assert failing(faulty, "i") == ("Warning", {"GPU_I": ["1"]})
     assert failing(faulty, "c") == ("Warning", {"GPU_CI": ["1"]})
     assert failing(faulty, "g") == ("Warning", {"GPU": ["0"]})
+
+
+def new_group(engine, members):
+    group = dcgmi(engine, f"group -c {members} -a {members}").splitlines()[0].split()[-1]
+    dcgmi(engine, f"health -g {group} -s a")
+    return group
+
+
+def test_a_group_of_parts_is_watched_and_checked_by_its_members(faulty):
+    sound, hit = new_group(faulty, "i:0,c:0,gpu_link:1:0"), new_group(faulty, "1,i:0,i:1,c:1")
+    assert names(dcgmi(faulty, f"dmon -e 150 -c 1 -g {sound}")) == (
+        "GPU-I 0, GPU-CI 0, LINK 16777217")
+    assert names(dcgmi(faulty, f"dmon -e 150 -c 1 -g {hit}")) == "GPU-I 0, GPU-I 1, GPU-CI 1, GPU 1"
+    assert failing(faulty, sound) == ("Healthy", {})
+    assert failing(faulty, hit) == ("Warning", {"GPU_I": ["1"], "GPU_CI": ["1"]})
+
+
+def test_a_group_fails_for_an_instance_that_has_gone(serve):
+    engine = serve([{"profile": "h100", "mig": SMALL}], "-c", 200, fields=[UTIL])
+    group = new_group(engine, "0/9,0/10")
+    change(engine, SMALL[:1])
+    wait_for(lambda: len(engine.status()["gpus"][0]["instances"]) == 1)
+    level, members = failing(engine, group)
+    (gone,) = members.pop("Unlisted entity")
+    assert (level, members) == ("Failure", {})
+    done = attempt(engine.socket, "dmon", "-e", 252, "-c", 1, "-g", group)
+    assert table(done.stdout) == [["GPU-I", "0", "900"]]
+    assert f"{gone} is in the group, but is not there now" in done.stderr
