@@ -56,6 +56,7 @@ layer(compat/hostengine daemon)
 
 set(source_dir ${CMAKE_CURRENT_SOURCE_DIR})
 embed(wg_config default_counters_csv ${PROJECT_SOURCE_DIR}/etc/default-counters.csv)
+embed(wg_config counters_4_9_0_csv ${PROJECT_SOURCE_DIR}/etc/default-counters-4.9.0.csv)
 embed(wg_config dcp_metrics_csv ${PROJECT_SOURCE_DIR}/etc/dcp-metrics-included.csv)
 embed(wg_config compatibility_metrics_csv ${PROJECT_SOURCE_DIR}/etc/1.x-compatibility-metrics.csv)
 embed(wg_tools_selftest selftest_basic_ptx ${source_dir}/tools/selftest/basic.ptx)

@@ -152,6 +152,7 @@ groups:
         expr: |
           max by (job, instance, gpu, UUID, GPU_I_ID) (
             DCGM_FI_DEV_GPU_UTIL / 100
+            or DCGM_FI_DEV_GPU_UTIL_RATIO
             or rate(warpgauge_active_seconds_total{unit="graphics"}[5m])
               / (rate(warpgauge_profiled_seconds_total{unit="graphics"}[5m]) > 0)
           ) < 0.01

@@ -292,6 +292,24 @@ tests:
           - labels: '{alertname="GpuExporterDown", instance="a"}'
             value: 1
 
+  - name: idle is told from the utilisation ratio of 4.9.0 too; GPU 1 works
+    interval: 1m
+    input_series:
+      - series: DCGM_FI_DEV_GPU_UTIL_RATIO{instance="a", gpu="0", UUID="GPU-0", hostname="a"}
+        values: 0x40
+      - series: DCGM_FI_DEV_GPU_UTIL_RATIO{instance="a", gpu="1", UUID="GPU-1", hostname="a"}
+        values: 0.5x40
+      - series: warpgauge_job_info{instance="a", gpu="0", UUID="GPU-0", hpc_job="7"}
+        values: 1x40
+      - series: warpgauge_job_info{instance="a", gpu="1", UUID="GPU-1", hpc_job="7"}
+        values: 1x40
+    promql_expr_test:
+      - expr: count by (alertname, gpu) (ALERTS{alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - labels: '{alertname="GpuAllocatedButIdle", gpu="0"}'
+            value: 1
+
   - name: idle counts if allocated and measured; GPU 1 is free, 2 copies and 3 has no readings
     interval: 1m
     input_series:

@@ -43,7 +43,8 @@ static const struct schema export_options_schema = SCHEMA(
     {VALUE(struct rpc_export_options, process_names), .required = true},
     {VALUE(struct rpc_export_options, devices), .required = true, .verbatim = true},
     {VALUE(struct rpc_export_options, hostname), .required = true, .verbatim = true},
-    {VALUE(struct rpc_export_options, hostname_label), .required = true, .verbatim = true});
+    {VALUE(struct rpc_export_options, hostname_label), .required = true, .verbatim = true},
+    {VALUE(struct rpc_export_options, compat), .omit = true});
 static const struct schema export_workloads_schema = SCHEMA(
     {VALUE(struct rpc_export_workloads, has_claims), .required = true},
     {VALUE(struct rpc_export_workloads, virtual_gpus), .required = true},

@@ -25,7 +25,7 @@ enum {
     "Save the file as \"CSV UTF-8\". If it is " encoding ", this converts it: " \
     "iconv -f " encoding " -t UTF-8 FILE > NEW"
 
-static const char *const types[] = {"gauge", "counter", "label", "histogram", "summary"};
+static const char *const types[] = {"gauge", "counter", "label", "untyped", "histogram", "summary"};
 
 struct parser {
     const char *origin;
@@ -131,7 +131,8 @@ static bool choose_type(struct parser *parser, struct counter *counter, const ch
         return false;
     }
     label = label || field->type == TYPE_TEXT;
-    counter->type = label ? NULL : strcmp(type, "counter") == 0 ? "counter" : "gauge";
+    bool is_plain = strcmp(type, "counter") == 0 || strcmp(type, "untyped") == 0;
+    counter->type = label ? NULL : is_plain ? type : "gauge";
     return true;
 }
 

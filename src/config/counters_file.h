@@ -33,8 +33,5 @@ struct counter_record {
 struct counters *counters_of_records(const struct counter_record *records, size_t count,
                                      const char *origin, struct buffer *errors);
 
-/* A shipped file that is built into the program, by its base name; NULL if there is none. */
-struct counters *counters_builtin(const char *name);
-
 struct counters *counters_copy(const struct counters *counters); /* without the warnings */
 void counters_free(struct counters *counters);

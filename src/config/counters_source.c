@@ -1,6 +1,7 @@
 #include "config/counters_source.h"
 
 #include "base/log.h"
+#include "config/counters_builtin.h"
 #include "model/fields/catalog_fields.h"
 
 #include <errno.h>
@@ -33,6 +34,23 @@ static struct counters *listed_counters(const struct serve_options *options)
                                 &errors);
 }
 
+/*
+ * Removing dcgm-exporter's package takes its files along, but not the flags that name them. Our
+ * package puts one list there for all releases, so until it is edited it stands for the release's.
+ */
+static struct counters *builtin_for(const struct serve_options *options, const char *path)
+{
+    const char *name = path + strlen(SHIPPED_DIRECTORY);
+    bool is_absent = access(path, F_OK) != 0 && errno == ENOENT;
+
+    if (!is_absent && !counters_builtin_is_at(name, path))
+        return NULL;
+    struct counters *counters = counters_builtin(name, options->release);
+    if (counters != NULL && is_absent && options->collectors != NULL)
+        log_info("%s does not exist, so the built-in file of that name is used", path);
+    return counters;
+}
+
 struct counters *counters_read(const struct serve_options *options)
 {
     const char *path = counters_path(options);
@@ -41,12 +59,8 @@ struct counters *counters_read(const struct serve_options *options)
 
     if (options->listed_fields.count > 0)
         return listed_counters(options);
-    /* Removing dcgm-exporter's package takes its files along, but not the flags that name them. */
-    if (strncmp(path, SHIPPED_DIRECTORY, strlen(SHIPPED_DIRECTORY)) == 0 &&
-        access(path, F_OK) != 0 && errno == ENOENT)
-        counters = counters_builtin(path + strlen(SHIPPED_DIRECTORY));
-    if (counters != NULL && options->collectors != NULL)
-        log_info("%s does not exist, so the built-in file of that name is used", path);
+    if (strncmp(path, SHIPPED_DIRECTORY, strlen(SHIPPED_DIRECTORY)) == 0)
+        counters = builtin_for(options, path);
     if (counters == NULL)
         counters = counters_load(path, &errors);
     return with_messages_logged(counters, &errors);

@@ -82,7 +82,11 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"no-hostname", "n", "DCGM_EXPORTER_NO_HOSTNAME", FLAG_BOOL, &out->no_hostname, NULL,
          "Leave out the host label.", 0, 0},
         {"hostname-label", NULL, "WARPGAUGE_HOSTNAME_LABEL", FLAG_TEXT, &out->hostname_label,
-         "NAME", "The name of the host label (default Hostname).", 0, 0},
+         "NAME", "The name of the host label (default Hostname; from 4.8.3 on, hostname).", 0, 0},
+        {"compat", NULL, "WARPGAUGE_COMPAT", FLAG_TEXT, &out->compat, "VERSION|auto",
+         "Serve the page of this dcgm-exporter, such as 4.8.2 or 4.9.0 (default auto: the one that "
+         "the settings show).",
+         0, 0},
         {"replace-blanks-in-model-name", "rbmn", "DCGM_EXPORTER_REPLACE_BLANKS_IN_MODEL_NAME",
          FLAG_BOOL, &out->replace_blanks, NULL, "Turn the spaces in modelName into dashes.", 0, 0},
         {"xid-count-window-size", "x", "DCGM_EXPORTER_XID_COUNT_WINDOW_SIZE", FLAG_INTEGER,
@@ -210,7 +214,7 @@ const char *hostname_label_problem(const char *name)
         "xid",      "field",          "reason",        "source",
         "unit",     "container",      "namespace",     "pod",
         "pod_uid",  "container_name", "pod_name",      "pod_namespace",
-        "hpc_job",  "vgpu",
+        "hpc_job",  "vgpu",           "GPU_CI_ID",
     };
     size_t length = strlen(name);
 
@@ -239,8 +243,41 @@ static void choose_hostname(struct serve_options *out)
         TEXT_COPY(out->hostname, kernel.nodename);
 }
 
+/* Returns what tells the release; empty if nothing does. The counters may be NULL. */
+static const char *choose_release(struct serve_options *out, const struct counters *counters)
+{
+    const char *sign = "--compat";
+
+    if (release_parse(out->compat, &out->release) && out->release == RELEASE_UNTOLD)
+        out->release = release_shown(&out->signs, counters, &sign);
+    if (!out->names_hostname_label)
+        out->hostname_label = release_form(out->release)->host_label;
+    return sign;
+}
+
+void serve_options_settle_release(struct serve_options *options, const struct counters *counters)
+{
+    const char *sign = choose_release(options, counters);
+
+    if (options->release == RELEASE_UNTOLD)
+        log_info(
+            "the page has the form of dcgm-exporter 4.8.2, as no setting shows a later release; "
+            "--compat names one");
+    else
+        log_info("the page has the form of dcgm-exporter %s, because of %s",
+                 release_form(options->release)->name, sign);
+}
+
 static enum parse_outcome check(const char *program, struct serve_options *out)
 {
+    if (!release_parse(out->compat, &out->release))
+        return flags_fail(program,
+                          "--compat cannot be \"%.60s\": it takes auto, or dcgm-exporter's own "
+                          "version up to %s. In the image tag 4.5.3-4.8.2, that is 4.8.2",
+                          out->compat, release_form(RELEASE_COUNT - 1)->name);
+    out->names_hostname_label = out->hostname_label != NULL;
+    choose_release(out, NULL);
+
     const char *problem = hostname_label_problem(out->hostname_label);
     struct buffer error = {0};
     enum parse_outcome outcome = PARSE_RUN;
@@ -298,7 +335,7 @@ enum parse_outcome serve_options_list(int count, char **arguments, struct serve_
     *out = (struct serve_options){
         .address = ":9400",
         .devices_text = "f",
-        .hostname_label = "Hostname",
+        .compat = "auto",
         .read_timeout_ns = 10 * SECOND,
         .write_timeout_ns = 10 * SECOND,
         .driver_timeout_ns = 3 * SECOND,

@@ -5,7 +5,7 @@
 #include "config/field_overrides.h"
 #include "config/flags.h"
 #include "config/kubernetes_options.h"
-#include "config/release_signs.h"
+#include "config/release.h"
 #include "config/selector.h"
 #include "config/settings.h"
 
@@ -51,7 +51,10 @@ struct serve_options {
     bool host_engine; /* run as nv-hostengine: no fields of its own, and it never attaches */
     bool old_namespace, no_hostname, replace_blanks;
     const char *hostname_label;
-    char hostname[256]; /* the label's value */
+    bool names_hostname_label; /* otherwise it is the release's */
+    const char *compat;
+    enum release release; /* whose page is served */
+    char hostname[256];   /* the label's value */
     int64_t xid_window_ns, clock_events_window_ns;
     bool debug, log_json;
     enum log_level least_logged; /* by the configuration file; it can only make the log quieter */
@@ -92,6 +95,11 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
 enum parse_outcome serve_options_list(int count, char **arguments, struct serve_options *out,
                                       setting_list *settings);
 void serve_options_free(struct serve_options *options); /* after any outcome */
+/*
+ * Unless --compat names the release, lets the first counters have their say on it. Logs the result,
+ * which holds until the program ends.
+ */
+void serve_options_settle_release(struct serve_options *options, const struct counters *counters);
 
 /* Why the host label cannot have this name, or NULL. */
 const char *hostname_label_problem(const char *name);

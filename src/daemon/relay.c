@@ -76,7 +76,8 @@ static void ask_export(struct relay *relay, const struct counters *counters)
                                       .process_names = options->process_names == NAMES_SHOW,
                                       .devices = options->devices_text,
                                       .hostname = hostname,
-                                      .hostname_label = options->hostname_label};
+                                      .hostname_label = options->hostname_label,
+                                      .compat = release_form(options->release)->name};
     struct rpc_export_workloads workloads = {.has_claims = options->has_claims,
                                              .virtual_gpus = options->virtual_gpus,
                                              .jobs_from_cgroups = options->jobs_from_cgroups,

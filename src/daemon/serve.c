@@ -271,6 +271,8 @@ int serve_run(struct serve_options *options, const struct serve_role *role)
     log_lines(LEVEL_WARN, options->warnings.data);
     buffer_free(&options->warnings);
     server.counters = serve_first_counters(options, &server.error);
+    if (server.counters != NULL && !options->host_engine)
+        serve_options_settle_release(options, server.counters);
     bool valid =
         server.counters != NULL && (options->web_config_file == NULL || !serves_http(&server) ||
                                     gate_check(options->web_config_file, &server.error));

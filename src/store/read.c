@@ -109,6 +109,17 @@ static const struct reading *clock_events_reading(const struct view_entry *count
     return count->cell->derived;
 }
 
+/* For a field that is known whenever another is. */
+static const struct reading *reading_of_input(const struct view_entry *derived, unsigned input_id)
+{
+    const struct view_entry *input = view_find(derived->view, input_id);
+    const struct cell *cell = store_find(derived->cell->store, input_id);
+
+    if (input != NULL)
+        return &input->reading;
+    return cell != NULL ? &cell->latest : &derived->reading;
+}
+
 const struct reading *entry_reading(const struct view_entry *entry)
 {
     const struct cell *cell = entry->cell;
@@ -118,6 +129,10 @@ const struct reading *entry_reading(const struct view_entry *entry)
         return &entry->reading;
     if (cell->field->id == FIELD_EXP_CLOCK_EVENTS)
         return clock_events_reading(entry);
+    if (cell->field->id == FIELD_EXP_CLOCK_EVENTS_TOTAL)
+        return reading_of_input(entry, FIELD_CLOCK_EVENTS);
+    if (cell->field->id == FIELD_EXP_SYSTEM_HEALTH)
+        return reading_of_input(entry, FIELD_RECOVERY_ACTION);
     if (store->derive != NULL && store->derive(store->context, cell->field, cell->derived))
         return cell->derived;
     return &entry->reading;

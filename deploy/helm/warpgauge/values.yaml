@@ -4,6 +4,11 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []  # names
 
+# The dcgm-exporter whose names and labels are served, such as 4.8.2; auto lets the settings tell.
+# If it is empty, a new install gets 4.9.0 and an upgrade keeps what it has. Set it if you render
+# the chart with `helm template`, as Argo CD does: there every upgrade looks like a new install.
+compat: ""
+
 # auto and pm add CAP_SYS_ADMIN, which GPUs before Hopper need for profiling.
 # gpm (Hopper and later) and none run with no capability.
 profilingSource: auto

@@ -53,6 +53,7 @@ struct rpc_export_options {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms;
     bool old_namespace, no_hostname, replace_blanks, process_names;
     const char *devices, *hostname, *hostname_label;
+    const char *compat; /* the name of a release's form; may be empty */
 };
 
 struct rpc_field_interval {

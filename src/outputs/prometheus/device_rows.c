@@ -2,10 +2,10 @@
 #include "outputs/prometheus/pod_labels.h"
 #include "outputs/prometheus/pod_use.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct device_row {
     const struct page_gpu *gpu;
@@ -112,6 +112,14 @@ void device_row(const struct page_gpu *gpu, struct metric_family *family, const 
     label_lists_free(&lists);
 }
 
+/* As the field has it. pod_use.c gives bytes and percent. */
+static struct value in_unit_of(const struct field *field, int64_t amount)
+{
+    if (field->id == FIELD_MEMORY_USED)
+        amount /= (int64_t)MIB;
+    return (struct value){.integer = amount, .real = (double)amount * field->scale};
+}
+
 static void write_own_use(const struct page *page, const struct device_row *row,
                           struct metric_family *family, const struct pod_use *use,
                           const struct pod_holder *pod)
@@ -119,26 +127,50 @@ static void write_own_use(const struct page *page, const struct device_row *row,
     struct pod_naming naming = {page->input->options->old_namespace, true, true, pod->share};
     int64_t amount = pod_use_of(use, pod->claim);
     struct labels identity = {0};
-    char value[24];
+    char text[64];
 
     if (amount < 0)
         return;
-    snprintf(value, sizeof(value), "%" PRId64, amount);
+    struct value value = in_unit_of(use->field, amount);
+    page_format_value(page, use->field, &value, text, sizeof(text));
     pod_labels_identify(pod->claim, naming, &identity);
-    write_rows(row, family, &pod->copied, &identity, value);
+    write_rows(row, family, &pod->copied, &identity, text);
     labels_free(&identity);
 }
 
-void device_field_rows(const struct page *page, const struct page_gpu *gpu,
-                       struct metric_family *family, const struct field *field, const char *value)
+/*
+ * Only GPU instances are measured. Their memory is that of a sole compute instance, and their
+ * activity that of one which fills them. Any other value stays the GPU instance's, so sums hold.
+ */
+static const struct entity *compute_instance_of(const struct page_gpu *gpu,
+                                                const struct field *field)
 {
-    if (!page->input->options->virtual_gpus ||
-        (field->id != FIELD_GPU_UTIL && field->id != FIELD_MEMORY_USED)) {
-        device_row(gpu, family, NULL, "%s", value);
+    const struct entity *part = gpu->instance != NULL ? gpu->instance->entity.first_child : NULL;
+
+    if (part == NULL || part->next_sibling != NULL || field->id == FIELD_DRAM)
+        return NULL;
+    bool fills = strcmp(entity_profile(part), entity_profile(part->parent)) == 0;
+    return fills || field->kind == KIND_DEVICE ? part : NULL;
+}
+
+void device_field_rows(struct page *page, const struct page_gpu *gpu, struct metric_family *family,
+                       const struct field *field, const struct reading *reading)
+{
+    const struct entity *part =
+        page->form->has_mig_rows_by_level ? compute_instance_of(gpu, field) : NULL;
+    struct device_row row = begin_row(page, gpu);
+    char value[64];
+
+    page_format_value(page, field, &reading->value, value, sizeof(value));
+    if (part != NULL) {
+        labels_add_number(page_scratch(page), "GPU_CI_ID", part->number);
+        row.more.with_copied = &page->scratch;
+    }
+    if (!page->input->options->virtual_gpus || !pod_use_covers(field)) {
+        device_row(gpu, family, row.more.with_copied, "%s", value);
         return;
     }
-    struct device_row row = begin_row(page, gpu);
-    struct pod_use use = pod_use_survey(gpu, field->id, strtod(value, NULL));
+    struct pod_use use = pod_use_survey(gpu, field, reading_number(field, reading));
 
     write_rows(&row, family, NULL, NULL, value);
     for (size_t i = 0; i < gpu->holders.pods->count; i++) {

@@ -1,6 +1,12 @@
-/* The series that have labels of their own: XID_ERRORS and the DCGM_EXP_* four. */
+/* The series that have labels of their own: XID_ERRORS and DCGM_EXP_*. */
 #include "base/clock.h"
 #include "outputs/prometheus/page.h"
+
+#include <inttypes.h>
+
+static const char *const by_bit[CLOCK_EVENT_KINDS] = {
+    "gpu_idle",   "clocks_setting", "power_cap",      "hw_slowdown",   "sync_boost",
+    "sw_thermal", "hw_thermal",     "hw_power_brake", "display_clocks"};
 
 static void empty_window(struct page *page, const struct page_gpu *gpu, int64_t window_ns,
                          struct metric_family *family)
@@ -12,9 +18,6 @@ static void empty_window(struct page *page, const struct page_gpu *gpu, int64_t 
 static void clock_event_counts(struct page *page, const struct page_gpu *gpu,
                                struct metric_family *family)
 {
-    static const char *const by_bit[] = {"gpu_idle",    "clocks_setting", "power_cap",
-                                         "hw_slowdown", "sync_boost",     "sw_thermal",
-                                         "hw_thermal",  "hw_power_brake", "display_clocks"};
     int64_t window_ns = page->input->options->clock_events_window_ns;
     const struct view_entry *entry = view_find(gpu->view, FIELD_CLOCK_EVENTS);
     struct interval_cursor cursor = entry_since(entry, page->now_ns - window_ns);
@@ -38,22 +41,15 @@ static void clock_event_counts(struct page *page, const struct page_gpu *gpu,
         empty_window(page, gpu, window_ns, family);
 }
 
-static void health_status(struct page *page, const struct page_gpu *gpu,
-                          struct metric_family *family)
+static void clock_event_totals(struct page *page, const struct page_gpu *gpu,
+                               struct metric_family *family)
 {
-    for (enum health_system system = 0; system < SYSTEM_COUNT; system++) {
-        const struct incident *worst = NULL;
-        for (size_t i = 0; i < gpu->health.count && worst == NULL; i++) {
-            const struct incident *incident = &gpu->health.incidents[i];
-            if (incident->system == system && (!incident->in_instance || gpu->instance == NULL ||
-                                               (int)incident->instance == gpu->instance_id))
-                worst = incident;
-        }
-        if (worst == NULL && (gpu->health.unknown_systems >> system & 1) != 0)
+    for (unsigned bit = 0; bit < ARRAY_LEN(by_bit); bit++) {
+        uint64_t count = clock_starts_of(&page->input->clock_starts, gpu->gpu, bit);
+        if (count == 0)
             continue;
-        labels_add(page_scratch(page), "health_error_code", worst ? worst->code : "DCGM_FR_OK");
-        labels_add(&page->scratch, "health_watch", health_system_name(system));
-        device_row(gpu, family, &page->scratch, "%d", worst ? 10 * (int)worst->level : 0);
+        labels_add(page_scratch(page), "clock_event", by_bit[bit]);
+        device_row(gpu, family, &page->scratch, "%" PRIu64, count);
     }
 }
 
@@ -93,8 +89,14 @@ void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row,
     case FIELD_EXP_CLOCK_EVENTS:
         clock_event_counts(page, gpu, family);
         break;
+    case FIELD_EXP_XID_TOTAL:
+        render_xid_totals(page, gpu, family);
+        break;
+    case FIELD_EXP_CLOCK_EVENTS_TOTAL:
+        clock_event_totals(page, gpu, family);
+        break;
     case FIELD_EXP_HEALTH:
-        health_status(page, gpu, family);
+        render_gpu_health(page, gpu, family);
         break;
     default:
         peer_status(page, gpu, entry_reading(entry)->value.text, family);

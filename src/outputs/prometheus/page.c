@@ -48,8 +48,10 @@ size_t page_helper_fields(const struct field *field, const struct field **out)
         out[count] = field_of_link(field, (unsigned)count);
     if (field->entity == ENTITY_LINK)
         out[count++] = field_by_id(FIELD_LINKS_UP);
-    if (field->id == FIELD_EXP_CLOCK_EVENTS)
+    if (field->id == FIELD_EXP_CLOCK_EVENTS || field->id == FIELD_EXP_CLOCK_EVENTS_TOTAL)
         out[count++] = field_by_id(FIELD_CLOCK_EVENTS);
+    if (field->id == FIELD_EXP_SYSTEM_HEALTH)
+        out[count++] = field_by_id(FIELD_RECOVERY_ACTION);
     if (field->id == FIELD_EXP_HEALTH) {
         for (size_t i = health_fields(&ids); i-- > 0;) {
             if (ids[i] != FIELD_ENERGY) /* it is dear, and no rule's own */
@@ -89,19 +91,26 @@ static const struct reading *awaited_name(const struct page *page, const struct 
                                                                            : NULL;
 }
 
-static void format_value(const struct field *field, const struct reading *reading, char *text,
-                         size_t size)
+static bool is_ratio_in_percent(const struct page *page, const struct field *field)
+{
+    return field->id == FIELD_GPU_UTIL_RATIO && page->form->util_ratio_is_percent;
+}
+
+void page_format_value(const struct page *page, const struct field *field,
+                       const struct value *value, char *text, size_t size)
 {
     if (field->type == TYPE_TEXT)
-        text_copy(text, size, reading->value.text);
+        text_copy(text, size, value->text);
+    else if (is_ratio_in_percent(page, field))
+        snprintf(text, size, "%.0f", 100 * value->real);
     else if (field->nvml.call == CALL_ERROR_RATE)
-        snprintf(text, size, "%g", reading->value.real);
+        snprintf(text, size, "%g", value->real);
     else if (field->type == TYPE_REAL)
-        snprintf(text, size, "%f", reading->value.real);
+        snprintf(text, size, "%f", value->real);
     else if (field->kind == KIND_MEAN)
-        snprintf(text, size, "%.0f", reading->value.real);
+        snprintf(text, size, "%.0f", value->real);
     else
-        snprintf(text, size, "%" PRId64, reading->value.integer);
+        snprintf(text, size, "%" PRId64, value->integer);
 }
 
 static void model_name(const struct page *page, const struct gpu *gpu, char *out)
@@ -184,7 +193,7 @@ static void add_label_fields(const struct page *page, struct page_gpu *gpu)
             reading.value.integer = xid_for_label(page->input, gpu);
         if (reading.status != STATUS_OK || (row->field->id == FIELD_XID && !reading.value.integer))
             continue;
-        format_value(row->field, &reading, value, sizeof(value));
+        page_format_value(page, row->field, &reading.value, value, sizeof(value));
         labels_add(&gpu->labels, row->name, value);
         labels_add(&gpu->field_labels, row->name, value);
     }
@@ -212,6 +221,23 @@ void page_add_own_labels(const struct page_gpu *gpu, struct labels *labels)
         labels_add_number(labels, "GPU_I_ID", gpu->instance_id);
 }
 
+static bool has_instances_on_page(const struct page_input *input, const struct gpu *gpu)
+{
+    for (unsigned i = 0; i < gpu->instance_count; i++) {
+        if (watch_view(input->watch, gpu->instances[i]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+bool page_shows_whole(const struct page_input *input, const struct gpu *gpu)
+{
+    const struct selector *devices = &input->options->devices;
+
+    return !has_instances_on_page(input, gpu) ||
+           (devices->kind == '+' && selector_has_gpu(devices, gpu->id));
+}
+
 static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gpu *gpu,
                         const struct gpu *instance)
 {
@@ -221,22 +247,26 @@ static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gp
     add_label_fields(page, out);
     out->awaited = awaited_name(page, out);
     page_add_own_labels(out, &out->own_labels);
+    out->has_instances_on_page = has_instances_on_page(page->input, gpu);
     health_of_gpu(gpu, &out->health);
 }
 
 static void prepare_owners(struct page *page, const struct gpu *gpu)
 {
-    size_t before = page->gpu_count;
+    static const struct device_pods nobody;
 
+    if (page_shows_whole(page->input, gpu)) {
+        prepare_gpu(page, &page->gpus[page->gpu_count++], gpu, NULL);
+    } else {
+        struct page_gpu *out = &page->divided[page->divided_count++];
+        prepare_gpu(page, out, gpu, NULL);
+        out->divided = true;
+        out->holders.pods = &nobody;
+    }
     for (unsigned i = 0; i < gpu->instance_count; i++) {
         if (watch_view(page->input->watch, gpu->instances[i]) != NULL)
             prepare_gpu(page, &page->gpus[page->gpu_count++], gpu, gpu->instances[i]);
     }
-    bool divided = page->gpu_count > before;
-    struct page_gpu *out =
-        divided ? &page->divided[page->divided_count++] : &page->gpus[page->gpu_count++];
-    prepare_gpu(page, out, gpu, NULL);
-    out->divided = divided;
 }
 
 static void free_owners(struct page_gpu *owners, size_t count)
@@ -263,33 +293,68 @@ static void render_links(struct page *page, const struct page_gpu *gpu, const st
     }
 }
 
+static bool is_of_xids(const struct field *field)
+{
+    return field->id == FIELD_XID || field->id == FIELD_EXP_XID_COUNT ||
+           field->id == FIELD_EXP_XID_TOTAL;
+}
+
+/* Before 4.9.0, each instance repeats its GPU's values, and the GPU has no rows beside them. */
+static bool has_rows_of(const struct page *page, const struct page_gpu *gpu,
+                        const struct field *field)
+{
+    if (field->entity == ENTITY_LINK)
+        return gpu->instance == NULL;
+    if (!page->form->has_mig_rows_by_level)
+        return !gpu->divided;
+    if (is_of_xids(field))
+        return true;
+    return field_is_per_instance(field) ? !gpu->divided : gpu->instance == NULL;
+}
+
+static void render_device(struct page *page, struct page_gpu *gpu, size_t row,
+                          struct metric_family *family)
+{
+    const struct field *field = page->input->counters->rows[row].field;
+
+    if (!has_rows_of(page, gpu, field))
+        return;
+    if (field->entity == ENTITY_LINK) {
+        render_links(page, gpu, field, family);
+        return;
+    }
+    struct reading reading = page_reading(gpu, row);
+    if (reading.status != STATUS_OK || !monitor_is_identified(&gpu->gpu->monitor))
+        return;
+    if (field->kind == KIND_DERIVED)
+        render_event_rows(page, gpu, row, family);
+    else
+        device_field_rows(page, gpu, family, field, &reading);
+}
+
 static void render_counter(struct page *page, size_t row)
 {
     const struct counter *counter = &page->input->counters->rows[row];
     struct metric_family family = {page->text, counter->name, counter->type, counter->help, false};
 
-    for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
-        struct reading reading = page_reading(gpu, row);
-        char value[64];
-        if (counter->field->entity == ENTITY_LINK) {
-            if (gpu->instance == NULL)
-                render_links(page, gpu, counter->field, &family);
-        } else if (reading.status != STATUS_OK || !monitor_is_identified(&gpu->gpu->monitor)) {
-            continue;
-        } else if (counter->field->kind == KIND_DERIVED) {
-            render_event_rows(page, gpu, row, &family);
-        } else {
-            format_value(counter->field, &reading, value, sizeof(value));
-            device_field_rows(page, gpu, &family, counter->field, value);
-        }
+    if (is_ratio_in_percent(page, counter->field) && strcmp(family.help, counter->field->help) == 0)
+        family.help = field_by_id(FIELD_GPU_UTIL)->help;
+    if (counter->field->id == FIELD_EXP_SYSTEM_HEALTH) {
+        render_system_health(page, row, &family);
+        return;
     }
+    for (size_t i = 0; i < page->gpu_count; i++)
+        render_device(page, &page->gpus[i], row, &family);
     for (size_t i = 0; i < page->divided_count; i++)
-        render_links(page, &page->divided[i], counter->field, &family);
+        render_device(page, &page->divided[i], row, &family);
 }
 
 void page_render(const struct page_input *input, struct buffer *text)
 {
-    struct page page = {.input = input, .text = text, .now_ns = clock_now_ns()};
+    struct page page = {.input = input,
+                        .form = release_form(input->options->release),
+                        .text = text,
+                        .now_ns = clock_now_ns()};
     size_t count = 0, with_instances = 0;
 
     FOR_EACH_GPU(gpu, input->engine) {

@@ -3,6 +3,7 @@
 
 #include "config/counters_file.h"
 #include "config/serve_options.h"
+#include "outputs/prometheus/clock_starts.h"
 #include "outputs/prometheus/exposition.h"
 #include "outputs/prometheus/holders.h"
 #include "outputs/prometheus/xid_holders.h"
@@ -17,6 +18,7 @@ struct page_input {
     bool last_reload_failed;
     struct claim_index *claims;
     struct xid_holders *xid_holders; /* NULL if no pod or job labels the DCGM_* rows */
+    struct clock_starts clock_starts;
 };
 
 /* What is worked out once for each owner of rows: a whole GPU, or a MIG instance. */
@@ -27,9 +29,10 @@ struct page_gpu {
     const char *instance_uuid;  /* "MIG-..."; NULL for a whole GPU */
     const struct gpu *instance; /* NULL for a whole GPU, as is its view */
     const struct view *instance_view;
-    bool divided;             /* a GPU whose rows are its instances' */
-    struct labels labels;     /* for DCGM_*, label-type fields included */
-    struct labels own_labels; /* for warpgauge_* */
+    bool divided;               /* a GPU whose rows are its instances' */
+    bool has_instances_on_page; /* it is such an instance, or its GPU */
+    struct labels labels;       /* for DCGM_*, label-type fields included */
+    struct labels own_labels;   /* for warpgauge_* */
     struct health_report health;
     const struct reading *awaited; /* what its measurements wait for to get their labels; or NULL */
     size_t place_length;           /* of the labels that come before label-type fields */
@@ -39,6 +42,7 @@ struct page_gpu {
 
 struct page {
     const struct page_input *input;
+    const struct release_form *form;
     struct page_gpu *gpus;
     size_t gpu_count;
     struct page_gpu *divided; /* the GPUs of the instances among them */
@@ -55,6 +59,9 @@ struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gp
                             const struct gpu *instance);
 void page_add_own_labels(const struct page_gpu *gpu, struct labels *labels);
 
+/* Whether a GPU that the watch covers has rows for every field, and not just through instances. */
+bool page_shows_whole(const struct page_input *input, const struct gpu *gpu);
+
 /* The further fields that must be watched for this one to be shown; at most HEALTH_MAX_FIELDS. */
 size_t page_helper_fields(const struct field *field, const struct field **out);
 
@@ -66,6 +73,9 @@ void render_event_rows(struct page *page, struct page_gpu *gpu, size_t row,
                        struct metric_family *family);
 void render_latest_xid(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
 void render_xid_counts(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
+void render_xid_totals(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
+void render_gpu_health(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
+void render_system_health(struct page *page, size_t row, struct metric_family *family);
 void render_own_metrics(struct page *page);
 void render_workload_metrics(struct page *page);
 
@@ -87,8 +97,11 @@ struct label_lists device_row_labels(const struct page_gpu *gpu, const struct ho
                                      struct further_labels more);
 
 /* Rows for a field's value, except where each share of a GPU has a value of its own. */
-void device_field_rows(const struct page *page, const struct page_gpu *gpu,
-                       struct metric_family *family, const struct field *field, const char *value);
+void device_field_rows(struct page *page, const struct page_gpu *gpu, struct metric_family *family,
+                       const struct field *field, const struct reading *reading);
+
+void page_format_value(const struct page *page, const struct field *field,
+                       const struct value *value, char *text, size_t size);
 
 static inline struct labels *page_scratch(struct page *page)
 {

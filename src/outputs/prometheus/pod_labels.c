@@ -28,11 +28,25 @@ static bool guard(char *name, const struct serve_options *options)
     static const char *const dropped[] = {"container",     "namespace", "pod",     "container_name",
                                           "pod_namespace", "pod_name",  "pod_uid", "vgpu",
                                           "err_code",      "err_msg",   "hpc_job", NULL};
-    static const char *const taken[] = {
-        "gpu",         "UUID",          "uuid",        "pci_bus_id",        "device",
-        "modelName",   "GPU_I_PROFILE", "GPU_I_ID",    "window_size_in_ms", "xid",
-        "clock_event", "peer_gpu",      "link_status", "health_error_code", "health_watch",
-        NULL};
+    static const char *const taken[] = {"gpu",
+                                        "UUID",
+                                        "uuid",
+                                        "pci_bus_id",
+                                        "device",
+                                        "modelName",
+                                        "GPU_I_PROFILE",
+                                        "GPU_I_ID",
+                                        "window_size_in_ms",
+                                        "xid",
+                                        "clock_event",
+                                        "peer_gpu",
+                                        "link_status",
+                                        "health_error_code",
+                                        "health_watch",
+                                        "health_error_category",
+                                        "health_error_severity",
+                                        "GPU_CI_ID",
+                                        NULL};
 
     if (is_among(name, dropped) || strncmp(name, "dra_", strlen("dra_")) == 0)
         return false;

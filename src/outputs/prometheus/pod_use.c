@@ -44,16 +44,23 @@ static bool all_use_is_attributed(const struct pod_use *use)
     return any;
 }
 
-struct pod_use pod_use_survey(const struct page_gpu *gpu, unsigned field_id, double device_value)
+bool pod_use_covers(const struct field *field)
+{
+    return field->id == FIELD_GPU_UTIL || field->id == FIELD_GPU_UTIL_RATIO ||
+           field->id == FIELD_MEMORY_USED || field->id == FIELD_MEMORY_USED_BYTES;
+}
+
+struct pod_use pod_use_survey(const struct page_gpu *gpu, const struct field *field,
+                              double device_value)
 {
     const struct process_list *processes = page_processes(gpu);
-    struct pod_use use = {.gpu = gpu, .memory = field_id == FIELD_MEMORY_USED};
+    struct pod_use use = {.gpu = gpu, .field = field, .memory = field->nvml.call == CALL_MEMORY};
+    double idle = field->id == FIELD_MEMORY_USED_BYTES ? IDLE_MEMORY_MIB * MIB : IDLE_MEMORY_MIB;
 
     if (processes == NULL || processes->count < processes->total)
         return use;
     use.processes = processes;
-    use.rest_is_idle =
-        device_value <= (use.memory ? IDLE_MEMORY_MIB : 0) || all_use_is_attributed(&use);
+    use.rest_is_idle = device_value <= (use.memory ? idle : 0) || all_use_is_attributed(&use);
     return use;
 }
 
@@ -72,5 +79,5 @@ int64_t pod_use_of(const struct pod_use *use, const struct claim *claim)
     }
     if (sum == 0 && !use->rest_is_idle)
         return -1;
-    return use->memory ? sum / (int64_t)MIB : min_i64(sum, 100);
+    return use->memory ? sum : min_i64(sum, 100);
 }

@@ -5,13 +5,18 @@
 
 struct pod_use {
     const struct page_gpu *gpu;
+    const struct field *field;
     const struct process_list *processes; /* NULL unless all are known */
-    bool memory;                          /* in MiB; otherwise utilization, in percent */
+    bool memory;                          /* in bytes; otherwise utilization, in percent */
     bool rest_is_idle;                    /* a pod that shows no use really has none */
 };
 
-/* For FIELD_GPU_UTIL or FIELD_MEMORY_USED, of which the whole device has `device_value`. */
-struct pod_use pod_use_survey(const struct page_gpu *gpu, unsigned field_id, double device_value);
+/* Whether it is the GPU's utilization or its used memory, in any unit. */
+bool pod_use_covers(const struct field *field);
+
+/* For such a field, of which the whole device has `device_value`. */
+struct pod_use pod_use_survey(const struct page_gpu *gpu, const struct field *field,
+                              double device_value);
 
 /* Negative if it is not known. */
 int64_t pod_use_of(const struct pod_use *use, const struct claim *claim);

@@ -17,6 +17,7 @@ struct publication {
     struct page_input input;
     struct http_body *page; /* NULL until a scrape asks for it */
     uint64_t page_generation;
+    bool counts_clock_starts;
 };
 
 static void on_change(void *context)
@@ -24,6 +25,9 @@ static void on_change(void *context)
     struct publication *publication = context;
 
     xid_holders_follow(&publication->input);
+    if (publication->counts_clock_starts)
+        clock_starts_follow(&publication->input.clock_starts, publication->engine,
+                            publication->watch);
 }
 
 static size_t add_unique(const struct field **fields, size_t count, const struct field *field)
@@ -79,7 +83,7 @@ static struct watch *watch_counters(struct publication *publication,
     const struct field **fields =
         xcalloc(field_count() + counters->count + 1, sizeof(struct field *));
     size_t count = 0;
-    bool counts_clock_events = false;
+    bool counts_clock_events = false, counts_clock_starts = false;
 
     for (; count < counters->count; count++)
         fields[count] = counters->rows[count].field;
@@ -88,6 +92,7 @@ static struct watch *watch_counters(struct publication *publication,
         for (size_t i = page_helper_fields(fields[row], helpers); i-- > 0;)
             count = add_unique(fields, count, helpers[i]);
         counts_clock_events |= fields[row]->id == FIELD_EXP_CLOCK_EVENTS;
+        counts_clock_starts |= fields[row]->id == FIELD_EXP_CLOCK_EVENTS_TOTAL;
     }
     count = add_unique(fields, count, field_by_id(FIELD_RECOVERY_ACTION));
     if (options->has_claims)
@@ -101,7 +106,8 @@ static struct watch *watch_counters(struct publication *publication,
     watch_show_only(watch, counters->count);
     if (counts_clock_events)
         watch_keep_history(watch, FIELD_CLOCK_EVENTS, options->clock_events_window_ns);
-    if (publication->input.xid_holders != NULL)
+    publication->counts_clock_starts = counts_clock_starts;
+    if (publication->input.xid_holders != NULL || counts_clock_starts)
         watch_on_change(watch, on_change, publication);
     free(fields);
     return watch;
@@ -157,6 +163,7 @@ void publication_free(struct publication *publication)
     counters_free(publication->counters);
     claim_index_free(publication->input.claims);
     xid_holders_free(publication->input.xid_holders);
+    clock_starts_free(&publication->input.clock_starts);
     free(publication);
 }
 
@@ -171,7 +178,7 @@ struct http_body *publication_page(struct publication *publication)
 
     if (publication->page == NULL || publication->page_generation != generation) {
         struct buffer text = {0};
-        xid_holders_follow(&publication->input);
+        on_change(publication);
         page_render(&publication->input, &text);
         http_body_release(publication->page);
         publication->page = http_body_new(&text);

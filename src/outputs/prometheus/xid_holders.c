@@ -153,16 +153,13 @@ void xid_holders_follow(const struct page_input *input)
     if (input->xid_holders == NULL)
         return;
     FOR_EACH_GPU(gpu, input->engine) {
-        bool divided = false;
         if (watch_view(input->watch, gpu) == NULL)
             continue;
         for (unsigned i = 0; i < gpu->instance_count; i++) {
-            if (watch_view(input->watch, gpu->instances[i]) != NULL) {
+            if (watch_view(input->watch, gpu->instances[i]) != NULL)
                 follow(input, gpu, gpu->instances[i]);
-                divided = true;
-            }
         }
-        if (!divided)
+        if (page_shows_whole(input, gpu))
             follow(input, gpu, NULL);
     }
     sweep(input->xid_holders);

@@ -15,10 +15,14 @@ static bool take_options(struct call *call, struct serve_options *out)
 {
     const struct rpc_export_options *options = call->request.export.options;
 
+    if (options != NULL && options->compat[0] != '\0')
+        out->release = release_by_name(options->compat);
     if (options == NULL)
         buffer_add(&call->error, "the first export needs \"options\"");
     else if (hostname_label_problem(options->hostname_label) != NULL)
         buffer_add(&call->error, hostname_label_problem(options->hostname_label));
+    else if (out->release == RELEASE_COUNT)
+        buffer_add(&call->error, "\"compat\" names a release that this engine does not know");
     else
         selector_parse(options->devices, &out->devices, &call->error);
     if (options == NULL || call->error.length > 0)

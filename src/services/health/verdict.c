@@ -421,6 +421,7 @@ bool verdict_derive(const struct gpu *gpu, const struct field *field, struct rea
     switch (field->id) {
     case FIELD_XID:
     case FIELD_EXP_XID_COUNT:
+    case FIELD_EXP_XID_TOTAL:
         *out = read_xids(gpu, field->id == FIELD_XID);
         return true;
     case FIELD_EXP_HEALTH:

@@ -198,6 +198,22 @@ def test_every_other_feature_is_accepted(cluster):
         assert variables(spec)[name].rpartition("/")[0] in mounts
 
 
+@pytest.mark.parametrize("had, kept", [(None, "4.9.0"), ("4.8.2", "4.8.2"), ("", None)])
+def test_a_new_install_gets_the_newest_form_and_an_upgrade_keeps_its_own(cluster, had, kept):
+    release = f"warpgauge-form-{str(kept).lower().replace('.', '')}"
+    install(cluster, release, {"compat": had} if had else {})
+    if had == "":  # as an earlier chart left it
+        running = cluster.call("GET", f"{DAEMON_SETS}/{release}")
+        env = running["spec"]["template"]["spec"]["containers"][0]["env"]
+        env.remove({"name": "WARPGAUGE_COMPAT", "value": "4.9.0"})
+        cluster.call("PUT", f"{DAEMON_SETS}/{release}", running)
+    done = helm(cluster.folder, "upgrade", release, CHART, "-n", "gpu", values={"port": 9401})
+    assert done.returncode == 0, done.stderr
+    spec = cluster.call("GET", f"{DAEMON_SETS}/{release}")["spec"]["template"]["spec"]
+    assert variables(spec)["DCGM_EXPORTER_LISTEN"] == ":9401"
+    assert variables(spec).get("WARPGAUGE_COMPAT") == kept
+
+
 def test_another_user_is_accepted(cluster):
     spec = install(cluster, "warpgauge-user", {"securityContext": {"runAsUser": 1000}})
     assert spec["initContainers"][0]["image"] == spec["containers"][0]["image"]
@@ -239,6 +255,7 @@ def test_the_defaults_take_no_right_that_they_do_not_need(tmp_path, source, adde
 
 @pytest.mark.parametrize("values, cause", [
     ({"state": {"hostPath": "here"}}, "state.hostPath must begin with /"),
+    ({"compat": "newest"}, "compat must be"),
     ({"profilingSource": "fast"}, "profilingSource must be"),
     ({"counters": {"text": "a", "fromApi": "a:b"}}, "only one of"),
     ({"web": {"requireClientCertificates": True}}, "needs web.tlsSecret")])

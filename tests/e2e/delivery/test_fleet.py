@@ -3,16 +3,15 @@
 import contextlib
 import json
 import re
-import socket
 import subprocess
-import urllib.parse
 
 import pytest
 from pytest import approx
 
 from certificates import Certificate
-from harness import OPENER, ROOT, SM, Engine, World, wait_for
+from harness import ROOT, SM, Engine, World, wait_for
 from kubelet import Kubelet, devices, pod
+from prometheus import Prometheus
 
 DEPLOY = ROOT / "deploy"
 NODES = 20
@@ -45,7 +44,9 @@ class Fleet:
         self.kubelet = stack.enter_context(Kubelet(folder / "kubelet"))
         self.jobs = folder / "jobs"
         self.jobs.mkdir()
-        flags = {1: self.kubelet.flags, 2: ["--hpc-job-mapping-dir", self.jobs]}
+        flags = {1: self.kubelet.flags,
+                 2: ["--hpc-job-mapping-dir", self.jobs,
+                     "-f", ROOT / "etc/default-counters-4.9.0.csv"]}
         self.others = [self.node(f"n{i}", [{"profile": "h100" if i else "t4", "load": "fp32"}],
                                  *flags.get(i, []))
                        for i in range(NODES - 1)]
@@ -59,7 +60,7 @@ class Fleet:
     def start_prometheus(self):
         (self.folder / "rules.yml").write_text(
             hastened((DEPLOY / "prometheus/rules.yml").read_text()))
-        (self.folder / "prometheus.yml").write_text(json.dumps({
+        prometheus = self.stack.enter_context(Prometheus(self.folder, {
             "global": {"scrape_interval": "1s", "evaluation_interval": "500ms"},
             "rule_files": ["rules.yml"],
             "scrape_configs": [
@@ -69,27 +70,12 @@ class Fleet:
                  "tls_config": {"ca_file": "ca.crt", "cert_file": "scraper.crt",
                                 "key_file": "scraper.key"},
                  "static_configs": [{"targets": [self.secure.address]}]}]}))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = f"127.0.0.1:{free.getsockname()[1]}"
-        process = self.stack.enter_context(subprocess.Popen(
-            ["prometheus", f"--config.file={self.folder}/prometheus.yml", "--log.level=warn",
-             f"--storage.tsdb.path={self.folder}/data", f"--web.listen-address={self.address}"]))
-        self.stack.callback(process.terminate)
+        self.query, self.grafana_query = prometheus.query, prometheus.grafana_query
 
         def all_up():
             with contextlib.suppress(OSError):
                 return len(self.query("up == 1")) == NODES
         wait_for(all_up, 60)
-
-    def query(self, expression):
-        url = f"http://{self.address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
-        with OPENER.open(url, timeout=10) as response:
-            return json.load(response)["data"]["result"]
-
-    def grafana_query(self, text):
-        text = re.sub(r"label_values\((.*), (\w+)\)", r'count by (\2) (\1)', text)
-        text = re.sub(r"\$\{?(instance|gpu)\}?", ".+", text)
-        return self.query(re.sub(r"\$__(rate_interval|range)", "10s", text))
 
     def firing(self, span=""):
         """Now, or at any time in a span."""

@@ -1,45 +1,32 @@
 """A real Prometheus scrapes the simulator, and PromQL returns the scenario's values."""
 
-import json
-import socket
-import subprocess
-import urllib.parse
+import contextlib
 
 import pytest
 from pytest import approx
 
-from harness import GRAPHICS, OPENER, ROOT, TENSOR, wait_for
+from harness import GRAPHICS, ROOT, TENSOR, wait_for
+from prometheus import Prometheus
 
 
 @pytest.fixture
 def prometheus(tmp_path):
     """prometheus(engine) starts one and returns a function from PromQL to values by GPU."""
-    started = []
-
     def start(engine):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
+        server = stack.enter_context(Prometheus(tmp_path, {"scrape_configs": [{
             "job_name": "gpu", "scrape_interval": "500ms",
             "static_configs": [{"targets": [engine.address]}]}]}))
-        started.append(subprocess.Popen(
-            ["prometheus", f"--config.file={tmp_path}/prometheus.yml",
-             f"--storage.tsdb.path={tmp_path}/data", f"--web.listen-address={address}"]))
 
         def query(expression):
-            url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
             try:
-                with OPENER.open(url, timeout=10) as response:
-                    results = json.load(response)["data"]["result"]
+                results = server.query(expression)
             except OSError:
                 return {}
             return {row["metric"].get("gpu"): float(row["value"][1]) for row in results}
         return query
 
-    yield start
-    for process in started:
-        process.terminate()
-        process.wait(30)
+    with contextlib.ExitStack() as stack:
+        yield start
 
 
 def test_promql_returns_the_scenario(serve, prometheus):

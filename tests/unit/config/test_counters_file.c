@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "config/counters_file.h"
+#include "config/counters_builtin.h"
 
 #include <string.h>
 #include <uchar.h>
@@ -219,13 +219,13 @@ static void shipped_files_are_built_in_and_load_without_warnings(void **state)
     };
 
     for (size_t i = 0; i < ARRAY_LEN(files); i++) {
-        struct counters *counters = counters_builtin(files[i].name);
+        struct counters *counters = counters_builtin(files[i].name, RELEASE_UNTOLD);
         assert_non_null(counters);
         assert_int_equal(counters->count, files[i].count);
         assert_int_equal(counters->warnings.length, 0);
         counters_free(counters);
     }
-    assert_null(counters_builtin("other.csv"));
+    assert_null(counters_builtin("other.csv", RELEASE_UNTOLD));
 }
 
 int main(void)

@@ -33,6 +33,24 @@ subjects:
     namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 
+{{/* An upgrade must not rename metrics, so it takes the form from the DaemonSet that is there. */}}
+{{- define "warpgauge.compat" -}}
+{{- if .Values.compat -}}
+{{ .Values.compat }}
+{{- else if .Release.IsInstall -}}
+4.9.0
+{{- else -}}
+{{- $running := lookup "apps/v1" "DaemonSet" .Release.Namespace (include "warpgauge.name" .) -}}
+{{- $form := "" -}}
+{{- range dig "spec" "template" "spec" "containers" list $running -}}
+{{- range .env -}}
+{{- if eq .name "WARPGAUGE_COMPAT" }}{{ $form = .value | default "" }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{ $form }}
+{{- end -}}
+{{- end }}
+
 {{/* Each of these three gives "true" or nothing. */}}
 {{- define "warpgauge.listsPods" -}}
 {{- with .Values.kubernetes }}{{ if or .podLabels .podUid .sharedGpus }}true{{ end }}{{ end -}}
@@ -59,6 +77,9 @@ timeoutSeconds: 5
 {{- define "warpgauge.check" -}}
 {{- if not (has .Values.profilingSource (list "auto" "gpm" "pm" "none")) }}
 {{- fail "profilingSource must be auto, gpm, pm or none" }}
+{{- end }}
+{{- if and .Values.compat (not (regexMatch "^(auto|v?[0-9]+(\\.[0-9]+){1,2})$" (toString .Values.compat))) }}
+{{- fail "compat must be auto, or a version of dcgm-exporter such as 4.8.2" }}
 {{- end }}
 {{- if gt (len (compact (values .Values.counters))) 1 }}
 {{- fail "set only one of counters.text, counters.configMap and counters.fromApi" }}

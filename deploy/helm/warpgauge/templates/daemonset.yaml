@@ -16,6 +16,7 @@
   "KUBERNETES_ENABLE_DRA" .Values.kubernetes.dra
   "NVIDIA_RESOURCE_NAMES" (join "," .Values.kubernetes.resourceNames)
   "NVIDIA_MIG_MONITOR_DEVICES" (and .Values.mig "all")
+  "WARPGAUGE_COMPAT" (include "warpgauge.compat" .)
   "WARPGAUGE_PROFILING_SOURCE" .Values.profilingSource
   "WARPGAUGE_PROCESS_METRICS" (int .Values.processMetrics)
   "WARPGAUGE_STATE_DIR" "/var/lib/warpgauge"

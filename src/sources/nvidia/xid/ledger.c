@@ -268,6 +268,14 @@ const struct xid *xid_ledger_latest(const struct xid_ledger *ledger, int instanc
     return latest != NULL ? &latest->xid : NULL;
 }
 
+const struct xid *xid_ledger_own_latest(const struct xid_ledger *ledger, int scope)
+{
+    const struct xid_latest *latest = scope <= XID_MAX_INSTANCE ? ledger->latest[scope + 1] : NULL;
+
+    return latest != NULL && latest->xid.code != 0 && !latest->instance_is_gone ? &latest->xid
+                                                                                : NULL;
+}
+
 void xid_ledger_clear_latest(struct xid_ledger *ledger, int64_t until_ns)
 {
     for (size_t i = 0; i < XID_SCOPES; i++) {
@@ -318,6 +326,15 @@ size_t xid_ledger_tallies(const struct xid_ledger *ledger, const struct xid_tall
     return ledger->count;
 }
 
+static uint64_t count_since(const struct xid_history *history, int64_t since_ns)
+{
+    size_t before = history->mark_count;
+
+    while (before > 0 && history->marks[before - 1].at_ns >= since_ns)
+        before--;
+    return history->total - (before ? history->marks[before - 1].total : 0);
+}
+
 uint64_t xid_ledger_count_since(const struct xid_ledger *ledger, unsigned code, int instance,
                                 int64_t since_ns)
 {
@@ -325,12 +342,16 @@ uint64_t xid_ledger_count_since(const struct xid_ledger *ledger, unsigned code, 
 
     for (size_t i = 0; i < ledger->history_count; i++) {
         const struct xid_history *history = &ledger->histories[i];
-        size_t before = history->mark_count;
-        if (history->code != code || !concerns(history->scope, instance))
-            continue;
-        while (before > 0 && history->marks[before - 1].at_ns >= since_ns)
-            before--;
-        count += history->total - (before ? history->marks[before - 1].total : 0);
+        if (history->code == code && concerns(history->scope, instance))
+            count += count_since(history, since_ns);
     }
     return count;
+}
+
+uint64_t xid_ledger_own_count_since(const struct xid_ledger *ledger, unsigned code, int scope,
+                                    int64_t since_ns)
+{
+    const struct xid_history *history = find_history(ledger, code, scope);
+
+    return history != NULL ? count_since(history, since_ns) : 0;
 }

@@ -38,6 +38,11 @@ const struct xid *xid_ledger_latest(const struct xid_ledger *ledger, int instanc
 uint64_t xid_ledger_count_since(const struct xid_ledger *ledger, unsigned code, int instance,
                                 int64_t since_ns);
 
+/* The same two for just the Xids that name the instance, or with XID_WHOLE_GPU name none. */
+const struct xid *xid_ledger_own_latest(const struct xid_ledger *ledger, int scope);
+uint64_t xid_ledger_own_count_since(const struct xid_ledger *ledger, unsigned code, int scope,
+                                    int64_t since_ns);
+
 /* Xids up to that time are no longer the latest. They stay counted. */
 void xid_ledger_clear_latest(struct xid_ledger *ledger, int64_t until_ns);
 
