@@ -76,6 +76,9 @@ static void explain(const struct serve_options *options, const setting_list *set
         print_field(row, options->interval_ns);
         printf("    from %s\n", row->interval_place);
     }
+    if (options->release != RELEASE_UNTOLD)
+        printf("\nThe page has the form of dcgm-exporter %s.\n",
+               release_form(options->release)->name);
 }
 
 static const struct config_verb {
@@ -127,8 +130,10 @@ static int inspect(const struct config_verb *verb, struct serve_options *options
     log_lines(LEVEL_WARN, options->warnings.data);
     struct counters *counters = serve_first_counters(options, &error);
     int status = counters == NULL;
-    if (counters != NULL)
+    if (counters != NULL) {
+        serve_options_settle_release(options, counters);
         verb->print(options, settings, counters);
+    }
     log_lines(LEVEL_ERROR, error.data);
     buffer_free(&error);
     counters_free(counters);

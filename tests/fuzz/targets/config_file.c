@@ -1,6 +1,7 @@
 /* The exporter's configuration file, up to its fields' intervals. It opens no file that it names.
  */
 #include "base/clock.h"
+#include "config/counters_builtin.h"
 #include "config/serve_options.h"
 #include "surroundings.h"
 
@@ -11,7 +12,7 @@ static void check_fields(const struct serve_options *options)
         options->listed_fields.count > 0
             ? counters_of_records(options->listed_fields.items, options->listed_fields.count,
                                   "file", &messages)
-            : counters_builtin("default-counters.csv");
+            : counters_builtin("default-counters.csv", options->release);
 
     REQUIRE(counters != NULL || messages.length > 0);
     if (counters != NULL &&
