@@ -293,6 +293,12 @@ def test_a_joined_selector_serves_a_gpu_and_an_instance(serve):
             for labels, _ in page.rows("DCGM_FI_DEV_FB_USED")] == [("1", False), ("2", True)]
 
 
+def test_a_mig_gpu_can_be_selected_with_its_instance(serve):
+    gpus = [{"profile": "h100", "mig": [{"id": 1, "profile": "3g.40gb"}]}]
+    page = serve(gpus, "-d", "g+i", fields=[TEMP]).until(lambda page: len(page.rows(TEMP)) >= 2)
+    assert [labels.get("GPU_I_ID") for labels, _ in page.rows(TEMP)] == [None, "1"]
+
+
 def test_health_can_require_a_gpu(serve):
     with pytest.raises(urllib.error.HTTPError, match="503"):
         serve([], "--health-require-gpus").get("/health")
