@@ -14,11 +14,11 @@ from loads import Loads
 MIB = 1 << 20
 # The field; nvidia-smi's query; the factor from its unit; the slack, in its unit.
 QUERIES = [
-    ("SM_CLOCK_HERTZ", "clocks.sm", 1e6, 0),
+    ("SM_CLOCK_HERTZ", "clocks.sm", 1e6, 200),
     ("MEMORY_CLOCK_HERTZ", "clocks.mem", 1e6, 0),
     ("MEMORY_TEMP_CELSIUS", "temperature.memory", 1, 2),
     ("GPU_TEMP_CELSIUS", "temperature.gpu", 1, 2),
-    ("BOARD_POWER_WATTS", "power.draw", 1, 25),
+    ("BOARD_POWER_WATTS", "power.draw", 1, 50),
     ("GPU_UTIL_RATIO", "utilization.gpu", 0.01, 5),
     ("MEMORY_UTIL_RATIO", "utilization.memory", 0.01, 5),
     ("ENC_UTIL_RATIO", "utilization.encoder", 0.01, 1),

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from faults import ask
-from harness import UTIL, run, wait_for
+from harness import ROOT, UTIL, run, wait_for
 from kubelet import Kubelet, devices, pod
 from services.test_workloads import BUSY, CGROUPS, TEMPERATURE, UIDS, Site, claim
 
@@ -48,6 +48,17 @@ def test_the_release_is_named_or_shown(serve, flags, env, extra, form, host, rat
     (labels, value), = page.rows(RATIO)
     assert (host_label(labels), value, page.value(UTIL)) == (host, ratio, 97)
     assert forms_logged(engine) == [form]
+
+
+@pytest.mark.parametrize("text, form", [
+    ("version: 1", "4.8.3"), ("version: 2", "4.8.3 or later"),
+    ("{version: 2, metrics: {enableExporterMetrics: false}}", "4.8.4"),
+    ("{version: 2, server: {health_require_gpus: false}}", "4.9.0")])
+def test_a_yaml_file_shows_its_release(tmp_path, text, form):
+    (tmp_path / "config.yaml").write_text(text)
+    done = run("config", "explain", tmp_path / "config.yaml",
+               "-f", ROOT / "etc/default-counters.csv")
+    assert done.stdout.endswith(f"form of dcgm-exporter {form}.\n"), done.stderr
 
 
 @pytest.mark.parametrize("compat, host, nvlink", [

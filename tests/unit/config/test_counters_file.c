@@ -228,9 +228,20 @@ static void shipped_files_are_built_in_and_load_without_warnings(void **state)
     assert_null(counters_builtin("other.csv", RELEASE_UNTOLD));
 }
 
+static void only_an_unedited_file_counts_as_the_shipped_one(void **state)
+{
+    const char *name = "default-counters.csv";
+
+    assert_true(counters_builtin_is_at(name, SOURCE_DIR "/etc/default-counters.csv"));
+    assert_false(counters_builtin_is_at(name, SOURCE_DIR "/etc/default-counters-4.9.0.csv"));
+    assert_false(counters_builtin_is_at(name, SOURCE_DIR "/LICENSE"));
+    assert_false(counters_builtin_is_at("other.csv", SOURCE_DIR "/etc/default-counters.csv"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_an_unedited_file_counts_as_the_shipped_one),
         cmocka_unit_test(every_way_of_saving_gives_the_same_result),
         cmocka_unit_test(utf16_is_refused_with_the_way_to_convert_it),
         cmocka_unit_test(each_stray_byte_is_replaced_and_the_first_is_named),
