@@ -9,7 +9,8 @@ manuals(dcgm-names ${names})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}-dcgm-names RENAME copyright ${part})
 
 # A counters file that is there already is the administrator's, and stays.
-install(CODE "file(GLOB counters_files \"${PROJECT_SOURCE_DIR}/etc/*.csv\")" ${part})
+# Only the names that dcgm-exporter has there, so no list whose name ends in a version.
+install(CODE "file(GLOB counters_files \"${PROJECT_SOURCE_DIR}/etc/*[a-z].csv\")" ${part})
 install(CODE [[
   string(REGEX REPLACE "^/usr$" "" root "${CMAKE_INSTALL_PREFIX}")
   foreach(file ${counters_files})

@@ -39,7 +39,7 @@ set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_REPLACES ${CPACK_DEBIAN_DCGM-NAMES_PACKAGE_C
 set(CPACK_DEBIAN_DCGM-NAMES_DESCRIPTION
   "The commands dcgm-exporter, dcgmi and nv-hostengine as links to warpgauge, and
 the counters files in /etc/dcgm-exporter. It takes the place of DCGM.")
-file(GLOB conffiles RELATIVE ${PROJECT_SOURCE_DIR}/etc ${PROJECT_SOURCE_DIR}/etc/*.csv)
+file(GLOB conffiles RELATIVE ${PROJECT_SOURCE_DIR}/etc ${PROJECT_SOURCE_DIR}/etc/*[a-z].csv)
 list(TRANSFORM conffiles REPLACE "(.+)" "/etc/dcgm-exporter/\\1\n")
 file(WRITE ${control}/conffiles ${conffiles})
 set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_CONTROL_EXTRA ${control}/conffiles)
