@@ -72,28 +72,6 @@ const char *cause_name(enum cause cause)
     return causes[cause].name;
 }
 
-bool status_from_name(const char *name, enum status *out)
-{
-    for (enum status status = 0; status < STATUS_COUNT; status++) {
-        if (strcmp(name, statuses[status].name) == 0) {
-            *out = status;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool cause_from_name(const char *name, enum cause *out)
-{
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        if (strcmp(name, causes[cause].name) == 0) {
-            *out = cause;
-            return true;
-        }
-    }
-    return false;
-}
-
 PRINTF_LIKE(3, 0)
 static void fill(struct reason *why, enum status status, const char *format, va_list arguments)
 {

@@ -71,8 +71,6 @@ struct reason {
 const char *status_name(enum status status);
 const char *layer_name(enum layer layer);
 const char *cause_name(enum cause cause);
-bool status_from_name(const char *name, enum status *out);
-bool cause_from_name(const char *name, enum cause *out);
 
 /* Fills *why, with the layer that usually gives this status, and returns the status. */
 enum status reason_set(struct reason *why, enum status status, const char *format, ...)

@@ -32,15 +32,6 @@ void health_report_add(struct health_report *report, const struct incident *inci
     report->level = report->incidents[0].level;
 }
 
-enum health_level health_level_of(const char *name)
-{
-    enum health_level level = HEALTH_WELL;
-
-    while (level != HEALTH_UNKNOWN && strcmp(name, health_level_name(level)) != 0)
-        level++;
-    return level;
-}
-
 const char *health_system_name(enum health_system system)
 {
     static const char *const names[SYSTEM_COUNT] = {

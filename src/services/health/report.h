@@ -57,5 +57,4 @@ struct health_report {
 void health_report_add(struct health_report *report, const struct incident *incident,
                        int64_t until_ns);
 
-enum health_level health_level_of(const char *name);       /* unknown for any other text */
 const char *health_system_name(enum health_system system); /* "PCIE", "MEM", ... */

@@ -27,6 +27,9 @@ SOUND = {"CMakeLists.txt": "layer(low m)\nlayer(mid low)\nlayer(top/inner low)\n
     ({"top/inner/d.c": '#include "mid/b.h"\n'},
      "top/inner/d.c:1: top/inner may not include mid/b.h\n"),
     ({"mid/e.c": "enum a {\n};\n"}, "mid/e.c:1: a is also a tag in low/a.h\n"),
+    ({"mid/g.c": "\njson_t *g;\n"},
+     "mid/g.c:2: JSON is for the codec, the outputs and readers of outside formats\n"),
+    ({"mid/g.c": "json_t *g;\n", "json-files": "# why\nmid/g.\n"}, ""),
     ({"stray/f.c": "int f;\n"}, "stray/f.c: it is in no layer\n"),
     ({"CMakeLists.txt": SOUND["CMakeLists.txt"] + "layer(ring ring)\n"},
      "CMakeLists.txt: ring depends on itself\n")])

@@ -7,15 +7,12 @@
 
 static void every_status_and_layer_has_a_name(void **state)
 {
-    enum status found;
-
     for (enum status status = 0; status < STATUS_COUNT; status++) {
-        assert_true(status_from_name(status_name(status), &found));
-        assert_int_equal(found, status);
+        for (enum status other = 0; other < status; other++)
+            assert_string_not_equal(status_name(status), status_name(other));
     }
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         assert_non_null(layer_name(layer));
-    assert_false(status_from_name("fine", &found));
     assert_string_equal(status_name((struct reason){0}.status), "pending");
 }
 
@@ -26,10 +23,10 @@ static void every_cause_is_documented_with_its_status(void **state)
     assert_int_equal(buffer_read_file(&manual, SOURCE_DIR "/docs/reference/api.md", MIB), 0);
     for (enum cause cause = CAUSE_OTHER + 1; cause < CAUSE_COUNT; cause++) {
         const struct reason *why = reason_of_cause(cause, "the same words");
-        enum cause found;
         char row[80];
-        assert_true(cause_from_name(cause_name(why->cause), &found));
-        assert_int_equal(found, cause);
+        assert_int_equal(why->cause, cause);
+        for (enum cause other = 0; other < cause; other++)
+            assert_string_not_equal(cause_name(cause), cause_name(other));
         snprintf(row, sizeof(row), "| `%s` | `%s` |", cause_name(cause), status_name(why->status));
         assert_non_null(strstr(manual.data, row));
     }
