@@ -23,25 +23,26 @@ static void measure(int64_t samples)
 {
     const struct field *field = field_by_id(FIELD_POWER);
     struct history_budget budget = {0};
-    struct store store = {.budget = &budget};
-    struct view *view = view_new(&store, &field, 1, SECOND, 0);
+    struct store *store = store_new(0);
+    struct view *view = view_new(store, &field, 1, SECOND, 0);
     int64_t best_ns = NEVER;
     volatile double sink = 0;
 
+    store->budget = &budget;
     view_keep(view, 0, (samples - 1) * SECOND);
     for (int64_t i = 1; i <= 2 * samples; i++)
-        store_put(store_find(&store, field->id), &(struct value){.real = (double)i}, i * SECOND);
+        store_put(store_find(store, field->id), &(struct value){.real = (double)i}, i * SECOND);
     /* The fastest run is the one that other processes disturbed least. */
     for (int run = 0; run < RUNS; run++) {
         int64_t began_ns = cpu_ns();
         for (int look = 0; look < LOOKS; look++)
-            sink = cell_latest(store_find(&store, field->id))->value.real;
+            sink = cell_latest(store_find(store, field->id))->value.real;
         best_ns = min_i64(best_ns, cpu_ns() - began_ns);
     }
     (void)sink;
     printf("%9lld %12zu %12.2f\n", (long long)samples, budget.bytes, (double)best_ns / LOOKS);
     view_free(view);
-    store_clear(&store);
+    store_free(store);
 }
 
 int main(void)

@@ -26,9 +26,10 @@ static bool derive(void *context, const struct field *field, struct reading *out
 void gpu_start(struct gpu *gpu, const struct monitor_settings *settings, unsigned nvml_index)
 {
     gpu->monitor.context = gpu;
-    gpu->monitor.store =
-        (struct store){.budget = &gpu->engine->history_budget, .derive = derive, .context = gpu};
     monitor_init(&gpu->monitor, settings, nvml_index, gpu->engine->epoch_ns);
+    gpu->monitor.store->budget = &gpu->engine->history_budget;
+    gpu->monitor.store->derive = derive;
+    gpu->monitor.store->context = gpu;
     gpu->supervised = (struct supervised){.gpu_id = gpu->id,
                                           .slot = gpu->slot,
                                           .whole = &gpu_physical(gpu)->supervised,

@@ -18,7 +18,7 @@ static void drop_view(struct view **view, struct gpu *gpu)
 static struct view *make_view(const struct watch *watch, struct gpu *gpu,
                               const struct field *const *fields, size_t count)
 {
-    return (watch->is_guest ? view_new_for_guest : view_new)(&gpu->monitor.store, fields, count,
+    return (watch->is_guest ? view_new_for_guest : view_new)(gpu->monitor.store, fields, count,
                                                              watch->interval_ns, clock_now_ns());
 }
 

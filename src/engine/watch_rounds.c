@@ -12,7 +12,7 @@ void watch_pace(struct watch *watch, bool ends_interval)
             continue;
         if (ends_interval) {
             view_end_intervals_at(view, now_ns);
-            view_tick(&gpu->monitor.store, view, now_ns);
+            view_tick(gpu->monitor.store, view, now_ns);
         }
         view_end_intervals_at(view, now_ns + view->interval_ns * 3 / 2);
         gpu_touch(gpu);

@@ -3,6 +3,19 @@
 
 #include "store/store.h"
 
+#include <sys/queue.h>
+
+struct store {
+    struct history_budget *budget; /* shared with other stores; with NULL it keeps no history */
+    struct cell **cells;           /* in ascending field id */
+    size_t cell_count;
+    LIST_HEAD(, view) views;
+    int64_t epoch_ns; /* intervals count from here, so that equal ones share their rounds */
+    /* Works out a field that rests on events or on a verdict; false if it cannot. Or NULL. */
+    bool (*derive)(void *context, const struct field *field, struct reading *out);
+    void *context;
+};
+
 struct view_entry {
     struct cell *cell;
     struct reading reading;
@@ -65,7 +78,8 @@ struct view {
     LIST_ENTRY(view) of_store;
 };
 
-void store_clear(struct store *store); /* its views must have been freed */
+struct store *store_new(int64_t epoch_ns);
+void store_free(struct store *store); /* after its views; accepts NULL */
 struct cell *store_cell(struct store *store, const struct field *field); /* finds or adds */
 
 /*

@@ -1,5 +1,4 @@
 /* What readers may ask of the store. */
-#include "base/clock.h"
 #include "store/internal.h"
 
 const struct cell *store_cell_at(const struct store *store, size_t index)
@@ -101,8 +100,8 @@ static const struct reading *clock_events_reading(const struct view_entry *count
     const struct view_entry *entry = view_find(count->view, FIELD_CLOCK_EVENTS);
     const struct cell *cell = store_find(count->cell->store, FIELD_CLOCK_EVENTS);
 
-    if (entry == NULL || entry->keep_ns == 0 ||
-        !entry_since(entry, clock_now_ns() - entry->keep_ns).samples.overrun)
+    if (entry == NULL || entry->keep_ns == 0 || cell->latest.status != STATUS_OK ||
+        !entry_since(entry, cell->latest.at_ns - entry->keep_ns).samples.overrun)
         return cell != NULL ? &cell->latest : &count->reading;
     *count->cell->derived =
         reading_absent(reason_ours(STATUS_ERROR, "the window's samples do not fit in the store"));

@@ -21,16 +21,25 @@ static void forget_history(struct cell *cell)
     cell->recorded = cell->totals;
 }
 
-void store_clear(struct store *store)
+struct store *store_new(int64_t epoch_ns)
 {
+    struct store *store = xcalloc(1, sizeof(*store));
+
+    store->epoch_ns = epoch_ns;
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    if (store == NULL)
+        return;
     for (size_t i = 0; i < store->cell_count; i++) {
         forget_history(store->cells[i]);
         free(store->cells[i]->derived);
         free(store->cells[i]);
     }
     free(store->cells);
-    store->cells = NULL;
-    store->cell_count = 0;
+    free(store);
 }
 
 static size_t position_of(const struct store *store, unsigned field_id)

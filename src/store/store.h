@@ -7,8 +7,6 @@
 #include "model/messages.h"
 #include "store/ring.h"
 
-#include <sys/queue.h>
-
 struct reading {
     enum status status;
     const struct reason *why; /* set unless the status is STATUS_OK */
@@ -21,21 +19,10 @@ struct totals {
     double sum, seconds; /* value x time, and validly measured time */
 };
 
+struct store;      /* one GPU or GPU instance */
 struct cell;       /* one field */
 struct view;       /* one watch's fields */
 struct view_entry; /* one field, as one watch sees it */
-
-/* Starts zeroed, but for the budget. */
-struct store {
-    struct history_budget *budget; /* shared with other stores; with NULL it keeps no history */
-    struct cell **cells;           /* in ascending field id */
-    size_t cell_count;
-    LIST_HEAD(, view) views;
-    int64_t epoch_ns; /* intervals count from here, so that equal ones share their rounds */
-    /* Works out a field that rests on events or on a verdict; false if it cannot. Or NULL. */
-    bool (*derive)(void *context, const struct field *field, struct reading *out);
-    void *context;
-};
 
 struct cell *store_find(const struct store *store, unsigned field_id);
 const struct cell *store_cell_at(const struct store *store, size_t index); /* NULL past the last */

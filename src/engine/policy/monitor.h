@@ -91,7 +91,7 @@ struct mig_state {
 struct monitor {
     struct monitor_settings settings;
     struct identity identity; /* the UUID is empty until the GPU has answered */
-    struct store store;
+    struct store *store;
     struct lane lanes[SOURCE_COUNT];
     struct pm_state pm;
     struct mig_state mig;

@@ -17,9 +17,9 @@ void lane_tell(struct monitor *monitor, enum happening what, enum source source,
 
 void lane_drop_held(struct monitor *monitor, enum source source)
 {
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        if (monitor->store.cells[i]->source == source)
-            monitor->store.cells[i]->held = (struct totals){0};
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        if (monitor->store->cells[i]->source == source)
+            monitor->store->cells[i]->held = (struct totals){0};
     }
 }
 

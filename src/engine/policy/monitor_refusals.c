@@ -94,8 +94,8 @@ void refusals_expire(struct monitor *monitor, int64_t now_ns)
     if (now_ns < monitor->refusals_expire_ns)
         return;
     monitor->refusals_expire_ns = monitor->refusals_wake_ns = NEVER;
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        struct cell *cell = monitor->store->cells[i];
         for (enum source source = 0; source < SOURCE_COUNT; source++) {
             if (cell->source == source || policy_of(source)->has_fallback)
                 changed |= expire(monitor, cell, source, now_ns);

@@ -26,7 +26,7 @@ static void note_missing(struct monitor *monitor, struct cell *cell, const struc
 static void take_measurement(struct monitor *monitor, enum source source,
                              const struct measurement *measurement, int64_t now_ns)
 {
-    struct cell *cell = store_find(&monitor->store, measurement->field_id);
+    struct cell *cell = store_find(monitor->store, measurement->field_id);
     struct lane *lane = &monitor->lanes[source];
     int64_t at_ns = measurement->at_ns > 0 ? min_i64(measurement->at_ns, now_ns) : now_ns;
 
@@ -59,8 +59,8 @@ static struct round_tally count_outcomes(const struct monitor *monitor, enum sou
 {
     struct round_tally tally = {0};
 
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        const struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        const struct cell *cell = monitor->store->cells[i];
         enum status status = cell->latest.status;
         if (cell->source != source || !cell_is_watched(cell))
             continue;
@@ -78,7 +78,7 @@ static struct round_tally count_outcomes(const struct monitor *monitor, enum sou
 
 static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
 {
-    const struct reading *reading = cell_valid_since(store_find(&monitor->store, FIELD_GPU_UTIL),
+    const struct reading *reading = cell_valid_since(store_find(monitor->store, FIELD_GPU_UTIL),
                                                      now_ns - UTILISATION_LIFETIME_NS);
 
     return reading != NULL ? (double)reading->value.integer : UTILISATION_UNKNOWN;
@@ -88,7 +88,7 @@ static double recent_utilisation(const struct monitor *monitor, int64_t now_ns)
 static bool awaits_utilisation(struct monitor *monitor, enum source source, int64_t now_ns)
 {
     const struct lane *device = &monitor->lanes[SOURCE_NVML];
-    struct cell *cell = store_find(&monitor->store, FIELD_GPU_UTIL);
+    struct cell *cell = store_find(monitor->store, FIELD_GPU_UTIL);
 
     if (cell->latest.status != STATUS_OK || recent_utilisation(monitor, now_ns) >= 0 ||
         device->failure != NULL ||
@@ -139,8 +139,8 @@ static void judge_window(struct monitor *monitor, enum source source,
     switch (
         liveness_judge(&lane->liveness, &counted, recent_utilisation(monitor, now_ns), now_ns)) {
     case VERDICT_BELIEVE:
-        for (size_t i = 0; i < monitor->store.cell_count; i++) {
-            struct cell *cell = monitor->store.cells[i];
+        for (size_t i = 0; i < monitor->store->cell_count; i++) {
+            struct cell *cell = monitor->store->cells[i];
             if (cell->source == source)
                 store_believe(cell, cell->held_ns);
         }

@@ -12,16 +12,16 @@ void monitor_init(struct monitor *monitor, const struct monitor_settings *settin
 {
     monitor->settings = *settings;
     monitor->identity.index = nvml_index;
-    monitor->store.epoch_ns = epoch_ns;
+    monitor->store = store_new(epoch_ns);
     monitor->refusals_expire_ns = monitor->refusals_wake_ns = NEVER;
     /* Watched or not, it is the evidence against false zeros. */
-    store_cell(&monitor->store, field_by_id(FIELD_GPU_UTIL));
+    store_cell(monitor->store, field_by_id(FIELD_GPU_UTIL));
     monitor_refresh(monitor);
 }
 
 void monitor_clear(struct monitor *monitor)
 {
-    store_clear(&monitor->store);
+    store_free(monitor->store);
 }
 
 /* Sets the cell's source; if it has none, returns why. */
@@ -155,8 +155,8 @@ void monitor_refresh(struct monitor *monitor)
         const struct source_policy *policy = policy_of(source);
         lanes[source].in_use = policy->is_always_used != NULL && policy->is_always_used(monitor);
     }
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        struct cell *cell = monitor->store->cells[i];
         refresh_cell(monitor, cell);
         if (cell->source != SOURCE_COUNT && cell_is_watched(cell) && cell->unsupported == NULL)
             lanes[cell->source].in_use = true;
@@ -183,8 +183,8 @@ void monitor_forgive(struct monitor *monitor)
         if (lane->failure != NULL && lane->failure->status == STATUS_UNSUPPORTED)
             lane->failure = NULL;
     }
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        struct cell *cell = monitor->store->cells[i];
         cell->unsupported = NULL;
         cell->refusal = cell->gpm_refusal = (struct field_refusal){0};
         cell->gpm_lacks_it = cell->has_worked = false;

@@ -31,8 +31,8 @@ bool is_worth_asking(const struct cell *cell)
 
 bool has_due_cell(const struct monitor *monitor, enum source source)
 {
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        const struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        const struct cell *cell = monitor->store->cells[i];
         if (cell->source == source && cell->due && is_worth_asking(cell))
             return true;
     }
@@ -41,15 +41,15 @@ bool has_due_cell(const struct monitor *monitor, enum source source)
 
 static void make_due(struct monitor *monitor, enum source source, int64_t now_ns)
 {
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        if (serves(monitor->store.cells[i], source))
-            cell_ask_for_watchers(monitor->store.cells[i], now_ns);
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        if (serves(monitor->store->cells[i], source))
+            cell_ask_for_watchers(monitor->store->cells[i], now_ns);
     }
 }
 
 void monitor_want_utilisation(struct monitor *monitor, int64_t now_ns)
 {
-    cell_ask(store_find(&monitor->store, FIELD_GPU_UTIL), now_ns + SECOND);
+    cell_ask(store_find(monitor->store, FIELD_GPU_UTIL), now_ns + SECOND);
 }
 
 bool lane_is_wary(const struct monitor *monitor, const struct lane *lane, int64_t now_ns)
@@ -135,7 +135,7 @@ void monitor_tick(struct monitor *monitor, int64_t now_ns)
     if (monitor->alert_is_put_off)
         monitor_alert(monitor, now_ns);
     list_paces(monitor, now_ns, paces);
-    store_tick(&monitor->store, paces, now_ns);
+    store_tick(monitor->store, paces, now_ns);
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         if (policy_of(source)->tick != NULL)
             policy_of(source)->tick(monitor, now_ns);
@@ -176,14 +176,14 @@ int64_t monitor_wake_ns(const struct monitor *monitor)
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         wake_ns = min_i64(wake_ns, lane_due_ns(monitor, source));
     list_paces(monitor, 0, paces);
-    return min_i64(wake_ns, store_wake_ns(&monitor->store, paces));
+    return min_i64(wake_ns, store_wake_ns(monitor->store, paces));
 }
 
 void ask_for_window(struct monitor *monitor, enum source source, int64_t now_ns,
                     struct request *request)
 {
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        struct cell *cell = monitor->store->cells[i];
         if ((cell->source == source || refusal_is_doubted(cell, source)) && cell_is_watched(cell) &&
             request->field_count < REQUEST_MAX_FIELDS)
             request->fields[request->field_count++] = cell->field->id;

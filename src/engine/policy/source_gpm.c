@@ -28,7 +28,7 @@ static void opened(struct monitor *monitor, const struct reply *reply, int64_t n
 
     (void)reply;
     plan_first_collection(monitor, SOURCE_GPM, now_ns);
-    LIST_FOREACH(view, &monitor->store.views, of_store)
+    LIST_FOREACH(view, &monitor->store->views, of_store)
         window_ns = min_i64(window_ns, view->shortest_ns);
     monitor->lanes[SOURCE_GPM].not_before_ns = now_ns + window_ns;
 }
@@ -39,7 +39,7 @@ static int64_t sparing_window_ns(const struct monitor *monitor)
     const struct view *view;
     int64_t shortest_ns = 60 * SECOND;
 
-    LIST_FOREACH(view, &monitor->store.views, of_store) {
+    LIST_FOREACH(view, &monitor->store->views, of_store) {
         for (size_t i = 0; i < view->count; i++) {
             if (view->entries[i].cell->source == SOURCE_GPM)
                 shortest_ns = min_i64(shortest_ns, view->entries[i].interval_ns);
@@ -56,7 +56,7 @@ static void plan_next(struct monitor *monitor, int64_t now_ns)
         now_ns - lane->sent_ns >= SLOW_ROUND_NS)
         lane->not_before_ns = lane->sent_ns + sparing_window_ns(monitor);
     if (lane_is_wary(monitor, lane, now_ns))
-        lane->collect_at_ns = store_next_on_grid(&monitor->store, SECOND, now_ns);
+        lane->collect_at_ns = store_next_on_grid(monitor->store, SECOND, now_ns);
 }
 
 const struct source_policy gpm_policy = {

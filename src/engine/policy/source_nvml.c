@@ -39,7 +39,7 @@ static int64_t guest_patience_ns(const struct monitor *monitor)
     const struct view *view;
     int64_t shortest_ns = 60 * SECOND;
 
-    LIST_FOREACH(view, &monitor->store.views, of_store) {
+    LIST_FOREACH(view, &monitor->store->views, of_store) {
         if (!view->is_guest)
             shortest_ns = min_i64(shortest_ns, view->shortest_ns);
     }
@@ -53,8 +53,8 @@ static void ask_to_collect(struct monitor *monitor, int64_t now_ns, struct reque
     size_t count = 0;
 
     (void)now_ns;
-    for (size_t i = 0; i < monitor->store.cell_count && count < REQUEST_MAX_FIELDS; i++) {
-        struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count && count < REQUEST_MAX_FIELDS; i++) {
+        struct cell *cell = monitor->store->cells[i];
         if (cell->source != SOURCE_NVML)
             continue;
         if (is_worth_asking(cell) &&
@@ -91,8 +91,8 @@ static bool ask_again_for_put_off(struct monitor *monitor, const struct reply *r
 {
     bool any = false;
 
-    for (size_t i = 0; reply->cut_short && i < monitor->store.cell_count; i++) {
-        struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; reply->cut_short && i < monitor->store->cell_count; i++) {
+        struct cell *cell = monitor->store->cells[i];
         if (cell->source == SOURCE_NVML && cell->sent_by_ns != NEVER &&
             cell->field->id != reply->given_up) {
             cell_ask(cell, cell->sent_by_ns);

@@ -30,8 +30,8 @@ static void refresh(struct monitor *monitor)
 
     pm->interval_ns = NEVER;
     pm->signature = 0;
-    for (size_t i = 0; i < monitor->store.cell_count; i++) {
-        const struct cell *cell = monitor->store.cells[i];
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        const struct cell *cell = monitor->store->cells[i];
         const struct view_entry *entry;
         if (cell->source != SOURCE_PM || !cell_is_watched(cell))
             continue;
@@ -86,7 +86,7 @@ static void plan_decode(struct monitor *monitor, int64_t now_ns)
     const struct lane *lane = &monitor->lanes[SOURCE_PM];
     bool wary = lane_is_wary(monitor, lane, now_ns) || now_ns < pm->opened_ns + 2 * FIRST_WINDOW_NS;
     int64_t every_ns = min_i64(pm->options.decode_every_ns, wary ? SECOND : NEVER);
-    int64_t at_ns = store_next_on_grid(&monitor->store, every_ns, now_ns + every_ns / 3);
+    int64_t at_ns = store_next_on_grid(monitor->store, every_ns, now_ns + every_ns / 3);
 
     if (pm->set_count > 1 && pm->turn_ends_ns == 0) {
         /* The first round is quick. Later turns vary, so as not to beat with a periodic load. */

@@ -39,7 +39,7 @@ static struct doc_field describe_field(struct arena *arena, const struct entity 
 {
     const struct field *field = chosen_field(choice, entity, position);
     const struct entity *owner = entity_owner(entity, field);
-    const struct cell *cell = store_find(&owner->gpu->monitor.store, field->id);
+    const struct cell *cell = store_find(owner->gpu->monitor.store, field->id);
     struct reading reading = choice->fields != NULL ? choice->read(choice->context, owner, position)
                                                     : watch_read(choice->watch, owner, field);
     struct doc_field out = {.id = field->id,

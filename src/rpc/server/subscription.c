@@ -29,7 +29,7 @@ struct subscription {
 
 static bool gpu_might_sample(const struct monitor *monitor, const struct field *field)
 {
-    const struct cell *cell = store_find(&monitor->store, field->id);
+    const struct cell *cell = store_find(monitor->store, field->id);
     unsigned families = families_of_architecture(monitor->identity.architecture);
 
     if (!monitor_is_identified(monitor) || field->gpm_id == 0)

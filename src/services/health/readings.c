@@ -72,7 +72,7 @@ static void look_again_soon(struct health_service *service)
 static void take_measurement(struct health_service *service, struct card *card,
                              const struct measurement *measurement)
 {
-    const struct cell *cell = store_find(&card->gpu->monitor.store, measurement->field_id);
+    const struct cell *cell = store_find(card->gpu->monitor.store, measurement->field_id);
     unsigned id = measurement->field_id;
 
     if (cell == NULL || cell_field(cell)->type == TYPE_TEXT)
@@ -103,7 +103,7 @@ static void take_measurement(struct health_service *service, struct card *card,
 /* Fields in error are asked for again within a second, so two rounds tell a fault from a slip. */
 static void count_errors(struct card *card)
 {
-    const struct store *store = &card->gpu->monitor.store;
+    const struct store *store = card->gpu->monitor.store;
     const struct cell *cell;
 
     card->fields_in_error = card->fields_answered = 0;
@@ -124,14 +124,14 @@ static void count_errors(struct card *card)
 static bool has_mig_on(const struct gpu *gpu, int64_t since_ns)
 {
     const struct reading *mode =
-        cell_valid_since(store_find(&gpu->monitor.store, FIELD_MIG_MODE), since_ns);
+        cell_valid_since(store_find(gpu->monitor.store, FIELD_MIG_MODE), since_ns);
 
     return gpu->monitor.mig.on || (mode != NULL && mode->value.integer != 0);
 }
 
 static bool was_read_since(const struct gpu *gpu, unsigned field_id, int64_t since_ns)
 {
-    const struct cell *cell = store_find(&gpu->monitor.store, field_id);
+    const struct cell *cell = store_find(gpu->monitor.store, field_id);
 
     if (cell_latest(cell)->status == STATUS_UNSUPPORTED)
         return gpu->monitor.lanes[SOURCE_NVML].success_ns > since_ns;

@@ -134,7 +134,7 @@ static void check_store(const struct store *store)
 
 static void check_gpu(const struct gpu *gpu)
 {
-    check_store(&gpu->monitor.store);
+    check_store(gpu->monitor.store);
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         const struct reason *failure = gpu->monitor.lanes[source].failure;
         REQUIRE(failure == NULL || failure->status != STATUS_OK);

@@ -26,7 +26,7 @@ static struct watch *watch_one(struct entity_ref ref, const struct field *field)
 
 static void put(const char *name, unsigned field_id, struct value value)
 {
-    struct cell *cell = store_find(&named(name)->gpu->monitor.store, field_id);
+    struct cell *cell = store_find(named(name)->gpu->monitor.store, field_id);
 
     assert_non_null(cell);
     store_put(cell, &value, clock_now_ns());

@@ -2,29 +2,30 @@
 #include "store/internal.h"
 #include "unit.h"
 
-static struct store store;
+static struct store *store;
 static struct history_budget budget;
 static struct cell *cell;
 
 static int start(void **state)
 {
-    store = (struct store){.budget = &budget};
-    cell = store_cell(&store, field_by_id(FIELD_SM));
+    store = store_new(0);
+    store->budget = &budget;
+    cell = store_cell(store, field_by_id(FIELD_SM));
     return 0;
 }
 
 static int stop(void **state)
 {
-    while (!LIST_EMPTY(&store.views))
-        view_free(LIST_FIRST(&store.views));
+    while (!LIST_EMPTY(&store->views))
+        view_free(LIST_FIRST(&store->views));
     assert_int_equal(budget.bytes + budget.guest_bytes, 0);
-    store_clear(&store);
+    store_free(store);
     return 0;
 }
 
 static const struct reading *watch(int64_t interval_s, int64_t now_s)
 {
-    struct view *view = view_new(&store, &cell->field, 1, interval_s * SECOND, now_s * SECOND);
+    struct view *view = view_new(store, &cell->field, 1, interval_s * SECOND, now_s * SECOND);
 
     return &view->entries[0].reading;
 }
@@ -33,8 +34,8 @@ static void tick(int64_t now_s)
 {
     struct view *view;
 
-    LIST_FOREACH(view, &store.views, of_store)
-        view_tick(&store, view, now_s * SECOND);
+    LIST_FOREACH(view, &store->views, of_store)
+        view_tick(store, view, now_s * SECOND);
 }
 
 static void measure(double value, double seconds, int64_t now_s)
@@ -53,7 +54,7 @@ static void assert_reads(const struct reading *reading, double value)
 static void a_field_with_its_own_interval_has_its_own_means(void **state)
 {
     const struct field *twice[] = {cell->field, cell->field, cell->field};
-    struct view *view = view_new(&store, twice, 3, 4 * SECOND, 0);
+    struct view *view = view_new(store, twice, 3, 4 * SECOND, 0);
 
     view_set_interval(view, 1, 2 * SECOND, 0);
     view_set_interval(view, 2, 8 * SECOND, 0);
@@ -124,8 +125,8 @@ static void a_new_watcher_borrows_only_a_reading_that_is_kept_fresh(void **state
     watch(1, 0);
     measure(0.5, 1, 1);
     assert_reads(watch(30, 1), 0.5);
-    view_free(LIST_FIRST(&store.views));
-    view_free(LIST_FIRST(&store.views));
+    view_free(LIST_FIRST(&store->views));
+    view_free(LIST_FIRST(&store->views));
     assert_int_equal(watch(1, 100)->status, STATUS_PENDING);
     assert_float_equal(cell->totals.sum, 0.5, 1e-6);
 }
@@ -183,21 +184,21 @@ static void a_reading_expires_after_three_intervals_or_two_rounds(void **state)
     const struct reading *fast = watch(1, 0), *slow = watch(10, 0);
 
     take(0.5, 1);
-    store_tick(&store, paces, 9 * SECOND - 1);
+    store_tick(store, paces, 9 * SECOND - 1);
     assert_reads(fast, 0.5);
-    assert_int_equal(store_wake_ns(&store, paces), 9 * SECOND);
-    store_tick(&store, paces, 9 * SECOND);
+    assert_int_equal(store_wake_ns(store, paces), 9 * SECOND);
+    store_tick(store, paces, 9 * SECOND);
     assert_int_equal(fast->status, STATUS_PENDING);
     paces[SOURCE_NVML].is_late = true;
-    store_tick(&store, paces, 31 * SECOND - 1);
+    store_tick(store, paces, 31 * SECOND - 1);
     assert_reads(slow, 0.5);
-    store_tick(&store, paces, 31 * SECOND);
+    store_tick(store, paces, 31 * SECOND);
     assert_int_equal(slow->why->cause, CAUSE_DRIVER_LATE);
 }
 
 static void use_rate(void)
 {
-    cell = store_cell(&store, field_by_id(449));
+    cell = store_cell(store, field_by_id(449));
 }
 
 static void count_slowly(int64_t sent_kib, int64_t received_kib, int64_t now_s, int64_t call_s)
@@ -266,7 +267,7 @@ static void no_rate_spans_an_outage_or_a_time_with_no_watcher(void **state)
     store_mark_missing(cell, reason_of(STATUS_GPU_LOST, "lost"));
     count(1000, 0, 2);
     assert_int_equal(reading->status, STATUS_PENDING);
-    view_free(LIST_FIRST(&store.views));
+    view_free(LIST_FIRST(&store->views));
     reading = watch(1, 100);
     count(2000, 0, 100);
     assert_int_equal(reading->status, STATUS_PENDING);
@@ -328,9 +329,9 @@ static void expect_samples(const struct view *view, int64_t from_s, int64_t step
 
 static void each_watcher_reads_history_at_its_own_interval(void **state)
 {
-    cell = store_cell(&store, field_by_id(FIELD_CLOCK_EVENTS));
-    struct view *slow = view_new(&store, &cell->field, 1, 10 * SECOND, 0);
-    struct view *quick = view_new_for_guest(&store, &cell->field, 1, 5 * SECOND, 0);
+    cell = store_cell(store, field_by_id(FIELD_CLOCK_EVENTS));
+    struct view *slow = view_new(store, &cell->field, 1, 10 * SECOND, 0);
+    struct view *quick = view_new_for_guest(store, &cell->field, 1, 5 * SECOND, 0);
 
     watch(1, 0);
     view_keep(slow, 0, 70 * SECOND);
@@ -343,28 +344,44 @@ static void each_watcher_reads_history_at_its_own_interval(void **state)
     assert_int_equal(budget.guest_bytes, 16 * sizeof(struct stored_sample));
 }
 
+static void a_count_of_clock_events_needs_its_whole_window(void **state)
+{
+    const struct field *fields[] = {field_by_id(FIELD_EXP_CLOCK_EVENTS),
+                                    field_by_id(FIELD_CLOCK_EVENTS)};
+    struct view *view = view_new_for_guest(store, fields, 2, SECOND, 0);
+    const int64_t room = HISTORY_GUEST_BYTES / sizeof(struct stored_sample);
+
+    cell = store_find(store, FIELD_CLOCK_EVENTS);
+    view_keep(view, 1, 2 * room * SECOND);
+    for (int64_t second = 1; second <= room; second++)
+        store_put(cell, &(struct value){0}, second * SECOND);
+    assert_int_equal(view_read(view, fields[0]).status, STATUS_OK);
+    store_put(cell, &(struct value){0}, (room + 1) * SECOND);
+    assert_int_equal(view_read(view, fields[0]).status, STATUS_ERROR);
+}
+
 static void cells_are_found_whatever_order_they_came_in(void **state)
 {
     for (size_t i = field_count(); i-- > 0;)
-        store_cell(&store, field_at(i));
-    assert_int_equal(store.cell_count, field_count());
+        store_cell(store, field_at(i));
+    assert_int_equal(store->cell_count, field_count());
     for (size_t i = 0; i < field_count(); i++)
-        assert_ptr_equal(store_find(&store, field_at(i)->id)->field, field_at(i));
-    assert_null(store_find(&store, 65535));
+        assert_ptr_equal(store_find(store, field_at(i)->id)->field, field_at(i));
+    assert_null(store_find(store, 65535));
 }
 
 static void intervals_end_on_a_grid_from_the_epoch(void **state)
 {
-    store.epoch_ns = 3 * SECOND;
-    assert_int_equal(store_next_on_grid(&store, 10 * SECOND, 12 * SECOND), 13 * SECOND);
-    assert_int_equal(store_next_on_grid(&store, 10 * SECOND, 13 * SECOND), 23 * SECOND);
+    store->epoch_ns = 3 * SECOND;
+    assert_int_equal(store_next_on_grid(store, 10 * SECOND, 12 * SECOND), 13 * SECOND);
+    assert_int_equal(store_next_on_grid(store, 10 * SECOND, 13 * SECOND), 23 * SECOND);
 }
 
 static struct view *watch_in_background(int64_t interval_s, size_t unhurried)
 {
     const struct field *fields[] = {cell->field, field_by_id(FIELD_ENERGY),
                                     field_by_id(FIELD_MIG_MODE)};
-    struct view *view = view_new(&store, fields, ARRAY_LEN(fields), interval_s * SECOND, 0);
+    struct view *view = view_new(store, fields, ARRAY_LEN(fields), interval_s * SECOND, 0);
 
     view_put_in_background(view, unhurried, 0);
     return view;
@@ -378,8 +395,8 @@ static int64_t due_by_ns(const struct view *view, size_t at)
 
 static void forget_asking(void)
 {
-    for (size_t i = 0; i < store.cell_count; i++)
-        store.cells[i]->due = false;
+    for (size_t i = 0; i < store->cell_count; i++)
+        store->cells[i]->due = false;
 }
 
 static void a_users_field_comes_first_and_an_unhurried_one_last(void **state)
@@ -439,6 +456,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_mean_of_any_recent_span_is_kept_in_few_samples, start,
                                         stop),
         cmocka_unit_test_setup_teardown(each_watcher_reads_history_at_its_own_interval, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_count_of_clock_events_needs_its_whole_window, start,
                                         stop),
         cmocka_unit_test_setup_teardown(cells_are_found_whatever_order_they_came_in, start, stop),
         cmocka_unit_test_setup_teardown(intervals_end_on_a_grid_from_the_epoch, start, stop),

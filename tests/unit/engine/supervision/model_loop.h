@@ -13,7 +13,7 @@ static inline void add_watcher(struct run *run, size_t i)
 
     for (size_t at = 0; at < ARRAY_LEN(fields); at++)
         fields[at] = field_by_id(watched_ids[at]);
-    run->views[i] = view_new(&run->monitor.store, fields, ARRAY_LEN(fields),
+    run->views[i] = view_new(run->monitor.store, fields, ARRAY_LEN(fields),
                              run->schedule.interval_ns[i], run->now_ns);
     for (enum channel channel = 0; channel < ENGINE_CHANNELS; channel++) {
         run->entries[i][channel] =

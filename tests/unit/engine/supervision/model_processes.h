@@ -108,7 +108,7 @@ static inline bool take_reply(struct supervised *gpu, enum source source, const 
     TRACE(run, "%s answers %s; evidence %d, flat %d, activity %.4f; utilisation %d",
           source_name(source), status_name(reply->why.status), reply->evidence.present,
           reply->evidence.flat, reply->evidence.activity,
-          (int)store_find(&run->monitor.store, FIELD_GPU_UTIL)->latest.value.integer);
+          (int)store_find(run->monitor.store, FIELD_GPU_UTIL)->latest.value.integer);
     if (!monitor_take_reply(&run->monitor, source, reply, run->now_ns))
         violate(run, "a reply was refused");
     truth_follow(run);

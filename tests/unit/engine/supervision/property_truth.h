@@ -23,7 +23,7 @@ static inline void stretch_add(struct stretch *to, const struct stretch *more)
 
 static inline bool utilisation_is(const struct run *run, int64_t low, int64_t high)
 {
-    const struct reading *reading = &store_find(&run->monitor.store, FIELD_GPU_UTIL)->latest;
+    const struct reading *reading = &store_find(run->monitor.store, FIELD_GPU_UTIL)->latest;
 
     return reading->status == STATUS_OK && run->now_ns - reading->at_ns <= 2500 * MS &&
            reading->value.integer >= low && reading->value.integer <= high;
@@ -34,7 +34,7 @@ static inline bool utilisation_cannot_be_had(const struct run *run)
 {
     const struct lane *device = &run->monitor.lanes[SOURCE_NVML];
 
-    return store_find(&run->monitor.store, FIELD_GPU_UTIL)->latest.status != STATUS_OK ||
+    return store_find(run->monitor.store, FIELD_GPU_UTIL)->latest.status != STATUS_OK ||
            device->failure != NULL ||
            (device->phase != LANE_READY && device->phase != LANE_COLLECTING);
 }

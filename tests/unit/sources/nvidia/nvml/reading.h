@@ -22,14 +22,14 @@ static int tear_down(void **state)
 static void judge(struct measurement *measurement)
 {
     const struct field *field = field_by_id(measurement->field_id);
-    struct store store = {0};
 
     if (field == NULL || measurement->why.status != STATUS_OK)
         return;
-    const struct reason *why = store_take(store_cell(&store, field), measurement, 1);
+    struct store *store = store_new(0);
+    const struct reason *why = store_take(store_cell(store, field), measurement, 1);
     if (why != NULL && why->status == STATUS_IMPLAUSIBLE)
         measurement->why = *why;
-    store_clear(&store);
+    store_free(store);
 }
 
 static void read_ids(const uint16_t *ids)
