@@ -48,12 +48,6 @@ bool health_sees_xids(const struct gpu *gpu);
 const char *health_xid_holders(const struct gpu *gpu, int instance); /* NULL until it is set */
 void health_set_xid_holders(const struct gpu *gpu, int instance, const char *text);
 
-/*
- * What a watcher is to show for a field. Unlike entry->reading it covers derived fields: for those
- * only the status counts, except that FIELD_XID holds the latest Xid, or 0 if there is none.
- */
-struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry);
-
 /* How the rules on one field, or on Xids, are fed. */
 struct health_feed {
     const struct field *field;

@@ -432,9 +432,3 @@ bool verdict_derive(const struct gpu *gpu, const struct field *field, struct rea
         return false;
     }
 }
-
-struct reading gpu_read(const struct gpu *gpu, const struct view_entry *entry)
-{
-    (void)gpu;
-    return *entry_reading(entry);
-}
