@@ -78,10 +78,11 @@ void entity_add(struct entity *parent, struct entity entity)
 void entities_clear(struct gpu *gpu)
 {
     while (gpu->entity.first_child != NULL) {
-        struct entity *leaf = gpu->entity.first_child;
-        while (leaf->first_child != NULL)
-            leaf = leaf->first_child;
-        leaf->parent->first_child = leaf->next_sibling;
+        struct entity **place = &gpu->entity.first_child;
+        while ((*place)->first_child != NULL)
+            place = &(*place)->first_child;
+        struct entity *leaf = *place;
+        *place = leaf->next_sibling;
         if (leaf != &leaf->gpu->entity)
             free(leaf);
     }
