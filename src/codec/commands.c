@@ -73,7 +73,8 @@ static const struct schema fetch_reply = SCHEMA(
 
 static const struct schema hand_over_request = SCHEMA(
     {VALUE(REQUEST, hand_over.simulated)},
-    {VALUE(REQUEST, hand_over.dry_run)});
+    {VALUE(REQUEST, hand_over.dry_run)},
+    {VALUE(REQUEST, hand_over.displaced), .omit = true});
 
 static const struct schema hold_request = SCHEMA(
     GPUS,

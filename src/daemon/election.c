@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "rpc/client/engine_address.h"
+#include "rpc/server/command.h"
 #include "rpc/server/listener.h"
 
 #include <event2/event.h>
@@ -32,6 +33,7 @@ struct election {
     int64_t replacing_until_ns;
     int64_t seen_ns; /* when an engine was last known to be there */
     bool is_starting, was_attached, has_ever_attached, has_failed;
+    bool may_share; /* an engine with other processes */
     bool stands_in; /* the node is meant to have a host engine */
 };
 
@@ -46,10 +48,13 @@ static void collect(struct election *election, struct listener *claimed)
 {
     election->own = election->user.start_collecting(election->user.context, claimed);
     election->has_failed = election->own == NULL;
-    if (election->has_failed)
+    if (election->has_failed) {
         event_base_loopbreak(election->loop);
-    else if (election->stands_in)
-        control_server_shared(election->own)->hand_over = election->hand_over;
+        return;
+    }
+    struct control *control = control_server_shared(election->own);
+    control->hand_over = election->stands_in ? election->hand_over : NULL;
+    control->give_back = election->may_share ? election->hand_over : NULL;
 }
 
 static void stop_collecting(struct election *election)
@@ -184,7 +189,7 @@ static void on_hand_over(evutil_socket_t fd, short events, void *context)
 
     (void)fd;
     (void)events;
-    log_info("nv-hostengine is starting, so this exporter hands over to it");
+    log_info("nv-hostengine wants the control socket, so this exporter hands over to it");
     stop_collecting(election);
     election->seen_ns = clock_now_ns();
     look_after(election, RETRY_NS);
@@ -236,7 +241,8 @@ struct election *election_new(struct event_base *loop, const struct serve_option
     election->timer = evtimer_new(loop, on_timer, election);
     election->hand_over = evtimer_new(loop, on_hand_over, election);
     relay_observe(relay, on_relay_change, election);
-    if (find_socket(election)) {
+    election->may_share = find_socket(election);
+    if (election->may_share) {
         election->stands_in = options->remote != NULL;
         election->replacing_until_ns = options->remote == NULL ? deadline_ns : 0;
         settle(election, deadline_ns);

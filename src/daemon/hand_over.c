@@ -4,8 +4,9 @@
 
 static bool ask(struct client *client, const struct serve_options *options, bool dry_run)
 {
-    struct rpc_request request = {.command = RPC_HAND_OVER,
-                                  .hand_over = {serve_engine_settings(options).simulated, dry_run}};
+    struct rpc_request request = {
+        .command = RPC_HAND_OVER,
+        .hand_over = {.simulated = serve_engine_settings(options).simulated, .dry_run = dry_run}};
 
     return client_call(client, &request, NULL, CLIENT_TIMEOUT_NS);
 }

@@ -5,6 +5,7 @@
 #include "base/trouble.h"
 #include "daemon/exporter.h"
 #include "daemon/hand_over.h"
+#include "daemon/reclaim.h"
 #include "daemon/required_sources.h"
 #include "daemon/serve_setup.h"
 #include "daemon/systemd.h"
@@ -40,6 +41,7 @@ struct server {
     struct engine *engine;
     struct health_service *health;
     struct control_server *control;
+    struct reclaim *reclaim; /* NULL unless it is a host engine */
     struct records *records;
     struct exporter *exporter;
     struct http_server *http;
@@ -128,6 +130,8 @@ static struct control_server *start_engine(void *context, struct listener *claim
         buffer_add(&server->error, "without a control socket nobody could use this engine");
         return NULL;
     }
+    if (options->host_engine)
+        server->reclaim = reclaim_new(server->loop, server->control, &server->error);
     server->health = serve_start_health(server->loop, server->engine, options, !is_service(server));
     server->records = records_open(server->loop, server->engine,
                                    is_service(server) ? options->state_dir : STATE_DIR_NONE);
@@ -139,11 +143,13 @@ static struct control_server *start_engine(void *context, struct listener *claim
 
 static void free_engine(struct server *server)
 {
+    reclaim_free(server->reclaim);
     records_close(server->records);
     health_service_free(server->health);
     /* After those, so that the next engine to have the socket finds their files free. */
     control_server_free(server->control);
     engine_free(server->engine);
+    server->reclaim = NULL;
     server->records = NULL;
     server->health = NULL;
     server->control = NULL;

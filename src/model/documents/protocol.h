@@ -87,7 +87,7 @@ struct rpc_request {
         bool lease;
     } hold;
     struct {
-        bool simulated, dry_run;
+        bool simulated, dry_run, displaced;
     } hand_over;
     struct {
         const char *counters;

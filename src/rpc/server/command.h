@@ -16,6 +16,7 @@ struct control {
     struct fault_table *faults; /* or NULL */
     bool is_host_engine;
     struct event *hand_over; /* a timer that ends an engine that stands in for one; or NULL */
+    struct event *give_back; /* the same, for any exporter that could attach instead */
 };
 
 /* What lasts as long as a client's connection. */

@@ -218,6 +218,14 @@ void entrance_free(struct entrance *entrance)
     free(entrance);
 }
 
+void entrance_try_again(struct entrance *entrance)
+{
+    if (entrance == NULL || entrance->arrival != NULL)
+        return;
+    entrance->retry = (struct retry){0};
+    start_timer(entrance, 0);
+}
+
 void entrance_echo_trouble(const char *state_folder)
 {
     struct buffer text = {0};

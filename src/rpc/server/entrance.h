@@ -24,6 +24,9 @@ struct entrance *entrance_adopt(struct event_base *loop, const struct listener *
                                 const char *state_folder, const struct entrance_user *user);
 void entrance_free(struct entrance *entrance); /* accepts NULL */
 
+/* Whoever had the place is leaving it to us, so it is tried again soon and often. */
+void entrance_try_again(struct entrance *entrance); /* accepts NULL */
+
 /* For a command's private engine: publishes the trouble of a node's engine that has no socket. */
 void entrance_echo_trouble(const char *state_folder);
 

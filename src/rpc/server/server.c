@@ -96,6 +96,12 @@ bool control_server_is_at(const struct control_server *server, const char *path)
     return entrance_is_at(server->entrance, path) || entrance_is_at(server->claimed, path);
 }
 
+void control_server_try_again(struct control_server *server)
+{
+    entrance_try_again(server->entrance);
+    entrance_try_again(server->claimed);
+}
+
 void control_server_keep(struct control_server *server, struct records *records)
 {
     server->control.records = records;

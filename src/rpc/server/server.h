@@ -29,6 +29,7 @@ struct control *control_server_shared(struct control_server *server);
 
 const char *control_server_path(const struct control_server *server); /* NULL if not listening */
 bool control_server_is_at(const struct control_server *server, const char *path);
+void control_server_try_again(struct control_server *server); /* to listen, if it does not */
 
 /* The groups and jobs. It must be called before the loop runs. */
 void control_server_keep(struct control_server *server, struct records *records);

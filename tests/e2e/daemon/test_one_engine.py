@@ -247,6 +247,48 @@ def test_an_exporter_that_has_lost_its_socket_to_another_attaches_to_it(node):
     assert restarts_of(node.socket, "j") == 1
 
 
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_host_engine_gets_its_deleted_socket_back_from_an_exporter(node, remote):
+    host = node.host_engine()
+    assert dcgmi(node.socket, "-s", "j").returncode == 0
+    with frozen(host):
+        node.socket.unlink()
+        exporter = node.exporter(SM, remote)
+        node.await_readings()
+        assert node.collectors() == [exporter]
+    wait_for(lambda: node.collectors() == [], 60, exporter.log)
+    node.await_readings()
+    assert host.poll() is None and restarts_of(node.socket, "j") == 0
+    wait_for(lambda: troubles(exporter) == [], 60)
+    node.assert_pause_frees_the_gpu()
+
+
+def test_a_host_engine_that_has_lost_its_socket_to_another_leaves(node):
+    old = node.host_engine()
+    with frozen(old):
+        node.socket.unlink()
+        new = node.host_engine()
+    assert old.wait(60) == 255
+    node.exporter(SM)
+    node.await_readings()
+    assert new.poll() is None and node.collectors() == []
+
+
+def test_a_real_host_engine_outlasts_a_simulation_in_its_place(node):
+    real = node.host_engine()
+    with frozen(real):
+        node.socket.unlink()
+        simulated, _ = node.try_host_engine(WARPGAUGE_SIMULATE=str(node.world.path))
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(node.socket))
+            client.sendall(b'{"command": "hand_over", "displaced": true}\n')
+            assert json.loads(client.makefile().readline())["code"] == "unavailable"
+    simulated.terminate()
+    simulated.wait(30)
+    wait_for(lambda: node.socket.exists(), 60)
+    assert real.poll() is None
+
+
 def test_only_a_stand_in_gives_way_and_not_to_a_simulation(node):
     def assert_turned_away(exporter, **env):
         host, said = node.try_host_engine(**env)
