@@ -1,4 +1,7 @@
-/* Picks the command, by the first argument or by the name that the program was started under. */
+/*
+ * Picks the command, by the first argument or by the name that the program was started under.
+ * To follow the long-running program, read daemon/serve.c next, and then engine/engine.c.
+ */
 #include "base/loader_pages.h"
 #include "base/text.h"
 #include "compat/dcgmi/dcgmi.h"
@@ -34,6 +37,7 @@ static const struct command {
     {"record", record_main, "Record hardware counters at a high rate, into a capture"},
     {"report", report_main, "Summarise a capture, and export it as CSV, a trace or a page"},
     {"selftest", selftest_main, "Run known loads and check the readings against them"},
+    /* The program starts itself with the first and the last of these. The other lists fields. */
     {RUNNER_COMMAND, runner_main, NULL},
     {"fields", fields_main, NULL},
     {WORKER_COMMAND, worker_main, NULL},
@@ -49,6 +53,7 @@ static void print_usage(FILE *to)
     fputs("\nEach command has --help.\n\nExample:\n  warpgauge serve -a 127.0.0.1:9400\n", to);
 }
 
+/* A command whose output was lost, as on a full disk, has failed. */
 static int check_output(const char *program, int status)
 {
     if (status != 0 || (fflush(stdout) == 0 && !ferror(stdout)))
@@ -99,6 +104,7 @@ int main(int count, char **arguments)
     release_loader_pages();
     if (!fill_closed_streams())
         return 1;
+    /* These three are links to this program, and take the flags of their DCGM namesakes. */
     if (count > 0 && strcmp(basename(arguments[0]), "dcgm-exporter") == 0) {
         arguments[0] = basename(arguments[0]);
         if (count > 1 && strcmp(arguments[1], "config") == 0) {

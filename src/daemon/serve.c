@@ -1,3 +1,11 @@
+/*
+ * The long-running process. serve_run() reads the counters file and calls start(), run() and
+ * stop(). The process has one event loop, and plays one of three parts:
+ *
+ * - An exporter serves HTTP. It attaches to the node's engine, or starts one if there is none.
+ * - A host engine, nv-hostengine, always starts an engine, and serves only the control socket.
+ * - A private engine serves the one command that started it, and ends with it.
+ */
 #include "daemon/serve.h"
 
 #include "base/clock.h"
@@ -38,7 +46,7 @@ struct server {
     struct launcher launcher;
     struct event_base *loop;
     struct event *signals[ARRAY_LEN(handled_signals)];
-    struct engine *engine;
+    struct engine *engine; /* NULL while it is attached, and so are the parts that use it */
     struct health_service *health;
     struct control_server *control;
     struct reclaim *reclaim; /* NULL unless it is a host engine */
@@ -99,6 +107,10 @@ static bool give_up_capabilities(struct server *server)
     return false;
 }
 
+/*
+ * The exporter calls this at the start, or later if the engine that it attached to has gone. At the
+ * start, the control socket is made before capabilities are given up, and the services after that.
+ */
 static struct control_server *start_engine(void *context, struct listener *claimed)
 {
     struct server *server = context;
@@ -136,7 +148,7 @@ static struct control_server *start_engine(void *context, struct listener *claim
     server->records = records_open(server->loop, server->engine,
                                    is_service(server) ? options->state_dir : STATE_DIR_NONE);
     control_server_keep(server->control, server->records);
-    if (server->role->client >= 0)
+    if (!is_service(server))
         control_server_adopt(server->control, server->role->client);
     return server->control;
 }
@@ -156,6 +168,7 @@ static void free_engine(struct server *server)
     server->engine = NULL;
 }
 
+/* Another process is to be the engine, and this one goes on as an attached exporter. */
 static void stop_engine(void *context)
 {
     struct server *server = context;
@@ -199,7 +212,10 @@ static bool secure_http(struct server *server)
     return false;
 }
 
-/* An attached exporter keeps a launcher too, for the day that it has to collect for itself. */
+/*
+ * The launcher is forked first, so that it keeps the capabilities which this process gives up. An
+ * attached exporter has one too, for the day that it has to collect for itself.
+ */
 static bool start(struct server *server)
 {
     struct serve_options *options = server->options;
@@ -214,9 +230,13 @@ static bool start(struct server *server)
     if (serves_http(server) && !listen_for_http(server, passed_sockets))
         return false;
 
-    const struct exporter_host host = {
-        server->loop, server->http, server->role->client < 0 && !options->host_engine,
-        start_engine, stop_engine,  server};
+    const struct exporter_host host = {.loop = server->loop,
+                                       .http = server->http,
+                                       .may_attach = is_service(server) && !options->host_engine,
+                                       .start_engine = start_engine,
+                                       .stop_engine = stop_engine,
+                                       .context = server};
+    /* This attaches to an engine or calls start_engine(); election.c decides which. */
     server->exporter = exporter_new(&host, options, server->counters);
     server->counters = NULL;
     if (server->exporter == NULL || !give_up_capabilities(server) || !secure_http(server))
@@ -239,6 +259,7 @@ static void run(struct server *server)
         server->watchdog = systemd_watchdog_new(server->loop);
         systemd_notify("READY=1");
     }
+    /* Everything else happens in callbacks, until a signal or a fatal error ends the loop. */
     event_base_dispatch(server->loop);
     if (is_service(server))
         systemd_notify("STOPPING=1");

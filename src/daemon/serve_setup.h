@@ -1,5 +1,4 @@
-/* What the options of `serve` mean for its engine: the driver, the settings and the first fields.
- */
+/* What the options of `serve` mean for its engine: its driver, settings and first fields. */
 #pragma once
 
 #include "config/counters_file.h"

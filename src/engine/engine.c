@@ -1,3 +1,8 @@
+/*
+ * The engine works in turns. A reply, a notice from the launcher or a client's request only changes
+ * state and calls engine_wake(). Then take_turn() does all that is due, and sets a timer for the
+ * next thing that will be.
+ */
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory_room.h"
@@ -41,7 +46,11 @@ int64_t engine_paused_ns(const struct engine *engine)
     return engine->paused_ns + (late_ns > SECOND ? late_ns : 0);
 }
 
-static void advance(int fd, short what, void *argument)
+/*
+ * Each GPU sends the requests that are due, discovery adds GPUs, and the supervisor starts or ends
+ * workers to match. Last, the health service and the watches look at the result.
+ */
+static void take_turn(int fd, short what, void *argument)
 {
     struct engine *engine = argument;
     struct watch *watch;
@@ -89,6 +98,7 @@ bool engine_ask_for_kernel_log(struct engine *engine)
     return message_send(engine->launcher->fd, &order, sizeof(order), NULL, 0);
 }
 
+/* The launcher says that a worker has started or ended, or hands over the kernel log. */
 static void on_notice(int fd, short what, void *argument)
 {
     struct engine *engine = argument;
@@ -113,6 +123,7 @@ static void on_notice(int fd, short what, void *argument)
     engine_wake(engine);
 }
 
+/* Under a cgroup's limit, buffers get at most half of the room, and more pm workers the rest. */
 static void fit_in_memory(struct engine *engine)
 {
     size_t limit = memory_room_read("/").limit_bytes;
@@ -140,8 +151,8 @@ struct engine *engine_new(struct event_base *loop, struct launcher *launcher,
                                              .context = engine,
                                              .driver_timeout_ns = settings->driver_timeout_ns};
     fit_in_memory(engine);
-    engine->timer = evtimer_new(loop, advance, engine);
-    engine->soon = evtimer_new(loop, advance, engine);
+    engine->timer = evtimer_new(loop, take_turn, engine);
+    engine->soon = evtimer_new(loop, take_turn, engine);
     engine->notices = event_new(loop, launcher->fd, EV_READ | EV_PERSIST, on_notice, engine);
     event_add(engine->notices, NULL);
     engine_wake(engine);
