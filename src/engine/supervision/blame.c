@@ -72,7 +72,7 @@ static enum source source_to_compare(struct suspect suspect)
 {
     FOR_EACH_SUPERVISED(other, suspect.gpu->supervisor) {
         const struct lane *lane = &other->monitor->lanes[suspect.source];
-        if (other->gpu_id != suspect.gpu->gpu_id && suspect.source != SOURCE_EVENTS &&
+        if (other->gpu_id != suspect.gpu->gpu_id && !source_rows[suspect.source].only_listens &&
             lane->wanted && (lane->failure == NULL || !is_refusal(lane->failure->status)))
             return suspect.source;
     }

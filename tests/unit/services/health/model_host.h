@@ -33,7 +33,7 @@ static struct {
     unsigned boot; /* in which the state was written */
     bool is_cut_off;
     struct arena arena;
-    ARRAY_OF(struct saved_state *) written;
+    ARRAY_OF(void *) written;
 } disk;
 
 static char host_root[] = "/tmp/warpgauge-schedules-XXXXXX";
@@ -178,7 +178,7 @@ enum bus_state pci_bus_state(const struct pci_bus *bus, const struct pci_address
 static void disk_wipe(void)
 {
     FOR_EACH(state, disk.written)
-        arena_free(&(*state)->arena);
+        arena_free(&((struct saved_state *)*state)->arena);
     arena_free(&disk.arena);
     memset(&disk, 0, sizeof(disk));
 }
