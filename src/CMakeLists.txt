@@ -31,10 +31,11 @@ layer(services/workloads codec PkgConfig::EVENT)
 
 layer(outputs/status services/health codec)
 layer(outputs/prometheus outputs/status services/workloads http)
+layer(outputs/publisher outputs/prometheus)
 layer(outputs/page http)
 layer(rpc/client/async rpc/client PkgConfig::EVENT)
 layer(rpc/client codec)
-layer(rpc/server rpc/client outputs/prometheus services/jobs inject)
+layer(rpc/server rpc/client outputs/publisher services/jobs inject)
 layer(daemon rpc/server rpc/client/async outputs/page services/workloads/kubernetes worker)
 
 layer(tools/common daemon)

@@ -43,8 +43,8 @@ static struct control_server *start_collecting(void *context, struct listener *c
 
     if (server == NULL)
         return NULL;
-    exporter->publisher = publisher_new(control_server_shared(server), exporter->options,
-                                        counters_copy(setup->counters));
+    exporter->publisher = live_publisher_new(control_server_shared(server), exporter->options,
+                                             counters_copy(setup->counters));
     if (setup->reload_failed)
         publisher_reload(exporter->publisher, NULL);
     for (enum claim_kind kind = 0; kind < CLAIM_KINDS; kind++)

@@ -1,7 +1,7 @@
 /* An exporter: a counters file and the HTTP routes, over an engine in this process or another. */
 #pragma once
 
-#include "rpc/server/publisher.h"
+#include "rpc/server/live.h"
 #include "rpc/server/server.h"
 
 struct exporter;

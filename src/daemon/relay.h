@@ -1,7 +1,7 @@
 /* An exporter's link to an engine in another process. Once the loop runs, nothing here blocks. */
 #pragma once
 
-#include "rpc/server/publisher.h"
+#include "outputs/publisher/publisher.h"
 
 struct relay;
 

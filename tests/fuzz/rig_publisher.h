@@ -3,7 +3,7 @@
 
 #include "engine_rig.h"
 #include "http/server.h"
-#include "rpc/server/publisher.h"
+#include "rpc/server/live.h"
 
 static const char counters_text[] =
     "DCGM_FI_DEV_GPU_UTIL\nDCGM_FI_DEV_POWER_USAGE\nDCGM_FI_DEV_FB_USED\nDCGM_FI_DEV_XID_ERRORS\n"
@@ -38,5 +38,5 @@ static struct publisher *open_publisher(struct rig *rig)
     struct counters *counters = counters_parse(counters_text, strlen(counters_text), "", &error);
 
     REQUIRE(counters != NULL);
-    return publisher_new(control_server_shared(rig->server), &options, counters);
+    return live_publisher_new(control_server_shared(rig->server), &options, counters);
 }

@@ -1,7 +1,7 @@
 #include "rpc/server/command.h"
 
 #include "codec/protocol.h"
-#include "rpc/server/publisher.h"
+#include "outputs/publisher/publisher.h"
 #include "rpc/server/record_call.h"
 #include "rpc/server/stream.h"
 #include "rpc/server/subscription.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/documents/protocol.h"
+#include "outputs/publisher/publisher.h"
 #include "rpc/server/holds.h"
 #include "rpc/server/peer.h"
 #include "services/jobs/job_name.h"
@@ -12,7 +13,7 @@ struct control {
     struct engine *engine;
     struct holds *holds;
     struct records *records;
-    LIST_HEAD(, publisher) publishers;
+    struct publishers publishers;
     struct fault_table *faults; /* or NULL */
     bool is_host_engine;
     struct event *hand_over; /* a timer that ends an engine that stands in for one; or NULL */

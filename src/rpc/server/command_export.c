@@ -3,7 +3,7 @@
 #include "base/json_size.h"
 #include "config/counters_source.h"
 #include "http/server.h"
-#include "rpc/server/publisher.h"
+#include "rpc/server/live.h"
 
 #include <string.h>
 
@@ -91,7 +91,7 @@ void command_export(struct call *call)
         return;
     }
     if (session->publisher == NULL)
-        session->publisher = publisher_new(session->control, &options, counters);
+        session->publisher = live_publisher_new(session->control, &options, counters);
     else
         publisher_reload(session->publisher, counters);
     call->reply.export.host_engine =

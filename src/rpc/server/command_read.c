@@ -2,8 +2,8 @@
 #include "rpc/server/command.h"
 
 #include "base/clock.h"
+#include "outputs/publisher/publisher.h"
 #include "outputs/status/status.h"
-#include "rpc/server/publisher.h"
 #include "rpc/server/subscription.h"
 
 enum {
@@ -18,9 +18,9 @@ void command_status(struct call *call)
     struct doc_status *status =
         session->subscription != NULL
             ? subscription_status(session->subscription, arena)
-            : describe_status(
-                  arena, call->engine,
-                  &(struct field_choice){.watch = control_configured_watch(session->control)});
+            : describe_status(arena, call->engine,
+                              &(struct field_choice){.watch = publishers_configured_watch(
+                                                         &session->control->publishers)});
     size_t kept = 0;
 
     FOR_EACH(gpu, status->gpus) {
@@ -29,7 +29,7 @@ void command_status(struct call *call)
     }
     status->gpus.count = kept;
     call->reply.status = status;
-    call->reply.exporting = control_is_exporting(session->control);
+    call->reply.exporting = publishers_are_exporting(&session->control->publishers);
 }
 
 static bool finish_round(struct call *call, bool late)

@@ -54,16 +54,6 @@ static void on_lapse(evutil_socket_t fd, short events, void *live)
     unsubscribe(live);
 }
 
-struct http_body *document_body(const struct schema *schema, const void *document)
-{
-    struct buffer text = {0};
-
-    codec_write(schema, document, &text);
-    struct http_body *body = http_body_of(text.data);
-    buffer_free(&text);
-    return body;
-}
-
 static void hide_process_names(struct doc_status *status)
 {
     FOR_EACH(gpu, status->gpus) {
@@ -85,8 +75,9 @@ static struct http_body *render(const struct live *live)
     return body;
 }
 
-struct http_body *live_readings(struct live *live)
+static struct http_body *live_readings(void *context)
 {
+    struct live *live = context;
     struct timeval lapse = clock_timeval(LAPSE_NS);
     int64_t now_ns = clock_now_ns();
 
@@ -101,20 +92,24 @@ struct http_body *live_readings(struct live *live)
     return http_body_retain(live->body);
 }
 
-struct live *live_new(const struct control *control, const struct selector *gpus, bool shows_names)
+static void live_free(void *context)
+{
+    struct live *live = context;
+
+    unsubscribe(live);
+    event_free(live->lapse);
+    free(live);
+}
+
+struct publisher *live_publisher_new(struct control *control, const struct serve_options *options,
+                                     struct counters *counters)
 {
     struct live *live = xcalloc(1, sizeof(*live));
 
     live->control = control;
-    live->gpus = *gpus;
-    live->shows_names = shows_names;
+    live->gpus = options->devices;
+    live->shows_names = options->process_names == NAMES_SHOW;
     live->lapse = evtimer_new(control->loop, on_lapse, live);
-    return live;
-}
-
-void live_free(struct live *live)
-{
-    unsubscribe(live);
-    event_free(live->lapse);
-    free(live);
+    return publisher_new(&control->publishers, control->engine, options, counters,
+                         (struct live_source){live_readings, live_free, live});
 }

@@ -3,13 +3,6 @@
 
 #include "rpc/server/command.h"
 
-struct live;
-
-struct live *live_new(const struct control *control, const struct selector *gpus, bool shows_names);
-void live_free(struct live *live);
-
-/* The caller releases the body. */
-struct http_body *live_readings(struct live *live);
-
-struct schema;
-struct http_body *document_body(const struct schema *schema, const void *document);
+/* A publisher that has them. The options' `process_names` must not be NAMES_AUTO. */
+struct publisher *live_publisher_new(struct control *control, const struct serve_options *options,
+                                     struct counters *counters);

@@ -1,8 +1,8 @@
 #include "rpc/server/subscription.h"
 
 #include "base/clock.h"
+#include "outputs/publisher/publisher.h"
 #include "outputs/status/status.h"
-#include "rpc/server/publisher.h"
 #include "sources/nvidia/sampler/recipes.h"
 
 #include <event2/event.h>
@@ -210,7 +210,7 @@ static struct reading borrow(const struct subscription *subscription, const stru
     const struct view_entry *entry = find_entry(watch, entity->gpu, field);
 
     if (entry == NULL) {
-        watch = control_configured_watch(subscription->control);
+        watch = publishers_configured_watch(&subscription->control->publishers);
         entry = find_entry(watch, entity->gpu, field);
     }
     if (entry == NULL)

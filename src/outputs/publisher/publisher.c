@@ -1,17 +1,18 @@
-#include "rpc/server/publisher.h"
+#include "outputs/publisher/publisher.h"
 
 #include "codec/documents.h"
 #include "http/server.h"
 #include "outputs/prometheus/publication.h"
 #include "outputs/status/status.h"
-#include "rpc/server/live.h"
+
+#include <stdlib.h>
 
 struct publisher {
-    struct control *control;
+    const struct engine *engine;
     struct serve_options options;
     char hostname_label[64];
     struct publication *publication;
-    struct live *live;
+    struct live_source live;
     LIST_ENTRY(publisher) siblings;
 };
 
@@ -23,18 +24,19 @@ const char *publisher_part_path(enum publisher_part part)
     return paths[part];
 }
 
-struct publisher *publisher_new(struct control *control, const struct serve_options *options,
-                                struct counters *counters)
+struct publisher *publisher_new(struct publishers *all, struct engine *engine,
+                                const struct serve_options *options, struct counters *counters,
+                                struct live_source live)
 {
     struct publisher *publisher = xcalloc(1, sizeof(*publisher));
 
-    publisher->control = control;
+    publisher->engine = engine;
     publisher->options = *options;
     TEXT_COPY(publisher->hostname_label, options->hostname_label);
     publisher->options.hostname_label = publisher->hostname_label;
-    publisher->publication = publication_new(control->engine, &publisher->options, counters);
-    publisher->live = live_new(control, &options->devices, options->process_names == NAMES_SHOW);
-    LIST_INSERT_HEAD(&control->publishers, publisher, siblings);
+    publisher->publication = publication_new(engine, &publisher->options, counters);
+    publisher->live = live;
+    LIST_INSERT_HEAD(all, publisher, siblings);
     return publisher;
 }
 
@@ -43,7 +45,7 @@ void publisher_free(struct publisher *publisher)
     if (publisher == NULL)
         return;
     LIST_REMOVE(publisher, siblings);
-    live_free(publisher->live);
+    publisher->live.release(publisher->live.context);
     publication_free(publisher->publication);
     free(publisher);
 }
@@ -59,22 +61,22 @@ void publisher_set_claims(struct publisher *publisher, enum claim_kind kind,
     publication_set_claims(publisher->publication, kind, claims);
 }
 
-const struct watch *control_configured_watch(const struct control *control)
+const struct watch *publishers_configured_watch(const struct publishers *all)
 {
     const struct publisher *publisher, *chosen = NULL;
 
-    LIST_FOREACH(publisher, &control->publishers, siblings) {
+    LIST_FOREACH(publisher, all, siblings) {
         if (chosen == NULL || !publisher->options.host_engine)
             chosen = publisher;
     }
     return chosen != NULL ? publication_watch(chosen->publication) : NULL;
 }
 
-bool control_is_exporting(const struct control *control)
+bool publishers_are_exporting(const struct publishers *all)
 {
     const struct publisher *publisher;
 
-    LIST_FOREACH(publisher, &control->publishers, siblings) {
+    LIST_FOREACH(publisher, all, siblings) {
         if (!publisher->options.host_engine)
             return true;
     }
@@ -92,6 +94,16 @@ static void answer_ready(const struct engine *engine, struct http_response *resp
         http_body_of(ready ? "OK" : "no GPU is giving readings; see `warpgauge doctor`\n");
 }
 
+struct http_body *document_body(const struct schema *schema, const void *document)
+{
+    struct buffer text = {0};
+
+    codec_write(schema, document, &text);
+    struct http_body *body = http_body_of(text.data);
+    buffer_free(&text);
+    return body;
+}
+
 static struct http_body *status_body(const struct engine *engine, const struct watch *watch)
 {
     struct arena arena = {0};
@@ -105,7 +117,7 @@ static struct http_body *status_body(const struct engine *engine, const struct w
 void publisher_answer(struct publisher *publisher, enum publisher_part part,
                       struct http_response *response)
 {
-    const struct engine *engine = publisher->control->engine;
+    const struct engine *engine = publisher->engine;
 
     if (part == PART_METRICS)
         response->body = publication_page(publisher->publication);
@@ -114,5 +126,5 @@ void publisher_answer(struct publisher *publisher, enum publisher_part part,
     else if (part == PART_STATUS)
         response->body = status_body(engine, publication_watch(publisher->publication));
     else
-        response->body = live_readings(publisher->live);
+        response->body = publisher->live.read(publisher->live.context);
 }

@@ -3,8 +3,10 @@
 
 #include "config/counters_file.h"
 #include "config/serve_options.h"
-#include "rpc/server/command.h"
+#include "engine/engine.h"
 #include "services/workloads/claims.h"
+
+#include <sys/queue.h>
 
 enum publisher_part {
     PART_METRICS,
@@ -15,10 +17,21 @@ enum publisher_part {
 };
 
 struct http_response;
+struct schema;
 
-/* Takes the counters and copies the options, in which `process_names` must not be NAMES_AUTO. */
-struct publisher *publisher_new(struct control *control, const struct serve_options *options,
-                                struct counters *counters);
+LIST_HEAD(publishers, publisher);
+
+/* Gives the readings that the web page polls. They count against the limits of guests. */
+struct live_source {
+    struct http_body *(*read)(void *context); /* the caller releases the body */
+    void (*release)(void *context);
+    void *context;
+};
+
+/* It joins the list. It takes the counters and the source, and copies the options. */
+struct publisher *publisher_new(struct publishers *all, struct engine *engine,
+                                const struct serve_options *options, struct counters *counters,
+                                struct live_source live);
 void publisher_free(struct publisher *publisher); /* accepts NULL */
 
 /* As publication_reload. */
@@ -35,5 +48,7 @@ void publisher_answer(struct publisher *publisher, enum publisher_part part,
 const char *publisher_part_path(enum publisher_part part);
 
 /* The fields that `doctor` reports on: those of the oldest exporter that has a listener. */
-const struct watch *control_configured_watch(const struct control *control);
-bool control_is_exporting(const struct control *control); /* false for a bare nv-hostengine */
+const struct watch *publishers_configured_watch(const struct publishers *all);
+bool publishers_are_exporting(const struct publishers *all); /* false for a bare nv-hostengine */
+
+struct http_body *document_body(const struct schema *schema, const void *document);
