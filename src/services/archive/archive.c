@@ -20,7 +20,7 @@ enum {
 };
 
 struct archive {
-    struct name_map staged; /* these maps are by "KIND/KEY", and hold texts */
+    struct text_map staged; /* these maps are by "KIND/KEY", and hold texts */
     pthread_t thread;
     bool started;
     int news_fd;
@@ -28,7 +28,7 @@ struct archive {
 
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t changed;
-    struct name_map queued, wanted, fetched;
+    struct text_map queued, wanted, fetched;
     struct record_set loaded; /* of a file that has just been opened */
     uint64_t commits, reached, look_mark;
     int64_t retry_ns;
@@ -70,16 +70,16 @@ static void share_outcome(struct archive *archive, struct record_set loaded)
     eventfd_write(archive->news_fd, 1);
 }
 
-static void deliver(struct archive *archive, struct name_map *answers)
+static void deliver(struct archive *archive, struct text_map *answers)
 {
     if (archive->fetched.count > MAX_UNCLAIMED)
-        name_map_clear(&archive->fetched);
-    FOR_EACH_NAMED(answer, *answers) {
-        name_map_remove(&archive->wanted, answer->name);
-        if (name_map_find(&archive->queued, answer->name) != NULL)
-            name_map_remove(answers, answer->name);
+        text_map_free(&archive->fetched);
+    FOR_EACH_ENTRY(answer, *answers) {
+        text_map_remove(&archive->wanted, answer->key);
+        if (text_map_find(&archive->queued, answer->key) != NULL)
+            text_map_remove(answers, answer->key);
     }
-    name_map_take_all(&archive->fetched, answers);
+    text_map_take_all(&archive->fetched, answers);
 }
 
 static void *serve_disk(void *argument)
@@ -90,15 +90,15 @@ static void *serve_disk(void *argument)
     for (bool last = false; !last;) {
         wait_for_work(archive);
         uint64_t commits = archive->commits;
-        struct name_map answers = {0};
-        name_map_take_all(&answers, &archive->wanted);
+        struct text_map answers = {0};
+        text_map_take_all(&answers, &archive->wanted);
         last = archive->closing;
-        name_map_take_all(&archive->disk.unwritten, &archive->queued);
+        text_map_take_all(&archive->disk.unwritten, &archive->queued);
         pthread_mutex_unlock(&archive->lock);
 
         struct record_set loaded = disk_sync(&archive->disk);
-        FOR_EACH_NAMED(answer, answers)
-            answer->value = disk_read(&archive->disk, answer->name);
+        FOR_EACH_ENTRY(answer, answers)
+            answer->value = disk_read(&archive->disk, answer->key);
 
         pthread_mutex_lock(&archive->lock);
         archive->reached = commits;
@@ -162,10 +162,10 @@ void archive_close(struct archive *archive)
         pthread_join(archive->thread, NULL);
     disk_clear(&archive->disk);
     close(archive->news_fd);
-    name_map_clear(&archive->staged);
-    name_map_clear(&archive->queued);
-    name_map_clear(&archive->wanted);
-    name_map_clear(&archive->fetched);
+    text_map_free(&archive->staged);
+    text_map_free(&archive->queued);
+    text_map_free(&archive->wanted);
+    text_map_free(&archive->fetched);
     record_set_clear(&archive->loaded);
     free(archive);
 }
@@ -222,7 +222,7 @@ void archive_put(struct archive *archive, const struct record_kind *kind, const 
     if (body != NULL)
         stored_write(kind->schema, body, &text);
     /* With no file it stays in memory, so it gets no more room than it needs. */
-    name_map_put(&archive->staged, name.data, body != NULL ? xstrdup(text.data) : NULL);
+    text_map_set(&archive->staged, name.data, body != NULL ? xstrdup(text.data) : NULL);
     buffer_free(&name);
     buffer_free(&text);
 }
@@ -232,9 +232,9 @@ void archive_commit(struct archive *archive)
     if (archive->staged.count == 0)
         return;
     pthread_mutex_lock(&archive->lock);
-    FOR_EACH_NAMED(change, archive->staged)
-        name_map_remove(&archive->fetched, change->name);
-    name_map_take_all(&archive->queued, &archive->staged);
+    FOR_EACH_ENTRY(change, archive->staged)
+        text_map_remove(&archive->fetched, change->key);
+    text_map_take_all(&archive->queued, &archive->staged);
     archive->commits++;
     wake_thread(archive);
     pthread_mutex_unlock(&archive->lock);
@@ -262,13 +262,13 @@ bool archive_fetch(struct archive *archive, const struct record_kind *kind, cons
 
     buffer_printf(&name, "%s/%s", kind->name, key);
     pthread_mutex_lock(&archive->lock);
-    const struct named *text = name_map_find(&archive->fetched, name.data);
+    const struct text_entry *text = text_map_find(&archive->fetched, name.data);
     bool ready = text != NULL;
     *out = ready && text->value != NULL ? record_read(kind, key, text->value, arena) : NULL;
     if (ready) {
-        name_map_remove(&archive->fetched, name.data);
+        text_map_remove(&archive->fetched, name.data);
     } else {
-        name_map_put(&archive->wanted, name.data, NULL);
+        text_map_set(&archive->wanted, name.data, NULL);
         wake_thread(archive);
     }
     pthread_mutex_unlock(&archive->lock);

@@ -16,7 +16,7 @@ enum {
 void opening_clear(struct opening *opening)
 {
     record_set_clear(&opening->records);
-    name_map_clear(&opening->lost);
+    text_map_free(&opening->lost);
     buffer_free(&opening->error);
     *opening = (struct opening){0};
 }
@@ -131,13 +131,13 @@ static struct row row_named(const char *name, char kind[KIND_SIZE])
     return (struct row){kind, name + length + 1, NULL};
 }
 
-bool database_write(sqlite3 *db, const struct name_map *changes, struct buffer *error)
+bool database_write(sqlite3 *db, const struct text_map *changes, struct buffer *error)
 {
     bool well = table_execute(db, "BEGIN", error);
     char kind[KIND_SIZE];
 
-    FOR_EACH_NAMED(change, *changes) {
-        struct row row = row_named(change->name, kind);
+    FOR_EACH_ENTRY(change, *changes) {
+        struct row row = row_named(change->key, kind);
         row.body = change->value;
         well = well && table_put(db, &row, true, error);
     }
@@ -164,10 +164,10 @@ char *database_read(sqlite3 *db, const struct record_kind *const *kinds, const c
     return text;
 }
 
-struct name_map database_read_all(sqlite3 *db, const struct record_kind *const *kinds)
+struct text_map database_read_all(sqlite3 *db, const struct record_kind *const *kinds)
 {
     sqlite3_stmt *query = table_select(db, FORMAT_VERSION, "ORDER BY rowid");
-    struct name_map all = {0};
+    struct text_map all = {0};
     struct buffer name = {0};
     struct row row;
 
@@ -176,7 +176,7 @@ struct name_map database_read_all(sqlite3 *db, const struct record_kind *const *
             continue;
         buffer_clear(&name);
         buffer_printf(&name, "%s/%s", row.kind, row.key);
-        name_map_put(&all, name.data, xstrdup(row.body));
+        text_map_set(&all, name.data, xstrdup(row.body));
     }
     sqlite3_finalize(query);
     buffer_free(&name);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/name_map.h"
+#include "base/text_map.h"
 #include "services/archive/record.h"
 
 #define DATABASE_FILE "jobs.db"
@@ -14,7 +14,7 @@ struct sqlite3;
 
 struct opening {
     struct record_set records; /* without those that are fetched */
-    struct name_map lost;      /* the names of the damaged records that were set aside */
+    struct text_map lost;      /* the names of the damaged records that were set aside */
     bool taken;                /* another process has the lock */
     struct buffer error;
 };
@@ -32,10 +32,10 @@ void database_close(struct sqlite3 *db);
 bool database_has_moved(struct sqlite3 *db);
 
 /* Applies all of the changes or none. Each is a record's text, or NULL to delete it. */
-bool database_write(struct sqlite3 *db, const struct name_map *changes, struct buffer *error);
+bool database_write(struct sqlite3 *db, const struct text_map *changes, struct buffer *error);
 
 /* The record's text, for the caller to free; or NULL if it is absent or damaged. */
 char *database_read(struct sqlite3 *db, const struct record_kind *const *kinds, const char *name);
 
 /* Every sound record, as changes for database_write. */
-struct name_map database_read_all(struct sqlite3 *db, const struct record_kind *const *kinds);
+struct text_map database_read_all(struct sqlite3 *db, const struct record_kind *const *kinds);

@@ -30,37 +30,37 @@ void disk_init(struct disk *disk, const char *folder, const struct record_kind *
 void disk_clear(struct disk *disk)
 {
     database_close(disk->db);
-    name_map_clear(&disk->unwritten);
+    text_map_free(&disk->unwritten);
     buffer_free(&disk->lost);
     free(disk->folder);
     free(disk->path);
 }
 
 /* With no file, what was deleted was only ever in memory. */
-static void forget_deletions(struct name_map *changes)
+static void forget_deletions(struct text_map *changes)
 {
-    FOR_EACH_NAMED(change, *changes) {
+    FOR_EACH_ENTRY(change, *changes) {
         if (change->value == NULL)
-            name_map_remove(changes, change->name);
+            text_map_remove(changes, change->key);
     }
 }
 
 /* What is written to a deleted file is lost, so all of it goes to a new one. */
 static void leave_moved_file(struct disk *disk)
 {
-    struct name_map all = database_read_all(disk->db, disk->kinds);
+    struct text_map all = database_read_all(disk->db, disk->kinds);
 
     log_warn("%s has been removed or replaced, and is written again", disk->path);
-    name_map_take_all(&all, &disk->unwritten);
+    text_map_take_all(&all, &disk->unwritten);
     disk->unwritten = all;
     database_close(disk->db);
     disk->db = NULL;
 }
 
-static void note_lost(struct disk *disk, const struct name_map *names)
+static void note_lost(struct disk *disk, const struct text_map *names)
 {
-    FOR_EACH_NAMED(lost, *names) {
-        const char *name = lost->name;
+    FOR_EACH_ENTRY(lost, *names) {
+        const char *name = lost->key;
         log_warn("the record %s in %s is damaged, and has been set aside", name, disk->path);
         if (disk->lost.length < MAX_NAMES_BYTES)
             buffer_printf(&disk->lost, "%s%s", disk->lost.length > 0 ? ", " : ", and lost ", name);
@@ -157,7 +157,7 @@ struct record_set disk_sync(struct disk *disk)
         records = open_file(disk, &error);
     if (disk->db != NULL && disk->unwritten.count > 0 &&
         database_write(disk->db, &disk->unwritten, &error))
-        name_map_clear(&disk->unwritten);
+        text_map_free(&disk->unwritten);
     publish(disk, &error);
     buffer_free(&error);
     return records;
@@ -172,7 +172,7 @@ int64_t disk_retry_ns(const struct disk *disk)
 
 char *disk_read(struct disk *disk, const char *name)
 {
-    const struct named *change = name_map_find(&disk->unwritten, name);
+    const struct text_entry *change = text_map_find(&disk->unwritten, name);
 
     if (change != NULL)
         return change->value != NULL ? xstrdup(change->value) : NULL;

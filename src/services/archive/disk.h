@@ -12,7 +12,7 @@ struct disk {
     char *folder, *path; /* NULL for memory alone */
     const struct record_kind *const *kinds;
     struct sqlite3 *db;              /* or NULL */
-    struct name_map unwritten;       /* by "KIND/KEY": a record's text, or NULL to delete it */
+    struct text_map unwritten;       /* by "KIND/KEY": a record's text, or NULL to delete it */
     bool unread;                     /* there is a file that could not be opened */
     bool taken;                      /* because another process has it */
     char failure[TROUBLE_TEXT_SIZE]; /* why changes would not survive a restart; or empty */

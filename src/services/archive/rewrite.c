@@ -11,7 +11,7 @@ struct salvage {
     sqlite3 *from, *to;
     const struct record_kind *const *kinds;
     int format;
-    struct name_map *lost;
+    struct text_map *lost;
     struct buffer *error;
 };
 
@@ -118,7 +118,7 @@ static void note_lost(const struct salvage *salvage, const char *kind_name, cons
     char name[120];
 
     snprintf(name, sizeof(name), "%.32s/%.80s", kind_name, key);
-    name_map_put(salvage->lost, name, NULL);
+    text_map_set(salvage->lost, name, NULL);
     if (kind != NULL && kind->lost_as != NULL && record_is_sound(kind->lost_as, key, "{}"))
         table_put(salvage->to, &(struct row){kind->lost_as->name, key, "{}"}, false,
                   salvage->error);
@@ -146,7 +146,7 @@ static bool follow_index(const struct salvage *salvage)
 }
 
 bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format,
-                  bool damaged, struct name_map *lost, struct buffer *error)
+                  bool damaged, struct text_map *lost, struct buffer *error)
 {
     struct buffer scratch = {0};
 

@@ -1,7 +1,7 @@
 /* Rewriting a locked state file in today's format, with every record that is still sound. */
 #pragma once
 
-#include "base/name_map.h"
+#include "base/text_map.h"
 #include "services/archive/table.h"
 
 /*
@@ -9,4 +9,4 @@
  * record that is left out is added to `lost`.
  */
 bool rewrite_file(sqlite3 *db, const char *path, const struct record_kind *const *kinds, int format,
-                  bool damaged, struct name_map *lost, struct buffer *error);
+                  bool damaged, struct text_map *lost, struct buffer *error);

@@ -1,6 +1,6 @@
 #include "services/groups/field_groups.h"
 
-#include "base/name_map.h"
+#include "base/text_map.h"
 #include "model/fields/field.h"
 #include "services/groups/numbering.h"
 #include "services/groups/saved.h"
@@ -30,7 +30,7 @@ static const struct field_group {
 struct field_groups {
     struct archive *archive;
     struct numbering numbering;
-    struct name_map by_id; /* of struct field_group, in the order of their making */
+    struct text_map by_id; /* of struct field_group, in the order of their making */
 };
 
 static struct field_group *insert(struct field_groups *groups, int64_t id)
@@ -38,7 +38,7 @@ static struct field_group *insert(struct field_groups *groups, int64_t id)
     struct field_group *group = xcalloc(1, sizeof(*group));
 
     group->id = id;
-    name_map_put(&groups->by_id, key_of(id).text, group);
+    text_map_set(&groups->by_id, key_of(id).text, group);
     return group;
 }
 
@@ -65,14 +65,14 @@ void field_groups_take_up(struct field_groups *groups, const struct record_set *
 {
     numbering_take_up(&groups->numbering, records);
     FOR_EACH(record, records->list) {
-        if (record->kind == &field_group_kind && name_map_find(&groups->by_id, record->key) == NULL)
+        if (record->kind == &field_group_kind && text_map_find(&groups->by_id, record->key) == NULL)
             fill(insert(groups, strtoll(record->key, NULL, 10)), record->body);
     }
 }
 
 void field_groups_free(struct field_groups *groups)
 {
-    name_map_clear(&groups->by_id);
+    text_map_free(&groups->by_id);
     free(groups);
 }
 
@@ -80,7 +80,7 @@ doc_field_groups field_groups_list(const struct field_groups *groups, struct are
 {
     doc_field_groups list = {0};
 
-    FOR_EACH_NAMED(item, groups->by_id) {
+    FOR_EACH_ENTRY(item, groups->by_id) {
         const struct field_group *group = item->value;
         struct doc_field_group *doc = ARRAY_ADD(arena, &list);
         *doc = (struct doc_field_group){group->id, arena_text(arena, group->name),
@@ -112,10 +112,10 @@ static bool check_room(const struct field_groups *groups, int64_t asker, const c
 {
     struct holdings held = {.asker = asker};
 
-    FOR_EACH_NAMED(item, groups->by_id) {
+    FOR_EACH_ENTRY(item, groups->by_id) {
         const struct field_group *group = item->value;
         if ((group->owner == asker || group->owner == OPERATORS) && strcmp(group->name, name) == 0)
-            return refusal_set(why, CODE_DUPLICATE, "field group %s has that name", item->name);
+            return refusal_set(why, CODE_DUPLICATE, "field group %s has that name", item->key);
         holdings_add(&held, group->owner);
     }
     return holdings_check_room(&held, "field groups", MAX_FIELD_GROUPS, MAX_PER_USER, why);
@@ -139,7 +139,7 @@ bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
                          struct refusal *why)
 {
     struct key key = key_of(id);
-    const struct named *item = name_map_find(&groups->by_id, key.text);
+    const struct text_entry *item = text_map_find(&groups->by_id, key.text);
 
     if (id >= 1 && id <= BUILT_IN_COUNT)
         return refusal_set(why, CODE_INVALID, "field group %s is built in", key.text);
@@ -148,7 +148,7 @@ bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
     const struct field_group *group = item->value;
     if (!owner_check(group->owner, asker, "field group", why))
         return false;
-    name_map_remove(&groups->by_id, key.text);
+    text_map_remove(&groups->by_id, key.text);
     archive_put(groups->archive, &field_group_kind, key.text, NULL);
     archive_commit(groups->archive);
     return true;

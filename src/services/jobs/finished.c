@@ -25,12 +25,12 @@ struct finished_job {
 
 struct finished {
     struct archive *archive;
-    struct name_map by_key; /* of struct finished_job, the oldest first */
+    struct text_map by_key; /* of struct finished_job, the oldest first */
     struct node_clock clock;
     struct event *expiry;
 };
 
-const struct name_map *finished_keys(const struct finished *finished)
+const struct text_map *finished_keys(const struct finished *finished)
 {
     return &finished->by_key;
 }
@@ -49,15 +49,15 @@ static void remove_surplus(struct finished *finished, int64_t owner)
     struct holdings held = {.asker = owner};
     size_t most = owner == OPERATORS ? MAX_OPERATORS_REPORTS : MAX_REPORTS_PER_USER;
 
-    FOR_EACH_NAMED(item, finished->by_key)
-        holdings_add(&held, owner_of(item->name));
-    FOR_EACH_NAMED(item, finished->by_key) {
-        int64_t other = owner_of(item->name);
+    FOR_EACH_ENTRY(item, finished->by_key)
+        holdings_add(&held, owner_of(item->key));
+    FOR_EACH_ENTRY(item, finished->by_key) {
+        int64_t other = owner_of(item->key);
         if ((other == owner && held.of_asker > most) ||
             (other != OPERATORS && held.of_asker <= most && held.of_users > MAX_USERS_REPORTS)) {
             held.of_asker -= other == owner;
             held.of_users -= other != OPERATORS;
-            finished_remove(finished, item->name);
+            finished_remove(finished, item->key);
         }
     }
 }
@@ -68,10 +68,10 @@ static void expire(struct finished *finished)
     struct timeval wait = clock_timeval(EXPIRY_CHECK_NS);
     double now = node_clock_seconds(&finished->clock);
 
-    FOR_EACH_NAMED(item, finished->by_key) {
+    FOR_EACH_ENTRY(item, finished->by_key) {
         const struct finished_job *job = item->value;
         if (now - job->saved.kept_since.value > RETENTION_SECONDS)
-            finished_remove(finished, item->name);
+            finished_remove(finished, item->key);
     }
     if (finished->by_key.count == 0)
         return;
@@ -102,11 +102,11 @@ struct finished *finished_new(struct event_base *loop, struct archive *archive)
 void finished_free(struct finished *finished)
 {
     event_free(finished->expiry);
-    name_map_clear(&finished->by_key);
+    text_map_free(&finished->by_key);
     free(finished);
 }
 
-static struct finished_job *put(struct name_map *map, const char *key,
+static struct finished_job *put(struct text_map *map, const char *key,
                                 const struct saved_finished *saved)
 {
     struct finished_job *job = xcalloc(1, sizeof(*job) + saved->pids.count * sizeof(int64_t));
@@ -114,7 +114,7 @@ static struct finished_job *put(struct name_map *map, const char *key,
     job->saved = (struct saved_finished){{.items = job->pids}, saved->kept_since};
     FOR_EACH(pid, saved->pids)
         job->pids[job->saved.pids.count++] = *pid;
-    name_map_put(map, key, job);
+    text_map_set(map, key, job);
     return job;
 }
 
@@ -127,7 +127,7 @@ static void keep_from_now(struct finished *finished, const char *key, struct fin
 void finished_take_up(struct finished *finished, const struct record_set *records)
 {
     const struct saved_clock *clock = record_set_find(records, &clock_kind, CLOCK_KEY);
-    struct name_map all = {0};
+    struct text_map all = {0};
 
     finished->clock = node_clock_restore(clock);
     FOR_EACH(record, records->list) {
@@ -137,9 +137,9 @@ void finished_take_up(struct finished *finished, const struct record_set *record
         if (clock == NULL || !job->saved.kept_since.known)
             keep_from_now(finished, record->key, job);
     }
-    FOR_EACH_NAMED(item, finished->by_key)
-        keep_from_now(finished, item->name, item->value);
-    name_map_take_all(&all, &finished->by_key);
+    FOR_EACH_ENTRY(item, finished->by_key)
+        keep_from_now(finished, item->key, item->value);
+    text_map_take_all(&all, &finished->by_key);
     finished->by_key = all;
     expire(finished);
     remove_surplus(finished, OPERATORS);
@@ -157,14 +157,14 @@ void finished_add(struct finished *finished, const char *key, const struct doc_j
 
 bool finished_has(const struct finished *finished, const char *key)
 {
-    return name_map_find(&finished->by_key, key) != NULL;
+    return text_map_find(&finished->by_key, key) != NULL;
 }
 
 void finished_remove(struct finished *finished, const char *key)
 {
     archive_put(finished->archive, &report_kind, key, NULL);
     archive_put(finished->archive, &finished_kind, key, NULL);
-    name_map_remove(&finished->by_key, key);
+    text_map_remove(&finished->by_key, key);
 }
 
 bool pids_include(const integer_array *pids, int64_t pid)
@@ -178,10 +178,11 @@ bool pids_include(const integer_array *pids, int64_t pid)
 
 const char *finished_find_pid(const struct finished *finished, int64_t pid)
 {
-    for (const struct named *item = finished->by_key.last; item != NULL; item = item->previous) {
+    for (const struct text_entry *item = finished->by_key.last; item != NULL;
+         item = item->previous) {
         const struct finished_job *job = item->value;
         if (pids_include(&job->saved.pids, pid))
-            return item->name;
+            return item->key;
     }
     return NULL;
 }

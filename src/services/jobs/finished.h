@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/name_map.h"
+#include "base/text_map.h"
 #include "model/documents/job.h"
 #include "services/archive/archive.h"
 
@@ -23,7 +23,7 @@ bool finished_has(const struct finished *finished, const char *key);
 void finished_remove(struct finished *finished, const char *key);
 
 /* The oldest first. A key lasts until its job is removed. */
-const struct name_map *finished_keys(const struct finished *finished);
+const struct text_map *finished_keys(const struct finished *finished);
 
 /* The latest job that saw the process, or NULL. */
 const char *finished_find_pid(const struct finished *finished, int64_t pid);

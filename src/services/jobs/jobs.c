@@ -273,8 +273,8 @@ bool jobs_resolve(const struct jobs *jobs, struct job_name *name, struct refusal
             name->owner = running->name.owner;
         }
     }
-    FOR_EACH_NAMED(key, *finished_keys(jobs->finished)) {
-        if (job_name_parse(key->name, &other) && strcmp(other.id, name->id) == 0 && count++ < 2) {
+    FOR_EACH_ENTRY(key, *finished_keys(jobs->finished)) {
+        if (job_name_parse(key->key, &other) && strcmp(other.id, name->id) == 0 && count++ < 2) {
             last = name->owner;
             name->owner = other.owner;
         }
@@ -359,9 +359,9 @@ void jobs_remove_all(struct jobs *jobs, int64_t asker)
         if (asker == OPERATORS || running->name.owner == asker)
             erase(jobs, running);
     }
-    FOR_EACH_NAMED(key, *finished_keys(jobs->finished)) {
-        if (asker == OPERATORS || (job_name_parse(key->name, &name) && name.owner == asker))
-            finished_remove(jobs->finished, key->name);
+    FOR_EACH_ENTRY(key, *finished_keys(jobs->finished)) {
+        if (asker == OPERATORS || (job_name_parse(key->key, &name) && name.owner == asker))
+            finished_remove(jobs->finished, key->key);
     }
     archive_commit(jobs->archive);
 }
