@@ -28,6 +28,7 @@ struct dmon {
     ARRAY_OF(struct shown_entity) rows;
     integer_array ids;
     int64_t delay_ms, rounds;
+    bool is_explained[ENTITY_KIND_COUNT]; /* which fields the rows of a kind do not own */
     struct dmon_stream stream;
 };
 
@@ -111,6 +112,37 @@ static bool explain_row(struct invocation *run, struct shown_entity *row,
     return explain_missing(run, row->entity, &now->fields, &row->told);
 }
 
+/* The table has no room to mark a value that is not the row's own. */
+static void explain_borrowed(const struct doc_entity_readings *row, enum entity_kind owner)
+{
+    struct buffer ids = {0};
+
+    FOR_EACH(field, row->fields) {
+        if (field->of == owner)
+            buffer_printf(&ids, "%s%u", ids.length > 0 ? ", " : "", field->id);
+    }
+    if (ids.length > 0 && row->entity.kind == ENTITY_LINK)
+        remark("LINK rows, field %s: only the GPU has a value. Fields 1508 and 1525 to 1533 are "
+               "measured for each link.",
+               ids.data);
+    else if (ids.length > 0)
+        remark("%s rows, field %s: the value is that of the whole %s.",
+               entity_kind_row(row->entity.kind)->dmon_label, ids.data,
+               entity_kind_row(owner)->noun);
+    buffer_free(&ids);
+}
+
+static void explain_kinds(struct dmon *dmon, const struct doc_readings *readings)
+{
+    FOR_EACH(row, readings->entities) {
+        if (dmon->is_explained[row->entity.kind])
+            continue;
+        dmon->is_explained[row->entity.kind] = true;
+        for (enum entity_kind owner = 0; owner < ENTITY_KIND_COUNT; owner++)
+            explain_borrowed(row, owner);
+    }
+}
+
 static int print_round(struct invocation *run, struct dmon *dmon,
                        const struct doc_readings *readings, int64_t round)
 {
@@ -121,6 +153,7 @@ static int print_round(struct invocation *run, struct dmon *dmon,
     int outcome = has_news ? check_hope(run, dmon, readings) : OUTCOME_OK;
     if (outcome != OUTCOME_OK)
         return outcome;
+    explain_kinds(dmon, readings);
     dmon_start_round(&dmon->ids, round);
     FOR_EACH(row, dmon->rows) {
         const struct doc_entity_readings *now = readings_of(readings, row->entity);

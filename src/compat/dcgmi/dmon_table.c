@@ -74,8 +74,13 @@ void dmon_print_row(struct entity_ref entity, const doc_fields *fields, const in
 
     snprintf(name, sizeof(name), "%s %u", entity_kind_row(entity.kind)->dmon_label, entity.id);
     print_cell(name, ENTITY_WIDTH, UNCUT);
-    FOR_EACH(id, *ids)
-        print_reading(field_by_id((unsigned)*id), doc_find_field(fields, (unsigned)*id));
+    FOR_EACH(id, *ids) {
+        const struct doc_field *reading = doc_find_field(fields, (unsigned)*id);
+        /* A sum over all links, or another link's value, would be taken for this link's. */
+        if (entity.kind == ENTITY_LINK && reading != NULL && reading->of == ENTITY_GPU)
+            reading = NULL;
+        print_reading(field_by_id((unsigned)*id), reading);
+    }
     putchar('\n');
 }
 
