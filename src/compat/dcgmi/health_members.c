@@ -3,14 +3,17 @@
 #include "compat/dcgmi/groups.h"
 #include "compat/dcgmi/readings.h"
 #include "compat/dcgmi/remote.h"
+#include "model/fields/field.h"
 #include "outputs/status/health_text.h"
+#include "services/health/report.h"
 
 #include <string.h>
 
 struct member_search {
     struct arena *arena;
     const struct doc_health *health;
-    listed_entities layout; /* only if a compute instance is wanted */
+    listed_entities layout;               /* only if a compute instance is wanted */
+    const struct doc_status *link_states; /* only if a link is */
     health_members *members;
 };
 
@@ -37,15 +40,55 @@ static const struct doc_verdict *failure_if_certain(const struct member_search *
     return failure(search->arena, text);
 }
 
-/* A link has its GPU's verdict, and a compute instance its GPU instance's. NULL if it has gone. */
+static const struct doc_field *state_of_link(const struct member_search *search,
+                                             struct entity_ref ref)
+{
+    FOR_EACH(gpu, search->link_states->gpus) {
+        FOR_EACH(link, gpu->links) {
+            if (link->entity == ref.id)
+                return doc_find_field(&link->fields, FIELD_LINKS_UP);
+        }
+    }
+    return NULL;
+}
+
+/* The GPU's verdict does not say which link is down, and has no incident for an excused one. */
+static const struct doc_verdict *verdict_of_link(const struct member_search *search,
+                                                 struct entity_ref ref,
+                                                 const struct doc_verdict *of_gpu)
+{
+    const struct doc_field *state = state_of_link(search, ref);
+    struct doc_verdict *verdict = arena_alloc(search->arena, 1, sizeof(*verdict));
+    bool is_blamed = false;
+
+    if (state == NULL)
+        return NULL;
+    struct optional_real up = scalar_number(state->value);
+    verdict->reason = of_gpu->reason != NULL ? of_gpu->reason : state->reason;
+    verdict->unwatched_seconds = of_gpu->unwatched_seconds;
+    FOR_EACH(incident, of_gpu->incidents) {
+        bool is_link_down = strcmp(incident->code, "DCGM_FR_NVLINK_DOWN") == 0;
+        is_blamed |= is_link_down;
+        if (!is_link_down || !up.known || up.value == 0)
+            *ARRAY_ADD(search->arena, &verdict->incidents) = *incident;
+    }
+    if (up.known && up.value == 0 && !is_blamed)
+        *ARRAY_ADD(search->arena, &verdict->incidents) = (struct doc_incident){
+            .level = HEALTH_WARNING,
+            .system = health_system_name(SYSTEM_NVLINK),
+            .text = "This link is down, perhaps through no fault of its GPU."};
+    return verdict;
+}
+
+/* A compute instance has its GPU instance's verdict. NULL if the entity has gone. */
 static const struct doc_verdict *verdict_of(const struct member_search *search,
                                             struct entity_ref ref)
 {
     const struct listed_entity *part = entity_find(&search->layout, ref);
 
-    if (ref.kind == ENTITY_LINK)
-        ref = (struct entity_ref){ENTITY_GPU, entity_link_gpu(ref)};
     FOR_EACH(card, search->health->gpus) {
+        if (ref.kind == ENTITY_LINK && card->gpu.value == entity_link_gpu(ref))
+            return verdict_of_link(search, ref, &card->health);
         if (ref.kind == ENTITY_GPU && card->gpu.value == ref.id)
             return &card->health;
         FOR_EACH(instance, card->instances) {
@@ -72,7 +115,7 @@ static void add_entity(const struct member_search *search, struct entity_ref ref
     if (verdict->reason != NULL && verdict->reason->status != STATUS_PENDING)
         explain(title, verdict->reason);
     *ARRAY_ADD(arena, search->members) = (struct health_member){
-        kind->label, arena_printf(arena, "%u", ref.id), title, verdict, ref.kind == ENTITY_LINK};
+        kind->label, arena_printf(arena, "%u", ref.id), title, verdict, ref.kind};
 }
 
 /* A GPU that the driver does not list has no number, so it stands apart from those that do. */
@@ -97,11 +140,12 @@ static const struct doc_card *with_uuid(const doc_cards *cards, const char *uuid
     return NULL;
 }
 
-static void add_absent(const struct member_search *search, const char *heading, const char *name,
+static void add_absent(const struct member_search *search, enum entity_kind kind, const char *name,
                        const char *text)
 {
     *ARRAY_ADD(search->arena, search->members) =
-        (struct health_member){.heading = heading,
+        (struct health_member){.heading = kind == ENTITY_GPU ? "Unlisted GPU" : "Unlisted entity",
+                               .kind = kind,
                                .key = name,
                                .title = name,
                                .verdict = failure_if_certain(search, text)};
@@ -117,13 +161,13 @@ static void add_group(const struct member_search *search, const struct doc_group
         if (card != NULL || (card = with_uuid(&search->health->node.unlisted, *uuid)) != NULL)
             add_card(search, card);
         else
-            add_absent(search, "Unlisted GPU", *uuid,
+            add_absent(search, ENTITY_GPU, *uuid,
                        "The GPU is in the group, but the driver does not list it.");
     }
     FOR_EACH(entity, parts->entities)
         add_entity(search, *entity);
     FOR_EACH(name, parts->absent_entities)
-        add_absent(search, "Unlisted entity", *name,
+        add_absent(search, ENTITY_KIND_COUNT, *name,
                    "It is in the group, but the driver does not list it.");
 }
 
@@ -146,6 +190,21 @@ static void add_every(const struct member_search *search, enum entity_kind kind)
         add_card(search, card);
 }
 
+static int read_link_states(struct invocation *run, const struct doc_group *group,
+                            const struct doc_status **status)
+{
+    entity_refs links = {0};
+    int64_t id = FIELD_LINKS_UP;
+
+    FOR_EACH(entity, group->entities) {
+        if (entity->kind == ENTITY_LINK)
+            *ARRAY_ADD(&run->arena, &links) = *entity;
+    }
+    if (links.count == 0)
+        return OUTCOME_OK;
+    return readings_once(run, &links, &(integer_array){.items = &id, .count = 1}, status);
+}
+
 int health_find_members(struct invocation *run, const struct doc_health *health,
                         const struct doc_group *group, enum entity_kind kind,
                         health_members *members)
@@ -166,6 +225,8 @@ int health_find_members(struct invocation *run, const struct doc_health *health,
         return outcome;
     if (needs_layout)
         search.layout = entities_of(&run->arena, status);
+    if ((outcome = read_link_states(run, parts, &search.link_states)) != OUTCOME_OK)
+        return outcome;
     if (group->id == GROUP_ALL_GPUS)
         add_every(&search, kind);
     else

@@ -57,13 +57,19 @@ void health_print_watches(uint32_t mask, bool as_json)
 }
 
 /* NULL if the mask leaves the incident out. What concerns the whole GPU is never left out. */
-static const char *key_of(const struct doc_incident *incident, uint32_t mask)
+static const char *key_of(const struct doc_incident *incident, enum entity_kind kind, uint32_t mask)
 {
+    if (kind == ENTITY_LINK)
+        mask &= health_mask_of('n');
     for (size_t i = 0; i < ARRAY_LEN(systems); i++) {
         if (strcmp(incident->system, health_system_name(systems[i].system)) == 0)
             return (mask & systems[i].bit) != 0 ? systems[i].report_key : NULL;
     }
-    return "Whole GPU";
+    if (kind == ENTITY_GPU)
+        return "Whole GPU";
+    if (incident->instance.known)
+        return "GPU instance";
+    return incident->system[0] == '\0' ? "Presence" : "Whole GPU";
 }
 
 static void add_wrapped(struct report_node *node, const char *text)
@@ -107,7 +113,7 @@ static void add_member(struct report_node *report, const struct health_member *m
     size_t shown = 0;
 
     FOR_EACH(incident, member->verdict->incidents) {
-        const char *key = key_of(incident, member->is_link ? mask & health_mask_of('n') : mask);
+        const char *key = key_of(incident, member->kind, mask);
         if (key == NULL)
             continue;
         add_incident(report, member, key, incident->level, incident->text);

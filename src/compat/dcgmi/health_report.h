@@ -14,7 +14,7 @@ struct health_member {
     const char *heading, *key; /* "GPU_I" and "3" */
     const char *title;         /* "GPU_I 3" */
     const struct doc_verdict *verdict;
-    bool is_link; /* of its GPU's systems, only NVLink concerns it */
+    enum entity_kind kind; /* ENTITY_KIND_COUNT for an instance or link that is not listed */
 };
 typedef ARRAY_OF(struct health_member) health_members;
 

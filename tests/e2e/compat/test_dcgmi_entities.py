@@ -39,6 +39,21 @@ def test_instances_have_rows_with_their_own_values_from_the_second_round(mig):
     assert float(table(text)[4][2]) == pytest.approx(0.995, abs=0.02)
 
 
+def test_dmon_says_once_which_values_an_instance_only_repeats(mig):
+    done = attempt(mig.socket, *"dmon -e 155,252,150 -c 2 -d 100 -i 2,i:0,i:1,c:0".split())
+    assert sorted(line for line in done.stderr.splitlines() if " rows, " in line) == [
+        "dcgmi: GPU-CI rows, field 155, 150: the value is that of the whole GPU.",
+        "dcgmi: GPU-CI rows, field 252: the value is that of the whole GPU instance.",
+        "dcgmi: GPU-I rows, field 155, 150: the value is that of the whole GPU."]
+
+
+def test_a_link_does_not_show_the_sum_of_all_links_or_another_links_value(mig):
+    done = attempt(mig.socket, *"dmon -e 409,400,1525,1508 -c 1 -i 2,gpu_link:2:1".split())
+    assert table(done.stdout) == [["GPU", "2", "0", "0", "0", str(2 ** 18 - 1)],
+                                  ["LINK", "33554689", "N/A", "N/A", "0", "1"]]
+    assert "LINK rows, field 409, 400: only the GPU has a value." in done.stderr
+
+
 def test_an_engine_of_its_own_finds_instances_and_links_first():
     done = attempt("none", *"dmon -e 150 -c 1 -i c:7,gpu_link:2:1".split(),
                    WARPGAUGE_SIMULATE="mig")
@@ -149,6 +164,9 @@ def test_health_blames_only_the_instance_that_an_xid_names(faulty):
     assert failing(faulty, "i") == ("Warning", {"GPU_I": ["1"]})
     assert failing(faulty, "c") == ("Warning", {"GPU_CI": ["1"]})
     assert failing(faulty, "g") == ("Warning", {"GPU": ["0"]})
+    for group in "ic":
+        report = dcgmi(faulty, f"health -g {group} -c")
+        assert "-> GPU instance" in report and "Whole GPU" not in report
 
 
 def new_group(engine, members):
@@ -166,6 +184,24 @@ def test_a_group_of_parts_is_watched_and_checked_by_its_members(faulty):
     assert failing(faulty, hit) == ("Warning", {"GPU_I": ["1"], "GPU_CI": ["1"]})
 
 
+def test_a_link_fails_if_it_is_down_and_not_if_its_neighbour_is(serve):
+    engine = serve([{"profile": "h100"}], fields=[UTIL])
+    group = new_group(engine, "gpu_link:0:0,gpu_link:0:1")
+    assert failing(engine, group) == ("Healthy", {})
+    engine.world.tool("links-down", engine.world.path, 0, 0b10)
+    assert failing(engine, group) == ("Failure", {"LINK": ["257"]})
+
+
+def test_a_link_that_is_down_is_not_healthy_when_its_gpu_is_excused(serve):
+    engine = serve([{"profile": "h100", "count": 2}], "--allow-injection", fields=[UTIL])
+    group = new_group(engine, "gpu_link:0:0,gpu_link:0:1")
+    engine.inject("lost", "--gpu", 1)
+    wait_for(lambda: engine.status()["gpus"][1]["health"]["level"] == "failed")
+    engine.world.tool("links-down", engine.world.path, 0, 0b10)
+    assert failing(engine, group) == ("Warning", {"LINK": ["257"]})
+    assert engine.status()["gpus"][0]["health"]["level"] == "well"
+
+
 def test_a_group_fails_for_an_instance_that_has_gone(serve):
     engine = serve([{"profile": "h100", "mig": SMALL}], "-c", 200, fields=[UTIL])
     group = new_group(engine, "0/9,0/10")
@@ -174,6 +210,7 @@ def test_a_group_fails_for_an_instance_that_has_gone(serve):
     level, members = failing(engine, group)
     (gone,) = members.pop("Unlisted entity")
     assert (level, members) == ("Failure", {})
+    assert "Whole GPU" not in dcgmi(engine, f"health -g {group} -c")
     done = attempt(engine.socket, "dmon", "-e", 252, "-c", 1, "-g", group)
     assert table(done.stdout) == [["GPU-I", "0", "900"]]
     assert f"{gone} is in the group, but is not there now" in done.stderr
