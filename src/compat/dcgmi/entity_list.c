@@ -237,7 +237,7 @@ static int choose_each(struct entity_choice *choice, const struct entity_pattern
 {
     int outcome = OUTCOME_OK;
 
-    if (level == pattern->level_count)
+    if (level == pattern->level_count || level == MAX_LEVELS) /* the bound is for gcc -O3 */
         return choose_one(choice, pattern, numbers);
     FOR_EACH(range, pattern->levels[level]) {
         for (int64_t number = range->first; outcome == OUTCOME_OK && number <= range->last;
