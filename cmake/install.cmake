@@ -39,4 +39,7 @@ install(FILES ${PROJECT_BINARY_DIR}/warpgauge.pc DESTINATION ${CMAKE_INSTALL_LIB
 
 include(cmake/systemd.cmake)
 include(cmake/dcgm_names.cmake)
+if(WARPGAUGE_KIT)
+  include(cmake/portable.cmake)
+endif()
 include(cmake/packages.cmake)

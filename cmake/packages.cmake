@@ -1,4 +1,5 @@
-# A .deb and a tarball for each component. scripts/package makes them.
+# A tarball for each component, and a .deb or, in a portable build, an RPM.
+# scripts/package makes them.
 set(CPACK_PACKAGE_CONTACT "warpgauge maintainers <maintainers@warpgauge.invalid>"
   CACHE STRING "The Maintainer field of the packages; the default address reaches nobody")
 set(CPACK_GENERATOR DEB TGZ)
@@ -10,9 +11,13 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "GPU telemetry and profiling engine")
 
 set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
 set(platform ${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
-set(CPACK_PACKAGE_FILE_NAME warpgauge-${platform})
-set(CPACK_ARCHIVE_MAIN_FILE_NAME warpgauge-${platform})
-set(CPACK_ARCHIVE_DCGM-NAMES_FILE_NAME warpgauge-dcgm-names-${platform})
+set(name warpgauge)
+if(WARPGAUGE_KIT)
+  set(name warpgauge-portable)
+endif()
+set(CPACK_PACKAGE_FILE_NAME ${name}-${platform})
+set(CPACK_ARCHIVE_MAIN_FILE_NAME ${name}-${platform})
+set(CPACK_ARCHIVE_DCGM-NAMES_FILE_NAME ${name}-dcgm-names-${platform})
 
 set(control ${PROJECT_BINARY_DIR}/debian)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
@@ -43,6 +48,11 @@ file(GLOB conffiles RELATIVE ${PROJECT_SOURCE_DIR}/etc ${PROJECT_SOURCE_DIR}/etc
 list(TRANSFORM conffiles REPLACE "(.+)" "/etc/dcgm-exporter/\\1\n")
 file(WRITE ${control}/conffiles ${conffiles})
 set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_CONTROL_EXTRA ${control}/conffiles)
+
+if(WARPGAUGE_KIT)
+  set(CPACK_GENERATOR RPM TGZ)
+  include(cmake/rpm.cmake)
+endif()
 
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

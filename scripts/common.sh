@@ -12,6 +12,10 @@ declare -A packages=(
         tmux chromium chromium-driver python3-selenium
         openssl python3-grpcio python3-yaml python3-cryptography python3-bcrypt"
     [package]="dpkg-dev file"
+    [portable]="build-essential cmake pkg-config python3 rpm"
+    [cross-aarch64]="gcc-aarch64-linux-gnu"
+    [cross-x86_64]="gcc-x86-64-linux-gnu"
+    [portable-checks]="qemu-user g++-aarch64-linux-gnu python3-pytest systemd libcap2-bin openssl"
     [delivery]="debootstrap git curl"
     [manuals]="man-db zsh fish systemd"
     [fuzz]="clang libclang-rt-dev"
@@ -85,6 +89,7 @@ conda_fetch() {
     [[ -f $stamp && $(<"$stamp") == "${*:2}" ]] && return
     installer=$(find_installer) || return
     say "fetching into $1"
+    rm -rf "$1" # micromamba refuses the empty folder that a failed fetch leaves
     "$installer" create -y -p "$1" --override-channels -c conda-forge "${@:2}" >&2 || return
     echo "${*:2}" >"$stamp"
 }
