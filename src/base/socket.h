@@ -1,4 +1,4 @@
-/* Messages that carry descriptors, over a Unix socket. */
+/* Unix sockets: connecting, and messages that carry descriptors. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,3 +12,6 @@ bool message_send(int socket, const void *message, size_t size, const int *fds, 
 
 /* As recv. Entries of `fds` for which no descriptor came are set to -1. */
 ssize_t message_receive(int socket, void *message, size_t size, int fds[MESSAGE_MAX_FDS]);
+
+/* A stream socket that does not block, connected to the path; or -1, with errno set. */
+int unix_connect(const char *path);

@@ -7,7 +7,7 @@
 #include "services/workloads/kubernetes/details.h"
 #include "services/workloads/kubernetes/grpc.h"
 #include "services/workloads/kubernetes/pod_resources.h"
-#include "services/workloads/kubernetes/trouble.h"
+#include "services/workloads/trouble.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ struct cache {
     const struct detail_source *source; /* NULL if the options need no such details */
     struct text_map wanted;             /* of struct wanted_details, by the source's keys */
     int64_t due_ns, retry_ns;
-    struct cluster_trouble trouble;
+    struct logged_trouble trouble;
 };
 
 struct claims {
@@ -42,7 +42,7 @@ struct claims {
     int64_t period_ns, heard_ns;
     struct claim_set *listed; /* as the kubelet gave them */
     struct buffer subject;
-    struct cluster_trouble trouble;
+    struct logged_trouble trouble;
     struct cache caches[CACHE_COUNT];
     bool follows_processes, told_of_unclear_id;
 };

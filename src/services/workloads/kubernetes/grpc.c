@@ -1,13 +1,13 @@
 #include "services/workloads/kubernetes/grpc.h"
 
 #include "base/clock.h"
+#include "base/socket.h"
 
 #include <errno.h>
 #include <nghttp2/nghttp2.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -196,25 +196,13 @@ bool grpc_call_over(int fd, const char *method, int stop_fd, struct buffer *mess
     return done;
 }
 
-static bool connect_to(int fd, const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-
-    if (strlen(path) >= sizeof(address.sun_path)) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    TEXT_COPY(address.sun_path, path);
-    return connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
-}
-
 bool grpc_call(const char *socket_path, const char *method, int stop_fd, struct buffer *message,
                struct buffer *error)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = unix_connect(socket_path);
     bool done = false;
 
-    if (fd < 0 || !connect_to(fd, socket_path))
+    if (fd < 0)
         buffer_printf(error, "cannot connect: %s", strerror(errno));
     else
         done = grpc_call_over(fd, method, stop_fd, message, error);

@@ -4,9 +4,9 @@
 #include "base/buffer.h"
 
 /* Starts zeroed. */
-struct cluster_trouble {
+struct logged_trouble {
     char cause[640];
 };
 
 /* An empty error means that the attempt went well. */
-void trouble_note(struct cluster_trouble *trouble, const char *subject, const struct buffer *error);
+void trouble_note(struct logged_trouble *trouble, const char *subject, const struct buffer *error);

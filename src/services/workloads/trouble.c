@@ -1,10 +1,10 @@
-#include "services/workloads/kubernetes/trouble.h"
+#include "services/workloads/trouble.h"
 
 #include "base/log.h"
 
 #include <string.h>
 
-void trouble_note(struct cluster_trouble *trouble, const char *subject, const struct buffer *error)
+void trouble_note(struct logged_trouble *trouble, const char *subject, const struct buffer *error)
 {
     const char *cause = error->length > 0 ? error->data : "";
 
