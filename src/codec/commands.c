@@ -50,6 +50,7 @@ static const struct schema export_workloads_schema = SCHEMA(
     {VALUE(struct rpc_export_workloads, virtual_gpus), .required = true},
     {VALUE(struct rpc_export_workloads, jobs_from_cgroups), .required = true},
     {VALUE(struct rpc_export_workloads, join_only), .required = true},
+    {VALUE(struct rpc_export_workloads, container_labels), .omit = true},
     {VALUE(struct rpc_export_workloads, process_metrics)});
 static const struct schema field_interval_schema = SCHEMA(
     {VALUE(struct rpc_field_interval, field), .required = true},

@@ -121,7 +121,7 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"hpc-job-cgroups", NULL, "WARPGAUGE_HPC_JOB_CGROUPS", FLAG_BOOL, &out->jobs_from_cgroups,
          NULL, "Take Slurm job ids from the cgroups of each device's processes.", 0, 0},
         {"workload-join-only", NULL, "WARPGAUGE_WORKLOAD_JOIN_ONLY", FLAG_BOOL, &out->join_only,
-         NULL, "Name pods and jobs in warpgauge_pod_info and warpgauge_job_info only.", 0, 0},
+         NULL, "Name pods, containers and jobs only in the warpgauge_*_info series.", 0, 0},
         {"process-metrics", NULL, "WARPGAUGE_PROCESS_METRICS", FLAG_INTEGER, &out->process_metrics,
          "COUNT", "Export memory and utilization for up to this many processes (default 0).", 0,
          MAX_PROCESS_METRICS},
@@ -317,7 +317,7 @@ static void convert(const struct typed *typed, struct serve_options *out)
         out->job_directory = NULL;
     if (out->container_socket != NULL && out->container_socket[0] == '\0')
         out->container_socket = NULL;
-    out->has_claims = out->kubernetes || out->job_directory != NULL;
+    out->has_claims = out->kubernetes || out->container_labels || out->job_directory != NULL;
     choose_hostname(out);
 }
 

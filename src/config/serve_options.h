@@ -65,7 +65,7 @@ struct serve_options {
     const char *container_socket; /* NULL if none was named */
     const char *job_directory;
     int64_t job_file_bytes, job_id_bytes, jobs_per_file; /* limits on a job file; 0 if not given */
-    bool has_claims;                                     /* of pods or of job files */
+    bool has_claims;                                     /* of pods, containers or job files */
     bool jobs_from_cgroups, join_only;
     int64_t process_metrics; /* how many processes get series */
     const char *proc_root;

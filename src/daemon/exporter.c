@@ -10,6 +10,7 @@
 #include "http/server.h"
 #include "outputs/page/files.h"
 #include "outputs/prometheus/exposition.h"
+#include "services/workloads/container_runtime.h"
 #include "services/workloads/job_files.h"
 #include "services/workloads/kubernetes/kubernetes.h"
 
@@ -23,6 +24,7 @@ struct exporter {
     struct file_watch *file_watch, *config_watch;
     struct job_files *job_files;
     struct kubernetes *kubernetes;
+    struct container_runtime *containers;
     struct export_setup setup;
     struct exporter_route {
         struct exporter *exporter;
@@ -133,6 +135,26 @@ static void on_pods(void *exporter, struct claim_set *claims)
 static void on_jobs(void *exporter, struct claim_set *claims)
 {
     set_claims(exporter, CLAIMS_JOBS, claims);
+}
+
+static void on_containers(void *exporter, struct claim_set *claims)
+{
+    set_claims(exporter, CLAIMS_CONTAINERS, claims);
+}
+
+static void follow_containers(struct exporter *exporter)
+{
+    const struct serve_options *options = exporter->options;
+    const char *path = options->container_socket;
+
+    if (options->kubernetes)
+        log_info("the container runtime is not asked, since pods give the container labels");
+    else if (path == NULL && options->simulate != NULL)
+        log_info("no container labels: a simulation asks only a runtime whose socket is named");
+    else
+        exporter->containers =
+            container_runtime_new(exporter->host.loop, path != NULL ? path : DEFAULT_RUNTIME_SOCKET,
+                                  options->interval_ns, on_containers, exporter);
 }
 
 static void on_file_change(void *exporter)
@@ -249,6 +271,8 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
     if (options->config_file != NULL && !is_stream(options->config_file))
         exporter->config_watch =
             file_watch_new(host->loop, options->config_file, on_config_change, options);
+    if (options->container_labels)
+        follow_containers(exporter);
     if (options->job_directory != NULL)
         exporter->job_files =
             job_files_new(host->loop, options->job_directory,
@@ -267,6 +291,7 @@ void exporter_free(struct exporter *exporter)
     kubernetes_free(exporter->kubernetes);
     file_watch_free(exporter->file_watch);
     file_watch_free(exporter->config_watch);
+    container_runtime_free(exporter->containers);
     job_files_free(exporter->job_files);
     publisher_free(exporter->publisher);
     counters_free(exporter->setup.counters);

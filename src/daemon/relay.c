@@ -82,6 +82,7 @@ static void ask_export(struct relay *relay, const struct counters *counters)
                                              .virtual_gpus = options->virtual_gpus,
                                              .jobs_from_cgroups = options->jobs_from_cgroups,
                                              .join_only = options->join_only,
+                                             .container_labels = options->container_labels,
                                              .process_metrics = options->process_metrics};
 
     TEXT_COPY(hostname, options->hostname);

@@ -1,6 +1,8 @@
 #include "daemon/required_sources.h"
 
 #include "base/clock.h"
+#include "base/socket.h"
+#include "services/workloads/container_runtime.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -8,8 +10,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -32,15 +32,9 @@ struct required_sources {
 
 static int try_socket(const char *path)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = unix_connect(path);
 
-    if (fd < 0)
-        return errno;
-    TEXT_COPY(address.sun_path, path);
-    int error = connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? 0 : errno;
-    close(fd);
-    return error;
+    return fd < 0 ? errno : close(fd);
 }
 
 static int try_opening(const char *path, int flags)
@@ -92,7 +86,7 @@ struct required_sources *required_sources_new(struct event_base *loop,
 {
     struct required_labels required = options->required;
     const char *runtime =
-        options->container_socket != NULL ? options->container_socket : "/var/run/docker.sock";
+        options->container_socket != NULL ? options->container_socket : DEFAULT_RUNTIME_SOCKET;
 
     if (!required.pods && !required.containers && !required.dra && !required.jobs)
         return NULL;

@@ -93,6 +93,7 @@ bool reply_sanitize(struct reply *reply, size_t size)
         TAME(reply->processes.items[i].name);
         TAME(reply->processes.items[i].pod_uid);
         TAME(reply->processes.items[i].job);
+        TAME(reply->processes.items[i].container_id);
     }
     for (size_t i = 0; i < reply->count; i++) {
         if (!sanitize_measurement(&reply->measurements[i]))

@@ -62,7 +62,7 @@ struct rpc_field_interval {
 };
 
 struct rpc_export_workloads {
-    bool has_claims, virtual_gpus, jobs_from_cgroups, join_only;
+    bool has_claims, virtual_gpus, jobs_from_cgroups, join_only, container_labels;
     int64_t process_metrics;
 };
 

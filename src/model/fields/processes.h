@@ -9,6 +9,7 @@
 enum {
     MAX_LISTED_PROCESSES = 32,
     JOB_ID_SIZE = 16,
+    CONTAINER_ID_LENGTH = 64,
 };
 
 struct gpu_process {
@@ -19,6 +20,7 @@ struct gpu_process {
     int utilization;       /* in percent; negative if it is not known */
     char job[JOB_ID_SIZE]; /* Slurm's id, else its SLUID; empty if neither is known */
     char pod_uid[40];      /* empty if none is known */
+    char container_id[72]; /* likewise */
 };
 
 struct process_list {

@@ -2,6 +2,7 @@
 
 #include "model/messages.h"
 #include "outputs/prometheus/pod_labels.h"
+#include "services/workloads/container_replies.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@ struct parsed_claims {
         bool by_processes; /* its id does not say which device it is on */
     } * items;
     size_t count;
+    const char *failure; /* NULL if no claims have come */
 };
 
 struct entry {
@@ -33,11 +35,14 @@ struct claim_index {
 static struct parsed_claims parse_claims(const struct claim_set *claims)
 {
     size_t count = claims != NULL ? claims->count : 0;
-    struct parsed_claims parsed = {xcalloc(count, sizeof(*parsed.items)), 0};
+    struct parsed_claims parsed = {xcalloc(count, sizeof(*parsed.items)), 0,
+                                   claims != NULL ? "" : NULL};
 
     for (size_t i = 0; i < count; i++) {
         struct parsed_claim *item = &parsed.items[parsed.count];
         item->claim = &claims->items[i];
+        if (item->claim->failure[0] != '\0')
+            parsed.failure = item->claim->failure;
         item->by_processes = !device_id_parse(item->claim->device, &item->id);
         if (item->by_processes)
             item->id.share = -1;
@@ -60,7 +65,7 @@ static bool has_word(const struct buffer *list, const char *word)
 static bool is_on(const struct parsed_claim *item, const struct device_facts *device)
 {
     if (item->by_processes)
-        return has_word(&device->active_pods, item->claim->uid);
+        return has_word(&device->active, item->claim->uid);
     return device_id_names(&item->id, &device->names) ||
            has_word(&device->compute_instances, item->id.instance_uuid);
 }
@@ -89,6 +94,7 @@ void device_pods_add(struct device_pods *pods, struct pod_holder pod,
     pod_labels_copy(pod.claim, options, &pod.copied);
     pod.labels_rows = pod.labels_rows && text_map_add(seen, pod.identity.text.data);
     pods->row_count += pod.labels_rows;
+    pods->runtime_count += pod.labels_rows && pod.claim->is_of_runtime;
     pods->items = xrealloc(pods->items, pods->count + 1, sizeof(*pods->items));
     pods->items[pods->count++] = pod;
 }
@@ -117,6 +123,41 @@ static void find_pods(struct device_pods *pods, const struct parsed_claims *clai
                                                 is_owner(matches + i, count - i)};
         device_pods_add(pods, pod, options, &seen);
     }
+    text_map_free(&seen);
+}
+
+/*
+ * A container that was given a GPU has its MIG instances too. That does not follow from the GPU's
+ * device file, which comes with any one of them.
+ */
+static bool has_container(const struct parsed_claim *item, const struct device_facts *device)
+{
+    if (is_on(item, device) || strcmp(item->claim->device, EVERY_GPU) == 0)
+        return true;
+    if (item->by_processes || item->id.minor >= 0 || device->names.instance < 0)
+        return false;
+    struct device_id gpu = device->names;
+    gpu.instance = -1;
+    return device_id_names(&item->id, &gpu);
+}
+
+static void find_containers(struct device_pods *pods, const struct parsed_claims *claims,
+                            const struct device_facts *device, const struct serve_options *options)
+{
+    struct text_map names = {0}, seen = {0};
+
+    for (const struct parsed_claim *item = claims->items; item < claims->items + claims->count;
+         item++) {
+        if (!item->claim->is_of_runtime || !has_container(item, device) ||
+            !text_map_add(&names, item->claim->container))
+            continue;
+        struct pod_holder container = {.claim = item->claim, .share = -1, .labels_rows = true};
+        if (pods->row_count + device_pods_keep_plain_row(pods) < MAX_ROWS_PER_DEVICE)
+            device_pods_add(pods, container, options, &seen);
+        else
+            pods->left_out++;
+    }
+    text_map_free(&names);
     text_map_free(&seen);
 }
 
@@ -172,13 +213,19 @@ static void find_jobs(struct device_claims *found, const struct parsed_claims *c
 
 static void match(const struct claim_index *index, struct entry *entry, enum claim_kind kind)
 {
+    static const struct parsed_claims none;
+    const struct device_facts *device = &entry->device;
+    struct device_pods *pods = &entry->found.pods;
+
     if (kind == CLAIMS_JOBS) {
-        find_jobs(&entry->found, &index->parsed[kind], &entry->device);
+        find_jobs(&entry->found, device->is_divided ? &none : &index->parsed[kind], device);
         return;
     }
-    device_pods_clear(&entry->found.pods);
-    find_pods(&entry->found.pods, &index->parsed[kind], &entry->device, index->options);
-    write_info_rows(&entry->found.pods, &entry->own_labels);
+    device_pods_clear(pods);
+    find_pods(pods, device->is_divided ? &none : &index->parsed[CLAIMS_PODS], device,
+              index->options);
+    write_info_rows(pods, &entry->own_labels);
+    find_containers(pods, &index->parsed[CLAIMS_CONTAINERS], device, index->options);
 }
 
 static struct entry *free_entry(struct entry *entry)
@@ -189,7 +236,7 @@ static struct entry *free_entry(struct entry *entry)
     free(entry->found.jobs);
     buffer_free(&entry->own_labels);
     buffer_free(&entry->device.compute_instances);
-    buffer_free(&entry->device.active_pods);
+    buffer_free(&entry->device.active);
     free(entry);
     return next;
 }
@@ -230,6 +277,11 @@ void claim_index_set(struct claim_index *index, enum claim_kind kind, struct cla
     }
 }
 
+const char *claim_index_runtime_failure(const struct claim_index *index)
+{
+    return index->parsed[CLAIMS_CONTAINERS].failure;
+}
+
 static bool same_names(const struct device_id *a, const struct device_id *b)
 {
     return a->minor == b->minor && a->instance == b->instance && strcmp(a->uuid, b->uuid) == 0 &&
@@ -254,7 +306,7 @@ const struct device_claims *claim_index_find(struct claim_index *index,
 
     while (entry != NULL && !same_names(&entry->device.names, &device->names))
         entry = entry->next;
-    bool changed = entry == NULL;
+    bool changed = entry == NULL || entry->device.is_divided != device->is_divided;
     if (entry == NULL) {
         entry = xcalloc(1, sizeof(*entry));
         entry->device.names = device->names;
@@ -262,10 +314,13 @@ const struct device_claims *claim_index_find(struct claim_index *index,
         entry->next = *first;
         *first = entry;
     }
+    entry->device.is_divided = device->is_divided;
     changed |= update_list(&entry->device.compute_instances, &device->compute_instances);
-    changed |= update_list(&entry->device.active_pods, &device->active_pods);
-    for (enum claim_kind kind = 0; changed && kind < CLAIM_KINDS; kind++)
-        match(index, entry, kind);
+    changed |= update_list(&entry->device.active, &device->active);
+    if (changed) {
+        match(index, entry, CLAIMS_JOBS);
+        match(index, entry, CLAIMS_PODS); /* and the containers with them */
+    }
     entry->asked_about = true;
     return &entry->found;
 }

@@ -25,9 +25,16 @@ struct device_pods {
     struct pod_holder *items;
     size_t count;
     size_t row_count;        /* how many of them label rows */
+    size_t runtime_count;    /* how many of those are a runtime's containers */
     size_t left_out;         /* to stay within MAX_ROWS_PER_DEVICE */
     struct buffer info_rows; /* the device's lines of POD_INFO_NAME */
 };
+
+/* A pod's row replaces the plain one. That of a runtime's container is a copy beside it. */
+static inline bool device_pods_keep_plain_row(const struct device_pods *pods)
+{
+    return pods->row_count == pods->runtime_count;
+}
 
 /* Writes out the pod's labels. Its claim must outlive the list. `seen` has the identities so far.
  */
@@ -44,8 +51,9 @@ struct device_claims {
 /* Each list is of words that have a space on both sides. */
 struct device_facts {
     struct device_id names;
+    bool is_divided;                 /* a GPU whose pods and jobs are shown on its instances */
     struct buffer compute_instances; /* their UUIDs */
-    struct buffer active_pods;       /* the UIDs of the pods that have a process on it */
+    struct buffer active; /* the ids of the pods and containers that have a process on it */
 };
 
 struct claim_index;
@@ -56,6 +64,9 @@ void claim_index_free(struct claim_index *index); /* accepts NULL */
 
 /* Replaces those of their kind, and keeps a reference of its own. NULL is for none. */
 void claim_index_set(struct claim_index *index, enum claim_kind kind, struct claim_set *claims);
+
+/* Why the runtime's containers may be old or incomplete, or "". NULL before its first answer. */
+const char *claim_index_runtime_failure(const struct claim_index *index);
 
 /* Valid until the claims or the facts change. `own_labels` must follow from the device's names
  * alone. */

@@ -36,7 +36,7 @@ static void add_holders_lists(const struct device_row *row, struct label_lists *
 {
     const struct device_pods *pods = row->holders->pods;
 
-    if (pods->row_count == 0)
+    if (device_pods_keep_plain_row(pods))
         add_lists(row, NULL, NULL, lists);
     for (size_t i = 0; i < pods->count; i++) {
         if (pods->items[i].labels_rows)
@@ -174,7 +174,10 @@ void device_field_rows(struct page *page, const struct page_gpu *gpu, struct met
 
     write_rows(&row, family, NULL, NULL, value);
     for (size_t i = 0; i < gpu->holders.pods->count; i++) {
-        if (gpu->holders.pods->items[i].labels_rows)
-            write_own_use(page, &row, family, &use, &gpu->holders.pods->items[i]);
+        const struct pod_holder *pod = &gpu->holders.pods->items[i];
+        if (pod->labels_rows && !pod->claim->is_of_runtime)
+            write_own_use(page, &row, family, &use, pod);
+        else if (pod->labels_rows && !page->input->options->join_only)
+            write_rows(&row, family, NULL, &pod->identity, value);
     }
 }

@@ -17,7 +17,7 @@ const struct process_list *page_processes(const struct page_gpu *gpu)
 
 bool page_has_process(const struct page_gpu *gpu, const struct gpu_process *process)
 {
-    return gpu->instance_id < 0 || gpu->instance_id == process->instance_id;
+    return gpu->instance_id < 0 ? !gpu->divided : gpu->instance_id == process->instance_id;
 }
 
 static struct device_id names_of(const struct page_gpu *gpu)
@@ -41,37 +41,42 @@ static void list_compute_instances(const struct page_gpu *gpu, struct buffer *ou
         buffer_printf(out, " %s ", entity_uuid(part));
 }
 
-static void list_active_pods(const struct page_gpu *gpu, struct buffer *out)
+static void list_active(const struct page_gpu *gpu, const struct serve_options *options,
+                        struct buffer *out)
 {
     const struct process_list *processes = page_processes(gpu);
 
     for (size_t i = 0; processes != NULL && i < processes->count; i++) {
-        if (processes->items[i].pod_uid[0] != '\0' && page_has_process(gpu, &processes->items[i]))
-            buffer_printf(out, " %s ", processes->items[i].pod_uid);
+        const struct gpu_process *process = &processes->items[i];
+        if (!page_has_process(gpu, process))
+            continue;
+        if (options->virtual_gpus && process->pod_uid[0] != '\0')
+            buffer_printf(out, " %s ", process->pod_uid);
+        if (options->container_labels && process->container_id[0] != '\0')
+            buffer_printf(out, " %s ", process->container_id);
     }
 }
 
 static const struct device_claims *find_claims(const struct page_input *input,
                                                const struct page_gpu *gpu)
 {
-    struct device_facts device = {.names = names_of(gpu)};
+    struct device_facts device = {.names = names_of(gpu), .is_divided = gpu->divided};
     struct labels own_labels = {0};
 
     list_compute_instances(gpu, &device.compute_instances);
-    if (input->options->virtual_gpus)
-        list_active_pods(gpu, &device.active_pods);
+    list_active(gpu, input->options, &device.active);
     page_add_own_labels(gpu, &own_labels);
     const struct device_claims *claims = claim_index_find(input->claims, &device, &own_labels);
     labels_free(&own_labels);
     buffer_free(&device.compute_instances);
-    buffer_free(&device.active_pods);
+    buffer_free(&device.active);
     return claims;
 }
 
 /* Each pod's row is repeated for each job, so the two share the limit. */
 static void add_job(struct holders *holders, const char *job, struct text_map *seen)
 {
-    size_t pod_rows = holders->pods->row_count > 0 ? holders->pods->row_count : 1;
+    size_t pod_rows = holders->pods->row_count + device_pods_keep_plain_row(holders->pods);
     struct labels label = {0};
 
     labels_add(&label, "hpc_job", job);
@@ -105,15 +110,22 @@ static void find_jobs(struct page_gpu *gpu, const struct device_claims *claims,
     text_map_free(&seen);
 }
 
+static void find_holders(struct page *page, struct page_gpu *gpu)
+{
+    const struct device_claims *claims = find_claims(page->input, gpu);
+
+    gpu->holders.pods = &claims->pods;
+    gpu->holders.left_out = gpu->holders.pods->left_out;
+    find_jobs(gpu, claims, page->input->options);
+    device_rows_prepare(page, gpu);
+}
+
 void holders_find(struct page *page)
 {
-    for (struct page_gpu *gpu = page->gpus; gpu < page->gpus + page->gpu_count; gpu++) {
-        const struct device_claims *claims = find_claims(page->input, gpu);
-        gpu->holders.pods = &claims->pods;
-        gpu->holders.left_out = gpu->holders.pods->left_out;
-        find_jobs(gpu, claims, page->input->options);
-        device_rows_prepare(page, gpu);
-    }
+    for (size_t i = 0; i < page->gpu_count; i++)
+        find_holders(page, &page->gpus[i]);
+    for (size_t i = 0; i < page->divided_count; i++)
+        find_holders(page, &page->divided[i]);
     claim_index_sweep(page->input->claims);
 }
 

@@ -210,6 +210,7 @@ struct page_gpu page_gpu_of(const struct page_input *input, const struct gpu *gp
         out.instance_id = (int)instance->monitor.identity.instance.id;
         out.instance_uuid = instance->monitor.identity.instance.uuid;
     }
+    out.divided = instance == NULL && !page_shows_whole(input, gpu);
     return out;
 }
 
@@ -253,16 +254,10 @@ static void prepare_gpu(struct page *page, struct page_gpu *out, const struct gp
 
 static void prepare_owners(struct page *page, const struct gpu *gpu)
 {
-    static const struct device_pods nobody;
-
-    if (page_shows_whole(page->input, gpu)) {
+    if (page_shows_whole(page->input, gpu))
         prepare_gpu(page, &page->gpus[page->gpu_count++], gpu, NULL);
-    } else {
-        struct page_gpu *out = &page->divided[page->divided_count++];
-        prepare_gpu(page, out, gpu, NULL);
-        out->divided = true;
-        out->holders.pods = &nobody;
-    }
+    else
+        prepare_gpu(page, &page->divided[page->divided_count++], gpu, NULL);
     for (unsigned i = 0; i < gpu->instance_count; i++) {
         if (watch_view(page->input->watch, gpu->instances[i]) != NULL)
             prepare_gpu(page, &page->gpus[page->gpu_count++], gpu, gpu->instances[i]);

@@ -98,6 +98,10 @@ void pod_labels_copy(const struct claim *claim, const struct serve_options *opti
 
 void pod_labels_identify(const struct claim *claim, struct pod_naming naming, struct labels *out)
 {
+    if (claim->is_of_runtime) {
+        labels_add(out, "container", claim->container);
+        return;
+    }
     labels_add(out, naming.old_namespace ? "container_name" : "container", claim->container);
     for (enum dra_name name = 0; naming.with_dra && claim->dra != NULL && name < DRA_NAME_COUNT;
          name++) {

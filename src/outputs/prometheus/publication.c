@@ -97,7 +97,8 @@ static struct watch *watch_counters(struct publication *publication,
     count = add_unique(fields, count, field_by_id(FIELD_RECOVERY_ACTION));
     if (options->has_claims)
         count = add_unique(fields, count, field_by_id(FIELD_MINOR_NUMBER));
-    if (options->virtual_gpus || options->jobs_from_cgroups || options->process_metrics > 0)
+    if (options->virtual_gpus || options->container_labels || options->jobs_from_cgroups ||
+        options->process_metrics > 0)
         fields[count++] = &processes_field;
 
     struct watch *watch =

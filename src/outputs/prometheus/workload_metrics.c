@@ -15,6 +15,16 @@ static void pod_rows(struct page *page, const struct page_gpu *gpu, struct metri
     family_add_rows(family, &gpu->holders.pods->info_rows);
 }
 
+static void container_rows(struct page *page, const struct page_gpu *gpu,
+                           struct metric_family *family)
+{
+    (void)page;
+    FOR_EACH(holder, *gpu->holders.pods) {
+        if (holder->claim->is_of_runtime)
+            family_row(family, &gpu->own_labels, &holder->identity, "1");
+    }
+}
+
 static void job_rows(struct page *page, const struct page_gpu *gpu, struct metric_family *family)
 {
     (void)page;
@@ -37,6 +47,8 @@ static void render_holders(struct page *page)
         void (*rows)(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
     } families[] = {
         {POD_INFO_NAME, "1 for each container that holds the device.", pod_rows},
+        {"warpgauge_container_info",
+         "1 for each container of Docker or Podman that holds the device.", container_rows},
         {"warpgauge_job_info", "1 for each job that holds the device.", job_rows},
         {"warpgauge_workloads_omitted", "Claims of pods and jobs beyond the device's row limit.",
          left_out_row},
@@ -47,6 +59,8 @@ static void render_holders(struct page *page)
                                        false};
         for (size_t gpu = 0; gpu < page->gpu_count; gpu++)
             families[i].rows(page, &page->gpus[gpu], &family);
+        for (size_t gpu = 0; gpu < page->divided_count; gpu++)
+            families[i].rows(page, &page->divided[gpu], &family);
     }
 }
 
@@ -118,9 +132,28 @@ static void render_processes(struct page *page)
     free(shown);
 }
 
+static void render_runtime(struct page *page)
+{
+    struct metric_family up = {page->text, "warpgauge_container_runtime_up", "gauge",
+                               "1 if the container runtime's last answer was complete.", false};
+    struct metric_family failed = {
+        page->text, "warpgauge_container_runtime_failure", "gauge",
+        "1 while container labels may be old or missing. The label says why.", false};
+    const char *reason = claim_index_runtime_failure(page->input->claims);
+
+    if (reason == NULL)
+        return;
+    family_row(&up, NULL, NULL, "%d", reason[0] == '\0');
+    if (reason[0] != '\0') {
+        labels_add(page_scratch(page), "reason", reason);
+        family_row(&failed, &page->scratch, NULL, "1");
+    }
+}
+
 void render_workload_metrics(struct page *page)
 {
     render_holders(page);
+    render_runtime(page);
     if (page->input->options->process_metrics > 0)
         render_processes(page);
 }

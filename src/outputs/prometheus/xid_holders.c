@@ -159,7 +159,7 @@ void xid_holders_follow(const struct page_input *input)
             if (watch_view(input->watch, gpu->instances[i]) != NULL)
                 follow(input, gpu, gpu->instances[i]);
         }
-        if (page_shows_whole(input, gpu))
+        if (page_shows_whole(input, gpu) || input->options->container_labels)
             follow(input, gpu, NULL);
     }
     sweep(input->xid_holders);

@@ -52,6 +52,7 @@ static bool take_workloads(struct call *call, struct serve_options *out)
     out->has_claims = workloads->has_claims;
     out->virtual_gpus = workloads->virtual_gpus;
     out->jobs_from_cgroups = workloads->jobs_from_cgroups;
+    out->container_labels = workloads->container_labels;
     out->join_only = workloads->join_only;
     out->process_metrics = workloads->process_metrics;
     return true;
@@ -122,7 +123,8 @@ void command_claim(struct call *call)
     while (kind < CLAIM_KINDS && strcmp(call->request.claim.kind, claim_kind_name(kind)) != 0)
         kind++;
     if (call->session->publisher == NULL || kind == CLAIM_KINDS) {
-        buffer_add(&call->error, "claim comes after export, and its \"kind\" is pods or jobs");
+        buffer_add(&call->error,
+                   "claim comes after export, and its \"kind\" is containers, pods or jobs");
     } else if (text->length + strlen(piece) > MAX_CLAIMS_BYTES) {
         buffer_printf(&call->error, "claims may take %zu MiB", MAX_CLAIMS_BYTES / MIB);
     } else {

@@ -4,7 +4,10 @@
 
 const char *claim_kind_name(enum claim_kind kind)
 {
-    return kind == CLAIMS_PODS ? "pods" : "jobs";
+    static const char *const names[CLAIM_KINDS] = {
+        [CLAIMS_PODS] = "pods", [CLAIMS_JOBS] = "jobs", [CLAIMS_CONTAINERS] = "containers"};
+
+    return names[kind];
 }
 
 static bool dra_equal(const struct dra_names *a, const struct dra_names *b)
@@ -24,7 +27,8 @@ bool claim_equal(const struct claim *a, const struct claim *b)
            strcmp(a->pod, b->pod) == 0 && strcmp(a->namespace, b->namespace) == 0 &&
            strcmp(a->container, b->container) == 0 && strcmp(a->uid, b->uid) == 0 &&
            a->show_uid == b->show_uid && text_pairs_equal(a->labels, b->labels) &&
-           dra_equal(a->dra, b->dra);
+           dra_equal(a->dra, b->dra) && a->is_of_runtime == b->is_of_runtime &&
+           strcmp(a->failure, b->failure) == 0;
 }
 
 struct claim claim_copy(struct arena *arena, const struct claim *claim)
@@ -41,7 +45,9 @@ struct claim claim_copy(struct arena *arena, const struct claim *claim)
                           .uid = arena_text(arena, claim->uid),
                           .show_uid = claim->show_uid,
                           .labels = text_pairs_copy(arena, claim->labels),
-                          .dra = dra};
+                          .dra = dra,
+                          .is_of_runtime = claim->is_of_runtime,
+                          .failure = arena_text(arena, claim->failure)};
 }
 
 struct claim_set *claim_set_new(void)

@@ -9,6 +9,7 @@
 enum claim_kind {
     CLAIMS_PODS,
     CLAIMS_JOBS,
+    CLAIMS_CONTAINERS,
     CLAIM_KINDS
 };
 
@@ -31,15 +32,18 @@ struct dra_names {
 struct claim {
     /*
      * The kubelet's device id as it stands, or the name of a job's file; for DRA, the GPU's or MIG
-     * device's UUID. With an id of no known form, a pod holds the devices where it has processes.
+     * device's UUID. With an id of no known form, a pod or a runtime's container holds the devices
+     * where it has processes.
      */
     const char *device;
     const char *job;
     const char *pod, *namespace, *container;
-    const char *uid;             /* the pod's, if it is known */
+    const char *uid;             /* the pod's, if it is known; or the id of a runtime's container */
     bool show_uid;               /* whether every row gets pod_uid */
     text_pairs labels;           /* those of the pod that are to be copied */
     const struct dra_names *dra; /* NULL unless it is a DRA claim */
+    bool is_of_runtime;          /* the container is Docker's or Podman's, and has no pod */
+    const char *failure;         /* in a claim of nobody: why the set may be old or incomplete */
 };
 
 extern const struct schema claim_schema;

@@ -24,7 +24,9 @@ const struct schema claim_schema = SCHEMA(
     CLAIM_TEXT(uid),
     {VALUE(struct claim, show_uid), .omit = true},
     {CUSTOM(struct claim, labels, &type_text_pairs), .omit = true},
-    {POINTER(struct claim, dra, dra_schema), .omit = true});
+    {POINTER(struct claim, dra, dra_schema), .omit = true},
+    {VALUE(struct claim, is_of_runtime), .omit = true},
+    CLAIM_TEXT(failure));
 
 static const struct schema pod_share_schema = SCHEMA(
     {OBJECT(struct pod_share, claim, claim_schema)},

@@ -51,6 +51,8 @@ static void read_as_cgroups(const uint8_t *data, size_t size)
     REQUIRE(unlink(path) == 0 && unlink(title) == 0 && rmdir(folder) == 0);
     REQUIRE(process.pod_uid[strspn(process.pod_uid, "0123456789abcdef-")] == '\0');
     REQUIRE(process.job[0] == '\0' || memmem(data, size, "slurm", 5) != NULL);
+    size_t id_length = strspn(process.container_id, "0123456789abcdef");
+    REQUIRE(process.container_id[id_length] == '\0' && id_length % CONTAINER_ID_LENGTH == 0);
     REQUIRE(is_printable(process.job, ""));
 }
 

@@ -78,6 +78,7 @@ static const struct member {
     EACH(measurements, .value.text),
     EACH(measurements, .seconds),
     ONE(why.cause),
+    EACH(processes.items, .container_id),
     EACH(measurements, .why.cause),
 };
 

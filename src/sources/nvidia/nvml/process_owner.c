@@ -25,6 +25,18 @@ static void find_pod(const char *line, struct gpu_process *process)
     }
 }
 
+/* ".../docker/ID", ".../docker-ID.scope" or ".../libpod-ID.scope/...". The outermost is the host's.
+ */
+static void find_container(const char *line, struct gpu_process *process)
+{
+    for (const char *at = strpbrk(line, "/-"); at != NULL; at = strpbrk(at + 1, "/-")) {
+        if (strspn(at + 1, "0123456789abcdef") == CONTAINER_ID_LENGTH) {
+            text_copy(process->container_id, CONTAINER_ID_LENGTH + 1, at + 1);
+            return;
+        }
+    }
+}
+
 void process_owner_find(struct gpu_process *process)
 {
     const char *root = processes_root();
@@ -35,6 +47,8 @@ void process_owner_find(struct gpu_process *process)
     for (const char *line = strsep(&rest, "\n"); line != NULL; line = strsep(&rest, "\n")) {
         if (process->pod_uid[0] == '\0')
             find_pod(line, process);
+        if (process->container_id[0] == '\0')
+            find_container(line, process);
         if (process->job[0] == '\0')
             slurm_job_find(line, root, process->job);
     }

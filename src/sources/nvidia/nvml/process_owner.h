@@ -3,5 +3,5 @@
 
 #include "model/fields/processes.h"
 
-/* Sets `pod_uid` and `job` where they can be found. */
+/* Sets `pod_uid`, `container_id` and `job` where they can be found. */
 void process_owner_find(struct gpu_process *process);
