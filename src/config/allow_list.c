@@ -157,12 +157,28 @@ void allow_list_free(struct allow_list *list)
     free(list);
 }
 
+static int search(struct allow_list *list, const struct pattern *pattern, const char *key)
+{
+    return pcre2_match(pattern->code, (PCRE2_SPTR)key, PCRE2_ZERO_TERMINATED, 0, 0, list->match,
+                       list->limits);
+}
+
+bool allow_list_matches(struct allow_list *list, const char *text, bool *gave_up)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        int result = search(list, &list->patterns[i], text);
+        if (result >= 0)
+            return true;
+        *gave_up |= result != PCRE2_ERROR_NOMATCH;
+    }
+    return false;
+}
+
 bool allow_list_has(struct allow_list *list, const char *key)
 {
     for (size_t i = 0; list != NULL && i < list->count; i++) {
         struct pattern *pattern = &list->patterns[i];
-        int result = pcre2_match(pattern->code, (PCRE2_SPTR)key, PCRE2_ZERO_TERMINATED, 0, 0,
-                                 list->match, list->limits);
+        int result = search(list, pattern, key);
         if (result >= 0)
             return true;
         if (result != PCRE2_ERROR_NOMATCH && !pattern->warned) {

@@ -14,3 +14,6 @@ void allow_list_free(struct allow_list *list); /* accepts NULL */
  * reaches a match limit does not match, and the first time it is named in a warning.
  */
 bool allow_list_has(struct allow_list *list, const char *key);
+
+/* The same for other text, with no warning. It sets *gave_up if a pattern reaches a limit. */
+bool allow_list_matches(struct allow_list *list, const char *text, bool *gave_up);

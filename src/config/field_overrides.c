@@ -35,24 +35,34 @@ bool field_pattern_check(const char *pattern, struct buffer *problem)
     return problem->length == 0;
 }
 
-/* An exact name may be any of the field's. The others go by the name that is served. */
-static void mark_matches(const struct field_override *override, const struct counter *rows,
-                         size_t count, bool *matches)
+/*
+ * An exact name may be any of the field's. The others go by the name that is served. Returns a
+ * pattern that gave up on some name, or NULL.
+ */
+static const char *mark_matches(const struct field_override *override, const struct counter *rows,
+                                size_t count, bool *matches)
 {
+    const char *costly = NULL;
+
     FOR_EACH(each, override->patterns) {
         const char *pattern = *each;
         char spelling[FIELD_NAME_SIZE];
         struct buffer unused = {0};
+        bool gave_up = false;
         struct allow_list *expression = pattern[0] == '/' ? compile(pattern, &unused) : NULL;
         const struct field *named = field_by_name(pattern, spelling);
         for (size_t i = 0; i < count; i++)
-            matches[i] |= expression != NULL ? allow_list_has(expression, rows[i].name)
-                                             : rows[i].field == named ||
-                                                   strcmp(pattern, rows[i].field->name) == 0 ||
-                                                   fnmatch(pattern, rows[i].name, 0) == 0;
+            matches[i] |= expression != NULL
+                              ? allow_list_matches(expression, rows[i].name, &gave_up)
+                              : rows[i].field == named ||
+                                    strcmp(pattern, rows[i].field->name) == 0 ||
+                                    fnmatch(pattern, rows[i].name, 0) == 0;
         allow_list_free(expression);
         buffer_free(&unused);
+        if (gave_up)
+            costly = pattern;
     }
+    return costly;
 }
 
 bool field_override_matches(const struct field_override *override, const struct field *field)
@@ -71,8 +81,8 @@ static void apply(const struct field_override *override, struct counters *counte
     bool *matches = xcalloc(counters->count, sizeof(*matches));
     const char *misfit = NULL;
     bool is_used = false;
+    const char *costly = mark_matches(override, counters->rows, counters->count, matches);
 
-    mark_matches(override, counters->rows, counters->count, matches);
     for (size_t i = 0; i < counters->count; i++) {
         struct counter *row = &counters->rows[i];
         bool is_count =
@@ -87,7 +97,12 @@ static void apply(const struct field_override *override, struct counters *counte
             row->interval_place = override->place;
         }
     }
-    if (misfit != NULL)
+    if (costly != NULL)
+        buffer_printf(problems,
+                      "%s has the pattern %s, which takes too many steps on a field's name; "
+                      "write it without a repeat inside a repeat\n",
+                      override->place, costly);
+    else if (misfit != NULL)
         buffer_printf(problems, "%s matches %s, which %s\n", override->place, misfit,
                       override->interval_ns > 0 ? "already has its interval from an earlier item"
                                                 : "has no window");

@@ -7,13 +7,13 @@
 
 /* clang-format off */
 static const struct release_form forms[RELEASE_COUNT] = {
-    /*                          name              host label  list        NVLink     health percent by level */
-    [RELEASE_UNTOLD]         = {"auto",           "Hostname", NULL,       "counter", false, false,  false},
-    [RELEASE_4_8_2]          = {"4.8.2",          "Hostname", NULL,       "counter", false, true,   false},
-    [RELEASE_4_8_3]          = {"4.8.3",          "hostname", NULL,       "gauge",   true,  true,   false},
-    [RELEASE_4_8_4]          = {"4.8.4",          "hostname", NULL,       "gauge",   true,  true,   false},
-    [RELEASE_4_8_3_OR_LATER] = {"4.8.3 or later", "hostname", NULL,       "gauge",   true,  false,  false},
-    [RELEASE_4_9_0]          = {"4.9.0",          "hostname", LIST_4_9_0, "gauge",   true,  false,  true},
+    /*                          name              host label  list        NVLink     health percent level  job 0 */
+    [RELEASE_UNTOLD]         = {"auto",           "Hostname", NULL,       "counter", false, false,  false, false},
+    [RELEASE_4_8_2]          = {"4.8.2",          "Hostname", NULL,       "counter", false, true,   false, false},
+    [RELEASE_4_8_3]          = {"4.8.3",          "hostname", NULL,       "gauge",   true,  true,   false, false},
+    [RELEASE_4_8_4]          = {"4.8.4",          "hostname", NULL,       "gauge",   true,  true,   false, false},
+    [RELEASE_4_8_3_OR_LATER] = {"4.8.3 or later", "hostname", NULL,       "gauge",   true,  false,  false, false},
+    [RELEASE_4_9_0]          = {"4.9.0",          "hostname", LIST_4_9_0, "gauge",   true,  false,  true,  true},
 };
 /* clang-format on */
 

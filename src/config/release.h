@@ -22,6 +22,7 @@ struct release_form {
     bool has_health_classes;      /* health rows have a severity and a category */
     bool util_ratio_is_percent;   /* DCGM_FI_DEV_GPU_UTIL_RATIO runs from 0 to 100 */
     bool has_mig_rows_by_level;   /* a value is only on the row of the part that it belongs to */
+    bool zero_is_no_job;          /* a job file's line "0" is skipped */
 };
 
 const struct release_form *release_form(enum release release);

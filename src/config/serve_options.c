@@ -27,12 +27,36 @@ struct typed {
     setting_list *settings; /* to be filled, or NULL */
 };
 
+/* An unset shell variable is enough to give such a flag no text. */
+static void warn_of_emptied_guards(const struct command_line *line, struct buffer *warnings)
+{
+    static const struct {
+        const char *flag, *loss;
+    } guards[] = {
+        {"config-file", "no TLS, password or other setting of that file applies"},
+        {"web-config-file", "there is no TLS and no password"},
+        {"kubernetes-pod-label-allowlist-regex", "no pod label is held back"},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(guards); i++) {
+        const struct flag *flag = flags_find(line, guards[i].flag);
+        const struct flag_source *source = &line->sources[flag - line->flags];
+        const char *variable = getenv(flag->variable);
+        bool has_variable = variable != NULL && variable[0] != '\0';
+
+        if (source->origin == FROM_FLAG && source->text[0] == '\0' &&
+            (flag->kind != FLAG_LIST || ((struct buffer *)flag->value)->length == 0) &&
+            (has_variable || source->place != NULL))
+            buffer_printf(warnings, "an empty --%s overrules %s%s, so %s\n", flag->name,
+                          has_variable ? "$" : "", has_variable ? flag->variable : source->place,
+                          guards[i].loss);
+    }
+}
+
 /* Fills in from the configuration file what no flag or variable has set. */
 static enum parse_outcome complete(struct command_line *line, const struct typed *typed,
                                    struct serve_options *out)
 {
-    const struct flag_source *web =
-        &line->sources[flags_find(line, "web-config-file") - line->flags];
     struct buffer errors = {0};
 
     release_signs_note_flags(&out->signs, line);
@@ -50,11 +74,7 @@ static enum parse_outcome complete(struct command_line *line, const struct typed
         buffer_free(&out->warnings);
         return PARSE_FAILED;
     }
-    if (web->place != NULL && web->text[0] == '\0')
-        buffer_printf(
-            &out->warnings,
-            "an empty --web-config-file overrules %s, so there is no TLS and no password\n",
-            web->place);
+    warn_of_emptied_guards(line, &out->warnings);
     if (typed->settings != NULL)
         settings_list(line, &out->arena, typed->settings);
     return PARSE_RUN;

@@ -277,7 +277,8 @@ struct exporter *exporter_new(const struct exporter_host *host, struct serve_opt
         exporter->job_files =
             job_files_new(host->loop, options->job_directory,
                           (struct job_limits){options->job_file_bytes, options->job_id_bytes,
-                                              options->jobs_per_file},
+                                              options->jobs_per_file,
+                                              release_form(options->release)->zero_is_no_job},
                           on_jobs, exporter);
     return exporter;
 }

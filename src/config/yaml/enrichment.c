@@ -77,9 +77,22 @@ static void set_switch(struct config_reader *reader, const struct enrichment *wh
         config_set(reader, which->item, which->flag, which->mode != ENRICH_OFF ? "true" : "false");
 }
 
+/* Quotes the pattern as it was written. One that is sound as a flag's text has a bare comma. */
+static void refuse_pattern(struct config_reader *reader, const struct yaml_item *item)
+{
+    struct buffer problem = {0};
+
+    allow_list_free(allow_list_new(item->text, &problem));
+    config_mistake(reader, item, "cannot be used: %s",
+                   problem.length > 0 ? problem.data
+                                      : "give each pattern an item of its own, with no comma");
+    buffer_free(&problem);
+}
+
 static void take_allow_list(struct config_reader *reader)
 {
     static const char flag[] = "kubernetes-pod-label-allowlist-regex";
+    static const char every_label[] = "[\".*\"] copies every label";
     const struct yaml_item *enabled =
         yaml_find(reader->root, "sources.kubernetes.pod_labels.enabled");
     const struct yaml_item *list = yaml_find(reader->root, "sources.kubernetes.pod_labels.allow");
@@ -95,7 +108,7 @@ static void take_allow_list(struct config_reader *reader)
         allow_list_free(allow_list_new(pattern, &problem));
         buffer_printf(&all, "%s%s", item == list->first ? "" : ",", pattern);
         if (problem.length > 0) {
-            config_mistake(reader, item, "cannot be used: %s", problem.data);
+            refuse_pattern(reader, item);
             break;
         }
     }
@@ -105,11 +118,39 @@ static void take_allow_list(struct config_reader *reader)
             config_mistake(reader, list, "cannot be used: %s", problem.data);
         config_set(reader, list, flag, arena_text(&reader->options->arena, all.data));
     }
-    if (enabled != NULL && cluster->pod_labels && cluster->patterns.length == 0 &&
-        problem.length == 0)
-        config_mistake(reader, enabled, "needs patterns in allow; [\".*\"] copies every label");
+    if (cluster->pod_labels && cluster->patterns.length == 0 && problem.length == 0) {
+        if (all.length > 0)
+            config_mistake(reader, list, "is overruled by an empty --%s", flag);
+        else if (enabled != NULL)
+            config_mistake(reader, enabled, "needs patterns in allow; %s", every_label);
+        else if (list != NULL)
+            config_mistake(reader, list, "needs patterns, as pod labels are on; %s", every_label);
+    }
     buffer_free(&all);
     buffer_free(&problem);
+}
+
+/* The shipped file has every switch false, far above the blocks that they govern. */
+static void warn_of_idle_blocks(struct config_reader *reader)
+{
+    const struct serve_options *options = reader->options;
+    const struct {
+        const char *block, *key;
+        bool is_on;
+    } blocks[] = {
+        {"sources.kubernetes", "kubernetes", options->kubernetes},
+        {"sources.container", "container", options->container_labels},
+        {"sources.dra", "dra", options->cluster.dra},
+        {"sources.hpc_jobs", "hpc_jobs",
+         options->job_directory != NULL && options->job_directory[0] != '\0'},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(blocks); i++) {
+        const struct yaml_item *block = yaml_find(reader->root, blocks[i].block);
+        if (!blocks[i].is_on && yaml_first_child(block) != NULL)
+            config_warning(reader, block, "has no effect while enrichment.%s is off",
+                           blocks[i].key);
+    }
 }
 
 void config_take_enrichment(struct config_reader *reader, const struct yaml_item *entry)
@@ -124,6 +165,7 @@ void config_take_enrichment(struct config_reader *reader, const struct yaml_item
         if (folder != NULL)
             config_warning(reader, folder,
                            "is ignored: only an entry of metrics turns on hpc_jobs");
+        warn_of_idle_blocks(reader);
         return;
     }
     struct enrichment pods = read_switch(reader, entry, "kubernetes", "kubernetes");
@@ -145,6 +187,7 @@ void config_take_enrichment(struct config_reader *reader, const struct yaml_item
     else
         config_set(reader, folder != NULL ? folder : jobs.item, jobs.flag,
                    folder != NULL ? folder->text : USUAL_JOB_FOLDER);
+    warn_of_idle_blocks(reader);
     reader->options->required =
         (struct required_labels){pods.mode == ENRICH_REQUIRED, containers.mode == ENRICH_REQUIRED,
                                  dra.mode == ENRICH_REQUIRED, jobs.mode == ENRICH_REQUIRED};

@@ -303,6 +303,9 @@ static void render_node(struct page *page)
     node_gauge(page, "warpgauge_config_last_reload_successful",
                "0 while an older counters file is in use because the newest has a mistake.",
                !page->input->last_reload_failed);
+    if (page->form->util_ratio_is_percent)
+        node_gauge(page, "warpgauge_util_ratio_in_percent",
+                   "1 in the older forms, where DCGM_FI_DEV_GPU_UTIL_RATIO runs from 0 to 100.", 1);
 }
 
 void render_own_metrics(struct page *page)

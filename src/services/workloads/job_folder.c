@@ -1,6 +1,7 @@
 #include "services/workloads/job_folder.h"
 
 #include "base/text.h"
+#include "base/text_map.h"
 #include "services/workloads/device_id.h"
 
 #include <dirent.h>
@@ -65,6 +66,11 @@ static char *trim(char *line)
     return line;
 }
 
+static bool is_job(const struct scan *scan, const char *line)
+{
+    return line[0] != '\0' && !(scan->limits.zero_is_no_job && strcmp(line, "0") == 0);
+}
+
 static void add_jobs(struct scan *scan, char *text)
 {
     size_t before = scan->claims->count;
@@ -73,7 +79,7 @@ static void add_jobs(struct scan *scan, char *text)
     for (char *rest, *line = strtok_r(text, "\r\n", &rest); line != NULL;
          line = strtok_r(NULL, "\r\n", &rest)) {
         char *job = trim(line);
-        if (job[0] == '\0')
+        if (!is_job(scan, job))
             continue;
         text_make_printable(job);
         if (scan->limits.id_bytes == 0 && strlen(job) > MAX_JOB_BYTES)
@@ -94,17 +100,20 @@ static bool keeps_to_limits(struct scan *scan, const char *text)
     const struct job_limits *limits = &scan->limits;
     char *copy = xstrdup(text);
     struct limit passed = {0};
-    int64_t count = 0;
+    struct text_map jobs = {0};
 
     for (char *rest, *line = strtok_r(copy, "\r\n", &rest); line != NULL;
          line = strtok_r(NULL, "\r\n", &rest)) {
-        int64_t length = (int64_t)strlen(trim(line));
-        count += length > 0;
+        const char *job = trim(line);
+        int64_t length = (int64_t)strlen(job);
+        if (limits->file_jobs > 0 && is_job(scan, job))
+            text_map_add(&jobs, job);
         if (limits->id_bytes > 0 && length > limits->id_bytes)
             passed = (struct limit){limits->id_bytes, "bytes for an id"};
-        if (limits->file_jobs > 0 && count > limits->file_jobs)
+        if ((int64_t)jobs.count > limits->file_jobs)
             passed = (struct limit){limits->file_jobs, "ids in a file"};
     }
+    text_map_free(&jobs);
     free(copy);
     if (passed.of != NULL)
         complain_of_limit(scan, passed);

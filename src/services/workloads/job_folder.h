@@ -6,6 +6,7 @@
 /* The user's own limits, in place of ours; 0 if not given. A file over one is left out whole. */
 struct job_limits {
     int64_t file_bytes, id_bytes, file_jobs;
+    bool zero_is_no_job; /* a line "0" counts as blank */
 };
 
 /* A new set of the jobs' claims. `problems` gets a line for whatever is left out. */

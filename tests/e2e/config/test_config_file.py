@@ -163,7 +163,8 @@ MISTAKES = [
     ("version: 2\nserver:\n\tprofiling: true", "line 3 has a leading tab"),
     ("version: 2\nserver: {profiling: maybe}", "takes true or false"),
     (pod_labels(), "needs patterns in allow"),
-    (pod_labels(allow=["app,."]), "allow[0] cannot be used"),
+    (pod_labels(allow=["app,."]), "allow[0] cannot be used: give each pattern an item"),
+    (pod_labels(allow=["a (b"]), 'allow[0] cannot be used: "a (b" is not a valid pattern'),
     (newest(every=30000), "every takes a duration with its unit"),
     (newest(every="1ms"), "at least 0.01s"),
     (newest(file="a.csv", fields=rows(TEMP)), "exactly one of file and fields"),
@@ -178,6 +179,8 @@ MISTAKES = [
     (newest(overrides=[every("*"), every(POWER)]), f"overrides[1] matches {POWER}, which already"),
     (newest(overrides=[every("@fast")]), "leading @"),
     (newest(overrides=[every("/(/")]), "not a valid pattern"),
+    (newest(overrides=[every(TEMP, r"/((\w+)+)+\d|.*POWER.*/")]),
+     r"overrides[0] has the pattern /((\w+)+)+\d|.*POWER.*/, which takes too many steps"),
     (newest(overrides=[every(POWER, window="1m")]), "exactly one of every and window"),
     (newest(overrides=[{"match": ["*"], "window": "1m"}]), "which has no window"),
     (newest(overrides=[every(*[POWER] * 1025)]), "limit of 1024 patterns"),
@@ -243,6 +246,39 @@ def test_a_password_in_the_named_web_configuration_is_asked_for(serve, write, tm
     with engine.get("/metrics", Authorization="Basic " + base64.b64encode(b"me:word").decode()):
         pass
     assert "no password" in config("show", path, "--web-config-file=").stderr
+
+
+ALLOW = "kubernetes-pod-label-allowlist-regex"
+
+
+@pytest.mark.parametrize("flag", ["config-file", "web-config-file", ALLOW])
+def test_an_empty_flag_that_takes_a_guard_away_is_named(write, flag):
+    variable = "DCGM_EXPORTER_" + flag.upper().replace("-", "_")
+    given = ["-f", ROOT / "etc/default-counters.csv", f"--{flag}="]
+    done = config("show", *given, **{variable: "mine"})
+    assert done.returncode == 0 and f"an empty --{flag} overrules ${variable}, so" in done.stderr
+    assert "overrules" not in config("show", *given).stderr
+
+
+@pytest.mark.parametrize("allow, flags, cause", [
+    ([], [], "allow needs patterns"), (["app"], [f"--{ALLOW}="], "allow is overruled by an empty")])
+def test_a_flag_cannot_copy_every_pod_label_past_the_files_list(write, allow, flags, cause):
+    path = write(newest({"sources": {"kubernetes": {"pod_labels": {"allow": allow}}}}))
+    assert config("validate", path).returncode == 0
+    done = config("validate", path, "-k", "--kubernetes-enable-pod-labels", *flags)
+    assert done.returncode == 1 and cause in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("on, idle", [
+    ({}, ["kubernetes", "container", "dra", "hpc_jobs"]),
+    ({"kubernetes": True}, ["container", "hpc_jobs"]),
+    ({"container": True, "hpc_jobs": "auto"}, ["kubernetes", "dra"])])
+def test_a_block_whose_switch_is_off_is_named(write, on, idle):
+    sources = {"kubernetes": {"pod_uid": True, "pod_resources_socket": "kubelet.sock"},
+               "container": {"runtime_socket": "runtime.sock"}, "dra": {"mode": "kubernetes"},
+               "hpc_jobs": {"mapping_dir": "jobs"}}
+    done = config("show", write(newest({"sources": sources}, enrichment={**OFF, **on})))
+    assert re.findall(r"sources\.(\w+) has no effect while enrichment\.\1", done.stderr) == idle
 
 
 @pytest.mark.parametrize("attached", [False, True])
@@ -327,3 +363,15 @@ def test_a_job_file_over_a_given_limit_is_left_out_whole(serve, tmp_path, limit,
     page = engine.until(lambda page: len(page.rows(TEMP)) >= 2)
     assert [labels.get("hpc_job") for labels, _ in page.rows(TEMP)] == ["123", None]
     assert f"the limit is {value} " in engine.log()
+
+
+@pytest.mark.parametrize("compat, limit, jobs", [("4.9.0", 1, ["77"]), ("auto", None, ["0", "77"])])
+def test_a_job_of_0_is_skipped_from_4_9_0_and_repeats_count_once(serve, tmp_path, compat, limit,
+                                                                 jobs):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs" / "0").write_text("0\n77\n77\n")
+    flags = ["--hpc-job-mapping-max-jobs-per-file", limit] if limit else []
+    engine = serve("h100", "--hpc-job-mapping-dir", tmp_path / "jobs", "--compat", compat, *flags,
+                   fields=[TEMP])
+    page = engine.until(lambda page: page.rows(TEMP))
+    assert [labels.get("hpc_job") for labels, _ in page.rows(TEMP)] == jobs

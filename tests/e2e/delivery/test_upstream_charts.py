@@ -67,6 +67,12 @@ def prometheus(tmp_path_factory):
                 **variables, "NODE_NAME": "node-1",
                 "DCGM_POD_RESOURCES_KUBELET_SOCKET": str(kubelet.path)}))
             targets.append({"targets": [engine.address], "labels": {"instance": chart}})
+        for compat in ["4.8.2", "4.9.0"]:
+            world = World(top / f"ratio-{compat}", GPUS)
+            (top / "ratio.csv").write_text("DCGM_FI_DEV_GPU_UTIL_RATIO, gauge, Busy.\n")
+            engine = stack.enter_context(Engine(top / f"ratio-{compat}", "--compat", compat,
+                                                "-f", top / "ratio.csv", world=world))
+            targets.append({"targets": [engine.address], "labels": {"instance": f"ratio-{compat}"}})
         server = stack.enter_context(Prometheus(top, {"scrape_configs": [
             {"job_name": "gpu", "scrape_interval": "1s", "static_configs": targets}]}))
 
@@ -108,3 +114,11 @@ def test_our_dashboard_shows_the_same_in_each_form(prometheus, chart):
         return [values(prometheus.grafana_query(query, chart)) for query in queries
                 if "DCGM_FI_DEV" in query]
     wait_for(lambda: shown() == [approx(each) for each in wanted], 60, shown)
+
+
+@pytest.mark.parametrize("node", ["ratio-4.8.2", "ratio-4.9.0"])
+def test_our_dashboard_knows_the_unit_of_the_ratio(prometheus, node):
+    dashboard = json.loads((ROOT / "deploy/grafana/warpgauge.json").read_text())
+    [query] = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]
+               if "GPU_UTIL_RATIO" in target["expr"]]
+    assert values(wait_for(lambda: prometheus.grafana_query(query, node), 60)) == [approx(97)]
