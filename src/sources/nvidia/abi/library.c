@@ -39,6 +39,8 @@ void *library_open(const char *name, enum cause cause, struct reason *why)
         reason_set(why, STATUS_ERROR, "%s", error);
         why->layer = LAYER_ENGINE;
     }
+    /* Frees the message now. Left to the thread's end, it is lost if the worker exits just then. */
+    dlerror();
     return NULL;
 }
 
