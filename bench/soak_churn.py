@@ -128,7 +128,7 @@ class Churn(contextlib.ExitStack):
             watch = {"command": "watch", "fields": [UTIL, SM, *PASSING_FIELDS[:2]],
                      "interval_ms": 200, "processes": True, "gpus": list(range(self.gpu_count))}
             link.sendall(json.dumps(watch).encode() + b"\n")
-            assert link.recv(100).startswith(b'{"ok":true')
+            assert json.loads(link.makefile().readline())["ok"]
             link.sendall(b'{"command": "round"}\n{"comm')
         self.done["control clients"] += 1
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 /* A zero may be left out, since that is how its absence is read. */
+/* NOLINTNEXTLINE(misc-no-recursion): the committed file bounds it */
 static void assert_keeps(const json_t *written, json_t *original, const char *key)
 {
     json_t *value;

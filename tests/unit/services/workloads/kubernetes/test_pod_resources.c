@@ -32,8 +32,13 @@ static void unknown_fields_of_every_type_are_skipped(void **state)
                                   "\03112345678"
                                   "\0451234"
                                   "\052\001x";
-    const struct claim expected = {
-        .device = "d", .pod = "p", .namespace = "n", .container = "c", .job = "", .uid = ""};
+    const struct claim expected = {.device = "d",
+                                   .pod = "p",
+                                   .namespace = "n",
+                                   .container = "c",
+                                   .job = "",
+                                   .uid = "",
+                                   .failure = ""};
     struct buffer bytes = {0};
 
     buffer_add(&bytes, unknown);
