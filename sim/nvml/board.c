@@ -1,8 +1,6 @@
 /* A board's limits and modes. */
 #include "nvml/entry.h"
 
-#include <string.h>
-
 enum {
     SLOWDOWN_C = 89,
     WORKING_LIMIT_C = 87,
@@ -70,26 +68,6 @@ int nvmlDeviceGetMigMode(struct nvml_device *device, unsigned *current, unsigned
         return NVML_NOT_SUPPORTED;
     *current = *pending = gpu_of(device)->mig_on;
     return NVML_OK;
-}
-
-static int give_mask(uint64_t *words, unsigned count, uint64_t first)
-{
-    memset(words, 0, count * sizeof(*words));
-    words[0] = first;
-    return NVML_OK;
-}
-
-int nvmlDeviceGetCpuAffinity(struct nvml_device *device, unsigned count, uint64_t *words)
-{
-    ENTER_DEVICE(device, words && count > 0);
-    return give_mask(words, count, 0xffff);
-}
-
-int nvmlDeviceGetMemoryAffinity(struct nvml_device *device, unsigned count, uint64_t *words,
-                                unsigned scope)
-{
-    ENTER_DEVICE(device, words && count > 0 && scope <= 1);
-    return give_mask(words, count, 1);
 }
 
 int nvmlDeviceValidateInforom(struct nvml_device *device)

@@ -47,6 +47,8 @@ const struct instance *instance_of(const struct nvml_device *device);
 /* What MIG does to a call with this handle: NVML_OK if nothing. */
 int check_mig(const struct nvml_device *device, const char *function);
 
+struct nvml_pci_info pci_info(const struct gpu *gpu);
+
 int give_instance_uuid(const struct nvml_device *device, char *out, unsigned size);
 int give_instance_name(const struct nvml_device *device, char *out, unsigned size);
 

@@ -6,8 +6,6 @@
 
 enum {
     FIRST_BUS = 0x10,
-    P2P_OK = 0,
-    P2P_NOT_SUPPORTED = 5,
 };
 
 int nvmlSystemGetDriverVersion(char *out, unsigned size)
@@ -39,7 +37,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct nvml_device **device)
     return NVML_OK;
 }
 
-static struct nvml_pci_info pci_info(const struct gpu *gpu)
+struct nvml_pci_info pci_info(const struct gpu *gpu)
 {
     struct nvml_pci_info info = {.bus = FIRST_BUS + gpu->slot,
                                  .device_id = gpu_profile(gpu)->device_id,
@@ -137,27 +135,5 @@ int nvmlDeviceGetGridLicensableFeatures_v4(struct nvml_device *device,
 {
     ENTER_DEVICE(device, features);
     *features = (struct nvml_grid_features){.supported = 0};
-    return NVML_OK;
-}
-
-int nvmlDeviceGetP2PStatus(struct nvml_device *device, struct nvml_device *peer, int capability,
-                           int *status)
-{
-    ENTER_DEVICE(device, status);
-    ENTER_DEVICE(peer, true);
-    bool linked = gpu_has(gpu_of(device), HAS_NVLINK) && gpu_has(gpu_of(peer), HAS_NVLINK);
-    bool alike = profile_of(device) == profile_of(peer);
-    *status = alike && (linked || capability != NVML_P2P_NVLINK) ? P2P_OK : P2P_NOT_SUPPORTED;
-    return NVML_OK;
-}
-
-int nvmlDeviceGetNvLinkState(struct nvml_device *device, unsigned link, int *active)
-{
-    ENTER_DEVICE(device, active);
-    if (!gpu_has(gpu_of(device), HAS_NVLINK))
-        return NVML_NOT_SUPPORTED;
-    if (link >= profile_of(device)->nvlinks)
-        return NVML_INVALID_ARGUMENT;
-    *active = (gpu_of(device)->links_down >> link & 1) == 0;
     return NVML_OK;
 }

@@ -14,8 +14,8 @@ enum {
 };
 
 static const char *const gpu_keys[] = {
-    "profile",        "count",     "load",  "name", "nvlink", "unsupported", "fields",
-    "flood_mb_per_s", "processes", "minor", "slot", "card",   "mig",         NULL};
+    "profile",   "count", "load", "name", "nvlink", "unsupported", "fields", "flood_mb_per_s",
+    "processes", "minor", "slot", "card", "mig",    "links_down",  NULL};
 
 /* The functions that "unsupported" can name are those that take a GPU first. */
 static const struct {
@@ -143,6 +143,24 @@ static bool read_nvlink(const struct place *place, struct gpu *gpu)
     return true;
 }
 
+static bool read_links_down(const struct place *entry, struct gpu *gpu)
+{
+    struct place links = place_member(entry, "links_down");
+
+    if (links.value != NULL && !gpu_has(gpu, HAS_NVLINK))
+        return place_fail(&links, "this GPU has no NVLink");
+    if (!expect_array(&links, gpu_profile(gpu)->nvlinks))
+        return false;
+    for (size_t i = 0; i < json_array_size(links.value); i++) {
+        struct place element = place_element(&links, i);
+        int64_t link = 0;
+        if (!read_integer(&element, 0, (int64_t)gpu_profile(gpu)->nvlinks - 1, &link))
+            return false;
+        gpu->links_down |= UINT32_C(1) << link;
+    }
+    return true;
+}
+
 static void give_uuid(struct gpu *gpu, unsigned char card)
 {
     unsigned char *bytes = gpu->uuid_bytes;
@@ -198,7 +216,7 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
         !read_unsupported(&unsupported, gpu) || !read_fields(&fields, gpu) ||
         !read_number(&flood, 0, 1e6, &flood_mb_per_s) || !read_processes(&processes, gpu) ||
         !read_integer(&minor, 0, 254, &minor_number) || !read_identity(entry, gpu) ||
-        !read_load(&load, gpu_profile(gpu), &first_load))
+        !read_links_down(entry, gpu) || !read_load(&load, gpu_profile(gpu), &first_load))
         return false;
     TEXT_COPY(gpu->name, shown_name);
     gpu->flood_bytes_per_s = flood_mb_per_s * 1e6;

@@ -21,3 +21,4 @@ extern const struct schema group_create_request, group_id_request, group_members
     job_request, job_find_request;
 extern const struct schema new_id_reply, group_list_reply, fieldgroup_list_reply, job_report_reply,
     job_find_reply;
+extern const struct schema policy_set_request, policy_get_request, policy_reply;

@@ -9,7 +9,7 @@ extern const struct schema health_schema, node_health_schema, card_schema, verdi
 extern const struct schema health_check_schema, bundle_schema, selftest_schema;
 extern const struct schema failed_health_check_schema; /* for when there is no verdict to give */
 extern const struct schema status_schema, live_schema, readings_schema;
-extern const struct schema group_schema, field_group_schema, job_schema;
+extern const struct schema group_schema, field_group_schema, job_schema, policy_terms_schema;
 
 struct enum_names;
 extern const struct enum_names status_names, source_names, hold_names, health_level_names,

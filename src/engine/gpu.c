@@ -92,7 +92,7 @@ static void list_peers(const struct gpu *gpu, struct request *request)
 static bool asks_about_peers(const struct request *request)
 {
     for (size_t i = 0; i < request->field_count; i++) {
-        if (request->fields[i] == FIELD_EXP_P2P || request->fields[i] == FIELD_NVLINK_PEERS)
+        if (field_is_of_peers(request->fields[i]))
             return true;
     }
     return false;

@@ -121,6 +121,7 @@ static const struct reading *reading_of_input(const struct view_entry *derived, 
 
 const struct reading *entry_reading(const struct view_entry *entry)
 {
+    static const struct reading known = {.status = STATUS_OK, .source = SOURCE_COUNT};
     const struct cell *cell = entry->cell;
     const struct store *store = cell->store;
 
@@ -132,6 +133,8 @@ const struct reading *entry_reading(const struct view_entry *entry)
         return reading_of_input(entry, FIELD_CLOCK_EVENTS);
     if (cell->field->id == FIELD_EXP_SYSTEM_HEALTH)
         return reading_of_input(entry, FIELD_RECOVERY_ACTION);
+    if (field_is_of_policies(cell->field)) /* with no policy, no rows is the whole truth */
+        return &known;
     if (store->derive != NULL && store->derive(store->context, cell->field, cell->derived))
         return cell->derived;
     return &entry->reading;

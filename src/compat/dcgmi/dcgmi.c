@@ -11,8 +11,9 @@
 #include <string.h>
 
 static const struct verb *const verbs[] = {
-    &discovery_verb,  &dmon_verb,    &fieldgroup_verb, &group_verb, &health_verb,
-    &introspect_verb, &modules_verb, &profile_verb,    &stats_verb,
+    &config_verb,  &discovery_verb,  &dmon_verb,    &fieldgroup_verb, &group_verb,
+    &health_verb,  &introspect_verb, &modules_verb, &nvlink_verb,     &policy_verb,
+    &profile_verb, &stats_verb,      &topo_verb,
 };
 
 static void print_usage(FILE *to)
@@ -45,12 +46,12 @@ static int run_verb(const struct verb *verb, int count, char **arguments)
 
 static int dispatch(const char *word, int count, char **arguments)
 {
+    if (command_is_lacking(word, count, arguments))
+        return refuse_lacking_command(word, count, arguments);
     for (size_t i = 0; i < ARRAY_LEN(verbs); i++) {
         if (strcmp(word, verbs[i]->name) == 0)
             return run_verb(verbs[i], count, arguments);
     }
-    if (verb_is_lacking(word))
-        return refuse_lacking_verb(word, count, arguments);
     if (strcmp(word, "--version") == 0)
         return print_interface_version();
     if (strcmp(word, "-v") == 0 || strcmp(word, "--vv") == 0)

@@ -32,47 +32,11 @@ static const struct info_row {
     {'w', 166, "Enforced Profiles"},
 };
 
-struct shown {
-    char text[128];
-};
-
 int info_check_letters(const char *letters)
 {
     return letters_are_among(letters, "aptcw")
                ? OUTCOME_OK
                : fail_usage("--info takes the letters a, p, t, c and w, each at most once");
-}
-
-static struct shown show(const struct doc_status *status, struct entity_ref ref, unsigned field)
-{
-    const struct doc_gpu *gpu = doc_find_gpu(status, ref.id);
-    const struct doc_field *reading = gpu != NULL ? doc_find_field(&gpu->fields, field) : NULL;
-    struct shown shown = {"Not Specified"};
-
-    if (reading == NULL)
-        return shown;
-    if (reading->value.kind == SCALAR_TEXT)
-        TEXT_COPY(shown.text, reading->value.text);
-    else if (scalar_number(reading->value).known)
-        snprintf(shown.text, sizeof(shown.text), "%g", scalar_number(reading->value).value);
-    else if (reading->status == STATUS_UNSUPPORTED)
-        TEXT_COPY(shown.text, "Not Supported");
-    else if (reading->status == STATUS_NO_PERMISSION)
-        TEXT_COPY(shown.text, "Insf. Permission");
-    return shown;
-}
-
-static void print_row(const struct info_row *row, const struct doc_status *status,
-                      const entity_refs *gpus)
-{
-    struct shown first = show(status, gpus->items[0], row->field);
-    bool same = true;
-
-    FOR_EACH(gpu, *gpus) {
-        struct shown other = show(status, *gpu, row->field);
-        same &= strcmp(first.text, other.text) == 0;
-    }
-    fixed_row(layout, row->key, "%s", same ? first.text : "****");
 }
 
 static void print_table(const char *title, const char *letters, const struct doc_status *status,
@@ -84,7 +48,7 @@ static void print_table(const char *title, const char *letters, const struct doc
     for (const char *letter = letters; *letter != '\0'; letter++) {
         for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
             if (rows[i].letter == *letter)
-                print_row(&rows[i], status, gpus);
+                fixed_row(layout, rows[i].key, "%s", show_common(status, gpus, rows[i].field).text);
         }
         fixed_rule(layout, '-');
     }

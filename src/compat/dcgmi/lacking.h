@@ -1,9 +1,8 @@
-/* DCGM's verbs that warpgauge does not have. Each is refused in the form that its scripts read. */
+/* DCGM's commands that warpgauge does not have. They are refused whatever other flags they have. */
 #pragma once
 
 #include <stdbool.h>
 
-bool verb_is_lacking(const char *name);
-
-/* Takes the arguments after the verb, and returns the exit status. */
-int refuse_lacking_verb(const char *name, int count, char **arguments);
+/* Both take the arguments after the verb. */
+bool command_is_lacking(const char *verb, int count, char **arguments);
+int refuse_lacking_command(const char *verb, int count, char **arguments); /* the exit status */

@@ -198,6 +198,12 @@ void fixed_row(struct fixed layout, const char *key, const char *format, ...)
     puts("|");
 }
 
+void print_difference_footnote(bool as_json)
+{
+    if (!as_json)
+        puts("**** Non-homogenous values are marked so. Use -v to see each GPU's.");
+}
+
 void print_lead_line(bool as_json, const char *format, ...)
 {
     va_list arguments;

@@ -39,6 +39,9 @@ void fixed_row(struct fixed layout, const char *key, const char *format, ...) PR
 void print_cell(const char *text, int width, int most);
 void print_repeated(char fill, int count);
 
+/* DCGM's note on a report's **** follows even JSON. There it is left out. */
+void print_difference_footnote(bool as_json);
+
 /*
  * A line that DCGM prints before a report, even before JSON. There it is left empty, which suits
  * both a script that skips the first line and one that parses everything.

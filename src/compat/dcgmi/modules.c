@@ -11,8 +11,8 @@ static const struct module {
     const char *name, *state;
 } modules[] = {
     {"Core", "Loaded"},          {"NvSwitch", "Not loaded"}, {"VGPU", "Not loaded"},
-    {"Introspection", "Loaded"}, {"Health", "Loaded"},       {"Policy", "Not loaded"},
-    {"Config", "Not loaded"},    {"Diag", "Not loaded"},     {"Profiling", NULL},
+    {"Introspection", "Loaded"}, {"Health", "Loaded"},       {"Policy", "Loaded"},
+    {"Config", "Loaded"},        {"Diag", "Not loaded"},     {"Profiling", NULL},
     {"SysMon", "Not loaded"},    {"MnDiag", "Not loaded"},
 };
 

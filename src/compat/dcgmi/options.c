@@ -39,9 +39,16 @@ static void print_options(const struct verb *verb, bool actions, FILE *to)
     }
 }
 
+static bool has_actions(const struct verb *verb)
+{
+    return verb->options[0].is_action;
+}
+
 static void print_usage(const struct verb *verb, FILE *to)
 {
-    fprintf(to, "Usage: dcgmi %s ACTION [flags]\n\n%s.\n\nActions:\n", verb->name, verb->summary);
+    fprintf(to, "Usage: dcgmi %s %s[flags]\n\n%s.\n%s", verb->name,
+            has_actions(verb) ? "ACTION " : "", verb->summary,
+            has_actions(verb) ? "\nActions:\n" : "");
     print_options(verb, true, to);
     fputs("\nFlags:\n", to);
     print_options(verb, false, to);
@@ -105,7 +112,7 @@ static int check_actions(const struct invocation *run)
 
     for (size_t i = 0; i < count_options(verb); i++)
         actions += verb->options[i].is_action && run->given[i] != NULL;
-    if (actions == 1)
+    if (actions == 1 || !has_actions(verb))
         return OUTCOME_OK;
     return parse_error(verb, verb->name,
                        actions == 0 ? "an action is required" : "only one action may be given");

@@ -44,6 +44,71 @@ int read_layout(struct invocation *run, const struct doc_status **status)
                          &(integer_array){.items = ids, .count = ARRAY_LEN(ids)}, status);
 }
 
+const struct doc_field *reading_of(const struct doc_status *status, unsigned gpu, unsigned field)
+{
+    const struct doc_gpu *found = doc_find_gpu(status, gpu);
+
+    return found != NULL ? doc_find_field(&found->fields, field) : NULL;
+}
+
+bool is_unread(const struct doc_field *reading)
+{
+    return reading == NULL ||
+           (reading->status != STATUS_OK && reading->status != STATUS_UNSUPPORTED);
+}
+
+struct link_ends link_ends_of(const struct doc_field *reading)
+{
+    return topology_links(
+        reading != NULL && reading->value.kind == SCALAR_TEXT ? reading->value.text : "");
+}
+
+static struct shown show(const struct doc_field *reading)
+{
+    struct shown shown = {"Not Specified"};
+
+    if (reading == NULL)
+        return shown;
+    if (reading->value.kind == SCALAR_TEXT)
+        TEXT_COPY(shown.text, reading->value.text);
+    else if (scalar_number(reading->value).known)
+        snprintf(shown.text, sizeof(shown.text), "%g", scalar_number(reading->value).value);
+    else if (reading->status == STATUS_UNSUPPORTED)
+        TEXT_COPY(shown.text, "Not Supported");
+    else if (reading->status == STATUS_NO_PERMISSION)
+        TEXT_COPY(shown.text, "Insf. Permission");
+    return shown;
+}
+
+struct shown show_common(const struct doc_status *status, const entity_refs *gpus, unsigned field)
+{
+    struct shown first = show(reading_of(status, gpus->items[0].id, field));
+
+    FOR_EACH(gpu, *gpus) {
+        struct shown other = show(reading_of(status, gpu->id, field));
+        if (strcmp(first.text, other.text) != 0)
+            return (struct shown){VALUES_DIFFER};
+    }
+    return first;
+}
+
+bool explain_unread(const struct doc_status *status, unsigned gpu)
+{
+    const struct doc_gpu *found = doc_find_gpu(status, gpu);
+
+    if (found == NULL) {
+        remark("GPU %u: the driver no longer lists it.", gpu);
+        return true;
+    }
+    FOR_EACH(field, found->fields) {
+        if (is_unread(field)) {
+            explain_gpu(gpu, field->reason);
+            return true;
+        }
+    }
+    return false;
+}
+
 void explain(const char *subject, const struct doc_reason *why)
 {
     if (why == NULL)

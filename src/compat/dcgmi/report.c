@@ -67,3 +67,11 @@ void node_continue(struct report_node *node, const char *line)
 {
     *ARRAY_ADD(node->arena, &node->overflow) = arena_text(node->arena, line);
 }
+
+void node_add_line(struct report_node *node, const char *line)
+{
+    if (node->value == NULL)
+        node->value = arena_text(node->arena, line);
+    else
+        node_continue(node, line);
+}

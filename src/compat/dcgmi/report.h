@@ -24,6 +24,7 @@ void report_title(struct report_node *report, const char *format, ...) PRINTF_LI
 struct report_node *node_add(struct report_node *parent, const char *key, const char *value);
 struct report_node *node_add_number(struct report_node *parent, const char *key, int64_t value);
 void node_continue(struct report_node *node, const char *line);
+void node_add_line(struct report_node *node, const char *line); /* the first is its value */
 
 /* NULL if there is none. */
 struct report_node *node_find(const struct report_node *parent, const char *key);

@@ -117,6 +117,28 @@ int option_entities(struct invocation *run, const char *list_name, const char *g
                : choose_members(run, group, status, chosen);
 }
 
+int option_group_gpus(struct invocation *run, const char *name, entity_refs *gpus,
+                      const char **group_name)
+{
+    const struct doc_status *status;
+    const struct doc_group *group;
+    listed_entities chosen = {0};
+    int64_t id;
+    int outcome = option_group(run, name, &id);
+
+    if (outcome == OUTCOME_OK)
+        outcome = read_status(run, &status);
+    if (outcome == OUTCOME_OK)
+        outcome = choose_members(run, (struct group_choice){id, ENTITY_GPU}, status, &chosen);
+    if (outcome != OUTCOME_OK || (outcome = group_find(run, id, &group)) != OUTCOME_OK)
+        return outcome;
+    FOR_EACH(uuid, group->absent)
+        remark("%s is in the group, but is not there now", *uuid);
+    *gpus = gpus_of(&run->arena, &chosen);
+    *group_name = group->name;
+    return OUTCOME_OK;
+}
+
 entity_refs gpus_of(struct arena *arena, const listed_entities *entities)
 {
     entity_refs gpus = {0};

@@ -28,5 +28,9 @@ int option_group(const struct invocation *run, const char *name, int64_t *id);
 int option_entities(struct invocation *run, const char *list_name, const char *group_name,
                     listed_entities *chosen);
 
+/* The GPUs of an option that names a group, and the group's name. There is at least one GPU. */
+int option_group_gpus(struct invocation *run, const char *name, entity_refs *gpus,
+                      const char **group_name);
+
 /* The GPUs that the entities are or belong to, each once. */
 entity_refs gpus_of(struct arena *arena, const listed_entities *entities);

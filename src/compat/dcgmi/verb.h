@@ -5,14 +5,14 @@
 #include "tools/common/connect.h"
 
 enum {
-    MAX_OPTIONS = 16
+    MAX_OPTIONS = 32
 };
 
 struct verb_option {
     char letter; /* or 0 */
     const char *name;
     const char *value; /* what the help calls its value; NULL for a switch */
-    bool is_action;    /* exactly one action must be given */
+    bool is_action;    /* of a verb that has actions, exactly one must be given */
     const char *help;
 };
 
@@ -32,11 +32,12 @@ struct invocation {
 struct verb {
     const char *name, *summary, *example;
     int (*run)(struct invocation *run);      /* returns the exit status */
-    struct verb_option options[MAX_OPTIONS]; /* up to the first with no name */
+    struct verb_option options[MAX_OPTIONS]; /* actions first; up to the first with no name */
 };
 
 extern const struct verb discovery_verb, dmon_verb, fieldgroup_verb, group_verb, health_verb,
-    introspect_verb, modules_verb, profile_verb, stats_verb;
+    introspect_verb, modules_verb, profile_verb, stats_verb, config_verb, nvlink_verb, policy_verb,
+    topo_verb;
 
 /* False if the verb is not to run: help or a mistake was printed, and *outcome is set. */
 bool options_parse(struct invocation *run, int count, char **arguments, int *outcome);

@@ -3,6 +3,7 @@
 
 #include "model/documents/groups.h"
 #include "model/documents/job.h"
+#include "model/documents/policy.h"
 #include "model/documents/status.h"
 #include "model/refusal.h"
 
@@ -35,6 +36,8 @@ enum rpc_command {
     RPC_FIELDGROUP_DELETE,
     RPC_FIELDGROUP_LIST,
     RPC_HEALTH_SET,
+    RPC_POLICY_SET,
+    RPC_POLICY_GET,
     RPC_JOB_CONFIGURE,
     RPC_JOB_START,
     RPC_JOB_STOP,
@@ -103,7 +106,7 @@ struct rpc_request {
         const char *path;
     } fetch;
     struct {
-        int64_t id; /* also of the group that health_set, job_configure and job_start name */
+        int64_t id; /* also of the group that a command on health, policies or jobs names */
         const char *name;
         struct rpc_members {
             bool all;
@@ -114,6 +117,10 @@ struct rpc_request {
         int64_t mask;
         int64_t interval_ms; /* or 0 */
     } group;
+    struct {
+        struct policy_terms terms;
+        struct optional_integer after; /* a cursor */
+    } policy;
     struct {
         const char *id;
         struct optional_integer owner;
@@ -170,6 +177,8 @@ struct rpc_reply {
     int64_t id; /* of a new group or field group */
     doc_groups groups;
     doc_field_groups fieldgroups;
+    doc_policies policies;
+    struct doc_notices notices;
     struct doc_job *report;
     struct {
         const char *id;

@@ -7,6 +7,8 @@
 /* The fields that code refers to by id. Ids are DCGM's. */
 enum field_id {
     FIELD_MINOR_NUMBER = 55,
+    FIELD_PCI_PATHS = 60,
+    FIELD_LINK_ENDS = 61,
     FIELD_NVLINK_PEERS = 64,
     FIELD_MIG_MODE = 67,
     FIELD_INFOROM_VALID = 84,
@@ -55,6 +57,10 @@ enum field_id {
     FIELD_EXP_XID_TOTAL = 9005,
     FIELD_EXP_CLOCK_EVENTS_TOTAL = 9006,
     FIELD_EXP_SYSTEM_HEALTH = 9007,
+    FIELD_EXP_POLICY_ENABLED = 9008,
+    FIELD_EXP_POLICY_VALUE = 9009,
+    FIELD_EXP_POLICY_THRESHOLD = 9010,
+    FIELD_EXP_POLICY_COUNT = 9011,
     FIELD_EXP_LAST_POLICY = 9012,
 };
 
@@ -103,6 +109,18 @@ const struct field *field_of_link(const struct field *field, unsigned link);
 static inline bool field_is_rate(const struct field *field)
 {
     return field->nvml.call == CALL_THROUGHPUT;
+}
+
+/* Whether reading it takes questions about the other GPUs. */
+static inline bool field_is_of_peers(unsigned id)
+{
+    return id == FIELD_PCI_PATHS || id == FIELD_LINK_ENDS || id == FIELD_NVLINK_PEERS ||
+           id == FIELD_EXP_P2P;
+}
+
+static inline bool field_is_of_policies(const struct field *field)
+{
+    return field->id >= FIELD_EXP_POLICY_ENABLED && field->id <= FIELD_EXP_LAST_POLICY;
 }
 
 /* Whether each GPU instance's own lanes measure it. */

@@ -338,6 +338,10 @@ static void render_counter(struct page *page, size_t row)
         render_system_health(page, row, &family);
         return;
     }
+    if (field_is_of_policies(counter->field)) {
+        render_policies(page, counter->field, &family);
+        return;
+    }
     for (size_t i = 0; i < page->gpu_count; i++)
         render_device(page, &page->gpus[i], row, &family);
     for (size_t i = 0; i < page->divided_count; i++)

@@ -12,6 +12,7 @@
 /* The watch's first entries are the counters' rows, in order; those it needs besides follow. */
 struct page_input {
     const struct engine *engine;
+    const struct policies *policies;
     const struct serve_options *options;
     const struct counters *counters;
     const struct watch *watch;
@@ -76,6 +77,7 @@ void render_xid_counts(struct page *page, const struct page_gpu *gpu, struct met
 void render_xid_totals(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
 void render_gpu_health(struct page *page, const struct page_gpu *gpu, struct metric_family *family);
 void render_system_health(struct page *page, size_t row, struct metric_family *family);
+void render_policies(struct page *page, const struct field *field, struct metric_family *family);
 void render_own_metrics(struct page *page);
 void render_workload_metrics(struct page *page);
 

@@ -139,15 +139,15 @@ void publication_set_claims(struct publication *publication, enum claim_kind kin
     publication->page = NULL;
 }
 
-struct publication *publication_new(struct engine *engine, const struct serve_options *options,
-                                    struct counters *counters)
+struct publication *publication_new(struct engine *engine, const struct policies *policies,
+                                    const struct serve_options *options, struct counters *counters)
 {
     struct publication *publication = xcalloc(1, sizeof(*publication));
 
     publication->engine = engine;
     publication->input = (struct page_input){.engine = engine,
+                                             .policies = policies,
                                              .options = options,
-
                                              .claims = claim_index_new(options)};
     if ((options->has_claims || options->jobs_from_cgroups) && !options->join_only)
         publication->input.xid_holders = xid_holders_new();

@@ -6,11 +6,12 @@
 #include "engine/engine.h"
 #include "services/workloads/claims.h"
 
+struct policies;
 struct publication;
 
 /* Takes the counters. The options must outlive it. */
-struct publication *publication_new(struct engine *engine, const struct serve_options *options,
-                                    struct counters *counters);
+struct publication *publication_new(struct engine *engine, const struct policies *policies,
+                                    const struct serve_options *options, struct counters *counters);
 void publication_free(struct publication *publication); /* accepts NULL */
 
 /* Takes the counters; NULL records that a reload failed, and changes nothing else. */

@@ -25,6 +25,7 @@ const char *publisher_part_path(enum publisher_part part)
 }
 
 struct publisher *publisher_new(struct publishers *all, struct engine *engine,
+                                const struct policies *policies,
                                 const struct serve_options *options, struct counters *counters,
                                 struct live_source live)
 {
@@ -34,7 +35,7 @@ struct publisher *publisher_new(struct publishers *all, struct engine *engine,
     publisher->options = *options;
     TEXT_COPY(publisher->hostname_label, options->hostname_label);
     publisher->options.hostname_label = publisher->hostname_label;
-    publisher->publication = publication_new(engine, &publisher->options, counters);
+    publisher->publication = publication_new(engine, policies, &publisher->options, counters);
     publisher->live = live;
     LIST_INSERT_HEAD(all, publisher, siblings);
     return publisher;

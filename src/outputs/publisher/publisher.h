@@ -17,6 +17,7 @@ enum publisher_part {
 };
 
 struct http_response;
+struct policies;
 struct schema;
 
 LIST_HEAD(publishers, publisher);
@@ -30,6 +31,7 @@ struct live_source {
 
 /* It joins the list. It takes the counters and the source, and copies the options. */
 struct publisher *publisher_new(struct publishers *all, struct engine *engine,
+                                const struct policies *policies,
                                 const struct serve_options *options, struct counters *counters,
                                 struct live_source live);
 void publisher_free(struct publisher *publisher); /* accepts NULL */

@@ -46,6 +46,8 @@ static const struct command_row {
     [RPC_FIELDGROUP_DELETE] = {command_fieldgroup_delete, true, CHANGES_RECORDS},
     [RPC_FIELDGROUP_LIST] = {command_fieldgroup_list, true, READS_RECORDS},
     [RPC_HEALTH_SET] = {command_health_set, true, CHANGES_RECORDS},
+    [RPC_POLICY_SET] = {command_policy_set, false, CHANGES_RECORDS},
+    [RPC_POLICY_GET] = {command_policy_get, true, READS_RECORDS},
     [RPC_JOB_CONFIGURE] = {command_job_configure, true, CHANGES_RECORDS},
     [RPC_JOB_START] = {command_job_start, true, CHANGES_RECORDS},
     [RPC_JOB_STOP] = {command_job_stop, true, CHANGES_RECORDS},

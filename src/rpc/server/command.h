@@ -93,6 +93,8 @@ void command_fieldgroup_create(struct call *call);
 void command_fieldgroup_delete(struct call *call);
 void command_fieldgroup_list(struct call *call);
 void command_health_set(struct call *call);
+void command_policy_set(struct call *call);
+void command_policy_get(struct call *call);
 void command_job_configure(struct call *call);
 void command_job_start(struct call *call);
 void command_job_stop(struct call *call);

@@ -5,6 +5,7 @@
 #include "codec/documents.h"
 #include "http/server.h"
 #include "rpc/server/subscription.h"
+#include "services/jobs/records.h"
 
 #include <event2/event.h>
 
@@ -110,6 +111,6 @@ struct publisher *live_publisher_new(struct control *control, const struct serve
     live->gpus = options->devices;
     live->shows_names = options->process_names == NAMES_SHOW;
     live->lapse = evtimer_new(control->loop, on_lapse, live);
-    return publisher_new(&control->publishers, control->engine, options, counters,
-                         (struct live_source){live_readings, live_free, live});
+    return publisher_new(&control->publishers, control->engine, control->records->policies, options,
+                         counters, (struct live_source){live_readings, live_free, live});
 }

@@ -5,13 +5,14 @@
 #include <event2/event.h>
 
 const struct record_kind *const record_kinds[] = {
-    &running_kind, &finished_kind,    &report_kind,    &clock_kind,
-    &group_kind,   &field_group_kind, &numbering_kind, NULL};
+    &running_kind,     &finished_kind,  &report_kind, &clock_kind, &group_kind,
+    &field_group_kind, &numbering_kind, &policy_kind, NULL};
 
 void records_take_up(struct records *records, const struct record_set *saved)
 {
     groups_take_up(records->groups, saved);
     field_groups_take_up(records->field_groups, saved);
+    policies_take_up(records->policies, saved);
     jobs_take_up(records->jobs, saved);
 }
 
@@ -36,6 +37,7 @@ struct records *records_open(struct event_base *loop, struct engine *engine, con
     records->archive = archive_open(place.data, record_kinds);
     records->groups = groups_new(loop, engine, records->archive);
     records->field_groups = field_groups_new(records->archive);
+    records->policies = policies_new(loop, engine, records->archive);
     records->jobs = jobs_new(loop, engine, records->archive);
     records->news = event_new(loop, archive_news_fd(records->archive), EV_READ | EV_PERSIST,
                               take_loaded, records);
@@ -51,6 +53,7 @@ void records_close(struct records *records)
         return;
     event_free(records->news);
     jobs_free(records->jobs);
+    policies_free(records->policies);
     field_groups_free(records->field_groups);
     groups_free(records->groups);
     archive_close(records->archive);

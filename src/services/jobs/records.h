@@ -1,14 +1,16 @@
-/* The groups and jobs that an engine keeps in its state directory. */
+/* The groups, policies and jobs that an engine keeps in its state directory. */
 #pragma once
 
 #include "base/state_folder.h"
 #include "services/groups/field_groups.h"
 #include "services/jobs/jobs.h"
+#include "services/policy/policies.h"
 
 struct records {
     struct archive *archive;
     struct groups *groups;
     struct field_groups *field_groups;
+    struct policies *policies;
     struct jobs *jobs;
     struct event *news; /* of a file that could not be opened at the start */
 };

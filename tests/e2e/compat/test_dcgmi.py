@@ -25,8 +25,8 @@ MODULES = """\
 | 2         | VGPU               | Not loaded                                       |
 | 3         | Introspection      | Loaded                                           |
 | 4         | Health             | Loaded                                           |
-| 5         | Policy             | Not loaded                                       |
-| 6         | Config             | Not loaded                                       |
+| 5         | Policy             | Loaded                                           |
+| 6         | Config             | Loaded                                           |
 | 7         | Diag               | Not loaded                                       |
 | 8         | Profiling          | {:49}|
 | 9         | SysMon             | Not loaded                                       |
@@ -374,7 +374,17 @@ def test_introspect_and_versions(k80):
     ("dmon -e 150 -i nvswitch:0", 250, "stdout", "Feature not supported"),
     ("modules --denylist profiling", 250, "stdout", "Status: Failure"),
     ("diag -r 1", 250, "stdout", "does not have dcgmi diag"),
-    ("policy --get", 250, "stdout", "does not have dcgmi policy"),
+    ("config --set -P 200", 250, "stdout", "never changes a setting"),
+    ("config -g 0 --enforce", 250, "stdout", "never changes a setting"),
+    ("nvlink -e", 254, "stderr", "go together"),
+    ("nvlink -e -g 7", 255, "stdout", "GPU ID 7 is not valid, "),
+    ("topo --gpuid 0 -g 0", 254, "stderr", "exclude each other"),
+    ("topo -g 9", 251, "stdout", "The Group is not found"),
+    ("policy --set 0,0", 254, "stderr", "needs a condition"),
+    ("policy --set 2,0 -x", 254, "stderr", "--set takes an action"),
+    ("policy --get -x", 254, "stderr", "only with --set"),
+    ("policy -g 9 --set 0,0 -x", 251, "stdout", "The Group is not found"),
+    ("policy -g 1 --set 0,0 -x", 255, "stdout", "the group has no GPU"),
     ("discovery -l --host gpu7.invalid:5555", 235, "stderr", "private protocol on port 5555"),
     ("discovery -l --host tcp://127.0.0.1:5555", 0, "stdout", "2 GPUs found"),
     ("dmon -l", 0, "stdout", "gpu_temp".ljust(51) + "TMPTR".ljust(20) + "150\n"),

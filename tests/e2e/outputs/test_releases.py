@@ -197,7 +197,7 @@ def test_what_cannot_be_known_may_be_listed_and_has_no_rows(serve):
     policy = "DCGM_EXP_FIELD_POLICY_ENABLED"
     page = serve([{"profile": "k80"}], fields=[SYSTEM, policy]).settled()
     assert not page.rows(SYSTEM) and not page.rows(policy)
-    assert page.missing() == {SYSTEM: "unsupported", policy: "unsupported"}
+    assert page.missing() == {SYSTEM: "unsupported"}
 
 
 def test_nvlink_throughput_is_in_bytes_a_second(serve):

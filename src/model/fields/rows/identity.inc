@@ -27,8 +27,10 @@ INTEGER(58, "DCGM_FI_DEV_PCI_COMBINED_ID", NULL, PCI, 0, PCI_DEVICE_ID, UINT32_M
     "PCI device id in the upper 16 bits, and vendor id in the lower.")
 INTEGER(59, "DCGM_FI_DEV_PCI_SUBSYS_ID", NULL, PCI, 0, PCI_SUBSYSTEM_ID, UINT32_MAX,
     "PCI subsystem id of the board.")
-LACKING(60, "DCGM_FI_SYSTEM_PCI_TOPOLOGY", "DCGM_FI_GPU_TOPOLOGY_PCI", TEXT, BINARY)
-LACKING(61, "DCGM_FI_SYSTEM_NVLINK_TOPOLOGY", "DCGM_FI_GPU_TOPOLOGY_NVLINK", TEXT, BINARY)
+TEXT(60, "DCGM_FI_SYSTEM_PCI_TOPOLOGY", "DCGM_FI_GPU_TOPOLOGY_PCI", PEERS, 0,
+    "A letter for the PCIe path to each GPU, from GPU 0 on: B the same board, P one switch, M several, H a host bridge, N within a NUMA node, S across nodes, - none known.")
+TEXT(61, "DCGM_FI_SYSTEM_NVLINK_TOPOLOGY", "DCGM_FI_GPU_TOPOLOGY_NVLINK", PEERS, 0,
+    "Where each NVLink leads: a GPU's number, sw for a switch, ?? if that is not known, -- if it is down, __ if there is no such link.")
 LACKING(62, "DCGM_FI_SYSTEM_GPU_AFFINITY", "DCGM_FI_GPU_TOPOLOGY_AFFINITY", TEXT, BINARY)
 INTEGER(63, "DCGM_FI_CUDA_GPU_COMPUTE_CAPABILITY", "DCGM_FI_DEV_CUDA_COMPUTE_CAPABILITY", COMPUTE_CAPABILITY, 0, 0, INT32_MAX,
     "CUDA compute capability, as 65536 x major + minor.")

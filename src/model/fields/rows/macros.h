@@ -43,7 +43,6 @@
 #define WHY_IMEX "It comes from running nvidia-imex-ctl, which warpgauge does not do."
 #define WHY_NEVER_FILLED "DCGM never fills this field either."
 #define WHY_PER_PROCESS "It has a value for each process, and none for the GPU."
-#define WHY_POLICY "It describes DCGM's field policies, and warpgauge has none."
 #define WHY_PORT_REGISTER \
     "It comes from an NVLink's raw port registers, which warpgauge does not read."
 #define WHY_SWITCH "warpgauge does not read NVSwitches."

@@ -61,9 +61,19 @@ enum {
     NVML_GRID_FEATURE_VGPU = 1,
     NVML_NEAR_NODE = 0,
     NVML_P2P_NVLINK = 2,
+    NVML_FAR_END_SWITCH = 2,
     NVML_PERFORMANCE_UNKNOWN = 32,
     NVML_GPM_VERSION = 1,
     NVML_GPM_CAPACITY = 333, /* the largest of any header; drivers read only `count` entries */
+};
+
+enum nvml_topology_level {
+    NVML_VIA_BOARD = 0,
+    NVML_VIA_ONE_SWITCH = 10,
+    NVML_VIA_SWITCHES = 20,
+    NVML_VIA_HOST_BRIDGE = 30,
+    NVML_VIA_NUMA_NODE = 40,
+    NVML_VIA_SYSTEM = 50,
 };
 
 enum nvml_clock {
@@ -289,97 +299,100 @@ struct nvml_gpm_query {
 };
 
 /* X(symbol, parameter types...). Every function returns an enum nvml_result as an int. */
-#define NVML_FUNCTIONS(X)                                                                         \
-    X(nvmlInit_v2, void)                                                                          \
-    X(nvmlSystemGetDriverVersion, char *, unsigned)                                               \
-    X(nvmlSystemGetNVMLVersion, char *, unsigned)                                                 \
-    X(nvmlDeviceGetCount_v2, unsigned *)                                                          \
-    X(nvmlDeviceGetHandleByIndex_v2, unsigned, struct nvml_device **)                             \
-    X(nvmlDeviceGetHandleByPciBusId_v2, const char *, struct nvml_device **)                      \
-    X(nvmlDeviceGetIndex, struct nvml_device *, unsigned *)                                       \
-    X(nvmlDeviceGetUUID, struct nvml_device *, char *, unsigned)                                  \
-    X(nvmlDeviceGetName, struct nvml_device *, char *, unsigned)                                  \
-    X(nvmlDeviceGetPciInfo_v3, struct nvml_device *, struct nvml_pci_info *)                      \
-    X(nvmlDeviceGetArchitecture, struct nvml_device *, unsigned *)                                \
-    X(nvmlDeviceGetBrand, struct nvml_device *, int *)                                            \
-    X(nvmlDeviceGetSerial, struct nvml_device *, char *, unsigned)                                \
-    X(nvmlDeviceGetInforomVersion, struct nvml_device *, int, char *, unsigned)                   \
-    X(nvmlDeviceGetInforomImageVersion, struct nvml_device *, char *, unsigned)                   \
-    X(nvmlDeviceGetVbiosVersion, struct nvml_device *, char *, unsigned)                          \
-    X(nvmlDeviceGetClockInfo, struct nvml_device *, int, unsigned *)                              \
-    X(nvmlDeviceGetCurrentClocksEventReasons, struct nvml_device *, uint64_t *)                   \
-    X(nvmlDeviceGetCurrentClocksThrottleReasons, struct nvml_device *, uint64_t *)                \
-    X(nvmlDeviceGetTemperature, struct nvml_device *, int, unsigned *)                            \
-    X(nvmlDeviceGetTemperatureV, struct nvml_device *, struct nvml_temperature *)                 \
-    X(nvmlDeviceGetPowerUsage, struct nvml_device *, unsigned *)                                  \
-    X(nvmlDeviceGetEnforcedPowerLimit, struct nvml_device *, unsigned *)                          \
-    X(nvmlDeviceGetPcieReplayCounter, struct nvml_device *, unsigned *)                           \
-    X(nvmlDeviceGetUtilizationRates, struct nvml_device *, struct nvml_utilization *)             \
-    X(nvmlDeviceGetEncoderUtilization, struct nvml_device *, unsigned *, unsigned *)              \
-    X(nvmlDeviceGetDecoderUtilization, struct nvml_device *, unsigned *, unsigned *)              \
-    X(nvmlDeviceGetMemoryInfo, struct nvml_device *, struct nvml_memory *)                        \
-    X(nvmlDeviceGetMemoryInfo_v2, struct nvml_device *, struct nvml_memory_v2 *)                  \
-    X(nvmlDeviceGetRetiredPages, struct nvml_device *, int, unsigned *, uint64_t *)               \
-    X(nvmlDeviceGetFieldValues, struct nvml_device *, int, struct nvml_field_value *)             \
-    X(nvmlDeviceGetGridLicensableFeatures_v4, struct nvml_device *, struct nvml_grid_features *)  \
-    X(nvmlSystemGetCudaDriverVersion_v2, int *)                                                   \
-    X(nvmlSystemGetConfComputeState, struct nvml_confidential *)                                  \
-    X(nvmlDeviceValidateInforom, struct nvml_device *)                                            \
-    X(nvmlDeviceGetMinorNumber, struct nvml_device *, unsigned *)                                 \
-    X(nvmlDeviceGetCudaComputeCapability, struct nvml_device *, int *, int *)                     \
-    X(nvmlDeviceGetComputeMode, struct nvml_device *, unsigned *)                                 \
-    X(nvmlDeviceGetPersistenceMode, struct nvml_device *, unsigned *)                             \
-    X(nvmlDeviceGetMigMode, struct nvml_device *, unsigned *, unsigned *)                         \
-    X(nvmlDeviceGetMaxMigDeviceCount, struct nvml_device *, unsigned *)                           \
-    X(nvmlDeviceGetMigDeviceHandleByIndex, struct nvml_device *, unsigned, struct nvml_device **) \
-    X(nvmlDeviceGetComputeInstanceId, struct nvml_device *, unsigned *)                           \
-    X(nvmlDeviceGetGpuInstanceId, struct nvml_device *, unsigned *)                               \
-    X(nvmlDeviceGetCpuAffinity, struct nvml_device *, unsigned, uint64_t *)                       \
-    X(nvmlDeviceGetMemoryAffinity, struct nvml_device *, unsigned, uint64_t *, unsigned)          \
-    X(nvmlDeviceGetInforomConfigurationChecksum, struct nvml_device *, unsigned *)                \
-    X(nvmlDeviceGetVirtualizationMode, struct nvml_device *, unsigned *)                          \
-    X(nvmlDeviceGetPlatformInfo, struct nvml_device *, struct nvml_platform *)                    \
-    X(nvmlDeviceGetApplicationsClock, struct nvml_device *, int, unsigned *)                      \
-    X(nvmlDeviceGetMaxClockInfo, struct nvml_device *, int, unsigned *)                           \
-    X(nvmlDeviceGetAutoBoostedClocksEnabled, struct nvml_device *, unsigned *, unsigned *)        \
-    X(nvmlDeviceGetPerformanceState, struct nvml_device *, unsigned *)                            \
-    X(nvmlDeviceGetFanSpeed, struct nvml_device *, unsigned *)                                    \
-    X(nvmlDeviceGetTemperatureThreshold, struct nvml_device *, int, unsigned *)                   \
-    X(nvmlDeviceGetMarginTemperature, struct nvml_device *, struct nvml_margin *)                 \
-    X(nvmlDeviceGetPowerManagementLimit, struct nvml_device *, unsigned *)                        \
-    X(nvmlDeviceGetPowerManagementLimitConstraints, struct nvml_device *, unsigned *, unsigned *) \
-    X(nvmlDeviceGetPowerManagementDefaultLimit, struct nvml_device *, unsigned *)                 \
-    X(nvmlDeviceGetMaxPcieLinkGeneration, struct nvml_device *, unsigned *)                       \
-    X(nvmlDeviceGetMaxPcieLinkWidth, struct nvml_device *, unsigned *)                            \
-    X(nvmlDeviceGetCurrPcieLinkGeneration, struct nvml_device *, unsigned *)                      \
-    X(nvmlDeviceGetCurrPcieLinkWidth, struct nvml_device *, unsigned *)                           \
-    X(nvmlDeviceGetBAR1MemoryInfo, struct nvml_device *, struct nvml_bar1 *)                      \
-    X(nvmlDeviceGetMemoryErrorCounter, struct nvml_device *, int, int, int, uint64_t *)           \
-    X(nvmlDeviceGetSramEccErrorStatus, struct nvml_device *, struct nvml_sram_status *)           \
-    X(nvmlDeviceGetRowRemapperHistogram, struct nvml_device *, struct nvml_spare_rows *)          \
-    X(nvmlDeviceGetUnrepairableMemoryFlag_v1, struct nvml_device *, struct nvml_unrepairable *)   \
-    X(nvmlDeviceGetGpuFabricInfoV, struct nvml_device *, struct nvml_fabric *)                    \
-    X(nvmlDeviceGetNvLinkErrorCounter, struct nvml_device *, unsigned, int, uint64_t *)           \
-    X(nvmlDeviceGetP2PStatus, struct nvml_device *, struct nvml_device *, int, int *)             \
-    X(nvmlDeviceGetNvLinkState, struct nvml_device *, unsigned, int *)                            \
-    X(nvmlDeviceGetComputeRunningProcesses_v2, struct nvml_device *, unsigned *,                  \
-      struct nvml_process *)                                                                      \
-    X(nvmlDeviceGetComputeRunningProcesses_v3, struct nvml_device *, unsigned *,                  \
-      struct nvml_process *)                                                                      \
-    X(nvmlDeviceGetGraphicsRunningProcesses_v2, struct nvml_device *, unsigned *,                 \
-      struct nvml_process *)                                                                      \
-    X(nvmlDeviceGetGraphicsRunningProcesses_v3, struct nvml_device *, unsigned *,                 \
-      struct nvml_process *)                                                                      \
-    X(nvmlDeviceGetProcessUtilization, struct nvml_device *, struct nvml_process_sample *,        \
-      unsigned *, uint64_t)                                                                       \
-    X(nvmlSystemGetProcessName, unsigned, char *, unsigned)                                       \
-    X(nvmlEventSetCreate, struct nvml_event_set **)                                               \
-    X(nvmlEventSetFree, struct nvml_event_set *)                                                  \
-    X(nvmlDeviceRegisterEvents, struct nvml_device *, uint64_t, struct nvml_event_set *)          \
-    X(nvmlEventSetWait_v2, struct nvml_event_set *, struct nvml_event *, unsigned)                \
-    X(nvmlGpmQueryDeviceSupport, struct nvml_device *, struct nvml_gpm_support *)                 \
-    X(nvmlGpmSampleAlloc, struct nvml_gpm_sample **)                                              \
-    X(nvmlGpmSampleFree, struct nvml_gpm_sample *)                                                \
-    X(nvmlGpmSampleGet, struct nvml_device *, struct nvml_gpm_sample *)                           \
-    X(nvmlGpmMigSampleGet, struct nvml_device *, unsigned, struct nvml_gpm_sample *)              \
+#define NVML_FUNCTIONS(X)                                                                          \
+    X(nvmlInit_v2, void)                                                                           \
+    X(nvmlSystemGetDriverVersion, char *, unsigned)                                                \
+    X(nvmlSystemGetNVMLVersion, char *, unsigned)                                                  \
+    X(nvmlDeviceGetCount_v2, unsigned *)                                                           \
+    X(nvmlDeviceGetHandleByIndex_v2, unsigned, struct nvml_device **)                              \
+    X(nvmlDeviceGetHandleByPciBusId_v2, const char *, struct nvml_device **)                       \
+    X(nvmlDeviceGetIndex, struct nvml_device *, unsigned *)                                        \
+    X(nvmlDeviceGetUUID, struct nvml_device *, char *, unsigned)                                   \
+    X(nvmlDeviceGetName, struct nvml_device *, char *, unsigned)                                   \
+    X(nvmlDeviceGetPciInfo_v3, struct nvml_device *, struct nvml_pci_info *)                       \
+    X(nvmlDeviceGetArchitecture, struct nvml_device *, unsigned *)                                 \
+    X(nvmlDeviceGetBrand, struct nvml_device *, int *)                                             \
+    X(nvmlDeviceGetSerial, struct nvml_device *, char *, unsigned)                                 \
+    X(nvmlDeviceGetInforomVersion, struct nvml_device *, int, char *, unsigned)                    \
+    X(nvmlDeviceGetInforomImageVersion, struct nvml_device *, char *, unsigned)                    \
+    X(nvmlDeviceGetVbiosVersion, struct nvml_device *, char *, unsigned)                           \
+    X(nvmlDeviceGetClockInfo, struct nvml_device *, int, unsigned *)                               \
+    X(nvmlDeviceGetCurrentClocksEventReasons, struct nvml_device *, uint64_t *)                    \
+    X(nvmlDeviceGetCurrentClocksThrottleReasons, struct nvml_device *, uint64_t *)                 \
+    X(nvmlDeviceGetTemperature, struct nvml_device *, int, unsigned *)                             \
+    X(nvmlDeviceGetTemperatureV, struct nvml_device *, struct nvml_temperature *)                  \
+    X(nvmlDeviceGetPowerUsage, struct nvml_device *, unsigned *)                                   \
+    X(nvmlDeviceGetEnforcedPowerLimit, struct nvml_device *, unsigned *)                           \
+    X(nvmlDeviceGetPcieReplayCounter, struct nvml_device *, unsigned *)                            \
+    X(nvmlDeviceGetUtilizationRates, struct nvml_device *, struct nvml_utilization *)              \
+    X(nvmlDeviceGetEncoderUtilization, struct nvml_device *, unsigned *, unsigned *)               \
+    X(nvmlDeviceGetDecoderUtilization, struct nvml_device *, unsigned *, unsigned *)               \
+    X(nvmlDeviceGetMemoryInfo, struct nvml_device *, struct nvml_memory *)                         \
+    X(nvmlDeviceGetMemoryInfo_v2, struct nvml_device *, struct nvml_memory_v2 *)                   \
+    X(nvmlDeviceGetRetiredPages, struct nvml_device *, int, unsigned *, uint64_t *)                \
+    X(nvmlDeviceGetFieldValues, struct nvml_device *, int, struct nvml_field_value *)              \
+    X(nvmlDeviceGetGridLicensableFeatures_v4, struct nvml_device *, struct nvml_grid_features *)   \
+    X(nvmlSystemGetCudaDriverVersion_v2, int *)                                                    \
+    X(nvmlSystemGetConfComputeState, struct nvml_confidential *)                                   \
+    X(nvmlDeviceValidateInforom, struct nvml_device *)                                             \
+    X(nvmlDeviceGetMinorNumber, struct nvml_device *, unsigned *)                                  \
+    X(nvmlDeviceGetCudaComputeCapability, struct nvml_device *, int *, int *)                      \
+    X(nvmlDeviceGetComputeMode, struct nvml_device *, unsigned *)                                  \
+    X(nvmlDeviceGetPersistenceMode, struct nvml_device *, unsigned *)                              \
+    X(nvmlDeviceGetMigMode, struct nvml_device *, unsigned *, unsigned *)                          \
+    X(nvmlDeviceGetMaxMigDeviceCount, struct nvml_device *, unsigned *)                            \
+    X(nvmlDeviceGetMigDeviceHandleByIndex, struct nvml_device *, unsigned, struct nvml_device **)  \
+    X(nvmlDeviceGetComputeInstanceId, struct nvml_device *, unsigned *)                            \
+    X(nvmlDeviceGetGpuInstanceId, struct nvml_device *, unsigned *)                                \
+    X(nvmlDeviceGetCpuAffinity, struct nvml_device *, unsigned, uint64_t *)                        \
+    X(nvmlDeviceGetMemoryAffinity, struct nvml_device *, unsigned, uint64_t *, unsigned)           \
+    X(nvmlDeviceGetInforomConfigurationChecksum, struct nvml_device *, unsigned *)                 \
+    X(nvmlDeviceGetVirtualizationMode, struct nvml_device *, unsigned *)                           \
+    X(nvmlDeviceGetPlatformInfo, struct nvml_device *, struct nvml_platform *)                     \
+    X(nvmlDeviceGetApplicationsClock, struct nvml_device *, int, unsigned *)                       \
+    X(nvmlDeviceGetMaxClockInfo, struct nvml_device *, int, unsigned *)                            \
+    X(nvmlDeviceGetAutoBoostedClocksEnabled, struct nvml_device *, unsigned *, unsigned *)         \
+    X(nvmlDeviceGetPerformanceState, struct nvml_device *, unsigned *)                             \
+    X(nvmlDeviceGetFanSpeed, struct nvml_device *, unsigned *)                                     \
+    X(nvmlDeviceGetTemperatureThreshold, struct nvml_device *, int, unsigned *)                    \
+    X(nvmlDeviceGetMarginTemperature, struct nvml_device *, struct nvml_margin *)                  \
+    X(nvmlDeviceGetPowerManagementLimit, struct nvml_device *, unsigned *)                         \
+    X(nvmlDeviceGetPowerManagementLimitConstraints, struct nvml_device *, unsigned *, unsigned *)  \
+    X(nvmlDeviceGetPowerManagementDefaultLimit, struct nvml_device *, unsigned *)                  \
+    X(nvmlDeviceGetMaxPcieLinkGeneration, struct nvml_device *, unsigned *)                        \
+    X(nvmlDeviceGetMaxPcieLinkWidth, struct nvml_device *, unsigned *)                             \
+    X(nvmlDeviceGetCurrPcieLinkGeneration, struct nvml_device *, unsigned *)                       \
+    X(nvmlDeviceGetCurrPcieLinkWidth, struct nvml_device *, unsigned *)                            \
+    X(nvmlDeviceGetBAR1MemoryInfo, struct nvml_device *, struct nvml_bar1 *)                       \
+    X(nvmlDeviceGetMemoryErrorCounter, struct nvml_device *, int, int, int, uint64_t *)            \
+    X(nvmlDeviceGetSramEccErrorStatus, struct nvml_device *, struct nvml_sram_status *)            \
+    X(nvmlDeviceGetRowRemapperHistogram, struct nvml_device *, struct nvml_spare_rows *)           \
+    X(nvmlDeviceGetUnrepairableMemoryFlag_v1, struct nvml_device *, struct nvml_unrepairable *)    \
+    X(nvmlDeviceGetGpuFabricInfoV, struct nvml_device *, struct nvml_fabric *)                     \
+    X(nvmlDeviceGetNvLinkErrorCounter, struct nvml_device *, unsigned, int, uint64_t *)            \
+    X(nvmlDeviceGetP2PStatus, struct nvml_device *, struct nvml_device *, int, int *)              \
+    X(nvmlDeviceGetTopologyCommonAncestor, struct nvml_device *, struct nvml_device *, int *)      \
+    X(nvmlDeviceGetNvLinkRemoteDeviceType, struct nvml_device *, unsigned, int *)                  \
+    X(nvmlDeviceGetNvLinkRemotePciInfo_v2, struct nvml_device *, unsigned, struct nvml_pci_info *) \
+    X(nvmlDeviceGetNvLinkState, struct nvml_device *, unsigned, int *)                             \
+    X(nvmlDeviceGetComputeRunningProcesses_v2, struct nvml_device *, unsigned *,                   \
+      struct nvml_process *)                                                                       \
+    X(nvmlDeviceGetComputeRunningProcesses_v3, struct nvml_device *, unsigned *,                   \
+      struct nvml_process *)                                                                       \
+    X(nvmlDeviceGetGraphicsRunningProcesses_v2, struct nvml_device *, unsigned *,                  \
+      struct nvml_process *)                                                                       \
+    X(nvmlDeviceGetGraphicsRunningProcesses_v3, struct nvml_device *, unsigned *,                  \
+      struct nvml_process *)                                                                       \
+    X(nvmlDeviceGetProcessUtilization, struct nvml_device *, struct nvml_process_sample *,         \
+      unsigned *, uint64_t)                                                                        \
+    X(nvmlSystemGetProcessName, unsigned, char *, unsigned)                                        \
+    X(nvmlEventSetCreate, struct nvml_event_set **)                                                \
+    X(nvmlEventSetFree, struct nvml_event_set *)                                                   \
+    X(nvmlDeviceRegisterEvents, struct nvml_device *, uint64_t, struct nvml_event_set *)           \
+    X(nvmlEventSetWait_v2, struct nvml_event_set *, struct nvml_event *, unsigned)                 \
+    X(nvmlGpmQueryDeviceSupport, struct nvml_device *, struct nvml_gpm_support *)                  \
+    X(nvmlGpmSampleAlloc, struct nvml_gpm_sample **)                                               \
+    X(nvmlGpmSampleFree, struct nvml_gpm_sample *)                                                 \
+    X(nvmlGpmSampleGet, struct nvml_device *, struct nvml_gpm_sample *)                            \
+    X(nvmlGpmMigSampleGet, struct nvml_device *, unsigned, struct nvml_gpm_sample *)               \
     X(nvmlGpmMetricsGet, struct nvml_gpm_query *)

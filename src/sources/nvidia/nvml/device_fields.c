@@ -201,8 +201,7 @@ static void plan(struct device_reader *reader, struct round *round, struct measu
 {
     const struct field *field = field_by_id(out->field_id);
 
-    if (out->field_id == FIELD_EXP_P2P || out->field_id == FIELD_PROCESSES ||
-        out->field_id == FIELD_NVLINK_PEERS) {
+    if (out->field_id == FIELD_PROCESSES || field_is_of_peers(out->field_id)) {
         round->tasks[round->count++] = (struct task){.out = out};
         return;
     }

@@ -4,6 +4,7 @@
 #include "sources/nvidia/nvml/device_fields.h"
 #include "sources/nvidia/nvml/identity.h"
 #include "sources/nvidia/nvml/mig.h"
+#include "sources/nvidia/nvml/peers.h"
 #include "sources/nvidia/nvml/process_list.h"
 
 #include <stdlib.h>
@@ -112,46 +113,6 @@ static void *open_lane(const struct request *request, struct reply *reply)
     return lane;
 }
 
-/* One character for each GPU: NVML's status as a digit, or '-' where there is no answer. */
-static void read_peers(struct nvml_device *device, const int16_t *peers, int64_t give_up_ns,
-                       struct measurement *out)
-{
-    out->why.status = STATUS_OK;
-    for (size_t gpu = 0; gpu < sizeof(out->value.text) - 1; gpu++) {
-        struct nvml_device *peer = NULL;
-        int status = 0;
-        out->value.text[gpu] = '-';
-        if (peers[gpu] >= 0 && clock_now_ns() >= give_up_ns)
-            out->attempt = ATTEMPT_GIVEN_UP;
-        if (peers[gpu] < 0 || out->attempt == ATTEMPT_GIVEN_UP ||
-            NVML(nvmlDeviceGetHandleByIndex_v2, ((unsigned)peers[gpu], &peer)) != NVML_OK)
-            continue;
-        int result = NVML(nvmlDeviceGetP2PStatus, (device, peer, NVML_P2P_NVLINK, &status));
-        if (result == NVML_OK && status >= 0 && status <= 9)
-            out->value.text[gpu] = (char)('0' + status);
-        else if (result != NVML_GPU_IS_LOST) /* which may be the peer's trouble */
-            nvml_check(result, &out->why);
-    }
-}
-
-static void read_peer_mask(struct nvml_device *device, const int16_t *peers, int64_t give_up_ns,
-                           struct measurement *out)
-{
-    struct measurement each = {0};
-    uint64_t mask = 0;
-
-    read_peers(device, peers, give_up_ns, &each);
-    out->attempt = each.attempt;
-    out->why = each.why;
-    for (unsigned gpu = 0; gpu < 64; gpu++) {
-        mask |= (uint64_t)(each.value.text[gpu] == '0') << gpu;
-        if (peers[gpu] == PEER_OPENING && out->why.status == STATUS_OK)
-            reason_set(&out->why, STATUS_PENDING, "another GPU is still being opened");
-    }
-    out->value.integer = (int64_t)mask;
-    out->value.real = (double)out->value.integer;
-}
-
 static void read_other(void *context, struct measurement *out, int64_t give_up_ns)
 {
     const struct collection *collection = context;
@@ -159,10 +120,8 @@ static void read_other(void *context, struct measurement *out, int64_t give_up_n
 
     if (out->field_id == FIELD_PROCESSES)
         process_list_read(lane->device, lane->mig_on, &collection->reply->processes, &out->why);
-    else if (out->field_id == FIELD_EXP_P2P)
-        read_peers(lane->device, collection->request->peers, give_up_ns, out);
     else
-        read_peer_mask(lane->device, collection->request->peers, give_up_ns, out);
+        peers_read(lane->device, collection->request->peers, give_up_ns, out);
 }
 
 static enum status collect(void *state, const struct request *request,
