@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#define USUAL_CONFIG_FILE "/etc/dcgm-exporter/config.yaml"
 #define DAY_MS INT64_C(86400000)
 #define LONGEST_TIMEOUT_NS (3600 * SECOND)
 #define LABEL_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -24,18 +26,23 @@ struct typed {
     int64_t interval_ms, xid_window_ms, clock_events_window_ms, pm_memory_mib;
     int64_t log_format, profiling_source, pm_trigger, process_names;
     bool version;
+    bool is_exporter;       /* any other engine leaves the configuration file alone */
     setting_list *settings; /* to be filled, or NULL */
 };
 
 /* An unset shell variable is enough to give such a flag no text. */
-static void warn_of_emptied_guards(const struct command_line *line, struct buffer *warnings)
+static enum parse_outcome refuse_emptied_guards(const struct command_line *line,
+                                                const char *program,
+                                                const struct serve_options *options)
 {
-    static const struct {
+    const struct {
         const char *flag, *loss;
+        bool matters;
     } guards[] = {
-        {"config-file", "no TLS, password or other setting of that file applies"},
-        {"web-config-file", "there is no TLS and no password"},
-        {"kubernetes-pod-label-allowlist-regex", "no pod label is held back"},
+        {"config-file", "any TLS or password of that file would be lost", true},
+        {"web-config-file", "there would be no TLS and no password", true},
+        {"kubernetes-pod-label-allowlist-regex", "every pod label would be copied",
+         options->cluster.pod_labels && options->cluster.patterns.length == 0},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(guards); i++) {
@@ -44,37 +51,64 @@ static void warn_of_emptied_guards(const struct command_line *line, struct buffe
         const char *variable = getenv(flag->variable);
         bool has_variable = variable != NULL && variable[0] != '\0';
 
-        if (source->origin == FROM_FLAG && source->text[0] == '\0' &&
-            (flag->kind != FLAG_LIST || ((struct buffer *)flag->value)->length == 0) &&
+        if (guards[i].matters && source->origin == FROM_FLAG && source->text[0] == '\0' &&
             (has_variable || source->place != NULL))
-            buffer_printf(warnings, "an empty --%s overrules %s%s, so %s\n", flag->name,
-                          has_variable ? "$" : "", has_variable ? flag->variable : source->place,
-                          guards[i].loss);
+            return flags_fail(program, "an empty --%s overrules %s%s, so %s; remove one of the two",
+                              flag->name, has_variable ? "$" : "",
+                              has_variable ? flag->variable : source->place, guards[i].loss);
     }
+    return PARSE_RUN;
 }
 
-/* Fills in from the configuration file what no flag or variable has set. */
-static enum parse_outcome complete(struct command_line *line, const struct typed *typed,
-                                   struct serve_options *out)
+/*
+ * The image of dcgm-exporter 4.9.0 names this file itself, so people mount theirs there and name
+ * nothing. It may hold their password. An empty flag or variable says that it is not wanted.
+ */
+static void find_usual_file(const char *program, struct serve_options *out)
+{
+    if (out->config_file != NULL || getenv("DCGM_EXPORTER_CONFIG_FILE") != NULL ||
+        access(USUAL_CONFIG_FILE, F_OK) != 0)
+        return;
+    if (strncmp(program, "dcgm-exporter", strlen("dcgm-exporter")) == 0)
+        out->config_file = USUAL_CONFIG_FILE;
+    else
+        buffer_add(&out->warnings,
+                   USUAL_CONFIG_FILE " is not read, so no TLS or password that it names applies; "
+                                     "to use it, name it in $DCGM_EXPORTER_CONFIG_FILE\n");
+}
+
+static enum parse_outcome read_file(struct command_line *line, const char *program,
+                                    struct serve_options *out)
 {
     struct buffer errors = {0};
 
+    find_usual_file(program, out);
+    if (out->config_file != NULL && out->config_file[0] == '\0')
+        out->config_file = NULL;
+    if (out->config_file == NULL || config_file_read(line, out, &errors))
+        return refuse_emptied_guards(line, program, out);
+    for (char *rest, *each = strtok_r(errors.data, "\n", &rest); each != NULL;
+         each = strtok_r(NULL, "\n", &rest)) {
+        text_make_printable(each);
+        fprintf(stderr, "%s\n", each);
+    }
+    buffer_free(&errors);
+    return PARSE_FAILED;
+}
+
+/* Fills in from the configuration file what no flag or variable has set. */
+static enum parse_outcome complete(struct command_line *line, const char *program,
+                                   const struct typed *typed, struct serve_options *out)
+{
     release_signs_note_flags(&out->signs, line);
     ignored_flags_warn(line, &out->warnings);
     unknown_variables_warn(line, &out->warnings);
-    if (out->config_file != NULL && out->config_file[0] == '\0')
+    if (!typed->is_exporter) {
         out->config_file = NULL;
-    if (out->config_file != NULL && !config_file_read(line, out, &errors)) {
-        for (char *rest, *each = strtok_r(errors.data, "\n", &rest); each != NULL;
-             each = strtok_r(NULL, "\n", &rest)) {
-            text_make_printable(each);
-            fprintf(stderr, "%s\n", each);
-        }
-        buffer_free(&errors);
+    } else if (read_file(line, program, out) != PARSE_RUN) {
         buffer_free(&out->warnings);
         return PARSE_FAILED;
     }
-    warn_of_emptied_guards(line, &out->warnings);
     if (typed->settings != NULL)
         settings_list(line, &out->arena, typed->settings);
     return PARSE_RUN;
@@ -222,7 +256,8 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
              arguments[0]);
     enum parse_outcome outcome = flags_parse(&line, count, arguments);
     out->is_wrong_usage = outcome == PARSE_FAILED;
-    return outcome == PARSE_RUN && !typed->version ? complete(&line, typed, out) : outcome;
+    return outcome == PARSE_RUN && !typed->version ? complete(&line, arguments[0], typed, out)
+                                                   : outcome;
 }
 
 const char *hostname_label_problem(const char *name)
@@ -341,10 +376,11 @@ static void convert(const struct typed *typed, struct serve_options *out)
     choose_hostname(out);
 }
 
-enum parse_outcome serve_options_list(int count, char **arguments, struct serve_options *out,
-                                      setting_list *settings)
+static enum parse_outcome parse(int count, char **arguments, bool is_exporter,
+                                struct serve_options *out, setting_list *settings)
 {
     struct typed typed = {
+        .is_exporter = is_exporter,
         .settings = settings,
         .interval_ms = 30000,
         .xid_window_ms = 300000,
@@ -377,7 +413,18 @@ enum parse_outcome serve_options_list(int count, char **arguments, struct serve_
 
 enum parse_outcome serve_options_parse(int count, char **arguments, struct serve_options *out)
 {
-    return serve_options_list(count, arguments, out, NULL);
+    return parse(count, arguments, true, out, NULL);
+}
+
+enum parse_outcome serve_options_list(int count, char **arguments, struct serve_options *out,
+                                      setting_list *settings)
+{
+    return parse(count, arguments, true, out, settings);
+}
+
+enum parse_outcome serve_options_of_engine(int count, char **arguments, struct serve_options *out)
+{
+    return parse(count, arguments, false, out, NULL);
 }
 
 void serve_options_free(struct serve_options *options)

@@ -94,6 +94,9 @@ enum parse_outcome serve_options_parse(int count, char **arguments, struct serve
 /* The same, and lists what each flag has come to, in the options' arena. */
 enum parse_outcome serve_options_list(int count, char **arguments, struct serve_options *out,
                                       setting_list *settings);
+
+/* For an engine that serves no page, and so takes no configuration file. */
+enum parse_outcome serve_options_of_engine(int count, char **arguments, struct serve_options *out);
 void serve_options_free(struct serve_options *options); /* after any outcome */
 /*
  * Unless --compat names the release, lets the first counters have their say on it. Logs the result,

@@ -35,7 +35,7 @@ _Noreturn static void become_engine(const char *const *flags, int client)
         arguments[count++] = (char *)*flags++;
     /* Ctrl-C is the command's to handle; the engine ends when the command does. */
     setpgid(0, 0);
-    if (serve_options_parse(count, arguments, &options) != PARSE_RUN)
+    if (serve_options_of_engine(count, arguments, &options) != PARSE_RUN)
         _exit(1);
     _exit(serve_run(&options, &(struct serve_role){.client = client, .log_level = LEVEL_ERROR}));
 }

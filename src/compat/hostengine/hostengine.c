@@ -190,8 +190,8 @@ int hostengine_main(int count, char **arguments)
     }
     if (given.terminate)
         return terminate();
-    if (serve_options_parse(3, (char *[]){arguments[0], "--address=none", "--config-file=", NULL},
-                            &options) != PARSE_RUN ||
+    if (serve_options_of_engine(2, (char *[]){arguments[0], "--address=none", NULL}, &options) !=
+            PARSE_RUN ||
         is_running_already(&options))
         return 1;
     if (given.port != NULL || given.interface != NULL || given.vsock != NULL)

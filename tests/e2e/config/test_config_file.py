@@ -1,6 +1,7 @@
 """--config-file and `config`: dcgm-exporter's YAML, and the flags that came with it."""
 
 import base64
+import errno
 import json
 import os
 import re
@@ -11,7 +12,7 @@ import urllib.error
 import bcrypt
 import pytest
 
-from harness import BUILD, ROOT, UTIL, run
+from harness import BUILD, ROOT, UTIL, Engine, run, wait_for
 
 SAMPLES = ROOT / "tests" / "fuzz" / "corpus" / "config_file"
 NEWEST = SAMPLES / "version_2_of_4_9_0.yaml"
@@ -245,19 +246,58 @@ def test_a_password_in_the_named_web_configuration_is_asked_for(serve, write, tm
         engine.scrape()
     with engine.get("/metrics", Authorization="Basic " + base64.b64encode(b"me:word").decode()):
         pass
-    assert "no password" in config("show", path, "--web-config-file=").stderr
+    done = config("show", path, "--web-config-file=")
+    assert done.returncode == 1 and "config.yaml:1: server.web_config_file, so" in done.stderr
+
+
+def with_etc(folder, *command):
+    """The command, with that folder as its /etc."""
+    return ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
+            'mount --bind "$0" /etc && exec "$@"', folder, *command]
+
+
+def test_the_file_that_the_image_of_4_9_0_names_keeps_its_password(tmp_path):
+    folder = tmp_path / "etc" / "dcgm-exporter"
+    folder.mkdir(parents=True)
+    hashed = bcrypt.hashpw(b"word", bcrypt.gensalt(4)).decode()
+    (folder / "web.yaml").write_text(f"basic_auth_users: {{me: {hashed}}}")
+    (folder / "config.yaml").write_text(
+        json.dumps(newest({"server": {"web_config_file": "web.yaml"}})))
+    with Engine(tmp_path / "engine", "--simulate", "h100",
+                command=with_etc(folder.parent, BUILD / "dcgm-exporter")) as engine:
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            engine.scrape()
+
+    def is_read_and_warned_of(program, *flags, **variables):
+        done = subprocess.run(with_etc(folder.parent, BUILD / program, "config", "show", *flags),
+                              env={**os.environ, **variables}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return "web.yaml" in done.stdout, "config.yaml is not read" in done.stderr
+    assert is_read_and_warned_of("dcgm-exporter") == (True, False)
+    assert is_read_and_warned_of("warpgauge") == (False, True)
+    assert is_read_and_warned_of("warpgauge", "--config-file=") == (False, False)
+    assert is_read_and_warned_of("dcgm-exporter", DCGM_EXPORTER_CONFIG_FILE="") == (False, False)
+
+
+def test_a_commands_own_engine_leaves_the_exporters_file_alone(write):
+    variables = {"DCGM_EXPORTER_CONFIG_FILE": str(write("version: 9")),
+                 "WARPGAUGE_SIMULATE": "h100", "WARPGAUGE_SOCKET": "none"}
+    done = subprocess.run([BUILD / "dcgmi", "discovery", "-l"], env={**os.environ, **variables},
+                          capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0 and "H100" in done.stdout, done.stderr
 
 
 ALLOW = "kubernetes-pod-label-allowlist-regex"
 
 
 @pytest.mark.parametrize("flag", ["config-file", "web-config-file", ALLOW])
-def test_an_empty_flag_that_takes_a_guard_away_is_named(write, flag):
+def test_an_empty_flag_that_would_take_a_guard_away_stops_the_start(flag):
     variable = "DCGM_EXPORTER_" + flag.upper().replace("-", "_")
-    given = ["-f", ROOT / "etc/default-counters.csv", f"--{flag}="]
+    given = ["-f", ROOT / "etc/default-counters.csv", "--kubernetes-enable-pod-labels",
+             f"--{flag}="]
     done = config("show", *given, **{variable: "mine"})
-    assert done.returncode == 0 and f"an empty --{flag} overrules ${variable}, so" in done.stderr
-    assert "overrules" not in config("show", *given).stderr
+    assert done.returncode == 1 and f"an empty --{flag} overrules ${variable}, so" in done.stderr
+    assert config("show", *given).returncode == 0
 
 
 @pytest.mark.parametrize("allow, flags, cause", [
@@ -350,6 +390,16 @@ def test_the_read_timeout_closes_a_silent_connection_before_the_usual_limit(serv
     port = int(serve("h100", "--web-read-timeout", "50ms").address.split(":")[1])
     with socket.create_connection(("127.0.0.1", port), timeout=9) as client:
         assert client.recv(1) == b""
+
+
+def test_the_write_timeout_drops_a_client_that_does_not_read_before_the_usual_limit(serve):
+    engine = serve("a100-x8", "--web-write-timeout", "50ms", "--web-read-timeout", "1h")
+    with socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        client.connect(("127.0.0.1", int(engine.address.split(":")[1])))
+        client.sendall(b"GET / HTTP/1.1\r\n\r\nGET /metrics HTTP/1.1\r\n\r\n" * 50)
+        assert wait_for(lambda: client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR),
+                        9) == errno.ECONNRESET
 
 
 @pytest.mark.parametrize("limit, value", [("file-bytes", 6), ("job-id-bytes", 3),
