@@ -14,7 +14,8 @@ import rig
 from rig import check, harness
 
 MOST_PSS_MIB = 26
-GLIBC = r"ld-|lib(c|m|dl|rt|pthread|nss_\w+)[.-]"
+# glibc itself loads libgcc_s when a thread, such as one of the driver's, exits or is cancelled.
+GLIBC = r"ld-|lib(c|m|dl|rt|pthread|gcc_s|nss_\w+)[.-]"
 DRIVER = r"libnvidia-|libcuda\."
 
 
@@ -28,7 +29,7 @@ def main(tarball):
     subprocess.run(["tar", "xf", tarball, "-C", tree, "--strip-components=1"], check=True)
     command = [tree / "bin/warpgauge", "serve"]
     with harness.Engine(tree.parent / "engine", command=command) as server:
-        server.until(lambda page: page.value(harness.GRAPHICS) is not None)
+        server.until(lambda page: page.value(harness.GRAPHICS) is not None, 60)
         page = server.settled()
         time.sleep(1)
         pss = server.pss_mib()

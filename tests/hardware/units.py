@@ -1,7 +1,8 @@
-#!/usr/bin/python3
+#!/usr/bin/env python3
 """Checks dcgm-exporter 4.9.0's default list against nvidia-smi, unit by unit.
 
-It loads the first GPU, for which it needs PyTorch and CuPy, and takes under a minute.
+It loads the first GPU, which must be Hopper or later, for which it needs PyTorch and CuPy.
+With no build, unpack the portable tarball and set WARPGAUGE_BUILD to its bin.
 """
 
 import re
@@ -36,7 +37,8 @@ SECONDS = 8
 
 
 def smi(uuid, *arguments):
-    return subprocess.run(["nvidia-smi", "-i", uuid, *arguments], capture_output=True, text=True,
+    """A subcommand such as nvlink has to come first."""
+    return subprocess.run(["nvidia-smi", *arguments, "-i", uuid], capture_output=True, text=True,
                           timeout=20).stdout
 
 
@@ -80,9 +82,11 @@ def check_levels(engine, uuid):
         compare(field, page.value(f"DCGM_FI_DEV_{field}"), theirs, slack * factor)
     rig.check((page.value("DCGM_FI_DEV_GPU_UTIL_RATIO") or 0) > 0.5,
               "the GPU is not busy, so the unit of its ratios is not shown")
-    for field in "GR_ENGINE", "TENSOR", "DRAM":
+    # nvidia-smi has none of these. A matrix product keeps each unit busy.
+    for field, least in ("GR_ENGINE", 0.5), ("TENSOR", 0.2), ("DRAM", 0.01):
         value = page.value(f"DCGM_FI_PROF_{field}_UTIL_RATIO")
-        rig.check(value is None or 0 <= value <= 1, f"{field}_UTIL_RATIO is {value}")
+        if rig.check(value is not None and least <= value <= 1, f"{field}_UTIL_RATIO is {value}"):
+            print(f"{field}_UTIL_RATIO: {value}")
     driver = smi(uuid, "--query-gpu=driver_version", "--format=csv,noheader").strip()
     rig.check(page.rows("DCGM_FI_DEV_GPU_TEMP_CELSIUS", DCGM_FI_SYSTEM_DRIVER_VERSION=driver),
               f"no row has the driver's version, {driver}")
@@ -100,17 +104,20 @@ def check_rates(engine, uuid):
         rates.append(engine.scrape().value("DCGM_FI_DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND"))
         time.sleep(0.5)
     seconds = time.monotonic() - start
-    if joules is not None and None not in watts:
+    if rig.check(None not in [joules, *watts], f"the energy is {joules}, and the power {watts}"):
         compare("joules a second", (energy() - joules) / seconds, watts, 0.15 * max(watts))
-    if None not in rates:
-        theirs = (nvlink_bytes(uuid) - data) / seconds
-        compare("NVLink bytes a second", sum(rates) / len(rates), [theirs], 0.15 * theirs + 1e6)
+    theirs = (nvlink_bytes(uuid) - data) / seconds
+    if theirs > 1e7 or any(rates):
+        ours = None if None in rates else sum(rates) / len(rates)
+        compare("NVLink bytes a second", ours, [theirs], 0.15 * theirs + 1e6)
+    else:
+        print("NVLink bytes a second: the links carry nothing, so the unit is not shown")
 
 
 def main():
     with rig.engine("-c", 250, "-d", "g:0",
                     "-f", rig.harness.ROOT / "etc/default-counters-4.9.0.csv") as engine:
-        uuid = engine.settled().rows("warpgauge_source_up")[0][0]["UUID"]
+        uuid = engine.settled(60).rows("warpgauge_source_up")[0][0]["UUID"]
         with Loads() as loads:
             loads.switch("bf16 matmul")
             time.sleep(3)
