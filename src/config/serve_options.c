@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define USUAL_CONFIG_FILE "/etc/dcgm-exporter/config.yaml"
+#define USUAL_RUNTIME_SOCKET "/var/run/docker.sock"
 #define DAY_MS INT64_C(86400000)
 #define LONGEST_TIMEOUT_NS (3600 * SECOND)
 #define LABEL_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -323,6 +324,17 @@ void serve_options_settle_release(struct serve_options *options, const struct co
                  release_form(options->release)->name, sign);
 }
 
+/* A real runtime's containers must not be pinned on simulated GPUs. */
+static void choose_runtime_socket(struct serve_options *out)
+{
+    static const char scheme[] = "unix://"; /* as in $DOCKER_HOST */
+
+    if (out->container_socket == NULL || out->container_socket[0] == '\0')
+        out->container_socket = out->simulate == NULL ? USUAL_RUNTIME_SOCKET : NULL;
+    else if (strncmp(out->container_socket, scheme, strlen(scheme)) == 0)
+        out->container_socket += strlen(scheme);
+}
+
 static enum parse_outcome check(const char *program, struct serve_options *out)
 {
     if (!release_parse(out->compat, &out->release))
@@ -330,6 +342,10 @@ static enum parse_outcome check(const char *program, struct serve_options *out)
                           "--compat cannot be \"%.60s\": it takes auto, or dcgm-exporter's own "
                           "version up to %s. In the image tag 4.5.3-4.8.2, that is 4.8.2",
                           out->compat, release_form(RELEASE_COUNT - 1)->name);
+    choose_runtime_socket(out);
+    if (out->required.containers && out->container_socket == NULL)
+        return flags_fail(program, "enrichment.container is true, but a simulation asks only a "
+                                   "runtime that --container-runtime-socket names");
     out->names_hostname_label = out->hostname_label != NULL;
     choose_release(out, NULL);
 
@@ -370,8 +386,6 @@ static void convert(const struct typed *typed, struct serve_options *out)
         out->remote = NULL;
     if (out->job_directory != NULL && out->job_directory[0] == '\0')
         out->job_directory = NULL;
-    if (out->container_socket != NULL && out->container_socket[0] == '\0')
-        out->container_socket = NULL;
     out->has_claims = out->kubernetes || out->container_labels || out->job_directory != NULL;
     choose_hostname(out);
 }

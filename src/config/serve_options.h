@@ -62,7 +62,7 @@ struct serve_options {
     bool kubernetes, virtual_gpus;
     struct kubernetes_options cluster;
     bool container_labels;
-    const char *container_socket; /* NULL if none was named */
+    const char *container_socket; /* NULL in a simulation that names none */
     const char *job_directory;
     int64_t job_file_bytes, job_id_bytes, jobs_per_file; /* limits on a job file; 0 if not given */
     bool has_claims;                                     /* of pods, containers or job files */

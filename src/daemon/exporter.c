@@ -149,12 +149,11 @@ static void follow_containers(struct exporter *exporter)
 
     if (options->kubernetes)
         log_info("the container runtime is not asked, since pods give the container labels");
-    else if (path == NULL && options->simulate != NULL)
+    else if (path == NULL)
         log_info("no container labels: a simulation asks only a runtime whose socket is named");
     else
-        exporter->containers =
-            container_runtime_new(exporter->host.loop, path != NULL ? path : DEFAULT_RUNTIME_SOCKET,
-                                  options->interval_ns, on_containers, exporter);
+        exporter->containers = container_runtime_new(exporter->host.loop, path,
+                                                     options->interval_ns, on_containers, exporter);
 }
 
 static void on_file_change(void *exporter)

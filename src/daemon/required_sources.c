@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/socket.h"
-#include "services/workloads/container_runtime.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -85,8 +84,6 @@ struct required_sources *required_sources_new(struct event_base *loop,
                                               int64_t patience_ns, struct buffer *error)
 {
     struct required_labels required = options->required;
-    const char *runtime =
-        options->container_socket != NULL ? options->container_socket : DEFAULT_RUNTIME_SOCKET;
 
     if (!required.pods && !required.containers && !required.dra && !required.jobs)
         return NULL;
@@ -96,7 +93,7 @@ struct required_sources *required_sources_new(struct event_base *loop,
                   required.pods || required.dra ? options->cluster.kubelet_socket : NULL,
                   try_socket},
                  {"dra", required.dra ? sources->token_path : NULL, try_file},
-                 {"container", required.containers ? runtime : NULL, try_socket},
+                 {"container", required.containers ? options->container_socket : NULL, try_socket},
                  {"hpc_jobs", required.jobs ? options->job_directory : NULL, try_folder}},
         .timer = evtimer_new(loop, look, sources),
         .patience_ns = patience_ns,

@@ -217,7 +217,9 @@ static bool add_requested(struct arena *arena, text_array *devices,
     bool asked = false;
 
     FOR_EACH(request, host->requests) {
-        bool is_for_gpus = request->wants_gpu || strcmp(request->driver, "nvidia") == 0;
+        /* Another vendor's driver has the capability "gpu" too. */
+        bool is_for_gpus = request->driver[0] == '\0' ? request->wants_gpu
+                                                      : after(request->driver, "nvidia") != NULL;
         asked |= is_for_gpus;
         if (is_for_gpus && request->ids.count == 0 && request->count < 0)
             add_device(arena, devices, EVERY_GPU);

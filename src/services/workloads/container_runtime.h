@@ -4,8 +4,6 @@
 
 #include "services/workloads/claims.h"
 
-#define DEFAULT_RUNTIME_SOCKET "/var/run/docker.sock"
-
 struct event_base;
 struct container_runtime;
 

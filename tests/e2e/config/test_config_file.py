@@ -219,6 +219,13 @@ def test_pods_and_containers_exclude_each_other(write, tmp_path, switches, has_k
     assert (shown["kubernetes"], shown["container-labels"]) == (pods, containers)
 
 
+def test_a_simulation_that_requires_containers_must_name_their_runtime(write):
+    given = [write(newest(enrichment={**OFF, "container": True})), "--simulate", "h100"]
+    done = config("show", *given)
+    assert done.returncode == 1 and "--container-runtime-socket names" in done.stderr
+    assert config("show", *given, "--container-runtime-socket", "runtime.sock").returncode == 0
+
+
 def test_an_unknown_variable_is_named_but_a_service_link_is_not(write):
     links = {"SERVICE_HOST": "127.0.0.1", "SERVICE_PORT": "1", "SERVICE_PORT_METRICS": "1",
              "PORT": "tcp://127.0.0.1:1", "PORT_9400_TCP_ADDR": "127.0.0.1",

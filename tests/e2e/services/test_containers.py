@@ -69,6 +69,8 @@ def test_each_way_of_naming_a_gpu(serve, runtime):
         (container("minor", files=["/dev/nvidiactl", "/dev/nvidia0"], visible="all"), [1]),
         (container("some", gpus(count=1), visible="all"), []),
         (container("other-vendor", cdi("example.com/fpga=0", "0")), []),
+        (container("other-driver", {**gpus(count=-1), "Driver": "amd"}), []),
+        (container("cdi-of-compose", {**gpus("nvidia.com/gpu=1"), "Driver": "cdi"}), [1]),
         (container("void", visible="void"), []),
         (container("nothing"), [])]
     runtime.containers = [each for each, _ in cases]
@@ -164,6 +166,12 @@ def test_an_xid_stays_with_the_container_that_had_it(serve, make_world, runtime,
         assert values_of("container", page, LATEST) == [None, "first"]
         assert [(have.get("container"), value) for have, value in page.rows(COUNT)] == [
             (None, 1), ("first", 1), ("second", 0)]
+
+
+def test_the_socket_may_be_named_as_in_docker_host(serve, runtime):
+    runtime.containers = [container("a", gpus("0"))]
+    holders_become(start(serve, runtime, ONE_GPU, "--container-runtime-socket",
+                         f"unix://{runtime.path}"), {"a": [0]})
 
 
 def test_names_stay_text(serve, runtime):
