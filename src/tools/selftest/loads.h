@@ -1,7 +1,7 @@
 /* The known loads: what each runs, and what it must make the fields read. */
 #pragma once
 
-#include "base/util.h"
+#include "sources/nvidia/loads/device.h"
 
 enum load_id {
     LOAD_IDLE,
@@ -60,13 +60,6 @@ struct known_load {
 extern const struct known_load known_loads[LOAD_COUNT];
 
 size_t load_check_count(const struct known_load *load);
-
-/* What CUDA says of the GPU. */
-struct cuda_device_facts {
-    int sm_count;
-    int capability; /* 75 for 7.5 */
-    double dram_peak_bytes_per_s;
-};
 
 /* Some tens of milliseconds of a load, by its own count. */
 struct work_step {
