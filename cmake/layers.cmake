@@ -31,3 +31,15 @@ function(embed target symbol file)
   file(CONFIGURE OUTPUT ${source} CONTENT "const char ${symbol}[] = {${bytes}0};\n" @ONLY)
   target_sources(${target} PRIVATE ${source})
 endfunction()
+
+# embed_ptx(TARGET MODULE FILE): what the C preprocessor makes of the file when MODULE_<MODULE> is
+# defined, as the symbol <MODULE>_ptx and the file ptx/<MODULE>.ptx.
+function(embed_ptx target module file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -E -P -undef -nostdinc -DMODULE_${module} -x c ${file}
+    OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX REPLACE "; +" ";\n    " text "${text}")
+  set(expanded ${PROJECT_BINARY_DIR}/ptx/${module}.ptx)
+  file(CONFIGURE OUTPUT ${expanded} CONTENT "@text@" @ONLY)
+  embed(${target} ${module}_ptx ${expanded})
+endfunction()

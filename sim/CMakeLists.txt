@@ -21,9 +21,9 @@ endfunction()
 
 sim_part(world)
 sim_part(nvml)
-sim_part(cuda wg_inject)
+sim_part(cuda wg_inject wg_sources_nvidia_loads)
 sim_part(cupti)
-sim_part(tool wg_inject PkgConfig::JANSSON)
+sim_part(tool wg_inject wg_sources_nvidia_loads PkgConfig::JANSSON)
 
 add_executable(warpgauge-sim)
 target_link_libraries(warpgauge-sim PRIVATE sim_tool sim_world)

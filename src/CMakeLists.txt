@@ -66,6 +66,11 @@ embed(wg_config default_counters_csv ${PROJECT_SOURCE_DIR}/etc/default-counters.
 embed(wg_config counters_4_9_0_csv ${PROJECT_SOURCE_DIR}/etc/default-counters-4.9.0.csv)
 embed(wg_config dcp_metrics_csv ${PROJECT_SOURCE_DIR}/etc/dcp-metrics-included.csv)
 embed(wg_config compatibility_metrics_csv ${PROJECT_SOURCE_DIR}/etc/1.x-compatibility-metrics.csv)
+embed_ptx(wg_sources_nvidia_loads sweep ${source_dir}/sources/nvidia/loads/kernels/sweep.ptx)
+foreach(module fp64 fp32 integer tensor_fp16 tensor_bf16 tensor_tf32 tensor_int8 tensor_fp8
+    tensor_fp64 turing_fp16 turing_int8 volta_fp16)
+  embed_ptx(wg_sources_nvidia_loads ${module} ${source_dir}/sources/nvidia/loads/kernels/pipe.ptx)
+endforeach()
 embed(wg_tools_selftest selftest_basic_ptx ${source_dir}/tools/selftest/basic.ptx)
 embed(wg_tools_selftest selftest_tensor_ptx ${source_dir}/tools/selftest/tensor.ptx)
 foreach(file index.html style.css main.js cards.js dom.js findings.js measures.js plot.js)

@@ -11,8 +11,9 @@ static atomic_bool initialized;
 const struct chip_facts *chip_facts(const struct gpu *gpu)
 {
     static const struct chip_facts chips[] = {
-        {"GK210", 37, 384}, {"TU104", 75, 256},  {"GA100", 80, 5120},
-        {"AD103", 89, 256}, {"GH100", 90, 5120},
+        {"GK210", 37, 384, 1536, 0},      {"TU104", 75, 256, 4096, 1024},
+        {"GA100", 80, 5120, 40960, 2048}, {"AD103", 89, 256, 65536, 512},
+        {"GH100", 90, 5120, 51200, 4096},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(chips); i++) {
@@ -89,6 +90,10 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
     const struct gpu *gpu = cuda_order()->gpus[device];
     const int values[][2] = {
         {CUDA_SM_COUNT, (int)gpu_profile(gpu)->sm_count},
+        {CUDA_SM_KHZ, (int)gpu_profile(gpu)->sm_mhz * 1000},
+        {CUDA_L2_BYTES, chip_facts(gpu)->l2_kib * 1024},
+        {CUDA_INTEGRATED, 0},
+        {CUDA_COMPUTE_MODE, (int)gpu->compute_mode},
         {CUDA_MEMORY_KHZ, (int)gpu_profile(gpu)->memory_mhz * 1000},
         {CUDA_MEMORY_BUS_BITS, chip_facts(gpu)->memory_bus_bits},
         {CUDA_CAPABILITY_MAJOR, chip_facts(gpu)->capability / 10},
@@ -101,4 +106,24 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
         }
     }
     return CUDA_INVALID_VALUE;
+}
+
+unsigned shared_nvlinks(const struct gpu *gpu, const struct gpu *peer)
+{
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < gpu_profile(gpu)->nvlinks && i < gpu_profile(peer)->nvlinks; i++)
+        count += ((gpu->links_down | peer->links_down) >> i & 1) == 0;
+    return gpu != peer && gpu_has(gpu, HAS_NVLINK) && gpu_has(peer, HAS_NVLINK) ? count : 0;
+}
+
+int cuDeviceCanAccessPeer(int *can, int device, int peer)
+{
+    int result = check_device(can, device);
+
+    if (result == CUDA_OK)
+        result = check_device(can, peer);
+    if (result == CUDA_OK)
+        *can = shared_nvlinks(cuda_order()->gpus[device], cuda_order()->gpus[peer]) > 0;
+    return result;
 }

@@ -12,10 +12,14 @@ CUDA_WORK_FUNCTIONS(X)
 struct chip_facts {
     const char *chip;
     int capability; /* 75 for 7.5 */
-    int memory_bus_bits;
+    int memory_bus_bits, l2_kib;
+    int tensor_ops_per_cycle; /* of one SM, in FP16 */
 };
 
 const struct chip_facts *chip_facts(const struct gpu *gpu);
 
 /* The result of a call that names this device and writes to `out`. */
 int check_device(const void *out, int ordinal);
+
+/* The links that are up on both. */
+unsigned shared_nvlinks(const struct gpu *gpu, const struct gpu *peer);

@@ -7,6 +7,8 @@
 
 /* Work starts this far ahead, so that no reader has yet seen the old load at that time. */
 #define START_DELAY_NS (MS / 2)
+/* Power, heat and clocks outlast the work, so they do not flicker between two kernels. */
+#define COOLING_NS SECOND
 #define FOR_GOOD_NS (1000000 * SECOND)
 
 static bool is_same_level(const struct quantities *a, const struct quantities *b)
@@ -29,13 +31,26 @@ void queue_add(struct queue *queue, struct gpu *gpu, const struct phase *work)
     queue->worked_ns += work->duration_ns;
 }
 
+static void add_strain(struct quantities *level, const struct quantities *more)
+{
+    static const enum quantity highest[] = {Q_POWER_W, Q_TEMPERATURE_C, Q_POWER_CAPPED,
+                                            Q_OVERHEATED, Q_CLOCK_LOST};
+
+    for (size_t i = 0; i < ARRAY_LEN(highest); i++)
+        level->of[highest[i]] = fmax(level->of[highest[i]], more->of[highest[i]]);
+    level->of[Q_CLOCK_EVENTS] =
+        (unsigned)level->of[Q_CLOCK_EVENTS] | (unsigned)more->of[Q_CLOCK_EVENTS];
+}
+
 static void add_level(struct quantities *level, const struct quantities *more)
 {
-    for (size_t q = 0; q < QUANTITY_COUNT; q++)
+    for (size_t q = Q_UTIL; q <= Q_NVLINK_RX; q++)
         level->of[q] += more->of[q];
+    level->of[Q_MEMORY_USED_MIB] += more->of[Q_MEMORY_USED_MIB];
     level->of[Q_UTIL] = fmin(level->of[Q_UTIL], 100);
     for (size_t q = Q_GRAPHICS; q <= Q_INTEGER; q++)
         level->of[q] = fmin(level->of[q], 1);
+    add_strain(level, more);
 }
 
 void queue_run(struct queue *queue, struct gpu *gpu)
@@ -43,8 +58,9 @@ void queue_run(struct queue *queue, struct gpu *gpu)
     if (queue->count == 0)
         return;
     flock(world_current_fd(), LOCK_EX);
-    struct quantities background = timeline_level(&gpu->timeline, clock_now_ns());
-    struct load load = {.phase_count = queue->count + 1};
+    struct quantities background =
+        timeline_level(&gpu->timeline, max_i64(clock_now_ns(), gpu->cooled_ns));
+    struct load load = {.phase_count = queue->count};
     int64_t length_ns = 0;
 
     for (unsigned i = 0; i < queue->count; i++) {
@@ -52,9 +68,16 @@ void queue_run(struct queue *queue, struct gpu *gpu)
         add_level(&load.phases[i].level, &background);
         length_ns += load.phases[i].duration_ns;
     }
+    const struct quantities *last = &queue->phases[queue->count - 1].level;
+    int64_t start_ns = clock_now_ns() + START_DELAY_NS;
+    if (last->of[Q_POWER_W] > 0) {
+        load.phases[load.phase_count] = (struct phase){COOLING_NS, background};
+        add_strain(&load.phases[load.phase_count++].level, last);
+    }
+    gpu->cooled_ns = load.phase_count > queue->count ? start_ns + length_ns + COOLING_NS : 0;
     /* The end is written now, so that a process that is killed leaves no load behind. */
-    load.phases[queue->count] = (struct phase){FOR_GOOD_NS, background};
-    timeline_switch(&gpu->timeline, &load, clock_now_ns() + START_DELAY_NS);
+    load.phases[load.phase_count++] = (struct phase){FOR_GOOD_NS, background};
+    timeline_switch(&gpu->timeline, &load, start_ns);
     flock(world_current_fd(), LOCK_UN);
     queue->count = 0;
     clock_sleep_ns(START_DELAY_NS + length_ns);

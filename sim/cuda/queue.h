@@ -4,7 +4,7 @@
 #include "world/world.h"
 
 struct queue {
-    struct phase phases[MAX_PHASES - 1];
+    struct phase phases[MAX_PHASES - 2];
     unsigned count;
     int64_t worked_ns; /* the length of all work submitted so far */
 };

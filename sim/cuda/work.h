@@ -1,10 +1,14 @@
 /* How long kernels and copies take, and what the counters show meanwhile. */
 #pragma once
 
+#include "sources/nvidia/loads/arithmetic.h"
 #include "world/world.h"
 
-/* A kernel is known by its name alone: no PTX is run. */
-struct cuda_kernel {
+/* After this long, one arithmetic kernel counts as a sustained load. */
+#define SUSTAINED_NS INT64_C(250000000)
+
+/* A kernel of the self-test, which has no result. */
+struct plain_kernel {
     const char *name;
     enum quantity unit;      /* what limits it */
     double efficiency;       /* the share of that unit's peak that it reaches */
@@ -17,9 +21,17 @@ struct launch {
     uint32_t rounds;
 };
 
-struct cuda_kernel *work_find_kernel(const char *name); /* NULL if there is none */
-struct phase work_of_kernel(const struct gpu *gpu, const struct cuda_kernel *kernel,
+const struct plain_kernel *work_find_kernel(const char *name); /* NULL if there is none */
+struct phase work_of_kernel(const struct gpu *gpu, const struct plain_kernel *kernel,
                             const struct launch *launch);
 
 /* `direction` is Q_PCIE_TX or Q_PCIE_RX. */
 struct phase work_of_copy(const struct gpu *gpu, enum quantity direction, size_t bytes);
+struct phase work_of_peer_copy(const struct gpu *gpu, const struct gpu *peer,
+                               enum quantity direction, size_t bytes);
+
+struct phase work_of_sweep(const struct gpu *gpu, double read_and_written);
+
+/* `loaded_ns` is how long this kernel has been running already. */
+struct phase work_of_pipe(const struct gpu *gpu, enum pipe pipe, double ops_per_sm,
+                          int64_t loaded_ns);

@@ -6,7 +6,6 @@ enum {
     WORKING_LIMIT_C = 87,
     MEMORY_LIMIT_C = 95,
     SHUTDOWN_C = 95,
-    PCIE_LANES = 16,
     VIDEO_PERMILLE = 781, /* of the SM clock */
 };
 
@@ -25,19 +24,19 @@ enum {
     }
 
 NUMBER(nvmlDeviceGetMinorNumber, true, gpu->minor)
-NUMBER(nvmlDeviceGetComputeMode, true, NVML_COMPUTE_SHARED)
-NUMBER(nvmlDeviceGetPersistenceMode, true, 1)
+NUMBER(nvmlDeviceGetComputeMode, true, gpu->compute_mode)
+NUMBER(nvmlDeviceGetPersistenceMode, true, gpu->persistence)
 NUMBER(nvmlDeviceGetVirtualizationMode, true, 0)
 NUMBER(nvmlDeviceGetMaxMigDeviceCount, true, gpu->mig_on ? MIG_SLICES : 0)
 NUMBER(nvmlDeviceGetInforomConfigurationChecksum, gpu_has(gpu, HAS_SERIAL), 0)
 NUMBER(nvmlDeviceGetPerformanceState, true, 0)
 NUMBER(nvmlDeviceGetFanSpeed, gpu_has(gpu, HAS_FAN), 33)
-NUMBER(nvmlDeviceGetPowerManagementLimit, true, profile->limit_w * 1000)
+NUMBER(nvmlDeviceGetPowerManagementLimit, true, gpu->power_limit_w * 1000)
 NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, true, profile->limit_w * 1000)
 NUMBER(nvmlDeviceGetMaxPcieLinkGeneration, true, profile->pcie_generation)
-NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, true, profile->pcie_generation)
-NUMBER(nvmlDeviceGetMaxPcieLinkWidth, true, PCIE_LANES)
-NUMBER(nvmlDeviceGetCurrPcieLinkWidth, true, PCIE_LANES)
+NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, true, gpu_pcie_generation(gpu))
+NUMBER(nvmlDeviceGetMaxPcieLinkWidth, true, gpu_pcie_slot_width(gpu))
+NUMBER(nvmlDeviceGetCurrPcieLinkWidth, true, gpu_pcie_width(gpu))
 
 int nvmlSystemGetCudaDriverVersion_v2(int *version)
 {

@@ -41,7 +41,9 @@ int nvmlDeviceGetClockInfo(struct nvml_device *device, int kind, unsigned *mhz)
     if (kind == CLOCK_OF_MEMORY)
         *mhz = profile->memory_mhz;
     else
-        *mhz = is_idle(device) ? profile->idle_sm_mhz : profile->sm_mhz;
+        *mhz = is_idle(device)
+                   ? profile->idle_sm_mhz
+                   : (unsigned)lround(profile->sm_mhz * (1 - level(device, Q_CLOCK_LOST)));
     return NVML_OK;
 }
 
@@ -92,7 +94,7 @@ int nvmlDeviceGetPowerUsage(struct nvml_device *device, unsigned *milliwatts)
 int nvmlDeviceGetEnforcedPowerLimit(struct nvml_device *device, unsigned *milliwatts)
 {
     ENTER_DEVICE(device, milliwatts);
-    *milliwatts = (unsigned)lround(profile_of(device)->limit_w * 1000);
+    *milliwatts = (unsigned)lround(gpu_of(device)->power_limit_w * 1000);
     return NVML_OK;
 }
 

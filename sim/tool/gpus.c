@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "sources/nvidia/abi/nvml_abi.h"
+#include "tool/defects.h"
 #include "tool/loads.h"
 #include "tool/mig.h"
 #include "tool/processes.h"
@@ -14,8 +15,11 @@ enum {
 };
 
 static const char *const gpu_keys[] = {
-    "profile",   "count", "load", "name", "nvlink", "unsupported", "fields", "flood_mb_per_s",
-    "processes", "minor", "slot", "card", "mig",    "links_down",  NULL};
+    "profile",      "count",         "load",          "name",
+    "nvlink",       "unsupported",   "fields",        "flood_mb_per_s",
+    "processes",    "minor",         "slot",          "card",
+    "mig",          "defects",       "power_limit_w", "persistence",
+    "compute_mode", "sparse_sm_ids", "links_down",    NULL};
 
 /* The functions that "unsupported" can name are those that take a GPU first. */
 static const struct {
@@ -192,6 +196,26 @@ static bool read_identity(const struct place *entry, struct gpu *gpu)
     return true;
 }
 
+static bool read_settings(const struct place *entry, struct gpu *gpu)
+{
+    const struct profile *profile = gpu_profile(gpu);
+    struct place limit = place_member(entry, "power_limit_w");
+    struct place persistence = place_member(entry, "persistence");
+    struct place mode = place_member(entry, "compute_mode");
+    struct place sparse = place_member(entry, "sparse_sm_ids");
+    struct place defects = place_member(entry, "defects");
+    int64_t mode_number = NVML_COMPUTE_SHARED;
+
+    gpu->power_limit_w = profile->limit_w;
+    gpu->persistence = true;
+    if (!read_number(&limit, profile->lowest_limit_w, profile->limit_w, &gpu->power_limit_w) ||
+        !read_flag(&persistence, &gpu->persistence) || !read_integer(&mode, 0, 3, &mode_number) ||
+        !read_flag(&sparse, &gpu->sparse_sm_ids))
+        return false;
+    gpu->compute_mode = (unsigned)mode_number;
+    return read_defects(&defects, gpu);
+}
+
 static bool read_gpu(const struct place *entry, struct world *world, struct gpu *gpu)
 {
     struct place profile = place_member(entry, "profile");
@@ -216,7 +240,8 @@ static bool read_gpu(const struct place *entry, struct world *world, struct gpu 
         !read_unsupported(&unsupported, gpu) || !read_fields(&fields, gpu) ||
         !read_number(&flood, 0, 1e6, &flood_mb_per_s) || !read_processes(&processes, gpu) ||
         !read_integer(&minor, 0, 254, &minor_number) || !read_identity(entry, gpu) ||
-        !read_links_down(entry, gpu) || !read_load(&load, gpu_profile(gpu), &first_load))
+        !read_links_down(entry, gpu) || !read_settings(entry, gpu) ||
+        !read_load(&load, gpu_profile(gpu), &first_load))
         return false;
     TEXT_COPY(gpu->name, shown_name);
     gpu->flood_bytes_per_s = flood_mb_per_s * 1e6;

@@ -28,6 +28,7 @@ enum quantity {
     Q_CLOCK_EVENTS, /* a bit mask, so its integral means nothing */
     Q_POWER_CAPPED, /* 0 or 1, from the mask */
     Q_OVERHEATED,
+    Q_CLOCK_LOST, /* the share of the SM clock that those events take */
     QUANTITY_COUNT
 };
 

@@ -1,6 +1,7 @@
 /* The simulated machine: a file that every process maps, and that outlasts them all. */
 #pragma once
 
+#include "world/defects.h"
 #include "world/load.h"
 #include "world/profile.h"
 
@@ -19,6 +20,7 @@ enum {
     MAX_PROCESSES = 40,
     UUID_BYTES = 16,
     MIG_SLICES = 7,
+    PCIE_LANES = 16,
 };
 
 struct field_setting {
@@ -56,6 +58,10 @@ struct gpu {
     unsigned char uuid_bytes[UUID_BYTES];
     double flood_bytes_per_s;
     unsigned minor;
+    double power_limit_w;
+    unsigned compute_mode;
+    bool persistence, sparse_sm_ids;
+    struct defects defects;
 
     unsigned unsupported_count, field_count;
     char unsupported[MAX_UNSUPPORTED][64];
@@ -67,6 +73,7 @@ struct gpu {
     atomic_uint sessions, unclean_exits;
 
     struct timeline timeline;
+    int64_t cooled_ns;    /* when the power and heat of CUDA's last work will be gone */
     double joules_before; /* added to the timeline's energy; negative after a reset */
     uint32_t links_down;
 
@@ -113,4 +120,26 @@ static inline double gpu_joules(const struct gpu *gpu, int64_t at_ns)
 static inline bool gpu_has(const struct gpu *gpu, unsigned features)
 {
     return (gpu->features & features) == features;
+}
+
+static inline unsigned gpu_sm_id(const struct gpu *gpu, unsigned sm)
+{
+    return gpu->sparse_sm_ids ? sm + sm / 2 : sm;
+}
+
+static inline unsigned gpu_pcie_slot_width(const struct gpu *gpu)
+{
+    return gpu->defects.pcie_slot_width != 0 ? gpu->defects.pcie_slot_width : PCIE_LANES;
+}
+
+static inline unsigned gpu_pcie_width(const struct gpu *gpu)
+{
+    return gpu->defects.pcie_width != 0 ? gpu->defects.pcie_width : gpu_pcie_slot_width(gpu);
+}
+
+static inline unsigned gpu_pcie_generation(const struct gpu *gpu)
+{
+    unsigned lowered = gpu->defects.pcie_generation;
+
+    return lowered != 0 ? lowered : gpu_profile(gpu)->pcie_generation;
 }

@@ -19,7 +19,7 @@ endforeach()
 # These two also need parts of the simulator.
 target_sources(fuzz_scenario PRIVATE
   "$<FILTER:$<TARGET_OBJECTS:sim_tool>,EXCLUDE,/main\\.c\\.o$>")
-target_link_libraries(fuzz_scenario PRIVATE sim_world)
+target_link_libraries(fuzz_scenario PRIVATE sim_world wg_sources_nvidia_loads)
 add_dependencies(fuzz_scenario sim_tool)
 add_dependencies(fuzz_command_line sim_lib_cupti)
 target_compile_definitions(fuzz_command_line PRIVATE SIM_LIBRARIES="${PROJECT_BINARY_DIR}/sim/lib")

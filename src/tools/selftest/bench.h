@@ -1,17 +1,14 @@
 /* Running the known loads through the CUDA driver. All that it takes is freed by exiting. */
 #pragma once
 
-#include "sources/nvidia/abi/cuda.h"
 #include "tools/selftest/loads.h"
 
 struct bench {
-    struct cuda_device_facts device;
+    struct load_device device;
     struct work_log log;
     struct work_step step; /* the one under way */
 
-    struct cuda_event *step_start, *step_end;
-    struct cuda_module *modules[2]; /* by whether they need tensor cores */
-    uint64_t scratch, swept;        /* device addresses */
+    uint64_t scratch, swept; /* device addresses */
     void *pinned;
 
     const struct known_load *load;

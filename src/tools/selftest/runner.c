@@ -55,7 +55,7 @@ int runner_main(int count, char **arguments)
     while (recv(STDIN_FILENO, &id, sizeof(id), 0) == sizeof(id) && id < LOAD_COUNT) {
         if (is_open && bench.load != &known_loads[id])
             why->status = begin_load(&bench, &known_loads[id], why);
-        answer.device = bench.device;
+        answer.device = bench.device.facts;
         answer.log = bench.log;
         if (send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL) < 0)
             return 1;

@@ -43,6 +43,12 @@ static const struct result_meaning meanings[] = {
     MEANING(LAUNCH_OUT_OF_RESOURCES, ERROR, DRIVER),
     MEANING(LAUNCH_TIMEOUT, ERROR, DRIVER),
     MEANING(LAUNCH_INCOMPATIBLE_TEXTURING, ERROR, DRIVER),
+    MEANING(PEER_ACCESS_ALREADY_ENABLED, ERROR, DRIVER),
+    MEANING(TOO_MANY_PEERS, ERROR, DRIVER),
+    MEANING(HARDWARE_STACK_ERROR, ERROR, DRIVER),
+    MEANING(ILLEGAL_INSTRUCTION, ERROR, DRIVER),
+    MEANING(MISALIGNED_ADDRESS, ERROR, DRIVER),
+    MEANING(INVALID_PC, ERROR, DRIVER),
     MEANING(LAUNCH_FAILED, ERROR, DRIVER),
     MEANING(NOT_PERMITTED, NO_PERMISSION, PERMISSION),
     HINTED(SYSTEM_NOT_READY, ERROR, DRIVER, "check that nvidia-fabricmanager is running"),
@@ -123,13 +129,12 @@ enum status cuda_find_device(const char *uuid, int *ordinal, struct reason *why)
     return why->status;
 }
 
-enum status cuda_enter_device(int device, struct reason *why)
+enum status cuda_enter_device(int device, struct cuda_context **context, struct reason *why)
 {
-    struct cuda_context *context = NULL;
     int mode = 0;
 
-    if (cuda_check(CUDA(cuDevicePrimaryCtxRetain, (&context, device)), why) == STATUS_OK)
-        return cuda_check(CUDA(cuCtxSetCurrent, (context)), why);
+    if (cuda_check(CUDA(cuDevicePrimaryCtxRetain, (context, device)), why) == STATUS_OK)
+        return cuda_check(CUDA(cuCtxSetCurrent, (*context)), why);
     /* CUDA calls this an unknown error. */
     if (CUDA(cuDeviceGetAttribute, (&mode, CUDA_COMPUTE_MODE, device)) == CUDA_OK &&
         mode == CUDA_COMPUTE_PROHIBITED)

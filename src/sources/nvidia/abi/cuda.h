@@ -25,8 +25,8 @@ enum status cuda_check(int result, struct reason *why);
 /* CUDA's number for the GPU that NVML calls `uuid`; the two orders can differ. */
 enum status cuda_find_device(const char *uuid, int *ordinal, struct reason *why);
 
-/* Makes the device's primary context this thread's, for good. */
-enum status cuda_enter_device(int device, struct reason *why);
+/* Makes the device's primary context this thread's. */
+enum status cuda_enter_device(int device, struct cuda_context **context, struct reason *why);
 
 /* The UUID as NVML writes it. */
 enum {

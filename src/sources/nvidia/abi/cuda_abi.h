@@ -34,6 +34,12 @@ enum cuda_result {
     CUDA_LAUNCH_OUT_OF_RESOURCES = 701,
     CUDA_LAUNCH_TIMEOUT = 702,
     CUDA_LAUNCH_INCOMPATIBLE_TEXTURING = 703,
+    CUDA_PEER_ACCESS_ALREADY_ENABLED = 704,
+    CUDA_TOO_MANY_PEERS = 711,
+    CUDA_HARDWARE_STACK_ERROR = 714,
+    CUDA_ILLEGAL_INSTRUCTION = 715,
+    CUDA_MISALIGNED_ADDRESS = 716,
+    CUDA_INVALID_PC = 718,
     CUDA_LAUNCH_FAILED = 719,
     CUDA_NOT_PERMITTED = 800,
     CUDA_SYSTEM_NOT_READY = 802,
@@ -44,10 +50,13 @@ enum cuda_result {
 };
 
 enum cuda_attribute {
+    CUDA_SM_KHZ = 13,
     CUDA_SM_COUNT = 16,
+    CUDA_INTEGRATED = 18,
     CUDA_COMPUTE_MODE = 20,
     CUDA_MEMORY_KHZ = 36,
     CUDA_MEMORY_BUS_BITS = 37,
+    CUDA_L2_BYTES = 38,
     CUDA_CAPABILITY_MAJOR = 75,
     CUDA_CAPABILITY_MINOR = 76,
 };
@@ -74,20 +83,31 @@ struct cuda_uuid {
     X(cuDeviceGet, int *, int)   \
     X(cuDeviceGetUuid, struct cuda_uuid *, int)
 
-/* Running work, for the self-test. The fault-injection shim leaves these alone. */
-#define CUDA_WORK_FUNCTIONS(X)                                                                \
-    X(cuDeviceGetAttribute, int *, int, int)                                                  \
-    X(cuDevicePrimaryCtxRetain, struct cuda_context **, int)                                  \
-    X(cuCtxSetCurrent, struct cuda_context *)                                                 \
-    X(cuModuleLoadData, struct cuda_module **, const void *)                                  \
-    X(cuModuleGetFunction, struct cuda_kernel **, struct cuda_module *, const char *)         \
-    X(cuMemAlloc_v2, uint64_t *, size_t)                                                      \
-    X(cuMemAllocHost_v2, void **, size_t)                                                     \
-    X(cuMemcpyHtoDAsync_v2, uint64_t, const void *, size_t, struct cuda_stream *)             \
-    X(cuMemcpyDtoHAsync_v2, void *, uint64_t, size_t, struct cuda_stream *)                   \
-    X(cuLaunchKernel, struct cuda_kernel *, unsigned, unsigned, unsigned, unsigned, unsigned, \
-      unsigned, unsigned, struct cuda_stream *, void **, void **)                             \
-    X(cuEventCreate, struct cuda_event **, unsigned)                                          \
-    X(cuEventRecord, struct cuda_event *, struct cuda_stream *)                               \
-    X(cuEventSynchronize, struct cuda_event *)                                                \
+/* Running work, for the loads. The fault-injection shim leaves these alone. */
+#define CUDA_WORK_FUNCTIONS(X)                                                                     \
+    X(cuDeviceGetAttribute, int *, int, int)                                                       \
+    X(cuDevicePrimaryCtxRetain, struct cuda_context **, int)                                       \
+    X(cuCtxSetCurrent, struct cuda_context *)                                                      \
+    X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
+    X(cuDeviceCanAccessPeer, int *, int, int)                                                      \
+    X(cuCtxEnablePeerAccess, struct cuda_context *, unsigned)                                      \
+    X(cuModuleLoadData, struct cuda_module **, const void *)                                       \
+    X(cuModuleGetFunction, struct cuda_kernel **, struct cuda_module *, const char *)              \
+    X(cuMemAlloc_v2, uint64_t *, size_t)                                                           \
+    X(cuMemAllocHost_v2, void **, size_t)                                                          \
+    X(cuMemFree_v2, uint64_t)                                                                      \
+    X(cuMemFreeHost, void *)                                                                       \
+    X(cuMemGetInfo_v2, size_t *, size_t *)                                                         \
+    X(cuMemsetD8_v2, uint64_t, unsigned char, size_t)                                              \
+    X(cuMemcpyHtoD_v2, uint64_t, const void *, size_t)                                             \
+    X(cuMemcpyDtoH_v2, void *, uint64_t, size_t)                                                   \
+    X(cuMemcpyPeerAsync, uint64_t, struct cuda_context *, uint64_t, struct cuda_context *, size_t, \
+      struct cuda_stream *)                                                                        \
+    X(cuMemcpyHtoDAsync_v2, uint64_t, const void *, size_t, struct cuda_stream *)                  \
+    X(cuMemcpyDtoHAsync_v2, void *, uint64_t, size_t, struct cuda_stream *)                        \
+    X(cuLaunchKernel, struct cuda_kernel *, unsigned, unsigned, unsigned, unsigned, unsigned,      \
+      unsigned, unsigned, struct cuda_stream *, void **, void **)                                  \
+    X(cuEventCreate, struct cuda_event **, unsigned)                                               \
+    X(cuEventRecord, struct cuda_event *, struct cuda_stream *)                                    \
+    X(cuEventSynchronize, struct cuda_event *)                                                     \
     X(cuEventElapsedTime, float *, struct cuda_event *, struct cuda_event *)

@@ -31,7 +31,7 @@ struct sm_flip {
 
 struct wrong_sm {
     unsigned sm;              /* %smid */
-    uint64_t checked, wrong;  /* checksums, each of one thread's results in one kernel */
+    uint64_t checked, wrong;  /* checks, each of one of the 32 lanes in one kernel */
     uint64_t expected, found; /* one of the wrong checksums */
 };
 

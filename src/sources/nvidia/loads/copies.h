@@ -5,12 +5,12 @@
 
 struct copy_request {
     int64_t duration_ns;  /* for both directions together; 0: the least that is worth running */
-    struct bit_flip flip; /* in the data that is sent to the GPU; the offset is under 64 MiB */
+    struct bit_flip flip; /* in the data that is sent to the GPU; the offset is under 16 MiB */
 };
 
 struct copy_direction {
-    uint64_t bytes; /* copied and checked */
-    double bytes_per_s;
+    uint64_t bytes;     /* that were checked; more were copied */
+    double bytes_per_s; /* of the fastest batch of copies */
     struct wrong_words wrong;
 };
 

@@ -1,4 +1,4 @@
-/* One GPU, opened through the CUDA driver to run loads. All that it takes is freed by exiting. */
+/* One GPU, opened through the CUDA driver to run loads. Exiting frees all that it takes. */
 #pragma once
 
 #include "base/reason.h"
@@ -10,6 +10,7 @@ struct cuda_device_facts {
     double dram_peak_bytes_per_s; /* 0 if CUDA gives no memory clock or bus width */
     double sm_peak_hz;
     uint64_t l2_bytes;
+    bool shares_host_memory;
 };
 
 /* Hears the share of a test that is done, from 0 to 1, after every few kernels or copies. */
@@ -30,3 +31,6 @@ struct load_device {
 
 /* Loads the driver, and makes a context on the GPU that NVML calls `uuid` this thread's. */
 enum status load_device_open(struct load_device *device, const char *uuid, struct reason *why);
+
+/* Gives up the context, with all that was allocated in it. */
+void load_device_close(struct load_device *device);

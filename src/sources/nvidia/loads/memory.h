@@ -24,7 +24,7 @@ struct wrong_word {
 };
 
 struct wrong_words {
-    uint64_t count; /* of wrong reads, so a word may count once for each pattern */
+    uint64_t count; /* of wrong reads. A sweep stops counting soon after a million */
     uint64_t bits;  /* those that were wrong in any of them */
     unsigned listed;
     struct wrong_word list[MAX_WRONG_WORDS];

@@ -19,14 +19,15 @@ static int fake_attribute(int *value, int attribute, int device)
 
 static void a_prohibited_gpu_is_told_from_an_unknown_error(void **state)
 {
+    struct cuda_context *context;
     struct reason why;
 
     cuda.cuDevicePrimaryCtxRetain = fail_to_retain;
     cuda.cuDeviceGetAttribute = fake_attribute;
-    assert_int_equal(cuda_enter_device(0, &why), STATUS_ERROR);
+    assert_int_equal(cuda_enter_device(0, &context, &why), STATUS_ERROR);
     assert_string_equal(why.text, "cuDevicePrimaryCtxRetain returned CUDA_ERROR_UNKNOWN (999)");
     compute_mode = CUDA_COMPUTE_PROHIBITED;
-    assert_int_equal(cuda_enter_device(0, &why), STATUS_NO_PERMISSION);
+    assert_int_equal(cuda_enter_device(0, &context, &why), STATUS_NO_PERMISSION);
     assert_non_null(strstr(why.text, "compute mode"));
 }
 

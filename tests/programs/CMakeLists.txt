@@ -1,0 +1,3 @@
+add_executable(run_load run_load.c)
+target_link_libraries(run_load PRIVATE wg_sources_nvidia_loads)
+set_target_properties(run_load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
