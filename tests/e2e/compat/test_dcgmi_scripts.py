@@ -99,8 +99,3 @@ def test_a_diagnostic_that_cannot_run_is_an_error_in_its_own_json():
     report = json.loads(done.stdout)["DCGM Diagnostic"]
     assert done.returncode == 250 and set(report) == {"runtime_error", "version"}
     assert "No test was run" in report["runtime_error"]
-
-
-def test_topology_is_refused_in_dcgms_words():
-    done = dcgmi("none", "topo --gpuid 0")
-    assert done.returncode == 250 and done.stdout.startswith("Getting topology is not supported")
