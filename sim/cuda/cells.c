@@ -66,11 +66,12 @@ void cell_write(struct cells *cells, struct memory_cell *cell, uint64_t word)
 {
     const struct bad_bit *coupled = &cells->defects->coupled;
     struct memory_cell *real = decode(cells, cell);
-    uint64_t rising = word & ~real->stored;
+    uint64_t changing =
+        cells->defects->aggressor_falls ? real->stored & ~word : word & ~real->stored;
 
     real->stored = cell->cached = word;
     cell->cached_until = cells->traffic_bytes + cells->l2_bytes;
-    if (real->offset == cells->defects->aggressor_offset && (rising & coupled->mask) != 0) {
+    if (real->offset == cells->defects->aggressor_offset && (changing & coupled->mask) != 0) {
         struct memory_cell *victim = cells_find(cells, coupled->offset);
         victim->stored = with_bit(victim->stored, coupled);
     }

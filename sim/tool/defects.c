@@ -65,11 +65,12 @@ static bool read_offset(const struct place *object, const char *key, const struc
     return offset % 8 == 0 || place_fail(&member, "expected a multiple of 8");
 }
 
-/* `aggressor` is NULL for a bit that has none. */
-static bool read_bad_bit(const struct place *defects, const char *key, const struct gpu *gpu,
-                         struct bad_bit *out, uint64_t *aggressor)
+static bool read_bad_bit(const struct place *defects, const char *key, struct gpu *gpu,
+                         struct bad_bit *out)
 {
-    const char *const keys[] = {"offset", "bit", "value", aggressor ? "aggressor" : NULL, NULL};
+    bool is_coupled = out == &gpu->defects.coupled;
+    const char *const keys[] = {"offset", "bit", "value", is_coupled ? "aggressor" : NULL,
+                                "falls",  NULL};
     struct place place = place_member(defects, key);
     int64_t bit = 0, value = 1;
 
@@ -80,7 +81,9 @@ static bool read_bad_bit(const struct place *defects, const char *key, const str
         return false;
     out->mask = UINT64_C(1) << bit;
     out->value = value;
-    return aggressor == NULL || read_offset(&place, "aggressor", gpu, aggressor);
+    struct place falls = place_member(&place, "falls");
+    return !is_coupled || (read_offset(&place, "aggressor", gpu, &gpu->defects.aggressor_offset) &&
+                           read_flag(&falls, &gpu->defects.aggressor_falls));
 }
 
 static bool read_wrong_sm(const struct place *defects, const struct gpu *gpu, struct bad_sm *out)
@@ -121,8 +124,8 @@ bool read_defects(const struct place *place, struct gpu *gpu)
 
     if (place->value == NULL)
         return true;
-    if (!expect_object(place, keys) || !read_bad_bit(place, "stuck_bit", gpu, &out->stuck, NULL) ||
-        !read_bad_bit(place, "coupled_bit", gpu, &out->coupled, &out->aggressor_offset) ||
+    if (!expect_object(place, keys) || !read_bad_bit(place, "stuck_bit", gpu, &out->stuck) ||
+        !read_bad_bit(place, "coupled_bit", gpu, &out->coupled) ||
         !read_member(place, "address_line", 3, 36, &line) ||
         !read_wrong_sm(place, gpu, &out->wrong_sm) ||
         !read_small(place, "idle_sms", profile->sm_count - 1, &out->idle_sms) ||

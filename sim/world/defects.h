@@ -25,8 +25,9 @@ enum copy_path {
 
 struct defects {
     struct bad_bit stuck;
-    struct bad_bit coupled; /* takes its value when the same bit of the aggressor rises */
+    struct bad_bit coupled; /* takes its value when the same bit of the aggressor changes */
     uint64_t aggressor_offset;
+    bool aggressor_falls; /* and not rises */
     uint64_t ignored_address_mask;
     struct bad_sm wrong_sm;
     unsigned idle_sms; /* so many get no work */

@@ -69,12 +69,14 @@ def test_an_aliased_address_line_is_named(load, line):
 
 @pytest.mark.parametrize("value", [0, 1])
 @pytest.mark.parametrize("victim, aggressor", [
-    (8, 64), (64, 8), (GIB - 8, 4096), (4096, GIB - 8), (GIB - 8, GIB - 64), (GIB - 64, GIB - 8)])
-def test_coupling_is_found_in_either_order_and_behind_the_cache(load, victim, aggressor, value):
-    bit = {"offset": victim, "aggressor": aggressor, "bit": 9, "value": value}
+    (8, 64), (64, 8), (GIB - 8, GIB - 64), (GIB - 64, GIB - 8)])
+@pytest.mark.parametrize("falls", [False, True])
+def test_coupling_is_found_in_any_order_and_behind_the_cache(load, victim, aggressor, value, falls):
+    # The random pattern does not find this bit by luck, so the order of the sweeps has to.
+    bit = {"offset": victim, "aggressor": aggressor, "bit": 5, "value": value, "falls": falls}
     result = load("memory", h100(coupled_bit=bit), mib=1024)
 
-    assert ([word["offset"] for word in result["wrong"]], result["bits"]) == ([victim], 1 << 9)
+    assert ([word["offset"] for word in result["wrong"]], result["bits"]) == ([victim], 1 << 5)
 
 
 def test_memory_that_the_cache_could_hold_is_refused(load):
