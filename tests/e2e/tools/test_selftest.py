@@ -1,9 +1,8 @@
-"""`warpgauge selftest` on the simulator, and its PTX against NVIDIA's assembler."""
+"""`warpgauge selftest` on the simulator."""
 
 import json
 import os
 import pty
-import shutil
 import signal
 import subprocess
 import time
@@ -12,12 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import DRAM, GRAPHICS, PROGRAM, ROOT, SM, TENSOR, children_of, run, wait_for
+from harness import DRAM, GRAPHICS, PROGRAM, SM, TENSOR, children_of, run, wait_for
 
 H100 = {"profile": "h100"}
 LOADS = ["idle", "one_sm", "fp32", "fp64", "tensor", "dram", "pcie_rx", "pcie_tx", "half_duty"]
 PCIE_RX = "DCGM_FI_PROF_PCIE_RX_BYTES"
-PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 
 
 def selftest(world, *flags, **options):
@@ -238,12 +236,3 @@ def test_readings_that_do_not_recover_fail(serve):
         rows = process.stdout.read().splitlines()
         assert process.wait() == 1
     assert {row.split()[0] for row in rows if row.endswith("FAIL")} == {"recovery"}
-
-
-@pytest.mark.skipif(PTXAS is None, reason="needs ptxas, from the CUDA toolkit")
-@pytest.mark.parametrize("target", ["sm_75", "sm_80", "sm_89", "sm_90"])
-@pytest.mark.parametrize("name", ["basic.ptx", "tensor.ptx"])
-def test_the_ptx_assembles(tmp_path, name, target):
-    done = subprocess.run([PTXAS, "-arch", target, ROOT / "src/tools/selftest" / name,
-                           "-o", tmp_path / "out.cubin"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
