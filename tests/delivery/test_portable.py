@@ -245,6 +245,7 @@ def make_rpm_root(root):
             copy_into(root, path)
     for name in GLIBC:
         copy_into(root, f"/lib/x86_64-linux-gnu/{name}")
+    (root / "etc").mkdir()  # systemd-sysusers does not make it
     spec = root.parent / "glibc.spec"
     spec.write_text("Name: glibc\nVersion: 2.28\nRelease: 1\nSummary: a stand-in\nLicense: none\n"
                     "Provides: /bin/sh\n%description\n%files\n")
