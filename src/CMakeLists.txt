@@ -40,8 +40,8 @@ layer(rpc/client codec)
 layer(rpc/server rpc/client outputs/publisher services/jobs inject)
 layer(daemon rpc/server rpc/client/async outputs/page services/workloads/kubernetes worker)
 
-layer(check/judge model)
-layer(check check/judge rpc/client services/health)
+layer(check/judge model sources/nvidia/loads)
+layer(check check/judge rpc/client outputs/status)
 
 layer(tools/common daemon)
 layer(tools/capture base PkgConfig::SQLITE)
@@ -87,7 +87,7 @@ add_subdirectory(lib)
 add_executable(warpgauge main.c)
 target_link_libraries(warpgauge PRIVATE strict_warnings wg_compat_dcgmi wg_compat_hostengine
   wg_tools_counters wg_tools_fields wg_tools_health wg_tools_inject wg_tools_pause wg_tools_probe
-  wg_tools_config wg_tools_report wg_tools_selftest wg_tools_top)
+  wg_tools_check wg_tools_config wg_tools_report wg_tools_selftest wg_tools_top)
 set_target_properties(warpgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_command(TARGET warpgauge POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge dcgmi

@@ -4,6 +4,7 @@
  */
 #include "base/loader_pages.h"
 #include "base/text.h"
+#include "check/check.h"
 #include "compat/dcgmi/dcgmi.h"
 #include "compat/hostengine/hostengine.h"
 #include "daemon/serve.h"
@@ -26,6 +27,7 @@ static const struct command {
     {"config", config_main, "Check the settings of serve, and say where each comes from"},
     {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
     {"health", health_main, "Say whether the GPUs are well, with evidence; exit as a Nagios check"},
+    {"check", check_main, "Test the GPUs' software, memory, arithmetic and links"},
     {"probe", probe_main, "Exit 0 if the exporter is alive, or ready"},
     {"top", top_main, "Show each GPU's activity, power, clocks and processes, live"},
     {"pause", pause_main, "Free the hardware counters for another tool"},
@@ -37,8 +39,9 @@ static const struct command {
     {"record", record_main, "Record hardware counters at a high rate, into a capture"},
     {"report", report_main, "Summarise a capture, and export it as CSV, a trace or a page"},
     {"selftest", selftest_main, "Run known loads and check the readings against them"},
-    /* The program starts itself with the first and the last of these. The other lists fields. */
+    /* The program starts itself with all of these but the one that lists fields. */
     {RUNNER_COMMAND, runner_main, NULL},
+    {CHECK_CHILD_COMMAND, check_child_main, NULL},
     {"fields", fields_main, NULL},
     {WORKER_COMMAND, worker_main, NULL},
 };

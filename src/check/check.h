@@ -17,7 +17,8 @@ struct check_progress {
 };
 
 struct check_setting {
-    struct client *engine; /* connected; the check replaces its watch */
+    struct client *engine; /* connected; afterwards it is good only for closing */
+    bool is_own_engine;    /* it was started for this check, with this process's rights */
     const char *program;   /* the path of warpgauge, which runs CHECK_CHILD_COMMAND */
     const char *host_root; /* under which /sys and /dev are looked at; NULL for nowhere */
     const char *world;     /* tells a simulated machine from others; NULL for the real one */
@@ -29,6 +30,13 @@ struct check_setting {
 /* Always fills the report, whose arena the caller frees. SIGCHLD must not be ignored. */
 void check_run(const struct check_request *request, const struct check_setting *setting,
                struct check_report *report);
+
+/* A report of nothing, for a check that cannot begin. */
+void check_report_start(struct check_report *report);
+
+/* Gives the report's outcomes to the health service, and adds a note on what came of that. */
+void check_record(struct client *engine, struct check_report *report);
+void check_note_unrecorded(struct check_report *report, const char *why);
 
 /* The child's main function. Its standard input is a socket to check_run. */
 int check_child_main(int count, char **arguments);

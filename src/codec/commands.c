@@ -100,6 +100,14 @@ static const struct schema health_reply = SCHEMA(
     {POINTER(REPLY, health, health_schema), .required = true});
 static const struct schema health_change_request = SCHEMA(
     {VALUES(REQUEST, names), .omit = true, .verbatim = true, .fewest = 1, .most = 256});
+static const struct schema outcome_schema = SCHEMA(
+    {VALUE(struct test_outcome, uuid), .required = true},
+    {ENUM(struct test_outcome, test, check_test_names), .required = true},
+    {ENUM(struct test_outcome, cause, check_cause_names), .omit = true},
+    {VALUE(struct test_outcome, evidence), .omit = true});
+static const struct schema health_tested_request = SCHEMA(
+    {OBJECTS(REQUEST, outcomes, outcome_schema), .required = true, .fewest = 1,
+     .most = CHECK_TEST_COUNT});
 static const struct schema health_change_reply = SCHEMA(
     {VALUE(REPLY, health_change.count)},
     {POINTER(REPLY, health, health_schema), .required = true},
@@ -126,6 +134,7 @@ const struct command_format command_formats[RPC_COMMAND_COUNT] = {
     [RPC_HEALTH] = {"health", &no_keys, &health_reply},
     [RPC_HEALTH_CLEAR] = {"health_clear", &health_change_request, &health_change_reply},
     [RPC_HEALTH_FORGET] = {"health_forget", &health_change_request, &health_change_reply},
+    [RPC_HEALTH_TESTED] = {"health_tested", &health_tested_request, &health_change_reply},
     [RPC_GROUP_CREATE] = {"group_create", &group_create_request, &new_id_reply},
     [RPC_GROUP_DELETE] = {"group_delete", &group_id_request, &no_keys},
     [RPC_GROUP_ADD] = {"group_add", &group_members_request, &no_keys},

@@ -22,7 +22,9 @@ static const struct schema incident_schema = SCHEMA(
     {VALUE(struct doc_incident, age_seconds)},
     {VALUE(struct doc_incident, remedy)},
     {VALUE(struct doc_incident, xid), .omit = true},
-    {VALUE(struct doc_incident, instance), .omit = true});
+    {VALUE(struct doc_incident, instance), .omit = true},
+    {VALUE(struct doc_incident, test), .omit = true},
+    {VALUE(struct doc_incident, cause), .omit = true});
 
 const struct schema verdict_schema = SCHEMA(
     {ENUM(struct doc_verdict, level, health_level_names), .required = true},

@@ -24,7 +24,8 @@ static const struct schema source_schema = SCHEMA(
 static const struct schema process_schema = SCHEMA(
     {VALUE(struct doc_process, pid)},
     {VALUE(struct doc_process, name)},
-    {VALUE(struct doc_process, memory_bytes)});
+    {VALUE(struct doc_process, memory_bytes)},
+    {VALUE(struct doc_process, graphics_only), .omit = true});
 
 static const struct schema processes_schema = SCHEMA(
     {ENUM(struct doc_processes, status, status_names), .required = true},

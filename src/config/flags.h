@@ -3,6 +3,9 @@
 
 #include "base/buffer.h"
 
+/* It stands for --simulate. A command that only asks an engine still prefers a running one. */
+#define SIMULATE_VARIABLE "WARPGAUGE_SIMULATE"
+
 enum parse_outcome {
     PARSE_RUN,
     PARSE_DONE,   /* help or the version has been printed */

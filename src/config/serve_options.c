@@ -207,7 +207,7 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
          "Where to keep health state (incidents, Xid counts, known GPUs), jobs and groups "
          "(default /var/lib/warpgauge, or under $XDG_STATE_HOME).",
          0, 0},
-        {"simulate", NULL, "WARPGAUGE_SIMULATE", FLAG_TEXT, &out->simulate, "SCENARIO",
+        {"simulate", NULL, SIMULATE_VARIABLE, FLAG_TEXT, &out->simulate, "SCENARIO",
          "Read simulated GPUs, from a scenario's name or file.", 0, 0},
         {"allow-injection", NULL, "WARPGAUGE_ALLOW_INJECTION", FLAG_BOOL, &out->allow_injection,
          NULL, "Let 'warpgauge inject' add faults.", 0, 0},

@@ -14,15 +14,21 @@ enum {
 
 static pid_t engine_pid;
 static bool keeps_state;
+static int log_fd = -1;
 
-void private_engine_keep_state(void)
+void private_engine_keep_state(bool keeps)
 {
-    keeps_state = true;
+    keeps_state = keeps;
 }
 
 bool private_engine_keeps_state(void)
 {
     return keeps_state;
+}
+
+void private_engine_log_to(int fd)
+{
+    log_fd = fd;
 }
 
 _Noreturn static void become_engine(const char *const *flags, int client)
@@ -35,6 +41,8 @@ _Noreturn static void become_engine(const char *const *flags, int client)
         arguments[count++] = (char *)*flags++;
     /* Ctrl-C is the command's to handle; the engine ends when the command does. */
     setpgid(0, 0);
+    if (log_fd >= 0 && (dup2(log_fd, STDOUT_FILENO) < 0 || dup2(log_fd, STDERR_FILENO) < 0))
+        _exit(1);
     if (serve_options_of_engine(count, arguments, &options) != PARSE_RUN)
         _exit(1);
     _exit(serve_run(&options, &(struct serve_role){.client = client, .log_level = LEVEL_ERROR}));

@@ -3,10 +3,12 @@
 
 #include <stdbool.h>
 
-/* It reads the health state but leaves it as it is, unless this has been called before its start.
- */
-void private_engine_keep_state(void);
+/* Whether those started from now on also write the health state. Otherwise they only read it. */
+void private_engine_keep_state(bool keeps);
 bool private_engine_keeps_state(void);
+
+/* They and their workers then have this file in place of our standard output and error. */
+void private_engine_log_to(int fd);
 
 /*
  * Forks a quiet engine with no listeners, given these further flags of `serve` (the list ends in

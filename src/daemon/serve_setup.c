@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HOST_ROOT_VARIABLE "WARPGAUGE_HOST_ROOT"
-
 const char *unless_none(const char *value)
 {
     return value != NULL && strcmp(value, "none") != 0 ? value : NULL;

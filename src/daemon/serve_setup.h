@@ -5,6 +5,8 @@
 #include "config/serve_options.h"
 #include "engine/engine.h"
 
+#define HOST_ROOT_VARIABLE "WARPGAUGE_HOST_ROOT"
+
 struct fault_table;
 
 /* NULL for "none", as for a flag that was not given. */

@@ -16,7 +16,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define WORLD_VARIABLE "WARPGAUGE_SIM_WORLD"
 #define ENTERED_VARIABLE "WARPGAUGE_SIM_ENTERED"
 enum {
     FIRST_INHERITED_FD = 20,
@@ -109,7 +108,11 @@ int simulation_enter(const char *scenario, struct buffer *error)
 
     if (!find_part("warpgauge-sim", tool, error))
         return -1;
-    if (realpath(scenario, world) != NULL &&
+    /* A world in memory, which this process has entered already, has no real path. */
+    TEXT_COPY(world, scenario);
+    const char *entered = getenv(WORLD_VARIABLE);
+    if (((entered != NULL && strcmp(entered, scenario) == 0) ||
+         realpath(scenario, world) != NULL) &&
         run_tool((char *[]){tool, "libraries", world, NULL}, &said)) {
         fd = open(world, O_RDWR | O_CLOEXEC);
         if (fd < 0)

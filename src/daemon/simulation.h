@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define WORLD_VARIABLE "WARPGAUGE_SIM_WORLD" /* its path, once it has been entered */
+
 /* Prepares a scenario, or takes a world that exists. Returns the world's descriptor, or -1. */
 int simulation_enter(const char *scenario, struct buffer *error);
 

@@ -24,7 +24,7 @@ const char *check_test_name(enum check_test test)
 
 /* clang-format off */
 static const struct check_cause_row causes[CHECK_CAUSE_COUNT] = {
-    CAUSE(INCIDENT, "incident", UNKNOWN, "Run `warpgauge health`."),
+    CAUSE(INCIDENT, "incident", UNKNOWN, "Check the GPU again, and follow the remedy that it gives."),
     CAUSE(EARLIER_FAILURE, "earlier_failure", UNKNOWN, "Mend the GPU, and run that test again."),
     CAUSE(GPU_COUNT, "gpu_count", DEVICE_COUNT_MISMATCH, "Read the kernel log for a GPU that did not start, and power-cycle the machine."),
     CAUSE(NOUVEAU, "nouveau", DENYLISTED_DRIVER, "Keep the nouveau module from loading, and reboot."),
@@ -61,7 +61,6 @@ static const struct check_cause_row causes[CHECK_CAUSE_COUNT] = {
     CAUSE(REPLAYS, "replays", PCIE_REPLAY_THRESHOLD_VIOLATION, RESEAT),
     CAUSE(NVLINK_DOWN, "nvlink_down", GPU_EXPECTED_NVLINKS_UP, "Reset the GPUs; if the link stays down, have its bridge or baseboard serviced."),
     CAUSE(WRONG_PEER_COPY, "wrong_peer_copy", BROKEN_P2P_MEMORY_DEVICE, "Over PCIe, check the ACS and IOMMU settings. Over NVLink, have the machine serviced."),
-    CAUSE(SLOW_PEER_COPIES, "slow_peer_copies", LOW_BANDWIDTH, "Compare the GPUs' links with `dcgmi nvlink -s` and `dcgmi topo`."),
     CAUSE(XID, "xid", XID_ERROR, RESET),
     CAUSE(UNCORRECTED_ECC, "uncorrected_ecc", DBE_VIOLATION, RESET),
     CAUSE(CORRECTED_ECC, "corrected_ecc", SBE_THRESHOLD_VIOLATION, "Nothing, unless it keeps happening; then have the GPU serviced."),

@@ -61,7 +61,6 @@ enum check_cause {
     FOUND_REPLAYS,
     FOUND_NVLINK_DOWN,
     FOUND_WRONG_PEER_COPY,
-    FOUND_SLOW_PEER_COPIES,
 
     /* What the driver reports meanwhile. */
     FOUND_XID,
@@ -77,6 +76,14 @@ struct check_cause_row {
     const char *name;
     const char *code; /* DCGM's name for it, such as "DCGM_FR_MEMORY_MISMATCH" */
     const char *remedy;
+};
+
+/* What a check tells the node to remember. */
+struct test_outcome {
+    const char *uuid;
+    enum check_test test;
+    enum check_cause cause; /* of its failure; CHECK_CAUSE_COUNT for a pass */
+    const char *evidence;
 };
 
 const struct check_cause_row *check_cause(enum check_cause cause);

@@ -99,15 +99,19 @@ struct check_report {
         ENDED_AT_FAILURE,
         ENDED_AT_TIMEOUT,
         ENDED_CANCELLED,
-        ENDED_NO_ENGINE, /* these three have no GPUs, and `error` says why */
+        ENDED_NO_ENGINE,
         ENDED_NO_GPUS,
         ENDED_BAD_REQUEST,
         CHECK_ENDING_COUNT
     } ending;
-    const char *error;
+    const char *error; /* why it ended early, or ""; if it could not begin, there are no GPUs */
     check_findings findings; /* the software test's, that concern no one GPU */
     ARRAY_OF(struct check_gpu) gpus;
     text_array notes; /* what the run did not cover, and what became of its incidents */
+
+    /* For check_record, and not in the JSON. */
+    ARRAY_OF(struct test_outcome) outcomes;
+    bool has_state_folder;
 };
 
 const char *check_verdict_name(enum check_verdict verdict);

@@ -14,6 +14,7 @@ struct doc_incident {
     double age_seconds;
     unsigned xid; /* or 0 */
     struct optional_integer instance;
+    const char *test, *cause; /* of the check that opened it */
 };
 
 struct doc_verdict {

@@ -1,6 +1,7 @@
 /* The control socket's requests and replies. docs/guides/control.md says what each key means. */
 #pragma once
 
+#include "model/check.h"
 #include "model/documents/groups.h"
 #include "model/documents/job.h"
 #include "model/documents/policy.h"
@@ -27,6 +28,7 @@ enum rpc_command {
     RPC_HEALTH,
     RPC_HEALTH_CLEAR,
     RPC_HEALTH_FORGET,
+    RPC_HEALTH_TESTED,
     RPC_GROUP_CREATE,
     RPC_GROUP_DELETE,
     RPC_GROUP_ADD,
@@ -75,6 +77,7 @@ struct rpc_request {
     scalar_array gpus; /* numbers, UUIDs and bus ids; all while the items are NULL */
     text_array names;  /* of health_clear and health_forget; likewise */
     const char *fault; /* a JSON object, as in a scenario */
+    ARRAY_OF(struct test_outcome) outcomes; /* of health_tested */
 
     struct {
         scalar_array fields; /* names and ids */

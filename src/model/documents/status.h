@@ -37,6 +37,7 @@ struct doc_process {
     unsigned pid;
     const char *name;
     struct optional_integer memory_bytes;
+    bool graphics_only;
 };
 
 struct doc_processes {

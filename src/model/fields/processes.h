@@ -21,6 +21,7 @@ struct gpu_process {
     char job[JOB_ID_SIZE]; /* Slurm's id, else its SLUID; empty if neither is known */
     char pod_uid[40];      /* empty if none is known */
     char container_id[72]; /* likewise */
+    unsigned only_draws;   /* not 0 if it uses graphics and no compute, as a display server does */
 };
 
 struct process_list {

@@ -23,6 +23,8 @@ struct doc_verdict describe_verdict(struct arena *arena, const struct health_rep
             .remedy = incident->remedy,
             .age_seconds = doc_seconds(clock_now_ns() - incident->since_ns),
             .xid = incident->xid,
+            .test = arena_text(arena, incident->test),
+            .cause = arena_text(arena, incident->cause),
             .instance = integer_if(incident->in_instance, incident->instance)};
     }
     return verdict;

@@ -36,7 +36,8 @@ static struct doc_processes *describe_processes(struct arena *arena, const struc
         const struct gpu_process *process = &gpu->processes.items[i];
         out->list.items[i] =
             (struct doc_process){(unsigned)process->pid, process->name,
-                                 integer_if(process->memory_bytes >= 0, process->memory_bytes)};
+                                 integer_if(process->memory_bytes >= 0, process->memory_bytes),
+                                 process->only_draws != 0};
     }
     return out;
 }

@@ -37,6 +37,7 @@ static const struct command_row {
     [RPC_HEALTH] = {command_health, true, NO_RECORDS},
     [RPC_HEALTH_CLEAR] = {command_health_clear, false, NO_RECORDS},
     [RPC_HEALTH_FORGET] = {command_health_forget, false, NO_RECORDS},
+    [RPC_HEALTH_TESTED] = {command_health_tested, false, NO_RECORDS},
     [RPC_GROUP_CREATE] = {command_group_create, true, CHANGES_RECORDS},
     [RPC_GROUP_DELETE] = {command_group_delete, true, CHANGES_RECORDS},
     [RPC_GROUP_ADD] = {command_group_add, true, CHANGES_RECORDS},

@@ -84,6 +84,7 @@ void command_list_faults(struct call *call);
 void command_health(struct call *call);
 void command_health_clear(struct call *call);
 void command_health_forget(struct call *call);
+void command_health_tested(struct call *call);
 void command_group_create(struct call *call);
 void command_group_delete(struct call *call);
 void command_group_add(struct call *call);

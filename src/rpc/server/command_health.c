@@ -1,9 +1,13 @@
-/* health, health_clear and health_forget. */
+/* health, health_clear, health_forget and health_tested. */
 #include "rpc/server/command.h"
 
 #include "outputs/status/health.h"
 
 #include <stdio.h>
+
+enum {
+    PEER_TEXT_SIZE = 64
+};
 
 static bool finish_health(struct call *call, bool late)
 {
@@ -27,19 +31,24 @@ static bool finish_change(struct call *call, bool late)
     return true;
 }
 
+static void name_peer(const struct call *call, char by[PEER_TEXT_SIZE])
+{
+    snprintf(by, PEER_TEXT_SIZE, "uid %u, pid %d", call->session->peer.uid,
+             call->session->peer.pid);
+}
+
 /* An engine that has just started does not know yet which GPUs it has. */
 static bool change_when_ready(struct call *call, bool late,
                               size_t (*change)(struct engine *, const char *, const char *,
                                                struct buffer *))
 {
     const text_array *names = &call->request.names;
-    const struct peer *peer = &call->session->peer;
     size_t count = 0;
-    char by[64];
+    char by[PEER_TEXT_SIZE];
 
     if (!late && !health_is_fresh(call->engine, 0))
         return false;
-    snprintf(by, sizeof(by), "uid %u, pid %d", peer->uid, peer->pid);
+    name_peer(call, by);
     FOR_EACH(name, *names) {
         if (!health_knows(call->engine, *name, &call->error))
             return true;
@@ -62,6 +71,35 @@ static bool finish_clear(struct call *call, bool late)
 static bool finish_forget(struct call *call, bool late)
 {
     return change_when_ready(call, late, health_forget);
+}
+
+static bool finish_saving(struct call *call, bool late)
+{
+    return (late || health_is_saved(call->engine)) && finish_change(call, true);
+}
+
+/* It waits only for the GPUs to be known, since the one that failed may answer no more. */
+static bool finish_tested(struct call *call, bool late)
+{
+    struct buffer unknown = {0};
+    char by[PEER_TEXT_SIZE];
+
+    FOR_EACH(outcome, call->request.outcomes)
+        health_knows(call->engine, outcome->uuid, &unknown);
+    bool waits = unknown.length > 0 && !late && !health_is_fresh(call->engine, 0);
+    buffer_free(&unknown);
+    if (waits)
+        return false;
+    name_peer(call, by);
+    call->reply.health_change.count = health_note_tests(call->engine, call->request.outcomes.items,
+                                                        call->request.outcomes.count, by);
+    call->finish = finish_saving;
+    return finish_saving(call, late);
+}
+
+void command_health_tested(struct call *call)
+{
+    call->finish = finish_tested;
 }
 
 void command_health_clear(struct call *call)

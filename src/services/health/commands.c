@@ -3,6 +3,7 @@
 #include "services/health/internal.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 static bool is_named(const struct card *card, const char *name)
@@ -55,6 +56,7 @@ static void clear(struct card *card)
 
     health_note_cleared(&card->health, now_ns);
     xid_ledger_clear_latest(card->xids, now_ns);
+    memset(card->failures, 0, sizeof(card->failures));
     card->unwatched_ns = 0;
     card->fed_fields = 0;
     if (card->blind_since_ns != 0)

@@ -12,6 +12,13 @@ enum {
     ERRING_ROUNDS = 2, /* in a row make an incident */
 };
 
+struct test_failure {
+    bool is_open;
+    enum check_cause cause;
+    int64_t since_wall_ns;
+    char evidence[sizeof((struct incident){0}.evidence)];
+};
+
 /* A GPU that the node has, or should have. It outlives the engine's `struct gpu`. */
 struct card {
     char uuid[VALUE_TEXT_SIZE], name[VALUE_TEXT_SIZE]; /* empty if it has never answered */
@@ -30,6 +37,7 @@ struct card {
 
     struct health health;
     struct xid_ledger *xids;
+    struct test_failure failures[CHECK_TEST_COUNT];
     int64_t lost_since_ns; /* 0 unless it was lost when last heard of; likewise the next */
     int64_t driverless_since_ns;
     int64_t out_until_ns; /* when it was last seen to be either */
@@ -120,6 +128,9 @@ void card_note_return(struct card *card, int64_t out_until_ns);
 
 /* verdict.c: the fields that rest on Xids or on the verdict. */
 bool verdict_derive(const struct gpu *gpu, const struct field *field, struct reading *out);
+
+/* test_failures.c */
+void test_failures_report(const struct card *card, struct health_report *report);
 
 /* xids.c */
 void xids_start(struct health_service *service);

@@ -72,13 +72,14 @@ static enum bus_state state_under_nvidia(const char *root, const char *device)
     return state == BUS_GIVEN && access(path, R_OK | W_OK) != 0 ? BUS_WITHHELD : state;
 }
 
-static enum bus_state state_of(const char *root, const char *device)
+static enum bus_state state_of(const char *root, const char *device, bool *has_nouveau)
 {
     char path[PATH_MAX], driver[PATH_MAX] = "";
 
     snprintf(path, sizeof(path), "%s" DEVICES "/%s/driver", root, device);
     if (readlink(path, driver, sizeof(driver) - 1) < 0)
         return BUS_UNBOUND;
+    *has_nouveau = strcmp(basename(driver), "nouveau") == 0;
     return strcmp(basename(driver), "nvidia") == 0 ? state_under_nvidia(root, device)
                                                    : BUS_ELSEWHERE;
 }
@@ -108,7 +109,7 @@ void pci_bus_read(const char *root, struct pci_bus *out)
         struct bus_gpu *gpu = &out->gpus[out->count];
         if (!pci_address_parse(entry->d_name, &gpu->address) || !is_gpu(root, entry->d_name))
             continue;
-        gpu->state = state_of(root, entry->d_name);
+        gpu->state = state_of(root, entry->d_name, &gpu->has_nouveau);
         out->is_confined |= gpu->state == BUS_WITHHELD;
         out->count++;
     }

@@ -22,6 +22,7 @@ struct pci_bus {
     struct bus_gpu {
         struct pci_address address;
         enum bus_state state;
+        bool has_nouveau;
     } gpus[BUS_MAX_GPUS];
 };
 

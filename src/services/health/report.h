@@ -31,6 +31,7 @@ struct incident {
     unsigned xid;     /* 0 unless it rests on an Xid */
     bool in_instance; /* it concerns one MIG instance alone */
     unsigned instance;
+    const char *test, *cause; /* NULL unless a check opened it */
     char text[96];
     char evidence[208];
 };

@@ -89,6 +89,16 @@ static struct saved_boot *save_boot(const struct health_service *service, const 
     return saved;
 }
 
+static void save_failures(const struct card *card, struct arena *arena, struct saved_card *out)
+{
+    for (enum check_test test = 0; test < CHECK_TEST_COUNT; test++) {
+        const struct test_failure *failure = &card->failures[test];
+        if (failure->is_open)
+            *ARRAY_ADD(arena, &out->failed_tests) = (struct saved_failure){
+                test, failure->cause, failure->since_wall_ns, printable(arena, failure->evidence)};
+    }
+}
+
 static int64_t count_unnamed(const struct health_service *service)
 {
     int64_t count = engine_driver(service->engine)->listed;
@@ -118,6 +128,7 @@ struct saved_state state_save(const struct health_service *service, const struct
         saved->bus_id = arena_text(arena, bus_id);
         saved->forgotten = card->is_forgotten;
         saved->of_earlier_boot = card->is_of_earlier_boot;
+        save_failures(card, arena, saved);
         saved->this_boot = save_boot(service, card, arena);
     }
     return state;
@@ -213,6 +224,21 @@ static bool restore_boot(struct card *card, const struct saved_boot *saved, bool
     return xid_ledger_restore(card->xids, &saved->xids, rereads_log, clock_now_ns());
 }
 
+/* A test that only a later version has is passed over. */
+static void restore_failures(struct card *card, const struct saved_card *saved)
+{
+    FOR_EACH(failed, saved->failed_tests) {
+        if (failed->test == CHECK_TEST_COUNT || card->failures[failed->test].is_open)
+            continue;
+        struct test_failure *failure = &card->failures[failed->test];
+        *failure = (struct test_failure){
+            .is_open = true,
+            .cause = failed->cause,
+            .since_wall_ns = max_i64(min_i64(failed->since_wall_ns, clock_wall_ns()), 0)};
+        restore_text(failure->evidence, sizeof(failure->evidence), failed->evidence);
+    }
+}
+
 static bool restore_card(struct health_service *service, const struct saved_card *saved,
                          bool is_this_boot, bool rereads_log)
 {
@@ -238,6 +264,7 @@ static bool restore_card(struct health_service *service, const struct saved_card
         card->is_forgotten = saved->forgotten;
         card->is_of_earlier_boot = saved->of_earlier_boot || !is_this_boot;
     }
+    restore_failures(card, saved);
     return !is_this_boot || restore_boot(card, saved->this_boot, rereads_log);
 }
 

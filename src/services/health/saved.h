@@ -1,6 +1,7 @@
 /* The health state as it is saved. Times are those of the boot in which it was written. */
 #pragma once
 
+#include "model/check.h"
 #include "model/health_level.h"
 #include "sources/nvidia/xid/backlog.h"
 #include "sources/nvidia/xid/catalog.h"
@@ -38,9 +39,17 @@ struct saved_boot {
     struct saved_ledger xids;
 };
 
+struct saved_failure {
+    enum check_test test;
+    enum check_cause cause;
+    int64_t since_wall_ns;
+    const char *evidence;
+};
+
 struct saved_card {
     const char *uuid, *name, *bus_id;
     bool forgotten, of_earlier_boot;
+    ARRAY_OF(struct saved_failure) failed_tests;
     struct saved_boot *this_boot; /* or NULL */
 };
 

@@ -70,12 +70,19 @@ static const struct schema boot_schema = SCHEMA(
     {VALUE(struct saved_boot, open_until_ns), .omit = true},
     {VALUE(struct saved_boot, unwatched_ns), .omit = true});
 
+static const struct schema failure_schema = SCHEMA(
+    {ENUM(struct saved_failure, test, check_test_names), .required = true},
+    {ENUM(struct saved_failure, cause, check_cause_names), .required = true},
+    {VALUE(struct saved_failure, since_wall_ns)},
+    {VALUE(struct saved_failure, evidence)});
+
 static const struct schema saved_card_schema = SCHEMA(
     {VALUE(struct saved_card, uuid), .required = true, .verbatim = true},
     {VALUE(struct saved_card, name), .required = true, .verbatim = true},
     {VALUE(struct saved_card, bus_id), .required = true, .verbatim = true},
     {VALUE(struct saved_card, forgotten), .required = true},
     {VALUE(struct saved_card, of_earlier_boot), .required = true},
+    {OBJECTS(struct saved_card, failed_tests, failure_schema), .omit = true},
     {POINTER(struct saved_card, this_boot, boot_schema)});
 
 static const struct schema log_schema = SCHEMA(

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "model/check.h"
 #include "services/health/rules.h"
 #include "sources/nvidia/xid/ledger.h"
 
@@ -98,6 +99,10 @@ bool health_is_fresh(const struct engine *engine, int64_t since_ns);
 bool health_knows(const struct engine *engine, const char *name, struct buffer *error);
 size_t health_clear(struct engine *engine, const char *name, const char *by, struct buffer *error);
 size_t health_forget(struct engine *engine, const char *name, const char *by, struct buffer *error);
+
+/* A failure opens an incident, and a pass ends it. Returns how many were of GPUs that it knows. */
+size_t health_note_tests(struct engine *engine, const struct test_outcome *outcomes, size_t count,
+                         const char *by);
 
 /* Whether every change so far is in the state folder, or there is none. */
 bool health_is_saved(const struct engine *engine);

@@ -225,6 +225,7 @@ static void report_card(const struct health_service *service, const struct card 
     if (card == NULL || service_is_catching_up(service))
         return;
     health_evaluate(&card->health, now_ns, out);
+    test_failures_report(card, out);
     out->unwatched_ns =
         card->unwatched_ns + (card->blind_since_ns != 0 ? now_ns - card->blind_since_ns : 0);
 }

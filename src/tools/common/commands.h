@@ -2,6 +2,7 @@
 #pragma once
 
 int fields_main(int count, char **arguments);
+int check_main(int count, char **arguments);
 int config_main(int count, char **arguments);
 int doctor_main(int count, char **arguments);
 int probe_main(int count, char **arguments);

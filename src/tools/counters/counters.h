@@ -20,7 +20,8 @@ struct counters_options {
 
 /* clang-format off */
 #define COUNTERS_COMMON_FLAGS(options)                                                      \
-    {.name = "simulate", .kind = FLAG_TEXT, .value = &(options)->scenario,                  \
+    {.name = "simulate", .variable = SIMULATE_VARIABLE, .kind = FLAG_TEXT,                  \
+     .value = &(options)->scenario,                                                         \
      .placeholder = "SCENARIO", .help = "Use the simulator's GPUs and its small catalog."}, \
     {.name = "json", .kind = FLAG_BOOL, .value = &(options)->json, .help = "Print JSON."}
 

@@ -1,6 +1,6 @@
 #include "tools/health/document.h"
 
-#include "tools/common/card_names.h"
+#include "outputs/status/card_names.h"
 
 static enum health_level keep_named(doc_cards *cards, const scalar_array *names)
 {

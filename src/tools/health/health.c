@@ -24,7 +24,7 @@ static bool start_private(struct engine_link *link, const struct health_options 
                                     {"--state-dir", options->state_dir},
                                     {"--kmsg", options->kmsg}};
 
-    private_engine_keep_state();
+    private_engine_keep_state(true);
     if (!link_start_private(link, pairs, ARRAY_LEN(pairs)))
         TEXT_COPY(link->client.error, "no engine is running, and none could be started");
     return link->is_private;

@@ -158,7 +158,7 @@ static enum parse_outcome parse(struct record_options *options, int count, char 
         {"buffer", NULL, NULL, FLAG_INTEGER, &options->buffer_mib, "MIB",
          "The hardware buffer's size; 0 works it out.", 0, LARGEST_BUFFER_MIB},
         SOCKET_FLAG(&options->socket),
-        {"simulate", NULL, NULL, FLAG_TEXT, &options->simulate, "SCENARIO",
+        {"simulate", NULL, SIMULATE_VARIABLE, FLAG_TEXT, &options->simulate, "SCENARIO",
          "Record a simulated GPU.", 0, 0},
     };
     struct command_line line = {

@@ -198,7 +198,7 @@ int selftest_main(int count, char **arguments)
          0},
         JSON_FLAG(&options->json),
         SOCKET_FLAG(&options->socket),
-        {"simulate", NULL, "WARPGAUGE_SIMULATE", FLAG_TEXT, &options->simulate, "SCENARIO",
+        {"simulate", NULL, SIMULATE_VARIABLE, FLAG_TEXT, &options->simulate, "SCENARIO",
          "Test a simulated GPU.", 0, 0},
         {"cause-real-fault", NULL, NULL, FLAG_BOOL, &options->cause_fault, NULL,
          "Also cause a real Xid 31, and check that readings recover. Tested only on the simulator.",
@@ -219,6 +219,6 @@ int selftest_main(int count, char **arguments)
         return outcome == PARSE_DONE ? 0 : EXIT_UNTESTED;
     test.setting = (struct selftest_setting){arguments[0], options->simulate != NULL};
     /* The engines inherit the simulation; each would otherwise start one of its own. */
-    unsetenv("WARPGAUGE_SIMULATE");
+    unsetenv(SIMULATE_VARIABLE);
     return run(&test);
 }

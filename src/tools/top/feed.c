@@ -1,6 +1,6 @@
 #include "tools/top/feed.h"
 
-#include "tools/common/card_names.h"
+#include "outputs/status/card_names.h"
 #include "tools/doctor/engine_status.h"
 #include "tools/top/measures.h"
 

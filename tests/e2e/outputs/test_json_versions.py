@@ -13,6 +13,7 @@ from harness import BUILD, ROOT, SIM, Engine, World, run
 # For each command that has --json, the lines that print a document.
 COMMANDS = {
     "doctor": ["--socket {socket} --json", "--socket {socket} --bundle {file}"],
+    "check": ["--simulate h100 --level 1 --json", "--simulate no-such-scenario --json"],
     "health": ["--socket {socket} --json"],
     "top": ["--socket {socket} --json"],
     "pause": ["--socket {socket} --json --for 1ms"],

@@ -28,7 +28,7 @@ def test_every_driver_gives_the_same_list(make_world, profile, long_records):
         {"status": "ok", "count": 4, "list": [
             {"pid": 9, "name": "viewer", "memory_bytes": 300 * MIB},
             {"pid": 7, "name": "train", "memory_bytes": 100 * MIB},
-            {"pid": 10, "name": "Xorg", "memory_bytes": 4 * MIB},
+            {"pid": 10, "name": "Xorg", "memory_bytes": 4 * MIB, "graphics_only": True},
             {"pid": 8, "name": None, "memory_bytes": None}]},
         {"status": "ok", "count": 0, "list": []}]
 

@@ -77,7 +77,7 @@ class HealthNode(Node):
 
     def restart(self, scenario=None, reboot=False):
         """Stops the engine if it runs, and starts one, on other GPUs if a scenario is given."""
-        if self.engine.process.poll() is None:
+        if self.engine is not None and self.engine.process.poll() is None:
             self.stop()
         if scenario is not None:
             self.world = World(self.folder, scenario)

@@ -142,7 +142,10 @@ static void gather_whole(struct nvml_device *device, struct found *found, struct
 {
     if (gather(device, list_compute, found, why) != STATUS_OK)
         return;
+    size_t computing = found->count;
     enum status status = gather(device, list_graphics, found, why);
+    for (size_t i = computing; i < found->count; i++)
+        found->items[i].only_draws = true;
     if (status == STATUS_OK || status == STATUS_UNSUPPORTED) /* a GPU with no graphics */
         *why = (struct reason){.status = STATUS_OK};
 }

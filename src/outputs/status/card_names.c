@@ -1,4 +1,4 @@
-#include "tools/common/card_names.h"
+#include "outputs/status/card_names.h"
 
 #include "sources/nvidia/xid/pci_address.h"
 
