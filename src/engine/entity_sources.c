@@ -64,9 +64,8 @@ static struct reading read_compute_instance(const struct entity *entity, const s
 
     /* The profile of one that takes only some of the SMs has a prefix, such as "1c.". */
     if (field->type != TYPE_TEXT && strcmp(entity->profile, entity->parent->profile) != 0)
-        return reading_absent(
-            reason_ours(STATUS_UNSUPPORTED,
-                        "only the whole GPU instance is measured, and this is a part of it"));
+        return reading_absent(reason_of_cause(
+            CAUSE_WHOLE_ONLY, "only the whole GPU instance is measured, and this is a part of it"));
     if (field->type == TYPE_TEXT && reading.status == STATUS_OK)
         rename_for(entity, field, &reading.value);
     return reading;

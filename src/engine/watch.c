@@ -238,9 +238,12 @@ struct reading watch_read(const struct watch *watch, const struct entity *entity
     const struct entity *owner = entity_owner(entity, field);
     const struct view *view = watch_view(watch, entity->gpu);
 
-    if (owner != entity)
-        return reading_absent(reason_ours(STATUS_UNSUPPORTED, "only the whole %s has a value",
-                                          entity_kind_row(owner->ref.kind)->noun));
+    if (owner != entity) {
+        struct reason why;
+        reason_set_cause(&why, CAUSE_WHOLE_ONLY, "only the whole %s has a value",
+                         entity_kind_row(owner->ref.kind)->noun);
+        return reading_absent(reason_intern(&why));
+    }
     return source->read != NULL ? source->read(entity, view, field) : view_read(view, field);
 }
 

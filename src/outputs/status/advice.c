@@ -32,6 +32,7 @@ static const char *const by_cause[CAUSE_COUNT] = {
     [CAUSE_NO_GPM] =
         "Start the engine with --profiling-source auto, which samples the counters instead.",
     [CAUSE_SOURCE_OFF] = "Start the engine with --profiling-source auto.",
+    [CAUSE_WHOLE_ONLY] = "Read the field on the GPU or GPU instance that this is a part of.",
     [CAUSE_RESOURCE_LIMIT] =
         "Raise that limit for the engine (ulimit, its systemd unit or its container). No GPU is at "
         "fault.",

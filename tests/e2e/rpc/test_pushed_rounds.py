@@ -73,6 +73,19 @@ def test_an_instance_has_its_own_values_and_says_which_are_its_gpus(serve, conne
         ("gpu_instance", each["entity"]) for gpu in gpus for each in gpu["instances"]}
 
 
+def test_a_part_of_an_instance_is_told_where_its_value_is(serve, connect):
+    engine = serve([{"profile": "h100",
+                     "mig": [{"id": 2, "profile": "3g.40gb", "compute_instances": 2}]}])
+    client = connect(engine)
+    assert client.ask("watch", fields=[SM], interval_ms=100,
+                      entities=[{"kind": "compute_instance", "id": 1}])["ok"]
+    assert client.ask("stream")["ok"]
+    [entity] = wait_for(lambda: client.answer()["readings"]["entities"])
+    reason = entity["fields"][0]["reason"]
+    assert (reason["status"], reason["cause"]) == ("unsupported", "whole_only")
+    assert "GPU instance that this is a part of" in reason["remedy"]
+
+
 def test_unfit_entities_are_refused_by_name(serve, connect):
     client = connect(serve("h100"))
     for keys, cause in [
