@@ -9,6 +9,7 @@ enum {
     REPLY_FORMAT = 1,
     MAX_REQUEST_VALUES = 2048, /* a watch of every field on every GPU has 900 */
 };
+#define OTHER_VERSION "the engine is of another version; restart it."
 
 const char *rpc_command_name(enum rpc_command command)
 {
@@ -125,6 +126,13 @@ void rpc_print_reply(enum rpc_command command, const struct rpc_reply *reply, FI
     json_print(encode_reply(command, reply), to);
 }
 
+/* Release 0.1.0 gives no version. It refuses a newer command or key as if that were a mistake. */
+static void blame_version(struct rpc_reply *refusal)
+{
+    refusal->error =
+        arena_printf(&refusal->arena, OTHER_VERSION " It refused with: %s", refusal->error);
+}
+
 enum rpc_line rpc_read_reply(enum rpc_command command, const char *line, size_t length,
                              struct rpc_reply *out, struct buffer *error)
 {
@@ -139,8 +147,10 @@ enum rpc_line rpc_read_reply(enum rpc_command command, const char *line, size_t 
         result = RPC_LINE_SKIPPED;
     } else if (!out->ok || schema_decode(command_formats[command].reply, json, out, &decoder)) {
         result = RPC_LINE_REPLY;
+        if (!out->ok && out->code == CODE_NONE && json_object_get(json, "version") == NULL)
+            blame_version(out);
     } else {
-        buffer_add(error, "the engine is of another version; restart it. In its reply, ");
+        buffer_add(error, OTHER_VERSION " In its reply, ");
         decoder_end(&decoder, error);
     }
     json_decref(json);

@@ -149,6 +149,15 @@ def test_a_command_gives_up_on_an_endless_reply(tmp_path, piece, cause):
         assert cause in refusal("resume", "--socket", path)
 
 
+@pytest.mark.parametrize("keys, is_old", [
+    ({}, True), ({"version": 1}, False), ({"code": "denied"}, False)])
+def test_a_refusal_by_an_older_engine_names_the_cause(tmp_path, keys, is_old):
+    line = json.dumps({"ok": False, "error": "it takes no such key", **keys}).encode() + b"\n"
+    with endless_socket(tmp_path / "engine", b"", line, 0.05) as path:
+        said = refusal("top", "--socket", path)
+    assert "it takes no such key" in said and ("another version; restart it" in said) == is_old
+
+
 @pytest.mark.parametrize("start, piece, cause", [
     (CHUNKED, b"8000\r\n" + b" " * 0x8000 + b"\r\n", "larger than 16 MiB"),
     (CHUNKED, b"100000\r\n" + b" " * 0x100000 + b"\r\n", "larger than 16 MiB"),
