@@ -285,7 +285,7 @@ static int choose_item(struct entity_choice *choice, char *item)
 /* As strsep, but a comma between braces does not end the item. */
 static char *next_item(char **rest)
 {
-    char *item = *rest, *end = item;
+    char *item = *rest + strspn(*rest, " "), *end = item;
 
     for (bool in_braces = false; *end != '\0' && (*end != ',' || in_braces); end++)
         in_braces = *end == '{' || (in_braces && *end != '}');
@@ -314,7 +314,7 @@ bool entity_list_names_parts(const char *list)
 {
     enum entity_kind kind;
 
-    for (const char *item = list; *item != '\0'; item += strspn(item, ",")) {
+    for (const char *item = list; *(item += strspn(item, ", ")) != '\0';) {
         if (entity_kind_by_prefix(item, &kind) != NULL && kind != ENTITY_GPU)
             return true;
         item += strcspn(item, ",");

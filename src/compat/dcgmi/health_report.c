@@ -133,10 +133,14 @@ static void add_member(struct report_node *report, const struct health_member *m
 void health_print_check(const health_members *members, uint32_t mask, bool as_json)
 {
     struct report_node *report = report_new();
+    int64_t key_width = 28;
 
     report_title(report, "Health Monitor Report");
     node_add(report, "Overall Health", level_names[HEALTH_WELL]);
-    FOR_EACH(member, *members)
+    FOR_EACH(member, *members) {
         add_member(report, member, mask);
-    report_print_tree(report, 28, 60, as_json);
+        /* One that has gone is named by its UUID, which must not be cut. */
+        key_width = max_i64(key_width, (int64_t)(strlen("| ->  ") + strlen(member->key)));
+    }
+    report_print_tree(report, (int)key_width, 60, as_json);
 }

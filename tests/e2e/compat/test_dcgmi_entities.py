@@ -54,6 +54,11 @@ def test_a_link_does_not_show_the_sum_of_all_links_or_another_links_value(mig):
     assert "LINK rows, field 409, 400: only the GPU has a value." in done.stderr
 
 
+def test_a_list_may_have_a_space_after_each_comma():
+    done = attempt("none", *"dmon -e 150 -c 1 -i".split(), "0, c:7, 2", WARPGAUGE_SIMULATE="mig")
+    assert (done.returncode, names(done.stdout)) == (0, "GPU 0, GPU-CI 7, GPU 2")
+
+
 def test_an_engine_of_its_own_finds_instances_and_links_first():
     done = attempt("none", *"dmon -e 150 -c 1 -i c:7,gpu_link:2:1".split(),
                    WARPGAUGE_SIMULATE="mig")
@@ -210,7 +215,9 @@ def test_a_group_fails_for_an_instance_that_has_gone(serve):
     level, members = failing(engine, group)
     (gone,) = members.pop("Unlisted entity")
     assert (level, members) == ("Failure", {})
-    assert "Whole GPU" not in dcgmi(engine, f"health -g {group} -c")
+    report = dcgmi(engine, f"health -g {group} -c")
+    assert "Whole GPU" not in report and gone in report
+    assert len({len(line) for line in report.splitlines()}) == 1, report
     done = attempt(engine.socket, "dmon", "-e", 252, "-c", 1, "-g", group)
     assert table(done.stdout) == [["GPU-I", "0", "900"]]
     assert f"{gone} is in the group, but is not there now" in done.stderr
