@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shutil
 import signal
+import subprocess
 import time
 
 import pytest
 
-from harness import PROGRAM, UTIL, World, children_of, run, wait_for
+from harness import PROGRAM, SM, TENSOR, UTIL, World, children_of, run, wait_for
+from rpc.test_control import GUEST, needs_root
 from terminal import Terminal
 
 BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
@@ -218,6 +221,25 @@ def test_a_pipe_gets_one_plain_table(make_world):
     assert hostile.index("98%") == busy.index("98%")
     assert re.search(r" 0% +0% +0% +0% +\S+ +- .* idle none$", idle)
     assert "GPU 2: NVLink missing (unsupported)" in done.stderr
+
+
+@needs_root
+def test_a_guest_sees_what_is_sampled_and_starts_no_sampling(serve):
+    engine = serve([{"profile": "a100", "load": "tensor"}], "-c", 1000, fields=[TENSOR])
+    engine.settled()
+    sessions = engine.world.gpus()[0]["sessions"]
+    # Another user can walk down to neither the build nor the test's folder.
+    home = engine.socket.parent
+    shutil.copy(PROGRAM, home)
+    done = subprocess.run(["./warpgauge", "top", "--json", "--socket", engine.socket.name,
+                           "--interval", "200ms"], cwd=home, user=GUEST, group=GUEST,
+                          extra_groups=[], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    status = json.loads(done.stdout)
+    fields = {field["name"]: field for field in status["gpus"][0]["fields"]}
+    assert (status["interval_seconds"], fields[SM]["status"]) == (1, "no_permission")
+    assert fields[TENSOR]["value"] == pytest.approx(0.916, abs=0.002)
+    assert engine.world.gpus()[0]["sessions"] == sessions
 
 
 def test_gpus_can_be_chosen(serve):
