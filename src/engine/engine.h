@@ -131,6 +131,9 @@ void watch_never_sample(struct watch *watch);
 /* Puts the end of the interval off until the next call, or one and a half intervals. */
 void watch_pace(struct watch *watch, bool ends_interval);
 
+/* Call it as a round goes out, so that a mean that missed the round counts in the next. */
+void watch_note_delivery(struct watch *watch);
+
 /* Which profiling windows are worth waiting for. A source's first opening always is. */
 enum awaited_windows {
     WINDOWS_NONE,

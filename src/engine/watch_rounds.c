@@ -19,6 +19,14 @@ void watch_pace(struct watch *watch, bool ends_interval)
     }
 }
 
+void watch_note_delivery(struct watch *watch)
+{
+    FOR_EACH_MONITORED(gpu, watch->engine) {
+        if (watch->views[gpu->slot] != NULL)
+            view_note_delivery(watch->views[gpu->slot]);
+    }
+}
+
 static bool is_on_its_way(const struct gpu *gpu, const struct view_entry *entry,
                           enum awaited_windows windows)
 {

@@ -20,7 +20,11 @@ struct view_entry {
     struct cell *cell;
     struct reading reading;
     struct totals start;         /* of the interval */
+    struct totals end;           /* of the interval, if its last window is being held */
+    int64_t end_ns;              /* when that window came; 0 if there is none */
+    struct totals undelivered;   /* the span of a value that came too late for its round */
     bool awaiting;               /* the interval has ended, and its value has not come */
+    bool is_late;                /* and the client's round has gone out without it */
     bool is_new;                 /* it has not had a value of its own yet */
     int64_t interval_ns, due_ns; /* its view's, unless it has an interval of its own */
     int64_t keep_ns;             /* for how long it wants the cell's samples kept */
@@ -122,6 +126,12 @@ void view_keep(struct view *view, size_t index, int64_t keep_ns);
 /* Makes its cells due, and has it await their readings. */
 void view_ask(struct view *view, int64_t now_ns);
 
+/*
+ * Notes that a client has been sent a round. A mean or a rate that was still to come, and that the
+ * next one replaces before the next round, is made a part of that one.
+ */
+void view_note_delivery(struct view *view);
+
 /* Has every interval end then, and not at its place on the grid. */
 void view_end_intervals_at(struct view *view, int64_t due_ns);
 
@@ -149,6 +159,11 @@ void cell_keep_latest(struct cell *cell); /* in its ring, if a watcher wants it 
 void cell_drop_unwanted_history(struct cell *cell);
 /* Whether the latest mean is of so long a window that it says little of the view's interval. */
 bool window_is_too_long(const struct view_entry *entry);
+
+static inline struct totals totals_add(struct totals a, struct totals b)
+{
+    return (struct totals){a.sum + b.sum, a.seconds + b.seconds};
+}
 
 /* Whether its values are of spans of time, rather than of moments. */
 static inline bool field_has_spans(const struct field *field)

@@ -216,6 +216,27 @@ static bool starts_afresh(struct view_entry *entry)
     return true;
 }
 
+/* The entry has the cell's latest reading, which this makes that of the interval. */
+static void end_interval(struct view_entry *entry, bool had_value)
+{
+    const struct cell *cell = entry->cell;
+    bool was_held = had_value && entry->end_ns != 0;
+    struct totals end = was_held ? entry->end : cell->totals;
+    struct totals span = {end.sum - entry->start.sum, end.seconds - entry->start.seconds};
+
+    if (was_held)
+        entry->reading.at_ns = entry->end_ns;
+    /* A new watcher's interval began before it did, not at another's last reading. */
+    if (entry->is_new && field_is_rate(cell->field))
+        entry->reading = cell_mean_or_rate(cell, cell->latest.at_ns - entry->interval_ns);
+    else
+        set_span(cell, totals_add(span, entry->undelivered), &entry->reading);
+    entry->undelivered = entry->is_late && !entry->is_new ? span : (struct totals){0};
+    entry->start = end;
+    entry->end_ns = 0;
+    entry->awaiting = entry->is_new = entry->is_late = false;
+}
+
 static void publish(struct cell *cell)
 {
     struct view_entry *entry;
@@ -224,18 +245,12 @@ static void publish(struct cell *cell)
         if (starts_afresh(entry))
             continue;
         /* After a start or a recovery, nobody waits for the end of an interval. */
-        if (!entry->awaiting && entry->reading.status == STATUS_OK)
+        bool had_value = entry->reading.status == STATUS_OK;
+        if (!entry->awaiting && had_value)
             continue;
         entry->reading = cell->latest;
-        if (!entry->awaiting)
-            continue;
-        /* A new watcher's interval began before it did, not at another's last reading. */
-        if (entry->is_new && field_is_rate(cell->field))
-            entry->reading = cell_mean_or_rate(cell, cell->latest.at_ns - entry->interval_ns);
-        else
-            set_span(cell, totals_since(cell, entry->start), &entry->reading);
-        entry->start = cell->totals;
-        entry->awaiting = entry->is_new = false;
+        if (entry->awaiting)
+            end_interval(entry, had_value);
     }
 }
 
@@ -259,8 +274,7 @@ void store_believe(struct cell *cell, int64_t now_ns)
         return;
     }
     cell->window_ns = (int64_t)(fmin(held.seconds, INT32_MAX) * SECOND);
-    cell->totals.sum += held.sum;
-    cell->totals.seconds += held.seconds;
+    cell->totals = totals_add(cell->totals, held);
     store_put(cell, &(struct value){.real = held.sum / held.seconds}, now_ns);
 }
 

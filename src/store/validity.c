@@ -32,13 +32,30 @@ static const struct reason *refuse(struct cell *cell, const struct reason *why)
     return why;
 }
 
+/* Further looks may follow before the window is believed, and they are of the next interval. */
+static void mark_interval_ends(struct cell *cell, bool is_first_held, int64_t at_ns)
+{
+    struct view_entry *entry;
+
+    LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        if (is_first_held)
+            entry->end_ns = 0;
+        if (entry->end_ns != 0 || !entry->awaiting || entry->is_new)
+            continue;
+        entry->end = totals_add(cell->totals, cell->held);
+        entry->end_ns = at_ns;
+    }
+}
+
 static const struct reason *hold(struct cell *cell, double value, double seconds, int64_t at_ns)
 {
     if (!mean_make_plausible(cell->field->limit, &value))
         return refuse(cell, &impossible_value);
     if (cell->field->kind == KIND_MEAN) {
-        cell->held.sum += value * seconds;
-        cell->held.seconds += seconds;
+        bool is_first = cell->held.seconds <= 0;
+        cell->held = totals_add(cell->held, (struct totals){value * seconds, seconds});
+        if (seconds > 0)
+            mark_interval_ends(cell, is_first, at_ns);
     } else {
         cell->held_value = (int64_t)value;
         cell->held.seconds = seconds;

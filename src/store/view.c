@@ -189,6 +189,14 @@ void view_ask(struct view *view, int64_t now_ns)
     }
 }
 
+void view_note_delivery(struct view *view)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        view->entries[i].undelivered = (struct totals){0};
+        view->entries[i].is_late = view->entries[i].awaiting;
+    }
+}
+
 void view_end_intervals_at(struct view *view, int64_t due_ns)
 {
     view->due_ns = due_ns;
@@ -210,8 +218,11 @@ void view_tick(const struct store *store, struct view *view, int64_t now_ns)
         if (!has_ended)
             continue;
         /* Time from before an outage belongs to an interval that is over. */
-        if (entry->reading.status != STATUS_OK)
+        if (entry->reading.status != STATUS_OK) {
             entry->start = entry->cell->totals;
+            entry->undelivered = (struct totals){0};
+        }
+        entry->end_ns = 0;
         entry->awaiting = true;
         cell_ask(entry->cell, now_ns + routine_queue_ns(entry));
     }

@@ -36,6 +36,7 @@ static bool finish_round(struct call *call, bool late)
 {
     if (!late && !subscription_round_is_over(call->session->subscription))
         return false;
+    subscription_end_round(call->session->subscription);
     command_status(call);
     return true;
 }

@@ -10,12 +10,13 @@ struct stream {
 
 static bool finish_push(struct call *call, bool late)
 {
-    const struct subscription *subscription = call->session->subscription;
+    struct subscription *subscription = call->session->subscription;
     const struct stream *stream = call->session->stream;
     struct rpc_reply *reply = &call->reply;
 
     if (!late && !subscription_round_is_over(subscription))
         return false;
+    subscription_end_round(subscription);
     reply->push = true;
     if (stream->is_of_status)
         reply->status = subscription_status(subscription, &reply->arena);

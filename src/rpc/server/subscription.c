@@ -273,6 +273,13 @@ void subscription_start_round(struct subscription *subscription)
         watch_pace(subscription->unsampled_watch, !is_first);
 }
 
+void subscription_end_round(struct subscription *subscription)
+{
+    watch_note_delivery(subscription->watch);
+    if (subscription->unsampled_watch != NULL)
+        watch_note_delivery(subscription->unsampled_watch);
+}
+
 bool subscription_round_is_over(const struct subscription *subscription)
 {
     const struct watch *unsampled = subscription->unsampled_watch;

@@ -25,3 +25,4 @@ void subscription_start_round(struct subscription *subscription);
 
 /* Whether the round's readings have come, or have been waited for long enough. */
 bool subscription_round_is_over(const struct subscription *subscription);
+void subscription_end_round(struct subscription *subscription); /* as its readings go out */

@@ -95,6 +95,88 @@ static void each_watcher_gets_the_mean_of_its_own_interval(void **state)
     assert_float_equal(cell->totals.seconds, 60, 1e-6);
 }
 
+static void hold(double value, int64_t window_ms, int64_t now_ms)
+{
+    const struct measurement window = {
+        .why.status = STATUS_OK, .value.real = value, .seconds = to_seconds(window_ms * MS)};
+
+    assert_null(store_take(cell, &window, now_ms * MS));
+}
+
+static void a_second_look_counts_in_the_next_interval(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+
+    measure(0, 1, 1);
+    tick(2);
+    hold(0.9, 1000, 2000);
+    hold(0.2, 500, 2500);
+    store_believe(cell, 2500 * MS);
+    assert_reads(reading, 0.9);
+    assert_int_equal(reading->at_ns, 2 * SECOND);
+    tick(3);
+    hold(0, 500, 3000);
+    store_believe(cell, 3 * SECOND);
+    assert_reads(reading, 0.1);
+}
+
+static void a_window_held_for_a_whole_interval_joins_the_next(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+
+    measure(0, 1, 1);
+    tick(2);
+    hold(0.9, 1000, 2000);
+    tick(3);
+    hold(0.1, 1000, 3000);
+    store_believe(cell, 3 * SECOND);
+    assert_reads(reading, 0.5);
+    assert_int_equal(reading->at_ns, 3 * SECOND);
+}
+
+static void a_dropped_window_ends_no_interval(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+
+    measure(0, 1, 1);
+    tick(2);
+    hold(0.9, 1000, 2000);
+    cell->held = (struct totals){0};
+    hold(0.2, 500, 2500);
+    store_believe(cell, 2500 * MS);
+    assert_reads(reading, 0.2);
+}
+
+static void a_mean_that_misses_its_round_counts_in_the_next(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+    struct view *view = LIST_FIRST(&store->views);
+
+    measure(0, 1, 1);
+    view_note_delivery(view);
+    tick(2);
+    view_note_delivery(view);
+    measure(0.9, 1, 2);
+    measure(0.1, 1, 3);
+    assert_reads(reading, 0.5);
+    view_note_delivery(view);
+    measure(0.3, 1, 4);
+    assert_reads(reading, 0.3);
+}
+
+/* As for a client whose rounds are shorter than a window. */
+static void a_late_mean_that_was_delivered_counts_once(void **state)
+{
+    const struct reading *reading = watch(1, 0);
+
+    for (int second = 1; second <= 4; second++) {
+        tick(second);
+        view_note_delivery(LIST_FIRST(&store->views));
+        measure(second / 10.0, 1, second);
+        assert_reads(reading, second / 10.0);
+    }
+}
+
 static void windows_weigh_by_their_measured_time(void **state)
 {
     const struct reading *reading = watch(10, 0);
@@ -442,6 +524,13 @@ int main(void)
                                         start, stop),
         cmocka_unit_test_setup_teardown(a_reading_expires_after_three_intervals_or_two_rounds,
                                         start, stop),
+        cmocka_unit_test_setup_teardown(a_second_look_counts_in_the_next_interval, start, stop),
+        cmocka_unit_test_setup_teardown(a_window_held_for_a_whole_interval_joins_the_next, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_dropped_window_ends_no_interval, start, stop),
+        cmocka_unit_test_setup_teardown(a_mean_that_misses_its_round_counts_in_the_next, start,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_late_mean_that_was_delivered_counts_once, start, stop),
         cmocka_unit_test_setup_teardown(a_rate_needs_two_totals_that_go_forwards, start, stop),
         cmocka_unit_test_setup_teardown(each_watcher_gets_the_rate_of_its_own_interval, start,
                                         stop),

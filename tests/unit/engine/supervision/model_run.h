@@ -48,6 +48,7 @@ struct field_truth {
 
 struct entry_truth {
     struct stretch interval; /* believed since the entry's interval began */
+    struct stretch next;     /* believed together with its last window, but measured after it */
     double start_seconds;
     int64_t at_ns, measured_ns;
 };

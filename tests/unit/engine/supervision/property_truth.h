@@ -96,6 +96,20 @@ static inline void truth_before_reply(struct run *run, enum source source)
         run->flat_idle_session_ns = lane->opened_ns;
 }
 
+/* `from_seconds` is the cell's measured time before the window. */
+static inline void give_to_watchers(struct run *run, enum channel channel,
+                                    const struct stretch *window, double from_seconds)
+{
+    for (size_t i = 0; i < MAX_WATCHERS; i++) {
+        struct entry_truth *truth = &run->entries[i][channel];
+        double start_seconds = run->views[i] != NULL ? run->views[i]->entries[channel].start.seconds
+                                                     : truth->start_seconds;
+        bool is_after_end =
+            start_seconds != truth->start_seconds && from_seconds > start_seconds - SAME_SECONDS;
+        stretch_add(is_after_end ? &truth->next : &truth->interval, window);
+    }
+}
+
 /* The time that a cell has gained must be that of the last few windows; their truth is known. */
 static inline void follow_totals(struct run *run, enum channel channel, const struct cell *cell)
 {
@@ -113,12 +127,12 @@ static inline void follow_totals(struct run *run, enum channel channel, const st
         if (truth->frozen[at])
             truth->unjudged[at].blind = blind_spot_now(run);
         stretch_add(&truth->latest, &truth->unjudged[at]);
+        give_to_watchers(run, channel, &truth->unjudged[at],
+                         cell->totals.seconds - truth->latest.seconds);
     }
     truth->unjudged_count = 0;
     if (fabs(truth->latest.seconds - gained) > SAME_SECONDS)
         violate(run, "believed time that was not just measured: %.3f s", gained);
-    for (size_t i = 0; i < MAX_WATCHERS; i++)
-        stretch_add(&run->entries[i][channel].interval, &truth->latest);
 }
 
 /* Three intervals and at least a second; in rotation, at least two rounds of the sets. */
@@ -158,8 +172,10 @@ static inline void check_mean(struct run *run, const struct view_entry *entry,
         truth->at_ns = entry->reading.at_ns;
         truth->measured_ns = behind->to_ns;
     }
-    if (interval_ended)
-        truth->interval = (struct stretch){0};
+    if (interval_ended) {
+        truth->interval = truth->next;
+        truth->next = (struct stretch){0};
+    }
     truth->start_seconds = entry->start.seconds;
 }
 
