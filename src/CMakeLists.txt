@@ -58,7 +58,7 @@ layer(tools/inject tools/common)
 layer(tools/pause tools/common)
 layer(tools/probe tools/common)
 layer(tools/selftest tools/common sources/nvidia/loads)
-layer(compat/dcgmi tools/common)
+layer(compat/dcgmi tools/check)
 layer(compat/hostengine daemon)
 
 set(source_dir ${CMAKE_CURRENT_SOURCE_DIR})

@@ -11,9 +11,9 @@
 #include <string.h>
 
 static const struct verb *const verbs[] = {
-    &config_verb,  &discovery_verb,  &dmon_verb,    &fieldgroup_verb, &group_verb,
-    &health_verb,  &introspect_verb, &modules_verb, &nvlink_verb,     &policy_verb,
-    &profile_verb, &stats_verb,      &topo_verb,
+    &config_verb, &diag_verb,    &discovery_verb,  &dmon_verb,    &fieldgroup_verb,
+    &group_verb,  &health_verb,  &introspect_verb, &modules_verb, &nvlink_verb,
+    &policy_verb, &profile_verb, &stats_verb,      &topo_verb,
 };
 
 static void print_usage(FILE *to)
@@ -31,8 +31,10 @@ static int run_verb(const struct verb *verb, int count, char **arguments)
     struct invocation run = {.verb = verb, .link = {.program = "dcgmi", .client.fd = -1}};
     int outcome;
 
-    if (!options_parse(&run, count, arguments, &outcome))
+    if (!options_parse(&run, count, arguments, &outcome)) {
+        arena_free(&run.arena);
         return outcome;
+    }
     if (option_asks_for_json(&run))
         notes_hold();
     if (getenv("CUDA_VISIBLE_DEVICES") != NULL)

@@ -1,10 +1,7 @@
 #include "compat/dcgmi/lacking.h"
 
 #include "compat/dcgmi/outcome.h"
-#include "compat/dcgmi/report_json.h"
-#include "compat/dcgmi/version.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define NO_SETTINGS "It never changes a setting of a GPU or the driver; use nvidia-smi"
@@ -15,8 +12,7 @@ static const struct lacking_command {
 } lacking_commands[] = {
     {"config", "--enforce", NO_SETTINGS},
     {"config", "--set", NO_SETTINGS},
-    {"diag", NULL, "No test was run. For a passive check, use dcgmi health or warpgauge doctor"},
-    {"mndiag", NULL, "No test was run"},
+    {"mndiag", NULL, "No test was run. To test one node, use dcgmi diag"},
     {"set", NULL, NO_SETTINGS},
     {"test", NULL, "To add a fault, use warpgauge inject"},
 };
@@ -39,27 +35,11 @@ bool command_is_lacking(const char *verb, int count, char **arguments)
     return find_command(verb, count, arguments) != NULL;
 }
 
-static bool asks_for_json(int count, char **arguments)
+int refuse_lacking_command(const char *verb, int count, char **arguments)
 {
-    for (int i = 0; i < count; i++) {
-        if (strcmp(arguments[i], "-j") == 0 || strcmp(arguments[i], "--json") == 0)
-            return true;
-    }
-    return false;
-}
+    const struct lacking_command *command = find_command(verb, count, arguments);
 
-int refuse_lacking_command(const char *name, int count, char **arguments)
-{
-    const struct lacking_command *command = find_command(name, count, arguments);
-    char text[160];
-
-    snprintf(text, sizeof(text), "warpgauge does not have dcgmi %s%s%s. %s", name,
-             command->action != NULL ? " " : "", command->action != NULL ? command->action : "",
-             command->advice);
-    /* Of all verbs, only diag gives its errors as JSON. */
-    if (strcmp(name, "diag") == 0 && asks_for_json(count, arguments)) {
-        print_diag_error_json(text, DCGM_INTERFACE_VERSION);
-        return OUTCOME_NOT_SUPPORTED;
-    }
-    return fail_with(OUTCOME_NOT_SUPPORTED, "%s", text);
+    return fail_with(OUTCOME_NOT_SUPPORTED, "warpgauge does not have dcgmi %s%s%s. %s", verb,
+                     command->action != NULL ? " " : "",
+                     command->action != NULL ? command->action : "", command->advice);
 }

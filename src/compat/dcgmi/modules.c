@@ -12,7 +12,7 @@ static const struct module {
 } modules[] = {
     {"Core", "Loaded"},          {"NvSwitch", "Not loaded"}, {"VGPU", "Not loaded"},
     {"Introspection", "Loaded"}, {"Health", "Loaded"},       {"Policy", "Loaded"},
-    {"Config", "Loaded"},        {"Diag", "Not loaded"},     {"Profiling", NULL},
+    {"Config", "Loaded"},        {"Diag", "Loaded"},         {"Profiling", NULL},
     {"SysMon", "Not loaded"},    {"MnDiag", "Not loaded"},
 };
 

@@ -26,9 +26,9 @@ static void print_option(const struct verb_option *option, FILE *to)
 
     snprintf(names, sizeof(names), "--%s %s", option->name, option->value ? option->value : "");
     if (option->letter != 0)
-        fprintf(to, "  -%c  %-28s%s\n", option->letter, names, option->help);
+        fprintf(to, "  -%c  %-26s  %s\n", option->letter, names, option->help);
     else
-        fprintf(to, "      %-28s%s\n", names, option->help);
+        fprintf(to, "      %-26s  %s\n", names, option->help);
 }
 
 static void print_options(const struct verb *verb, bool actions, FILE *to)
@@ -131,10 +131,12 @@ bool options_parse(struct invocation *run, int count, char **arguments, int *out
         if (option == NULL) {
             if (!take_switches(run, word))
                 *outcome = parse_error(run->verb, word, "there is no such flag");
-        } else if (*place != NULL) {
+        } else if (*place != NULL && (option->value == NULL || !strstr(option->value, REPEATED))) {
             *outcome = parse_error(run->verb, word, "it is given twice");
         } else if (option->value != NULL && i + 1 == count) {
             *outcome = parse_error(run->verb, word, "its value is missing");
+        } else if (*place != NULL) {
+            *place = arena_printf(&run->arena, "%s;%s", *place, arguments[++i]);
         } else {
             *place = option->value != NULL ? arguments[++i] : "";
         }

@@ -9,6 +9,17 @@
 const char *outcome_text(enum outcome outcome)
 {
     switch (outcome) {
+    case OUTCOME_NO_SUCH_TEST:
+        return "The test was not found";
+    case OUTCOME_STOPPED:
+        return "The diagnostic was stopped";
+    case OUTCOME_ISOLATE:
+    case OUTCOME_DIAG_FAILED:
+        return "The diagnostic did not pass";
+    case OUTCOME_MIXED_MODELS:
+        return "The GPUs are of different models";
+    case OUTCOME_TIMEOUT:
+        return "Timeout";
     case OUTCOME_GROUP_IS_EMPTY:
         return "The group is empty";
     case OUTCOME_NOT_LOADED:
@@ -45,14 +56,31 @@ static void print_safely(FILE *to, const char *prefix, const char *format, va_li
     fprintf(to, "%s%s", prefix, text);
 }
 
+static void (*diversion)(const char *text);
+
+void failures_divert(void (*print)(const char *text))
+{
+    diversion = print;
+}
+
+bool failures_are_diverted(void)
+{
+    return diversion != NULL;
+}
+
 int fail_with(enum outcome outcome, const char *format, ...)
 {
+    char text[1024];
     va_list arguments;
 
     va_start(arguments, format);
-    print_safely(stdout, "Error: ", format, arguments);
+    vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    printf(". Return: %s.\n", outcome_text(outcome));
+    text_make_printable(text);
+    if (diversion != NULL)
+        diversion(text);
+    else
+        printf("Error: %s. Return: %s.\n", text, outcome_text(outcome));
     return (int)outcome;
 }
 

@@ -18,13 +18,16 @@ static int fail_to_connect(const struct invocation *run, const char *why)
 
     TEXT_COPY(host, run->host != NULL ? run->host : "localhost");
     text_make_printable(host);
+    if (failures_are_diverted())
+        return fail_with(OUTCOME_NO_ENGINE, "Unable to connect to host engine at %s: %s", host,
+                         why);
     printf("Error: unable to establish a connection to the specified host: %s\n", host);
     fail_with(OUTCOME_NO_ENGINE, "Unable to connect to host engine");
     remark("%s", why);
     return OUTCOME_NO_ENGINE;
 }
 
-static bool names_an_engine(const struct invocation *run)
+bool names_an_engine(const struct invocation *run)
 {
     const char *socket = secure_getenv(SOCKET_VARIABLE);
 

@@ -8,7 +8,8 @@ enum fallback {
     FALLBACK_PRIVATE, /* failing that, it starts one of its own */
 };
 
-/* There is no fallback if --host or $WARPGAUGE_SOCKET named an engine. */
+/* By --host or $WARPGAUGE_SOCKET. Then there is no fallback. */
+bool names_an_engine(const struct invocation *run);
 int reach_engine(struct invocation *run, enum fallback fallback);
 
 /* Closes the link, if it is open, and frees the replies. */

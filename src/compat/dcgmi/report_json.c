@@ -76,7 +76,7 @@ static void print_value(json_t *value, int depth)
     putchar(is_object ? '}' : ']');
 }
 
-static void print_document(json_t *document)
+void print_json_document(json_t *document)
 {
     notes_drop();
     print_value(document, 0);
@@ -114,12 +114,6 @@ void report_print_json(struct report_node *report)
     json_t *document = json_pack("{so}", "body", children_of(report));
 
     set_lines(document, "header", &report->overflow);
-    print_document(document);
+    print_json_document(document);
     report_free(report);
-}
-
-void print_diag_error_json(const char *text, const char *version)
-{
-    print_document(
-        json_pack("{s{ss ss}}", "DCGM Diagnostic", "runtime_error", text, "version", version));
 }

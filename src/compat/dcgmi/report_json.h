@@ -3,7 +3,9 @@
 
 #include "compat/dcgmi/report.h"
 
+#include <jansson.h>
+
 void report_print_json(struct report_node *report);
 
-/* The form in which dcgmi diag says that it could not run. */
-void print_diag_error_json(const char *text, const char *version);
+/* Takes over any document, and lays it out as DCGM does. */
+void print_json_document(json_t *document);

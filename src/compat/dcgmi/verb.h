@@ -8,6 +8,9 @@ enum {
     MAX_OPTIONS = 32
 };
 
+/* An option whose value's name ends so may be repeated. Its values are joined by semicolons. */
+#define REPEATED ";..."
+
 struct verb_option {
     char letter; /* or 0 */
     const char *name;
@@ -36,8 +39,8 @@ struct verb {
 };
 
 extern const struct verb discovery_verb, dmon_verb, fieldgroup_verb, group_verb, health_verb,
-    introspect_verb, modules_verb, profile_verb, stats_verb, config_verb, nvlink_verb, policy_verb,
-    topo_verb;
+    introspect_verb, modules_verb, profile_verb, stats_verb, config_verb, diag_verb, nvlink_verb,
+    policy_verb, topo_verb;
 
 /* False if the verb is not to run: help or a mistake was printed, and *outcome is set. */
 bool options_parse(struct invocation *run, int count, char **arguments, int *outcome);

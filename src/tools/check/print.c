@@ -62,6 +62,22 @@ static const char *expectation(struct arena *arena, const struct check_measure *
                              : text;
 }
 
+static const char *label_of(struct arena *arena, const struct check_measure *measure)
+{
+    bool is_copy = measure->quantity == MEASURED_COPY_IN || measure->quantity == MEASURED_COPY_OUT;
+    const char *of = is_copy && measure->of[0] == '\0' ? "the host" : measure->of;
+
+    return arena_printf(arena, "%s%s%s", forms[measure->quantity].label, of[0] != '\0' ? " " : "",
+                        of);
+}
+
+const char *measure_sentence(struct arena *arena, const struct check_measure *measure)
+{
+    return arena_printf(arena, "%s: %s%s%s.", label_of(arena, measure),
+                        amount(arena, &forms[measure->quantity], measure->measured),
+                        measure->expected.known ? ", against " : "", expectation(arena, measure));
+}
+
 static void print_row(struct arena *arena, const char *const cells[5])
 {
     const char *row = arena_printf(arena, ROW, cells[0], cells[1], cells[2], cells[3], cells[4]);
@@ -106,12 +122,9 @@ static void print_result(struct arena *arena, const struct check_result *result)
     }
     FOR_EACH(measure, result->measures) {
         const struct quantity_form *form = &forms[measure->quantity];
-        bool is_copy =
-            measure->quantity == MEASURED_COPY_IN || measure->quantity == MEASURED_COPY_OUT;
-        const char *of = is_copy && measure->of[0] == '\0' ? "the host" : measure->of;
-        print_row(arena, (const char *[]){
-                             test, verdict, arena_printf(arena, "%s %s", form->label, of),
-                             amount(arena, form, measure->measured), expectation(arena, measure)});
+        print_row(arena, (const char *[]){test, verdict, label_of(arena, measure),
+                                          amount(arena, form, measure->measured),
+                                          expectation(arena, measure)});
         test = verdict = "";
     }
 }

@@ -27,7 +27,7 @@ MODULES = """\
 | 4         | Health             | Loaded                                           |
 | 5         | Policy             | Loaded                                           |
 | 6         | Config             | Loaded                                           |
-| 7         | Diag               | Not loaded                                       |
+| 7         | Diag               | Loaded                                           |
 | 8         | Profiling          | {:49}|
 | 9         | SysMon             | Not loaded                                       |
 | 10        | MnDiag             | Not loaded                                       |
@@ -373,7 +373,7 @@ def test_introspect_and_versions(k80):
     ("dmon -e 150 -g all_nvswitches", 221, "stdout", "no GPU"),
     ("dmon -e 150 -i nvswitch:0", 250, "stdout", "Feature not supported"),
     ("modules --denylist profiling", 250, "stdout", "Status: Failure"),
-    ("diag -r 1", 250, "stdout", "does not have dcgmi diag"),
+    ("mndiag -r 1", 250, "stdout", "does not have dcgmi mndiag"),
     ("config --set -P 200", 250, "stdout", "never changes a setting"),
     ("config -g 0 --enforce", 250, "stdout", "never changes a setting"),
     ("nvlink -e", 254, "stderr", "go together"),

@@ -92,10 +92,3 @@ def test_other_verbs_give_the_status_text_too(socket):
     done = dcgmi(socket, "dmon -e 150 -g 9")
     assert done.returncode == 251
     assert done.stdout.endswith("The Group is not found. Return: Setting not configured.\n")
-
-
-def test_a_diagnostic_that_cannot_run_is_an_error_in_its_own_json():
-    done = dcgmi("none", "diag -r 2 -j")
-    report = json.loads(done.stdout)["DCGM Diagnostic"]
-    assert done.returncode == 250 and set(report) == {"runtime_error", "version"}
-    assert "No test was run" in report["runtime_error"]

@@ -39,7 +39,7 @@
 #define WHY_BINARY "It is a binary record, with no one number or text to show."
 #define WHY_BINDING "It reports on DCGM's own restarts; warpgauge logs GPUs that come and go."
 #define WHY_CPU "warpgauge does not read CPUs."
-#define WHY_DIAGNOSTIC "It is a result of DCGM's diagnostics, which warpgauge does not run."
+#define WHY_DIAGNOSTIC "It is a result of a diagnostic, which dcgmi diag prints and does not keep."
 #define WHY_IMEX "It comes from running nvidia-imex-ctl, which warpgauge does not do."
 #define WHY_NEVER_FILLED "DCGM never fills this field either."
 #define WHY_PER_PROCESS "It has a value for each process, and none for the GPU."
