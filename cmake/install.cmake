@@ -11,7 +11,7 @@ install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY etc/ DESTINATION ${CMAKE_INSTALL_DATADIR}/warpgauge FILES_MATCHING PATTERN *.csv)
 set(shared ${CMAKE_INSTALL_DATADIR}/warpgauge)
-install(PROGRAMS deploy/slurm/health-check DESTINATION ${shared}/slurm)
+install(PROGRAMS deploy/slurm/health-check deploy/slurm/job-check DESTINATION ${shared}/slurm)
 install(PROGRAMS deploy/node-problem-detector/check DESTINATION ${shared}/node-problem-detector)
 install(FILES deploy/node-problem-detector/warpgauge.json DESTINATION ${shared}/node-problem-detector)
 

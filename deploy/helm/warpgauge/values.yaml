@@ -24,6 +24,15 @@ state:
   # under this folder. If it is empty they end with the pod, and a failed GPU can then look well.
   hostPath: /var/lib/warpgauge-pods
 
+# An init container that runs `warpgauge check` whenever the pod starts. A GPU that fails gets a
+# health incident, which the exporter then shows.
+check:
+  enabled: false
+  level: 2  # from 2 up, it takes all free memory of each idle GPU for a while
+  blocks: false  # do not start the exporter while a GPU fails
+  extraArgs: []
+  resources: {}  # each GPU's test is a process with a CUDA context
+
 # Set at most one; with none, the default fields are served.
 counters:
   text: ""  # a counters file; a change is picked up without a restart

@@ -215,8 +215,10 @@ def test_a_new_install_gets_the_newest_form_and_an_upgrade_keeps_its_own(cluster
 
 
 def test_another_user_is_accepted(cluster):
-    spec = install(cluster, "warpgauge-user", {"securityContext": {"runAsUser": 1000}})
-    assert spec["initContainers"][0]["image"] == spec["containers"][0]["image"]
+    spec = install(cluster, "warpgauge-user", {"securityContext": {"runAsUser": 1000},
+                                               "check": {"enabled": True}})
+    assert [(each["name"], each["image"]) for each in spec["initContainers"]] == [
+        (name, spec["containers"][0]["image"]) for name in ("own-state", "check")]
 
 
 def test_the_web_configuration_demands_a_client_certificate(serve, tmp_path):

@@ -1,6 +1,7 @@
 """The chart, the units and the image keep the engine's state, and let it see its evidence."""
 
 import collections
+import os
 import subprocess
 
 import pytest
@@ -74,6 +75,32 @@ def test_with_no_host_path_the_state_ends_with_the_pod(tmp_path):
     spec = pod_spec(tmp_path, {"state": {"hostPath": ""}, "securityContext": {"runAsUser": 1000}})
     assert state_volume(spec, spec["containers"][0])["emptyDir"] == {}
     assert "initContainers" not in spec
+
+
+@needs_helm
+@pytest.mark.parametrize("blocks", [False, True])
+def test_the_exporter_shows_what_the_init_container_found(serve, make_world, tmp_path, blocks):
+    spec = pod_spec(tmp_path, {"check": {"enabled": True, "blocks": blocks, "extraArgs": [
+        "--expect-gpus", 2, "--tests", "arithmetic"]}})
+    [check] = spec["initContainers"]
+    assert state_volume(spec, check) == state_volume(spec, spec["containers"][0])
+    assert check["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    variables = {item["name"]: item["value"] for item in check["env"]}
+    assert variables["WARPGAUGE_STATE_DIR"] == STATE
+
+    def status(world):
+        return subprocess.run(
+            [*ROOT_WITHOUT_CAPABILITIES, *check["command"], *check["args"]], timeout=150,
+            env={**os.environ, **variables, "PATH": f"{BUILD}:/usr/bin:/bin",
+                 "WARPGAUGE_STATE_DIR": tmp_path / "state", "WARPGAUGE_SOCKET": "none",
+                 "WARPGAUGE_SIMULATE": world.path}).returncode
+
+    idle, busy = ({"profile": "t4", "load": load} for load in ("idle", "tensor"))
+    assert not blocks or status(make_world([idle, busy])) == 0
+    world = make_world([idle, {**idle, "defects": {"wrong_sm": {"sm": 3}}}])
+    assert status(world) == int(blocks)
+    serve(world, "--state-dir", tmp_path / "state").until(
+        lambda page: [page.value("warpgauge_gpu_health", gpu) for gpu in (0, 1)] == [0, 2])
 
 
 def settings(unit):

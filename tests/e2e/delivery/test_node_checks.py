@@ -153,3 +153,35 @@ def test_a_status_without_a_verdict_decides_nothing(node, status):
     statuses, message = node.conditions()
     assert statuses == [2, 2] and "cannot start" in message
     assert node.slurm("IDLE", status=1) == [] and node.slurm("IDLE+DRAIN", OURS, status=1) == []
+
+
+def job_check(node, script, state="MIXED", **variables):
+    """The exit status, the node's new reason and what was logged, as slurmd would run it."""
+    node.stand_in("logger", '#!/bin/sh\necho "$*" >>"$(dirname "$0")/logged"\n')
+    for name, text in ("node", NODE.format(state, "")), ("calls", ""), ("logged", ""):
+        (node.bin / name).write_text(text)
+    done = subprocess.run(
+        [node.staged / "usr/share/warpgauge/slurm/job-check"], capture_output=True, timeout=150,
+        env={**{name: value for name, value in os.environ.items() if "CUDA" not in name},
+             "PATH": f"{node.bin}:/usr/bin:/bin", "SLURMD_NODENAME": "gpu07", "SLURM_JOB_ID": "7",
+             "SLURM_SCRIPT_CONTEXT": f"{script}_slurmd", "WARPGAUGE_SOCKET": node.engine.socket,
+             "WARPGAUGE_SIMULATE": node.engine.world.path, **variables})
+    reason = (node.bin / "calls").read_text().partition("State=DRAIN\nReason=")[2]
+    return done.returncode, reason, (node.bin / "logged").read_text()
+
+
+def test_the_epilog_finds_a_bad_gpu_and_the_prolog_keeps_jobs_off_it(tmp_path, staged, serve):
+    idle = {"profile": "t4", "load": "idle"}
+    stuck = {"stuck_bit": {"offset": 4096, "bit": 5, "value": 1}}
+    node = Node(tmp_path, staged, serve([idle, {**idle, "defects": stuck},
+                                         {"profile": "t4", "load": "tensor"}]))
+    assert job_check(node, "prolog", CUDA_VISIBLE_DEVICES="0,1") == (0, "", "")
+    assert job_check(node, "epilog") == job_check(node, "epilog", SLURM_JOB_GPUS="0") == (0, "", "")
+    status, reason, logged = job_check(node, "epilog", CUDA_VISIBLE_DEVICES="2")
+    assert (status, reason) == (0, "") and "job 7: NOT RUN" in logged
+    status, reason, _ = job_check(node, "epilog", CUDA_VISIBLE_DEVICES="1")
+    assert status == 1 and reason.startswith("warpgauge check: FAIL") and "GPU 1: " in reason
+    assert job_check(node, "prolog", "IDLE+DRAIN", CUDA_VISIBLE_DEVICES="1")[:2] == (1, "")
+    node.stand_in("warpgauge", "#!/bin/sh\nexit 0\n")
+    status, _, logged = job_check(node, "prolog", CUDA_VISIBLE_DEVICES="0")
+    assert status == 1 and "no verdict" in logged

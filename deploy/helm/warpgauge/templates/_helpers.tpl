@@ -74,7 +74,26 @@ httpGet: {path: {{ .path }}, port: metrics, scheme: {{ if .web.tlsSecret }}HTTPS
 timeoutSeconds: 5
 {{- end }}
 
+{{- define "warpgauge.securityContext" -}}
+{{- if .given -}}
+{{ toJson .given }}
+{{- else -}}
+runAsUser: 0  # the kubelet's socket is root's
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+seccompProfile: {type: RuntimeDefault}
+capabilities:
+  drop: [ALL]
+  {{- if .admin }}
+  add: [SYS_ADMIN]
+  {{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "warpgauge.check" -}}
+{{- if and (.Values.check).enabled (not (has (toString (.Values.check).level) (list "1" "2" "3" "4"))) }}
+{{- fail "check.level must be 1, 2, 3 or 4" }}
+{{- end }}
 {{- if not (has .Values.profilingSource (list "auto" "gpm" "pm" "none")) }}
 {{- fail "profilingSource must be auto, gpm, pm or none" }}
 {{- end }}

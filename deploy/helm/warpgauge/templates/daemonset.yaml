@@ -59,9 +59,12 @@ spec:
       nodeSelector: {{ toJson .Values.nodeSelector }}
       affinity: {{ toJson .Values.affinity }}
       tolerations: {{ toJson .Values.tolerations }}
-      {{- if and .Values.state.hostPath (hasKey .Values.securityContext "runAsUser") }}
-      # The kubelet makes the folder for root, and the engine has no capability to get round that.
+      {{- $ownsState := and .Values.state.hostPath (hasKey .Values.securityContext "runAsUser") }}
+      {{- if or $ownsState (.Values.check).enabled }}
       initContainers:
+      {{- end }}
+        {{- if $ownsState }}
+        # The kubelet makes the folder for root, and the engine has no capability to get round that.
         - name: own-state
           image: {{ quote $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
@@ -77,7 +80,37 @@ spec:
             capabilities: {drop: [ALL], add: [CHOWN, DAC_OVERRIDE]}
           volumeMounts:
             - {name: state, mountPath: /var/lib/warpgauge}
-      {{- end }}
+        {{- end }}
+        {{- if (.Values.check).enabled }}
+        - name: check
+          image: {{ quote $image }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          # Status 2 is a failure. A busy GPU, which is not tested, must not keep the exporter away.
+          command:
+            - sh
+            - -c
+            - warpgauge check --state-dir "$WARPGAUGE_STATE_DIR" "$@"; {{ ternary "test $? != 2" "true" .Values.check.blocks }}
+            - check
+          args: {{ concat (list "--level" (toString .Values.check.level)) (toStrings .Values.check.extraArgs) | toJson }}
+          env:
+            {{- range $variable, $value := pick $settings "NVIDIA_MIG_MONITOR_DEVICES" "WARPGAUGE_STATE_DIR" "WARPGAUGE_KMSG" }}
+            {{- if $value }}
+            - {name: {{ $variable }}, value: {{ toString $value | toJson }}}
+            {{- end }}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
+          resources: {{ toJson .Values.check.resources }}
+          securityContext:
+            {{- include "warpgauge.securityContext" (dict "given" .Values.securityContext "admin" .Values.mig) | nindent 12 }}
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/warpgauge}
+            - {name: tmp, mountPath: /tmp}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
+        {{- end }}
       containers:
         - name: warpgauge
           image: {{ quote $image }}
@@ -101,20 +134,9 @@ spec:
           readinessProbe:
             {{- include "warpgauge.probe" (dict "web" .Values.web "path" "/ready") | nindent 12 }}
           resources: {{ toJson .Values.resources }}
-          {{- if .Values.securityContext }}
-          securityContext: {{ toJson .Values.securityContext }}
-          {{- else }}
           securityContext:
-            runAsUser: 0  # the kubelet's socket is root's
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            seccompProfile: {type: RuntimeDefault}
-            capabilities:
-              drop: [ALL]
-              {{- if or .Values.mig (has .Values.profilingSource (list "auto" "pm")) }}
-              add: [SYS_ADMIN]
-              {{- end }}
-          {{- end }}
+            {{- $admin := or .Values.mig (has .Values.profilingSource (list "auto" "pm")) }}
+            {{- include "warpgauge.securityContext" (dict "given" .Values.securityContext "admin" $admin) | nindent 12 }}
           volumeMounts:
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
             - {name: run, mountPath: /run/warpgauge}
