@@ -82,7 +82,8 @@ static int run_config(struct invocation *run)
     }
     if (outcome == OUTCOME_OK)
         outcome = option_group_gpus(run, "group", &gpus, &group_name);
-    if (outcome != OUTCOME_OK || (outcome = readings_once(run, &gpus, &ids, &status)) != OUTCOME_OK)
+    if (outcome != OUTCOME_OK ||
+        (outcome = readings_settled(run, &gpus, &ids, &status)) != OUTCOME_OK)
         return outcome;
     print_tables(run, group_name, status, &gpus);
     FOR_EACH(gpu, gpus)

@@ -74,8 +74,9 @@ static int show_states(struct invocation *run, const struct doc_status *status)
 
     if (status->gpus.count == 0)
         return fail_without_gpus(status->driver.reason, OUTCOME_GROUP_IS_EMPTY);
-    int outcome = readings_once(run, &(entity_refs){.items = &every_gpu, .count = 1},
-                                &(integer_array){.items = ids, .count = ARRAY_LEN(ids)}, &status);
+    int outcome =
+        readings_settled(run, &(entity_refs){.items = &every_gpu, .count = 1},
+                         &(integer_array){.items = ids, .count = ARRAY_LEN(ids)}, &status);
     if (outcome != OUTCOME_OK)
         return outcome;
     puts("+----------------------+\n|  NvLink Link Status  |\n+----------------------+\nGPUs:");
@@ -146,7 +147,7 @@ static int show_errors(struct invocation *run, const struct doc_status *status, 
         for (size_t i = 0; i < ARRAY_LEN(of_each_link); i++)
             *ARRAY_ADD(&run->arena, &ids) = field_on_link(&of_each_link[i], link);
     }
-    int outcome = readings_once(run, &(entity_refs){.items = &gpu, .count = 1}, &ids, &status);
+    int outcome = readings_settled(run, &(entity_refs){.items = &gpu, .count = 1}, &ids, &status);
     if (outcome != OUTCOME_OK)
         return outcome;
     /* A script would take a counter that is left out for one without errors. */

@@ -32,6 +32,32 @@ int readings_once(struct invocation *run, const entity_refs *entities, const int
     return outcome;
 }
 
+static bool has_pending(const struct doc_status *status)
+{
+    FOR_EACH(gpu, status->gpus) {
+        FOR_EACH(field, gpu->fields) {
+            if (field->status == STATUS_PENDING)
+                return true;
+        }
+    }
+    return false;
+}
+
+int readings_settled(struct invocation *run, const entity_refs *entities, const integer_array *ids,
+                     const struct doc_status **status)
+{
+    int64_t deadline_ns = clock_now_ns() + CLIENT_TIMEOUT_NS;
+    int outcome = readings_once(run, entities, ids, status);
+
+    while (outcome == OUTCOME_OK && has_pending(*status) && clock_now_ns() < deadline_ns) {
+        struct rpc_reply reply;
+        clock_sleep_ns(SECOND / 2);
+        outcome = ask(run, &(struct rpc_request){.command = RPC_ROUND}, "read the fields", &reply);
+        *status = reply.status;
+    }
+    return outcome;
+}
+
 /* Reading any field makes the engine read the MIG layout too. */
 int read_layout(struct invocation *run, const struct doc_status **status)
 {

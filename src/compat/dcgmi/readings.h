@@ -12,6 +12,10 @@ int readings_watch(struct invocation *run, const entity_refs *entities, const in
 int readings_once(struct invocation *run, const entity_refs *entities, const integer_array *ids,
                   const struct doc_status **status);
 
+/* The same, but it goes on waiting for a slow driver while a GPU's reading is pending. */
+int readings_settled(struct invocation *run, const entity_refs *entities, const integer_array *ids,
+                     const struct doc_status **status);
+
 /* Replaces *status with one whose instances and links were read just now. It sets a watch. */
 int read_layout(struct invocation *run, const struct doc_status **status);
 

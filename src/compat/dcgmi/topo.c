@@ -162,7 +162,7 @@ static int read_topology(struct invocation *run, const struct doc_status **statu
         *ARRAY_ADD(&run->arena, &ids) = FIELD_LINK_ENDS;
     for (unsigned i = 0; i < AFFINITY_WORDS; i++)
         *ARRAY_ADD(&run->arena, &ids) = FIELD_FIRST_AFFINITY + i;
-    return readings_once(run, &(entity_refs){.items = &every_gpu, .count = 1}, &ids, status);
+    return readings_settled(run, &(entity_refs){.items = &every_gpu, .count = 1}, &ids, status);
 }
 
 static int check_readings(const struct doc_status *status, const entity_refs *gpus)

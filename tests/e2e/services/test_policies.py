@@ -67,8 +67,8 @@ def test_each_condition_gives_its_notice_to_those_who_listen_to_that_gpu(node):
     begin(host, "--set 0,0 -e -p -n -x -M 10 -T 80 -P 500")
     host.run("dcgmi", "group", "-c", "second", "-a", "1")
     with listener(host, "all") as heard, listener(host, "second", "-g", "2") as second:
-        page = host.engine.scrape()
-        assert (rows(page, 1), rows(page, 3)) == ([1, 2, None, 0, None], [1, None, 10, None, None])
+        host.engine.until(lambda page: (rows(page, 1), rows(page, 3)) == (
+            [1, 2, None, 0, None], [1, None, 10, None, None]))
         heard("GPU 0: the policy on pages is not being watched: unsupported")
         began = int(time.time())
         for gpu, field, value in ((0, UNCORRECTED, 3), (0, PCIE_REPLAYS, 41), (0, DATA_ERRORS, 6),
@@ -86,7 +86,7 @@ def test_each_condition_gives_its_notice_to_those_who_listen_to_that_gpu(node):
         assert "XID error 13" not in text and text.count("DBE error count") == 1
         assert "GPU 0" not in second(f"The maximum number of retired pages {VIOLATED}"
                                      "SBE page retirement count: 8\nDBE page retirement count: 3\n")
-    page = host.engine.scrape()
+    page = host.engine.until(lambda page: all(rows(page, each)[1] for each in (2, 4, 14)))
     assert rows(page, 2)[:4] == [1, 41, None, 1] and began <= rows(page, 2)[4] <= time.time() + 1
     assert rows(page, 4)[:3] == [1, 84, 80] and rows(page, 14)[3:] == [0, None]
     labels, _ = page.rows(FIELDS[0], policy_id=14)[0]

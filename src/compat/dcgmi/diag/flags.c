@@ -132,8 +132,9 @@ bool plan_take_ignored_errors(struct diag_plan *plan, const char *text, struct b
         const char *gpu =
             parts.count > 1 && strcmp(parts.items[0], "*") != 0 ? parts.items[0] : NULL;
         int64_t id;
-        bool fits = parts.count <= 2 && (gpu == NULL || (strncasecmp(gpu, "gpu", 3) == 0 &&
-                                                         parse_integer(gpu + 3, 0, MAX_GPUS, &id)));
+        bool fits = (parts.count == 1 || parts.count == 2) &&
+                    (gpu == NULL ||
+                     (strncasecmp(gpu, "gpu", 3) == 0 && parse_integer(gpu + 3, 0, MAX_GPUS, &id)));
         if ((*entry)[0] == '\0' || (fits && ignore_errors(plan, gpu != NULL ? gpu + 3 : NULL,
                                                           parts.items[parts.count - 1])))
             continue;

@@ -39,7 +39,8 @@ static int take_entry(struct invocation *run, const entity_refs *gpus, const dia
     const struct diag_sku *chosen = NULL;
     int64_t field = FIELD_DEVICE_ID;
     bool has_any = false;
-    int outcome = readings_once(run, gpus, &(integer_array){.items = &field, .count = 1}, &status);
+    int outcome =
+        readings_settled(run, gpus, &(integer_array){.items = &field, .count = 1}, &status);
 
     if (outcome != OUTCOME_OK)
         return outcome;
