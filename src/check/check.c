@@ -1,4 +1,5 @@
 /* A check from its start to its report. One loop follows the children and the engine. */
+#include "base/text.h"
 #include "check/internal.h"
 
 #include <poll.h>
@@ -15,8 +16,10 @@ enum {
 bool check_end(struct checking *check, enum check_ending ending, const char *error)
 {
     if (check->node.ending == ENDED_WHOLE) {
+        char *text = (char *)arena_printf(&check->report->arena, "%s", error);
+        text_make_printable(text); /* a name in it may have been cut within a character */
         check->node.ending = ending;
-        check->report->error = arena_text(&check->report->arena, error);
+        check->report->error = text;
     }
     return false;
 }
@@ -36,7 +39,7 @@ static void end_at_failure(struct checking *check)
 
     judge_node(check->request, &check->node, &so_far);
     if (so_far.verdict == CHECK_FAIL)
-        check_end(check, ENDED_AT_FAILURE, NULL);
+        check_end(check, ENDED_AT_FAILURE, "");
     arena_free(&so_far.arena);
 }
 

@@ -1,5 +1,4 @@
 /* Which GPUs a request means. */
-#include "base/text.h"
 #include "check/internal.h"
 #include "outputs/status/card_names.h"
 
@@ -65,7 +64,6 @@ static bool choose_visible(struct checking *check, const struct doc_status *stat
     char *rest = (char *)arena_printf(&check->arena, "%s", check->request->visible);
     size_t left_out = 0;
 
-    text_make_printable(rest);
     for (char *name; (name = strsep(&rest, ",")) != NULL;) {
         name += strspn(name, " ");
         name[strcspn(name, " ")] = '\0';

@@ -16,6 +16,8 @@ foreach(source ${sources})
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
 
+target_link_libraries(fuzz_visible_devices PRIVATE wg_check)
+
 # These two also need parts of the simulator.
 target_sources(fuzz_scenario PRIVATE
   "$<FILTER:$<TARGET_OBJECTS:sim_tool>,EXCLUDE,/main\\.c\\.o$>")

@@ -7,10 +7,13 @@ enum {
 
 static void judge_xid(struct judging *j, const struct doc_xid *xid)
 {
-    bool is_applications = strcmp(xid->culprit, "application") == 0;
-    enum check_verdict verdict = strcmp(xid->culprit, "nobody") == 0    ? CHECK_NOTE
-                                 : is_applications && is_shared(j->gpu) ? CHECK_WARN
-                                                                        : CHECK_FAIL;
+    enum load_state state = j->test->attempt.state;
+    /* It may be another program's, or come of our own being killed. */
+    bool is_excused = strcmp(xid->culprit, "application") == 0 &&
+                      (is_shared(j->gpu) || state == ATTEMPT_CROWDED_OUT || state == ATTEMPT_DIED);
+    enum check_verdict verdict = strcmp(xid->culprit, "nobody") == 0 ? CHECK_NOTE
+                                 : is_excused                        ? CHECK_WARN
+                                                                     : CHECK_FAIL;
     struct check_finding *finding = add_finding(
         j, verdict, FOUND_XID, "The driver reported Xid %u (%s) %s.", xid->xid, xid->name,
         j->result.test == CHECK_SOFTWARE ? "after the GPU's tests" : "during the test");

@@ -56,7 +56,9 @@ static const char *list_links(struct arena *arena, uint32_t links)
 static void judge_count(struct judging *j, uint32_t up, uint32_t best)
 {
     int count = count_of(up), most = count_of(best);
-    bool has_fabric = reads_as(&j->gpu->latest, READ_FABRIC, FABRIC_JOINED);
+    /* A virtual machine that was given one GPU of a fabric has its links turned off. */
+    bool has_fabric =
+        reads_as(&j->gpu->latest, READ_FABRIC, FABRIC_JOINED) && j->node->gpus.count > 1;
 
     if (count < most) {
         bool is_proven = most % 2 == 0 && (count > 0 || has_fabric) && !has_excuse(j);
@@ -75,13 +77,24 @@ static void judge_count(struct judging *j, uint32_t up, uint32_t best)
     }
 }
 
+/* The links are judged as the loads have left them. */
+static bool was_read_last(const struct gpu_evidence *gpu)
+{
+    for (enum check_test test = CHECK_PEER; test > CHECK_SOFTWARE; test--) {
+        if (gpu->tests[test].attempt.state != ATTEMPT_NOT_MADE)
+            return gpu->tests[test].was_watched;
+    }
+    return true;
+}
+
 static void judge_state(struct judging *j)
 {
     const struct gpu_readings *latest = &j->gpu->latest;
     const struct optional_integer *asked = &j->request->limits.nvlinks_up;
     uint32_t up = links_up(j->gpu), best = best_of_others(j);
 
-    if (!latest->of[READ_LINKS_UP].known && !latest->is_unsupported[READ_LINKS_UP]) {
+    if (!latest->is_unsupported[READ_LINKS_UP] &&
+        !(latest->of[READ_LINKS_UP].known && was_read_last(j->gpu))) {
         add_finding(j, CHECK_NOT_RUN, FOUND_NO_EVIDENCE, "The state of its NVLinks is not known.");
     } else if (asked->known) {
         add_measure(j, MEASURED_NVLINKS_UP, "", count_of(up), BASIS_ASKED, (double)asked->value);

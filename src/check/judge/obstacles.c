@@ -77,13 +77,16 @@ static bool judge_earlier_tests(struct judging *j)
         if (j->gpu->tests[test].attempt.state == ATTEMPT_NOT_MADE)
             continue;
         struct check_result earlier = judge_test(&of, j->gpu, test);
+        enum check_cause cause = j->gpu->tests[test].was_watched || j->node->ending != ENDED_WHOLE
+                                     ? CHECK_CAUSE_COUNT
+                                     : FOUND_NO_EVIDENCE;
         FOR_EACH(finding, earlier.findings) {
-            if (!spoils_later_tests(j->request, finding))
-                continue;
-            add_finding(j, CHECK_NOT_RUN, finding->cause == FOUND_BUSY ? FOUND_BUSY : FOUND_UNFIT,
-                        "The GPU was left alone after its %s test.", check_test_name(test));
-            return true;
+            if (spoils_later_tests(j->request, finding))
+                cause = finding->cause == FOUND_BUSY ? FOUND_BUSY : FOUND_UNFIT;
         }
+        if (cause != CHECK_CAUSE_COUNT)
+            return add_finding(j, CHECK_NOT_RUN, cause, "The GPU was left alone after its %s test.",
+                               check_test_name(test));
     }
     return false;
 }

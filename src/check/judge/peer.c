@@ -24,6 +24,16 @@ static bool has_sound_pair(const struct node_evidence *node, size_t position)
     return false;
 }
 
+static bool has_pair_to_come(const struct node_evidence *node, size_t position)
+{
+    FOR_EACH(pair, node->pairs) {
+        if ((pair->from == position || pair->to == position) &&
+            (pair->attempt.state == ATTEMPT_NOT_MADE || pair->attempt.state == ATTEMPT_STOPPED))
+            return true;
+    }
+    return false;
+}
+
 static void judge_pair(struct judging *j, const struct peer_pair *pair, size_t own)
 {
     const struct copy_result *copies = &pair->attempt.outcome.copies;
@@ -48,8 +58,13 @@ static void judge_pair(struct judging *j, const struct peer_pair *pair, size_t o
                             &out->wrong);
         judge_failed_attempt(j, &pair->attempt);
     }
-    for (size_t i = first; i < j->result.findings.count; i++)
-        j->result.findings.items[i].peer = integer_if(true, peer);
+    for (size_t i = first; i < j->result.findings.count; i++) {
+        struct check_finding *finding = &j->result.findings.items[i];
+        finding->peer = integer_if(true, peer);
+        /* Its other pair might have cleared it. */
+        if (finding->verdict == CHECK_FAIL && has_pair_to_come(j->node, own))
+            finding->verdict = CHECK_NOT_RUN;
+    }
 }
 
 void judge_peer(struct judging *j)

@@ -7,11 +7,17 @@
 #define REDRAW_NS (100 * MS)
 #define CLEAR_LINE "\r\033[K"
 
+enum {
+    MOST_SHOWN = 3 /* a line that wraps cannot be redrawn */
+};
+
 /* For each test that is running: on how many GPUs, and how far the slowest has come. */
 static void draw(struct progress_view *view)
 {
+    size_t shown = 0;
+
     fputs(CLEAR_LINE, stderr);
-    for (enum check_test test = 0; test < CHECK_TEST_COUNT; test++) {
+    for (enum check_test test = 0; test < CHECK_TEST_COUNT && shown < MOST_SHOWN; test++) {
         size_t count = 0;
         double least = 1;
         for (const struct shown_gpu *gpu = view->gpus; gpu < view->gpus + MAX_GPUS; gpu++) {
@@ -20,6 +26,7 @@ static void draw(struct progress_view *view)
             count++;
             least = gpu->done < least ? gpu->done : least;
         }
+        shown += count > 0;
         if (count > 0)
             fprintf(stderr, "%s %.0f%% (%zu GPU%s)  ", check_test_name(test), 100 * least, count,
                     count > 1 ? "s" : "");

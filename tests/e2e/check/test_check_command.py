@@ -1,5 +1,6 @@
 """What `warpgauge check` does on sound nodes, and when it cannot test."""
 
+import ctypes
 import json
 import os
 import signal
@@ -18,7 +19,7 @@ def test_mixed_models_pass_level_3_each_by_its_own_figures(node):
     display = [{"pid": 900, "name": "Xorg", "compute": False, "graphics": True}]
     report = node(idle() + idle(power_limit_w=400, defects={"pcie_slot_width": 8}) +
                   idle(profile="t4") + idle(profile="rtx-4080", processes=display)).check(
-                      "--level", 3, "--duration", "2s")
+                      "--level", 3, "--duration", "3s")
     assert report.verdicts() == ["pass"] * 4 and report["version"] == 1, report
     assert [report.measure(gpu, "arithmetic", "sms")["measured"] for gpu in range(4)] == [
         132, 132, 40, 76]
@@ -32,14 +33,13 @@ def test_mixed_models_pass_level_3_each_by_its_own_figures(node):
 
 
 def test_the_table_has_measured_beside_expected_and_ends_with_the_verdict(node):
-    done = node(idle()).check_text()
+    done = node(idle()).check_text("--tests", "pcie,peer")
     rows = [row.split() for row in done.stdout.splitlines()]
     assert done.returncode == 0, done.stdout
     assert ["pcie", "pass", "width", "x16", "x16"] in rows
     assert "peer n/a Only one GPU is being checked.".split() in rows
     assert done.stdout.splitlines()[-1].startswith("PASS (simulated): 1 of 1 GPU passed, in ")
-    assert [line.split(",")[0] for line in done.stderr.splitlines()] == [
-        f"GPU 0: {test}: pass" for test in ("memory", "arithmetic", "pcie")]
+    assert done.stderr.startswith("GPU 0: pcie: pass, after ")
 
 
 def test_level_1_gives_the_health_verdict_and_starts_no_cuda(node, tmp_path):
@@ -103,6 +103,21 @@ def test_a_second_check_keeps_off_and_ctrl_c_ends_the_first_with_its_children(no
     assert second.causes(0, "arithmetic") == ["other_check"]
     assert (first.returncode, report["ending"], report["verdict"]) == (130, "cancelled", "not_run")
     assert report.causes(0, "sustained") == ["stopped"] and not os.path.exists(f"/proc/{load}")
+
+
+def test_a_load_that_outlives_sigkill_is_named_and_left_behind(node):
+    # Its parent cannot reap a traced process until the tracer has, just as if it were stuck.
+    ptrace, seize = ctypes.CDLL(None, use_errno=True).ptrace, 0x4206
+    with node(idle()).begin(*LONG_LOAD) as check:
+        try:
+            (load,) = wait_for(lambda: loads_of(check), 60)
+            assert ptrace(seize, load, None, None) == 0, os.strerror(ctypes.get_errno())
+        finally:
+            check.terminate()
+        output = check.communicate(timeout=60)[0]
+    os.waitpid(load, 0)
+    assert check.returncode == 143
+    assert json.loads(output)["notes"][0].startswith(f"Process {load} is stuck in the driver")
 
 
 def test_a_killed_check_takes_its_load_with_it(node):

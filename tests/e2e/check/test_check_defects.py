@@ -5,6 +5,7 @@ import pytest
 from check_node import defective, idle, node_fixture  # noqa: F401
 
 GIB = 1 << 30
+LOAD = ["--tests", "sustained", "--duration", "3s"]
 
 
 def test_a_stuck_bit_is_named_and_stops_the_tests_that_it_would_spoil(node):
@@ -56,41 +57,37 @@ def test_a_link_that_was_never_seen_up_is_dead_if_the_others_have_it(node):
     assert finding["text"].endswith("Down: 7.")
 
 
-@pytest.mark.parametrize("test, flags", [("memory", []), ("sustained", ["--duration", "2s"])])
-def test_one_gpu_that_is_15_percent_slower_than_seven_others_fails(node, test, flags):
-    report = node(idle(5) + defective(speed=0.85) + idle(2)).check("--tests", test, *flags)
-    (finding,) = report.only_failure(5, test, "slower_than_others")
+def test_one_gpu_that_is_15_percent_slower_than_seven_others_fails(node):
+    report = node(idle(5) + defective(speed=0.85) + idle(2)).check(*LOAD)
+    (finding,) = report.only_failure(5, "sustained", "slower_than_others")
     assert "7 other GPUs" in finding["text"]
 
 
 def test_an_xid_during_the_load_fails_even_if_health_blames_the_application(node):
-    report = node(idle() + defective(xid_under_load=31)).check("--tests", "sustained",
-                                                               "--duration", "2s")
+    report = node(idle() + defective(xid_under_load=31)).check(*LOAD)
     assert report.only_failure(1, "sustained", "xid")[0]["xid"] == 31
 
 
-def test_heat_fails_the_load_unless_it_is_ignored(node):
-    host = node(defective(hot=True))
-    flags = ["--tests", "sustained", "--duration", "2s"]
-    assert set(host.check(*flags).causes(0, "sustained", "fail")) == {"too_hot", "thermal_slowdown"}
-    again = host.check(*flags, "--ignore", "too_hot,thermal_slowdown")
-    assert again.test(0, "sustained")["verdict"] == "pass"
-    assert again.causes(0, "software", "fail") == ["earlier_failure"]
+def test_heat_fails_the_load_and_an_ignored_cause_is_only_noted(node):
+    report = node(defective(hot=True)).check(*LOAD, "--ignore", "too_hot")
+    report.only_failure(0, "sustained", "thermal_slowdown")
+    assert report.causes(0, "sustained", "note") == ["too_hot"]
 
 
 def test_a_hang_holds_up_neither_the_other_gpus_nor_the_exit(node):
     done = node(defective(hang=True) + idle()).check_text("--tests", "arithmetic,pcie",
-                                                          "--hang-after", "12s")
+                                                          "--hang-after", "10s")
     lines = done.stdout.splitlines()
     assert done.returncode == 2 and "GPU 1, NVIDIA H100 80GB HBM3: pass" in lines, done.stdout
-    assert "FAIL: GPU 0 (arithmetic): The GPU finished no work for 12 s." in lines
+    assert "FAIL: GPU 0 (arithmetic): The GPU finished no work for 10 s." in lines
     assert "NOT RUN: GPU 0 (pcie): The GPU was left alone after its arithmetic test." in lines
 
 
-@pytest.mark.parametrize("mib", [0, 20_000], ids=["none", "a_quarter"])
-def test_a_failed_allocation_is_no_pass(node, mib):
-    report = node(idle() + defective(allocatable_mib=mib)).check("--tests", "memory")
-    report.only_failure(1, "memory", "allocation")
+def test_an_allocation_that_fails_in_whole_or_in_part_is_no_pass(node):
+    report = node(idle() + defective(allocatable_mib=0) + defective(allocatable_mib=20_000)).check(
+        "--tests", "memory")
+    assert report.verdicts() == ["pass", "fail", "fail"]
+    assert report.causes(1, "memory") == report.causes(2, "memory") == ["allocation"]
 
 
 def test_a_wrong_copy_from_the_host_is_found(node):

@@ -42,7 +42,7 @@ def test_a_running_engine_shows_it_and_an_operator_can_clear_it(node):
 
 
 def test_a_pass_with_no_gpu_to_compare_with_does_not_clear_a_slow_one(node):
-    host = node(defective(speed=0.8) + idle(2))
+    host = node(defective(speed=0.85) + idle(2))
     host.check("--tests", "memory").only_failure(0, "memory", "slower_than_others")
     alone = host.check("--tests", "memory", "--gpu", 0)
     assert alone.test(0, "memory")["verdict"] == "pass"

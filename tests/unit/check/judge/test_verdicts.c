@@ -224,6 +224,10 @@ static void a_test_with_a_gap_cannot_pass(void **state)
     EXPECT(ARITHMETIC, "not_run sm_unseen cannot_run");
     gpus[0].tests[CHECK_MEMORY].was_watched = false;
     EXPECT(MEMORY, "not_run no_evidence");
+    assert_false(judge_may_load(&of, &gpus[0], CHECK_PCIE));
+    gpus[0].tests[CHECK_SUSTAINED].was_watched = false;
+    EXPECT(NVLINK, "not_run no_evidence");
+    gpus[0].tests[CHECK_SUSTAINED].was_watched = true;
     gpus[0].tests[CHECK_SUSTAINED].seen.samples[READ_WATTS] = 0;
     EXPECT(SUSTAINED, "not_run no_evidence");
 
@@ -257,6 +261,10 @@ static void a_link_with_no_cable_is_not_a_dead_one(void **state)
     request.limits.nvlinks_up.known = false;
     set(&gpus[0], READ_FABRIC, 3);
     EXPECT(NVLINK, "fail nvlink_down");
+
+    node.gpus.count = 1;
+    EXPECT(NVLINK, "not_applicable no_hardware");
+    node.gpus.count = GPUS;
 
     /* Half of a mesh of eight, in a virtual machine. */
     set(&gpus[0], READ_LINKS_UP, 0x0f);
@@ -302,6 +310,24 @@ static void what_the_driver_reports_counts_once_and_only_when_it_is_new(void **s
     assert_int_equal(seen->xids.items[0].count, 1);
     EXPECT(MEMORY, "fail xid");
     assert_false(judge_may_load(&of, &gpus[0], CHECK_ARITHMETIC));
+    gpus[0].tests[CHECK_MEMORY].attempt.state = ATTEMPT_CROWDED_OUT;
+    EXPECT(MEMORY, "not_run busy xid");
+}
+
+static void a_peer_is_not_blamed_before_its_other_pair_has_run(void **state)
+{
+    struct peer_pair pairs[] = {{0, 1, {ATTEMPT_ANSWERED, true, {.why.status = STATUS_OK}}},
+                                {.from = 2, .to = 0}};
+
+    node.pairs.items = pairs;
+    node.pairs.count = ARRAY_LEN(pairs);
+    pairs[1].attempt = pairs[0].attempt;
+    pairs[0].attempt.outcome.copies.out.wrong.count = 1;
+    EXPECT(PEER, "pass wrong_peer_copy");
+    pairs[1].attempt.outcome.copies.in.wrong.count = 1;
+    EXPECT(PEER, "fail wrong_peer_copy wrong_peer_copy");
+    pairs[1].attempt.state = ATTEMPT_STOPPED;
+    EXPECT(PEER, "not_run wrong_peer_copy wrong_peer_copy stopped");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -321,6 +347,7 @@ int main(void)
         TEST(a_link_with_no_cable_is_not_a_dead_one),
         TEST(settings_are_stated_and_only_some_stop_a_load),
         TEST(what_the_driver_reports_counts_once_and_only_when_it_is_new),
+        TEST(a_peer_is_not_blamed_before_its_other_pair_has_run),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
