@@ -90,9 +90,10 @@ static void read_dcgmi_value(struct invocation *run, const char *name)
 
 static void read_as_dcgmi(int count, char **words)
 {
-    static const struct verb *const verbs[] = {&discovery_verb, &dmon_verb,    &fieldgroup_verb,
-                                               &group_verb,     &health_verb,  &introspect_verb,
-                                               &modules_verb,   &profile_verb, &stats_verb};
+    static const struct verb *const verbs[] = {
+        &discovery_verb,  &dmon_verb,    &fieldgroup_verb, &group_verb, &health_verb,
+        &introspect_verb, &modules_verb, &profile_verb,    &stats_verb, &config_verb,
+        &diag_verb,       &nvlink_verb,  &policy_verb,     &topo_verb};
     struct invocation run = {.verb = verbs[(uint8_t)words[0][1] % ARRAY_LEN(verbs)]};
     struct listener listener;
     const char *path = NULL;
@@ -108,7 +109,7 @@ static void read_as_dcgmi(int count, char **words)
         read_dcgmi_value(&run, run.verb->options[i].name);
     }
     arena_free(&run.arena);
-    REQUIRE(actions == runs);
+    REQUIRE(actions == (runs && run.verb->options[0].is_action));
     if (run.host != NULL && engine_address_parse(run.host, &path))
         REQUIRE(path == NULL || strstr(run.host, path) != NULL);
 }
