@@ -147,7 +147,8 @@ enum rpc_line rpc_read_reply(enum rpc_command command, const char *line, size_t 
         result = RPC_LINE_SKIPPED;
     } else if (!out->ok || schema_decode(command_formats[command].reply, json, out, &decoder)) {
         result = RPC_LINE_REPLY;
-        if (!out->ok && out->code == CODE_NONE && json_object_get(json, "version") == NULL)
+        if (!out->ok && (out->code == CODE_NONE || out->code == CODE_INVALID) &&
+            json_object_get(json, "version") == NULL)
             blame_version(out);
     } else {
         buffer_add(error, OTHER_VERSION " In its reply, ");

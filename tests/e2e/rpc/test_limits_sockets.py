@@ -150,7 +150,8 @@ def test_a_command_gives_up_on_an_endless_reply(tmp_path, piece, cause):
 
 
 @pytest.mark.parametrize("keys, is_old", [
-    ({}, True), ({"version": 1}, False), ({"code": "denied"}, False)])
+    ({}, True), ({"code": "invalid"}, True), ({"code": "denied"}, False),
+    ({"version": 1, "code": "invalid"}, False)])
 def test_a_refusal_by_an_older_engine_names_the_cause(tmp_path, keys, is_old):
     line = json.dumps({"ok": False, "error": "it takes no such key", **keys}).encode() + b"\n"
     with endless_socket(tmp_path / "engine", b"", line, 0.05) as path:
