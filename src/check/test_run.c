@@ -12,6 +12,7 @@
 
 enum {
     CROWDED_SAMPLES = 3,
+    MOST_MOMENTS = 120,
     SILENCES_IN_ALL = 30, /* a test that keeps talking may overrun by this many */
 };
 
@@ -80,7 +81,9 @@ static void take_message(struct checking *check, struct test_run *run,
         if (run->load.from_ns == 0)
             run->load = (struct load_window){
                 now_ns, now_ns + min_i64(run->duration_ns / 4, LONGEST_SETTLING_NS),
-                check->request->force ? UINT_MAX : 1};
+                check->request->force ? UINT_MAX : 1,
+                run->test == CHECK_SUSTAINED ? max_i64(run->duration_ns / MOST_MOMENTS, SECOND)
+                                             : 0};
         tell_progress(check, run->gpus[0], run->test, message->done);
     }
 }

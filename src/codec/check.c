@@ -59,11 +59,19 @@ static const struct schema measure_schema = SCHEMA(
     {VALUE(struct check_measure, expected), .omit = true},
     {ENUM(struct check_measure, basis, basis_names), .omit = true});
 
+static const struct schema moment_schema = SCHEMA(
+    {VALUE(struct check_moment, seconds)},
+    {VALUE(struct check_moment, power_watts)},
+    {VALUE(struct check_moment, temperature_celsius)},
+    {VALUE(struct check_moment, sm_clock_hertz)},
+    {VALUE(struct check_moment, clock_events)});
+
 static const struct schema result_schema = SCHEMA(
     {ENUM(struct check_result, test, check_test_names)},
     {ENUM(struct check_result, verdict, verdict_names)},
     {VALUE(struct check_result, seconds)},
     {OBJECTS(struct check_result, measures, measure_schema)},
+    {OBJECTS(struct check_result, timeline, moment_schema), .omit = true},
     {OBJECTS(struct check_result, findings, finding_schema)});
 
 static const struct schema tested_gpu_schema = SCHEMA(

@@ -55,6 +55,8 @@ def show(report):
             for row in test["measures"]:
                 expected = f" of {row['expected']:.4g}" if "expected" in row else ""
                 print(f"    {row['quantity']} {row.get('of', '')}: {row['measured']:.4g}{expected}")
+            for moment in test.get("timeline", [])[::3]:
+                print("   ", *(f"{key} {value}" for key, value in moment.items()))
             for finding in test["findings"]:
                 print(f"    {finding['verdict']} {finding['cause']}: {finding['text']}")
 

@@ -131,6 +131,8 @@ void judge_sustained(struct judging *j)
     double least = j->request->limits.operations_per_s;
     size_t count;
 
+    FOR_EACH(moment, j->test->seen.timeline)
+        *ARRAY_ADD(j->arena, &j->result.timeline) = *moment;
     add_wrong_sms(j, load->pipe, &load->checked);
     /* A wrong result ends the load, too early for the rest to mean anything. */
     j->is_incomplete = load->checked.wrong_sms > 0;

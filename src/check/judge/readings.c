@@ -139,6 +139,26 @@ static void take_card(struct gpu_readings *readings, const struct doc_card *card
         take_incident(readings, incident, seen, arena);
 }
 
+static void add_moment(const struct gpu_readings *readings, const struct load_window *load,
+                       struct observation *seen, struct arena *arena)
+{
+    const struct optional_real *of = readings->of;
+    int64_t at_ns = readings->at_ns[READ_CELSIUS] - load->from_ns;
+    bool is_recent[READ_COUNT];
+
+    if (load->moment_every_ns == 0 || !of[READ_CELSIUS].known ||
+        at_ns < (int64_t)seen->timeline.count * load->moment_every_ns)
+        return;
+    for (enum check_reading id = 0; id < READ_COUNT; id++)
+        is_recent[id] =
+            of[id].known && readings->at_ns[id] >=
+                                max_i64(load->from_ns, readings->at_ns[READ_CELSIUS] - 2 * SECOND);
+    *ARRAY_ADD(arena, &seen->timeline) = (struct check_moment){
+        to_seconds(at_ns / MS * MS), real_if(is_recent[READ_WATTS], of[READ_WATTS].value),
+        of[READ_CELSIUS], real_if(is_recent[READ_SM_MHZ], of[READ_SM_MHZ].value * 1e6),
+        integer_if(is_recent[READ_CLOCK_EVENTS], (int64_t)of[READ_CLOCK_EVENTS].value)};
+}
+
 void readings_start(struct gpu_readings *readings, const struct doc_card *card, struct arena *arena)
 {
     struct observation before = {0};
@@ -150,6 +170,7 @@ void readings_observe(struct gpu_readings *readings, const struct doc_gpu *statu
                       const struct load_window *load, struct observation *seen, struct arena *arena)
 {
     int64_t last_round_ns = readings->at_ns[READ_USED_MIB];
+    int64_t last_celsius_ns = readings->at_ns[READ_CELSIUS];
 
     for (enum check_reading id = 0; id < READ_COUNT; id++) {
         const struct doc_field *field = doc_find_field(&status->fields, reading_field_id(id));
@@ -164,6 +185,8 @@ void readings_observe(struct gpu_readings *readings, const struct doc_gpu *statu
             at_ns > readings->at_ns[id] + SAME_READING_NS)
             take_value(readings, id, number.value, at_ns, load, seen);
     }
+    if (readings->at_ns[READ_CELSIUS] != last_celsius_ns)
+        add_moment(readings, load, seen, arena);
     take_processes(readings, status->processes);
     /* The list of processes has no time of its own, so rounds are told apart by another reading. */
     if (load->from_ns == 0 || readings->computing <= load->processes)

@@ -1,6 +1,7 @@
 /* What the engine says of one GPU: the latest of it, and what happens during a test. */
 #pragma once
 
+#include "model/documents/check.h"
 #include "model/documents/status.h"
 
 enum check_reading {
@@ -70,11 +71,13 @@ struct observation {
     struct optional_real highest_loaded[READ_COUNT];
     double sum[READ_COUNT];
     unsigned samples[READ_COUNT];
+    check_timeline timeline;
 };
 
 struct load_window {
     int64_t from_ns, settled_ns; /* 0 while no load runs */
     unsigned processes;          /* that may compute on the GPU meanwhile */
+    int64_t moment_every_ns;     /* 0 for no timeline */
 };
 
 /* Takes the card's Xids and incidents as known. Copies go into the arena. */

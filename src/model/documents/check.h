@@ -70,11 +70,20 @@ struct check_measure {
     enum check_basis basis; /* CHECK_BASIS_COUNT if nothing is expected */
 };
 
+/* One moment of the sustained load. */
+struct check_moment {
+    double seconds; /* since it began */
+    struct optional_real power_watts, temperature_celsius, sm_clock_hertz;
+    struct optional_integer clock_events;
+};
+typedef ARRAY_OF(struct check_moment) check_timeline;
+
 struct check_result {
     enum check_test test;
     enum check_verdict verdict;
     double seconds;
     ARRAY_OF(struct check_measure) measures;
+    check_timeline timeline;
     check_findings findings; /* any verdict but a pass has one that says why */
     uint64_t unjudged;       /* a bit for each cause that this run could not have failed on */
 };

@@ -18,7 +18,8 @@ LONG_LOAD = ["--tests", "sustained", "--duration", "10m"]
 def test_mixed_models_pass_level_3_each_by_its_own_figures(node):
     display = [{"pid": 900, "name": "Xorg", "compute": False, "graphics": True}]
     report = node(idle() + idle(power_limit_w=400, defects={"pcie_slot_width": 8}) +
-                  idle(profile="t4") + idle(profile="rtx-4080", processes=display)).check(
+                  idle(profile="t4", persistence=False) +
+                  idle(profile="rtx-4080", processes=display)).check(
                       "--level", 3, "--duration", "3s")
     assert report.verdicts() == ["pass"] * 4 and report["version"] == 1, report
     assert [report.measure(gpu, "arithmetic", "sms")["measured"] for gpu in range(4)] == [
@@ -28,6 +29,10 @@ def test_mixed_models_pass_level_3_each_by_its_own_figures(node):
     assert [report.test(gpu, "nvlink")["verdict"] for gpu in (1, 2)] == ["pass", "not_applicable"]
     assert report.causes(1, "software") == report.causes(1, "pcie") == ["setting"]
     assert report.causes(3, "software", "note") == ["display"]
+    assert report.causes(2, "software", "note") == ["no_persistence"]
+    timeline = report.test(1, "sustained")["timeline"]
+    assert [moment["seconds"] for moment in timeline] == sorted({m["seconds"] for m in timeline})
+    assert max(moment["power_watts"] or 0 for moment in timeline) == pytest.approx(400, rel=0.05)
     tested = report.measure(0, "memory", "tested_bytes")
     assert tested["measured"] > 0.95 * tested["expected"] > 70e9
 

@@ -295,7 +295,7 @@ static void what_the_driver_reports_counts_once_and_only_when_it_is_new(void **s
     struct doc_processes processes = {.status = STATUS_OK, .count = {true, 2}};
     struct doc_gpu status = {
         .card.xids = {&xid, 1, 0}, .fields = {&field, 1, 0}, .processes = &processes};
-    const struct load_window load = {SECOND, SECOND, 1};
+    const struct load_window load = {SECOND, SECOND, 1, 0};
     struct observation *seen = &gpus[0].tests[CHECK_MEMORY].seen;
 
     readings_start(&gpus[0].latest, &status.card, &arena);
