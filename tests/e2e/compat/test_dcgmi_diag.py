@@ -1,14 +1,17 @@
 """dcgmi diag, and its output as other programs read it."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 
 import pytest
 
+from check_node import loads_of
 from compat.test_dcgmi import DCGMI, attempt, dcgmi, environment
 from harness import ROOT as SOURCE, UTIL, World, children_of, wait_for
+from health_node import CORRECTED
 
 T4 = {"profile": "t4", "load": "idle"}
 STUCK = {**T4, "defects": {"stuck_bit": {"offset": 4096, "bit": 5, "value": 1}}}
@@ -86,13 +89,70 @@ def test_clients_that_read_the_json(is_sound, sound, bad):
     assert done.returncode == (0 if is_sound else 205), done.stdout
     assert read_as_aws_training(done) == read_as_ibm(done) == (set() if is_sound else {"1"})
     assert read_as_google(done, False) == read_as_google(done, True) == (not is_sound)
-    assert read_as_gcm(done, ROOT) == (set() if is_sound else {"memory", "pcie"})
-    assert read_as_gcm(done, ROOT_IN_3) == (set() if is_sound else {"GPU Memory", "PCIe"})
-    assert errors(done) == ({} if is_sound else {("memory", 1): [58], ("pcie", 1): [117]})
+    assert read_as_gcm(done, ROOT) == (set() if is_sound else {"memory", "diagnostic", "pcie"})
+    assert read_as_gcm(done, ROOT_IN_3) == (
+        set() if is_sound else {"GPU Memory", "Diagnostic", "PCIe"})
+    assert errors(done) == ({} if is_sound else {
+        ("memory", 1): [58], ("diagnostic", 1): [117], ("pcie", 1): [117]})
     document = json.loads(done.stdout)
-    assert len(each_test(document, ROOT_IN_3)) == 11
+    assert len(each_test(document, ROOT_IN_3)) == 12
     assert document["entity_groups"][0]["entities"][1] == {
         "device_id": "1eb8", "entity_id": 1, "serial_num": "1650000000001"}
+
+
+def test_level_2_finds_a_wrong_sm_and_stays_short(make_world):
+    world = make_world([T4, {**T4, "defects": {"wrong_sm": {"sm": 7, "pipe": "fp32"}}}])
+    done = diag(world, *"-r 2 -j -t 140 -p diagnostic.test_duration=900".split())
+    assert done.returncode == 205 and errors(done)["diagnostic", 1] == [52], done.stdout
+    assert read_as_aws_training(done) == read_as_ibm(done) == {"1"}
+    assert read_as_google(done, lax=True) and "Diagnostic" in read_as_gcm(done, ROOT_IN_3)
+    assert "or if -r names their test: diagnostic.test_duration." in notes(done)
+
+
+def test_persistence_mode_that_is_off_is_a_warning_unless_it_is_excused(make_world):
+    world = make_world([T4, {**T4, "persistence": False}])
+    done = diag(world, "-j")
+    assert done.returncode == 226 and errors(done) == {("software", 1): [29]}
+    assert read_as_google(done, lax=False) and not read_as_google(done, lax=True)
+    assert diag(world, "-p", "software.require_persistence_mode=false").returncode == 0
+
+
+def test_only_the_slowdowns_in_the_mask_are_excused(make_world):
+    world = make_world([{**T4, "load": {"clock_events": 0x80}}])
+    done = diag(world, *"-r diagnostic -j --clocksevent-mask SW_THERMAL".split())
+    assert done.returncode == 226 and errors(done)["diagnostic", 0] == [43], done.stdout
+    done = diag(world, *"-r diagnostic -j --clocksevent-mask HW_POWER_BRAKE".split())
+    assert done.returncode == 0 and "power brake" in done.stdout, done.stdout
+
+
+def test_two_runs_at_once_meet_only_on_the_same_gpu(make_world):
+    world = make_world([T4, T4])
+    with subprocess.Popen([DCGMI, *"diag -r targeted_power -i 0".split()], stdout=subprocess.PIPE,
+                          env=environment("none", WARPGAUGE_SIMULATE=str(world.path))) as first:
+        try:
+            wait_for(lambda: loads_of(first), 60)
+            same, other = (diag(world, "-r", "diagnostic", "-j", "-i", gpu) for gpu in (0, 1))
+        finally:
+            first.terminate()
+            first.communicate(timeout=60)
+    assert same.returncode == 217 and "Another check is testing the GPU" in same.stdout
+    assert other.returncode == 0, other.stdout
+
+
+@pytest.mark.parametrize("flags, failed", [
+    ([], {}), (["-p", "diagnostic.max_sbe_errors=2"], {("diagnostic", 0): [102]})])
+def test_corrected_errors_fail_only_beyond_a_limit_that_was_given(make_world, flags, failed):
+    world = make_world([T4])
+    with subprocess.Popen([DCGMI, *"diag -r diagnostic -j".split(), *flags], text=True,
+                          stdout=subprocess.PIPE,
+                          env=environment("none", WARPGAUGE_SIMULATE=str(world.path))) as process:
+        (load,) = wait_for(lambda: loads_of(process), 60)
+        os.kill(load, signal.SIGSTOP)
+        World.tool("field", world.path, 0, CORRECTED, 3)
+        os.kill(load, signal.SIGCONT)
+        done = subprocess.CompletedProcess([], None, process.communicate(timeout=150)[0])
+    assert errors(done) == failed and "ECC corrected 3 errors" in done.stdout
+    assert (process.returncode == 0) == (not failed)
 
 
 def test_gcm_names_the_host_and_finds_an_earlier_failure_at_level_1(serve, bad):
@@ -232,6 +292,7 @@ def test_a_run_that_is_cut_short_has_its_own_status(sound):
     ("-p memory.is_allowed=2", 255, "true or false"),
     ("-p memtest.test_duration=nan", 255, "a number from 0 to 604800"),
     ("-r memtest -t 5 -p memtest.test_duration=9", 255, "more than the timeout"),
+    ("-r 2,diagnostic -t 5 -p diagnostic.test_duration=9", 255, "more than the timeout"),
     ("--ignoreErrorCodes 58", 255, "takes 40, 41"),
     ("--clocksevent-mask 4", 255, "HW_SLOWDOWN (8)"),
     ("-c /", 255, "Unable to read /"),

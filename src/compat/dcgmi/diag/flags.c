@@ -53,6 +53,9 @@ bool plan_take_tests(struct diag_plan *plan, const char *text, struct buffer *er
         if (error->length > 0)
             return false;
     }
+    /* A site's duration for DCGM's level 3 must not hold up its prolog. */
+    if (level == 2)
+        plan->extras = DIAG_BIT(DIAG_DIAGNOSTIC) & ~plan->tests;
     plan->tests |= diag_tests_of_level(level);
     check_request_level(&plan->request, level);
     const char *left_out = lacking_tests_of_level(plan->arena, level);

@@ -249,7 +249,7 @@ static bool check_values(const diag_parameters *list, struct diag_plan *plan, st
 static void take_values(const diag_parameters *list, struct diag_plan *plan,
                         struct parameter_values *values)
 {
-    struct buffer meaningless = {0}, unused = {0}, no_error = {0};
+    struct buffer meaningless = {0}, unused = {0}, of_extras = {0}, no_error = {0};
 
     FOR_EACH(parameter, *list) {
         const struct parameter_row *row = row_of(parameter);
@@ -257,6 +257,8 @@ static void take_values(const diag_parameters *list, struct diag_plan *plan,
         double value;
         if (row == NULL)
             list_name(&meaningless, parameter);
+        else if ((plan->tests & plan->extras & DIAG_BIT(test)) != 0 && row->effect != IS_ALLOWED)
+            list_name(&of_extras, parameter);
         else if (read_value(parameter, row->most, &value, &no_error) &&
                  (plan->tests & DIAG_BIT(test)) != 0)
             take(values, test, row->effect, value);
@@ -265,6 +267,8 @@ static void take_values(const diag_parameters *list, struct diag_plan *plan,
     }
     note_names(plan, "These parameters have no meaning here", &meaningless);
     note_names(plan, "These parameters are of tests that are not being run", &unused);
+    note_names(plan, "These parameters count only from level 3, or if -r names their test",
+               &of_extras);
     if (values->of[WATTS].known || values->of[GFLOPS].known)
         plan_note(plan, "A target sets the least that passes. The load itself runs at full power.");
     if ((values->of[WATTS_SHARE].known && !values->of[WATTS].known) ||
@@ -285,6 +289,10 @@ bool parameters_apply(const diag_parameters *list, struct diag_plan *plan, struc
     if (values.of[NEEDS_PERSISTENCE].known && values.of[NEEDS_PERSISTENCE].value == 0)
         *ARRAY_ADD(plan->arena, &request->exemptions) =
             (struct check_exemption){NULL, check_cause_name(FOUND_NO_PERSISTENCE)};
+    /* As in DCGM: a warning would drain the node, and sound memory has such errors now and then. */
+    if (!values.of[CORRECTED_ERRORS].known)
+        *ARRAY_ADD(plan->arena, &request->exemptions) =
+            (struct check_exemption){NULL, check_cause_name(FOUND_CORRECTED_ECC)};
     request->tests = 0;
     for (enum diag_test test = 0; test < DIAG_TEST_COUNT; test++)
         request->tests |= (plan->tests & DIAG_BIT(test)) != 0 ? diag_tests[test].checks : 0;

@@ -7,7 +7,7 @@ const struct diag_test_row diag_tests[DIAG_TEST_COUNT] = {
     [DIAG_CONTEXT] = {"context_create", "Context Create", "Hardware", 0,
                       CHECK_BIT(CHECK_ARITHMETIC)},
     [DIAG_MEMORY] = {"memory", "GPU Memory", "Hardware", 2, CHECK_BIT(CHECK_MEMORY)},
-    [DIAG_DIAGNOSTIC] = {"diagnostic", "Diagnostic", "Hardware", 3, CHECK_BIT(CHECK_ARITHMETIC)},
+    [DIAG_DIAGNOSTIC] = {"diagnostic", "Diagnostic", "Hardware", 2, CHECK_BIT(CHECK_ARITHMETIC)},
     [DIAG_PCIE] = {"pcie", "PCIe", "Integration", 2,
                    CHECK_BIT(CHECK_PCIE) | CHECK_BIT(CHECK_PEER) | CHECK_BIT(CHECK_NVLINK)},
     [DIAG_BANDWIDTH] = {"memory_bandwidth", "Memory Bandwidth", "Stress", 3,
