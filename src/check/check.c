@@ -3,7 +3,6 @@
 #include "check/internal.h"
 
 #include <poll.h>
-#include <unistd.h>
 
 /* A longer turn of the loop means that we were held up, which is no child's fault. */
 #define LONGEST_TURN_NS SECOND
@@ -111,10 +110,8 @@ static void release_gpus(struct checking *check)
                 "Process %d is stuck in the driver, and may hold its GPU until a reboot.",
                 child->pid);
     }
-    FOR_EACH(gpu, check->node.gpus) {
-        if (progress_of(check, gpu)->claim >= 0)
-            close(progress_of(check, gpu)->claim);
-    }
+    FOR_EACH(gpu, check->node.gpus)
+        claim_release(&progress_of(check, gpu)->claim);
 }
 
 static void list_outcomes(const struct checking *check, struct check_report *report)

@@ -20,7 +20,7 @@ struct check_setting {
     struct client *engine; /* connected; afterwards it is good only for closing */
     bool is_own_engine;    /* it was started for this check, with this process's rights */
     const char *program;   /* the path of warpgauge, which runs CHECK_CHILD_COMMAND */
-    const char *host_root; /* under which /sys and /dev are looked at; NULL for nowhere */
+    const char *host_root; /* under which /sys, /dev and /run lie; NULL for nowhere */
     const char *world;     /* tells a simulated machine from others; NULL for the real one */
     int cancel_fd;         /* the check ends once it is readable; or -1 */
     void (*on_progress)(void *context, const struct check_progress *progress); /* or NULL */

@@ -1,13 +1,7 @@
-/* What a check learns from the host itself, and how two checks keep out of each other's way. */
+/* What a check learns from the host itself. */
 #include "check/internal.h"
 #include "services/health/pci_bus.h"
 
-#include <errno.h>
-#include <stddef.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -82,21 +76,4 @@ void host_look(struct checking *check)
             *ARRAY_ADD(&check->arena, &check->node.nouveau_addresses) =
                 arena_text(&check->arena, address);
     }
-}
-
-/*
- * A name in the abstract namespace needs no folder that every user can write, and ends with its
- * process. Nothing listens on it. False only if another check has it.
- */
-bool host_claim(const struct checking *check, const struct gpu_evidence *gpu, int *claim)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const char *world = check->setting->world;
-
-    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "warpgauge-check/%.40s/%.48s",
-             world != NULL ? world : "", gpu->card.uuid);
-    size_t size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1);
-    *claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    return *claim < 0 || bind(*claim, (const struct sockaddr *)&address, (socklen_t)size) == 0 ||
-           errno != EADDRINUSE;
 }

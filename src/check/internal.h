@@ -23,12 +23,17 @@ struct test_run {
     int64_t silent_ns, spent_ns; /* without the time in which this process was held up */
 };
 
+struct gpu_claim {
+    int name, file; /* descriptors, or -1 */
+};
+#define NO_CLAIM ((struct gpu_claim){-1, -1})
+
 struct gpu_progress {
     struct test_run own;
     struct test_run *run; /* its own or its peer's; NULL while it rests */
     enum check_test next;
     bool was_loaded;
-    int claim; /* a socket, or -1 */
+    struct gpu_claim claim;
 };
 
 struct checking {
@@ -69,7 +74,10 @@ bool choose_gpus(struct checking *check, const struct doc_status *status);
 
 /* host.c */
 void host_look(struct checking *check);
-bool host_claim(const struct checking *check, const struct gpu_evidence *gpu, int *claim);
+
+/* claim.c. False only if another check has the GPU. */
+bool claim_take(struct checking *check, const char *uuid, struct gpu_claim *claim);
+void claim_release(struct gpu_claim *claim);
 
 /* test_run.c */
 void run_start(struct checking *check, struct test_run *run);

@@ -97,7 +97,7 @@ static void take_health(struct checking *check, const struct doc_health *health)
         add_gpu(check, card);
     check->progress = arena_alloc(&check->arena, check->node.gpus.count, sizeof(*check->progress));
     FOR_EACH(gpu, check->node.gpus)
-        *progress_of(check, gpu) = (struct gpu_progress){.next = CHECK_MEMORY, .claim = -1};
+        *progress_of(check, gpu) = (struct gpu_progress){.next = CHECK_MEMORY, .claim = NO_CLAIM};
     report->simulated = health->simulated;
     report->has_state_folder = health->node.has_state_folder;
     if (!health->node.reads_kernel_log && check->setting->is_own_engine && !health->simulated)
@@ -269,7 +269,7 @@ bool survey_node(struct checking *check)
         return true;
     FOR_EACH(gpu, check->node.gpus) {
         if (gpu->is_chosen && gpu->is_readable && !gpu->is_withheld)
-            gpu->is_claimed = !host_claim(check, gpu, &progress_of(check, gpu)->claim);
+            gpu->is_claimed = !claim_take(check, gpu->card.uuid, &progress_of(check, gpu)->claim);
     }
     return read_until_ready(check, false) && narrow_watch(check);
 }

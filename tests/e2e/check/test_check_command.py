@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -108,6 +109,26 @@ def test_a_second_check_keeps_off_and_ctrl_c_ends_the_first_with_its_children(no
     assert second.causes(0, "arithmetic") == ["other_check"]
     assert (first.returncode, report["ending"], report["verdict"]) == (130, "cancelled", "not_run")
     assert report.causes(0, "sustained") == ["stopped"] and not os.path.exists(f"/proc/{load}")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the lock is root's")
+def test_what_any_user_can_hold_neither_blocks_roots_check_nor_lets_a_second_in(node):
+    host = node(idle())
+    world, uuid = host.world.path.stat(), host.world.gpus()[0]["uuid"]
+    with socket.socket(socket.AF_UNIX) as squatter:
+        squatter.bind(f"\0warpgauge-check/{world.st_dev:x}-{world.st_ino:x}/{uuid}")
+        # With no host to lock a file on, the name counts, which shows that it is the right one.
+        done = run("check", "--simulate", host.world.path, "--socket", "none", "--tests", "pcie")
+        assert "Another check is testing the GPU" in done.stdout
+        with host.begin(*LONG_LOAD) as first:
+            try:
+                wait_for(lambda: loads_of(first), 60)
+                second = host.check("--tests", "arithmetic")
+            finally:
+                first.terminate()
+                first.communicate(timeout=60)
+    assert second.causes(0, "arithmetic") == ["other_check"]
+    assert (host.root / "run/warpgauge-check").stat().st_mode & 0o777 == 0o700
 
 
 def test_a_load_that_outlives_sigkill_is_named_and_left_behind(node):

@@ -56,6 +56,10 @@ def report_of(status, output):
 
 
 class CheckNode(HealthNode):
+    def _boot(self):
+        super()._boot()
+        (self.root / "run").mkdir()
+
     def line(self, *arguments):
         running = self.engine is not None and self.engine.process.poll() is None
         place = ["--socket", self.engine.socket] if running else [
