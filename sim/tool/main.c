@@ -1,5 +1,6 @@
 /* warpgauge-sim: makes, inspects and changes simulated machines. */
 #include "base/clock.h"
+#include "tool/processes.h"
 #include "tool/faults.h"
 #include "tool/loads.h"
 #include "tool/mig.h"
@@ -156,6 +157,17 @@ static int run_links(char **arguments)
     return 0;
 }
 
+static int run_processes(char **arguments)
+{
+    struct gpu *gpu = lock_gpu(arguments);
+    struct place place = parse_argument("processes", arguments[2]);
+
+    gpu->process_count = 0;
+    bool valid = read_processes(&place, gpu);
+    json_decref(place.value);
+    return valid ? 0 : 1;
+}
+
 static int run_reset(char **arguments)
 {
     gpu_reset(lock_gpu(arguments), clock_now_ns());
@@ -239,6 +251,7 @@ static const struct {
     {"libraries", "WORLD", 1, run_libraries, "print a world's library folder"},
     {"load", "WORLD GPU LOAD", 3, run_load, "switch a GPU's load, given by name or as JSON"},
     {"mig", "WORLD GPU JSON", 3, run_mig, "change a GPU's MIG instances; null turns MIG off"},
+    {"processes", "WORLD GPU JSON", 3, run_processes, "replace the list of a GPU's processes"},
     {"field", "WORLD GPU ID VALUE", 4, run_field, "fix the value of one of NVML's fields"},
     {"links-down", "WORLD GPU MASK", 3, run_links, "take those NVLinks down, and the others up"},
     {"reset", "WORLD GPU", 2, run_reset, "reset a GPU: its energy and volatile errors start again"},

@@ -45,7 +45,7 @@ enum check_verdict speed_verdict(struct judging *j, enum check_verdict verdict);
 
 /* Against the request's `least` if that is not 0, and against the like GPUs. */
 void judge_speed(struct judging *j, const struct speed *speed, double least, enum check_cause low);
-bool is_shared(const struct gpu_evidence *gpu);
+bool is_shared(const struct gpu_evidence *gpu, enum check_test test);
 bool is_same_model(const struct gpu_evidence *a, const struct gpu_evidence *b);
 bool has_lowered_power(const struct gpu_evidence *gpu);
 bool has_set_clocks(const struct gpu_evidence *gpu, enum check_test test);

@@ -149,7 +149,7 @@ static void judge_error(struct judging *j, const struct load_attempt *attempt)
     const struct reason *why = &attempt->outcome.why;
     /* The PCIe test also allocates the host's memory, which a limit on locked pages may refuse. */
     bool lacks_memory = why->code == CUDA_OUT_OF_MEMORY && attempt->has_opened &&
-                        j->result.test != CHECK_PCIE && !is_shared(j->gpu);
+                        j->result.test != CHECK_PCIE && !is_shared(j->gpu, j->result.test);
 
     if (lacks_memory)
         add_finding(j, CHECK_FAIL, FOUND_ALLOCATION,

@@ -143,6 +143,17 @@ static double judge_link(struct judging *j)
     return raw_bytes_per_s(generation, lanes);
 }
 
+/* Those that jobs or other checks may be using, which this check cannot make rest. */
+static unsigned count_gpus_of_others(const struct judging *j)
+{
+    unsigned count = 0;
+
+    FOR_EACH(gpu, j->node->gpus)
+        count += gpu != j->gpu && gpu->is_readable &&
+                 (!gpu->is_chosen || gpu->is_claimed || is_shared(gpu, CHECK_PCIE));
+    return count;
+}
+
 static void judge_direction(struct judging *j, const struct speed *speed,
                             enum check_quantity quantity, double raw)
 {
@@ -159,9 +170,14 @@ static void judge_direction(struct judging *j, const struct speed *speed,
                     own / GIGA, least / GIGA);
     } else if (least == 0 && own < LEAST_SHARE_OF_LINK * raw &&
                !reads_as(&j->gpu->latest, READ_CONFIDENTIAL, 1)) { /* which encrypts each copy */
-        add_finding(j, speed_verdict(j, count > 1 && 2 * own < others ? CHECK_FAIL : CHECK_WARN),
-                    FOUND_SLOW_COPIES, "%s run at %.3g GB/s, on a link of %.3g GB/s.", speed->what,
-                    own / GIGA, raw / GIGA);
+        /* GPUs behind one switch divide its link between them. */
+        bool is_fair_share = j->test->was_alone &&
+                             own * (1 + count_gpus_of_others(j)) >= LEAST_SHARE_OF_LINK * raw;
+        enum check_verdict verdict = count > 1 && 2 * own < others ? CHECK_FAIL : CHECK_WARN;
+        add_finding(j, is_fair_share ? CHECK_NOTE : speed_verdict(j, verdict), FOUND_SLOW_COPIES,
+                    "%s run at %.3g GB/s, on a link of %.3g GB/s.%s", speed->what, own / GIGA,
+                    raw / GIGA,
+                    is_fair_share ? " GPUs outside this check may have been sharing it." : "");
     }
 }
 

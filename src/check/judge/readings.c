@@ -188,6 +188,7 @@ void readings_observe(struct gpu_readings *readings, const struct doc_gpu *statu
     if (readings->at_ns[READ_CELSIUS] != last_celsius_ns)
         add_moment(readings, load, seen, arena);
     take_processes(readings, status->processes);
+    seen->had_company |= readings->computing > 1;
     /* The list of processes has no time of its own, so rounds are told apart by another reading. */
     if (load->from_ns == 0 || readings->computing <= load->processes)
         seen->crowded_samples = 0;

@@ -64,6 +64,7 @@ struct observation {
     unsigned clock_events; /* every bit that was seen */
     unsigned event_samples, slowdown_samples;
     unsigned crowded_samples; /* the latest in a row that showed a process too many */
+    bool had_company;         /* some reading showed a process besides the test's own */
     ARRAY_OF(struct doc_xid) xids;
     ARRAY_OF(struct doc_incident) incidents;
 

@@ -8,9 +8,10 @@ enum {
     CLOCKS_ARE_SET = 0x2, /* the clock event of locked or application clocks */
 };
 
-bool is_shared(const struct gpu_evidence *gpu)
+bool is_shared(const struct gpu_evidence *gpu, enum check_test test)
 {
-    return gpu->first.drawing > 0 || judge_is_busy(&gpu->first, NULL);
+    return gpu->first.drawing > 0 || judge_is_busy(&gpu->first, NULL) ||
+           gpu->tests[test].seen.had_company;
 }
 
 bool is_same_model(const struct gpu_evidence *a, const struct gpu_evidence *b)
@@ -60,7 +61,7 @@ double speed_of_others(const struct judging *j, const struct speed *speed, size_
         const struct load_attempt *attempt = &other->tests[test].attempt;
         if (other != j->gpu && attempt->state == ATTEMPT_ANSWERED &&
             attempt->outcome.why.status == STATUS_OK && is_alike(j->gpu, other, test) &&
-            !is_shared(other) && speed->read(&attempt->outcome) > 0)
+            !is_shared(other, test) && speed->read(&attempt->outcome) > 0)
             values[(*count)++] = speed->read(&attempt->outcome);
     }
     if (*count == 0)
@@ -73,7 +74,7 @@ enum check_verdict speed_verdict(struct judging *j, enum check_verdict verdict)
 {
     enum check_test test = j->result.test;
 
-    if (is_shared(j->gpu))
+    if (is_shared(j->gpu, j->result.test))
         return CHECK_WARN;
     if (j->test->was_alone || (test != CHECK_MEMORY && test != CHECK_PCIE))
         return verdict;

@@ -177,6 +177,21 @@ def test_ecc_errors_during_a_load_end_it_early_if_that_was_asked_for(node):
     assert report.causes(1, "sustained") == ["stopped", "uncorrected_ecc", "corrected_ecc"]
 
 
+def test_a_load_gives_way_to_a_job_that_starts_and_not_to_its_own_process(node):
+    host = node(idle(2))
+    own = {"pid": 4000001}  # as the driver numbers it, in a namespace that is not ours
+    with host.begin(*LONG_LOAD) as check:
+        try:
+            wait_for(lambda: len(loads_of(check)) == 2, 60)
+            host.sim("processes", 0, json.dumps([own]))
+            host.sim("processes", 1, json.dumps([own, {"pid": 7, "name": "python"}]))
+            wait_for(lambda: len(loads_of(check)) == 1, 60)
+        finally:
+            check.terminate()
+        report = Report(json.loads(check.communicate(timeout=60)[0]))
+    assert [report.causes(gpu, "sustained", "not_run") for gpu in (0, 1)] == [["stopped"], ["busy"]]
+
+
 def test_a_load_that_is_killed_blames_no_gpu(node):
     host = node(idle())
     with host.begin(*LONG_LOAD) as check:

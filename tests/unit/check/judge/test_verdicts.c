@@ -122,6 +122,32 @@ static void copies_that_share_a_switch_are_measured_again_alone(void **state)
     EXPECT(PCIE, "pass");
 }
 
+static void copies_beside_other_jobs_need_only_their_share_of_the_link(void **state)
+{
+    for (size_t i = 1; i < GPUS; i++)
+        gpus[i] = (struct gpu_evidence){.card = gpus[i].card, .is_readable = true};
+    gpus[0].tests[CHECK_PCIE].was_alone = true;
+    copy_at(0, 13e9);
+    EXPECT(PCIE, "pass slow_copies slow_copies");
+    copy_at(0, 6e9);
+    EXPECT(PCIE, "warn slow_copies slow_copies");
+}
+
+static void a_job_that_comes_during_a_test_is_no_fault_of_the_gpu(void **state)
+{
+    struct test_evidence *test = &gpus[0].tests[CHECK_MEMORY];
+    struct doc_processes two = {.status = STATUS_OK, .count = {true, 2}};
+
+    test->was_alone = true;
+    test->attempt.outcome.memory.bytes_per_s = 1400e9;
+    EXPECT(MEMORY, "fail slow_memory slower_than_others");
+    readings_observe(&gpus[0].latest, &(struct doc_gpu){.processes = &two}, 0,
+                     &(struct load_window){0}, &test->seen, &arena);
+    EXPECT(MEMORY, "warn slow_memory slower_than_others");
+    test->attempt.outcome.memory.covered_bytes = 20;
+    EXPECT(MEMORY, "not_run allocation");
+}
+
 static void only_a_generation_that_was_read_under_load_can_fail(void **state)
 {
     struct observation *seen = &gpus[0].tests[CHECK_PCIE].seen;
@@ -335,7 +361,7 @@ static void a_peer_is_not_blamed_before_its_other_pair_has_run(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(copies_that_share_a_switch_are_measured_again_alone),
+        TEST(copies_that_share_a_switch_are_measured_again_alone), TEST(copies_beside_other_jobs_need_only_their_share_of_the_link), TEST(a_job_that_comes_during_a_test_is_no_fault_of_the_gpu),
         TEST(only_a_generation_that_was_read_under_load_can_fail),
         TEST(a_lone_link_is_judged_by_what_can_be_seen_of_its_slot),
         TEST(the_pcie_link_of_a_chip_to_chip_gpu_is_not_judged),
