@@ -334,6 +334,8 @@ static void what_the_driver_reports_counts_once_and_only_when_it_is_new(void **s
     readings_observe(&gpus[0].latest, &status, 4 * SECOND, &load, seen, &arena);
     assert_int_equal(seen->crowded_samples, 2);
     assert_int_equal(seen->xids.items[0].count, 1);
+    EXPECT(MEMORY, "warn xid"); /* it may be the other process's */
+    seen->had_company = false;
     EXPECT(MEMORY, "fail xid");
     assert_false(judge_may_load(&of, &gpus[0], CHECK_ARITHMETIC));
     gpus[0].tests[CHECK_MEMORY].attempt.state = ATTEMPT_CROWDED_OUT;
@@ -361,7 +363,9 @@ static void a_peer_is_not_blamed_before_its_other_pair_has_run(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(copies_that_share_a_switch_are_measured_again_alone), TEST(copies_beside_other_jobs_need_only_their_share_of_the_link), TEST(a_job_that_comes_during_a_test_is_no_fault_of_the_gpu),
+        TEST(copies_that_share_a_switch_are_measured_again_alone),
+        TEST(copies_beside_other_jobs_need_only_their_share_of_the_link),
+        TEST(a_job_that_comes_during_a_test_is_no_fault_of_the_gpu),
         TEST(only_a_generation_that_was_read_under_load_can_fail),
         TEST(a_lone_link_is_judged_by_what_can_be_seen_of_its_slot),
         TEST(the_pcie_link_of_a_chip_to_chip_gpu_is_not_judged),
