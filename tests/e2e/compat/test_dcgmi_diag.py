@@ -1,7 +1,6 @@
 """dcgmi diag, and its output as other programs read it."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -11,7 +10,7 @@ import pytest
 from check_node import loads_of
 from compat.test_dcgmi import DCGMI, attempt, dcgmi, environment
 from harness import ROOT as SOURCE, UTIL, World, children_of, wait_for
-from health_node import CORRECTED
+from health_node import CORRECTED, UNCORRECTED
 
 T4 = {"profile": "t4", "load": "idle"}
 STUCK = {**T4, "defects": {"stuck_bit": {"offset": 4096, "bit": 5, "value": 1}}}
@@ -139,20 +138,21 @@ def test_two_runs_at_once_meet_only_on_the_same_gpu(make_world):
     assert other.returncode == 0, other.stdout
 
 
-@pytest.mark.parametrize("flags, failed", [
-    ([], {}), (["-p", "diagnostic.max_sbe_errors=2"], {("diagnostic", 0): [102]})])
-def test_corrected_errors_fail_only_beyond_a_limit_that_was_given(make_world, flags, failed):
+@pytest.mark.parametrize("limit, ids", [("", [103]), (";diagnostic.max_sbe_errors=2", [103, 105])])
+def test_corrected_errors_fail_only_beyond_a_limit_that_was_given(make_world, limit, ids):
     world = make_world([T4])
-    with subprocess.Popen([DCGMI, *"diag -r diagnostic -j".split(), *flags], text=True,
-                          stdout=subprocess.PIPE,
+    line = f"diag -r diagnostic -j --fail-early -p diagnostic.test_duration=600{limit}"
+    with subprocess.Popen([DCGMI, *line.split()], text=True, stdout=subprocess.PIPE,
                           env=environment("none", WARPGAUGE_SIMULATE=str(world.path))) as process:
-        (load,) = wait_for(lambda: loads_of(process), 60)
-        os.kill(load, signal.SIGSTOP)
-        World.tool("field", world.path, 0, CORRECTED, 3)
-        os.kill(load, signal.SIGCONT)
-        done = subprocess.CompletedProcess([], None, process.communicate(timeout=150)[0])
-    assert errors(done) == failed and "ECC corrected 3 errors" in done.stdout
-    assert (process.returncode == 0) == (not failed)
+        try:
+            wait_for(lambda: loads_of(process), 60)
+            World.tool("field", world.path, 0, CORRECTED, 3)
+            World.tool("field", world.path, 0, UNCORRECTED, 1)  # which ends the run
+            done = subprocess.CompletedProcess(line, None, process.communicate(timeout=60)[0])
+        finally:
+            process.kill()
+    assert errors(done) == {("diagnostic", 0): [47, *ids]}  # 47: it was cut short
+    assert "ECC corrected 3 errors" in done.stdout
 
 
 def test_gcm_names_the_host_and_finds_an_earlier_failure_at_level_1(serve, bad):
