@@ -1,12 +1,13 @@
 """`warpgauge check` on a sound, idle GPU: its times, its rates and its detectors.
 
 Usage: check.py [--simulate SCENARIO] [--runs N] [--seconds N] [PART...]
-The parts are level1, level2, load and detectors; with none, all run. It tests GPU 0, and takes
-about five minutes. It uses no running engine and no state folder, so it opens no incident.
+The parts are level1, level2, load, detectors and dcgmi; with none, all run. It tests GPU 0, and
+takes about five minutes. It uses no running engine or state folder, so it opens no incident.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -39,6 +40,8 @@ def run(*flags, verdict="pass", shown=False):
     seconds = time.monotonic() - start
     print(f"check {' '.join(map(str, flags))}: status {done.returncode} in {seconds:.2f} s")
     print(done.stderr, end="")
+    if not check(done.stdout.startswith("{"), f"there is no report: {done.stdout}"):
+        return {}, seconds
     report = json.loads(done.stdout)
     if not check(report["verdict"] == verdict, f"{report['verdict']}, and not {verdict}") or shown:
         show(report)
@@ -128,7 +131,20 @@ def detectors():
     planted("sustained", ["--flip-sm", 21, "--duration", "3s"], sm=21)
 
 
-PARTS = {part.__name__: part for part in (level1, detectors, level2, load)}
+def dcgmi():
+    """A cloud's GPU may have persistence mode off, and may hide its topology."""
+    variables = {**os.environ, "WARPGAUGE_SOCKET": "none", "WARPGAUGE_STATE_DIR": "none",
+                 "WARPGAUGE_SIMULATE": OPTIONS.simulate or ""}
+    for line, statuses in (("diag -r 2 -i 0 -v -t 90 -p software.require_persistence_mode=false",
+                            [0]),
+                           ("nvlink -s", [0]), ("topo --gpuid 0", [0, 250]), ("config --get", [0])):
+        done = subprocess.run([harness.BUILD / "dcgmi", *line.split()], capture_output=True,
+                              text=True, env=variables, timeout=120)
+        print(done.stdout + done.stderr, end="")
+        judge(done.returncode in statuses, f"dcgmi {line}: status {done.returncode}")
+
+
+PARTS = {part.__name__: part for part in (level1, detectors, level2, load, dcgmi)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART")
 parser.add_argument("--simulate", metavar="SCENARIO", help="try this script on the simulator")
