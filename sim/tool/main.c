@@ -1,9 +1,9 @@
 /* warpgauge-sim: makes, inspects and changes simulated machines. */
 #include "base/clock.h"
-#include "tool/processes.h"
 #include "tool/faults.h"
 #include "tool/loads.h"
 #include "tool/mig.h"
+#include "tool/processes.h"
 #include "tool/scenario.h"
 #include "tool/shipped.h"
 #include "world/ownership.h"

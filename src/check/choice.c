@@ -58,16 +58,45 @@ static struct gpu_evidence *visible_gpu(const struct checking *check,
     return NULL;
 }
 
+/* Slurm counts along the bus. CUDA puts its fastest model first, unless it is told not to. */
+static bool numbers_are_in_doubt(const struct checking *check)
+{
+    const char *model = NULL;
+    bool is_mixed = false, leaves_out = false;
+
+    FOR_EACH(gpu, check->node.gpus) {
+        if (!gpu->card.gpu.known || gpu->is_withheld)
+            continue;
+        is_mixed |= model != NULL && strcmp(model, gpu->card.name) != 0;
+        leaves_out |= !gpu->is_chosen;
+        model = gpu->card.name;
+    }
+    return is_mixed && leaves_out && !check->request->counts_by_bus;
+}
+
+/* The numbers shift when a GPU goes missing, so one of them may have meant that GPU. */
+static void choose_missing(struct checking *check)
+{
+    FOR_EACH(gpu, check->node.gpus) {
+        if (gpu->is_withheld) /* then they count only our own GPUs */
+            return;
+    }
+    FOR_EACH(gpu, check->node.gpus)
+        gpu->is_chosen |= !gpu->card.gpu.known;
+}
+
 /* CUDA drops an entry that it cannot find, and the rest. A check must not pass over a GPU so. */
 static bool choose_visible(struct checking *check, const struct doc_status *status)
 {
     char *rest = (char *)arena_printf(&check->arena, "%s", check->request->visible);
     size_t left_out = 0;
+    bool has_numbers = false;
 
     for (char *name; (name = strsep(&rest, ",")) != NULL;) {
         name += strspn(name, " ");
         name[strcspn(name, " ")] = '\0';
         struct gpu_evidence *gpu = visible_gpu(check, status, name);
+        has_numbers |= parse_integer(name, 0, INT32_MAX, &(int64_t){0});
         if (gpu != NULL)
             gpu->is_chosen = true;
         else if (name[0] != '\0')
@@ -77,6 +106,13 @@ static bool choose_visible(struct checking *check, const struct doc_status *stat
                              "CUDA_VISIBLE_DEVICES names \"%.100s\", and there is no such GPU",
                              name));
     }
+    if (has_numbers && numbers_are_in_doubt(check))
+        return check_end(check, ENDED_BAD_REQUEST,
+                         "the GPUs are of different models, so CUDA and nvidia-smi may read the "
+                         "numbers in CUDA_VISIBLE_DEVICES differently; set "
+                         "CUDA_DEVICE_ORDER=PCI_BUS_ID, use UUIDs, or give --gpu");
+    if (has_numbers)
+        choose_missing(check);
     FOR_EACH(gpu, check->node.gpus)
         left_out += !gpu->is_chosen;
     if (left_out == check->node.gpus.count)

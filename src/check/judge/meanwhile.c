@@ -10,7 +10,8 @@ static void judge_xid(struct judging *j, const struct doc_xid *xid)
     enum load_state state = j->test->attempt.state;
     /* It may be another program's, or come of our own being killed. */
     bool is_excused = strcmp(xid->culprit, "application") == 0 &&
-                      (is_shared(j->gpu, j->result.test) || state == ATTEMPT_CROWDED_OUT || state == ATTEMPT_DIED);
+                      (is_shared(j->gpu, j->result.test) || state == ATTEMPT_CROWDED_OUT ||
+                       state == ATTEMPT_DIED);
     enum check_verdict verdict = strcmp(xid->culprit, "nobody") == 0 ? CHECK_NOTE
                                  : is_excused                        ? CHECK_WARN
                                                                      : CHECK_FAIL;

@@ -38,7 +38,8 @@ static void judge_coverage(struct judging *j, const struct memory_result *memory
     add_measure(j, MEASURED_MEMORY_TESTED, "", covered, BASIS_OWN, (double)memory->free_bytes);
     if (covered < least * (double)(is_hosts ? memory->wanted_bytes : memory->free_bytes)) {
         j->is_incomplete = true;
-        add_finding(j, is_shared(j->gpu, j->result.test) ? CHECK_NOT_RUN : CHECK_FAIL, FOUND_ALLOCATION,
+        add_finding(j, is_shared(j->gpu, j->result.test) ? CHECK_NOT_RUN : CHECK_FAIL,
+                    FOUND_ALLOCATION,
                     "Only %.1f GiB could be allocated, of the %.1f GiB that the GPU says are free.",
                     covered / GIB, (double)memory->free_bytes / GIB);
     } else if (is_hosts) {

@@ -171,8 +171,8 @@ static void judge_direction(struct judging *j, const struct speed *speed,
     } else if (least == 0 && own < LEAST_SHARE_OF_LINK * raw &&
                !reads_as(&j->gpu->latest, READ_CONFIDENTIAL, 1)) { /* which encrypts each copy */
         /* GPUs behind one switch divide its link between them. */
-        bool is_fair_share = j->test->was_alone &&
-                             own * (1 + count_gpus_of_others(j)) >= LEAST_SHARE_OF_LINK * raw;
+        bool is_fair_share =
+            j->test->was_alone && own * (1 + count_gpus_of_others(j)) >= LEAST_SHARE_OF_LINK * raw;
         enum check_verdict verdict = count > 1 && 2 * own < others ? CHECK_FAIL : CHECK_WARN;
         add_finding(j, is_fair_share ? CHECK_NOTE : speed_verdict(j, verdict), FOUND_SLOW_COPIES,
                     "%s run at %.3g GB/s, on a link of %.3g GB/s.%s", speed->what, own / GIGA,

@@ -42,6 +42,7 @@ struct check_flips {
 struct check_request {
     scalar_array gpus;   /* numbers, UUIDs and bus ids, as texts; with none, see `visible` */
     const char *visible; /* CUDA_VISIBLE_DEVICES, which chooses if `gpus` does not; or NULL */
+    bool counts_by_bus;  /* CUDA_DEVICE_ORDER is PCI_BUS_ID */
     unsigned tests;      /* CHECK_BITs; the software test always runs */
     int64_t duration_ns[CHECK_TEST_COUNT]; /* 0 for the test's own */
     int64_t timeout_ns;                    /* of the whole; 0 for none */

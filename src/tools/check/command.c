@@ -114,6 +114,8 @@ static enum parse_outcome make_request(const struct check_options *options, stru
             options->duration_ns;
     request->gpus = gpu_names(arena, &options->gpus);
     request->visible = getenv("CUDA_VISIBLE_DEVICES");
+    const char *order = getenv("CUDA_DEVICE_ORDER");
+    request->counts_by_bus = order != NULL && strcmp(order, "PCI_BUS_ID") == 0;
     request->gpu_count = integer_if(options->gpu_count >= 0, options->gpu_count);
     request->limits.pcie_lanes = (unsigned)options->lanes;
     request->limits.nvlinks_up = integer_if(options->nvlinks >= 0, options->nvlinks);

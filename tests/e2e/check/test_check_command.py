@@ -96,6 +96,21 @@ def test_cuda_visible_devices_counts_the_gpus_that_this_cgroup_has(node):
     assert withheld.causes(0, "arithmetic", "not_run") == ["no_access"]
 
 
+def test_a_number_that_may_mean_another_gpu_is_never_passed_over(node):
+    host = node(idle(profile="t4") + idle()).start()
+
+    def chosen(visible, order=""):
+        report = host.check("-r", 1, CUDA_VISIBLE_DEVICES=visible, CUDA_DEVICE_ORDER=order)
+        return [gpu["gpu"] for gpu in report["gpus"]] or report["error"]
+
+    assert "set CUDA_DEVICE_ORDER=PCI_BUS_ID" in chosen("0")
+    assert chosen("0", "PCI_BUS_ID") == [0] and chosen("1,0") == [0, 1]
+    assert chosen(host.world.gpus()[1]["uuid"]) == [1]
+    host.stop()
+    host.plug(5)
+    assert chosen("0", "PCI_BUS_ID") == [0, None]
+
+
 def test_a_second_check_keeps_off_and_ctrl_c_ends_the_first_with_its_children(node):
     host = node(idle(2))
     with host.begin(*LONG_LOAD, "--gpu", 0) as first:

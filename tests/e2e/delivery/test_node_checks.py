@@ -174,7 +174,7 @@ def test_the_epilog_finds_a_bad_gpu_and_the_prolog_keeps_jobs_off_it(tmp_path, s
     idle = {"profile": "t4", "load": "idle"}
     stuck = {"stuck_bit": {"offset": 4096, "bit": 5, "value": 1}}
     node = Node(tmp_path, staged, serve([idle, {**idle, "defects": stuck},
-                                         {"profile": "t4", "load": "tensor"}]))
+                                         {"profile": "a100", "load": "tensor"}]))
     assert job_check(node, "prolog", CUDA_VISIBLE_DEVICES="0,1") == (0, "", "")
     assert job_check(node, "epilog") == job_check(node, "epilog", SLURM_JOB_GPUS="0") == (0, "", "")
     status, reason, logged = job_check(node, "epilog", CUDA_VISIBLE_DEVICES="2")

@@ -6,9 +6,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct doc_instance instance = {.uuid = "MIG-c0"};
     struct doc_gpu listed[] = {
-        {.card = {.gpu = {true, 0}, .uuid = "GPU-a0"}},
-        {.card = {.gpu = {true, 1}, .uuid = "GPU-b0"}},
-        {.card = {.gpu = {true, 2}, .uuid = ""}, .instances = {&instance, 1, 0}}};
+        {.card = {.gpu = {true, 0}, .uuid = "GPU-a0", .name = "A"}},
+        {.card = {.gpu = {true, 1}, .uuid = "GPU-b0", .name = "A"}},
+        {.card = {.gpu = {true, 2}, .uuid = "", .name = size % 2 ? "A" : "B"},
+         .instances = {&instance, 1, 0}}};
     struct gpu_evidence gpus[] = {{.card = listed[0].card, .is_withheld = true},
                                   {.card = listed[1].card},
                                   {.card = listed[2].card},

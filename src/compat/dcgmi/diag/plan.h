@@ -7,7 +7,7 @@
 /* Starts zeroed, but for the arena. */
 struct diag_plan {
     struct arena *arena;
-    unsigned tests; /* DIAG_BITs */
+    unsigned tests;  /* DIAG_BITs */
     unsigned extras; /* those of them that DCGM would not have run, whose parameters are unused */
     struct check_request request;
     text_array notes; /* on what was asked for and is not done */
