@@ -75,14 +75,19 @@ static bool numbers_are_in_doubt(const struct checking *check)
 }
 
 /* The numbers shift when a GPU goes missing, so one of them may have meant that GPU. */
-static void choose_missing(struct checking *check)
+static bool choose_missing(struct checking *check)
 {
+    bool has_any = false;
+
     FOR_EACH(gpu, check->node.gpus) {
         if (gpu->is_withheld) /* then they count only our own GPUs */
-            return;
+            return false;
     }
-    FOR_EACH(gpu, check->node.gpus)
+    FOR_EACH(gpu, check->node.gpus) {
         gpu->is_chosen |= !gpu->card.gpu.known;
+        has_any |= !gpu->card.gpu.known;
+    }
+    return has_any;
 }
 
 /* CUDA drops an entry that it cannot find, and the rest. A check must not pass over a GPU so. */
@@ -96,10 +101,12 @@ static bool choose_visible(struct checking *check, const struct doc_status *stat
         name += strspn(name, " ");
         name[strcspn(name, " ")] = '\0';
         struct gpu_evidence *gpu = visible_gpu(check, status, name);
-        has_numbers |= parse_integer(name, 0, INT32_MAX, &(int64_t){0});
+        bool is_number = parse_integer(name, 0, INT32_MAX, &(int64_t){0});
+        bool may_be_missing = is_number && choose_missing(check);
+        has_numbers |= is_number;
         if (gpu != NULL)
             gpu->is_chosen = true;
-        else if (name[0] != '\0')
+        else if (name[0] != '\0' && !may_be_missing)
             return check_end(
                 check, ENDED_NO_GPUS,
                 arena_printf(&check->arena,
@@ -111,8 +118,6 @@ static bool choose_visible(struct checking *check, const struct doc_status *stat
                          "the GPUs are of different models, so CUDA and nvidia-smi may read the "
                          "numbers in CUDA_VISIBLE_DEVICES differently; set "
                          "CUDA_DEVICE_ORDER=PCI_BUS_ID, use UUIDs, or give --gpu");
-    if (has_numbers)
-        choose_missing(check);
     FOR_EACH(gpu, check->node.gpus)
         left_out += !gpu->is_chosen;
     if (left_out == check->node.gpus.count)

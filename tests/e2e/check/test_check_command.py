@@ -108,7 +108,7 @@ def test_a_number_that_may_mean_another_gpu_is_never_passed_over(node):
     assert chosen(host.world.gpus()[1]["uuid"]) == [1]
     host.stop()
     host.plug(5)
-    assert chosen("0", "PCI_BUS_ID") == [0, None]
+    assert chosen("0", "PCI_BUS_ID") == [0, None] and chosen("2", "PCI_BUS_ID") == [None]
 
 
 def test_a_second_check_keeps_off_and_ctrl_c_ends_the_first_with_its_children(node):

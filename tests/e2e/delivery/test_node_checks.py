@@ -185,3 +185,9 @@ def test_the_epilog_finds_a_bad_gpu_and_the_prolog_keeps_jobs_off_it(tmp_path, s
     node.stand_in("warpgauge", "#!/bin/sh\nexit 0\n")
     status, _, logged = job_check(node, "prolog", CUDA_VISIBLE_DEVICES="0")
     assert status == 1 and "no verdict" in logged
+
+
+def test_the_prolog_keeps_a_gpu_job_off_a_node_with_no_driver(tmp_path, staged, serve):
+    engine = serve({"gpus": [{"profile": "t4"}], "faults": [{"kind": "no-driver"}]})
+    status, reason, _ = job_check(Node(tmp_path, staged, engine), "prolog", SLURM_JOB_GPUS="0")
+    assert status == 1 and "there is no GPU to check" in reason
