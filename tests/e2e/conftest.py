@@ -1,10 +1,16 @@
 import itertools
+import signal
 
 import pytest
 
 import harness
 from harness import BUILD, PLAIN_BUILD, SANITIZED, Engine, World
 from sanitizers import pytest_configure  # noqa: F401
+
+# Under nohup or `&` these are ignored, and the programs that the tests signal would inherit that.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture
