@@ -5,7 +5,7 @@
 Needs wrk and nginx, the `bench` group of scripts/common.sh. Each server has one worker, and wrk has
 another core if there is one. Short runs alternate, and each ratio is the median of those of
 neighbouring runs. nginx has no log, an open-file cache and a file gzipped beforehand; it runs with
-and without sendfile, and the faster counts. Exits 1 if a ratio of requests a second is under 0.7.
+and without sendfile, and the faster counts. Exits 1 if a ratio of requests a second is under 1.0.
 """
 
 import contextlib
@@ -25,7 +25,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from harness import OPENER, Engine, World, wait_for  # noqa: E402
 
-ROUNDS, CONNECTIONS, TARGET = 7, 16, 0.7
+ROUNDS, CONNECTIONS, TARGET = 7, 16, 1.0
 ENCODINGS = {"plain": "identity", "gzip": "gzip"}
 NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
 NGINX_CONFIG = """
