@@ -138,7 +138,7 @@ def test_two_runs_at_once_meet_only_on_the_same_gpu(make_world):
     assert other.returncode == 0, other.stdout
 
 
-@pytest.mark.parametrize("limit, ids", [("", [103]), (";diagnostic.max_sbe_errors=2", [103, 105])])
+@pytest.mark.parametrize("limit, ids", [("", [103]), (";diagnostic.max_sbe_errors=2", [105])])
 def test_corrected_errors_fail_only_beyond_a_limit_that_was_given(make_world, limit, ids):
     world = make_world([T4])
     line = f"diag -r diagnostic -j --fail-early -p diagnostic.test_duration=600{limit}"
@@ -147,7 +147,8 @@ def test_corrected_errors_fail_only_beyond_a_limit_that_was_given(make_world, li
         try:
             wait_for(lambda: loads_of(process), 60)
             World.tool("field", world.path, 0, CORRECTED, 3)
-            World.tool("field", world.path, 0, UNCORRECTED, 1)  # which ends the run
+            if not limit:  # something else must end the run
+                World.tool("field", world.path, 0, UNCORRECTED, 1)
             done = subprocess.CompletedProcess(line, None, process.communicate(timeout=60)[0])
         finally:
             process.kill()
