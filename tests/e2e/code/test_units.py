@@ -23,7 +23,7 @@ def test_unit(program, tmp_path):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
-        timeout=300,
+        timeout=900,  # only against a hang; the random schedules take minutes on a busy machine
     )
     assert result.returncode == 0, result.stdout
     lines = result.stdout.splitlines()

@@ -81,7 +81,7 @@ def events(engine, gpu, *kinds):
 def workers(engine, kind):
     """The pid of each worker in service, by its GPU; None is the shared one."""
     return {worker["gpu"]: worker["pid"] for worker in engine.status()["workers"]
-            if worker["kind"] == kind and not worker["retiring"]}
+            if worker["kind"] == kind and worker["pid"] and not worker["retiring"]}
 
 
 def last_success(page, gpu, source):
