@@ -122,6 +122,12 @@ bool test_child_receive(struct test_child *child, struct child_message *out)
     return false;
 }
 
+void test_child_release(struct test_child *child)
+{
+    if (child->fd >= 0)
+        shutdown(child->fd, SHUT_WR);
+}
+
 bool test_child_has_ended(struct test_child *child)
 {
     if (child->pid != 0 && waitpid(child->pid, &child->status, WNOHANG) != 0)

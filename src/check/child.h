@@ -11,6 +11,7 @@ struct child_order {
     enum check_test test;
     char uuid[VALUE_TEXT_SIZE], peer_uuid[VALUE_TEXT_SIZE];
     int64_t duration_ns;
+    bool awaits_release; /* the load goes on until test_child_release, however short that time */
     struct check_flips flips;
 };
 
@@ -38,6 +39,9 @@ enum status test_child_start(struct test_child *child, const char *program,
 
 /* False if there is no message now. Closes the socket at its end. */
 bool test_child_receive(struct test_child *child, struct child_message *out);
+
+/* Only once it has sent a message. */
+void test_child_release(struct test_child *child);
 
 bool test_child_has_ended(struct test_child *child);
 void test_child_kill(struct test_child *child);

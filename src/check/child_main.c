@@ -18,15 +18,22 @@ static void tell(const struct child_message *message, int flags)
         _exit(1);
 }
 
-/* A parent that is held up must not hold up the load, which is being timed. */
-static void report_progress(void *context, double done)
-{
-    int64_t *told_ns = context, now_ns = clock_now_ns();
+struct progress_sender {
+    int64_t told_ns;
+    bool awaits_release;
+};
 
-    if (now_ns - *told_ns < PROGRESS_EVERY_NS)
-        return;
-    *told_ns = now_ns;
-    tell(&(struct child_message){.kind = CHILD_PROGRESSED, .done = done}, MSG_DONTWAIT);
+/* A parent that is held up must not hold up the load, which is being timed. */
+static bool report_progress(void *context, double done)
+{
+    struct progress_sender *sender = context;
+    int64_t now_ns = clock_now_ns();
+
+    if (now_ns - sender->told_ns >= PROGRESS_EVERY_NS) {
+        sender->told_ns = now_ns;
+        tell(&(struct child_message){.kind = CHILD_PROGRESSED, .done = done}, MSG_DONTWAIT);
+    }
+    return sender->awaits_release && recv(STDIN_FILENO, &(char){0}, 1, MSG_DONTWAIT) != 0;
 }
 
 static enum status run_load(struct load_device *device, const struct child_order *order,
@@ -59,7 +66,7 @@ static enum status run_load(struct load_device *device, const struct child_order
 static enum status carry_out(const struct child_order *order, struct load_outcome *out)
 {
     static struct load_device device; /* what it holds is in use until the process ends */
-    static int64_t told_ns;
+    static struct progress_sender sender;
     int version;
 
     if (order->test == CHECK_SOFTWARE)
@@ -68,7 +75,8 @@ static enum status carry_out(const struct child_order *order, struct load_outcom
     if (status != STATUS_OK)
         return status;
     tell(&(struct child_message){.kind = CHILD_OPENED}, 0);
-    device.progress = (struct load_progress){report_progress, &told_ns};
+    sender.awaits_release = order->awaits_release;
+    device.progress = (struct load_progress){report_progress, &sender};
     out->device = device.facts;
     return run_load(&device, order, out);
 }

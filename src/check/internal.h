@@ -20,7 +20,7 @@ struct test_run {
     struct test_child child;
     struct load_window load;
     int64_t duration_ns, started_ns, ended_ns;
-    int64_t silent_ns, spent_ns; /* without the time in which this process was held up */
+    int64_t silent_ns, spent_ns, loaded_ns; /* without the time in which this process was held up */
 };
 
 struct gpu_claim {

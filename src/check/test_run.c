@@ -37,13 +37,31 @@ static void kill_child(struct checking *check, struct test_run *run)
     run->child.pid = 0;
 }
 
+static bool is_judged_under_load(enum check_test test)
+{
+    return test == CHECK_PCIE || test == CHECK_SUSTAINED;
+}
+
+static bool was_read_under_load(const struct test_run *run)
+{
+    const struct gpu_evidence *gpu = run->gpus[0];
+    const struct observation *seen = &gpu->tests[run->test].seen;
+    const bool *lacks = gpu->latest.is_unsupported;
+
+    if (run->test == CHECK_SUSTAINED)
+        return lacks[READ_WATTS] || seen->samples[READ_WATTS] > 0;
+    return (lacks[READ_LANES] || seen->highest_loaded[READ_LANES].known) &&
+           (lacks[READ_GENERATION] || seen->highest_loaded[READ_GENERATION].known);
+}
+
 void run_start(struct checking *check, struct test_run *run)
 {
     struct child_order order = {.test = run->test,
                                 .duration_ns = check_duration_ns(check->request, run->test),
+                                .awaits_release = is_judged_under_load(run->test),
                                 .flips = check->request->flips};
 
-    /* An idle link may drop its speed, so the copies must last until it has been read. */
+    /* An idle link may drop its speed, so the copies must last for more than one reading. */
     if (run->test == CHECK_PCIE)
         order.duration_ns = max_i64(order.duration_ns, check->interval_ns * 2 + SECOND / 2);
     if (run->test == CHECK_SUSTAINED)
@@ -119,6 +137,9 @@ static void follow_work(struct checking *check, struct test_run *run)
         take_message(check, run, &message);
     if (run->phase != RUN_WORKING)
         return;
+    if (is_judged_under_load(run->test) && run->load.from_ns != 0 &&
+        (was_read_under_load(run) || run->loaded_ns > run->duration_ns + READING_PATIENCE_NS))
+        test_child_release(&run->child);
     if (has_ended) {
         explain_death(run->child.status, why);
         end_work(run, ATTEMPT_DIED);
@@ -185,6 +206,7 @@ void run_advance(struct checking *check, struct test_run *run, int64_t passed_ns
 {
     run->silent_ns += passed_ns;
     run->spent_ns += passed_ns;
+    run->loaded_ns += run->load.from_ns != 0 ? passed_ns : 0;
     if (run->phase == RUN_WORKING)
         follow_work(check, run);
     if (run->phase == RUN_ENDING)

@@ -34,12 +34,13 @@ static uint64_t number(const char *key)
     return text_of(key) != NULL ? strtoull(text_of(key), NULL, 10) : 0;
 }
 
-static void note_progress(void *context, double done)
+static bool note_progress(void *context, double done)
 {
     if (done < last_done - 1e-9)
         abort();
     last_done = done;
     reports++;
+    return false;
 }
 
 static void print_reason(const struct reason *why, enum status status)

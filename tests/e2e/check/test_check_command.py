@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -229,6 +230,21 @@ def test_a_load_does_not_go_on_unwatched(node):
             check.kill()
     report = report_of(check.returncode, output)
     assert (report["ending"], report["verdict"]) == ("no_engine", "not_run")
+
+
+@pytest.mark.parametrize("flags", [["pcie"], ["sustained", "--duration", "1s"]], ids=lambda f: f[0])
+def test_a_short_load_lasts_until_the_gpu_has_been_read(node, flags):
+    # A link below its best generation may only be idle, so it must be read under load.
+    with node(defective(pcie_generation=4)).begin("--tests", *flags) as check:
+        try:
+            wait_for(lambda: loads_of(check), 60)
+            check.send_signal(signal.SIGSTOP)
+            time.sleep(3)  # the hold-up, which is longer than the load
+            check.send_signal(signal.SIGCONT)
+            output = check.communicate(timeout=60)[0]
+        finally:
+            check.kill()
+    assert report_of(check.returncode, output)["verdict"] == "pass", output
 
 
 def test_the_time_limit_ends_it(node):

@@ -157,8 +157,8 @@ static enum status run_kernels(struct pipe_run *run, struct pipe_result *result,
 
         double done = fmin(fmin(timed_seconds / LEAST_SECONDS, kernels / 2.0),
                            fmin(load_time_done(start_ns, run->duration_ns), 1));
-        load_report_progress(run->device, run->done_before + run->share * done);
-        if ((done >= 1 || result->wrong_sms > 0) &&
+        bool is_wanted = load_report_progress(run->device, run->done_before + run->share * done);
+        if (((done >= 1 && !is_wanted) || result->wrong_sms > 0) &&
             (result->sms_seen >= (unsigned)run->device->facts.sm_count ||
              kernels >= KERNELS_TO_REACH_EVERY_SM))
             return STATUS_OK;

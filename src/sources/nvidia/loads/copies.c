@@ -122,14 +122,15 @@ static enum status run_both_ways(struct load_device *device, struct copy_end *fa
                swept_memory_open(&near.gpu, device, why) == STATUS_OK &&
                swept_memory_add(&near.gpu, bytes, why) == STATUS_OK;
     int64_t start_ns = clock_now_ns();
-    double done = 0;
+    bool goes_on = true;
 
-    for (uint64_t batch = 1; ran && done < 1; batch++) {
+    for (uint64_t batch = 1; ran && goes_on; batch++) {
         struct bit_flip flip = batch == 1 ? request->flip : (struct bit_flip){0};
         ran = run_batch(&in, 2 * batch, &flip, why) == STATUS_OK &&
               run_batch(&out, 2 * batch + 1, &(struct bit_flip){0}, why) == STATUS_OK;
-        done = fmin((double)batch / LEAST_BATCHES, load_time_done(start_ns, request->duration_ns));
-        load_report_progress(device, done);
+        double done =
+            fmin((double)batch / LEAST_BATCHES, load_time_done(start_ns, request->duration_ns));
+        goes_on = load_report_progress(device, done) || done < 1;
     }
     swept_memory_free(&near.gpu);
     return ran ? STATUS_OK : why->status;

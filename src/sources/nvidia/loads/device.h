@@ -13,9 +13,12 @@ struct cuda_device_facts {
     bool shares_host_memory;
 };
 
-/* Hears the share of a test that is done, from 0 to 1, after every few kernels or copies. */
+/*
+ * Hears the share of a test that is done, from 0 to 1, after every few kernels or copies. While it
+ * returns true, arithmetic and copies go on past their duration.
+ */
 struct load_progress {
-    void (*report)(void *context, double done); /* may be NULL */
+    bool (*report)(void *context, double done); /* may be NULL */
     void *context;
 };
 

@@ -137,10 +137,10 @@ double load_next_amount(double amount, double took_seconds, double wanted_second
     return fmax(fmin(round(amount * fmin(wanted_seconds / took_seconds, MOST_GROWTH)), most), 1);
 }
 
-void load_report_progress(const struct load_device *device, double done)
+bool load_report_progress(const struct load_device *device, double done)
 {
-    if (device->progress.report != NULL)
-        device->progress.report(device->progress.context, fmin(done, 1));
+    return device->progress.report != NULL &&
+           device->progress.report(device->progress.context, fmin(done, 1));
 }
 
 double load_time_done(int64_t start_ns, int64_t duration_ns)

@@ -32,7 +32,8 @@ enum status load_timer_stop(const struct load_device *device, double *seconds, s
 /* Work starts tiny and grows to its length, so that no GPU is too slow for it. */
 double load_next_amount(double amount, double took_seconds, double wanted_seconds, double most);
 
-void load_report_progress(const struct load_device *device, double done);
+/* True if the caller wants the load to go on, even if it is done. */
+bool load_report_progress(const struct load_device *device, double done);
 
 /* The share of a duration that has passed. It is 1 if the duration is 0. */
 double load_time_done(int64_t start_ns, int64_t duration_ns);
