@@ -1,9 +1,10 @@
 #include "base/socket.h"
 
+#include "base/util.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 union control {
@@ -45,15 +46,21 @@ ssize_t message_receive(int socket, void *message, size_t size, int fds[MESSAGE_
     return got;
 }
 
+bool socket_address(const char *path, struct sockaddr_un *out)
+{
+    *out = (struct sockaddr_un){.sun_family = AF_UNIX};
+    TEXT_COPY(out->sun_path, path);
+    return path[0] != '\0' && strlen(path) < sizeof(out->sun_path);
+}
+
 int unix_connect(const char *path)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct sockaddr_un address;
 
-    if (strlen(path) >= sizeof(address.sun_path)) {
-        errno = ENAMETOOLONG;
+    if (!socket_address(path, &address)) {
+        errno = path[0] != '\0' ? ENAMETOOLONG : ECONNREFUSED;
         return -1;
     }
-    memcpy(address.sun_path, path, strlen(path) + 1);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
         return fd;

@@ -140,7 +140,8 @@ static bool blames_gpu(const struct judging *j, const struct load_attempt *attem
     case CUDA_UNKNOWN:
         return attempt->has_opened;
     default: /* the exceptions of an SM, such as an illegal instruction */
-        return attempt->outcome.why.code >= 714 && attempt->outcome.why.code <= 718;
+        return attempt->outcome.why.code >= CUDA_HARDWARE_STACK_ERROR &&
+               attempt->outcome.why.code <= CUDA_INVALID_PC;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "compat/dcgmi/remote.h"
 
 #include "base/text.h"
+#include "config/flags.h"
 #include "rpc/client/engine_address.h"
 
 #include <stdlib.h>
@@ -39,7 +40,7 @@ bool names_an_engine(const struct invocation *run)
 static int start_own_engine(struct invocation *run)
 {
     static const char least[] = "DCGM_FI_DEV_XID_ERRORS\n";
-    const char *scenario = secure_getenv("WARPGAUGE_SIMULATE");
+    const char *scenario = secure_getenv(SIMULATE_VARIABLE);
     int file = memfd_create("counters", MFD_CLOEXEC);
     char path[32];
     const struct connect_options options = {.socket = SOCKET_NONE, .collectors = path};

@@ -1,4 +1,5 @@
 /* Finding an engine, and connecting to it. */
+#include "base/socket.h"
 #include "base/text.h"
 #include "rpc/client/client.h"
 

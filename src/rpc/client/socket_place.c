@@ -29,10 +29,3 @@ void socket_directory_of(const char *path, char directory[SOCKET_PATH_SIZE])
     TEXT_COPY(copy, path);
     text_copy(directory, SOCKET_PATH_SIZE, dirname(copy));
 }
-
-bool socket_address(const char *path, struct sockaddr_un *out)
-{
-    *out = (struct sockaddr_un){.sun_family = AF_UNIX};
-    TEXT_COPY(out->sun_path, path);
-    return path[0] != '\0' && strlen(path) < sizeof(out->sun_path);
-}

@@ -19,6 +19,3 @@ void socket_user_directory(char directory[SOCKET_PATH_SIZE]);
 
 /* The folder that holds `path`, which must fit a socket's address. */
 void socket_directory_of(const char *path, char directory[SOCKET_PATH_SIZE]);
-
-/* False if the path is empty or too long. */
-bool socket_address(const char *path, struct sockaddr_un *out);

@@ -1,6 +1,7 @@
 #include "rpc/server/listener.h"
 
 #include "base/clock.h"
+#include "base/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>

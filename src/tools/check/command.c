@@ -205,10 +205,8 @@ int check_main(int count, char **arguments)
         {"flip-pipe", NULL, NULL, FLAG_TEXT, &options.flip_pipe, "PIPE",
          "The pipe in which it does so (default fp32).", 0, 0},
         SOCKET_FLAG(&options.place.socket),
-        {"state-dir", NULL, NULL, FLAG_TEXT, &options.place.state_dir, "DIR|none",
-         "With no engine running: the state folder, as for serve.", 0, 0},
-        {"kmsg", NULL, NULL, FLAG_TEXT, &options.place.kmsg, "PATH|none",
-         "With no engine running: the kernel log, as for serve.", 0, 0},
+        STATE_DIR_FLAG(&options.place.state_dir),
+        KMSG_FLAG(&options.place.kmsg),
         {"simulate", NULL, SIMULATE_VARIABLE, FLAG_TEXT, &options.place.simulate, "SCENARIO",
          "Check simulated GPUs.", 0, 0},
     };

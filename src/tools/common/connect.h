@@ -16,6 +16,12 @@ struct connect_options {
 #define SOCKET_FLAG(text) \
     {"socket", NULL, NULL, FLAG_TEXT, text, "PATH", \
      "The engine's control socket (default: $" SOCKET_VARIABLE ", else the usual places).", 0, 0}
+#define STATE_DIR_FLAG(text) \
+    {"state-dir", NULL, NULL, FLAG_TEXT, text, "DIR|none", \
+     "With no engine running: the state folder, as for serve.", 0, 0}
+#define KMSG_FLAG(text) \
+    {"kmsg", NULL, NULL, FLAG_TEXT, text, "PATH|none", \
+     "With no engine running: the kernel log, as for serve.", 0, 0}
 #define GPU_FLAG(list) \
     {"gpu", NULL, NULL, FLAG_LIST, list, "LIST", \
      "GPUs by number, UUID or bus id, separated by commas (default: all).", 0, 0}

@@ -175,10 +175,8 @@ int health_main(int count, char **arguments)
         {"rules", NULL, NULL, FLAG_BOOL, &options.rules, NULL,
          "Also list the fields of the rules: read, unsupported or unknown.", 0, 0},
         SOCKET_FLAG(&options.socket),
-        {"state-dir", NULL, NULL, FLAG_TEXT, &options.state_dir, "DIR|none",
-         "With no engine running: the state folder, as for serve.", 0, 0},
-        {"kmsg", NULL, NULL, FLAG_TEXT, &options.kmsg, "PATH|none",
-         "With no engine running: the kernel log, as for serve.", 0, 0},
+        STATE_DIR_FLAG(&options.state_dir),
+        KMSG_FLAG(&options.kmsg),
         {"simulate", NULL, NULL, FLAG_TEXT, &options.simulate, "SCENARIO",
          "Read simulated GPUs, whether or not an engine is running.", 0, 0},
     };

@@ -5,6 +5,7 @@
 #include "compat/dcgmi/diag/table.h"
 #include "compat/dcgmi/diag/target.h"
 #include "compat/dcgmi/remote.h"
+#include "config/flags.h"
 #include "rpc/client/engine_address.h"
 #include "tools/check/here.h"
 
@@ -76,7 +77,7 @@ static int make_plan(struct invocation *run, struct diag_plan *plan)
 /* The caller frees it with free_run. */
 static struct diag_run run_once(const struct invocation *run, const struct diag_plan *plan)
 {
-    const char *scenario = secure_getenv("WARPGAUGE_SIMULATE");
+    const char *scenario = secure_getenv(SIMULATE_VARIABLE);
     struct check_place place = {
         "dcgmi", .simulate = scenario != NULL && scenario[0] != '\0' ? scenario : NULL};
     struct check_report *report = xcalloc(1, sizeof(*report));
