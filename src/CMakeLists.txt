@@ -1,3 +1,7 @@
+# For the layers that speak DCGM's binary interface, and so include <dcgm/dcgm.h>.
+add_library(dcgm_headers INTERFACE)
+target_include_directories(dcgm_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+
 # A layer may include those that it names, and theirs. scripts/check-layers reads these lines.
 layer(base m Threads::Threads)
 layer(sources/nvidia/abi base ${CMAKE_DL_LIBS})
