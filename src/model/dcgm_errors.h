@@ -1,4 +1,4 @@
-/* DCGM's error codes, as far as warpgauge reports them. DCGM fixes all else by the code. */
+/* DCGM's error codes. DCGM fixes all else by the code. */
 #pragma once
 
 #include "base/util.h"
