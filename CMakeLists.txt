@@ -25,6 +25,7 @@ pkg_check_modules(CRYPT REQUIRED IMPORTED_TARGET libxcrypt)
 # libevent_openssl's file names the all-in-one libevent, which would be loaded beside its parts.
 list(FILTER OPENSSL_LINK_LIBRARIES EXCLUDE REGEX "/libevent\\.so$")
 set_property(TARGET PkgConfig::OPENSSL PROPERTY INTERFACE_LINK_LIBRARIES ${OPENSSL_LINK_LIBRARIES})
+include(cmake/uplot.cmake)
 
 add_subdirectory(src)
 add_subdirectory(shim)

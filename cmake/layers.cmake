@@ -22,10 +22,14 @@ function(layer folder)
   endforeach()
 endfunction()
 
-# embed(TARGET SYMBOL FILE): the file's bytes as `const char SYMBOL[]`, with a NUL after them.
-function(embed target symbol file)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} hex HEX)
+# embed(TARGET SYMBOL FILE...): the files' bytes as `const char SYMBOL[]`, with a NUL after them.
+function(embed target symbol)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(hex "")
+  foreach(file ${ARGN})
+    file(READ ${file} part HEX)
+    string(APPEND hex "${part}")
+  endforeach()
   string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${hex}")
   set(source ${PROJECT_BINARY_DIR}/embedded/${symbol}.c)
   file(CONFIGURE OUTPUT ${source} CONTENT "const char ${symbol}[] = {${bytes}0};\n" @ONLY)

@@ -7,12 +7,12 @@ strict_dir=$build_dir/strict
 
 declare -A packages=(
     [build]="build-essential cmake pkg-config libevent-dev libjansson-dev libncurses-dev libsqlite3-dev zlib1g-dev
-        libnghttp2-dev libssl-dev libyaml-dev libcrypt-dev libpcre2-dev"
+        libnghttp2-dev libssl-dev libyaml-dev libcrypt-dev libpcre2-dev npm"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist python3-prometheus-client prometheus curl
         tmux chromium chromium-driver python3-selenium
         openssl python3-grpcio python3-yaml python3-cryptography python3-bcrypt"
     [package]="dpkg-dev file"
-    [portable]="build-essential cmake pkg-config python3 rpm"
+    [portable]="build-essential cmake pkg-config python3 rpm npm"
     [cross-aarch64]="gcc-aarch64-linux-gnu"
     [cross-x86_64]="gcc-x86-64-linux-gnu"
     [portable-checks]="qemu-user g++-aarch64-linux-gnu python3-pytest systemd libcap2-bin openssl"
@@ -32,6 +32,8 @@ as_root() {
 }
 
 is_installed() {
+    # Node.js from elsewhere brings its own npm, and conflicts with the distribution's.
+    if [[ $1 == npm ]] && command -v npm >/dev/null; then return; fi
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|[[:space:]])installed ]]
 }
 

@@ -11,7 +11,7 @@ module.exports = [
     languageOptions: {
       ecmaVersion: 2022,
       globals: names(`AbortSignal addEventListener devicePixelRatio document fetch getComputedStyle
-                      matchMedia performance setTimeout`),
+                      matchMedia performance ResizeObserver setTimeout`),
     },
     rules: {
       ...Object.fromEntries(recommended.map(([name]) => [name, "error"])),
@@ -22,6 +22,7 @@ module.exports = [
         property => ({property, message: "Build nodes, and give them text."}))],
     },
   },
+  {files: ["src/outputs/plot/plot.js"], languageOptions: {sourceType: "script"}},
   {
     // A report joins its files into one strict script, after the data.
     files: ["src/tools/report/page/*.js"],

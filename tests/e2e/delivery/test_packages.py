@@ -55,6 +55,7 @@ def test_the_debs(tmp_path, serve):
     assert not output("dpkg-deb", "--field", main, "Conflicts").strip()
     assert "nvidia" not in output("dpkg-deb", "--info", main, "shlibs")
     assert (tree / "usr/share/doc/warpgauge/getting-started/installing.md").is_file()
+    assert "Leon Sorokin" in (tree / "usr/share/doc/warpgauge/licences/uplot/LICENSE").read_text()
     assert next(tree.glob("usr/**/libwarpgauge.so.0")).is_file()
     assert_serves(serve, tree / "usr/bin/warpgauge", "serve")
 
