@@ -1,4 +1,4 @@
-/* The rows of the table `facts` that make up a header, for the writer and the reader alike. */
+/* The facts that make up a header, for the writer and the reader alike. */
 #pragma once
 
 #include "tools/capture/capture.h"
@@ -19,18 +19,28 @@ struct fact {
 #member, offsetof(struct capture_header, member), 0 \
     }
 
-static const struct fact header_facts[] = {
-    TEXT_FACT(gpu_name),
-    TEXT_FACT(gpu_uuid),
-    TEXT_FACT(chip),
+static const struct fact run_facts[] = {
     TEXT_FACT(driver),
     TEXT_FACT(host),
     TEXT_FACT(recorder),
     TEXT_FACT(command),
-    TEXT_FACT(omitted),
-    NUMBER_FACT(gpu_index),
     NUMBER_FACT(started_ns),
-    NUMBER_FACT(period_ns),
     NUMBER_FACT(simulated),
     NUMBER_FACT(command_is_short),
+    NUMBER_FACT(traced),
+};
+
+/* The columns of the table `gpus`. In version 1 they are rows of `facts`. */
+static const struct fact gpu_facts[] = {
+    NUMBER_FACT(gpu_index),
+    TEXT_FACT(gpu_name),
+    TEXT_FACT(gpu_uuid),
+    TEXT_FACT(chip),
+    TEXT_FACT(source),
+    NUMBER_FACT(period_ns),
+    TEXT_FACT(omitted),
+    NUMBER_FACT(sm_count),
+    NUMBER_FACT(max_sm_hz),
+    NUMBER_FACT(dram_bytes_per_s),
+    NUMBER_FACT(compute_capability),
 };

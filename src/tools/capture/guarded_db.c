@@ -189,3 +189,27 @@ bool guarded_check_table(struct guarded_db *guarded, const char *table, struct r
     sqlite3_finalize(column);
     return result == SQLITE_DONE;
 }
+
+bool guarded_walk(struct guarded_db *guarded, const struct row_walk *walk, void *context,
+                  struct reason *why)
+{
+    char sql[512];
+    size_t count = 0;
+    int result;
+
+    snprintf(sql, sizeof(sql), "SELECT %s FROM %s ORDER BY rowid", walk->columns, walk->table);
+    sqlite3_stmt *row =
+        guarded_check_table(guarded, walk->table, why) ? guarded_prepare(guarded, sql, why) : NULL;
+    if (row == NULL)
+        return false;
+    while ((result = sqlite3_step(row)) == SQLITE_ROW && ++count <= walk->most_rows &&
+           walk->take(context, row, why))
+        guarded_renew(guarded);
+    if (count > walk->most_rows)
+        reason_set(why, STATUS_ERROR, "it has too many rows of %s: the limit is %zu", walk->table,
+                   walk->most_rows);
+    else if (result != SQLITE_ROW && result != SQLITE_DONE)
+        guarded_failed(guarded, why);
+    sqlite3_finalize(row);
+    return result == SQLITE_DONE;
+}

@@ -30,6 +30,16 @@ bool guarded_select(struct guarded_db *guarded, const char *sql, const char *key
 /* Refuses a table in which reading a row would compute something, or finding one would scan. */
 bool guarded_check_table(struct guarded_db *guarded, const char *table, struct reason *why);
 
+struct row_walk {
+    const char *table, *columns;
+    size_t most_rows;
+    bool (*take)(void *context, sqlite3_stmt *row, struct reason *why); /* false on damage */
+};
+
+/* Checks the table and takes each of its rows, in the order in which they were added. */
+bool guarded_walk(struct guarded_db *guarded, const struct row_walk *walk, void *context,
+                  struct reason *why);
+
 void guarded_copy_text(sqlite3_stmt *row, int column, char *to, size_t size); /* made printable */
 
 /* These fill *why, with SQLite's last error or with the caller's words, and return false. */

@@ -1,27 +1,14 @@
 #include "tools/capture/reader.h"
 
-#include "base/buffer.h"
 #include "tools/capture/command_line.h"
-#include "tools/capture/reader_header.h"
+#include "tools/capture/reader_state.h"
 
 #include <endian.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct capture_reader {
-    struct guarded_db file;
-    struct capture_header header;
-    struct capture_ending ending;
-    int64_t last_row, length_ns, file_bytes;
-
-    sqlite3_stmt *next_row;
-    int64_t row, position_ns, row_end_ns, bytes_read;
-    struct buffer block;
-    size_t block_offset;
-    char gap[32];
-    double values[CAPTURE_MAX_METRICS];
-};
+#define NEXT_ROW " FROM timeline WHERE rowid > ?1 ORDER BY rowid LIMIT 1"
 
 static bool select_number(struct capture_reader *reader, const char *sql, int64_t *to,
                           struct reason *why)
@@ -42,12 +29,17 @@ static bool open_timeline(struct capture_reader *reader, struct reason *why)
         return false;
     if (reader->length_ns < 0 || reader->length_ns > LONGEST_CAPTURE_NS)
         return capture_damaged(why, "its length is negative or past the limit of 9 years");
+    if (reader->headers->version > 1) /* the last row may be another GPU's */
+        reader->length_ns = LONGEST_CAPTURE_NS;
     reader->file_bytes = pages * page_bytes;
     /* A query for each row, so that no lock is kept from a running recorder. */
-    reader->next_row = guarded_prepare(&reader->file,
-                                       "SELECT rowid, start_ns, end_ns, gap, samples FROM timeline "
-                                       "WHERE rowid > ? ORDER BY rowid LIMIT 1",
-                                       why);
+    reader->next_row =
+        guarded_prepare(&reader->file,
+                        reader->headers->version == 1
+                            ? "SELECT rowid, start_ns, end_ns, gap, samples, 0 = ?2" NEXT_ROW
+                            : "SELECT rowid, start_ns, end_ns, gap, CASE gpu WHEN ?2 THEN samples "
+                              "END, gpu = ?2" NEXT_ROW,
+                        why);
     return reader->next_row != NULL;
 }
 
@@ -56,9 +48,8 @@ enum status capture_open(const char *path, struct capture_reader **out, struct r
     struct capture_reader *reader = xcalloc(1, sizeof(*reader));
 
     *out = NULL;
-    if (!guarded_open(&reader->file, path, why) ||
-        !capture_read_header(&reader->file, &reader->header, &reader->ending, why) ||
-        !open_timeline(reader, why)) {
+    if (!guarded_open(&reader->file, path, why) || !capture_read_headers(reader, why) ||
+        !capture_read_trace(reader, why) || !open_timeline(reader, why)) {
         capture_close(reader);
         return why->status;
     }
@@ -74,17 +65,36 @@ void capture_close(struct capture_reader *reader)
     sqlite3_finalize(reader->next_row);
     guarded_close(&reader->file);
     buffer_free(&reader->block);
+    capture_free_trace(&reader->trace);
+    free(reader->headers);
     free(reader);
 }
 
 void capture_hide_arguments(struct capture_reader *reader)
 {
-    command_line_shorten(&reader->header);
+    for (size_t i = 0; i < reader->gpu_count; i++)
+        command_line_shorten(&reader->headers[i]);
 }
 
 const struct capture_header *capture_header(const struct capture_reader *reader)
 {
-    return &reader->header;
+    return &reader->headers[reader->gpu];
+}
+
+size_t capture_gpu_count(const struct capture_reader *reader)
+{
+    return reader->gpu_count;
+}
+
+void capture_select_gpu(struct capture_reader *reader, size_t position)
+{
+    reader->gpu = position;
+    capture_rewind(reader);
+}
+
+const struct capture_trace *capture_trace(const struct capture_reader *reader)
+{
+    return &reader->trace;
 }
 
 const struct capture_ending *capture_ending(const struct capture_reader *reader)
@@ -119,8 +129,14 @@ static bool take_row(struct capture_reader *reader, struct reason *why)
     int64_t id = sqlite3_column_int64(row, 0), start_ns = sqlite3_column_int64(row, 1);
     const void *samples = sqlite3_column_blob(row, 4);
     size_t size = (size_t)sqlite3_column_bytes(row, 4);
-    size_t sample_size = (CAPTURE_TIME_WORDS + reader->header.metric_count) * CAPTURE_WORD_BYTES;
+    size_t sample_size =
+        (CAPTURE_TIME_WORDS + capture_header(reader)->metric_count) * CAPTURE_WORD_BYTES;
 
+    if (id > reader->row && !sqlite3_column_int(row, 5)) { /* another GPU's */
+        reader->row = id;
+        reader->gap[0] = '\0';
+        return true;
+    }
     reader->row_end_ns = sqlite3_column_int64(row, 2);
     guarded_copy_text(row, 3, reader->gap, sizeof(reader->gap));
     if (id <= reader->row || start_ns < reader->position_ns || reader->row_end_ns <= start_ns ||
@@ -141,6 +157,7 @@ static bool load_row(struct capture_reader *reader, struct reason *why)
 {
     guarded_renew(&reader->file);
     sqlite3_bind_int64(reader->next_row, 1, reader->row);
+    sqlite3_bind_int64(reader->next_row, 2, (int64_t)reader->gpu);
 
     int result = sqlite3_step(reader->next_row);
     bool ok = result == SQLITE_ROW    ? count_bytes(reader, why) && take_row(reader, why)
@@ -165,7 +182,7 @@ static bool take_sample(struct capture_reader *reader, struct capture_entry *out
     *out = (struct capture_entry){.values = reader->values};
     out->start_ns = reader->position_ns + take_word(reader);
     out->end_ns = reader->position_ns = out->start_ns + take_word(reader);
-    for (size_t i = 0; i < reader->header.metric_count; i++) {
+    for (size_t i = 0; i < capture_header(reader)->metric_count; i++) {
         uint32_t bits = take_word(reader);
         float value;
         memcpy(&value, &bits, sizeof(value));
@@ -178,7 +195,7 @@ static bool take_sample(struct capture_reader *reader, struct capture_entry *out
 bool capture_next(struct capture_reader *reader, struct capture_entry *out, struct reason *why)
 {
     why->status = STATUS_OK;
-    if (reader->block_offset == reader->block.length) {
+    while (reader->block_offset == reader->block.length) {
         if (reader->row >= reader->last_row || !load_row(reader, why))
             return false;
         if (reader->gap[0] != '\0') {

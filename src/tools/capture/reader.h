@@ -12,6 +12,12 @@ void capture_close(struct capture_reader *reader); /* accepts NULL */
 /* From then on the header's command names only the program and its script. */
 void capture_hide_arguments(struct capture_reader *reader);
 
+/* At least 1. The header and the entries are those of the selected GPU, at first of position 0. */
+size_t capture_gpu_count(const struct capture_reader *reader);
+void capture_select_gpu(struct capture_reader *reader, size_t position); /* it also rewinds */
+
+/* What these point to lasts until the capture is closed. */
+const struct capture_trace *capture_trace(const struct capture_reader *reader);
 const struct capture_header *capture_header(const struct capture_reader *reader);
 const struct capture_ending *capture_ending(const struct capture_reader *reader);
 

@@ -124,6 +124,7 @@ static int record(struct recording *recording, struct child *child)
         record_say(recording, "%s: %s", options->output, why.text);
         return 1;
     }
+    capture_add_gpu(writer, &recording->header);
     sample(recording, writer, child, &ending);
     while (child->pid != 0)
         child_wait(child, NEVER);

@@ -10,7 +10,7 @@ static void store(void *context, const struct capture_entry *entry)
 
     if (evaluator->cannot_write)
         return;
-    if (capture_add(evaluator->writer, entry, &evaluator->write_failure) != STATUS_OK) {
+    if (capture_add(evaluator->writer, 0, entry, &evaluator->write_failure) != STATUS_OK) {
         evaluator->cannot_write = true;
     } else if (entry->gap == NULL) {
         evaluator->tally.samples++;

@@ -79,6 +79,7 @@ static void describe(struct recording *recording)
     TEXT_COPY(header->chip, recording->recorder.device.chip.name);
     TEXT_COPY(header->recorder, "warpgauge " WARPGAUGE_VERSION);
     gethostname(header->host, sizeof(header->host) - 1);
+    TEXT_COPY(header->source, SAMPLES_PM);
     header->period_ns = SECOND / options->rate_hz;
     header->simulated = options->simulate != NULL;
 }

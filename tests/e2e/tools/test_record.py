@@ -74,7 +74,7 @@ def assert_closed_cleanly(world):
 
 def test_default_capture_has_every_sample_and_the_true_values(world, out):
     capture = recorded(world, out, "--duration", "1")
-    assert capture.pragmas == {"application_id": 0x57475543, "user_version": 1,
+    assert capture.pragmas == {"application_id": 0x57475543, "user_version": 2,
                                "integrity_check": "ok"}
     assert capture.names == DEFAULT == [role for _, _, role in capture.metrics]
     assert (len(capture.samples), capture.gaps, capture.unaccounted_ns()) == (10000, [], 0)
@@ -222,7 +222,8 @@ def test_a_fault_is_a_named_gap_and_sampling_carries_on(serve, start, out, fault
 
     def has_carried_on():
         capture = Capture(out)
-        return capture.gaps and capture.samples[-1][0] > capture.gaps[-1].end + 5e8
+        return capture.gaps and any(sample[0] > capture.gaps[-1].end + 5e8
+                                    for sample in capture.samples[-1:])
 
     wait_for(has_carried_on)
     process.terminate()

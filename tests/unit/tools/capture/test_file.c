@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/buffer.h"
-#include "tools/capture/reader.h"
+#include "tools/capture/events.h"
 #include "tools/capture/writer.h"
 
 #include <errno.h>
@@ -26,6 +26,7 @@ static struct capture_writer *create(void)
 
     unlink(path);
     assert_int_equal(capture_create(path, false, &header, &writer, &why), STATUS_OK);
+    capture_add_gpu(writer, &header);
     return writer;
 }
 
@@ -33,7 +34,7 @@ static enum status add(struct capture_writer *writer, int64_t start_ns, const ch
 {
     double values[] = {(double)start_ns, INFINITY};
 
-    return capture_add(writer, &(struct capture_entry){start_ns, start_ns + 100, gap, values},
+    return capture_add(writer, 0, &(struct capture_entry){start_ns, start_ns + 100, gap, values},
                        &why);
 }
 
@@ -88,18 +89,117 @@ static void what_is_written_is_read(void **state)
     capture_close(reader);
 }
 
+/* 20,000 kernels on each of two GPUs, added out of order over several flushes, in one range. */
+static void write_trace(void)
+{
+    struct capture_writer *writer = create();
+    struct capture_header second = {.gpu_index = 5, .period_ns = 100, .metric_count = 1};
+    uint32_t step = capture_add_name(writer, "step", 0),
+             inner = capture_add_name(writer, "a", step);
+    uint32_t kernel = capture_add_name(writer, "a", 0);
+    const double one = 1;
+
+    assert_int_equal(capture_add_name(writer, "a", step), inner);
+    assert_int_equal(capture_add_gpu(writer, &second), 1);
+    capture_add_process(writer, &(struct capture_process){42, 3, "python3", CAPTURE_NO_GPU, 0});
+    for (int64_t i = 0; i < 40000; i++) {
+        int64_t at = i * 7919 % 40000;
+        capture_add_event(writer, &(struct capture_event){at, at + 9, UINT64_MAX, EVENT_KERNEL,
+                                                          at % 2, 0, kernel, inner, 7, UINT32_MAX});
+        if (i % 17000 != 0)
+            continue;
+        capture_add(writer, 1, &(struct capture_entry){i, i + 1, NULL, &one}, &why);
+        add(writer, i, i == 0 ? "hole" : NULL);
+        capture_flush(writer, &why);
+    }
+    capture_add_event(
+        writer, &(struct capture_event){
+                    .end_ns = 50000, .kind = EVENT_RANGE, .gpu = CAPTURE_NO_GPU, .name = step});
+    capture_add_note(writer, &(struct capture_note){NOTE_KERNELS, 1, 5, "it's gone"});
+    capture_add_exact(writer, &(struct capture_exact){.name = kernel, .value = 9007199254740991});
+    assert_int_equal(capture_finish(writer, &(struct capture_ending){0}, &why), STATUS_OK);
+}
+
+static void each_gpu_has_its_samples_and_its_kernels_in_order(void **state)
+{
+    struct capture_reader *reader;
+    struct capture_entry entry;
+    struct capture_event event;
+    int64_t samples = 0, ranges = 0, next_ns = 1;
+
+    write_trace();
+    assert_int_equal(capture_open(path, &reader, &why), STATUS_OK);
+    const struct capture_trace *trace = capture_trace(reader);
+    assert_int_equal(capture_gpu_count(reader), 2);
+    capture_select_gpu(reader, 1);
+    assert_int_equal(capture_header(reader)->gpu_index, 5);
+    for (; capture_next(reader, &entry, &why); samples++)
+        assert_true(entry.start_ns == samples * 17000 && entry.values[0] == 1);
+    assert_true(samples == 3 && why.status == STATUS_OK);
+
+    struct event_reader *events = events_open(reader, 1);
+    while (events_next(events, &event, &why)) {
+        ranges += event.kind == EVENT_RANGE;
+        if (event.kind == EVENT_RANGE)
+            continue;
+        assert_true(event.start_ns == next_ns && event.end_ns == next_ns + 9 && event.gpu == 1);
+        assert_true(event.amount == UINT64_MAX && event.graph == UINT32_MAX && event.stream == 7);
+        assert_string_equal(trace->names[trace->names[event.range].parent].text, "step");
+        next_ns += 2;
+    }
+    assert_true(why.status == STATUS_OK && next_ns == 40001 && ranges == 1);
+    assert_true(trace->processes[0].pid == 42 && trace->processes[0].rank == 3);
+    assert_string_equal(trace->notes[0].text, "it's gone");
+    assert_true(trace->exact_count == 1 && trace->exact[0].value == 9007199254740991);
+    events_close(events);
+    capture_close(reader);
+}
+
+static void damage_to_the_trace_is_named(void **state)
+{
+    static const char *const cases[][2] = {
+        {"UPDATE names SET parent = 2 WHERE id = 2", "older"},
+        {"DELETE FROM exact; DELETE FROM names WHERE id = 3", "name or process"},
+        {"UPDATE exact SET process = 1", "exact result"},
+        {"UPDATE notes SET gpu = 2", "a note"},
+        {"UPDATE events SET gpu = 2", "impossible time or GPU"},
+        {"UPDATE events SET gpu = 0", "cannot be decoded"},
+        {"UPDATE events SET events = x'0080'", "cannot be decoded"},
+        {"UPDATE events SET events = NULL", "empty"},
+    };
+    struct capture_reader *reader;
+    struct capture_event event;
+    sqlite3 *db;
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        write_trace();
+        sqlite3_open(path, &db);
+        assert_int_equal(sqlite3_exec(db, cases[i][0], NULL, NULL, NULL), SQLITE_OK);
+        sqlite3_close(db);
+        if (capture_open(path, &reader, &why) == STATUS_OK) {
+            struct event_reader *events = events_open(reader, EVENTS_OF_ALL_GPUS);
+            while (events_next(events, &event, &why))
+                continue;
+            events_close(events);
+        }
+        capture_close(reader);
+        if (why.status == STATUS_OK || strstr(why.text, cases[i][1]) == NULL)
+            fail_msg("%s: %s", cases[i][0], why.text);
+    }
+}
+
 static void damage_is_named(void **state)
 {
     static const char *const cases[][2] = {
         {"PRAGMA application_id = 1", "not a warpgauge capture"},
-        {"PRAGMA user_version = 2", "version 2"},
+        {"PRAGMA user_version = 3", "version 3"},
         {"DROP TABLE timeline", "no such table"},
         {"DROP TABLE facts; CREATE VIEW facts AS SELECT 1 key, 2 value", "view"},
         {"DELETE FROM metrics", "no metrics"},
         {"WITH n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i < 48) "
-         "INSERT INTO metrics(position) SELECT i FROM n",
+         "INSERT INTO metrics(gpu) SELECT 0 FROM n",
          "too many"},
-        {"UPDATE facts SET value = 0 WHERE key = 'period_ns'", "period"},
+        {"UPDATE gpus SET period_ns = 0", "period"},
         {"UPDATE timeline SET samples = zeroblob(17) WHERE id = 1", "wrong size"},
         {"UPDATE timeline SET samples = zeroblob(16) WHERE id = 1", "outside its block"},
         {"UPDATE timeline SET samples = zeroblob(1600000) WHERE id = 1", "1024 KiB"},
@@ -118,7 +218,7 @@ static void damage_is_named(void **state)
             fail_msg("%s: %s", cases[i][0], why.text);
     }
     write_example();
-    assert_int_equal(truncate(path, 30000), 0);
+    assert_int_equal(truncate(path, 60000), 0);
     assert_true(count_entries(path) == -1 && strstr(why.text, "damaged"));
     assert_true(count_entries(SOURCE_DIR "/LICENSE") == -1 && strstr(why.text, "not a warpgauge"));
     assert_true(count_entries(folder) == -1 && strstr(why.text, "regular file"));
@@ -177,7 +277,7 @@ static void the_file_is_whole_after_every_write(void **state)
 static ssize_t write_within_limit(int fd, const void *bytes, size_t size, off_t offset)
 {
     errno = ENOSPC;
-    return offset < 100000 ? pwrite(fd, bytes, size, offset) : -1;
+    return offset < 125000 ? pwrite(fd, bytes, size, offset) : -1;
 }
 
 static void a_full_disk_keeps_the_blocks_before_it_and_the_ending(void **state)
@@ -203,6 +303,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read),
+        cmocka_unit_test(each_gpu_has_its_samples_and_its_kernels_in_order),
+        cmocka_unit_test(damage_to_the_trace_is_named),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test_teardown(the_file_is_whole_after_every_write, unhook_writes),
         cmocka_unit_test_teardown(a_full_disk_keeps_the_blocks_before_it_and_the_ending,
