@@ -1,9 +1,9 @@
 /* Requests and replies over a connection. */
+#include "base/tcp.h"
 #include "codec/protocol.h"
 #include "rpc/client/client.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -148,12 +148,7 @@ short client_events(const struct client *client)
 
 bool client_wait(const struct client *client, int64_t deadline_ns)
 {
-    for (int64_t left_ns; (left_ns = deadline_ns - clock_now_ns()) > 0;) {
-        struct pollfd wanted = {.fd = client->fd, .events = client_events(client)};
-        if (poll(&wanted, 1, (int)min_i64(left_ns / MS + 1, INT_MAX)) > 0)
-            return true;
-    }
-    return false;
+    return wait_for_descriptor(client->fd, client_events(client), deadline_ns);
 }
 
 bool client_await(struct client *client, struct rpc_reply *reply, int64_t timeout_ns)
