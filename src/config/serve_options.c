@@ -203,6 +203,14 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
          "The control socket (default: in /run/warpgauge or your runtime directory).", 0, 0},
         {"control-group", NULL, "WARPGAUGE_CONTROL_GROUP", FLAG_TEXT, &out->control_group, "GROUP",
          "A group whose members may control collection through the socket.", 0, 0},
+        {"dcgm-address", NULL, "WARPGAUGE_DCGM_ADDRESS", FLAG_TEXT, &out->dcgm_address, "HOST:PORT",
+         "Serve DCGM's clients on this TCP address, such as 127.0.0.1:5555. The protocol has no "
+         "authentication.",
+         0, 0},
+        {"dcgm-trust", NULL, "WARPGAUGE_DCGM_TRUST", FLAG_TEXT, &out->dcgm_trust, "ADDRESSES",
+         "IP addresses and ranges whose DCGM clients have an operator's rights, such as "
+         "127.0.0.1,10.1.0.0/16.",
+         0, 0},
         {"state-dir", NULL, "WARPGAUGE_STATE_DIR", FLAG_TEXT, &out->state_dir, "DIR|none",
          "Where to keep health state (incidents, Xid counts, known GPUs), jobs and groups "
          "(default /var/lib/warpgauge, or under $XDG_STATE_HOME).",

@@ -74,6 +74,9 @@ struct serve_options {
     const char *socket; /* "none" for no control socket */
     const char *state_dir;
     const char *control_group;
+    const char *dcgm_address;     /* where to serve DCGM's protocol over TCP */
+    bool dcgm_address_is_default; /* nobody asked for it, so it may be taken */
+    const char *dcgm_trust;
     const char *simulate;
     bool allow_injection;
     const char *kmsg; /* "none" for no kernel log */

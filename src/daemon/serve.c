@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/trouble.h"
+#include "compat/wire/server.h"
 #include "daemon/exporter.h"
 #include "daemon/hand_over.h"
 #include "daemon/reclaim.h"
@@ -19,6 +20,7 @@
 #include "daemon/systemd.h"
 #include "engine/capabilities.h"
 #include "engine/launcher.h"
+#include "http/listen.h"
 #include "http/secure/gate.h"
 #include "http/server.h"
 #include "inject/fault_table.h"
@@ -51,6 +53,8 @@ struct server {
     struct control_server *control;
     struct reclaim *reclaim; /* NULL unless it is a host engine */
     struct records *records;
+    struct wire_server *wire;
+    struct buffer wire_address; /* where that listens on TCP, if it does */
     struct exporter *exporter;
     struct http_server *http;
     struct event *watchdog;
@@ -107,6 +111,31 @@ static bool give_up_capabilities(struct server *server)
     return false;
 }
 
+/* A command's private engine inherits the environment, but must not take the service's port. */
+static bool serve_dcgm_protocol(struct server *server)
+{
+    const struct serve_options *options = server->options;
+    const char *address = is_service(server) ? unless_none(options->dcgm_address) : NULL;
+
+    server->wire = wire_server_new(control_server_shared(server->control), options->dcgm_trust,
+                                   &server->error);
+    if (server->wire == NULL || address == NULL)
+        return server->wire != NULL;
+    buffer_clear(&server->wire_address);
+    int fd = http_listen(address, &server->wire_address, &server->error);
+    if (fd < 0 && options->dcgm_address_is_default) {
+        log_error("%s; DCGM's clients can use only the control socket", server->error.data);
+        buffer_free(&server->error);
+        return true;
+    }
+    if (fd < 0)
+        return false;
+    wire_server_listen(server->wire, fd);
+    log_pairs(LEVEL_INFO, "serving DCGM's protocol",
+              &(struct log_pair){"address", server->wire_address.data}, 1);
+    return true;
+}
+
 /*
  * The exporter calls this at the start, or later if the engine that it attached to has gone. At the
  * start, the control socket is made before capabilities are given up, and the services after that.
@@ -148,6 +177,8 @@ static struct control_server *start_engine(void *context, struct listener *claim
     server->records = records_open(server->loop, server->engine,
                                    is_service(server) ? options->state_dir : STATE_DIR_NONE);
     control_server_keep(server->control, server->records);
+    if (!serve_dcgm_protocol(server))
+        return NULL;
     if (!is_service(server))
         control_server_adopt(server->control, server->role->client);
     return server->control;
@@ -155,12 +186,15 @@ static struct control_server *start_engine(void *context, struct listener *claim
 
 static void free_engine(struct server *server)
 {
+    wire_server_free(server->wire);
+    buffer_free(&server->wire_address);
     reclaim_free(server->reclaim);
     records_close(server->records);
     health_service_free(server->health);
     /* After those, so that the next engine to have the socket finds their files free. */
     control_server_free(server->control);
     engine_free(server->engine);
+    server->wire = NULL;
     server->reclaim = NULL;
     server->records = NULL;
     server->health = NULL;
@@ -246,8 +280,11 @@ static bool start(struct server *server)
                                          {"version", WARPGAUGE_VERSION}};
         log_pairs(LEVEL_INFO, "serving metrics", pairs, ARRAY_LEN(pairs));
     }
+    if (server->engine == NULL && unless_none(options->dcgm_address) != NULL)
+        log_warn("--dcgm-address is served only while this process collects, and it has attached "
+                 "to another engine");
     if (server->role->on_ready != NULL)
-        server->role->on_ready(control_server_path(server->control));
+        server->role->on_ready(control_server_path(server->control), server->wire_address.data);
     return true;
 }
 
@@ -300,9 +337,11 @@ int serve_run(struct serve_options *options, const struct serve_role *role)
     server.counters = serve_first_counters(options, &server.error);
     if (server.counters != NULL && !options->host_engine)
         serve_options_settle_release(options, server.counters);
-    bool valid =
-        server.counters != NULL && (options->web_config_file == NULL || !serves_http(&server) ||
-                                    gate_check(options->web_config_file, &server.error));
+    bool valid = server.counters != NULL &&
+                 wire_settings_check(unless_none(options->dcgm_address), options->dcgm_trust,
+                                     &server.error) &&
+                 (options->web_config_file == NULL || !serves_http(&server) ||
+                  gate_check(options->web_config_file, &server.error));
     if (valid && options->check) {
         well = give_up_capabilities(&server) && secure_http(&server);
         if (well)

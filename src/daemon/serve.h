@@ -7,7 +7,8 @@
 struct serve_role {
     int client; /* a connection to serve and to end with; or -1 */
     enum log_level log_level;
-    void (*on_ready)(const char *socket); /* for a host engine; or NULL */
+    /* For a host engine; or NULL. The address is NULL unless it listens on TCP. */
+    void (*on_ready)(const char *socket, const char *address);
 };
 
 /* Returns the exit status. */

@@ -4,26 +4,10 @@
 #include "compat/dcgmi/remote.h"
 #include "compat/dcgmi/selection.h"
 #include "model/fields/field.h"
+#include "sources/nvidia/sampler/metric_groups.h"
 #include "sources/nvidia/sampler/recipes.h"
 
-/* DCGM's groups. Here any fields can be watched together. */
-static const char *const group_names[] = {"A.0", "B.0", "C.0"};
-
-static size_t group_of(const struct field *field)
-{
-    if (field->kind == KIND_CUMULATIVE)
-        return 2;
-    return field->id < 1040 ? 0 : 1;
-}
-
-static bool is_offered(const struct field *field, unsigned families, enum source source)
-{
-    if (!field_is_profiling(field))
-        return false;
-    if (source == SOURCE_GPM)
-        return field->gpm_id != 0;
-    return recipe_next(field->id, families, NULL) != NULL;
-}
+static const char *const group_names[METRIC_GROUP_COUNT] = {"A.0", "B.0", "C.0"};
 
 static void print_fields(unsigned families, enum source source, bool as_json)
 {
@@ -35,7 +19,7 @@ static void print_fields(unsigned families, enum source source, bool as_json)
         for (size_t i = 0, position = 0; i < field_count(); i++) {
             const struct field *field = field_at(i);
             char key[48];
-            if (!is_offered(field, families, source) || group_of(field) != group)
+            if (!metric_group_offers((unsigned)group, field, families, source))
                 continue;
             snprintf(key, sizeof(key), "%zu_%zu", group, position++);
             struct report_node *row = node_add(report, key, NULL);

@@ -1,8 +1,7 @@
 /* dcgmi -v and dcgmi --version. Both return the exit status. */
 #pragma once
 
-/* The release of DCGM whose flags and output these verbs have. */
-#define DCGM_INTERFACE_VERSION "4.6.0"
+#include "compat/wire/protocol/messages.h" /* for DCGM_INTERFACE_VERSION */
 
 /* warpgauge's version, and the engine's if one is running. */
 int print_versions(void);

@@ -4,8 +4,8 @@
 #include "daemon/hand_over.h"
 #include "daemon/serve.h"
 #include "rpc/client/client.h"
-#include "rpc/client/engine_address.h"
 
+#include <dcgm/dcgm.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -21,11 +21,13 @@ enum {
 };
 
 static struct {
-    bool foreground, terminate, rotate, version;
-    const char *socket, *pid_file, *log_file, *port, *interface, *vsock, *denylist;
+    bool foreground, terminate, rotate, version, allow_injection;
+    const char *socket, *pid_file, *log_file, *interface, *vsock, *denylist, *trust;
+    int64_t port;
     int64_t log_level; /* a position in LOG_LEVELS */
 } given = {.pid_file = "/var/run/nvhostengine.pid",
            .log_file = "/var/log/nv-hostengine.log",
+           .port = -1,
            .log_level = 2};
 #define LOG_LEVELS "NONE|FATAL|ERROR|WARN|INFO|DEBUG|VERB"
 
@@ -53,6 +55,15 @@ static enum parse_outcome read_flags(int count, char **arguments)
          "The daemon's pid file (default /var/run/nvhostengine.pid).", 0, 0},
         {"domain-socket", "d", SOCKET_VARIABLE, FLAG_TEXT, &given.socket, "[PATH]",
          "The control socket; alone, " DEFAULT_SOCKET " (default: the usual place).", 0, 0},
+        {"port", "p", NULL, FLAG_INTEGER, &given.port, "PORT",
+         "The TCP port for DCGM's clients (default 5555, or none with -d; 0 takes a free one).", 0,
+         UINT16_MAX},
+        {"bind-interface", "b", NULL, FLAG_TEXT, &given.interface, "ADDRESS|ALL",
+         "The address of that port (default 127.0.0.1).", 0, 0},
+        {"dcgm-trust", NULL, NULL, FLAG_TEXT, &given.trust, "ADDRESSES",
+         "IP addresses and ranges whose clients have an operator's rights.", 0, 0},
+        {"allow-injection", NULL, NULL, FLAG_BOOL, &given.allow_injection, NULL,
+         "Let operators inject values and faults, for tests.", 0, 0},
         {"log-filename", "f", "__DCGM_DBG_FILE", FLAG_TEXT, &given.log_file, "FILE|-",
          "Where to log (default /var/log/nv-hostengine.log).", 0, 0},
         {"log-level", NULL, "__DCGM_DBG_LVL", FLAG_CHOICE, &given.log_level, LOG_LEVELS,
@@ -62,8 +73,6 @@ static enum parse_outcome read_flags(int count, char **arguments)
         {"denylist-modules", NULL, NULL, FLAG_TEXT, &given.denylist, "IDS",
          "8 turns profiling off; the other modules are not separate here.", 0, 0},
         {"version", NULL, NULL, FLAG_BOOL, &given.version, NULL, "Show the version.", 0, 0},
-        {"port", "p", NULL, FLAG_TEXT, &given.port, NULL, NULL, 0, 0},
-        {"bind-interface", "b", NULL, FLAG_TEXT, &given.interface, NULL, NULL, 0, 0},
         {"vsock-cid", "c", NULL, FLAG_TEXT, &given.vsock, NULL, NULL, 0, 0},
         {"service-account", NULL, NULL, FLAG_TEXT, NULL, NULL, NULL, 0, 0},
         {"home-dir", NULL, NULL, FLAG_TEXT, NULL, NULL, NULL, 0, 0},
@@ -71,8 +80,9 @@ static enum parse_outcome read_flags(int count, char **arguments)
     struct command_line line = {
         .usage = "nv-hostengine [flags]",
         .summary =
-            "Run warpgauge's engine for exporters and dcgmi to share. It listens only on its\n"
-            "control socket. The WARPGAUGE_* variables of 'warpgauge serve' apply.",
+            "Run warpgauge's engine for exporters, dcgmi and DCGM's clients to share. It listens\n"
+            "on its control socket and on TCP. The WARPGAUGE_* variables of 'warpgauge serve' "
+            "apply.",
         .example = "nv-hostengine -n -f - --log-level INFO",
         .flags = flags,
         .flag_count = ARRAY_LEN(flags)};
@@ -137,12 +147,15 @@ static void open_log(void)
     }
 }
 
-static void announce(const char *socket)
+static void announce(const char *socket, const char *address)
 {
-    char message[256];
+    char message[256], port[32] = "";
 
+    if (address != NULL)
+        snprintf(port, sizeof(port), "port number: %s and ", strrchr(address, ':') + 1);
     snprintf(message, sizeof(message),
-             "Started host engine version " WARPGAUGE_VERSION " using socket path: %s\n", socket);
+             "Started host engine version " WARPGAUGE_VERSION " using %ssocket path: %s\n", port,
+             socket);
     if (given.foreground) {
         fputs(message, stdout);
         fflush(stdout);
@@ -157,6 +170,24 @@ static bool denies_profiling(void)
 
     snprintf(list, sizeof(list), ",%s,", given.denylist != NULL ? given.denylist : "");
     return strstr(list, ",8,") != NULL;
+}
+
+/* As in DCGM, -d takes the place of the default port. Its variable does not. */
+static void choose_address(struct serve_options *options)
+{
+    const char *host = given.interface != NULL ? given.interface : "127.0.0.1";
+    bool is_asked_for = given.port >= 0 || given.interface != NULL;
+    bool names_socket = given.socket != NULL && given.socket != getenv(SOCKET_VARIABLE);
+
+    if (!is_asked_for && (names_socket || options->dcgm_address != NULL))
+        return;
+    if (strcasecmp(host, "ALL") == 0)
+        host = "";
+    bool needs_brackets = strchr(host, ':') != NULL && host[0] != '[';
+    options->dcgm_address =
+        arena_printf(&options->arena, needs_brackets ? "[%s]:%d" : "%s:%d", host,
+                     given.port >= 0 ? (int)given.port : DCGM_HE_PORT_NUMBER);
+    options->dcgm_address_is_default = !is_asked_for;
 }
 
 static int run_engine(struct serve_options *options)
@@ -194,11 +225,16 @@ int hostengine_main(int count, char **arguments)
             PARSE_RUN ||
         is_running_already(&options))
         return 1;
-    if (given.port != NULL || given.interface != NULL || given.vsock != NULL)
-        fputs("Warning: -p, -b and -c are ignored: " REMOTE_ENGINE_REFUSAL ".\n", stderr);
+    if (given.vsock != NULL)
+        fputs("Warning: -c is ignored: warpgauge does not listen on vsock.\n", stderr);
+    choose_address(&options);
+    options.dcgm_trust = given.trust != NULL ? given.trust : options.dcgm_trust;
+    options.allow_injection |= given.allow_injection;
     options.host_engine = true;
     options.socket = given.socket;
     if (denies_profiling())
         options.profiling_source = PROFILING_NONE;
-    return run_engine(&options);
+    int status = run_engine(&options);
+    serve_options_free(&options);
+    return status;
 }

@@ -7,6 +7,15 @@
 #include "rpc/server/peer.h"
 #include "services/jobs/job_name.h"
 
+struct evbuffer;
+
+/* Takes over a client whose first byte is that one, with what has been read from it. */
+struct other_protocol {
+    uint8_t first_byte;
+    void (*adopt)(void *context, int fd, struct peer peer, bool owner, struct evbuffer *early);
+    void *context;
+};
+
 /* What all clients share. */
 struct control {
     struct event_base *loop;
@@ -14,7 +23,9 @@ struct control {
     struct holds *holds;
     struct records *records;
     struct publishers publishers;
-    struct fault_table *faults; /* or NULL */
+    struct fault_table *faults;           /* or NULL */
+    struct other_protocol other_protocol; /* or zeroed */
+    gid_t group;                          /* whose members are operators; or NO_GROUP */
     bool is_host_engine;
     struct event *hand_over; /* a timer that ends an engine that stands in for one; or NULL */
     struct event *give_back; /* the same, for any exporter that could attach instead */

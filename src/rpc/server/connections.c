@@ -41,7 +41,7 @@ struct connection {
     struct event *timer; /* the phase's deadline, its next poll, or a stream's next round */
     enum phase phase;
     int64_t late_at_ns;
-    bool owner;
+    bool owner, has_spoken;
     TAILQ_ENTRY(connection) link, in_queue;
 };
 
@@ -161,6 +161,24 @@ static void take_request(struct connection *connection)
         serve_next_guest(all);
 }
 
+/* False if the client stays ours. */
+static bool pass_on(struct connection *connection, struct evbuffer *input)
+{
+    const struct other_protocol *other = &connection->all->control->other_protocol;
+    int fd = bufferevent_getfd(connection->socket);
+    uint8_t first_byte;
+
+    connection->has_spoken = true;
+    if (other->adopt == NULL || evbuffer_copyout(input, &first_byte, 1) != 1 ||
+        first_byte != other->first_byte)
+        return false;
+    bufferevent_setfd(connection->socket, -1);
+    other->adopt(other->context, fd, connection->session.peer, connection->owner, input);
+    connection->owner = false;
+    drop(connection);
+    return true;
+}
+
 static void on_input(struct bufferevent *socket, void *context)
 {
     struct connection *connection = context;
@@ -168,6 +186,8 @@ static void on_input(struct bufferevent *socket, void *context)
     ev_ssize_t end = evbuffer_search_eol(input, NULL, NULL, EVBUFFER_EOL_LF).pos;
     size_t length = end >= 0 ? (size_t)end : evbuffer_get_length(input);
 
+    if (!connection->has_spoken && pass_on(connection, input))
+        return;
     if (evbuffer_get_length(input) > 0 && connection->session.stream != NULL) {
         stream_end(&connection->session);
         evtimer_del(connection->timer);

@@ -56,13 +56,18 @@ static int lock_directory(const char *directory)
     return fd;
 }
 
-/* Removes a socket that nobody listens on. Returns what stands in the way, or NULL. */
+/*
+ * Removes a socket that nobody listens on, or the empty file with which go-dcgm reserves a name.
+ * Returns what stands in the way, or NULL.
+ */
 static const char *clear_place(const struct sockaddr_un *address)
 {
     struct stat status;
 
     if (lstat(address->sun_path, &status) != 0)
         return NULL;
+    if (S_ISREG(status.st_mode) && status.st_size == 0 && status.st_uid == geteuid())
+        return unlink(address->sun_path) == 0 ? NULL : strerror(errno);
     if (!S_ISSOCK(status.st_mode))
         return "it exists and is not a socket";
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

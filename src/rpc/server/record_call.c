@@ -21,6 +21,12 @@ static bool is_discovering(const struct engine *engine)
     return !gpus_are_listed(engine);
 }
 
+bool control_is_starting(const struct control *control)
+{
+    return is_discovering(control->engine) || health_is_catching_up(control->engine) ||
+           archive_is_awaited(control->records->archive);
+}
+
 /* What is not in memory may be in the file. */
 static void doubt_absence(struct call *call)
 {
@@ -61,10 +67,8 @@ static bool finish_running(struct call *call, bool late)
 
 static bool finish_discovery(struct call *call, bool late)
 {
-    bool is_starting = is_discovering(call->engine) || health_is_catching_up(call->engine) ||
-                       archive_is_awaited(records_of(call)->archive);
-
-    if (is_starting && clock_now_ns() - call->steps.since_ns < DISCOVERY_WAIT_NS)
+    if (control_is_starting(call->session->control) &&
+        clock_now_ns() - call->steps.since_ns < DISCOVERY_WAIT_NS)
         return false;
     call->steps.since_ns = clock_now_ns();
     call->finish = finish_running;

@@ -7,6 +7,9 @@
 #include "rpc/server/command.h"
 #include "services/jobs/records.h"
 
+/* Whether the engine has yet to learn its GPUs, their past Xids or its records. */
+bool control_is_starting(const struct control *control);
+
 void record_call_start(struct call *call, void (*run)(struct call *call), bool changes);
 
 static inline struct records *records_of(const struct call *call)

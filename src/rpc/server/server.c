@@ -14,14 +14,13 @@ struct control_server {
     struct control control;
     struct connections *connections;
     struct entrance *entrance, *claimed; /* either may be NULL */
-    gid_t group;
 };
 
 static void on_client(void *context, int fd)
 {
     struct control_server *server = context;
 
-    connections_add(server->connections, fd, peer_identify(fd, server->group), false);
+    connections_add(server->connections, fd, peer_identify(fd, server->control.group), false);
 }
 
 static void on_late_opening(void *context)
@@ -57,9 +56,9 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
                                        .engine = engine,
                                        .holds = holds_new(loop, engine),
                                        .faults = settings->faults,
+                                       .group = group,
                                        .is_host_engine = settings->is_host_engine};
     server->connections = connections_new(&server->control);
-    server->group = group;
 
     const struct entrance_user user = {on_client, on_late_opening, server};
     if (settings->claimed != NULL)

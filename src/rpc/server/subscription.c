@@ -22,6 +22,7 @@ struct subscription {
     entity_refs unsampled;         /* those that would sample none of the borrowed fields */
     struct watch *unsampled_watch; /* of those fields on those entities; or NULL */
     struct event *review;          /* for a guest */
+    bool takes_spare_time;         /* of the driver: so does a guest, and a remote client */
     int64_t interval_ns;
     int64_t round_ns, windows_until_ns; /* 0 before the first round, and the second */
     uint64_t rounds;
@@ -115,11 +116,12 @@ static struct watch *watch_fields(const struct subscription *subscription, bool 
             fields[count++] = subscription->fields[i];
     }
     struct watch *watch =
-        entities->count > 0
-            ? watch_new_of_entities(engine, fields, count, subscription->interval_ns,
-                                    entities->items, entities->count, guest)
-            : (guest ? watch_new_for_guest : watch_new)(
-                  engine, fields, count, subscription->interval_ns, &subscription->gpus);
+        entities->count > 0 ? watch_new_of_entities(engine, fields, count,
+                                                    subscription->interval_ns, entities->items,
+                                                    entities->count, subscription->takes_spare_time)
+                            : (guest ? watch_new_for_guest : watch_new)(engine, fields, count,
+                                                                        subscription->interval_ns,
+                                                                        &subscription->gpus);
     if (guest) /* a field can fall back to sampling before the review */
         watch_never_sample(watch);
     free(fields);
@@ -157,16 +159,14 @@ static void on_review(evutil_socket_t fd, short events, void *subscription)
     renew_watches(subscription);
 }
 
-struct subscription *subscription_new(const struct control *control,
-                                      const struct field *const *fields, size_t count,
-                                      int64_t interval_ns, bool guest, const struct selector *gpus,
-                                      const entity_refs *entities)
+static struct subscription *describe(const struct control *control,
+                                     const struct field *const *fields, size_t count,
+                                     int64_t interval_ns, const entity_refs *entities)
 {
     struct subscription *subscription = xcalloc(1, sizeof(*subscription));
     struct arena *arena = &subscription->arena;
 
     subscription->control = control;
-    subscription->gpus = *gpus;
     subscription->interval_ns = interval_ns;
     subscription->count = count;
     subscription->fields = arena_alloc(arena, count, sizeof(const struct field *));
@@ -174,8 +174,31 @@ struct subscription *subscription_new(const struct control *control,
     memcpy(subscription->fields, fields, count * sizeof(const struct field *));
     FOR_EACH(entity, *entities)
         *ARRAY_ADD(arena, &subscription->entities) = *entity;
+    return subscription;
+}
+
+struct subscription *subscription_new(const struct control *control,
+                                      const struct field *const *fields, size_t count,
+                                      int64_t interval_ns, bool guest, const struct selector *gpus,
+                                      const entity_refs *entities)
+{
+    struct subscription *subscription = describe(control, fields, count, interval_ns, entities);
+
+    subscription->gpus = *gpus;
+    subscription->takes_spare_time = guest;
     if (guest)
         subscription->review = evtimer_new(control->loop, on_review, subscription);
+    renew_watches(subscription);
+    return subscription;
+}
+
+struct subscription *subscription_new_remote(const struct control *control,
+                                             const struct field *const *fields, size_t count,
+                                             int64_t interval_ns, const entity_refs *entities)
+{
+    struct subscription *subscription = describe(control, fields, count, interval_ns, entities);
+
+    subscription->takes_spare_time = true;
     renew_watches(subscription);
     return subscription;
 }
@@ -228,13 +251,19 @@ int64_t subscription_interval_ns(const struct subscription *subscription)
     return subscription->interval_ns;
 }
 
-static struct reading read_field(const void *context, const struct entity *entity, size_t position)
+struct reading subscription_read(const struct subscription *subscription,
+                                 const struct entity *entity, size_t position)
 {
-    const struct subscription *subscription = context;
     const struct field *field = subscription->fields[position];
 
     return subscription->borrowed[position] ? borrow(subscription, entity, field)
                                             : watch_read(subscription->watch, entity, field);
+}
+
+static struct reading read_field(const void *subscription, const struct entity *entity,
+                                 size_t position)
+{
+    return subscription_read(subscription, entity, position);
 }
 
 static struct field_choice choice_of(const struct subscription *subscription)
@@ -280,9 +309,23 @@ void subscription_end_round(struct subscription *subscription)
         watch_note_delivery(subscription->unsampled_watch);
 }
 
-bool subscription_round_is_over(const struct subscription *subscription)
+void subscription_refresh(struct subscription *subscription)
+{
+    watch_refresh(subscription->watch);
+    if (subscription->unsampled_watch != NULL)
+        watch_refresh(subscription->unsampled_watch);
+}
+
+bool subscription_is_awaiting(const struct subscription *subscription, enum awaited_windows windows)
 {
     const struct watch *unsampled = subscription->unsampled_watch;
+
+    return watch_is_awaiting(subscription->watch, windows) ||
+           (unsampled != NULL && watch_is_awaiting(unsampled, windows));
+}
+
+bool subscription_round_is_over(const struct subscription *subscription)
+{
     int64_t now_ns = clock_now_ns();
     /* Scripts take dmon's second row, however short its delay and however slow a first window. */
     enum awaited_windows windows = now_ns < subscription->windows_until_ns ? WINDOWS_ALL
@@ -290,6 +333,5 @@ bool subscription_round_is_over(const struct subscription *subscription)
                                                                            : WINDOWS_NONE;
 
     return now_ns - subscription->round_ns >= ROUND_PATIENCE_NS ||
-           !(watch_is_awaiting(subscription->watch, windows) ||
-             (unsampled != NULL && watch_is_awaiting(unsampled, windows)));
+           !subscription_is_awaiting(subscription, windows);
 }

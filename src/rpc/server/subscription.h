@@ -11,9 +11,20 @@ struct subscription *subscription_new(const struct control *control,
                                       const struct field *const *fields, size_t count,
                                       int64_t interval_ns, bool guest, const struct selector *gpus,
                                       const entity_refs *entities);
+/* It may start counter sampling, but gets only the driver's spare time, as a guest's does. */
+struct subscription *subscription_new_remote(const struct control *control,
+                                             const struct field *const *fields, size_t count,
+                                             int64_t interval_ns, const entity_refs *entities);
 void subscription_free(struct subscription *subscription);
 
 int64_t subscription_interval_ns(const struct subscription *subscription);
+
+/* The field at that position. */
+struct reading subscription_read(const struct subscription *subscription,
+                                 const struct entity *entity, size_t position);
+void subscription_refresh(struct subscription *subscription); /* has its fields read at once */
+bool subscription_is_awaiting(const struct subscription *subscription,
+                              enum awaited_windows windows);
 
 struct doc_status *subscription_status(const struct subscription *subscription,
                                        struct arena *arena);

@@ -10,6 +10,7 @@
 enum {
     BUILT_IN_COUNT = 3,
     MAX_PER_USER = 8,
+    MAX_PER_ADDRESS = 24, /* all the programs of a machine share one */
 };
 
 /* As DCGM lists them, repeats included. */
@@ -18,8 +19,9 @@ static const struct field_group {
     char name[MAX_GROUP_NAME_BYTES + 1];
     int64_t fields[MAX_GROUP_FIELDS];
     size_t count;
+    bool is_unsaved;
 } built_in[BUILT_IN_COUNT] = {
-#define FIELDS(...) {__VA_ARGS__}, ARRAY_LEN(((int64_t[]){__VA_ARGS__}))
+#define FIELDS(...) {__VA_ARGS__}, .count = ARRAY_LEN(((int64_t[]){__VA_ARGS__}))
     {1, OPERATORS, "DCGM_INTERNAL_30SEC", FIELDS(300)},
     {2, OPERATORS, "DCGM_INTERNAL_HOURLY", FIELDS(501, 509, 510, 511, 512, 513)},
     {3, OPERATORS, "DCGM_INTERNAL_JOB",
@@ -91,6 +93,17 @@ doc_field_groups field_groups_list(const struct field_groups *groups, struct are
     return list;
 }
 
+bool field_groups_find(const struct field_groups *groups, int64_t id, struct doc_field_group *out)
+{
+    const struct text_entry *item = text_map_find(&groups->by_id, key_of(id).text);
+    struct field_group *group = item != NULL ? item->value : NULL;
+
+    if (group != NULL)
+        *out = (struct doc_field_group){
+            id, group->name, {group->fields, .count = group->count}, owner_uid(group->owner)};
+    return group != NULL;
+}
+
 static bool check_fields(const integer_array *fields, struct refusal *why)
 {
     size_t count = fields->count;
@@ -118,14 +131,34 @@ static bool check_room(const struct field_groups *groups, int64_t asker, const c
             return refusal_set(why, CODE_DUPLICATE, "field group %s has that name", item->key);
         holdings_add(&held, group->owner);
     }
-    return holdings_check_room(&held, "field groups", MAX_FIELD_GROUPS, MAX_PER_USER, why);
+    return holdings_check_room(&held, "field groups", MAX_FIELD_GROUPS,
+                               asker >= FIRST_REMOTE_OWNER ? MAX_PER_ADDRESS : MAX_PER_USER, why);
+}
+
+static bool check_creation(const struct field_groups *groups, int64_t asker, const char *name,
+                           const integer_array *fields, struct refusal *why)
+{
+    return check_name(name, "a field group's name", MAX_GROUP_NAME_BYTES, why) &&
+           check_fields(fields, why) && check_room(groups, asker, name, why);
+}
+
+bool field_groups_create_unsaved(struct field_groups *groups, int64_t asker, const char *name,
+                                 const integer_array *fields, int64_t *id, struct refusal *why)
+{
+    if (!check_creation(groups, asker, name, fields, why))
+        return false;
+    *id = numbering_take_unsaved(&groups->numbering, groups->archive);
+
+    struct field_group *group = insert(groups, *id);
+    fill(group, &(struct doc_field_group){*id, name, *fields, owner_uid(asker)});
+    group->is_unsaved = true;
+    return true;
 }
 
 bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
                          const integer_array *fields, int64_t *id, struct refusal *why)
 {
-    if (!check_name(name, "a field group's name", MAX_GROUP_NAME_BYTES, why) ||
-        !check_fields(fields, why) || !check_room(groups, asker, name, why))
+    if (!check_creation(groups, asker, name, fields, why))
         return false;
     *id = numbering_take(&groups->numbering, groups->archive);
     const struct doc_field_group saved = {*id, name, *fields, owner_uid(asker)};
@@ -148,8 +181,10 @@ bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
     const struct field_group *group = item->value;
     if (!owner_check(group->owner, asker, "field group", why))
         return false;
+    if (!group->is_unsaved) {
+        archive_put(groups->archive, &field_group_kind, key.text, NULL);
+        archive_commit(groups->archive);
+    }
     text_map_remove(&groups->by_id, key.text);
-    archive_put(groups->archive, &field_group_kind, key.text, NULL);
-    archive_commit(groups->archive);
     return true;
 }

@@ -14,6 +14,7 @@ struct group {
     struct groups *all;
     int64_t id, owner;
     char name[MAX_GROUP_NAME_BYTES + 1];
+    bool is_unsaved;
     struct members members;
     int64_t health_mask, health_interval_ms, job_interval_ms;
     struct member_watch *health; /* while there is a mask */
@@ -61,6 +62,9 @@ static void watch_health(struct group *group)
 
 static void save(const struct group *group)
 {
+    if (group->is_unsaved)
+        return;
+
     struct arena arena = {0};
     struct saved_group saved = {.name = group->name,
                                 .awaited = members_list_awaited(&group->members, &arena),
@@ -199,6 +203,16 @@ struct members group_members(struct group *group)
     return members;
 }
 
+int64_t group_id(const struct group *group)
+{
+    return group->id;
+}
+
+const char *group_name(const struct group *group)
+{
+    return group->name;
+}
+
 int64_t group_owner(const struct group *group)
 {
     return group->owner;
@@ -237,19 +251,40 @@ doc_groups groups_list(const struct groups *groups, struct arena *arena)
     return list;
 }
 
-bool groups_create(struct groups *groups, int64_t owner, const char *name,
-                   const struct members *named, int64_t *id, struct refusal *why)
+static bool check_creation(const struct groups *groups, int64_t owner, const char *name,
+                           struct refusal *why)
 {
     struct holdings held = {.asker = owner};
     const struct group *group;
 
     TAILQ_FOREACH(group, &groups->list, link)
         holdings_add(&held, group->owner);
-    if (!check_name(name, "a group's name", MAX_GROUP_NAME_BYTES, why) ||
-        !holdings_check_room(&held, "groups", MAX_GROUPS, MAX_PER_USER, why))
+    return check_name(name, "a group's name", MAX_GROUP_NAME_BYTES, why) &&
+           holdings_check_room(&held, "groups", MAX_GROUPS, MAX_PER_USER, why);
+}
+
+bool groups_create(struct groups *groups, int64_t owner, const char *name,
+                   const struct members *named, int64_t *id, struct refusal *why)
+{
+    if (!check_creation(groups, owner, name, why))
         return false;
     *id = numbering_take(&groups->numbering, groups->archive);
     return group_add(insert(groups, *id, owner, name), named, why);
+}
+
+bool groups_create_unsaved(struct groups *groups, int64_t owner, const char *name,
+                           const struct members *named, int64_t *id, struct refusal *why)
+{
+    if (!check_creation(groups, owner, name, why))
+        return false;
+    *id = numbering_take_unsaved(&groups->numbering, groups->archive);
+
+    struct group *group = insert(groups, *id, owner, name);
+    group->is_unsaved = true;
+    if (group_add(group, named, why))
+        return true;
+    discard(group);
+    return false;
 }
 
 static bool check_not_built_in(const struct group *group, struct refusal *why)
@@ -262,8 +297,10 @@ bool group_delete(struct group *group, struct refusal *why)
 {
     if (!check_not_built_in(group, why))
         return false;
-    archive_put(group->all->archive, &group_kind, key_of(group->id).text, NULL);
-    archive_commit(group->all->archive);
+    if (!group->is_unsaved) {
+        archive_put(group->all->archive, &group_kind, key_of(group->id).text, NULL);
+        archive_commit(group->all->archive);
+    }
     discard(group);
     return true;
 }

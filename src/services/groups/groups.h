@@ -25,11 +25,16 @@ doc_groups groups_list(const struct groups *groups, struct arena *arena);
 /* A refused change changes nothing. */
 bool groups_create(struct groups *groups, int64_t owner, const char *name,
                    const struct members *named, int64_t *id, struct refusal *why);
+/* The same for one that ends with its client, and so is kept off the disk. */
+bool groups_create_unsaved(struct groups *groups, int64_t owner, const char *name,
+                           const struct members *named, int64_t *id, struct refusal *why);
 bool group_delete(struct group *group, struct refusal *why);
 bool group_add(struct group *group, const struct members *named, struct refusal *why);
 bool group_remove(struct group *group, const struct members *named, struct refusal *why);
 
 struct members group_members(struct group *group); /* the caller clears them */
+int64_t group_id(const struct group *group);
+const char *group_name(const struct group *group);
 int64_t group_owner(const struct group *group);
 
 void group_set_health(struct group *group, int64_t mask, int64_t interval_ms);

@@ -24,15 +24,21 @@ void numbering_take_up(struct numbering *numbering, const struct record_set *rec
     }
 }
 
-int64_t numbering_take(struct numbering *numbering, struct archive *archive)
+int64_t numbering_take_unsaved(struct numbering *numbering, struct archive *archive)
 {
     /* A file that cannot be read has given out ids too. They fall far behind the seconds. */
     if (archive_is_unread(archive))
         numbering->next = max_i64(numbering->next,
                                   max_i64(clock_wall_ns() / SECOND - START_OF_2025, FIRST_APART));
-    archive_put(archive, &numbering_kind, numbering->kind->name,
-                &(struct saved_numbering){numbering->next + 1});
     return numbering->next++;
+}
+
+int64_t numbering_take(struct numbering *numbering, struct archive *archive)
+{
+    int64_t id = numbering_take_unsaved(numbering, archive);
+
+    archive_put(archive, &numbering_kind, numbering->kind->name, &(struct saved_numbering){id + 1});
+    return id;
 }
 
 struct key key_of(int64_t id)

@@ -12,6 +12,9 @@ struct numbering {
 void numbering_take_up(struct numbering *numbering, const struct record_set *records);
 int64_t numbering_take(struct numbering *numbering, struct archive *archive); /* commit after it */
 
+/* For what ends with the engine, and so need not keep its id from the next one. */
+int64_t numbering_take_unsaved(struct numbering *numbering, struct archive *archive);
+
 struct key {
     char text[24];
 };

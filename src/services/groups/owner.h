@@ -6,6 +6,9 @@
 
 #define OPERATORS INT64_C(-1) /* any other owner is a uid */
 
+/* From here on, a uid stands for the network address of clients of DCGM's protocol. */
+#define FIRST_REMOTE_OWNER (INT64_C(1) << 31)
+
 /* How many of a kind there are, counted with holdings_add. Set `asker` and zero the rest. */
 struct holdings {
     int64_t asker;

@@ -49,8 +49,8 @@ def page_if_served(exporter):
 
 
 def test_the_daemon_starts_once_and_stops(hostengine, world):
-    started = hostengine("--log-level", "INFO", "--service-account", "x", "-b", "ALL")
-    assert started.returncode == 0 and "port 5555" in started.stderr
+    started = hostengine("--log-level", "INFO", "--service-account", "x", "-c", "3")
+    assert started.returncode == 0 and "vsock" in started.stderr
     assert started.stdout.startswith("Started host engine version ")
     assert started.stdout.endswith(f" using socket path: {hostengine.socket}\n")
     pid = int(hostengine.pid_file.read_text())

@@ -30,6 +30,7 @@ void xid_ledger_free(struct xid_ledger *ledger)
     }
     free(ledger->histories);
     free(ledger->tallies);
+    free(ledger->recent);
     free(ledger);
 }
 
@@ -216,6 +217,34 @@ static void take_second_report(struct xid_ledger *ledger, struct xid_history *fi
     }
 }
 
+static void add_recent(struct xid_ledger *ledger, const struct xid *xid)
+{
+    if (ledger->recent == NULL)
+        ledger->recent = xcalloc(XID_LEDGER_RECENT, sizeof(*ledger->recent));
+    ledger->recent[ledger->recent_end++ % XID_LEDGER_RECENT] =
+        (struct recent_xid){xid->code, xid_scope(xid), xid->at_ns};
+}
+
+uint64_t xid_ledger_end(const struct xid_ledger *ledger)
+{
+    return ledger->recent_end;
+}
+
+bool xid_ledger_next(const struct xid_ledger *ledger, int instance, uint64_t *cursor,
+                     struct recent_xid *out)
+{
+    if (*cursor > ledger->recent_end) /* it is from a ledger that this one has replaced */
+        *cursor = 0;
+    if (ledger->recent_end - *cursor > XID_LEDGER_RECENT)
+        *cursor = ledger->recent_end - XID_LEDGER_RECENT;
+    while (*cursor < ledger->recent_end) {
+        *out = ledger->recent[(*cursor)++ % XID_LEDGER_RECENT];
+        if (instance == XID_WHOLE_GPU || out->scope == XID_WHOLE_GPU || out->scope == instance)
+            return true;
+    }
+    return false;
+}
+
 bool xid_ledger_add(struct xid_ledger *ledger, const struct xid *xid)
 {
     struct xid_history *history = find_first_report(ledger, xid);
@@ -235,6 +264,8 @@ bool xid_ledger_add(struct xid_ledger *ledger, const struct xid *xid)
         }
         xid_ledger_count(ledger, history, 1);
     }
+    if (!xid->from_backlog)
+        add_recent(ledger, xid);
     struct xid_latest *latest = xid_ledger_scope(ledger, xid_scope(xid));
     set_latest(latest, xid);
     ledger->serial += ledger->serial < XID_MAX_COUNT;

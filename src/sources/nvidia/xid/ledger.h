@@ -7,6 +7,7 @@ enum {
     /* Every code of the catalog is tallied, and this many others. The rest only become `latest`. */
     XID_LEDGER_MAX_UNKNOWN_CODES = 32,
     XID_MAX_HOLDERS_BYTES = 16384,
+    XID_LEDGER_RECENT = 1024,
 };
 
 struct xid_tally {
@@ -29,6 +30,16 @@ size_t xid_ledger_tallies(const struct xid_ledger *ledger, const struct xid_tall
  * In what follows, an `instance` takes in the Xids that name it or no instance, and XID_WHOLE_GPU
  * takes in all.
  */
+
+/* The last XID_LEDGER_RECENT that were counted as they happened, each once, by a cursor. */
+struct recent_xid {
+    unsigned code;
+    int scope;
+    int64_t at_ns;
+};
+uint64_t xid_ledger_end(const struct xid_ledger *ledger); /* a cursor that is past them all */
+bool xid_ledger_next(const struct xid_ledger *ledger, int instance, uint64_t *cursor,
+                     struct recent_xid *out);
 
 /* NULL before the first, and once its cause has been cleared. */
 const struct xid *xid_ledger_latest(const struct xid_ledger *ledger, int instance);

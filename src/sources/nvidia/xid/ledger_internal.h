@@ -46,6 +46,8 @@ struct xid_ledger {
     size_t history_count;
     struct xid_latest *latest[XID_SCOPES]; /* by scope + 1; made when needed */
     uint64_t serial;
+    struct recent_xid *recent; /* a ring, made at the first; it is not saved */
+    uint64_t recent_end;
 };
 
 /* Finds or adds it. NULL if there is no room for another unknown code. */
