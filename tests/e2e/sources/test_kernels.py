@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ROOT
-from loads import PIPES, run_load
+from load_runner import PIPES, run_load
 from ptx import Kernel, Memory, Undefined
 
 MODULES = {pipe.replace("-", "_"): pipe for pipe in PIPES} | {

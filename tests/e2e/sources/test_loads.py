@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import SIM, UTIL
-from loads import PIPES, run_load, start_load
+from load_runner import PIPES, run_load, start_load
 
 MIB, GIB = 1 << 20, 1 << 30
 POWER, CLOCK = "DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_SM_CLOCK"
