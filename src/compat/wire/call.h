@@ -47,7 +47,8 @@ struct wire_call {
     /* Kept by wire_wait and the connection. */
     int (*resume)(struct wire_call *call, bool late);
     int64_t began_ns, late_ns;
-    size_t size; /* of the body */
+    size_t size;       /* of the body */
+    size_t held_bytes; /* while it waits */
     TAILQ_ENTRY(wire_call) link;
 };
 

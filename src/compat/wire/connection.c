@@ -217,7 +217,8 @@ static void take_request(struct wire_connection *connection, const struct wire_f
     }
     TAILQ_INSERT_TAIL(&connection->calls, call, link);
     connection->call_count++;
-    connection->call_bytes += call->size;
+    call->held_bytes = call->size + wire_live_bytes(call);
+    connection->call_bytes += call->held_bytes;
 }
 
 int wire_wait(struct wire_call *call, int (*resume)(struct wire_call *call, bool late),
@@ -238,7 +239,7 @@ static void resume_calls(struct wire_connection *connection, int64_t now_ns)
             continue;
         TAILQ_REMOVE(&connection->calls, call, link);
         connection->call_count--;
-        connection->call_bytes -= call->size;
+        connection->call_bytes -= call->held_bytes;
         answer(connection, call, result);
     }
 }

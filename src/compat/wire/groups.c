@@ -179,6 +179,13 @@ bool wire_group_is_own(const struct wire_client *client, const struct group *gro
                 client, (struct wire_belonging){BELONGS_GROUP, .id = group_id(group)}));
 }
 
+void wire_fields_add(wire_fields *fields, const struct field *field, struct arena *arena)
+{
+    fields->items = arena_make_room(arena, fields->items, fields->count, &fields->capacity,
+                                    sizeof(const struct field *));
+    fields->items[fields->count++] = field;
+}
+
 int wire_field_group_fields(struct wire_call *call, uint64_t id, wire_fields *out)
 {
     struct doc_field_group group;
@@ -189,7 +196,7 @@ int wire_field_group_fields(struct wire_call *call, uint64_t id, wire_fields *ou
     FOR_EACH(field_id, group.fields) {
         const struct field *field = wire_field_by_id((unsigned)*field_id);
         if (field != NULL)
-            *ARRAY_ADD(&call->arena, out) = field;
+            wire_fields_add(out, field, &call->arena);
     }
     return DCGM_ST_OK;
 }

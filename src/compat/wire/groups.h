@@ -19,6 +19,7 @@ bool wire_group_is_own(const struct wire_client *client, const struct group *gro
 void wire_list_kind(struct wire_call *call, enum entity_kind kind, entity_refs *out);
 
 typedef ARRAY_OF(const struct field *) wire_fields;
+void wire_fields_add(wire_fields *fields, const struct field *field, struct arena *arena);
 int wire_field_group_fields(struct wire_call *call, uint64_t id, wire_fields *out);
 
 /* What a connection takes with it when it ends, and the fake members that it has given groups. */

@@ -9,12 +9,6 @@ enum {
     MAX_KEPT_SAMPLES = 256 * 1024, /* for one client, shared evenly by its series */
 };
 
-int64_t wire_tell_time_us(struct wire_server *server)
-{
-    server->told_us = max_i64(max_i64(server->told_us, server->stamped_us), clock_wall_ns() / 1000);
-    return server->told_us;
-}
-
 /*
  * A reading reaches the engine some time after it was made. If a client has been told a later time
  * meanwhile, it would never ask for that moment again, so the sample gets the next one.
@@ -92,9 +86,11 @@ static void take_reading(struct watched_pair *pair, const struct reading *readin
             store(pair, sample, reading->at_ns);
         return;
     }
-    if (!insists && request->is_settling && (is_first || reading->status == STATUS_PENDING))
-        return;
     int64_t now_ns = clock_now_ns();
+    bool newest_stands = reading->status == STATUS_PENDING &&
+                         now_ns - pair->sampled_ns < reading_lifetime_ns(pair->interval_ns);
+    if (!insists && request->is_settling && (is_first || newest_stands))
+        return;
     if (insists || wire_blank_number(field, &newest) != wire_blank_number(field, &sample) ||
         (is_automatic && now_ns - pair->sampled_ns >= pair->interval_ns))
         store(pair, sample, now_ns);

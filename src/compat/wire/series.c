@@ -19,7 +19,8 @@ static int64_t number_text(struct series *series, const struct wire_sample *samp
         if (series->text_count < SERIES_TEXTS)
             series->texts =
                 xrealloc(series->texts, (size_t)series->text_count + 1, VALUE_TEXT_SIZE);
-        TEXT_COPY(series->texts[series->text_count++ % SERIES_TEXTS], sample->text);
+        text_copy(series->texts[series->text_count++ % SERIES_TEXTS], VALUE_TEXT_SIZE,
+                  sample->text);
     }
     return series->text_count - 1;
 }

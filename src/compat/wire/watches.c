@@ -108,7 +108,7 @@ static size_t position_of(wire_fields *fields, const struct field *field, struct
         if (fields->items[at] == field)
             return at;
     }
-    *ARRAY_ADD(arena, fields) = field;
+    wire_fields_add(fields, field, arena);
     return fields->count - 1;
 }
 
@@ -138,13 +138,14 @@ static void subscribe(struct wire_request *request)
         }
         request->pairs = entities.count * fields.count;
         request->subscription = wire_subscribe(
-            request->all->server->control, request->all->asker, &entities, fields.items,
-            fields.count,
+            request->all->server->control, request->all->asker, request->all->origin, &entities,
+            fields.items, fields.count,
             request->is_manual && !has_spans ? MANUAL_INTERVAL_NS : request->terms.interval_ns);
         subscription_free(old);
         request->asked_ns = clock_now_ns();
         request->is_settling = true;
     }
+    request->has_shrunk = false;
     arena_free(&arena);
 }
 
@@ -158,9 +159,6 @@ static void tidy(struct wire_watches *all)
         else if (request->has_shrunk)
             subscribe(request);
     }
-    struct wire_request *request;
-    LIST_FOREACH(request, &all->requests, link)
-        request->has_shrunk = false;
     drop_pairs(all, clock_now_ns());
 }
 
@@ -206,7 +204,8 @@ static struct wire_watches *watches_of(struct wire_client *client)
     if (all != NULL)
         return all;
     all = xcalloc(1, sizeof(*all));
-    *all = (struct wire_watches){client->server, client->asker, .persists = client->persists};
+    *all = (struct wire_watches){client->server, client->asker, client->origin,
+                                 .persists = client->persists};
     all->changes = watch_new(client->control->engine, &no_field, 0, SECOND, &(struct selector){0});
     watch_on_change(all->changes, on_engine_turn, all);
     LIST_INSERT_HEAD(&client->server->watches, all, link);
@@ -370,6 +369,22 @@ bool wire_watches_are_settled(struct wire_client *client)
         are_settled &= !request->is_settling;
     }
     return are_settled;
+}
+
+/* What has come for this client is stored first, so that the range which ends here has it. */
+int64_t wire_tell_time_us(const struct wire_client *client)
+{
+    const struct wire_watches *all = existing_watches(client);
+    struct wire_server *server = client->server;
+
+    for (struct wire_request *request = all != NULL ? LIST_FIRST(&all->requests) : NULL;
+         request != NULL; request = LIST_NEXT(request, link)) {
+        if (evtimer_pending(request->collect, NULL))
+            sampling_collect(request);
+        evtimer_del(request->collect);
+    }
+    server->told_us = max_i64(max_i64(server->told_us, server->stamped_us), clock_wall_ns() / 1000);
+    return server->told_us;
 }
 
 static struct watched_pair *readable_pair(const struct wire_watches *all, uint64_t key)

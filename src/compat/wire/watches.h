@@ -35,7 +35,7 @@ struct watched wire_watched(const struct wire_client *client, struct entity_ref 
                             const struct field *field);
 
 /* The present, as the upper end of a range: every sample that is stored later has a later time. */
-int64_t wire_tell_time_us(struct wire_server *server);
+int64_t wire_tell_time_us(const struct wire_client *client);
 
 void wire_watches_leave(struct wire_client *client);
 void wire_watches_free_persistent(struct wire_server *server);

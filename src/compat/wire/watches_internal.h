@@ -33,6 +33,7 @@ struct watched_pair {
 struct wire_watches {
     struct wire_server *server;
     int64_t asker;
+    enum wire_origin origin;
     bool persists;
     struct watch *changes;       /* of no field: it tells when the engine has had a turn */
     struct watched_pair **pairs; /* by entity, then by field */

@@ -1,6 +1,8 @@
 """A client of DCGM's wire protocol, with layouts that owe nothing to the product's headers."""
 
+import contextlib
 import re
+import resource
 import socket
 import struct
 from collections import namedtuple
@@ -138,6 +140,20 @@ def connect(address, source=None):
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(60)
     connection.connect(str(address))
+    return connection
+
+
+def allow_many_files():
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+
+
+def misbehave(address, number):
+    """A connection that is idle, stops within a request, or announces one that is too long."""
+    connection = connect(address, f"127.0.0.{1 + number % 4}")
+    with contextlib.suppress(ConnectionError):
+        connection.sendall([b"", frame(request("latest"))[:4000],
+                            FRAME.pack(MAGIC, 1, 1 << 30, COMMAND, 0) + bytes(4000)][number % 3])
     return connection
 
 

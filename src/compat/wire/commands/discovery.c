@@ -171,7 +171,7 @@ static int list_hierarchy(struct wire_call *call, bool late)
 
     if (!late && !wire_live_is_ready(call))
         return DCGM_ST_PENDING;
-    out->count = 0;
+    memset(out, 0, sizeof(*out)); /* the version word too, as in DCGM */
     FOR_EACH_ENTITY_OF(entity, call->engine) {
         if (entity_kind_is_within(entity->ref.kind, ENTITY_GPU_INSTANCE) &&
             out->count < ARRAY_LEN(out->entityList))

@@ -142,7 +142,7 @@ int wire_handle_group_info(struct wire_call *call)
         info->entityList[info->count] =
             (dcgmGroupEntityPair_t){entity_kind_row(ref.kind)->dcgm_group, ref.id};
     }
-    asked->now_us = wire_tell_time_us(call->client->server);
+    asked->now_us = wire_tell_time_us(call->client);
     return DCGM_ST_OK;
 }
 

@@ -188,7 +188,7 @@ static int read_live(struct wire_call *call, const struct latest_request *reques
     }
     FOR_EACH(field, request->fields) {
         if (can_be_read_live(*field))
-            *ARRAY_ADD(&call->arena, &fields) = *field;
+            wire_fields_add(&fields, *field, &call->arena);
     }
     if (fields.count == 0)
         return add_latest_records(call, request);
