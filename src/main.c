@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "check/check.h"
 #include "compat/dcgmi/dcgmi.h"
+#include "compat/dcgmi/diag/run.h"
 #include "compat/hostengine/hostengine.h"
 #include "daemon/serve.h"
 #include "tools/common/commands.h"
@@ -42,6 +43,7 @@ static const struct command {
     /* The program starts itself with all of these but the one that lists fields. */
     {RUNNER_COMMAND, runner_main, NULL},
     {CHECK_CHILD_COMMAND, check_child_main, NULL},
+    {DIAG_CHILD_COMMAND, diag_child_main, NULL},
     {"fields", fields_main, NULL},
     {WORKER_COMMAND, worker_main, NULL},
 };

@@ -130,8 +130,8 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
         {"devices", "d", "DCGM_EXPORTER_DEVICES_STR", FLAG_TEXT, &out->devices_text, "SELECTOR",
          "Which devices get rows: f (all, the default), g, i, or ids as in g:0,2-3+i:7.", 0, 0},
         {"remote-hostengine-info", "r", "DCGM_REMOTE_HOSTENGINE_INFO", FLAG_TEXT, &out->remote,
-         "localhost|unix://PATH", "Attach to this engine; with none there, warn and collect alone.",
-         0, 0},
+         "HOST[:PORT]|unix://PATH",
+         "Attach to this engine; with none there, warn and collect alone.", 0, 0},
         {"use-old-namespace", "o", "DCGM_EXPORTER_USE_OLD_NAMESPACE", FLAG_BOOL,
          &out->old_namespace, NULL, "Use the label names of dcgm-exporter 1.x.", 0, 0},
         {"no-hostname", "n", "DCGM_EXPORTER_NO_HOSTNAME", FLAG_BOOL, &out->no_hostname, NULL,
@@ -295,13 +295,13 @@ const char *hostname_label_problem(const char *name)
     return NULL;
 }
 
-/* Never the host of -r: the GPUs served are always this machine's. */
-static void choose_hostname(struct serve_options *out)
+void serve_options_choose_hostname(struct serve_options *out)
 {
     const char *node = getenv("NODE_NAME");
     struct utsname kernel;
 
-    if (node != NULL && node[0] != '\0')
+    out->has_node_name = node != NULL && node[0] != '\0';
+    if (out->has_node_name)
         TEXT_COPY(out->hostname, node);
     else if (uname(&kernel) == 0)
         TEXT_COPY(out->hostname, kernel.nodename);
@@ -395,7 +395,7 @@ static void convert(const struct typed *typed, struct serve_options *out)
     if (out->job_directory != NULL && out->job_directory[0] == '\0')
         out->job_directory = NULL;
     out->has_claims = out->kubernetes || out->container_labels || out->job_directory != NULL;
-    choose_hostname(out);
+    serve_options_choose_hostname(out);
 }
 
 static enum parse_outcome parse(int count, char **arguments, bool is_exporter,

@@ -55,6 +55,8 @@ struct serve_options {
     const char *compat;
     enum release release; /* whose page is served */
     char hostname[256];   /* the label's value */
+    bool has_node_name;   /* that comes from $NODE_NAME */
+    bool is_guest;        /* it is attached from another host, with no more than a guest's rights */
     int64_t xid_window_ns, clock_events_window_ns;
     bool debug, log_json;
     enum log_level least_logged; /* by the configuration file; it can only make the log quieter */
@@ -108,4 +110,7 @@ void serve_options_free(struct serve_options *options); /* after any outcome */
 void serve_options_settle_release(struct serve_options *options, const struct counters *counters);
 
 /* Why the host label cannot have this name, or NULL. */
+/* Sets the label's value to this machine's name. */
+void serve_options_choose_hostname(struct serve_options *options);
+
 const char *hostname_label_problem(const char *name);

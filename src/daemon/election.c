@@ -16,6 +16,7 @@
 #define REPLACING_NS (5 * SECOND)
 #define STARTING_RETRY_NS (5 * MS)
 #define RETRY_NS (250 * MS)
+#define REDIAL_NS SECOND
 /* How often an exporter that collects looks for an engine with a better right to. */
 #define LOOK_NS (5 * SECOND)
 #define LOOK_AFTER_REFUSAL_NS (60 * SECOND)
@@ -34,6 +35,7 @@ struct election {
     int64_t seen_ns; /* when an engine was last known to be there */
     bool is_starting, was_attached, has_ever_attached, has_failed;
     bool may_share; /* an engine with other processes */
+    bool is_remote; /* -r names another host */
     bool stands_in; /* the node is meant to have a host engine */
 };
 
@@ -130,6 +132,10 @@ static void look(struct election *election)
 
     if (election->has_failed || relay_state(election->relay) >= RELAY_ATTACHING)
         return;
+    if (election->is_remote) {
+        relay_dial(election->relay, election->options->remote);
+        return;
+    }
     if (election->own != NULL && place != NULL && control_server_is_at(election->own, place)) {
         look_after(election, LOOK_NS);
         return;
@@ -152,12 +158,30 @@ static void on_attached(struct election *election)
     if (election->has_ever_attached)
         election->replacing_until_ns = 0;
     election->was_attached = election->has_ever_attached = true;
-    election->stands_in |= relay_found_host_engine(election->relay);
+    election->stands_in |= !election->is_remote && relay_found_host_engine(election->relay);
     if (election->own != NULL) {
-        log_info("another engine has the control socket, so this exporter stops collecting");
+        log_info("%s, so this exporter stops collecting",
+                 election->is_remote ? "the engine of -r answers now"
+                                     : "another engine has the control socket");
         stop_collecting(election);
     }
     log_info("attached to the running engine, whose own flags decide how it collects");
+}
+
+/* Once it has served another host's GPUs, this machine's must not pass for them. */
+static void on_remote_failure(struct election *election, enum relay_state state)
+{
+    if (election->was_attached) {
+        log_warn("no longer attached, so there are no metrics until the engine returns: %s",
+                 relay_error(election->relay));
+    } else if (!election->has_ever_attached && election->own == NULL) {
+        log_warn(NOT_ATTACHING, relay_error(election->relay));
+        collect(election, NULL);
+    }
+    election->was_attached = false;
+    look_after(election, state == RELAY_REFUSED  ? LOOK_AFTER_REFUSAL_NS
+                         : election->own != NULL ? LOOK_NS
+                                                 : REDIAL_NS);
 }
 
 static void on_relay_change(void *context)
@@ -167,6 +191,10 @@ static void on_relay_change(void *context)
 
     if (state == RELAY_ATTACHED) {
         on_attached(election);
+        return;
+    }
+    if (election->is_remote) {
+        on_remote_failure(election, state);
         return;
     }
     if (election->was_attached || state == RELAY_ABSENT)
@@ -195,23 +223,23 @@ static void on_hand_over(evutil_socket_t fd, short events, void *context)
     look_after(election, RETRY_NS);
 }
 
-/* Sets the node's socket. False if this exporter can share no engine. */
+/* Sets the node's socket. False if this exporter can share no engine on this machine. */
 static bool find_socket(struct election *election)
 {
     const struct serve_options *options = election->options;
-    const char *obstacle = NULL;
 
     election->socket = options->socket;
     /* A scenario, or a driver open to faults, is this exporter's own. */
     if (options->remote == NULL && (options->simulate != NULL || options->allow_injection))
         return false;
-    if (options->remote != NULL && !engine_address_parse(options->remote, &election->socket))
-        obstacle = REMOTE_ENGINE_REFUSAL;
-    else if (election->socket != NULL && strcmp(election->socket, SOCKET_NONE) == 0)
-        obstacle = "the control socket is set to \"" SOCKET_NONE "\"";
-    if (obstacle != NULL && options->remote != NULL)
-        log_warn(NOT_ATTACHING, obstacle);
-    return obstacle == NULL;
+    election->is_remote =
+        options->remote != NULL && !engine_address_parse(options->remote, &election->socket);
+    if (election->is_remote)
+        return false;
+    bool has_none = election->socket != NULL && strcmp(election->socket, SOCKET_NONE) == 0;
+    if (has_none && options->remote != NULL)
+        log_warn(NOT_ATTACHING, "the control socket is set to \"" SOCKET_NONE "\"");
+    return !has_none;
 }
 
 /* An engine that is on its way out takes connections but never answers, so it is waited for. */
@@ -246,6 +274,9 @@ struct election *election_new(struct event_base *loop, const struct serve_option
         election->stands_in = options->remote != NULL;
         election->replacing_until_ns = options->remote == NULL ? deadline_ns : 0;
         settle(election, deadline_ns);
+    } else if (election->is_remote) {
+        /* From the loop, so that what the other host sends is read with no capability. */
+        event_active(election->timer, EV_TIMEOUT, 0);
     } else {
         collect(election, NULL);
     }

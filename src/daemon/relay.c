@@ -16,6 +16,7 @@
 
 enum relay_request {
     ASKED_NOTHING,
+    ASKED_TO_CONNECT,
     ASKED_STATUS,
     ASKED_EXPORT,
     ASKED_CLAIM,
@@ -32,7 +33,7 @@ struct relay {
     struct event *patience;
     enum relay_state state;
     const char *error; /* or NULL for the channel's */
-    bool is_silent, found_host_engine;
+    bool is_silent, is_remote, found_host_engine;
 
     enum relay_request asked;
     int64_t asked_ns;
@@ -85,7 +86,8 @@ static void ask_export(struct relay *relay, const struct counters *counters)
                                              .container_labels = options->container_labels,
                                              .process_metrics = options->process_metrics};
 
-    TEXT_COPY(hostname, options->hostname);
+    /* Another host's engine fills in its own name. */
+    TEXT_COPY(hostname, relay->is_remote && !options->has_node_name ? "" : options->hostname);
     if (!text_is_utf8(hostname))
         text_make_printable(hostname);
     if (counters != NULL)
@@ -185,7 +187,9 @@ static void ask_next(struct relay *relay)
 /* False if the engine can be asked. */
 static bool explain_absence(const struct relay *relay, struct http_response *response)
 {
-    if (relay->state == RELAY_BUSY || relay->is_silent)
+    if (relay->is_remote && (relay->state == RELAY_ABSENT || relay->asked == ASKED_TO_CONNECT))
+        response->body = http_body_of("the engine on the other host cannot be reached\n");
+    else if (relay->state == RELAY_BUSY || relay->is_silent)
         response->body = http_body_of("the engine is not answering; it may be stopped or busy\n");
     else if (relay->state == RELAY_ABSENT)
         response->body = http_body_of("the engine that this exporter was attached to has gone\n");
@@ -325,6 +329,25 @@ void relay_connect(struct relay *relay, const char *path)
     } else {
         relay->state = channel_client(relay->channel)->busy ? RELAY_BUSY : RELAY_REFUSED;
     }
+}
+
+static void on_dial_end(void *context, enum client_outcome outcome)
+{
+    struct relay *relay = context;
+
+    if (outcome == CLIENT_CONNECTED)
+        ask(relay, ASKED_STATUS, &(struct rpc_request){.command = RPC_STATUS});
+    else
+        end_link(relay, outcome == CLIENT_NO_ENGINE ? RELAY_ABSENT : RELAY_REFUSED);
+}
+
+void relay_dial(struct relay *relay, const char *address)
+{
+    relay->error = NULL;
+    relay->is_remote = true;
+    relay->state = RELAY_ATTACHING;
+    relay->asked = ASKED_TO_CONNECT;
+    channel_dial(relay->channel, address, on_dial_end);
 }
 
 void relay_wait(struct relay *relay, int64_t deadline_ns)

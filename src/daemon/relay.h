@@ -35,6 +35,9 @@ void relay_observe(struct relay *relay, void (*on_change)(void *context), void *
 
 void relay_connect(struct relay *relay, const char *path);
 
+/* To another host, once the loop runs. The observer is told how it ends. */
+void relay_dial(struct relay *relay, const char *address);
+
 /* For use before the loop runs: blocks while it is attaching, until the deadline. */
 void relay_wait(struct relay *relay, int64_t deadline_ns);
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const struct verb_option host_option = {
-    0, "host", "HOST", false, "This machine (the default), or unix://PATH for a control socket."};
+    0, "host", "HOST", false, "HOST[:PORT] of an engine, or unix://PATH (default: this machine)."};
 static const struct verb_option help_option = {'h', "help", NULL, false, "Print this help."};
 
 static size_t count_options(const struct verb *verb)

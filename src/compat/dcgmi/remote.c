@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "config/flags.h"
 #include "rpc/client/engine_address.h"
+#include "rpc/client/remote.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,9 +60,11 @@ int reach_engine(struct invocation *run, enum fallback fallback)
 {
     const char *path = NULL;
 
-    if (run->host != NULL && !engine_address_parse(run->host, &path))
-        return fail_to_connect(run, REMOTE_ENGINE_REFUSAL "; run dcgmi on that host");
-    enum client_outcome outcome = client_connect(&run->link.client, path);
+    if (run->link.client.fd >= 0)
+        return OUTCOME_OK;
+    enum client_outcome outcome = run->host != NULL && !engine_address_parse(run->host, &path)
+                                      ? client_connect_remote(&run->link.client, run->host)
+                                      : client_connect(&run->link.client, path);
     if (outcome == CLIENT_CONNECTED)
         return OUTCOME_OK;
     if (outcome == CLIENT_NO_ENGINE && fallback != FALLBACK_NONE && !names_an_engine(run))

@@ -68,14 +68,14 @@ static void remark_on_usage(const struct doc_usage *usage)
     else if (energy != NULL && energy->energy.unaccounted_seconds >= NOTABLE_GAP_SECONDS)
         remark("%s: the energy leaves out %.1f s that were not measured", usage->uuid,
                energy->energy.unaccounted_seconds);
-    if (!stats_processes(usage)->complete)
+    if (!job_processes(usage)->complete)
         remark("%s: there were more processes than are listed", usage->uuid);
 }
 
 /* The table has no place for these. */
 static void remark_on(const struct doc_job *report, struct arena *arena)
 {
-    const doc_usages usages = stats_distinct(report, arena);
+    const doc_usages usages = job_distinct_usages(report, arena);
 
     if (report->simulated)
         remark("this job was recorded from SIMULATED GPUs, or with injected faults");

@@ -171,7 +171,7 @@ static void end_table(void)
 static void print_table(const struct doc_job *report, const doc_usages *gpus,
                         const struct doc_usage *gpu)
 {
-    const struct doc_job_processes *processes = stats_processes(gpu);
+    const struct doc_job_processes *processes = job_processes(gpu);
 
     print_heading(gpu);
     print_execution(report, gpus);
@@ -189,7 +189,7 @@ static void print_table(const struct doc_job *report, const doc_usages *gpus,
 static void print_summary(const struct doc_job *report)
 {
     struct arena arena = {0};
-    doc_usages all = stats_distinct(report, &arena);
+    doc_usages all = job_distinct_usages(report, &arena);
 
     /* It stands for those that the driver has not listed, of which nothing is known. */
     if (report->gpus_complete == GPUS_INCOMPLETE)
@@ -216,7 +216,7 @@ static size_t count_overlapping(const struct doc_usage *gpu, const struct doc_jo
 {
     size_t count = 0;
 
-    FOR_EACH(other, stats_processes(gpu)->list)
+    FOR_EACH(other, job_processes(gpu)->list)
         count += other != own && other->first_seen <= own->last_seen &&
                  other->last_seen >= own->first_seen;
     return count;
@@ -247,15 +247,15 @@ static void print_process_table(double started, const struct doc_usage *gpu,
 void stats_print_process(const struct doc_job *report, int64_t pid)
 {
     struct arena arena = {0};
-    const doc_usages all = stats_distinct(report, &arena);
+    const doc_usages all = job_distinct_usages(report, &arena);
     size_t count = 0;
 
     FOR_EACH(gpu, all)
-        count += stats_find_process(gpu, pid) != NULL;
+        count += job_find_process(gpu, pid) != NULL;
     printf("Successfully retrieved process info for PID: %" PRId64 ". Process ran on %zu GPUs.\n",
            pid, count);
     FOR_EACH(gpu, all) {
-        const struct doc_job_process *process = stats_find_process(gpu, pid);
+        const struct doc_job_process *process = job_find_process(gpu, pid);
         if (process != NULL)
             print_process_table(report->started, gpu, process);
     }

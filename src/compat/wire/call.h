@@ -22,11 +22,13 @@ struct wire_client {
     enum wire_origin origin;
     int64_t asker; /* OPERATORS, a uid or a remote owner: what the services take */
     char name[64]; /* for the journal and the log: "uid 1000", or an address */
-    bool may_inject, persists, is_manual;
+    bool may_inject, persists, is_manual, watches_processes;
     struct wire_watches *watches;       /* or NULL */
     struct wire_injections *injections; /* or NULL */
     struct wire_listener *listener;     /* or NULL */
     struct wire_belongings *belongings; /* or NULL */
+    struct wire_health *health;         /* or NULL */
+    struct wire_policies *policies;     /* or NULL */
     LIST_ENTRY(wire_client) link;
 };
 
@@ -68,6 +70,9 @@ void wire_notify(struct wire_client *client, enum wire_frame_type type, uint32_t
 
 /* The last descriptor that an operator has passed, for the caller to close; or -1. */
 int wire_take_descriptor(struct wire_client *client);
+
+/* As the control protocol knows it. */
+struct peer wire_control_peer(const struct wire_client *client);
 
 int wire_status_of(const struct refusal *why);
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/socket.h"
 #include "compat/wire/live.h"
+#include "rpc/server/connections.h"
 
 #include <errno.h>
 #include <event2/buffer.h>
@@ -43,7 +44,7 @@ struct wire_connection {
     int64_t request_by_ns, reply_by_ns; /* NEVER while none is on its way */
     size_t held_bytes;
     int64_t held_since_ns;
-    bool owns_engine, has_spoken, is_doomed, is_queued;
+    bool owns_engine, has_spoken, is_doomed, is_queued, is_switching;
     TAILQ_ENTRY(wire_connection) in_queue;
 };
 
@@ -333,6 +334,29 @@ static void await_next(struct wire_connection *connection, int64_t now_ns)
         evtimer_del(connection->timer);
 }
 
+int wire_handle_switch(struct wire_call *call)
+{
+    struct wire_connection *connection = call->client->connection;
+
+    connection->is_switching = call->client->origin == WIRE_FROM_NETWORK &&
+                               connection->call_count == 0 &&
+                               evbuffer_get_length(connection->in) == 0;
+    return connection->is_switching ? DCGM_ST_OK : DCGM_ST_BADPARAM;
+}
+
+static void switch_protocol(struct wire_connection *connection)
+{
+    if (!connection->is_doomed && evbuffer_get_length(connection->out) == 0) {
+        event_del(connection->readable);
+        event_del(connection->writable);
+        connections_add(connection->client.control->connections, connection->fd,
+                        wire_control_peer(&connection->client), false);
+        connection->fd = -1;
+    }
+    connection->is_switching = false;
+    doom(connection, NULL);
+}
+
 /* At most one request, so that others get their turn. */
 static void step(struct wire_connection *connection, bool may_read, int64_t now_ns)
 {
@@ -347,6 +371,8 @@ static void step(struct wire_connection *connection, bool may_read, int64_t now_
         take_request(connection, &frame, now_ns);
         send_replies(connection);
     }
+    if (connection->is_switching)
+        switch_protocol(connection);
     await_next(connection, now_ns);
     if (wire_is_operator(&connection->client))
         return;

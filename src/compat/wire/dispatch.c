@@ -28,6 +28,7 @@ static const struct wire_row {
     [WIRE_ENGINE_HEALTH] = {wire_handle_engine_health, AT_ONCE},
     [WIRE_MODULE_STATUS] = {wire_handle_module_status, FOR_ANYONE},
     [WIRE_MODE] = {wire_handle_mode, AT_ONCE},
+    [WIRE_SWITCH] = {wire_handle_switch, AT_ONCE},
     [WIRE_LISTEN] = {wire_handle_listen, FOR_OPERATORS},
     [WIRE_DEVICES] = {wire_handle_devices, FOR_ANYONE},
     [WIRE_GPU_STATUS] = {wire_handle_gpu_status, FOR_ANYONE},
@@ -55,6 +56,30 @@ static const struct wire_row {
     [WIRE_LATEST_V3] = {wire_handle_latest, FOR_ANYONE},
     [WIRE_LATEST] = {wire_handle_latest, FOR_ANYONE},
     [WIRE_HISTORY] = {wire_handle_history, FOR_ANYONE},
+    [WIRE_TOPOLOGY_V1] = {wire_handle_topology, FOR_ANYONE},
+    [WIRE_TOPOLOGY] = {wire_handle_topology, FOR_ANYONE},
+    [WIRE_AFFINITY] = {wire_handle_affinity, FOR_ANYONE},
+    [WIRE_LINKS_V3] = {wire_handle_links, FOR_ANYONE},
+    [WIRE_LINKS] = {wire_handle_links, FOR_ANYONE},
+    [WIRE_PEER_LINKS] = {wire_handle_peer_links, FOR_ANYONE},
+    [WIRE_WATCH_PREDEFINED] = {wire_handle_watch_predefined, FOR_ANYONE},
+    [WIRE_JOB_START] = {wire_handle_job_start, FOR_ANYONE},
+    [WIRE_JOB_STOP] = {wire_handle_job_stop, FOR_ANYONE},
+    [WIRE_JOB_REMOVE] = {wire_handle_job_remove, FOR_ANYONE},
+    [WIRE_JOB_REMOVE_ALL] = {wire_handle_job_remove_all, FOR_ANYONE},
+    [WIRE_JOB_STATS] = {wire_handle_job_stats, FOR_ANYONE},
+    [WIRE_PID_INFO] = {wire_handle_pid_info, FOR_ANYONE},
+    [WIRE_HEALTH_GET] = {wire_handle_health_get, FOR_ANYONE},
+    [WIRE_HEALTH_SET] = {wire_handle_health_set, FOR_ANYONE},
+    [WIRE_HEALTH_CHECK] = {wire_handle_health_check, FOR_ANYONE},
+    [WIRE_POLICY_GET] = {wire_handle_policy_get, FOR_ANYONE},
+    [WIRE_POLICY_SET] = {wire_handle_policy_set, FOR_ANYONE},
+    [WIRE_POLICY_REGISTER] = {wire_handle_policy_register, FOR_ANYONE},
+    [WIRE_POLICY_UNREGISTER] = {wire_handle_policy_unregister, FOR_ANYONE},
+    [WIRE_DIAG_RUN_V11] = {wire_handle_diag_run, FOR_OPERATORS},
+    [WIRE_DIAG_RUN] = {wire_handle_diag_run, FOR_OPERATORS},
+    [WIRE_DIAG_STOP] = {wire_handle_diag_stop, FOR_OPERATORS},
+    [WIRE_DIAG_HEARTBEAT] = {wire_handle_diag_heartbeat, FOR_OPERATORS},
     [WIRE_INJECT] = {wire_handle_inject, FOR_INJECTORS},
     [WIRE_FAKE_ENTITIES] = {wire_handle_fake_entities, FOR_INJECTORS},
 };
@@ -86,6 +111,9 @@ int wire_dispatch(struct wire_call *call)
 void wire_client_end(struct wire_client *client)
 {
     wire_watches_leave(client);
+    wire_processes_end(client);
+    wire_policies_free(client->policies);
+    free(client->health);
     wire_belongings_end(client);
     wire_injections_free(client->injections);
     wire_listener_free(client->listener);

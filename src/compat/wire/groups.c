@@ -171,6 +171,23 @@ int wire_group_members(struct wire_call *call, uint64_t id, entity_refs *out)
     return DCGM_ST_OK;
 }
 
+int wire_group_gpus(struct wire_call *call, uint64_t group, uint32_t *gpus)
+{
+    entity_refs members = {0};
+    int status = wire_group_members(call, group, &members);
+
+    *gpus = 0;
+    FOR_EACH(ref, members) {
+        const struct entity *entity = engine_entity(call->engine, *ref);
+        while (entity != NULL && entity->parent != NULL)
+            entity = entity->parent;
+        struct entity_ref top = entity != NULL ? entity->ref : *ref;
+        if (top.kind == ENTITY_GPU && top.id < DCGM_MAX_NUM_DEVICES)
+            *gpus |= 1U << top.id;
+    }
+    return status == DCGM_ST_OK && *gpus == 0 ? DCGM_ST_GROUP_IS_EMPTY : status;
+}
+
 bool wire_group_is_own(const struct wire_client *client, const struct group *group)
 {
     return wire_is_operator(client) ||

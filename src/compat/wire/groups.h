@@ -9,6 +9,9 @@
  */
 int wire_group_members(struct wire_call *call, uint64_t id, entity_refs *out);
 
+/* The GPUs that the members are or belong to, a bit for each. There must be one. */
+int wire_group_gpus(struct wire_call *call, uint64_t group, uint32_t *gpus);
+
 /* The service's group. Those of all instances and all entities have none: DCGM_ST_NOT_SUPPORTED. */
 int wire_group_find(const struct wire_call *call, uint64_t id, struct group **out);
 

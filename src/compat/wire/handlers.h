@@ -30,3 +30,27 @@ wire_handler wire_handle_latest, wire_handle_history;
 
 /* inject.c */
 wire_handler wire_handle_inject, wire_handle_fake_entities;
+
+/* health.c */
+wire_handler wire_handle_health_get, wire_handle_health_set, wire_handle_health_check;
+
+/* policy.c */
+struct wire_sample;
+wire_handler wire_handle_policy_get, wire_handle_policy_set, wire_handle_policy_register,
+    wire_handle_policy_unregister;
+void wire_policies_take_injected(struct wire_client *client, struct entity_ref gpu,
+                                 unsigned field_id, const struct wire_sample *sample);
+void wire_policies_free(struct wire_policies *state); /* accepts NULL */
+
+/* jobs.c */
+wire_handler wire_handle_watch_predefined, wire_handle_job_start, wire_handle_job_stop,
+    wire_handle_job_remove, wire_handle_job_remove_all, wire_handle_job_stats, wire_handle_pid_info;
+void wire_processes_end(struct wire_client *client);
+
+/* topology.c */
+wire_handler wire_handle_topology, wire_handle_affinity, wire_handle_links, wire_handle_peer_links;
+
+/* diag.c */
+struct wire_diag;
+wire_handler wire_handle_diag_run, wire_handle_diag_stop, wire_handle_diag_heartbeat;
+void wire_diag_free(struct wire_diag *diag); /* accepts NULL */

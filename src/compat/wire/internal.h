@@ -12,6 +12,7 @@ struct wire_server {
     struct trust trust;
     struct wire_listener *listener;   /* or NULL */
     LIST_HEAD(, wire_client) clients; /* the newest first */
+    struct wire_diag *diag;           /* or NULL */
     uint32_t connections_made;
     bool has_started;
 
@@ -44,6 +45,7 @@ void wire_listener_free(struct wire_listener *listener); /* accepts NULL */
 void wire_connection_add(struct wire_server *server, int fd, const struct wire_peer *peer,
                          struct evbuffer *early);
 void wire_connection_drop(struct wire_connection *connection);
+wire_handler wire_handle_switch;
 void wire_serve_queue(struct wire_server *server);
 
 /* dispatch.c: the call has its client, its command and a body of that command's size. */

@@ -21,7 +21,8 @@ struct subscription *wire_subscribe(const struct control *control, int64_t asker
                                     int64_t interval_ns)
 {
     if (asker != OPERATORS && origin == WIRE_FROM_NETWORK)
-        return subscription_new_remote(control, fields, count, interval_ns, entities);
+        return subscription_new_remote(control, fields, count, interval_ns, &(struct selector){0},
+                                       entities);
     return subscription_new(control, fields, count, interval_ns, asker != OPERATORS,
                             &(struct selector){0}, entities);
 }

@@ -37,5 +37,11 @@ static inline bool wire_sample_is_blank(const struct field *field, const struct 
     return wire_blank_number(field, sample) >= 0;
 }
 
+/* For the services' judges, which take any clock. It stays clear of the ends of their range. */
+static inline int64_t wire_sample_time_ns(const struct wire_sample *sample)
+{
+    return min_i64(max_i64(sample->time_us, 1), INT64_MAX / 2000) * 1000;
+}
+
 void wire_add_record(struct buffer *out, dcgmGroupEntityPair_t entity, const struct field *field,
                      const struct wire_sample *sample);

@@ -1,11 +1,11 @@
 #include "compat/wire/server.h"
 
+#include "compat/wire/handlers.h"
 #include "compat/wire/internal.h"
 #include "compat/wire/watches.h"
 #include "http/listen.h"
 
 #include <event2/event.h>
-#include <stdio.h>
 
 struct wire_peer wire_peer_of_user(struct peer user)
 {
@@ -13,7 +13,18 @@ struct wire_peer wire_peer_of_user(struct peer user)
     struct wire_peer peer = {is_guest ? WIRE_FROM_GUEST : WIRE_FROM_OPERATOR,
                              .asker = is_guest ? (int64_t)user.uid : OPERATORS};
 
-    snprintf(peer.name, sizeof(peer.name), "uid %u, pid %d", user.uid, user.pid);
+    TEXT_COPY(peer.name, peer_name(&user).text);
+    return peer;
+}
+
+struct peer wire_control_peer(const struct wire_client *client)
+{
+    bool is_operator = wire_is_operator(client);
+    struct peer peer = {.uid = (uid_t)(is_operator ? FIRST_REMOTE_OWNER : client->asker),
+                        .rank = is_operator ? RANK_OPERATOR : RANK_GUEST};
+
+    if (client->origin == WIRE_FROM_NETWORK)
+        TEXT_COPY(peer.address, client->name);
     return peer;
 }
 
@@ -73,6 +84,7 @@ void wire_server_free(struct wire_server *server)
     wire_listener_free(server->listener);
     while (!LIST_EMPTY(&server->clients))
         wire_connection_drop(LIST_FIRST(&server->clients)->connection);
+    wire_diag_free(server->diag);
     wire_watches_free_persistent(server);
     event_free(server->turn);
     free(server);

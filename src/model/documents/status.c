@@ -25,3 +25,11 @@ struct optional_real doc_field_number(const doc_fields *fields, unsigned id)
     return field != NULL && field->status == STATUS_OK ? scalar_number(field->value)
                                                        : real_if(false, 0);
 }
+
+void doc_hide_process_names(struct doc_status *status)
+{
+    FOR_EACH(gpu, status->gpus) {
+        for (size_t i = 0; gpu->processes != NULL && i < gpu->processes->list.count; i++)
+            gpu->processes->list.items[i].name = "";
+    }
+}

@@ -136,5 +136,7 @@ static inline unsigned doc_gpu_id(const struct doc_gpu *gpu)
 const struct doc_gpu *doc_find_gpu(const struct doc_status *status, unsigned id);
 const struct doc_field *doc_find_field(const doc_fields *fields, unsigned id);
 
+void doc_hide_process_names(struct doc_status *status);
+
 /* Unknown unless the field is there and has a number. */
 struct optional_real doc_field_number(const doc_fields *fields, unsigned id);

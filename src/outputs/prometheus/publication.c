@@ -101,8 +101,8 @@ static struct watch *watch_counters(struct publication *publication,
         options->process_metrics > 0)
         fields[count++] = &processes_field;
 
-    struct watch *watch =
-        watch_new(publication->engine, fields, count, options->interval_ns, &options->devices);
+    struct watch *watch = (options->is_guest ? watch_new_for_guest : watch_new)(
+        publication->engine, fields, count, options->interval_ns, &options->devices);
     set_intervals(watch, counters, fields, count, options->interval_ns);
     watch_show_only(watch, counters->count);
     if (counts_clock_events)

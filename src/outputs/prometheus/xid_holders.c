@@ -94,6 +94,9 @@ static void begin(const struct page_input *input, const struct page_gpu *gpu, st
 static void save(const struct page_input *input, const struct page_gpu *gpu,
                  const struct device *device)
 {
+    /* What is saved serves every exporter, so a guest has no say in it. */
+    if (input->options->is_guest)
+        return;
     char *text =
         xid_runs_save(&device->runs, saved_as(input),
                       health_xid_holders(gpu->gpu, gpu->instance_id), XID_MAX_HOLDERS_BYTES);

@@ -67,7 +67,7 @@ const struct watch *publishers_configured_watch(const struct publishers *all)
     const struct publisher *publisher, *chosen = NULL;
 
     LIST_FOREACH(publisher, all, siblings) {
-        if (chosen == NULL || !publisher->options.host_engine)
+        if (!publisher->options.is_guest && (chosen == NULL || !publisher->options.host_engine))
             chosen = publisher;
     }
     return chosen != NULL ? publication_watch(chosen->publication) : NULL;
@@ -78,7 +78,7 @@ bool publishers_are_exporting(const struct publishers *all)
     const struct publisher *publisher;
 
     LIST_FOREACH(publisher, all, siblings) {
-        if (!publisher->options.host_engine)
+        if (!publisher->options.host_engine && !publisher->options.is_guest)
             return true;
     }
     return false;

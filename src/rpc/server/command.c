@@ -1,6 +1,7 @@
 #include "rpc/server/command.h"
 
 #include "codec/protocol.h"
+#include "model/documents/job_figures.h"
 #include "outputs/publisher/publisher.h"
 #include "rpc/server/record_call.h"
 #include "rpc/server/stream.h"
@@ -62,21 +63,28 @@ static bool check_rights(struct call *call)
 {
     const struct peer *peer = &call->session->peer;
     enum rpc_command command = call->request.command;
+    /* DCGM's port lets anyone watch, and that is all that an exporter on another host does. */
+    bool exports = command == RPC_EXPORT || command == RPC_CLAIM || command == RPC_FETCH;
 
-    if (commands[command].for_guests || peer->rank != RANK_GUEST)
+    if (commands[command].for_guests || peer->rank != RANK_GUEST ||
+        (exports && peer_is_remote_guest(peer)))
         return true;
     buffer_clear(&call->error);
+    if (peer_is_remote_guest(peer))
+        return refusal_set(&call->refusal, CODE_DENIED,
+                           "permission denied: %s is for the addresses in the engine's "
+                           "--dcgm-trust, and yours is %s",
+                           rpc_command_name(command), peer->address);
     return refusal_set(&call->refusal, CODE_DENIED,
                        "permission denied: %s is for root, the engine's user and members of its "
                        "--control-group, and you are uid %u",
                        rpc_command_name(command), peer->uid);
 }
 
-void call_start(struct call *call, struct session *session, const char *line, size_t length)
+static void run(struct call *call, struct session *session, bool fits)
 {
     call->session = session;
     call->engine = session->control->engine;
-    bool fits = rpc_read_request(line, length, &call->reply.arena, &call->request, &call->error);
     if (call->request.command == RPC_COMMAND_COUNT || !check_rights(call))
         return;
 
@@ -89,6 +97,18 @@ void call_start(struct call *call, struct session *session, const char *line, si
         command->run(call);
 }
 
+void call_start(struct call *call, struct session *session, const char *line, size_t length)
+{
+    run(call, session,
+        rpc_read_request(line, length, &call->reply.arena, &call->request, &call->error));
+}
+
+void call_start_typed(struct call *call, struct session *session, const struct rpc_request *request)
+{
+    call->request = *request;
+    run(call, session, true);
+}
+
 void call_start_push(struct call *call, struct session *session)
 {
     call->session = session;
@@ -97,8 +117,29 @@ void call_start_push(struct call *call, struct session *session)
     stream_start_push(call);
 }
 
+static void hide_names_in(doc_usages *usages)
+{
+    FOR_EACH(usage, *usages) {
+        FOR_EACH(process, job_processes(usage)->list)
+            process->name[0] = '\0';
+    }
+}
+
+/* They may be whole command lines, and the port has no password. */
+static void hide_process_names(struct rpc_reply *reply)
+{
+    if (reply->status != NULL)
+        doc_hide_process_names(reply->status);
+    if (reply->report != NULL) {
+        hide_names_in(&reply->report->gpus);
+        hide_names_in(&reply->report->instances);
+    }
+}
+
 void call_answer(struct call *call, struct buffer *out)
 {
+    if (peer_is_remote_guest(&call->session->peer))
+        hide_process_names(&call->reply);
     buffer_add(&call->error, call->refusal.text);
     call->reply.ok = call->error.length == 0;
     call->reply.error = call->error.data;

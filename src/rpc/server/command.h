@@ -20,6 +20,7 @@ struct other_protocol {
 struct control {
     struct event_base *loop;
     struct engine *engine;
+    struct connections *connections;
     struct holds *holds;
     struct records *records;
     struct publishers publishers;
@@ -68,6 +69,9 @@ struct call {
 
 /* Reads and runs a request. The call must start zeroed. */
 void call_start(struct call *call, struct session *session, const char *line, size_t length);
+/* The same for a request that has been read already, and whose texts outlast the call. */
+void call_start_typed(struct call *call, struct session *session,
+                      const struct rpc_request *request);
 void call_start_push(struct call *call, struct session *session); /* of the session's stream */
 
 /* Either of these ends the call, and leaves it zeroed. */

@@ -10,6 +10,14 @@
 enum {
     MAX_CLAIMS_VALUES = 750000 /* more than an exporter's own limits let through */
 };
+#define GUEST_LEAST_INTERVAL_NS SECOND
+#define GUEST_MAX_CLAIMS_BYTES (MIB / 2)
+
+static int64_t interval_allowed_ns(const struct call *call, int64_t interval_ms)
+{
+    return max_i64(interval_ms * MS,
+                   call->session->peer.rank == RANK_GUEST ? GUEST_LEAST_INTERVAL_NS : 0);
+}
 
 static bool take_options(struct call *call, struct serve_options *out)
 {
@@ -27,15 +35,17 @@ static bool take_options(struct call *call, struct serve_options *out)
         selector_parse(options->devices, &out->devices, &call->error);
     if (options == NULL || call->error.length > 0)
         return false;
-    out->interval_ns = options->interval_ms * MS;
+    out->interval_ns = interval_allowed_ns(call, options->interval_ms);
     out->xid_window_ns = options->xid_window_ms * MS;
     out->clock_events_window_ns = options->clock_events_window_ms * MS;
     out->old_namespace = options->old_namespace;
     out->no_hostname = options->no_hostname;
     out->replace_blanks = options->replace_blanks;
-    out->process_names = options->process_names ? NAMES_SHOW : NAMES_HIDE;
+    out->process_names = options->process_names && !out->is_guest ? NAMES_SHOW : NAMES_HIDE;
     out->hostname_label = options->hostname_label;
     TEXT_COPY(out->hostname, options->hostname);
+    if (out->hostname[0] == '\0')
+        serve_options_choose_hostname(out);
     return true;
 }
 
@@ -49,6 +59,10 @@ static bool take_workloads(struct call *call, struct serve_options *out)
         buffer_printf(&call->error, "\"process_metrics\" is from 0 to %d", MAX_PROCESS_METRICS);
         return false;
     }
+    if (workloads->process_metrics > 0 && out->is_guest)
+        return refusal_set(&call->refusal, CODE_DENIED,
+                           "permission denied: --process-metrics is for the addresses in the "
+                           "engine's --dcgm-trust");
     out->has_claims = workloads->has_claims;
     out->virtual_gpus = workloads->virtual_gpus;
     out->jobs_from_cgroups = workloads->jobs_from_cgroups;
@@ -69,7 +83,7 @@ static bool take_intervals(struct call *call, struct counters *counters)
             buffer_add(&call->error, "\"intervals\" names a field that \"counters\" does not list");
             return false;
         }
-        counters->rows[at].interval_ns = given->interval_ms * MS;
+        counters->rows[at].interval_ns = interval_allowed_ns(call, given->interval_ms);
     }
     return true;
 }
@@ -79,7 +93,8 @@ void command_export(struct call *call)
 {
     struct session *session = call->session;
     const char *text = call->request.export.counters;
-    struct serve_options options = {.is_attached = true};
+    struct serve_options options = {.is_attached = true,
+                                    .is_guest = session->peer.rank == RANK_GUEST};
     struct counters *counters = NULL;
 
     if (session->publisher == NULL &&
@@ -118,6 +133,8 @@ void command_claim(struct call *call)
 {
     struct buffer *text = &call->session->claims;
     const char *piece = call->request.claim.piece;
+    size_t most_bytes =
+        call->session->peer.rank == RANK_GUEST ? GUEST_MAX_CLAIMS_BYTES : MAX_CLAIMS_BYTES;
     enum claim_kind kind = 0;
 
     while (kind < CLAIM_KINDS && strcmp(call->request.claim.kind, claim_kind_name(kind)) != 0)
@@ -125,8 +142,8 @@ void command_claim(struct call *call)
     if (call->session->publisher == NULL || kind == CLAIM_KINDS) {
         buffer_add(&call->error,
                    "claim comes after export, and its \"kind\" is containers, pods or jobs");
-    } else if (text->length + strlen(piece) > MAX_CLAIMS_BYTES) {
-        buffer_printf(&call->error, "claims may take %zu MiB", MAX_CLAIMS_BYTES / MIB);
+    } else if (text->length + strlen(piece) > most_bytes) {
+        buffer_printf(&call->error, "claims may take %g MiB", (double)most_bytes / (double)MIB);
     } else {
         buffer_add(text, piece);
         if (!call->request.claim.last)

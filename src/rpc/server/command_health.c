@@ -3,12 +3,6 @@
 
 #include "outputs/status/health.h"
 
-#include <stdio.h>
-
-enum {
-    PEER_TEXT_SIZE = 64
-};
-
 static bool finish_health(struct call *call, bool late)
 {
     if (!late && !health_is_fresh(call->engine, call->steps.since_ns))
@@ -31,12 +25,6 @@ static bool finish_change(struct call *call, bool late)
     return true;
 }
 
-static void name_peer(const struct call *call, char by[PEER_TEXT_SIZE])
-{
-    snprintf(by, PEER_TEXT_SIZE, "uid %u, pid %d", call->session->peer.uid,
-             call->session->peer.pid);
-}
-
 /* An engine that has just started does not know yet which GPUs it has. */
 static bool change_when_ready(struct call *call, bool late,
                               size_t (*change)(struct engine *, const char *, const char *,
@@ -44,19 +32,18 @@ static bool change_when_ready(struct call *call, bool late,
 {
     const text_array *names = &call->request.names;
     size_t count = 0;
-    char by[PEER_TEXT_SIZE];
+    struct peer_name by = peer_name(&call->session->peer);
 
     if (!late && !health_is_fresh(call->engine, 0))
         return false;
-    name_peer(call, by);
     FOR_EACH(name, *names) {
         if (!health_knows(call->engine, *name, &call->error))
             return true;
     }
     if (names->count == 0)
-        count = change(call->engine, NULL, by, &call->error);
+        count = change(call->engine, NULL, by.text, &call->error);
     for (size_t i = 0; i < names->count && call->error.length == 0; i++)
-        count += change(call->engine, names->items[i], by, &call->error);
+        count += change(call->engine, names->items[i], by.text, &call->error);
     call->reply.health_change.count = count;
     call->steps.since_ns = health_refresh(call->engine, false);
     call->finish = finish_change;
@@ -82,7 +69,7 @@ static bool finish_saving(struct call *call, bool late)
 static bool finish_tested(struct call *call, bool late)
 {
     struct buffer unknown = {0};
-    char by[PEER_TEXT_SIZE];
+    struct peer_name by = peer_name(&call->session->peer);
 
     FOR_EACH(outcome, call->request.outcomes)
         health_knows(call->engine, outcome->uuid, &unknown);
@@ -90,9 +77,8 @@ static bool finish_tested(struct call *call, bool late)
     buffer_free(&unknown);
     if (waits)
         return false;
-    name_peer(call, by);
     call->reply.health_change.count = health_note_tests(call->engine, call->request.outcomes.items,
-                                                        call->request.outcomes.count, by);
+                                                        call->request.outcomes.count, by.text);
     call->finish = finish_saving;
     return finish_saving(call, late);
 }

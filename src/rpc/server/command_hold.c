@@ -3,24 +3,9 @@
 
 #include "base/clock.h"
 
-#include <stdio.h>
-
 enum {
     MAX_HOLD_SECONDS = 366 * 86400
 };
-
-struct signature {
-    char text[48];
-};
-
-static struct signature signature_of(const struct call *call)
-{
-    const struct peer *peer = &call->session->peer;
-    struct signature by;
-
-    snprintf(by.text, sizeof(by.text), "uid %u, pid %d", peer->uid, peer->pid);
-    return by;
-}
 
 static void report_holds(struct call *call)
 {
@@ -58,7 +43,7 @@ static void start_hold(struct call *call, enum hold hold)
                       MAX_HOLD_SECONDS);
         return;
     }
-    struct signature by = signature_of(call);
+    struct peer_name by = peer_name(&call->session->peer);
     holds_add(call->session->control->holds, call->request.hold.lease ? call->session : NULL,
               &call->gpus, hold,
               seconds.known ? clock_now_ns() + (int64_t)(seconds.value * 1e9) : NEVER, by.text);
@@ -77,7 +62,7 @@ void command_release(struct call *call)
 
 void command_resume(struct call *call)
 {
-    struct signature by = signature_of(call);
+    struct peer_name by = peer_name(&call->session->peer);
 
     holds_end_bare(call->session->control->holds, &call->gpus, by.text);
     report_holds(call);
@@ -85,7 +70,7 @@ void command_resume(struct call *call)
 
 void command_restart(struct call *call)
 {
-    struct signature by = signature_of(call);
+    struct peer_name by = peer_name(&call->session->peer);
 
     FOR_EACH_GPU(gpu, call->engine) {
         if (call->gpus.has[gpu->id])

@@ -100,8 +100,12 @@ void command_watch(struct call *call)
     /* The old one goes last, so that a session that both need stays open. */
     struct subscription *old = session->subscription;
     struct selector gpus = gpu_set_selector(&call->gpus);
-    session->subscription = subscription_new(session->control, fields, count, interval_ms * MS,
-                                             guest, &gpus, &call->request.watch.entities);
+    session->subscription =
+        peer_is_remote_guest(&session->peer)
+            ? subscription_new_remote(session->control, fields, count, interval_ms * MS, &gpus,
+                                      &call->request.watch.entities)
+            : subscription_new(session->control, fields, count, interval_ms * MS, guest, &gpus,
+                               &call->request.watch.entities);
     subscription_free(old);
     call->reply.interval_ms = interval_ms;
 }

@@ -239,7 +239,7 @@ static void on_timer(evutil_socket_t fd, short events, void *context)
         drop(connection);
 }
 
-/* Each rank has room of its own, so nobody can keep root out. */
+/* Each rank has room of its own, here and on other hosts, so nobody can keep root out. */
 static bool has_room(const struct connections *all, const struct peer *peer, struct buffer *why)
 {
     static const unsigned per_user[] = {[RANK_GUEST] = MAX_PER_GUEST,
@@ -249,7 +249,8 @@ static bool has_room(const struct connections *all, const struct peer *peer, str
     const struct connection *other;
 
     TAILQ_FOREACH(other, &all->list, link) {
-        if (other->session.peer.rank == peer->rank) {
+        if (other->session.peer.rank == peer->rank &&
+            (other->session.peer.address[0] == '\0') == (peer->address[0] == '\0')) {
             of_rank++;
             of_user += other->session.peer.uid == peer->uid;
         }
@@ -261,7 +262,7 @@ static bool has_room(const struct connections *all, const struct peer *peer, str
     return why->length == 0;
 }
 
-void connections_add(struct connections *all, int fd, struct peer peer, bool owner)
+static void add(struct connections *all, int fd, struct peer peer, bool owner, bool is_timed)
 {
     struct event_base *loop = all->control->loop;
     struct buffer why = {0};
@@ -276,14 +277,27 @@ void connections_add(struct connections *all, int fd, struct peer peer, bool own
     connection->all = all;
     connection->session = (struct session){.control = all->control, .peer = peer};
     connection->owner = owner;
+    connection->has_spoken =
+        peer.address[0] != '\0'; /* in the other protocol, to which there is no way back */
     connection->timer = evtimer_new(loop, on_timer, connection);
     connection->socket = bufferevent_socket_new(loop, fd, BEV_OPT_CLOSE_ON_FREE);
     TAILQ_INSERT_TAIL(&all->list, connection, link);
     evutil_make_socket_nonblocking(fd);
     bufferevent_setcb(connection->socket, on_input, on_written, on_hangup, connection);
     bufferevent_enable(connection->socket, EV_READ);
-    if (!owner)
+    if (is_timed)
         start_timer(connection->timer, REQUEST_TIMEOUT_NS);
+}
+
+void connections_add(struct connections *all, int fd, struct peer peer, bool owner)
+{
+    add(all, fd, peer, owner, !owner);
+}
+
+void connections_add_helper(struct connections *all, int fd)
+{
+    add(all, fd, (struct peer){.uid = geteuid(), .pid = getpid(), .rank = RANK_OPERATOR}, false,
+        false);
 }
 
 struct connections *connections_new(struct control *control)

@@ -55,14 +55,6 @@ static void on_lapse(evutil_socket_t fd, short events, void *live)
     unsubscribe(live);
 }
 
-static void hide_process_names(struct doc_status *status)
-{
-    FOR_EACH(gpu, status->gpus) {
-        for (size_t i = 0; gpu->processes != NULL && i < gpu->processes->list.count; i++)
-            gpu->processes->list.items[i].name = "";
-    }
-}
-
 static struct http_body *render(const struct live *live)
 {
     struct arena arena = {0};
@@ -70,7 +62,7 @@ static struct http_body *render(const struct live *live)
                                 live->shows_names};
 
     if (!live->shows_names)
-        hide_process_names(&document.status);
+        doc_hide_process_names(&document.status);
     struct http_body *body = document_body(&live_schema, &document);
     arena_free(&arena);
     return body;

@@ -1,6 +1,7 @@
 #include "rpc/server/peer.h"
 
 #include <grp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ struct peer peer_identify(int fd, gid_t control_group)
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
         return (struct peer){.uid = (uid_t)-1, .rank = RANK_GUEST};
 
-    struct peer peer = {credentials.uid, credentials.pid, RANK_GUEST};
+    struct peer peer = {credentials.uid, credentials.pid, RANK_GUEST, ""};
     bool is_member = control_group != NO_GROUP && (credentials.gid == control_group ||
                                                    has_supplementary_group(fd, control_group));
     if (peer.uid == 0)
@@ -37,6 +38,17 @@ struct peer peer_identify(int fd, gid_t control_group)
     else if (peer.uid == geteuid() || is_member)
         peer.rank = RANK_OPERATOR;
     return peer;
+}
+
+struct peer_name peer_name(const struct peer *peer)
+{
+    struct peer_name name;
+
+    if (peer->address[0] != '\0')
+        TEXT_COPY(name.text, peer->address);
+    else
+        snprintf(name.text, sizeof(name.text), "uid %u, pid %d", peer->uid, peer->pid);
+    return name;
 }
 
 bool unix_group_find(const char *name, gid_t *out)

@@ -12,7 +12,6 @@
 
 struct control_server {
     struct control control;
-    struct connections *connections;
     struct entrance *entrance, *claimed; /* either may be NULL */
 };
 
@@ -20,7 +19,8 @@ static void on_client(void *context, int fd)
 {
     struct control_server *server = context;
 
-    connections_add(server->connections, fd, peer_identify(fd, server->control.group), false);
+    connections_add(server->control.connections, fd, peer_identify(fd, server->control.group),
+                    false);
 }
 
 static void on_late_opening(void *context)
@@ -58,7 +58,7 @@ struct control_server *control_server_new(struct event_base *loop, struct engine
                                        .faults = settings->faults,
                                        .group = group,
                                        .is_host_engine = settings->is_host_engine};
-    server->connections = connections_new(&server->control);
+    server->control.connections = connections_new(&server->control);
 
     const struct entrance_user user = {on_client, on_late_opening, server};
     if (settings->claimed != NULL)
@@ -75,7 +75,7 @@ void control_server_free(struct control_server *server)
         return;
     entrance_free(server->entrance);
     entrance_free(server->claimed);
-    connections_free(server->connections);
+    connections_free(server->control.connections);
     holds_free(server->control.holds);
     free(server);
 }
@@ -110,5 +110,5 @@ void control_server_adopt(struct control_server *server, int fd)
 {
     struct peer parent = {.uid = geteuid(), .pid = getppid(), .rank = RANK_OPERATOR};
 
-    connections_add(server->connections, fd, parent, true);
+    connections_add(server->control.connections, fd, parent, true);
 }

@@ -116,12 +116,12 @@ static struct watch *watch_fields(const struct subscription *subscription, bool 
             fields[count++] = subscription->fields[i];
     }
     struct watch *watch =
-        entities->count > 0 ? watch_new_of_entities(engine, fields, count,
-                                                    subscription->interval_ns, entities->items,
-                                                    entities->count, subscription->takes_spare_time)
-                            : (guest ? watch_new_for_guest : watch_new)(engine, fields, count,
-                                                                        subscription->interval_ns,
-                                                                        &subscription->gpus);
+        entities->count > 0
+            ? watch_new_of_entities(engine, fields, count, subscription->interval_ns,
+                                    entities->items, entities->count,
+                                    subscription->takes_spare_time)
+            : (subscription->takes_spare_time ? watch_new_for_guest : watch_new)(
+                  engine, fields, count, subscription->interval_ns, &subscription->gpus);
     if (guest) /* a field can fall back to sampling before the review */
         watch_never_sample(watch);
     free(fields);
@@ -194,10 +194,12 @@ struct subscription *subscription_new(const struct control *control,
 
 struct subscription *subscription_new_remote(const struct control *control,
                                              const struct field *const *fields, size_t count,
-                                             int64_t interval_ns, const entity_refs *entities)
+                                             int64_t interval_ns, const struct selector *gpus,
+                                             const entity_refs *entities)
 {
     struct subscription *subscription = describe(control, fields, count, interval_ns, entities);
 
+    subscription->gpus = *gpus;
     subscription->takes_spare_time = true;
     renew_watches(subscription);
     return subscription;

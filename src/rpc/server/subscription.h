@@ -14,7 +14,8 @@ struct subscription *subscription_new(const struct control *control,
 /* It may start counter sampling, but gets only the driver's spare time, as a guest's does. */
 struct subscription *subscription_new_remote(const struct control *control,
                                              const struct field *const *fields, size_t count,
-                                             int64_t interval_ns, const entity_refs *entities);
+                                             int64_t interval_ns, const struct selector *gpus,
+                                             const entity_refs *entities);
 void subscription_free(struct subscription *subscription);
 
 int64_t subscription_interval_ns(const struct subscription *subscription);

@@ -213,6 +213,11 @@ const char *group_name(const struct group *group)
     return group->name;
 }
 
+int64_t group_health_mask(const struct group *group)
+{
+    return group->health_mask;
+}
+
 int64_t group_owner(const struct group *group)
 {
     return group->owner;

@@ -38,6 +38,7 @@ const char *group_name(const struct group *group);
 int64_t group_owner(const struct group *group);
 
 void group_set_health(struct group *group, int64_t mask, int64_t interval_ms);
+int64_t group_health_mask(const struct group *group);
 bool group_health_is_fresh(const struct group *group);
 
 /* For the jobs that start on it from now on. 0 is the default. */

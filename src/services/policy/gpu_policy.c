@@ -82,7 +82,7 @@ static bool judge_condition(struct gpu_policy *policy, enum policy_condition con
     for (size_t i = 0; gpu != NULL && i < found.count; i++) {
         const struct violation *violation = &found.violations[i];
         double now = to_seconds(clock_wall_ns());
-        if (now > watched->last_notice + LOG_QUIET_SECONDS)
+        if (policy->is_logged && now > watched->last_notice + LOG_QUIET_SECONDS)
             log_warn("GPU %u violates its policy on %s: field %u is %" PRId64, gpu->id,
                      policy_condition_name(condition), violation->field, violation->value);
         watched->notices++;
@@ -91,7 +91,7 @@ static bool judge_condition(struct gpu_policy *policy, enum policy_condition con
                                                     violation->field, violation->value,
                                                     violation->uncorrectable_pages});
     }
-    if (gpu != NULL && is_news(found.unwatched, watched->unwatched))
+    if (policy->is_logged && gpu != NULL && is_news(found.unwatched, watched->unwatched))
         log_warn("GPU %u: the policy on %s is not being watched: %s", gpu->id,
                  policy_condition_name(condition), found.unwatched->text);
 

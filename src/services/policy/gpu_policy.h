@@ -7,11 +7,12 @@
 
 #define POLICY_INTERVAL_NS SECOND
 
-/* Starts zeroed, but for the first three. */
+/* Starts zeroed, but for the first four. */
 struct gpu_policy {
     char uuid[VALUE_TEXT_SIZE];
     struct policy_terms terms;
     int64_t set_ns; /* an older reading is no start for a counter */
+    bool is_logged;
 
     struct watched_condition {
         struct condition_state state;

@@ -121,6 +121,7 @@ static void put(struct policies *policies, const char *uuid, const struct policy
     struct gpu_policy *policy = xcalloc(1, sizeof(*policy));
     TEXT_COPY(policy->uuid, uuid);
     policy->terms = *terms;
+    policy->is_logged = policies->archive != NULL;
     policy->set_ns = clock_now_ns();
     policies->list[policies->count++] = policy;
 }
@@ -227,9 +228,11 @@ bool policies_set(struct policies *policies, const struct members *members,
     if (fits) {
         FOR_EACH(policy, chosen) {
             put(policies, policy->uuid, terms);
-            archive_put(policies->archive, &policy_kind, policy->uuid, removes ? NULL : terms);
+            if (policies->archive != NULL)
+                archive_put(policies->archive, &policy_kind, policy->uuid, removes ? NULL : terms);
         }
-        archive_commit(policies->archive);
+        if (policies->archive != NULL)
+            archive_commit(policies->archive);
         watch_anew(policies);
     }
     arena_free(&arena);

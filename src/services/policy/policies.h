@@ -13,6 +13,7 @@ struct policies;
 
 extern const struct record_kind policy_kind;
 
+/* With no archive they are one client's own: they are neither saved nor logged. */
 struct policies *policies_new(struct event_base *loop, struct engine *engine,
                               struct archive *archive);
 void policies_free(struct policies *policies);

@@ -70,6 +70,10 @@ static bool open_link(struct engine_link *link, const struct check_place *place,
         names_a_socket(place->socket != NULL ? place->socket : secure_getenv(SOCKET_VARIABLE));
 
     *link = (struct engine_link){.program = place->program, .client.fd = -1};
+    if (place->connections != NULL) {
+        link->client.fd = place->connections[writes_state];
+        return true;
+    }
     /* An engine that is not named reads real GPUs, which a simulation must leave alone. */
     enum client_outcome outcome = world.path != NULL && !is_named
                                       ? CLIENT_NO_ENGINE

@@ -8,6 +8,7 @@ struct check_place {
     const char *socket, *simulate, *state_dir, *kmsg; /* each NULL if not given */
     void (*on_progress)(void *context, const struct check_progress *progress); /* or NULL */
     void *context;
+    const int *connections; /* two to the engine, which it takes in place of `socket`; or NULL */
 };
 
 /*

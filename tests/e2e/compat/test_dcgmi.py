@@ -385,7 +385,7 @@ def test_introspect_and_versions(k80):
     ("policy --get -x", 254, "stderr", "only with --set"),
     ("policy -g 9 --set 0,0 -x", 251, "stdout", "The Group is not found"),
     ("policy -g 1 --set 0,0 -x", 255, "stdout", "the group has no GPU"),
-    ("discovery -l --host gpu7.invalid:5555", 235, "stderr", "private protocol on port 5555"),
+    ("discovery -l --host gpu7:port", 235, "stderr", "is not HOST, HOST:PORT"),
     ("discovery -l --host tcp://127.0.0.1:5555", 0, "stdout", "2 GPUs found"),
     ("dmon -l", 0, "stdout", "gpu_temp".ljust(51) + "TMPTR".ljust(20) + "150\n"),
     ("health --help", 0, "stdout", "Example:"),

@@ -171,12 +171,11 @@ def test_a_second_exporter_attaches_unasked_and_takes_over(serve, world):
     assert "CapEff:\t0000000000000000" in Path(f"/proc/{second.process.pid}/status").read_text()
 
 
-@pytest.mark.parametrize("address, cause", [("nvidia-dcgm:5555", "port 5555"), ("localhost", "/")])
-def test_with_no_engine_there_it_warns_and_collects(serve, world, address, cause):
-    exporter = serve(world, "-r", address, fields=[UTIL])
+def test_with_no_engine_there_it_warns_and_collects(serve, world):
+    exporter = serve(world, "-r", "localhost", fields=[UTIL])
     assert exporter.settled().value(UTIL) == 98
     warning, = [line for line in exporter.log().splitlines() if "not attaching" in line]
-    assert "WARN" in warning and cause in warning
+    assert "WARN" in warning and "/" in warning
 
 
 def test_a_real_exporter_never_takes_simulated_data_unasked(serve, world):

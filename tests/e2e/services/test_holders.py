@@ -34,8 +34,9 @@ def test_a_sluid_gives_the_job_id_or_stands_for_it(serve, proc):
 
 def test_local_gpus_carry_this_hosts_name_whatever_engine_is_asked_for(serve):
     for node, host in [("", os.uname().nodename), ("n1", "n1")]:
-        engine = serve("quadro-x4", "-r", "node7.invalid:5555", fields=[TEMPERATURE],
+        engine = serve("quadro-x4", "-r", "node7:no-port", fields=[TEMPERATURE],
                        env={"NODE_NAME": node})
+        wait_for(lambda: "not attaching" in engine.log())
         assert values_of("Hostname", engine.settled(), TEMPERATURE) == [host] * 4
 
 

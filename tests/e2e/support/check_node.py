@@ -96,7 +96,7 @@ class CheckNode(HealthNode):
             self.root / port / address(slot))
 
 
-def loads_of(process):
+def loads_under(parent):
     """The pids of a running check's children that have a GPU."""
     def has_gpu(pid):
         try:
@@ -104,8 +104,12 @@ def loads_of(process):
                 return b"CUDA_VISIBLE_DEVICES=GPU-" in variables.read()
         except OSError:
             return False
+    return [pid for pid in children_of(parent) if has_gpu(pid)]
+
+
+def loads_of(process):
     assert process.poll() is None, process.stdout.read()
-    return [pid for pid in children_of(process.pid) if has_gpu(pid)]
+    return loads_under(process.pid)
 
 
 @pytest.fixture(name="node")

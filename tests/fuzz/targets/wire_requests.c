@@ -137,7 +137,7 @@ static bool is_left_out(const struct wire_header *header)
     enum wire_command command;
 
     return wire_command_of(header, &command) == DCGM_ST_OK &&
-           (command == WIRE_DIAG_RUN || command == WIRE_DIAG_RUN_V11);
+           (command == WIRE_DIAG_RUN || command == WIRE_DIAG_RUN_V11 || command == WIRE_SWITCH);
 }
 
 static void ask(struct conversation *all, struct talker *talker, enum wire_command command,

@@ -1,7 +1,9 @@
 /* dcgmi diag: DCGM's flags and output around the check. */
 #include "base/text.h"
+#include "compat/dcgmi/diag/elsewhere.h"
 #include "compat/dcgmi/diag/flags.h"
 #include "compat/dcgmi/diag/json.h"
+#include "compat/dcgmi/diag/run.h"
 #include "compat/dcgmi/diag/table.h"
 #include "compat/dcgmi/diag/target.h"
 #include "compat/dcgmi/remote.h"
@@ -56,7 +58,7 @@ static int take_flags(const struct invocation *run, struct diag_plan *plan)
     return outcome;
 }
 
-static int make_plan(struct invocation *run, struct diag_plan *plan)
+int diag_make_plan(struct invocation *run, struct diag_plan *plan)
 {
     const char *given = option_given(run, "parameters") ? option_text(run, "parameters") : "";
     diag_parameters parameters = {0};
@@ -69,17 +71,16 @@ static int make_plan(struct invocation *run, struct diag_plan *plan)
     if (!parameters_parse(plan->arena, given, &parameters, &error) ||
         !parameters_apply(&parameters, plan, &error))
         return fail_for(OUTCOME_BAD_PARAMETER, &error);
-    FOR_EACH(note, plan->notes)
-        remark("%s", *note);
     return OUTCOME_OK;
 }
 
-/* The caller frees it with free_run. */
-static struct diag_run run_once(const struct invocation *run, const struct diag_plan *plan)
+struct diag_run diag_run_here(const struct invocation *run, const struct diag_plan *plan,
+                              const int *connections)
 {
     const char *scenario = secure_getenv(SIMULATE_VARIABLE);
     struct check_place place = {
-        "dcgmi", .simulate = scenario != NULL && scenario[0] != '\0' ? scenario : NULL};
+        "dcgmi", .simulate = scenario != NULL && scenario[0] != '\0' ? scenario : NULL,
+        .connections = connections};
     struct check_report *report = xcalloc(1, sizeof(*report));
 
     if (run->host != NULL)
@@ -95,7 +96,7 @@ static struct diag_run run_once(const struct invocation *run, const struct diag_
     return result;
 }
 
-static void free_run(struct diag_run *result)
+void diag_run_free(struct diag_run *result)
 {
     arena_free(&result->report->arena);
     free(result->report);
@@ -116,6 +117,8 @@ static void print_text(const struct invocation *run, const struct diag_run *resu
 static int iterate(struct invocation *run, const struct diag_plan *plan, int64_t count)
 {
     bool as_json = option_given(run, "json");
+    bool is_elsewhere =
+        run->host != NULL && !engine_address_parse(run->host, &(const char *){NULL});
     ARRAY_OF(struct diag_run) kept = {0};
     int outcome = OUTCOME_OK;
     int64_t done = 0;
@@ -123,13 +126,14 @@ static int iterate(struct invocation *run, const struct diag_plan *plan, int64_t
     for (; done < count && outcome == OUTCOME_OK; done++) {
         if (!as_json && count > 1)
             printf("\nRunning iteration %" PRId64 " of %" PRId64 "...\n", done + 1, count);
-        struct diag_run result = run_once(run, plan);
+        struct diag_run result =
+            is_elsewhere ? diag_run_elsewhere(run, plan) : diag_run_here(run, plan, NULL);
         outcome = result.outcome;
         if (as_json) {
             *ARRAY_ADD(&run->arena, &kept) = result;
         } else {
             print_text(run, &result);
-            free_run(&result);
+            diag_run_free(&result);
         }
     }
     const char *ending =
@@ -145,7 +149,7 @@ static int iterate(struct invocation *run, const struct diag_plan *plan, int64_t
     else if (count > 1)
         puts(ending);
     FOR_EACH(result, kept)
-        free_run(result);
+        diag_run_free(result);
     return outcome;
 }
 
@@ -158,8 +162,10 @@ static int run_diag(struct invocation *run)
         failures_divert(diag_print_json_error);
     int outcome = option_number(run, "iterations", 1, MAX_ITERATIONS, &count);
     if (outcome == OUTCOME_OK)
-        outcome = make_plan(run, &plan);
+        outcome = diag_make_plan(run, &plan);
     failures_divert(NULL);
+    for (size_t i = 0; outcome == OUTCOME_OK && i < plan.notes.count; i++)
+        remark("%s", plan.notes.items[i]);
     return outcome == OUTCOME_OK ? iterate(run, &plan, count) : outcome;
 }
 

@@ -26,7 +26,10 @@ int wire_handle_inject(struct wire_call *call)
         value->value.str[sizeof(value->value.str) - 1] = '\0';
         sample.text = value->value.str;
     }
-    return wire_inject(call->client, ref, field, &sample);
+    int status = wire_inject(call->client, ref, field, &sample);
+    if (status == DCGM_ST_OK)
+        wire_policies_take_injected(call->client, ref, field->id, &sample);
+    return status;
 }
 
 int wire_handle_fake_entities(struct wire_call *call)

@@ -71,6 +71,8 @@ const struct wire_layout wire_layouts[WIRE_COMMAND_COUNT] = {
     [WIRE_LISTEN] = {WIRE_MODULE_OWN, 3, PLAIN(1, wire_bare)},
     [WIRE_WATCH_ONE] = {WIRE_MODULE_OWN, 4, PLAIN(1, wire_watch_one)},
     [WIRE_UNWATCH_ONE] = {WIRE_MODULE_OWN, 5, PLAIN(1, wire_watch_one)},
+    /* DCGM's engine is known to refuse a command that its core lacks, and to carry on. */
+    [WIRE_SWITCH] = {CORE, WIRE_MODULE_OWN, PLAIN(1, wire_bare)},
 };
 
 struct wire_header wire_header_of(enum wire_command command)

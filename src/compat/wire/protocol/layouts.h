@@ -64,6 +64,7 @@ enum wire_command {
     WIRE_LISTEN, /* with a listening socket, which is served until the connection ends */
     WIRE_WATCH_ONE,
     WIRE_UNWATCH_ONE,
+    WIRE_SWITCH, /* to the control protocol, for the rest of a TCP connection */
     WIRE_COMMAND_COUNT
 };
 

@@ -17,6 +17,10 @@ void channel_free(struct channel *channel); /* accepts NULL */
 
 /* The path is as for client_connect. A frozen engine still takes connections, up to its backlog. */
 enum client_outcome channel_open(struct channel *channel, const char *path);
+
+/* The same for another host, as client_connect_remote. `on_end` gets the handler's context. */
+void channel_dial(struct channel *channel, const char *address,
+                  void (*on_end)(void *context, enum client_outcome outcome));
 void channel_close(struct channel *channel);
 const struct client *channel_client(const struct channel *channel);
 
