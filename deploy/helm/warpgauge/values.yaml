@@ -53,6 +53,16 @@ web:
   requireClientCertificates: false  # signed by ca.crt of that Secret
   basicAuthUsers: {}  # user: bcrypt hash
 
+# Serves DCGM's protocol behind a Service that leads each pod to the engine of its own node, as the
+# GPU Operator's nvidia-dcgm does. The protocol has no password: any pod can read the GPUs.
+dcgmService:
+  enabled: false
+  name: nvidia-dcgm  # clients look for it in the Operator's namespace
+  port: 5555
+  # Addresses or ranges, such as 10.244.0.0/16, that get an operator's rights. They can pause
+  # collection, change anyone's jobs and run diagnostics.
+  trusted: []
+
 serviceMonitor:
   enabled: false  # needs the Prometheus Operator
   labels: {}

@@ -1,6 +1,7 @@
 """The Helm chart in a real API server, and the exporter with only what the chart gives it."""
 
 import http.client
+import os
 import signal
 import ssl
 
@@ -255,7 +256,26 @@ def test_the_defaults_take_no_right_that_they_do_not_need(tmp_path, source, adde
     assert container["readinessProbe"]["httpGet"]["path"] == "/ready"
 
 
+def test_the_dcgm_service_leads_to_the_engine_of_the_callers_node(cluster):
+    spec = install(cluster, "warpgauge-dcgm", {"dcgmService": {
+        "enabled": True, "trusted": ["10.244.0.0/16", "10.0.0.7"]}})
+    service = cluster.call("GET", "/api/v1/namespaces/gpu/services/nvidia-dcgm")["spec"]
+    assert service["internalTrafficPolicy"] == "Local" and service["publishNotReadyAddresses"]
+    assert service["clusterIP"] != "None"  # a headless Service ignores the traffic policy
+    assert service["selector"]["app.kubernetes.io/instance"] == "warpgauge-dcgm"
+    port, = service["ports"]
+    ports = {each["name"]: each["containerPort"] for each in spec["containers"][0]["ports"]}
+    assert port["port"] == ports[port["targetPort"]] == 5555
+    settings = {name: value for name, value in variables(spec).items() if "_DCGM_" in name}
+    assert settings == {"WARPGAUGE_DCGM_ADDRESS": ":5555",
+                        "WARPGAUGE_DCGM_TRUST": "10.244.0.0/16,10.0.0.7"}
+    shown = run("config", "explain", env={**os.environ, **settings})
+    assert shown.returncode == 0 and all(value in shown.stdout for value in settings.values())
+    assert not [name for name in cluster.variables if "_DCGM_" in name]
+
+
 @pytest.mark.parametrize("values, cause", [
+    ({"dcgmService": {"enabled": True, "port": 9400}}, "must differ"),
     ({"state": {"hostPath": "here"}}, "state.hostPath must begin with /"),
     ({"compat": "newest"}, "compat must be"),
     ({"profilingSource": "fast"}, "profilingSource must be"),

@@ -106,6 +106,14 @@ capabilities:
 {{- if and .Values.counters.fromApi (not (regexMatch "^[a-z0-9-]+:[a-z0-9.-]+$" .Values.counters.fromApi)) }}
 {{- fail "counters.fromApi must be NAMESPACE:NAME" }}
 {{- end }}
+{{- with .Values.dcgmService }}
+{{- if and .enabled (not (and .name .port)) }}
+{{- fail "dcgmService needs a name and a port" }}
+{{- end }}
+{{- if and .enabled (eq (int .port) (int $.Values.port)) }}
+{{- fail "dcgmService.port and port must differ" }}
+{{- end }}
+{{- end }}
 {{- if and .Values.web.requireClientCertificates (not .Values.web.tlsSecret) }}
 {{- fail "web.requireClientCertificates needs web.tlsSecret" }}
 {{- end }}

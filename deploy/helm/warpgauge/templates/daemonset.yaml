@@ -2,6 +2,7 @@
 {{- $name := include "warpgauge.name" . }}
 {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) }}
 {{- $mountsCounters := or .Values.counters.text .Values.counters.configMap }}
+{{- $dcgm := .Values.dcgmService | default dict }}
 {{- $settings := dict
   "DCGM_EXPORTER_LISTEN" (printf ":%d" (int .Values.port))
   "DCGM_EXPORTER_INTERVAL" (int .Values.collectIntervalMs)
@@ -17,6 +18,8 @@
   "NVIDIA_RESOURCE_NAMES" (join "," .Values.kubernetes.resourceNames)
   "NVIDIA_MIG_MONITOR_DEVICES" (and .Values.mig "all")
   "WARPGAUGE_COMPAT" (include "warpgauge.compat" .)
+  "WARPGAUGE_DCGM_ADDRESS" (and $dcgm.enabled (printf ":%d" (int $dcgm.port)))
+  "WARPGAUGE_DCGM_TRUST" (and $dcgm.enabled (join "," $dcgm.trusted))
   "WARPGAUGE_PROFILING_SOURCE" .Values.profilingSource
   "WARPGAUGE_PROCESS_METRICS" (int .Values.processMetrics)
   "WARPGAUGE_STATE_DIR" "/var/lib/warpgauge"
@@ -129,6 +132,9 @@ spec:
             {{- end }}
           ports:
             - {name: metrics, containerPort: {{ int .Values.port }}}
+            {{- if $dcgm.enabled }}
+            - {name: dcgm, containerPort: {{ int $dcgm.port }}}
+            {{- end }}
           livenessProbe:
             {{- include "warpgauge.probe" (dict "web" .Values.web "path" "/health") | nindent 12 }}
           readinessProbe:
