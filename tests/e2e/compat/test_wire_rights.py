@@ -154,6 +154,23 @@ def test_a_remote_peer_has_quotas_that_leave_the_operators_room(serve):
         operator.watch([POWER], group=operator.group([0]))
 
 
+def test_watches_have_quotas_for_each_peer_and_for_all_together(serve):
+    engine = serve([{"profile": "t4", "count": 32}], *DEFAULTS, *LISTENS, fields=[UTIL])
+    address = tcp_address(engine)
+    with (Client(address) as first, Client(address) as second, Client(address) as third,
+          Client(engine.socket) as operator):
+        fields = [field for field in range(999, 300, -1)
+                  if not status_of(operator.latest, [0], [field])][:129]
+        for peer in (first, second):  # 4,096 pairs each, and the same again
+            for some in [fields[:64], fields[64:128]] * 2:
+                peer.watch(some, seconds=3600)
+            assert status_of(peer.watch, fields[128:]) == LIMIT
+        assert status_of(third.watch, [POWER]) == LIMIT
+        operator.watch([POWER])
+        first.close()
+        wait_for(lambda: status_of(third.watch, [POWER]) == 0)
+
+
 def test_a_stream_that_is_not_the_protocol_is_closed(serve):
     engine = serve("h100", *DEFAULTS, *LISTENS, fields=[UTIL])
     login = wire.request("login")

@@ -212,6 +212,18 @@ def test_old_samples_go(engine):
         assert kept[-1].time - first.time >= 1e6 >= kept[-1].time - kept[0].time
 
 
+def test_an_unwatch_of_some_fields_frees_the_counters_and_keeps_the_rest(serve):
+    engine = serve([{"profile": "a100", "load": STEADY}], *DEFAULTS, fields=[UTIL])
+    with Client(engine.socket) as client:
+        client.watch([SM_ACTIVE, TEMPERATURE, POWER])
+        wait_for(lambda: engine.world.gpus()[0]["owner"])
+        client.watch([SM_ACTIVE], name="unwatch")
+        wait_for(lambda: not engine.world.gpus()[0]["owner"])
+        engine.world.load(0, {"power_w": 100, "temperature_c": 30})
+        wait_for(lambda: values_of(client.latest([0], [TEMPERATURE, POWER])) == [30, 100])
+        assert client.history(0, POWER)[0].value == 321.5
+
+
 def test_each_xid_is_one_sample_whatever_the_interval(engine):
     engine.until(lambda page: not page.missing(1) and page.value(UTIL, 1))
     with Client(engine.socket) as client:
@@ -226,6 +238,8 @@ def test_each_xid_is_one_sample_whatever_the_interval(engine):
 
 def test_mig_instances_come_after_their_parents_and_have_values_of_their_own(serve):
     with Client(serve("mig", *DEFAULTS, fields=[UTIL]).socket) as client:
+        group = client.group(kind=3)  # at once, as slurm-job-exporter does
+        assert len(client.group_info(group)[1]) == 6
         reply = client.call("hierarchy", struct.pack("I", 0x02011f08))
         items = list(struct.iter_unpack("4I128s5I", reply[8:8 + 164 * reply[4]]))
         known = [(GPU, 0), (GPU, 1)]
@@ -238,7 +252,7 @@ def test_mig_instances_come_after_their_parents_and_have_values_of_their_own(ser
         assert len(client.entities(INSTANCE)) == len(client.entities(COMPUTE_INSTANCE)) == 6
 
         busy, idle = instances[2][:2], instances[10][:2]
-        client.watch([SM_ACTIVE, POWER], group=client.group(kind=3))
+        client.watch([SM_ACTIVE, POWER], group=group)
         wait_for(lambda: values_of(client.latest([busy, idle], [SM_ACTIVE, POWER])) ==
                  pytest.approx([0.943, 300, 0, 300], abs=0.02))
         assert client.call("metric_groups", struct.pack("I", 0x03000560))[12] == 3

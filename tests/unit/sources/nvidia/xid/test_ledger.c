@@ -71,6 +71,28 @@ static void unknown_codes_cannot_crowd_out_known_ones(void **state)
     assert_int_equal(tallies[XID_LEDGER_MAX_UNKNOWN_CODES].code, 2000);
 }
 
+static void a_cursor_gives_each_new_xid_of_its_scope_once(void **state)
+{
+    uint64_t whole = 0, instance = 0;
+    struct recent_xid xid;
+    unsigned count = 0;
+
+    xid_ledger_add(ledger, &(struct xid){XID_FROM_LOG, 13, .from_backlog = true});
+    xid_ledger_add(ledger, &(struct xid){XID_FROM_NVML, 31, .in_instance = true, .instance = 2});
+    add(XID_FROM_NVML, 79, SECOND);
+    add(XID_FROM_LOG, 79, SECOND);
+    assert_true(xid_ledger_next(ledger, XID_WHOLE_GPU, &whole, &xid) && xid.code == 31);
+    assert_true(xid_ledger_next(ledger, XID_WHOLE_GPU, &whole, &xid) && xid.code == 79);
+    assert_false(xid_ledger_next(ledger, XID_WHOLE_GPU, &whole, &xid));
+    assert_true(xid_ledger_next(ledger, 3, &instance, &xid) && xid.code == 79);
+
+    for (int i = 1; i <= XID_LEDGER_RECENT + 5; i++)
+        add(XID_FROM_NVML, 45, i * SECOND);
+    while (xid_ledger_next(ledger, XID_WHOLE_GPU, &whole, &xid))
+        assert_int_equal(xid.at_ns, (6 + count++) * SECOND);
+    assert_int_equal(count, XID_LEDGER_RECENT);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
 int main(void)
@@ -78,6 +100,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_burst_seen_twice_counts_once),
         TEST(the_second_report_names_the_process),
+        TEST(a_cursor_gives_each_new_xid_of_its_scope_once),
         TEST(windows_hold_through_a_day_of_storm),
         TEST(unknown_codes_cannot_crowd_out_known_ones),
     };
