@@ -25,11 +25,11 @@ module.exports = [
   {files: ["src/outputs/plot/plot.js"], languageOptions: {sourceType: "script"}},
   {
     // A report joins its files into one strict script, after the data.
-    files: ["src/tools/report/page/*.js"],
+    files: ["src/tools/report/page/assets/*.js"],
     languageOptions: {
       sourceType: "script",
       parserOptions: {ecmaFeatures: {impliedStrict: true}},
-      globals: names("capture"),
+      globals: names("atob Blob capture DecompressionStream formatValue PlotGroup Response uPlot"),
     },
   },
 ];

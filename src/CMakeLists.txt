@@ -51,10 +51,12 @@ layer(daemon compat/wire rpc/client/async outputs/page services/workloads/kubern
 layer(check/judge model sources/nvidia/loads)
 layer(check check/judge rpc/client outputs/status)
 
+layer(analysis base supc++)
+
 layer(tools/common daemon)
 layer(tools/capture base PkgConfig::SQLITE)
 layer(tools/record tools/common tools/capture)
-layer(tools/report tools/common tools/capture)
+layer(tools/report tools/common tools/capture analysis)
 layer(tools/counters tools/record)
 layer(tools/check tools/common check)
 layer(tools/config tools/common)
@@ -88,10 +90,12 @@ foreach(file index.html style.css main.js cards.js dom.js findings.js measures.j
   string(MAKE_C_IDENTIFIER web_${file} symbol)
   embed(wg_outputs_page ${symbol} ${source_dir}/outputs/page/assets/${file})
 endforeach()
-foreach(file page.html style.css plot.js page.js)
-  string(MAKE_C_IDENTIFIER report_${file} symbol)
-  embed(wg_tools_report ${symbol} ${source_dir}/tools/report/page/${file})
-endforeach()
+set(report_page ${source_dir}/tools/report/page/assets)
+embed(wg_tools_report report_markup ${report_page}/page.html)
+embed(wg_tools_report report_style ${report_page}/style.css)
+embed(wg_tools_report report_script ${report_page}/dom.js ${report_page}/data.js
+  ${report_page}/tables.js ${report_page}/lanes.js ${report_page}/timeline.js
+  ${report_page}/roofline.js ${report_page}/page.js)
 
 add_subdirectory(lib)
 

@@ -2,14 +2,17 @@
 #include "base/text.h"
 #include "config/flags.h"
 #include "tools/common/commands.h"
-#include "tools/report/exports.h"
+#include "tools/report/exports/exports.h"
+#include "tools/report/json/json.h"
 #include "tools/report/output.h"
+#include "tools/report/text/text.h"
 
 #include <signal.h>
 #include <string.h>
 
 enum {
     CSV,
+    KERNEL_CSV,
     TRACE,
     HTML,
     SUMMARY,
@@ -17,25 +20,30 @@ enum {
 };
 
 struct report_request {
-    const char *program, *capture;
+    const char *program, *capture, *against;
     const char *paths[PRODUCT_COUNT]; /* NULL for what is not wanted */
-    bool json, full_command;
+    struct report_choices choices;
+    bool json, brief;
+    int64_t top;
 };
 
-static void print_text(struct capture_reader *reader, const struct summary *summary, FILE *to)
+static void print_json(json_t *json, FILE *to)
 {
-    (void)reader;
-    summary_print(summary, to);
+    json_dumpf(json, to, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    fputc('\n', to);
+    json_decref(json);
 }
 
-static void print_json(struct capture_reader *reader, const struct summary *summary, FILE *to)
+/* `baseline` may be NULL. */
+static void print_summary(const struct report_request *request, const struct capture_report *report,
+                          const struct capture_report *baseline, FILE *to)
 {
-    json_t *report = summary_json(summary);
-
-    (void)reader;
-    json_dumpf(report, to, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
-    fputc('\n', to);
-    json_decref(report);
+    if (request->json)
+        print_json(baseline != NULL ? comparison_json(report, baseline) : report_json(report), to);
+    else if (baseline != NULL)
+        print_comparison(report, baseline, (size_t)request->top, to);
+    else
+        (request->brief ? print_brief : print_whole)(report, (size_t)request->top, to);
 }
 
 static bool fail(const struct report_request *request, const char *path, const struct reason *why)
@@ -48,15 +56,15 @@ static bool fail(const struct report_request *request, const char *path, const s
     return false;
 }
 
-static bool produce(const struct report_request *request, struct capture_reader *reader)
+static bool produce(const struct report_request *request, const struct capture_report *report,
+                    const struct capture_report *baseline)
 {
-    export_function *const writers[PRODUCT_COUNT] = {
+    static export_function *const exports[SUMMARY] = {
         [CSV] = export_csv,
+        [KERNEL_CSV] = export_kernel_csv,
         [TRACE] = export_trace,
         [HTML] = export_html,
-        [SUMMARY] = request->json ? print_json : print_text,
     };
-    struct summary *summary = summary_new(reader);
     bool ok = true;
 
     for (size_t i = 0; i < PRODUCT_COUNT; i++) {
@@ -66,15 +74,19 @@ static bool produce(const struct report_request *request, struct capture_reader 
             continue;
         enum status status = output_open(&output, request->paths[i], &why);
         if (status == STATUS_OK) {
-            writers[i](reader, summary, output.stream);
+            if (i == SUMMARY)
+                print_summary(request, report, baseline, output.stream);
+            else
+                exports[i](report, output.stream);
             status = output_finish(&output, &why);
         }
         if (status != STATUS_OK)
             ok = fail(request, request->paths[i], &why);
     }
-    if (summary->damage.status != STATUS_OK)
-        ok = fail(request, request->capture, &summary->damage);
-    summary_free(summary);
+    if (report_damage(report) != NULL)
+        ok = fail(request, request->capture, report_damage(report));
+    if (baseline != NULL && report_damage(baseline) != NULL)
+        ok = fail(request, request->against, report_damage(baseline));
     return ok;
 }
 
@@ -89,7 +101,7 @@ static enum parse_outcome settle_paths(struct report_request *request)
             continue;
         if (paths[i][0] == '\0')
             return flags_fail(request->program, "an export needs the name of a file");
-        if (strcmp(paths[i], OUTPUT_STANDARD) == 0 && !request->json)
+        if (strcmp(paths[i], OUTPUT_STANDARD) == 0 && !request->json && request->against == NULL)
             paths[SUMMARY] = NULL;
         for (size_t other = i + 1; other < PRODUCT_COUNT; other++) {
             if (paths[other] != NULL && strcmp(paths[i], paths[other]) == 0)
@@ -103,19 +115,30 @@ static enum parse_outcome parse(struct report_request *request, int count, char 
 {
     const struct flag flags[] = {
         {"json", NULL, NULL, FLAG_BOOL, &request->json, NULL, "Print the summary as JSON.", 0, 0},
-        {"csv", NULL, NULL, FLAG_TEXT, &request->paths[CSV], "OUT", "Write every sample as CSV.", 0,
-         0},
+        {"brief", NULL, NULL, FLAG_BOOL, &request->brief, NULL,
+         "Print only the summary that fits a screen.", 0, 0},
+        {"top", NULL, NULL, FLAG_INTEGER, &request->top, "N",
+         "How many kernels and ranges to print.", 1, MOST_OPERATIONS},
+        {"gpu", NULL, NULL, FLAG_INTEGER, &request->choices.gpu, "N",
+         "Report only this GPU of the capture; -1 is all.", REPORT_ALL_GPUS, 4096},
+        {"against", NULL, NULL, FLAG_TEXT, &request->against, "FILE",
+         "Show what has changed since this earlier capture.", 0, 0},
+        {"csv", NULL, NULL, FLAG_TEXT, &request->paths[CSV], "OUT",
+         "Write every sample and every launch as CSV.", 0, 0},
+        {"kernel-csv", NULL, NULL, FLAG_TEXT, &request->paths[KERNEL_CSV], "OUT",
+         "Write the table of kernels as CSV.", 0, 0},
         {"trace", NULL, NULL, FLAG_TEXT, &request->paths[TRACE], "OUT",
          "Write a trace for Perfetto.", 0, 0},
         {"html", NULL, NULL, FLAG_TEXT, &request->paths[HTML], "OUT",
          "Write one self-contained page with plots.", 0, 0},
-        {"full-command", NULL, NULL, FLAG_BOOL, &request->full_command, NULL,
+        {"full-command", NULL, NULL, FLAG_BOOL, &request->choices.full_command, NULL,
          "Show the command's arguments, if the capture has them. They may hold secrets.", 0, 0},
     };
     struct command_line line = {
         .usage = "warpgauge report [flags] FILE",
-        .summary = "Summarise a capture from `warpgauge record`, say what limited the GPU, and\n"
-                   "export the samples. An OUT of - is standard output.",
+        .summary =
+            "Summarise a capture from `warpgauge profile` or `warpgauge record`, say what\n"
+            "limited the GPU, and export samples and kernels. An OUT of - is standard output.",
         .example = "warpgauge report train.wgc --html train.html",
         .flags = flags,
         .flag_count = ARRAY_LEN(flags),
@@ -130,22 +153,29 @@ static enum parse_outcome parse(struct report_request *request, int count, char 
     return settle_paths(request);
 }
 
+static bool load(const struct report_request *request, const char *path,
+                 struct capture_report **out)
+{
+    struct reason why;
+
+    return path == NULL || report_open(path, &request->choices, out, &why) == STATUS_OK ||
+           fail(request, path, &why);
+}
+
 int report_main(int count, char **arguments)
 {
-    struct report_request request = {.program = arguments[0]};
+    struct report_request request = {
+        .program = arguments[0], .choices.gpu = REPORT_ALL_GPUS, .top = DEFAULT_TOP};
     enum parse_outcome outcome = parse(&request, count, arguments);
-    struct capture_reader *reader;
-    struct reason why;
+    struct capture_report *report = NULL, *baseline = NULL;
 
     if (outcome != PARSE_RUN)
         return outcome == PARSE_FAILED;
-    if (capture_open(request.capture, &reader, &why) != STATUS_OK)
-        return !fail(&request, request.capture, &why);
-    if (!request.full_command)
-        capture_hide_arguments(reader);
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like any other */
 
-    bool ok = produce(&request, reader);
-    capture_close(reader);
+    bool ok = load(&request, request.capture, &report) &&
+              load(&request, request.against, &baseline) && produce(&request, report, baseline);
+    report_close(report);
+    report_close(baseline);
     return !ok;
 }

@@ -1,5 +1,6 @@
 #include "tools/report/summary.h"
 
+#include "analysis/kernels/names.h"
 #include "base/clock.h"
 
 #include <stdlib.h>
@@ -40,12 +41,46 @@ static void add_sample(struct summary *summary, const struct capture_entry *samp
 {
     for (size_t i = 0; i < summary->header->metric_count; i++)
         distribution_add(&summary->metrics[i], sample->values[i], entry_ns(sample));
-    signals_add(&summary->signals, sample);
     summary->covered_ns += entry_ns(sample);
     summary->samples++;
 }
 
-struct summary *summary_new(struct capture_reader *reader)
+static void gather_notes(struct summary *summary, const struct capture_trace *trace)
+{
+    static const struct capture_note untraced = {
+        NOTE_KERNELS, CAPTURE_NO_GPU, 0,
+        "The verdict, phases and step come from the counters alone, which see every process on the "
+        "GPU."};
+
+    for (size_t i = 0; i < trace->note_count; i++) {
+        if (trace->notes[i].gpu == summary->position || trace->notes[i].gpu == CAPTURE_NO_GPU)
+            *ARRAY_ADD(&summary->arena, &summary->notes) = trace->notes[i];
+    }
+    if (summary->header->traced && !summary->analysis->traced && summary->samples > 0)
+        *ARRAY_ADD(&summary->arena, &summary->notes) = untraced;
+}
+
+static void gather_exact(struct summary *summary, const struct capture_trace *trace)
+{
+    const char **names = xcalloc(trace->name_count, sizeof(const char *));
+
+    for (size_t i = 0; i < trace->exact_count; i++) {
+        const struct capture_exact *row = &trace->exact[i];
+        const char *text = trace->names[row->name].text;
+        if (row->gpu != summary->position)
+            continue;
+        if (names[row->name] == NULL) {
+            struct arena scratch = {0};
+            const char *full = row->kind == EVENT_KERNEL ? name_demangled(text, &scratch) : text;
+            names[row->name] = full == text ? text : name_shortened(full, &summary->arena);
+            arena_free(&scratch);
+        }
+        *ARRAY_ADD(&summary->arena, &summary->exact) = (struct exact_result){row, names[row->name]};
+    }
+    free(names);
+}
+
+struct summary *summary_new(struct capture_reader *reader, int position)
 {
     struct summary *summary = xcalloc(1, sizeof(*summary));
     struct capture_entry entry;
@@ -53,7 +88,7 @@ struct summary *summary_new(struct capture_reader *reader)
 
     summary->header = capture_header(reader);
     summary->ending = capture_ending(reader);
-    signals_init(&summary->signals, summary->header);
+    summary->position = position;
     for (timeline_start(&timeline, reader); timeline_next(&timeline, &entry);) {
         if (summary->end_ns == 0)
             summary->start_ns = entry.start_ns;
@@ -61,10 +96,11 @@ struct summary *summary_new(struct capture_reader *reader)
         (entry.gap != NULL ? add_gap : add_sample)(summary, &entry);
     }
     summary->damage = timeline.why;
-
-    int64_t length_ns = max_i64(summary->end_ns - summary->start_ns, 1);
-    verdict_reach(&summary->signals, (double)summary->covered_ns / (double)length_ns,
-                  &summary->verdict);
+    run_source_init(&summary->source, reader, position);
+    groups_read(&summary->groups, &summary->source, &summary->damage);
+    summary->analysis = analysis_new(&summary->source.input);
+    gather_notes(summary, capture_trace(reader));
+    gather_exact(summary, capture_trace(reader));
     return summary;
 }
 
@@ -72,8 +108,28 @@ void summary_free(struct summary *summary)
 {
     for (size_t i = 0; i < CAPTURE_MAX_METRICS; i++)
         distribution_free(&summary->metrics[i]);
-    buffer_free(&summary->verdict.text);
+    analysis_free(summary->analysis);
+    arena_free(&summary->groups.arena);
+    arena_free(&summary->arena);
+    run_source_free(&summary->source);
     free(summary);
+}
+
+const struct kernel_row *summary_row(const struct summary *summary,
+                                     const struct capture_event *event)
+{
+    /* Only if the file has changed since it was summarised. */
+    static const struct kernel_row unseen = {.name = "?"};
+    size_t operation = summary->source.operation_of[event->name];
+
+    return operation > 0 ? &summary->analysis->table.rows[operation - 1] : &unseen;
+}
+
+const char *event_kind_name(enum event_kind kind)
+{
+    static const char *const names[EVENT_KIND_COUNT] = {"kernel", "copy", "memset", "range"};
+
+    return names[kind];
 }
 
 void summary_started(const struct summary *summary, char text[SUMMARY_TIME_SIZE])

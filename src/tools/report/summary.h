@@ -1,11 +1,8 @@
-/* Everything that one pass over a capture tells. */
+/* Everything that a capture tells of one GPU. */
 #pragma once
 
-#include "tools/report/distribution.h"
-#include "tools/report/verdict.h"
-
-#include <jansson.h>
-#include <stdio.h>
+#include "analysis/analysis.h"
+#include "tools/report/groups.h"
 
 enum {
     SUMMARY_GAP_REASONS = 16
@@ -16,7 +13,13 @@ struct gap_tally {
     int64_t count, total_ns, first_ns;
 };
 
+struct exact_result {
+    const struct capture_exact *row;
+    const char *name; /* shortened */
+};
+
 struct summary {
+    int position;
     const struct capture_header *header;
     const struct capture_ending *ending;
     struct reason damage; /* STATUS_OK if the whole capture could be read */
@@ -24,16 +27,23 @@ struct summary {
     struct gap_tally gaps[SUMMARY_GAP_REASONS]; /* the last takes all further reasons */
     size_t gap_reasons;
     struct distribution metrics[CAPTURE_MAX_METRICS];
-    struct signals signals;
-    struct report_verdict verdict;
+    struct run_source source;
+    struct work_groups groups;
+    struct run_analysis *analysis;
+    struct arena arena;
+    ARRAY_OF(struct capture_note) notes; /* what is missing, and why */
+    ARRAY_OF(struct exact_result) exact;
 };
 
-/* It points into the reader, which must outlast it. */
-struct summary *summary_new(struct capture_reader *reader);
+/* Of the selected GPU, which is at `position`. It points into the reader, which must outlast it. */
+struct summary *summary_new(struct capture_reader *reader, int position);
 void summary_free(struct summary *summary);
 
-json_t *summary_json(const struct summary *summary);
-void summary_print(const struct summary *summary, FILE *to);
+/* The row of a kernel, a copy or a memset. */
+const struct kernel_row *summary_row(const struct summary *summary,
+                                     const struct capture_event *event);
+
+const char *event_kind_name(enum event_kind kind); /* public */
 
 enum {
     SUMMARY_TIME_SIZE = 32

@@ -7,64 +7,14 @@ import random
 import resource
 import sqlite3
 import statistics
-import struct
 import subprocess
 
 import pytest
-from selenium.webdriver import ActionChains
 
-from browser import Browser
 from harness import PROGRAM, run
+from report_runs import export, record, summary, write
 
-MS = 1_000_000
-HOSTILE = "</script><img src=x onerror=alert(1)><!--\"'&"
 REFERENCE = ["graphics", "sm", "occupancy", "tensor", "dram", "pcie_tx", "pcie_rx"]
-
-
-def record(path, load, *flags, seconds=0.3):
-    scenario = path.with_suffix(".scenario")
-    scenario.write_text(json.dumps({"version": 1, "gpus": [{"profile": "h100", "load": load}]}))
-    done = run("record", "--simulate", scenario, "--socket", "none", "--duration", seconds,
-               "-o", path, *flags)
-    assert done.returncode == 0, done.stderr
-    return path
-
-
-def write(path, names, stretches, period_ns=MS, **facts):
-    """A stretch is a list of samples, or (reason, periods) for a gap; no reason leaves a hole."""
-    database = sqlite3.connect(path)
-    database.executescript("""
-        PRAGMA application_id = 0x57475543; PRAGMA user_version = 1;
-        CREATE TABLE facts (key, value); CREATE TABLE metrics (name, unit, role);
-        CREATE TABLE timeline (id INTEGER PRIMARY KEY, start_ns, end_ns, gap, samples);""")
-    facts = {"period_ns": period_ns, "clean": 1, "end_cause": "duration", **facts}
-    database.executemany("INSERT INTO facts VALUES (?, ?)", facts.items())
-    database.executemany("INSERT INTO metrics VALUES (?1, ?2, ?1)",
-                         [(name, "bytes/s" if "pcie" in name else "ratio") for name in names])
-    now = 0
-    for stretch in stretches:
-        gap, periods = stretch if isinstance(stretch, tuple) else (None, len(stretch))
-        samples = isinstance(stretch, list) and b"".join(
-            struct.pack(f"<II{len(names)}f", 0, period_ns, *values) for values in stretch)
-        if gap or samples:
-            database.execute("INSERT INTO timeline VALUES (NULL, ?, ?, ?, ?)",
-                             (now, now + periods * period_ns, gap, samples or None))
-        now += periods * period_ns
-    database.commit()
-    database.close()
-    return path
-
-
-def summary(path, *flags):
-    done = run("report", path, "--json", *flags)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def export(path, kind):
-    done = run("report", path, f"--{kind}", "-")
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture
@@ -82,7 +32,7 @@ def gappy(capture):
 @pytest.mark.parametrize("load, flags, kind", [
     ("idle", [], "idle"), ("tensor", [], "tensor"), ("memory", [], "memory"),
     ("copy", [], "copies"), ("one-thread", [], "parallelism"), ("fp32", [], "none"),
-    ("half-duty", [], "host"), ("dfma", ["--metrics", "graphics,fp64"], "arithmetic"),
+    ("half-duty", [], "launches"), ("dfma", ["--metrics", "graphics,fp64"], "arithmetic"),
     ("copy", ["--metrics", "graphics,sm"], "unknown"),
     ("one-thread", ["--metrics", "sm"], "unknown"),
 ])
@@ -222,79 +172,3 @@ def test_a_full_standard_output_is_an_error(gappy):
 def test_a_mistake_names_its_cause(gappy, tmp_path, arguments, cause):
     done = run("report", *arguments, cwd=tmp_path)
     assert done.returncode == 1 and cause in done.stderr
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Browser() as window:
-        yield window
-
-
-def open_page(browser, capture, **options):
-    page = capture.with_suffix(".html")
-    report = summary(capture, "--html", page)
-    browser.open(page.as_uri(), **options)
-    assert browser.errors() == [] and browser.texts("#verdict") == [report["verdict"]["text"]]
-    assert browser.evaluate("performance.getEntriesByType('resource')") == []
-    return page
-
-
-def paint(browser, seconds, value):
-    """Whether the first plot shows data, a gap or nothing at that point."""
-    red, _, blue, _ = browser.evaluate(
-        "[...plots[0].canvas.getContext('2d').getImageData("
-        "plots[0].x(arguments[0]), plots[0].y(arguments[1]), 1, 1).data]", seconds, value)
-    return "data" if blue > red + 50 else "gap" if red > blue + 50 else "nothing"
-
-
-def test_a_millisecond_pattern_survives_a_minute_long_page(browser, capture):
-    pattern, steady = ([(1,)] * 10 + [(0,)] * 10) * 500, [(0.5,)] * 10_000
-    spike = [(0.5,)] * 5000 + [(0.95,)] + [(0.5,)] * 4999
-    write(capture, ["sm"], [steady] * 15 + [spike] + [steady] * 14 + [pattern] * 30, MS // 10)
-    assert open_page(browser, capture).stat().st_size < 1_000_000
-    assert [paint(browser, 45, 0.1), paint(browser, 45, 0.9), paint(browser, 5, 0.9)] == [
-        "data", "data", "nothing"]
-    assert paint(browser, 15.5, 0.9) == "data"
-    browser.until_text("#resolution", "joins up to 74 samples")
-    browser.driver.find_element("id", "close-up").click()
-    browser.until_text("#resolution", "25.6 ms", "Every sample")
-    means = "".join(str(mean) for mean in browser.evaluate("view.columns.map(c => c[4][1])"))
-    assert ("1" * 10 + "0" * 10) * 11 in means
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_draws_a_gap_as_a_gap_and_zooms(browser, gappy, scheme):
-    open_page(browser, gappy, scheme=scheme)
-    red = browser.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
-    assert (int(red) > 128) == (scheme == "light")
-    assert paint(browser, 0.23, 0.75) == "data"
-    assert [paint(browser, 0.33, value) for value in (0.05, 0.75)] == ["gap", "gap"]
-    canvas = browser.driver.find_element("tag name", "canvas")
-    ActionChains(browser.driver).drag_and_drop_by_offset(canvas, 200, 0).perform()
-    assert 0.05 < browser.evaluate("view.to - view.from") < 0.1 and browser.errors() == []
-
-
-def test_very_many_gaps_keep_the_page_small_and_still_show(browser, capture):
-    write(capture, ["sm"], [[(0.5,)], ("silence", 1)] * 50_000)
-    assert open_page(browser, capture).stat().st_size < 1_000_000
-    assert (paint(browser, 33, 0.9), paint(browser, 33, 0.5)) == ("gap", "data")
-
-
-def test_outside_text_stays_text(browser, capture):
-    write(capture, [HOSTILE], [[(1,)], ("<b>gap", 1)], gpu_name=HOSTILE, host=HOSTILE,
-          command=HOSTILE + "\x1b[2J", command_is_short=1,
-          end_cause=HOSTILE, omitted=HOSTILE)
-    open_page(browser, capture)
-    for selector in ("h1", "dd", "figcaption", "td"):
-        browser.until_text(selector, HOSTILE)
-    assert browser.evaluate("document.querySelectorAll('img, b').length") == 0
-    assert "\x1b" not in run("report", capture).stdout
-    assert HOSTILE in [each["name"] for each in json.loads(export(capture, "trace"))["traceEvents"]]
-
-
-def test_the_page_of_a_recorded_and_of_an_empty_capture(browser, capture, tmp_path):
-    open_page(browser, record(capture, "tensor"))
-    assert browser.texts("mark") == ["Simulated"]
-    assert len(browser.texts("figure")) == len(summary(capture)["metrics"])
-    open_page(browser, write(tmp_path / "empty.wgc", ["sm"], []))
-    assert browser.texts("figure, mark") == []

@@ -5,7 +5,9 @@
  * then overwrites part of the file.
  */
 #include "surroundings.h"
-#include "tools/report/exports.h"
+#include "tools/report/exports/exports.h"
+#include "tools/report/json/json.h"
+#include "tools/report/text/text.h"
 
 #include <math.h>
 #include <sqlite3.h>
@@ -108,14 +110,37 @@ static int64_t count_entries(struct capture_reader *reader)
     return count;
 }
 
-static void check_summary(const struct summary *summary)
+static void check_analysis(const struct run_analysis *analysis)
 {
-    json_t *json = summary_json(summary);
+    int64_t position_ns = analysis->phases.whole.start_ns;
+    double shares = 0;
+
+    FOR_EACH(phase, analysis->phases.list) {
+        REQUIRE(phase->span.start_ns == position_ns && phase->span.end_ns > position_ns);
+        position_ns = phase->span.end_ns;
+    }
+    REQUIRE(position_ns == analysis->phases.whole.end_ns);
+    for (enum time_use use = 0; use < USE_COUNT; use++)
+        shares += analysis->breakdown.shares[use];
+    REQUIRE(shares == 0 || fabs(shares - 1) < 1e-6);
+    FOR_EACH(row, analysis->table.kernels) {
+        const struct estimate *dram = &(*row)->activity[SIGNAL_DRAM];
+        REQUIRE(dram->status == ESTIMATE_KNOWN ? dram->value >= 0 && dram->value <= 1
+                                               : isnan(dram->value));
+    }
+}
+
+static void check_summary(const struct capture_report *report)
+{
+    const struct summary *summary = report->gpus[0];
+    json_t *json = report_json(report);
 
     REQUIRE(summary->covered_ns <= summary->end_ns - summary->start_ns);
     REQUIRE(json_is_object(json_object_get(json, "verdict")) && json_object_get(json, "rate_hz"));
     REQUIRE(json_array_size(json_object_get(json, "metrics")) == summary->header->metric_count);
+    REQUIRE(json_object_get(json, "findings") && json_object_get(json, "kernels"));
     json_decref(json);
+    check_analysis(summary->analysis);
     for (size_t i = 0; i < summary->header->metric_count; i++) {
         const struct distribution *values = &summary->metrics[i];
         double median = distribution_percentile(values, 50);
@@ -124,20 +149,21 @@ static void check_summary(const struct summary *summary)
     }
 }
 
-static void export_text(struct capture_reader *reader, const struct summary *summary, FILE *to)
+static void export_text(const struct capture_report *report, FILE *to)
 {
-    (void)reader;
-    summary_print(summary, to);
+    print_whole(report, DEFAULT_TOP, to);
+    print_brief(report, DEFAULT_TOP, to);
+    print_comparison(report, report, DEFAULT_TOP, to);
+    export_kernel_csv(report, to);
 }
 
-static char *exported(export_function *export, struct capture_reader *reader,
-                      const struct summary *summary)
+static char *exported(export_function *export, const struct capture_report *report)
 {
     char *text;
     size_t length;
     FILE *to = open_memstream(&text, &length);
 
-    export(reader, summary, to);
+    export(report, to);
     fclose(to);
     return text;
 }
@@ -151,28 +177,33 @@ static int64_t occurrences(const char *text, char wanted)
     return count;
 }
 
-static void check_reports(struct capture_reader *reader)
+static void check_reports(const struct capture_report *report)
 {
     static int64_t tags; /* of the page itself: no capture may add one */
-    struct summary *summary = summary_new(reader);
-    int64_t entries = count_entries(reader);
-    char *text = exported(export_text, reader, summary),
-         *csv = exported(export_csv, reader, summary);
-    char *html = exported(export_html, reader, summary);
-    char *trace = exported(export_trace, reader, summary);
+    const struct summary *summary = report->gpus[0];
+    int64_t rows = 1 + summary->groups.range_count;
+    char *text = exported(export_text, report), *csv = exported(export_csv, report);
+    char *html = exported(export_html, report);
+    char *trace = exported(export_trace, report);
     json_t *events = json_loads(trace, 0, NULL);
 
-    check_summary(summary);
+    check_summary(report);
+    for (size_t i = 0; i < report->gpu_count; i++) {
+        summary = report->gpus[i];
+        capture_select_gpu(report->reader, i);
+        REQUIRE(count_entries(report->reader) == summary->samples + summary->gap_count);
+        rows += summary->samples + summary->gap_count + summary->groups.launch_count;
+    }
     tags = tags != 0 ? tags : occurrences(html, '<');
-    REQUIRE(entries == summary->samples + summary->gap_count && is_printable(text, "\n"));
-    REQUIRE(occurrences(csv, '\n') == 1 + entries && occurrences(csv, '"') % 2 == 0);
+    REQUIRE(is_printable(text, "\n"));
+    REQUIRE((report_damage(report) != NULL || occurrences(csv, '\n') == rows) &&
+            occurrences(csv, '"') % 2 == 0);
     REQUIRE(events != NULL && occurrences(html, '<') == tags);
     json_decref(events);
     free(text);
     free(csv);
     free(html);
     free(trace);
-    summary_free(summary);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -187,7 +218,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size_t length = strlen(capture_header(reader)->command);
         capture_hide_arguments(reader);
         REQUIRE(strlen(capture_header(reader)->command) <= length + strlen("env"));
-        check_reports(reader);
+        struct capture_report *report;
+        REQUIRE(report_open(path, &(struct report_choices){.gpu = REPORT_ALL_GPUS}, &report,
+                            &why) == STATUS_OK);
+        check_reports(report);
+        report_close(report);
     } else {
         REQUIRE(reader == NULL && why.text[0] != '\0' && is_printable(why.text, ""));
     }

@@ -1,0 +1,142 @@
+#include "analysis/kernels/names.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <setjmp.h>
+#include <string.h>
+
+enum {
+    LONGEST_NAME = 16384
+};
+
+/*
+ * GCC's demangler, from libsupc++. Unlike __cxa_demangle this form allocates nothing, so it can be
+ * left midway: a short symbol can stand for a name of gigabytes.
+ */
+int __gcclibcxx_demangle_callback(const char *symbol, void (*take)(const char *, size_t, void *),
+                                  void *context);
+
+struct demangling {
+    jmp_buf too_long;
+    size_t length;
+    char text[LONGEST_NAME + 1];
+};
+
+static void take_piece(const char *piece, size_t length, void *context)
+{
+    struct demangling *demangling = context;
+
+    if (length > LONGEST_NAME - demangling->length)
+        longjmp(demangling->too_long, 1);
+    memcpy(demangling->text + demangling->length, piece, length);
+    demangling->length += length;
+}
+
+static bool demangle(const char *symbol, struct demangling *demangling)
+{
+    demangling->length = 0;
+    if (setjmp(demangling->too_long) != 0)
+        return false;
+    return __gcclibcxx_demangle_callback(symbol, take_piece, demangling) == 0;
+}
+
+const char *name_demangled(const char *name, struct arena *arena)
+{
+    struct demangling demangling;
+
+    if (strncmp(name, "_Z", 2) != 0 || !demangle(name, &demangling))
+        return name;
+    demangling.text[demangling.length] = '\0';
+    text_make_printable(demangling.text);
+    return arena_text(arena, demangling.text);
+}
+
+struct name_word {
+    const char *text;
+    int length;
+};
+
+static bool is_letter(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+}
+
+static struct name_word word_at(const char *text)
+{
+    struct name_word word = {text, 0};
+
+    while (is_letter(text[word.length]))
+        word.length++;
+    return word;
+}
+
+static bool has(struct name_word word, const char *const *parts)
+{
+    for (; *parts != NULL; parts++) {
+        if (memmem(word.text, (size_t)word.length, *parts, strlen(*parts)) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* The first word among the template arguments that says what the kernel computes. */
+static struct name_word find_operation(const char *at)
+{
+    static const char *const operations[] = {"Functor", "functor",  "ernel", "Epilogue", "Ops",
+                                             "_cuda",   "cutlass_", "gemm",  NULL};
+    static const char *const wrappers[] = {"gpu_kernel", "naryFunctor", "at_cuda_detail", NULL};
+
+    for (int depth = 0; *at != '\0'; at++) {
+        struct name_word word = word_at(at);
+        if (has(word, operations) && !has(word, wrappers))
+            return word;
+        at += word.length;
+        depth += (*at == '<') - (*at == '>');
+        if (depth <= 0 || *at == '\0')
+            break;
+    }
+    return (struct name_word){"", 0};
+}
+
+/* Without an ending that only says that it is a kernel. */
+static struct name_word stem(struct name_word word)
+{
+    static const char *const endings[] = {"_cuda", "_impl", "Impl", "_kernel", "Kernel", "CUDA"};
+
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+        int length = (int)strlen(endings[i]);
+        if (word.length > length &&
+            strncmp(word.text + word.length - length, endings[i], (size_t)length) == 0)
+            word.length -= length;
+    }
+    return word;
+}
+
+const char *name_shortened(const char *full_name, struct arena *arena)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    struct name_word function = {"", 0}, operation = {"", 0};
+    int depth = 0;
+
+    /* The function is the last word before its parameters that is outside all angle brackets. */
+    for (const char *at = full_name; *at != '\0';) {
+        struct name_word word = word_at(at);
+        if (word.length > 0 && depth == 0) {
+            function = word;
+            operation = find_operation(at + word.length);
+        } else if (strncmp(at, anonymous, strlen(anonymous)) == 0) {
+            word.length = (int)strlen(anonymous);
+        } else if (*at == '(' && depth == 0) {
+            break;
+        }
+        depth += (*at == '<') - (*at == '>');
+        at += word.length > 0 ? word.length : 1;
+    }
+    if (function.length == 0)
+        return arena_text(arena, full_name);
+    if (operation.length == 0)
+        return arena_printf(arena, "%.*s", function.length, function.text);
+    return arena_printf(arena, "%.*s<%.*s>", stem(function).length, function.text,
+                        stem(operation).length, operation.text);
+}
