@@ -22,7 +22,7 @@ module.exports = [
         property => ({property, message: "Build nodes, and give them text."}))],
     },
   },
-  {files: ["src/outputs/plot/plot.js"], languageOptions: {sourceType: "script"}},
+  {files: ["src/outputs/plot/plot.js", "src/tools/recorded/page/page.js"], languageOptions: {sourceType: "script"}},
   {
     // A report joins its files into one strict script, after the data.
     files: ["src/tools/report/page/assets/*.js"],

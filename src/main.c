@@ -28,6 +28,8 @@ static const struct command {
     {"config", config_main, "Check the settings of serve, and say where each comes from"},
     {"doctor", doctor_main, "Say what works on each GPU, why the rest does not, and what to do"},
     {"health", health_main, "Say whether the GPUs are well, with evidence; exit as a Nagios check"},
+    {"incidents", incidents_main, "List recorded faults, and show what came before each"},
+    {"history", history_main, "Print or export the GPUs' readings of the last day"},
     {"check", check_main, "Test the GPUs' software, memory, arithmetic and links"},
     {"probe", probe_main, "Exit 0 if the exporter is alive, or ready"},
     {"top", top_main, "Show each GPU's activity, power, clocks and processes, live"},
@@ -53,7 +55,7 @@ static void print_usage(FILE *to)
     fputs("Usage: warpgauge COMMAND [flags]\n\nGPU telemetry and profiling.\n\nCommands:\n", to);
     for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
         if (commands[i].summary != NULL)
-            fprintf(to, "  %-10s%s\n", commands[i].name, commands[i].summary);
+            fprintf(to, "  %-11s%s\n", commands[i].name, commands[i].summary);
     }
     fputs("\nEach command has --help.\n\nExample:\n  warpgauge serve -a 127.0.0.1:9400\n", to);
 }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "nvml/entry.h"
 
+#include <limits.h>
 #include <math.h>
 
 #define UTILIZATION_WINDOW_NS (500 * MS)
@@ -89,6 +90,26 @@ int nvmlDeviceGetPowerUsage(struct nvml_device *device, unsigned *milliwatts)
     ENTER_DEVICE(device, milliwatts);
     *milliwatts = (unsigned)lround(level(device, Q_POWER_W) * 1000);
     return NVML_OK;
+}
+
+/* As on an H100, 119 samples that are 20 ms apart. Here they all have the present level. */
+int nvmlDeviceGetSamples(struct nvml_device *device, int kind, uint64_t since_us, int *type,
+                         unsigned *count, struct nvml_sample *samples)
+{
+    ENTER_DEVICE(device, type && count && (*count > 0 || samples == NULL));
+    uint64_t now_us = (uint64_t)clock_wall_ns() / 1000;
+    unsigned capacity = samples != NULL ? *count : UINT_MAX;
+
+    *type = NVML_AS_UINT;
+    *count = 0;
+    for (uint64_t left = 119; kind == NVML_SAMPLES_OF_POWER && left-- > 0 && *count < capacity;) {
+        struct nvml_sample sample = {.time_us = now_us - left * 20000};
+        sample.value.as_uint = (unsigned)lround(level(device, Q_POWER_W) * 1000);
+        if (sample.time_us > since_us && samples != NULL)
+            samples[*count] = sample;
+        *count += sample.time_us > since_us;
+    }
+    return *count > 0 ? NVML_OK : NVML_NOT_FOUND;
 }
 
 int nvmlDeviceGetEnforcedPowerLimit(struct nvml_device *device, unsigned *milliwatts)

@@ -1,8 +1,12 @@
 #include "base/state_folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -58,4 +62,65 @@ bool state_folder_make(const char *folder)
     }
     free(path);
     return mkdir(folder, 0755) == 0 || errno == EEXIST;
+}
+
+int state_folder_lock(const char *folder, const char *name, int *fd)
+{
+    char path[PATH_MAX];
+
+    if (*fd >= 0)
+        return 0;
+    snprintf(path, sizeof(path), "%s/%s", folder, name);
+    int opened = state_folder_make(folder)
+                     ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600)
+                     : -1;
+    int error = opened < 0 || flock(opened, LOCK_EX | LOCK_NB) != 0 ? errno : 0;
+    if (error == 0)
+        *fd = opened;
+    else if (opened >= 0)
+        close(opened);
+    return error;
+}
+
+static int write_file(const char *path, int flags, const char *bytes, size_t length, bool syncs)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0600);
+    int error = 0;
+
+    if (fd < 0)
+        return errno;
+    for (size_t done = 0; done < length && error == 0;) {
+        ssize_t written = write(fd, bytes + done, length - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            error = errno;
+    }
+    if (error == 0 && syncs && fsync(fd) != 0)
+        error = errno;
+    return close(fd) != 0 && error == 0 ? errno : error;
+}
+
+int state_folder_replace(const char *folder, const char *name, const char *bytes, size_t length,
+                         bool syncs)
+{
+    char path[PATH_MAX], draft[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s", folder, name);
+    snprintf(draft, sizeof(draft), "%s/%s.new", folder, name);
+    unlink(draft);
+    int error = write_file(draft, O_CREAT | O_EXCL, bytes, length, syncs);
+    if (error == 0 && rename(draft, path) != 0)
+        error = errno;
+    if (error != 0)
+        unlink(draft);
+    return error;
+}
+
+int state_folder_append(const char *folder, const char *name, const char *bytes, size_t length)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s", folder, name);
+    return write_file(path, O_APPEND, bytes, length, false);
 }

@@ -19,3 +19,11 @@ void state_folder_act_as_owner(const char *folder);
 
 /* Makes the folder and those above it. False with errno set. */
 bool state_folder_make(const char *folder);
+
+/* Makes the folder, and locks a file in it unless *fd has it. Returns 0 or an errno value. */
+int state_folder_lock(const char *folder, const char *name, int *fd);
+
+/* The file is replaced whole, by way of NAME.new, or stays as it was. Returns the same. */
+int state_folder_replace(const char *folder, const char *name, const char *bytes, size_t length,
+                         bool syncs);
+int state_folder_append(const char *folder, const char *name, const char *bytes, size_t length);

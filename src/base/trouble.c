@@ -33,7 +33,9 @@ const char *trouble_name(enum trouble trouble)
 {
     static const char *const names[TROUBLE_COUNT] = {[TROUBLE_JOB_RECORDS] = "job_records",
                                                      [TROUBLE_HEALTH_STATE] = "health_state",
-                                                     [TROUBLE_CONTROL_SOCKET] = "control_socket"};
+                                                     [TROUBLE_CONTROL_SOCKET] = "control_socket",
+                                                     [TROUBLE_HISTORY] = "history",
+                                                     [TROUBLE_INCIDENTS] = "incidents"};
 
     return names[trouble];
 }

@@ -1,6 +1,7 @@
 #include "codec/commands.h"
 
 #include "codec/documents.h"
+#include "codec/recorder.h"
 
 #define DAY_MS INT64_C(86400000)
 #define YEAR_MS (366 * DAY_MS)
@@ -67,7 +68,9 @@ static const struct schema claim_request = SCHEMA(
     {VALUE(REQUEST, claim.piece), .verbatim = true},
     {VALUE(REQUEST, claim.last)});
 
-static const struct schema fetch_request = SCHEMA({VALUE(REQUEST, fetch.path)});
+static const struct schema fetch_request = SCHEMA(
+    {VALUE(REQUEST, fetch.path)},
+    {VALUE(REQUEST, fetch.query), .omit = true});
 static const struct schema fetch_reply = SCHEMA(
     {VALUE(REPLY, fetch.status), .min = 200, .max = 599},
     {VALUE(REPLY, fetch.body), .required = true, .verbatim = true});
@@ -112,6 +115,20 @@ static const struct schema health_change_reply = SCHEMA(
     {VALUE(REPLY, health_change.count)},
     {POINTER(REPLY, health, health_schema), .required = true},
     {VALUE(REPLY, health_change.saved)});
+
+static const struct schema history_request = SCHEMA(
+    {VALUE(REQUEST, history.last), .omit = true, .min = 1, .max = INT32_MAX},
+    {VALUE(REQUEST, history.from), .omit = true},
+    {VALUE(REQUEST, history.to), .omit = true},
+    {VALUE(REQUEST, history.points), .omit = true, .min = 1, .max = HISTORY_MOST_POINTS},
+    {VALUE(REQUEST, history.step), .omit = true, .min = 1, .max = HISTORY_DAY_SECONDS},
+    {VALUES(REQUEST, history.gpus), .omit = true, .verbatim = true, .fewest = 1, .most = MAX_GPUS},
+    {VALUES(REQUEST, history.columns), .omit = true, .fewest = 1, .most = 64});
+static const struct schema history_reply = SCHEMA(
+    {POINTER(REPLY, history, history_schema), .required = true});
+static const struct schema incidents_reply = SCHEMA({MERGED(REPLY, incidents, incident_list_schema)});
+static const struct schema incident_request = SCHEMA({VALUE(REQUEST, incident.id), .required = true});
+static const struct schema incident_reply = SCHEMA({MERGED(REPLY, incidents, one_incident_schema)});
 /* clang-format on */
 
 const struct command_format command_formats[RPC_COMMAND_COUNT] = {
@@ -135,6 +152,9 @@ const struct command_format command_formats[RPC_COMMAND_COUNT] = {
     [RPC_HEALTH_CLEAR] = {"health_clear", &health_change_request, &health_change_reply},
     [RPC_HEALTH_FORGET] = {"health_forget", &health_change_request, &health_change_reply},
     [RPC_HEALTH_TESTED] = {"health_tested", &health_tested_request, &health_change_reply},
+    [RPC_HISTORY] = {"history", &history_request, &history_reply},
+    [RPC_INCIDENTS] = {"incidents", &no_keys, &incidents_reply},
+    [RPC_INCIDENT] = {"incident", &incident_request, &incident_reply},
     [RPC_GROUP_CREATE] = {"group_create", &group_create_request, &new_id_reply},
     [RPC_GROUP_DELETE] = {"group_delete", &group_id_request, &no_keys},
     [RPC_GROUP_ADD] = {"group_add", &group_members_request, &no_keys},

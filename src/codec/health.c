@@ -24,7 +24,8 @@ static const struct schema incident_schema = SCHEMA(
     {VALUE(struct doc_incident, xid), .omit = true},
     {VALUE(struct doc_incident, instance), .omit = true},
     {VALUE(struct doc_incident, test), .omit = true},
-    {VALUE(struct doc_incident, cause), .omit = true});
+    {VALUE(struct doc_incident, cause), .omit = true},
+    {VALUE(struct doc_incident, id), .omit = true});
 
 const struct schema verdict_schema = SCHEMA(
     {ENUM(struct doc_verdict, level, health_level_names), .required = true},

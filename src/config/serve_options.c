@@ -212,9 +212,11 @@ static enum parse_outcome read_flags(int count, char **arguments, struct typed *
          "127.0.0.1,10.1.0.0/16.",
          0, 0},
         {"state-dir", NULL, "WARPGAUGE_STATE_DIR", FLAG_TEXT, &out->state_dir, "DIR|none",
-         "Where to keep health state (incidents, Xid counts, known GPUs), jobs and groups "
+         "Where to keep health state (incidents, Xid counts, known GPUs), history, jobs and groups "
          "(default /var/lib/warpgauge, or under $XDG_STATE_HOME).",
          0, 0},
+        {"no-recorder", NULL, "WARPGAUGE_NO_RECORDER", FLAG_BOOL, &out->no_recorder, NULL,
+         "Do not read the GPUs once a second for the history and for incidents.", 0, 0},
         {"simulate", NULL, SIMULATE_VARIABLE, FLAG_TEXT, &out->simulate, "SCENARIO",
          "Read simulated GPUs, from a scenario's name or file.", 0, 0},
         {"allow-injection", NULL, "WARPGAUGE_ALLOW_INJECTION", FLAG_BOOL, &out->allow_injection,
@@ -411,6 +413,7 @@ static enum parse_outcome parse(int count, char **arguments, bool is_exporter,
     };
 
     *out = (struct serve_options){
+        .no_recorder = true,
         .address = ":9400",
         .devices_text = "f",
         .compat = "auto",

@@ -75,6 +75,7 @@ struct serve_options {
 
     const char *socket; /* "none" for no control socket */
     const char *state_dir;
+    bool no_recorder;
     const char *control_group;
     const char *dcgm_address;     /* where to serve DCGM's protocol over TCP */
     bool dcgm_address_is_default; /* nobody asked for it, so it may be taken */

@@ -15,6 +15,7 @@
 #include "services/workloads/kubernetes/kubernetes.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -174,11 +175,17 @@ static void finish_page(struct exporter_route *route, int64_t begun_ns,
 {
     if (route->part == PART_METRICS) {
         response->content_type = EXPOSITION_CONTENT_TYPE;
-    } else if (route->part != PART_READY) {
+    } else if (response->status == 429) {
+        response->header_name = "Retry-After";
+        response->header_value = "1";
+    } else if (route->part != PART_READY && response->status == 200) {
         response->content_type = "application/json";
         response->header_name = "Cache-Control";
         response->header_value = "no-store";
     }
+    if (route->part >=
+        PART_HISTORY) /* each query has its own answer, and the engine sets the rate */
+        return;
     route_budget_forget(&route->budget);
     route_budget_charge(&route->budget, begun_ns, clock_now_ns(), response);
 }
@@ -201,6 +208,12 @@ static void serve_part(void *context, struct http_response *response)
 
     if (route_budget_repeat(&route->budget, begun_ns, response))
         return;
+    if (response->query != NULL && route->part >= PART_HISTORY &&
+        strlen(response->query) > MAX_QUERY_BYTES) {
+        response->status = 400;
+        response->body = http_body_of("a query may be 1024 bytes long at most\n");
+        return;
+    }
     if (exporter->publisher == NULL) {
         relay_fetch(exporter->relay, route->part, response);
         return;

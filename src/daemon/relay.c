@@ -14,6 +14,17 @@
 #define PATIENCE_NS (2 * SECOND)
 #define PIECE_BYTES 30000 /* escaping can double it, and a request may have 64 KiB */
 
+enum {
+    MOST_WAITING_QUERIES = 16
+};
+
+/* Those who came after their page was last asked for, and must not get an older one. */
+struct waiting_page {
+    enum publisher_part part;
+    char *query;
+    uint64_t ticket;
+};
+
 enum relay_request {
     ASKED_NOTHING,
     ASKED_TO_CONNECT,
@@ -23,7 +34,7 @@ enum relay_request {
     ASKED_PAGE,
 };
 
-/* One request is out at a time, and what is still to send is kept as flags, so nothing piles up. */
+/* One request is out at a time, and what is still to send is kept once, so nothing piles up. */
 struct relay {
     const struct export_setup *setup;
     relay_page_handler *on_page;
@@ -44,8 +55,8 @@ struct relay {
     enum claim_kind claims_kind;
     struct buffer claims_text; /* being sent; or empty */
     size_t claims_sent;
-    /* Of those who came after their page was last asked for, and must not get an older one. */
-    uint64_t tickets[PART_COUNT];
+    struct waiting_page waiting[PART_COUNT + MOST_WAITING_QUERIES]; /* no two are alike */
+    size_t waiting_count;
     uint64_t last_ticket;
 };
 
@@ -150,20 +161,32 @@ static bool ask_claim_piece(struct relay *relay)
     return true;
 }
 
-/* The parts take turns. */
+/* Each page takes its turn, but a scrape does not wait behind all the queries. */
+static struct waiting_page take_waiting(struct relay *relay)
+{
+    size_t at = 0;
+
+    while (relay->part >= PART_HISTORY && at < relay->waiting_count &&
+           relay->waiting[at].part >= PART_HISTORY)
+        at++;
+    at = at < relay->waiting_count ? at : 0;
+    struct waiting_page page = relay->waiting[at];
+    memmove(&relay->waiting[at], &relay->waiting[at + 1],
+            (--relay->waiting_count - at) * sizeof(page));
+    return page;
+}
+
 static void ask_page(struct relay *relay)
 {
-    for (unsigned step = 1; step <= PART_COUNT; step++) {
-        enum publisher_part part = (relay->part + step) % PART_COUNT;
-        if (relay->tickets[part] == 0)
-            continue;
-        relay->part = part;
-        relay->asked_ticket = relay->tickets[part];
-        relay->tickets[part] = 0;
-        ask(relay, ASKED_PAGE,
-            &(struct rpc_request){.command = RPC_FETCH, .fetch.path = publisher_part_path(part)});
+    if (relay->waiting_count == 0)
         return;
-    }
+    struct waiting_page page = take_waiting(relay);
+    relay->part = page.part;
+    relay->asked_ticket = page.ticket;
+    ask(relay, ASKED_PAGE,
+        &(struct rpc_request){.command = RPC_FETCH,
+                              .fetch = {publisher_part_path(page.part), page.query}});
+    free(page.query);
 }
 
 /* Pages come last, so that each shows every change that was made before it was asked for. */
@@ -214,8 +237,11 @@ static void turn_away(struct relay *relay, enum publisher_part part, uint64_t *t
 static void turn_all_away(struct relay *relay)
 {
     turn_away(relay, relay->part, &relay->asked_ticket);
-    for (enum publisher_part part = 0; part < PART_COUNT; part++)
-        turn_away(relay, part, &relay->tickets[part]);
+    while (relay->waiting_count > 0) {
+        struct waiting_page page = take_waiting(relay);
+        turn_away(relay, page.part, &page.ticket);
+        free(page.query);
+    }
 }
 
 static void on_silence(evutil_socket_t fd, short events, void *context)
@@ -388,11 +414,24 @@ void relay_send_claims(struct relay *relay, enum claim_kind kind)
 
 void relay_fetch(struct relay *relay, enum publisher_part part, struct http_response *response)
 {
+    const char *query = part >= PART_HISTORY && response->query != NULL ? response->query : "";
+    size_t at = 0, queries = 0;
+
     if (explain_absence(relay, response))
         return;
-    if (relay->tickets[part] == 0)
-        relay->tickets[part] = ++relay->last_ticket;
-    response->ticket = relay->tickets[part];
+    for (; at < relay->waiting_count &&
+           (relay->waiting[at].part != part || strcmp(relay->waiting[at].query, query) != 0);
+         at++)
+        queries += relay->waiting[at].part >= PART_HISTORY;
+    if (part >= PART_HISTORY && queries == MOST_WAITING_QUERIES) {
+        response->status = 429;
+        response->body = http_body_of("too many requests are waiting; try again in a second\n");
+        return;
+    }
+    if (at == relay->waiting_count)
+        relay->waiting[relay->waiting_count++] =
+            (struct waiting_page){part, xstrdup(query), ++relay->last_ticket};
+    response->ticket = relay->waiting[at].ticket;
     ask_next(relay);
 }
 
@@ -420,6 +459,8 @@ void relay_free(struct relay *relay)
     if (relay == NULL)
         return;
     drop_claims_text(relay);
+    while (relay->waiting_count > 0)
+        free(take_waiting(relay).query);
     event_free(relay->patience);
     channel_free(relay->channel);
     free(relay);

@@ -3,6 +3,10 @@
 
 #include "outputs/publisher/publisher.h"
 
+enum {
+    MAX_QUERY_BYTES = 1024
+};
+
 struct relay;
 
 /* What any engine must be told of this exporter. */

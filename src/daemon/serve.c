@@ -25,6 +25,7 @@
 #include "http/server.h"
 #include "inject/fault_table.h"
 #include "rpc/server/entrance.h"
+#include "rpc/server/recorder.h"
 #include "rpc/server/server.h"
 #include "services/health/service.h"
 #include "services/jobs/records.h"
@@ -177,6 +178,11 @@ static struct control_server *start_engine(void *context, struct listener *claim
     server->records = records_open(server->loop, server->engine,
                                    is_service(server) ? options->state_dir : STATE_DIR_NONE);
     control_server_keep(server->control, server->records);
+    if (is_service(server) && !options->no_recorder) {
+        state_folder_find(options->state_dir, settings.simulated, &folder);
+        recorder_start(control_server_shared(server->control), folder.data);
+        buffer_free(&folder);
+    }
     if (!serve_dcgm_protocol(server))
         return NULL;
     if (!is_service(server))
@@ -189,6 +195,8 @@ static void free_engine(struct server *server)
     wire_server_free(server->wire);
     buffer_free(&server->wire_address);
     reclaim_free(server->reclaim);
+    if (server->control != NULL)
+        recorder_stop(control_server_shared(server->control));
     records_close(server->records);
     health_service_free(server->health);
     /* After those, so that the next engine to have the socket finds their files free. */

@@ -207,3 +207,8 @@ void engine_show_change(struct engine *engine)
 {
     engine->generation++;
 }
+
+int64_t engine_epoch_ns(const struct engine *engine)
+{
+    return engine->epoch_ns;
+}

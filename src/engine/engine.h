@@ -74,6 +74,12 @@ void engine_show_change(struct engine *engine); /* of what is kept outside the e
 /* Whether GPUs that the driver has listed are yet to be added. */
 bool engine_is_discovering(const struct engine *engine);
 
+/* Has the driver's own power samples fetched into the whole GPU's `recent`. */
+void engine_ask_for_power_samples(struct gpu *gpu);
+
+/* Intervals count from here. */
+int64_t engine_epoch_ns(const struct engine *engine);
+
 /* Drops a GPU that has left the driver's list. */
 void engine_remove_gpu(struct gpu *gpu);
 
@@ -89,6 +95,12 @@ struct watch *watch_new_of_entities(struct engine *engine, const struct field *c
                                     size_t count, int64_t interval_ns,
                                     const struct entity_ref *entities, size_t entity_count,
                                     bool for_guest);
+/*
+ * The flight recorder's: every GPU and instance, once a second, with the processes in `recent`. It
+ * is a guest that never samples, and no source counts as in use on its account.
+ */
+struct watch *watch_new_for_recorder(struct engine *engine, const struct field *const *fields,
+                                     size_t count);
 /*
  * For a new watch that no user asked for. The fields that a GPU lacks are not logged on its
  * account, and its first readings come after the users'. A slow driver may keep its last

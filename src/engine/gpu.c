@@ -64,6 +64,7 @@ void gpu_free(struct gpu *gpu)
     supervisor_withdraw(&gpu->supervised);
     monitor_clear(&gpu->monitor);
     journal_clear(&gpu->journal);
+    free(gpu->recent);
     free(gpu);
 }
 
@@ -159,6 +160,26 @@ static void keep_processes(struct gpu *gpu, const struct reply *reply)
     }
 }
 
+void engine_ask_for_power_samples(struct gpu *gpu)
+{
+    gpu->monitor.wants_power_samples = true;
+    gpu_touch(gpu);
+}
+
+static void keep_recent(struct gpu *gpu, const struct reply *reply, int64_t now_ns)
+{
+    if (gpu->recent == NULL && (reply->lists_processes || reply->power.count > 0))
+        gpu->recent = xcalloc(1, sizeof(*gpu->recent));
+    if (reply->lists_processes) {
+        gpu->recent->processes = reply->processes;
+        gpu->recent->processes_ns = now_ns;
+    }
+    if (reply->power.count > 0) {
+        gpu->recent->power = reply->power;
+        gpu->recent->power_ns = now_ns;
+    }
+}
+
 static void log_answer(const struct gpu *gpu, enum source source, const struct reply *reply,
                        int64_t now_ns)
 {
@@ -205,6 +226,7 @@ bool gpu_take_reply(struct gpu *gpu, enum source source, const struct reply *rep
     if (gpu->monitor.links_seen != links_seen)
         entities_renew(gpu_physical(gpu));
     keep_processes(gpu, reply);
+    keep_recent(gpu, reply, now_ns);
     if (gpu->parent == NULL)
         OBSERVE(gpu->engine, on_reply, gpu, source, reply);
     gpu_touch(gpu);

@@ -9,6 +9,13 @@
 #include "engine/journal.h"
 #include "engine/supervision/supervisor.h"
 
+/* What the recorder has had fetched beside its fields. A time is 0 until it first has been. */
+struct recent {
+    int64_t processes_ns, power_ns;
+    struct process_list processes;
+    struct power_samples power;
+};
+
 struct gpu {
     unsigned id;        /* the `gpu` label; it stays with the card, or else with its PCI slot */
     unsigned slot;      /* below MAX_ENTITIES; a whole GPU's is its id */
@@ -24,6 +31,7 @@ struct gpu {
     unsigned instance_capacity;
     struct compute_instances compute_instances;
     struct process_list processes; /* counts only while the reading of processes_field is valid */
+    struct recent *recent;         /* or NULL */
     struct supervised supervised;
 };
 

@@ -15,7 +15,7 @@ struct watch {
     struct selector gpus;
     struct entity_ref *entities; /* selected as well */
     size_t entity_count;
-    bool never_samples, is_guest, is_background;
+    bool never_samples, is_guest, is_background, is_recorder;
     struct view *views[MAX_ENTITIES];
     struct view *layout_views[MAX_GPUS]; /* they keep a GPU's layout being read */
     void (*on_change)(void *context);

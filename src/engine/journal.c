@@ -64,7 +64,9 @@ static struct journal_entry *append(struct journal *journal, enum happening what
     if (journal->count == JOURNAL_CAPACITY)
         make_room(journal);
     struct journal_entry *entry = &journal->entries[journal->count++];
-    *entry = (struct journal_entry){.wall_ns = clock_wall_ns(),
+    *entry = (struct journal_entry){.serial = ++journal->last_serial,
+                                    .wall_ns = clock_wall_ns(),
+                                    .at_ns = clock_now_ns(),
                                     .what = what,
                                     .source = source,
                                     .status = STATUS_OK,

@@ -17,8 +17,9 @@ enum journal_grade {
 };
 
 struct journal_entry {
+    uint64_t serial; /* from 1 */
     enum journal_grade grade;
-    int64_t wall_ns;
+    int64_t wall_ns, at_ns;
     enum happening what;
     enum source source; /* SOURCE_COUNT if it is about the whole GPU */
     enum status status; /* of a fault; otherwise STATUS_OK */
@@ -34,6 +35,7 @@ struct journal {
     unsigned gpu;
     struct journal_entry *entries; /* oldest first */
     size_t count;
+    uint64_t last_serial;
 };
 
 void journal_clear(struct journal *journal);

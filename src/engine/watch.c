@@ -38,6 +38,7 @@ static void fit_view(struct watch *watch, struct gpu *gpu, bool wanted)
         }
         (*view)->shown = watch->shown;
         (*view)->never_samples = watch->never_samples;
+        (*view)->is_recorder = watch->is_recorder;
         if (watch->is_background)
             view_put_in_background(*view, watch->unhurried, clock_now_ns());
         monitor_refresh(&gpu->monitor);
@@ -86,7 +87,7 @@ static void fit_layout_view(struct watch *watch, struct gpu *gpu)
     const struct field *mode = field_by_id(FIELD_MIG_MODE);
     struct view **layout_view = &watch->layout_views[gpu->id];
 
-    if (!needs_layout(watch, gpu)) {
+    if (watch->is_recorder || !needs_layout(watch, gpu)) {
         drop_view(layout_view, gpu);
     } else if (*layout_view == NULL) {
         *layout_view = make_view(watch, gpu, &mode, 1);
@@ -197,6 +198,15 @@ struct watch *watch_new_for_guest(struct engine *engine, const struct field *con
                                   size_t count, int64_t interval_ns, const struct selector *gpus)
 {
     return start_watch(selecting(gpus, true), engine, fields, count, interval_ns);
+}
+
+struct watch *watch_new_for_recorder(struct engine *engine, const struct field *const *fields,
+                                     size_t count)
+{
+    struct watch *watch = selecting(NULL, true);
+
+    watch->is_recorder = watch->is_background = watch->never_samples = true;
+    return start_watch(watch, engine, fields, count, SECOND);
 }
 
 struct watch *watch_new_of_entities(struct engine *engine, const struct field *const *fields,

@@ -72,7 +72,9 @@ static void respond(struct http_listener *listener, struct evhttp_request *reque
     struct http_response response = {.status = HTTP_OK, .content_type = HTTP_PLAIN_TEXT};
 
     if (verdict == GATE_OPEN) {
-        answer(server, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), &response);
+        const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+        response.query = evhttp_uri_get_query(uri);
+        answer(server, evhttp_uri_get_path(uri), &response);
     } else if (verdict == GATE_TOO_MANY) {
         response.status = HTTP_STATUS_TOO_MANY_REQUESTS;
         response.body = http_body_of("Too Many Requests\n");

@@ -21,7 +21,8 @@ struct http_response {
     const char *content_type;               /* plain UTF-8 text unless the handler changes it */
     struct http_body *body;                 /* the server releases it */
     const char *header_name, *header_value; /* one more header, or NULL */
-    uint64_t ticket; /* in place of all that: the request waits for http_server_complete */
+    uint64_t ticket;   /* in place of all that: the request waits for http_server_complete */
+    const char *query; /* the server sets it, for the handler: what follows "?"; or NULL */
 };
 
 typedef void http_handler(void *context, struct http_response *response);

@@ -71,7 +71,7 @@ static bool has_sound_flags(const struct reply *reply)
 {
     return is_bool(&reply->evidence.present) && is_bool(&reply->evidence.flat) &&
            is_bool(&reply->cut_short) && is_bool(&reply->overflow) &&
-           !(reply->overflow && reply->why.status == STATUS_OK);
+           is_bool(&reply->lists_processes) && !(reply->overflow && reply->why.status == STATUS_OK);
 }
 
 bool reply_sanitize(struct reply *reply, size_t size)
@@ -79,8 +79,9 @@ bool reply_sanitize(struct reply *reply, size_t size)
     if (size < offsetof(struct reply, measurements) || reply->count > REPLY_MAX_MEASUREMENTS ||
         size != reply_size(reply) || (unsigned)reply->kind > REPLY_ALIVE ||
         reply->lane >= LANE_COUNT || reply->xid_count > REPLY_MAX_XIDS ||
-        reply->processes.count > MAX_LISTED_PROCESSES || !sanitize_reason(&reply->why) ||
-        !sanitize_layout(&reply->layout) || !has_sound_flags(reply))
+        reply->processes.count > MAX_LISTED_PROCESSES || reply->power.count > MAX_POWER_SAMPLES ||
+        !sanitize_reason(&reply->why) || !sanitize_layout(&reply->layout) ||
+        !has_sound_flags(reply))
         return false;
     TAME(reply->library);
     TAME(reply->chip);

@@ -13,6 +13,7 @@ enum {
     REQUEST_MAX_FIELDS = 768,
     REPLY_MAX_MEASUREMENTS = 48,
     REPLY_MAX_XIDS = 256,
+    MAX_POWER_SAMPLES = 128,
     XID_WAIT_MS = 10000,
     SLOW_XID_WAIT_MS = 120000, /* under a slow driver, where every call costs a reading */
 };
@@ -101,10 +102,13 @@ struct request {
     uint32_t serial;
     struct identity gpu; /* until the UUID is known, only the index counts */
     struct pm_options pm;
-    bool rotate;      /* pm: move on to the next set afterwards */
-    bool closer_look; /* gpm: spend what it takes to see whether the graphics engine is working */
-    bool after_stall; /* gpm: nothing from before the last look for signs of life may count */
-    bool read_layout; /* nvml: however recently it was read */
+    bool rotate;       /* pm: move on to the next set afterwards */
+    bool closer_look;  /* gpm: spend what it takes to see whether the graphics engine is working */
+    bool after_stall;  /* gpm: nothing from before the last look for signs of life may count */
+    bool read_layout;  /* nvml: however recently it was read */
+    bool for_recorder; /* nvml, gpm: nobody else waits for it, so it is to cost the least */
+    bool list_processes;     /* nvml: without what costs much to find out about them */
+    bool read_power_samples; /* nvml */
     bool driver_is_slow;     /* nvml, events: leave out the calls that can wait */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */
     char catalog_name[FIELD_NAME_SIZE];
@@ -120,6 +124,14 @@ struct evidence {
     bool flat;       /* every counter stood exactly still, PCIe and DRAM included */
     double activity; /* of the graphics engine or the SMs; negative if it was not measured */
     double link_bytes_per_s;
+};
+
+/* The driver's own record of the last few seconds, oldest first. */
+struct power_samples {
+    unsigned count;
+    struct power_sample {
+        uint32_t age_us, milliwatts;
+    } items[MAX_POWER_SAMPLES];
 };
 
 enum reply_kind {
@@ -152,6 +164,8 @@ struct reply {
         uint16_t instance; /* the MIG instance's id, or UINT16_MAX */
     } xids[REPLY_MAX_XIDS];
     struct process_list processes; /* nvml, with a valid measurement of FIELD_PROCESSES */
+    bool lists_processes;          /* or, without their utilisation, with this */
+    struct power_samples power;
 
     unsigned count;
     struct measurement measurements[REPLY_MAX_MEASUREMENTS]; /* only `count` are sent */

@@ -51,14 +51,16 @@ struct cell {
     struct reading latest;   /* for a mean or a rate, that of the last window */
     struct reading *derived; /* for such a field, as it was last worked out */
     struct totals totals;
-    int64_t window_ns;              /* for a mean, the measured time behind the latest */
+    int64_t window_ns;              /* for a mean, the measured time that a client's latest has */
     struct totals held;             /* measured, but not yet believed */
     int64_t held_value;             /* the same for a running total */
     int64_t held_ns;                /* when the newest of it came */
     struct running_totals baseline; /* for a rate, the last that came */
     int64_t baseline_ns;            /* 0 if the next cannot be compared with them */
+    int64_t recorder_ns;            /* measured in the recorder's rounds since a client's last */
     bool due;
-    int64_t due_by_ns;  /* the earliest is read first */
+    bool is_due_for_recorder, was_read_for_recorder; /* and for nobody else */
+    int64_t due_by_ns;                               /* the earliest is read first */
     int64_t sent_by_ns; /* the same while a request for it is unanswered, else NEVER */
     LIST_HEAD(, view_entry) watchers;
 
@@ -79,6 +81,7 @@ struct view {
     bool is_background; /* no user asked for it, so its first readings come after theirs */
     size_t unhurried;   /* the last so many entries may wait for minutes under a slow driver */
     bool is_guest;      /* it gets only the time that other views leave */
+    bool is_recorder;   /* a guest whose readings leave no trace in what the others are given */
     LIST_ENTRY(view) of_store;
 };
 

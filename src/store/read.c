@@ -16,15 +16,31 @@ enum source cell_source(const struct cell *cell)
     return cell->source;
 }
 
-bool cell_is_watched(const struct cell *cell)
+static bool has_watcher(const struct cell *cell, bool recorder_counts)
 {
     const struct view_entry *entry;
 
     LIST_FOREACH(entry, &cell->watchers, of_cell) {
-        if (!source_rows[cell->source].takes_counters || !entry->view->never_samples)
+        if ((!source_rows[cell->source].takes_counters || !entry->view->never_samples) &&
+            (recorder_counts || !entry->view->is_recorder))
             return true;
     }
     return false;
+}
+
+bool cell_is_watched(const struct cell *cell)
+{
+    return has_watcher(cell, true);
+}
+
+bool cell_has_client(const struct cell *cell)
+{
+    return has_watcher(cell, false);
+}
+
+bool cell_was_read_for_recorder(const struct cell *cell)
+{
+    return cell->was_read_for_recorder;
 }
 
 bool cell_is_refused(const struct cell *cell)

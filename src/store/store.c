@@ -137,6 +137,8 @@ static struct retention retention_of(const struct cell *cell)
     struct retention retention = {0};
 
     LIST_FOREACH(entry, &cell->watchers, of_cell) {
+        if (entry->view->is_recorder)
+            continue;
         int64_t *keep_ns = entry->view->is_guest ? &retention.guest_keep_ns : &retention.keep_ns;
         *keep_ns = max_i64(*keep_ns, entry->keep_ns);
     }
@@ -160,6 +162,8 @@ static bool is_worth_keeping(const struct cell *cell)
     const struct stored_sample *newest = ring_newest(&cell->ring);
     const struct view_entry *entry;
 
+    if (cell->was_read_for_recorder)
+        return false;
     if (newest == NULL)
         return true;
     if (field_has_spans(cell->field))
@@ -273,7 +277,14 @@ void store_believe(struct cell *cell, int64_t now_ns)
         store_put(cell, &(struct value){.integer = cell->held_value}, now_ns);
         return;
     }
-    cell->window_ns = (int64_t)(fmin(held.seconds, INT32_MAX) * SECOND);
+    /* To a client, the recorder's windows are parts of its own. */
+    int64_t window_ns = (int64_t)(fmin(held.seconds, INT32_MAX) * SECOND);
+    cell->window_ns =
+        min_i64(window_ns + (cell->was_read_for_recorder ? cell->window_ns : cell->recorder_ns),
+                INT32_MAX * SECOND);
+    cell->recorder_ns = cell->was_read_for_recorder
+                            ? min_i64(cell->recorder_ns + window_ns, INT32_MAX * SECOND)
+                            : 0;
     cell->totals = totals_add(cell->totals, held);
     store_put(cell, &(struct value){.real = held.sum / held.seconds}, now_ns);
 }

@@ -30,7 +30,9 @@ const struct cell *store_cell_at(const struct store *store, size_t index); /* NU
 const struct field *cell_field(const struct cell *cell);
 enum source cell_source(const struct cell *cell); /* SOURCE_COUNT if none can give it */
 bool cell_is_watched(const struct cell *cell);
-bool cell_is_refused(const struct cell *cell); /* by its source, as unsupported */
+bool cell_has_client(const struct cell *cell);            /* a watcher other than the recorder */
+bool cell_was_read_for_recorder(const struct cell *cell); /* last time, and for nobody else */
+bool cell_is_refused(const struct cell *cell);            /* by its source, as unsupported */
 
 /* The last that came, for whichever watcher. Unlike an entry's reading, it does not expire. */
 const struct reading *cell_latest(const struct cell *cell);

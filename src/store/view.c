@@ -14,6 +14,7 @@ void cell_ask(struct cell *cell, int64_t by_ns)
 {
     cell->due_by_ns = cell->due ? min_i64(cell->due_by_ns, by_ns) : by_ns;
     cell->due = true;
+    cell->is_due_for_recorder = false;
 }
 
 static int64_t longest_queue_ns(const struct view_entry *entry)
@@ -84,7 +85,7 @@ static struct view *add_view(struct store *store, const struct field *const *fie
         struct view_entry *entry = &view->entries[i];
         struct cell *cell = store_cell(store, fields[i]);
         /* What others are being shown serves until its own arrives, so a reload leaves no gap. */
-        if (!cell_is_watched(cell) && cell->latest.status == STATUS_OK)
+        if (!cell_has_client(cell) && cell->latest.status == STATUS_OK)
             cell->latest = not_read_yet();
         if (!cell_is_watched(cell))
             cell->baseline_ns = 0;
@@ -224,6 +225,9 @@ void view_tick(const struct store *store, struct view *view, int64_t now_ns)
         }
         entry->end_ns = 0;
         entry->awaiting = true;
+        bool is_alone =
+            view->is_recorder && (!entry->cell->due || entry->cell->is_due_for_recorder);
         cell_ask(entry->cell, now_ns + routine_queue_ns(entry));
+        entry->cell->is_due_for_recorder = is_alone;
     }
 }

@@ -23,8 +23,9 @@ struct lane {
     int64_t sent_ns;
     int64_t took_ns;             /* to answer the latest request */
     bool sent_as_slow;           /* the latest request said that the driver is slow */
+    bool sent_for_recorder;      /* and for nobody else */
     int64_t answered_request_ns; /* when the latest collection that was answered was sent */
-    bool in_use;                 /* some watched field comes from it */
+    bool in_use;                 /* some field that a client watches comes from it */
     bool wanted;                 /* and nothing stands in its way */
     bool has_opened;             /* ever */
     bool must_close, needs_new_worker;
@@ -97,7 +98,9 @@ struct monitor {
     struct mig_state mig;
     uint32_t links_seen; /* the NVLinks that have been up on this card */
     enum hold hold;
-    bool node_released; /* some GPU is, and NVML cannot run without opening it */
+    bool node_released;        /* some GPU is, and NVML cannot run without opening it */
+    int64_t list_processes_ns; /* when the recorder next wants them */
+    bool wants_power_samples;
     int64_t alert_until_ns;
     bool alert_is_put_off;
     int64_t refusals_expire_ns, refusals_wake_ns; /* the first, and the first worth waking for */

@@ -14,9 +14,10 @@ enum {
 static void note_missing(struct monitor *monitor, struct cell *cell, const struct reason *why)
 {
     cell->blocked = false;
-    monitor->lanes[cell->source].dropped +=
-        why->status == STATUS_IMPLAUSIBLE && !policy_of(cell->source)->counts_drops;
-    if (why->status != STATUS_PENDING && cell->last_reported != why && cell_is_watched(cell)) {
+    monitor->lanes[cell->source].dropped += why->status == STATUS_IMPLAUSIBLE &&
+                                            cell_has_client(cell) &&
+                                            !policy_of(cell->source)->counts_drops;
+    if (why->status != STATUS_PENDING && cell->last_reported != why && cell_has_client(cell)) {
         cell->last_reported = why;
         monitor->on_note(monitor->context,
                          &(struct note){HAPPENED_MISSING, cell->source, why, cell->field, 0});
@@ -66,6 +67,8 @@ static struct round_tally count_outcomes(const struct monitor *monitor, enum sou
             continue;
         if (status == STATUS_OK || cell->held.seconds > 0) {
             tally.valid++;
+        } else if (!cell_has_client(cell)) {
+            continue; /* what only the recorder misses must not cost the others their session */
         } else if (!cell->blocked && (status == STATUS_ERROR || status == STATUS_IMPLAUSIBLE)) {
             tally.failed++;
             tally.why = cell->latest.why;

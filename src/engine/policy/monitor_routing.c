@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "engine/policy/monitor_refusals.h"
 #include "engine/policy/source_policy.h"
+#include "sources/nvidia/abi/nvml_abi.h"
 #include "sources/nvidia/sampler/recipes.h"
 #include "store/internal.h"
 
@@ -126,7 +127,7 @@ static void refresh_cell(struct monitor *monitor, struct cell *cell)
     else if (cell->blocked && cell->latest.status != STATUS_OK)
         store_mark_missing(cell, reason_of(STATUS_PENDING, "not measured yet"));
     cell->blocked = why != NULL;
-    if (why != NULL && cell->source == SOURCE_COUNT && cell_is_watched(cell) &&
+    if (why != NULL && cell->source == SOURCE_COUNT && cell_has_client(cell) &&
         cell->last_reported != why) {
         cell->last_reported = why;
         monitor->on_note(monitor->context,
@@ -143,7 +144,7 @@ static bool is_worth_a_try(const struct monitor *monitor, const struct cell *cel
     return source_rows[source].is_profiling &&
            (refusal_is_doubted(cell, source) ||
             (policy->should_serve != NULL && policy->should_serve(monitor, cell))) &&
-           cell_is_watched(cell);
+           cell_has_client(cell);
 }
 
 void monitor_refresh(struct monitor *monitor)
@@ -158,8 +159,11 @@ void monitor_refresh(struct monitor *monitor)
     for (size_t i = 0; i < monitor->store->cell_count; i++) {
         struct cell *cell = monitor->store->cells[i];
         refresh_cell(monitor, cell);
-        if (cell->source != SOURCE_COUNT && cell_is_watched(cell) && cell->unsupported == NULL)
-            lanes[cell->source].in_use = true;
+        if (cell->source != SOURCE_COUNT && cell_is_watched(cell) && cell->unsupported == NULL) {
+            lanes[cell->source].in_use |= cell_has_client(cell);
+            /* What the recorder alone watches is worth no refusal, and is not shown as in use. */
+            tried[cell->source] |= monitor->identity.architecture >= NVML_ARCH_HOPPER;
+        }
         if (source_rows[cell->source].is_device)
             continue;
         for (enum source source = 0; source < SOURCE_COUNT; source++)

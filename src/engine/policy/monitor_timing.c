@@ -10,6 +10,11 @@
 
 #define SECOND_LOOK_NS (500 * MS)
 #define ALERT_NS (60 * SECOND)
+#define LONGEST_RECORDER_REST_NS (30 * SECOND)
+
+enum {
+    RECORDER_SHARE = 10 /* of a slow driver's time, it takes a tenth */
+};
 
 static bool serves(const struct cell *cell, enum source source)
 {
@@ -37,6 +42,48 @@ bool has_due_cell(const struct monitor *monitor, enum source source)
             return true;
     }
     return false;
+}
+
+struct view *recorder_view(const struct monitor *monitor)
+{
+    struct view *view;
+
+    LIST_FOREACH(view, &monitor->store->views, of_store) {
+        if (view->is_recorder)
+            break;
+    }
+    return view;
+}
+
+/* Whether the recorder alone has brought the lane's next round about, with nothing in doubt. */
+static bool is_for_recorder(const struct monitor *monitor, enum source source, int64_t now_ns)
+{
+    const struct lane *lane = &monitor->lanes[source];
+
+    if (now_ns >= lane->collect_at_ns || lane->failure != NULL || lane->failed_rounds > 0 ||
+        lane->checking || lane->liveness.doubting || source_rows[source].takes_counters ||
+        (source_rows[source].is_device && monitor->mig.layout_is_due))
+        return false;
+    for (size_t i = 0; i < monitor->store->cell_count; i++) {
+        const struct cell *cell = monitor->store->cells[i];
+        if (cell->source == source && cell->due && !cell->is_due_for_recorder &&
+            is_worth_asking(cell))
+            return false;
+    }
+    return true;
+}
+
+static void spare_slow_driver(const struct monitor *monitor)
+{
+    const struct lane *lane = &monitor->lanes[SOURCE_NVML];
+
+    if (lane->took_ns < SECOND / 4 || lane->phase != LANE_READY || !lane->sent_for_recorder)
+        return;
+    struct view *view = recorder_view(monitor);
+    int64_t until_ns =
+        lane->sent_ns + min_i64(RECORDER_SHARE * lane->took_ns, LONGEST_RECORDER_REST_NS);
+    if (view != NULL && view->due_ns < until_ns)
+        view_end_intervals_at(view, store_next_on_grid(monitor->store, SECOND, until_ns));
 }
 
 static void make_due(struct monitor *monitor, enum source source, int64_t now_ns)
@@ -134,6 +181,7 @@ void monitor_tick(struct monitor *monitor, int64_t now_ns)
     refusals_expire(monitor, now_ns);
     if (monitor->alert_is_put_off)
         monitor_alert(monitor, now_ns);
+    spare_slow_driver(monitor);
     list_paces(monitor, now_ns, paces);
     store_tick(monitor->store, paces, now_ns);
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
@@ -188,8 +236,11 @@ void ask_for_window(struct monitor *monitor, enum source source, int64_t now_ns,
             request->field_count < REQUEST_MAX_FIELDS)
             request->fields[request->field_count++] = cell->field->id;
         cell->due &= cell->source != source;
+        if (cell->source == source)
+            cell->was_read_for_recorder = request->for_recorder;
     }
-    monitor_want_utilisation(monitor, now_ns);
+    if (!request->for_recorder) /* which reads it anyway */
+        monitor_want_utilisation(monitor, now_ns);
 }
 
 static void ask_to_collect(struct monitor *monitor, enum source source, int64_t now_ns,
@@ -199,6 +250,7 @@ static void ask_to_collect(struct monitor *monitor, enum source source, int64_t 
 
     liveness_begin_window(&lane->liveness);
     request->kind = REQUEST_COLLECT;
+    request->for_recorder = lane->sent_for_recorder = is_for_recorder(monitor, source, now_ns);
     request->closer_look = lane->liveness.doubting;
     request->after_stall =
         lane->liveness.doubting && lane->failure != NULL && lane->failure->status == STATUS_STALLED;

@@ -15,6 +15,7 @@ bool lane_is_wary(const struct monitor *monitor, const struct lane *lane, int64_
 
 /* False while its source's refusal of it is believed. */
 bool is_worth_asking(const struct cell *cell);
+struct view *recorder_view(const struct monitor *monitor); /* or NULL */
 bool has_due_cell(const struct monitor *monitor, enum source source);
 
 /* A profiling window always covers every field, and is judged with the GPU's utilisation. */

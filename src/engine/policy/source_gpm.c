@@ -41,7 +41,7 @@ static int64_t sparing_window_ns(const struct monitor *monitor)
 
     LIST_FOREACH(view, &monitor->store->views, of_store) {
         for (size_t i = 0; i < view->count; i++) {
-            if (view->entries[i].cell->source == SOURCE_GPM)
+            if (view->entries[i].cell->source == SOURCE_GPM && !view->is_recorder)
                 shortest_ns = min_i64(shortest_ns, view->entries[i].interval_ns);
         }
     }
@@ -55,7 +55,7 @@ static void plan_next(struct monitor *monitor, int64_t now_ns)
     if (driver_is_slow(monitor, now_ns) && !lane->liveness.doubting &&
         now_ns - lane->sent_ns >= SLOW_ROUND_NS)
         lane->not_before_ns = lane->sent_ns + sparing_window_ns(monitor);
-    if (lane_is_wary(monitor, lane, now_ns))
+    if (lane_is_wary(monitor, lane, now_ns) && lane->in_use)
         lane->collect_at_ns = store_next_on_grid(monitor->store, SECOND, now_ns);
 }
 

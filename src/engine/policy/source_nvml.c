@@ -18,7 +18,8 @@ static bool is_always_used(const struct monitor *monitor)
 
 static bool has_work(const struct monitor *monitor)
 {
-    return monitor->mig.layout_is_due || has_due_cell(monitor, SOURCE_NVML);
+    return monitor->mig.layout_is_due || monitor->wants_power_samples ||
+           has_due_cell(monitor, SOURCE_NVML);
 }
 
 static int by_urgency(const void *first, const void *second)
@@ -52,14 +53,16 @@ static void ask_to_collect(struct monitor *monitor, int64_t now_ns, struct reque
     struct cell *listed[REQUEST_MAX_FIELDS];
     size_t count = 0;
 
-    (void)now_ns;
     for (size_t i = 0; i < monitor->store->cell_count && count < REQUEST_MAX_FIELDS; i++) {
         struct cell *cell = monitor->store->cells[i];
         if (cell->source != SOURCE_NVML)
             continue;
-        if (is_worth_asking(cell) &&
-            (cell->due || (cell->latest.status != STATUS_OK && cell_is_watched(cell))))
+        bool is_missing =
+            cell->latest.status != STATUS_OK && cell_has_client(cell) && !request->for_recorder;
+        if (is_worth_asking(cell) && (cell->due || is_missing)) {
             listed[count++] = cell;
+            cell->was_read_for_recorder = cell->due && cell->is_due_for_recorder && !is_missing;
+        }
         cell->sent_by_ns = cell->due && is_worth_asking(cell) ? cell->due_by_ns : NEVER;
         cell->due = false;
     }
@@ -70,7 +73,12 @@ static void ask_to_collect(struct monitor *monitor, int64_t now_ns, struct reque
     }
     request->guest_patience_ns = guest_patience_ns(monitor);
     request->read_layout = monitor->mig.layout_is_due;
-    monitor->mig.layout_is_due = false;
+    request->read_power_samples = monitor->wants_power_samples;
+    monitor->mig.layout_is_due = monitor->wants_power_samples = false;
+    request->list_processes = now_ns >= monitor->list_processes_ns && !request->driver_is_slow &&
+                              !is_instance(&monitor->identity) && recorder_view(monitor) != NULL;
+    if (request->list_processes)
+        monitor->list_processes_ns = store_next_on_grid(monitor->store, SECOND, now_ns);
 }
 
 static void opened(struct monitor *monitor, const struct reply *reply, int64_t now_ns)
@@ -94,7 +102,7 @@ static bool ask_again_for_put_off(struct monitor *monitor, const struct reply *r
     for (size_t i = 0; reply->cut_short && i < monitor->store->cell_count; i++) {
         struct cell *cell = monitor->store->cells[i];
         if (cell->source == SOURCE_NVML && cell->sent_by_ns != NEVER &&
-            cell->field->id != reply->given_up) {
+            cell->field->id != reply->given_up && !cell->was_read_for_recorder) {
             cell_ask(cell, cell->sent_by_ns);
             any = true;
         }

@@ -15,6 +15,7 @@ struct doc_incident {
     unsigned xid; /* or 0 */
     struct optional_integer instance;
     const char *test, *cause; /* of the check that opened it */
+    const char *id;           /* of its recording */
 };
 
 struct doc_verdict {

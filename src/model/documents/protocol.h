@@ -3,6 +3,7 @@
 
 #include "model/check.h"
 #include "model/documents/groups.h"
+#include "model/documents/incident.h"
 #include "model/documents/job.h"
 #include "model/documents/policy.h"
 #include "model/documents/status.h"
@@ -29,6 +30,9 @@ enum rpc_command {
     RPC_HEALTH_CLEAR,
     RPC_HEALTH_FORGET,
     RPC_HEALTH_TESTED,
+    RPC_HISTORY,
+    RPC_INCIDENTS,
+    RPC_INCIDENT,
     RPC_GROUP_CREATE,
     RPC_GROUP_DELETE,
     RPC_GROUP_ADD,
@@ -78,6 +82,10 @@ struct rpc_request {
     text_array names;  /* of health_clear and health_forget; likewise */
     const char *fault; /* a JSON object, as in a scenario */
     ARRAY_OF(struct test_outcome) outcomes; /* of health_tested */
+    struct history_query history;
+    struct {
+        const char *id;
+    } incident;
 
     struct {
         scalar_array fields; /* names and ids */
@@ -106,7 +114,7 @@ struct rpc_request {
         bool last;
     } claim;
     struct {
-        const char *path;
+        const char *path, *query;
     } fetch;
     struct {
         int64_t id; /* also of the group that a command on health, policies or jobs names */
@@ -157,7 +165,9 @@ struct rpc_reply {
     bool exporting;
     struct doc_readings *readings;
     struct doc_health *health;
-    int64_t interval_ms; /* that a watch was granted */
+    struct doc_history *history;
+    struct doc_incidents incidents; /* the list, or the one that was asked for */
+    int64_t interval_ms;            /* that a watch was granted */
     ARRAY_OF(struct rpc_hold) holds;
     ARRAY_OF(struct rpc_fault) faults;
 

@@ -173,6 +173,17 @@ const struct watch *publication_watch(const struct publication *publication)
     return publication->watch;
 }
 
+struct holder_list *publication_holders(const struct publication *publication,
+                                        const struct gpu *gpu)
+{
+    if (watch_view(publication->watch, gpu) == NULL)
+        return NULL;
+    struct page_gpu device = gpu->parent != NULL
+                                 ? page_gpu_of(&publication->input, gpu->parent, gpu)
+                                 : page_gpu_of(&publication->input, gpu, NULL);
+    return holders_describe(&publication->input, &device, 0);
+}
+
 struct http_body *publication_page(struct publication *publication)
 {
     uint64_t generation = engine_generation(publication->engine);

@@ -23,5 +23,9 @@ void publication_set_claims(struct publication *publication, enum claim_kind kin
 
 const struct watch *publication_watch(const struct publication *publication);
 
+/* Who holds a GPU or an instance now; NULL for nobody. Free it before the turn ends. */
+struct holder_list *publication_holders(const struct publication *publication,
+                                        const struct gpu *gpu);
+
 /* Rendered anew only if something has changed. The caller releases it. */
 struct http_body *publication_page(struct publication *publication);

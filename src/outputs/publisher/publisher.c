@@ -18,8 +18,9 @@ struct publisher {
 
 const char *publisher_part_path(enum publisher_part part)
 {
-    static const char *const paths[PART_COUNT] = {"/metrics", "/ready", "/api/v1/status",
-                                                  "/api/v1/live"};
+    static const char *const paths[PART_COUNT] = {"/metrics",        "/ready",
+                                                  "/api/v1/status",  "/api/v1/live",
+                                                  "/api/v1/history", "/api/v1/incidents"};
 
     return paths[part];
 }
@@ -84,6 +85,22 @@ bool publishers_are_exporting(const struct publishers *all)
     return false;
 }
 
+void publishers_list_holders(const struct publishers *all, const struct gpu *gpu,
+                             void (*take)(void *context, const struct holder_list *list),
+                             void *context)
+{
+    const struct publisher *publisher;
+
+    LIST_FOREACH(publisher, all, siblings) {
+        for (const struct gpu *part = gpu; part != NULL; part = gpu_next_part(gpu, part)) {
+            struct holder_list *list = publication_holders(publisher->publication, part);
+            if (list != NULL)
+                take(context, list);
+            holder_list_free(list);
+        }
+    }
+}
+
 static void answer_ready(const struct engine *engine, struct http_response *response)
 {
     bool ready = false;
@@ -126,6 +143,9 @@ void publisher_answer(struct publisher *publisher, enum publisher_part part,
         answer_ready(engine, response);
     else if (part == PART_STATUS)
         response->body = status_body(engine, publication_watch(publisher->publication));
-    else
+    else if (part == PART_LIVE)
         response->body = publisher->live.read(publisher->live.context);
+    else
+        publisher->live.recall(publisher->live.context, part,
+                               response->query != NULL ? response->query : "", response);
 }

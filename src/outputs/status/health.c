@@ -25,6 +25,7 @@ struct doc_verdict describe_verdict(struct arena *arena, const struct health_rep
             .xid = incident->xid,
             .test = arena_text(arena, incident->test),
             .cause = arena_text(arena, incident->cause),
+            .id = arena_text(arena, incident->id),
             .instance = integer_if(incident->in_instance, incident->instance)};
     }
     return verdict;

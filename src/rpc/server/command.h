@@ -23,6 +23,9 @@ struct control {
     struct connections *connections;
     struct holds *holds;
     struct records *records;
+    struct node_history *history; /* NULL with no recorder, as is the next */
+    struct incidents *incidents;
+    int64_t recorder_paid_ns; /* when its answers over HTTP will have been paid for */
     struct publishers publishers;
     struct fault_table *faults;           /* or NULL */
     struct other_protocol other_protocol; /* or zeroed */
@@ -100,6 +103,9 @@ void command_health(struct call *call);
 void command_health_clear(struct call *call);
 void command_health_forget(struct call *call);
 void command_health_tested(struct call *call);
+void command_history(struct call *call);
+void command_incidents(struct call *call);
+void command_incident(struct call *call);
 void command_group_create(struct call *call);
 void command_group_delete(struct call *call);
 void command_group_add(struct call *call);

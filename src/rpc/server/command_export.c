@@ -155,7 +155,7 @@ void command_claim(struct call *call)
 
 void command_fetch(struct call *call)
 {
-    struct http_response response = {.status = 200};
+    struct http_response response = {.status = 200, .query = call->request.fetch.query};
     enum publisher_part part = 0;
 
     while (part < PART_COUNT && strcmp(call->request.fetch.path, publisher_part_path(part)) != 0)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "codec/documents.h"
 #include "http/server.h"
+#include "rpc/server/recorder.h"
 #include "rpc/server/subscription.h"
 #include "services/jobs/records.h"
 
@@ -20,7 +21,7 @@ static const uint16_t shown_ids[] = {
     FIELD_TEMPERATURE, FIELD_SM_CLOCK,     FIELD_MEMORY_CLOCK, FIELD_CLOCK_EVENTS};
 
 struct live {
-    const struct control *control;
+    struct control *control;
     struct selector gpus;
     bool shows_names;
     struct event *lapse;
@@ -85,6 +86,15 @@ static struct http_body *live_readings(void *context)
     return http_body_retain(live->body);
 }
 
+static void recall(void *context, enum publisher_part part, const char *query,
+                   struct http_response *response)
+{
+    struct live *live = context;
+
+    recorder_answer(&(struct recorder_viewer){live->control, &live->gpus, live->shows_names}, part,
+                    query, response);
+}
+
 static void live_free(void *context)
 {
     struct live *live = context;
@@ -104,5 +114,5 @@ struct publisher *live_publisher_new(struct control *control, const struct serve
     live->shows_names = options->process_names == NAMES_SHOW;
     live->lapse = evtimer_new(control->loop, on_lapse, live);
     return publisher_new(&control->publishers, control->engine, control->records->policies, options,
-                         counters, (struct live_source){live_readings, live_free, live});
+                         counters, (struct live_source){live_readings, live_free, live, recall});
 }

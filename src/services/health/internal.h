@@ -67,6 +67,7 @@ struct health_service {
         const struct watch *watch; /* NULL unless it is the first rule on its field */
         size_t index;              /* of the field in it */
     } feeds[RULE_COUNT];
+    const struct health_recorder *recorder; /* or NULL */
     struct event *second_look;
     int64_t refreshed_ns;
 

@@ -75,7 +75,7 @@ static void take_measurement(struct health_service *service, struct card *card,
     const struct cell *cell = store_find(card->gpu->monitor.store, measurement->field_id);
     unsigned id = measurement->field_id;
 
-    if (cell == NULL || cell_field(cell)->type == TYPE_TEXT)
+    if (cell == NULL || cell_field(cell)->type == TYPE_TEXT || cell_was_read_for_recorder(cell))
         return;
     if (measurement->why.status != STATUS_OK || cell_latest(cell)->status == STATUS_IMPLAUSIBLE) {
         enum status status =
@@ -108,7 +108,7 @@ static void count_errors(struct card *card)
 
     card->fields_in_error = card->fields_answered = 0;
     for (size_t i = 0; (cell = store_cell_at(store, i)) != NULL; i++) {
-        if (!source_rows[cell_source(cell)].is_device || !cell_is_watched(cell))
+        if (!source_rows[cell_source(cell)].is_device || !cell_has_client(cell))
             continue;
         bool in_error = is_drivers_error(cell_latest(cell)->why);
         card->fields_in_error += in_error;

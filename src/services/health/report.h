@@ -32,6 +32,7 @@ struct incident {
     bool in_instance; /* it concerns one MIG instance alone */
     unsigned instance;
     const char *test, *cause; /* NULL unless a check opened it */
+    const char *id;           /* of its recording, until the turn ends; or NULL */
     char text[96];
     char evidence[208];
 };

@@ -24,6 +24,13 @@ void service_commit(struct health_service *service)
     service->has_changed = false;
     engine_show_change(service->engine);
     memory_save(service);
+    if (service->recorder != NULL)
+        service->recorder->on_change(service->recorder->context);
+}
+
+void health_set_recorder(struct engine *engine, const struct health_recorder *recorder)
+{
+    service_of(engine)->recorder = recorder;
 }
 
 /* Another version of the driver has surely been loaded since. */

@@ -106,3 +106,29 @@ size_t health_note_tests(struct engine *engine, const struct test_outcome *outco
 
 /* Whether every change so far is in the state folder, or there is none. */
 bool health_is_saved(const struct engine *engine);
+
+/* Which GPU is meant. A text that is not known is empty. */
+struct card_name {
+    const struct gpu *gpu; /* NULL if the driver does not list it */
+    const char *uuid, *name, *bus_id;
+};
+
+/* The flight recorder, which keeps the story of each incident. */
+struct health_recorder {
+    void *context;
+    /* Each report of a new Xid. `counted` is false for the second report of the same one. */
+    void (*on_xid)(void *context, const struct card_name *card, const struct xid *xid, bool counted,
+                   enum health_level level);
+    void (*on_change)(void *context); /* an incident may have opened or ended */
+    const char *(*id_of)(void *context, const struct card_name *card, const char *text);
+};
+
+void health_set_recorder(struct engine *engine,
+                         const struct health_recorder *recorder); /* or NULL */
+
+static inline struct card_name card_name_of(const struct gpu *gpu)
+{
+    const struct identity *identity = &gpu->monitor.identity;
+
+    return (struct card_name){gpu, identity->uuid, identity->name, identity->bus_id};
+}

@@ -3,16 +3,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/state_folder.h"
+#include "base/thread.h"
 #include "base/trouble.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -28,7 +25,6 @@
 enum {
     FORMAT_VERSION = 1,
     MAX_FILE_BYTES = 32 * MIB,
-    THREAD_STACK_BYTES = 256 * 1024,
 };
 
 struct state_file {
@@ -68,40 +64,12 @@ static void path_of(const struct state_file *file, const char *name, const char 
 /* Returns 0 or an errno value, as do the next two. */
 static int try_lock(struct state_file *file)
 {
-    char path[PATH_MAX];
-
-    if (file->lock_fd >= 0)
-        return 0;
-    path_of(file, LOCK_NAME, "", path);
-    int fd = state_folder_make(file->folder)
-                 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600)
-                 : -1;
-    int error = fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 ? errno : 0;
-    if (error == 0)
-        file->lock_fd = fd;
-    else if (fd >= 0)
-        close(fd);
-    return error;
+    return state_folder_lock(file->folder, LOCK_NAME, &file->lock_fd);
 }
 
 static int replace(const struct state_file *file, const char *name, const char *text, bool syncs)
 {
-    char path[PATH_MAX], draft[PATH_MAX];
-
-    path_of(file, name, "", path);
-    path_of(file, name, ".new", draft);
-    unlink(draft);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return errno;
-    int error = dprintf(fd, "%s\n", text) < 0 || (syncs && fsync(fd) != 0) ? errno : 0;
-    if (close(fd) != 0 && error == 0)
-        error = errno;
-    if (error == 0 && rename(draft, path) != 0)
-        error = errno;
-    if (error != 0)
-        unlink(draft);
-    return error;
+    return state_folder_replace(file->folder, name, text, strlen(text), syncs);
 }
 
 static int write_state(struct state_file *file, const char *text)
@@ -121,9 +89,7 @@ static int write_state(struct state_file *file, const char *text)
 /* With the mutex held. False once the time is over. */
 static bool wait_until(struct state_file *file, int64_t deadline_ns)
 {
-    struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
-
-    return pthread_cond_timedwait(&file->changed, &file->mutex, &deadline) != ETIMEDOUT;
+    return condition_wait_until(&file->changed, &file->mutex, deadline_ns);
 }
 
 static void *serve_disk(void *argument)
@@ -165,18 +131,8 @@ static void *serve_disk(void *argument)
 
 static void start_thread(struct state_file *file)
 {
-    pthread_attr_t attributes;
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-    int error = pthread_create(&file->thread, &attributes, serve_disk, file);
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    file->started = error == 0;
-    if (error != 0)
+    file->started = thread_start(&file->thread, serve_disk, file);
+    if (!file->started)
         report(file, "no thread can be started to write it");
 }
 
@@ -194,6 +150,7 @@ static char *file_text(const struct saved_state *state)
     codec_write(&saved_envelope_schema,
                 &(struct saved_envelope){FORMAT_VERSION, checksum_of(inner.data), inner.data},
                 &text);
+    buffer_add(&text, "\n");
     buffer_free(&inner);
     return text.data;
 }
@@ -301,28 +258,21 @@ void state_file_lock(struct state_file *file, int64_t patience_ns)
 struct state_file *state_file_new(const char *folder)
 {
     struct state_file *file = xcalloc(1, sizeof(*file));
-    pthread_condattr_t attributes;
 
     file->folder = xstrdup(folder);
     file->lock_fd = -1;
     pthread_mutex_init(&file->mutex, NULL);
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&file->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    condition_init(&file->changed);
     return file;
 }
 
 void state_file_free(struct state_file *file)
 {
-    int64_t deadline_ns = clock_wall_ns() + CLOSE_WAIT_NS;
-    struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
-
     pthread_mutex_lock(&file->mutex);
     file->closing = true;
     pthread_cond_broadcast(&file->changed);
     pthread_mutex_unlock(&file->mutex);
-    if (file->started && pthread_timedjoin_np(file->thread, NULL, &deadline) != 0) {
+    if (file->started && !thread_join_within(file->thread, CLOSE_WAIT_NS)) {
         log_warn("the disk has not taken the last changes to the health state");
         return;
     }

@@ -230,12 +230,23 @@ static void report_card(const struct health_service *service, const struct card 
         card->unwatched_ns + (card->blind_since_ns != 0 ? now_ns - card->blind_since_ns : 0);
 }
 
+static void add_ids(const struct health_service *service, struct card_name card,
+                    struct health_report *report)
+{
+    const struct health_recorder *recorder = service->recorder;
+
+    for (size_t i = 0; recorder != NULL && i < report->count; i++)
+        report->incidents[i].id =
+            recorder->id_of(recorder->context, &card, report->incidents[i].text);
+}
+
 void health_of_gpu(const struct gpu *gpu, struct health_report *out)
 {
     gpu = whole(gpu);
     report_card(service_of(gpu->engine), card_of(gpu), out);
     add_lane_incidents(gpu, card_of(gpu), out);
     add_unknowns(gpu, out);
+    add_ids(service_of(gpu->engine), card_name_of(gpu), out);
 }
 
 static const char *why_expected(const struct card *card)
@@ -283,6 +294,7 @@ bool health_next_unlisted(const struct engine *engine, size_t *cursor, struct un
                    card->driverless_since_ns != 0 ? card->driverless_since_ns : clock_now_ns());
     if (!out->is_missing)
         note_unknown(&out->report, why, ~0U);
+    add_ids(service, (struct card_name){NULL, out->uuid, out->name, out->bus_id}, &out->report);
     return true;
 }
 

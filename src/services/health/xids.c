@@ -26,6 +26,24 @@ static void log_xid(const struct card *card, const struct xid *xid)
     log_pairs(LEVEL_WARN, text, pairs, ARRAY_LEN(pairs));
 }
 
+static void record_xid(const struct health_recorder *recorder, const struct card *card,
+                       const struct xid *xid, bool counted)
+{
+    enum health_level level = HEALTH_WELL;
+    char bus_id[PCI_ADDRESS_TEXT_SIZE] = "";
+
+    for (size_t i = 0; i < card->health.xids.count; i++) {
+        const struct xid_record *record = &card->health.xids.records[i];
+        if (record->code == xid->code && record->until_ns > xid->at_ns)
+            level = record->level;
+    }
+    if (card->has_address)
+        pci_address_format(&card->address, bus_id);
+    recorder->on_xid(recorder->context,
+                     &(struct card_name){card->gpu, card->uuid, card->name, bus_id}, xid, counted,
+                     level);
+}
+
 static void take_xid(struct health_service *service, struct card *card, const struct xid *xid)
 {
     bool is_first = xid_ledger_count_since(card->xids, xid->code, XID_WHOLE_GPU, 0) == 0;
@@ -43,6 +61,8 @@ static void take_xid(struct health_service *service, struct card *card, const st
         engine_note_xid(card->gpu, xid, counted, is_grave(card, xid->code));
     else if (is_first && counted && !card->is_withheld)
         log_xid(card, xid);
+    if (service->recorder != NULL && !xid->from_backlog && !card->is_withheld)
+        record_xid(service->recorder, card, xid, counted);
     service->has_changed = true;
 }
 

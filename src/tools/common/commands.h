@@ -5,6 +5,8 @@ int fields_main(int count, char **arguments);
 int check_main(int count, char **arguments);
 int config_main(int count, char **arguments);
 int doctor_main(int count, char **arguments);
+int history_main(int count, char **arguments);
+int incidents_main(int count, char **arguments);
 int probe_main(int count, char **arguments);
 int top_main(int count, char **arguments);
 int pause_main(int count, char **arguments);

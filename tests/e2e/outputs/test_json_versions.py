@@ -15,6 +15,8 @@ COMMANDS = {
     "doctor": ["--socket {socket} --json", "--socket {socket} --bundle {file}"],
     "check": ["--simulate h100 --level 1 --json", "--simulate no-such-scenario --json"],
     "health": ["--socket {socket} --json"],
+    "history": ["--socket {socket} --json"],
+    "incidents": ["--socket {socket} --json"],
     "top": ["--socket {socket} --json"],
     "pause": ["--socket {socket} --json --for 1ms"],
     "release": ["--socket {socket} --json --for 1ms --gpu 1"],
@@ -34,7 +36,7 @@ COMMANDS = {
 def engine(tmp_path_factory):
     folder = tmp_path_factory.mktemp("node")
     world = World(folder / "w", [{"profile": "h100", "count": 2}])
-    with Engine(folder / "e", "--allow-injection", world=world) as engine:
+    with Engine(folder / "e", "--allow-injection", "--no-recorder=false", world=world) as engine:
         engine.settled()
         yield engine
 
@@ -64,7 +66,8 @@ def test_a_commands_document_has_a_version(engine, tmp_path, line):
     assert_versioned(places["file"].read_text() if "{file}" in line else done.stdout)
 
 
-@pytest.mark.parametrize("route", ["/api/v1/status", "/api/v1/live"])
+@pytest.mark.parametrize("route", ["/api/v1/status", "/api/v1/live", "/api/v1/history",
+                                   "/api/v1/incidents"])
 def test_a_routes_document_has_a_version(engine, route):
     with engine.get(route) as response:
         assert_versioned(response.read())

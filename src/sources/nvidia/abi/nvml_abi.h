@@ -261,6 +261,18 @@ struct nvml_process_sample {
     unsigned sm, memory, encoder, decoder;
 };
 
+enum nvml_sampling {
+    NVML_SAMPLES_OF_POWER = 0,
+};
+
+struct nvml_sample {
+    uint64_t time_us;
+    union {
+        unsigned as_uint;
+        uint64_t as_uint64;
+    } value;
+};
+
 struct nvml_event {
     struct nvml_device *device;
     uint64_t type, data;
@@ -385,6 +397,8 @@ struct nvml_gpm_query {
       struct nvml_process *)                                                                       \
     X(nvmlDeviceGetProcessUtilization, struct nvml_device *, struct nvml_process_sample *,         \
       unsigned *, uint64_t)                                                                        \
+    X(nvmlDeviceGetSamples, struct nvml_device *, int, uint64_t, int *, unsigned *,                \
+      struct nvml_sample *)                                                                        \
     X(nvmlSystemGetProcessName, unsigned, char *, unsigned)                                        \
     X(nvmlEventSetCreate, struct nvml_event_set **)                                                \
     X(nvmlEventSetFree, struct nvml_event_set *)                                                   \

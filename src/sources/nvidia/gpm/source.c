@@ -16,6 +16,7 @@ enum {
     PROBE,
     GPU_START, /* for an instance, a look at its GPU */
     GPU_END,
+    GRAPHICS_START, /* while the recorder's windows leave the graphics engine out */
     SAMPLE_COUNT
 };
 
@@ -24,6 +25,7 @@ struct gpm_lane {
     struct nvml_device *mig_device; /* NULL for a whole GPU */
     unsigned instance_id;
     bool has_seen_link_move;
+    bool graphics_is_behind; /* its window began at GRAPHICS_START */
     struct nvml_gpm_sample *samples[SAMPLE_COUNT];
     int64_t taken_ns[SAMPLE_COUNT];
     struct nvml_gpm_query query;
@@ -48,10 +50,10 @@ static void ask_for(struct nvml_gpm_query *query, unsigned gpm_id)
     query->metrics[query->count++] = (struct nvml_gpm_metric){.id = gpm_id, .result = NVML_UNKNOWN};
 }
 
-static enum status run_query(struct gpm_lane *lane, int later, struct reason *why)
+static enum status run_query(struct gpm_lane *lane, int earlier, int later, struct reason *why)
 {
     lane->query.version = NVML_GPM_VERSION;
-    lane->query.earlier = lane->samples[later - 1];
+    lane->query.earlier = lane->samples[earlier];
     lane->query.later = lane->samples[later];
     return nvml_check(NVML(nvmlGpmMetricsGet, (&lane->query)), why);
 }
@@ -93,7 +95,7 @@ static void *open_lane(const struct request *request, struct reply *reply)
         status = lane->mig_device != NULL ? STATUS_OK : reply->why.status;
     }
     for (int i = 0;
-         i < (lane->mig_device != NULL ? SAMPLE_COUNT : GPU_START) && status == STATUS_OK; i++)
+         i < (lane->mig_device != NULL ? GRAPHICS_START : GPU_START) && status == STATUS_OK; i++)
         status = nvml_check(NVML(nvmlGpmSampleAlloc, (&lane->samples[i])), &reply->why);
     if (status == STATUS_OK && take_sample(lane, START, &reply->why) == STATUS_OK)
         return lane;
@@ -121,18 +123,36 @@ static void convert(const struct nvml_gpm_metric *metric, double seconds, struct
     }
 }
 
-static enum status read_window(struct gpm_lane *lane, struct measurement *measurements,
+static bool is_graphics(const struct measurement *measurement)
+{
+    return field_by_id(measurement->field_id)->gpm_id == NVML_GPM_GRAPHICS;
+}
+
+/* The sample at which its window began, or -1 if it is left for a client's round. */
+static int start_of(const struct gpm_lane *lane, const struct measurement *measurement)
+{
+    if (measurement->attempt == ATTEMPT_PUT_OFF)
+        return -1;
+    return lane->graphics_is_behind && is_graphics(measurement) ? GRAPHICS_START : START;
+}
+
+static enum status read_window(struct gpm_lane *lane, int start, struct measurement *measurements,
                                size_t count, struct reason *why)
 {
-    double seconds = to_seconds(lane->taken_ns[END] - lane->taken_ns[START]);
+    double seconds = to_seconds(lane->taken_ns[END] - lane->taken_ns[start]);
+    const struct nvml_gpm_metric *metric = lane->query.metrics;
 
     lane->query.count = 0;
-    for (size_t i = 0; i < count; i++)
-        ask_for(&lane->query, field_by_id(measurements[i].field_id)->gpm_id);
-    if (run_query(lane, END, why) != STATUS_OK)
+    for (size_t i = 0; i < count; i++) {
+        if (start_of(lane, &measurements[i]) == start)
+            ask_for(&lane->query, field_by_id(measurements[i].field_id)->gpm_id);
+    }
+    if (lane->query.count > 0 && run_query(lane, start, END, why) != STATUS_OK)
         return why->status;
     for (size_t i = 0; i < count; i++) {
-        convert(&lane->query.metrics[i], seconds, &measurements[i]);
+        if (start_of(lane, &measurements[i]) != start)
+            continue;
+        convert(metric++, seconds, &measurements[i]);
         measurements[i].at_ns = lane->taken_ns[END];
     }
     return STATUS_OK;
@@ -150,7 +170,7 @@ static enum status probe(struct gpm_lane *lane, bool closer_look, struct evidenc
         ask_for(&lane->query, ids[i]);
     if (closer_look) /* it costs hundreds of times what the others do */
         ask_for(&lane->query, NVML_GPM_GRAPHICS);
-    if (take_sample(lane, PROBE, why) != STATUS_OK || run_query(lane, PROBE, why) != STATUS_OK)
+    if (take_sample(lane, PROBE, why) != STATUS_OK || run_query(lane, END, PROBE, why) != STATUS_OK)
         return why->status;
 
     *evidence = (struct evidence){.present = true, .flat = true, .activity = -1};
@@ -179,7 +199,7 @@ static enum status consult_gpu(struct gpm_lane *lane, struct evidence *evidence,
     ask_for(&lane->query, NVML_GPM_PCIE_RX);
     if (take_sample(lane, GPU_START, &refusal) != STATUS_OK ||
         take_sample(lane, GPU_END, &refusal) != STATUS_OK ||
-        run_query(lane, GPU_END, &refusal) != STATUS_OK) {
+        run_query(lane, GPU_START, GPU_END, &refusal) != STATUS_OK) {
         if (refusal.status == STATUS_UNSUPPORTED || refusal.status == STATUS_NO_PERMISSION)
             return STATUS_OK;
         *why = refusal;
@@ -196,25 +216,58 @@ static enum status consult_gpu(struct gpm_lane *lane, struct evidence *evidence,
     return STATUS_OK;
 }
 
-static void start_window_at(struct gpm_lane *lane, int which)
+static void move_sample(struct gpm_lane *lane, int from, int to)
 {
-    struct nvml_gpm_sample *spent = lane->samples[START];
+    struct nvml_gpm_sample *spent = lane->samples[to];
 
-    lane->samples[START] = lane->samples[which];
-    lane->taken_ns[START] = lane->taken_ns[which];
-    lane->samples[which] = spent;
+    lane->samples[to] = lane->samples[from];
+    lane->taken_ns[to] = lane->taken_ns[from];
+    lane->samples[from] = spent;
+}
+
+/*
+ * The recorder can wait a round. So its window ends at the last look for signs of life, and one new
+ * sample, with no sleep, vouches for it.
+ */
+static enum status end_window(struct gpm_lane *lane, bool for_recorder, struct reason *why)
+{
+    if (!for_recorder || lane->taken_ns[PROBE] <= lane->taken_ns[START])
+        return take_sample(lane, END, why);
+    move_sample(lane, PROBE, END);
+    return STATUS_OK;
+}
+
+/* The graphics engine costs more than all the rest of a second. Returns whether it was asked for.
+ */
+static bool put_off_graphics(struct gpm_lane *lane, struct measurement *measurements, size_t count)
+{
+    struct nvml_gpm_sample **spare = &lane->samples[GRAPHICS_START];
+    bool any = false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (is_graphics(&measurements[i]) &&
+            (*spare != NULL || NVML(nvmlGpmSampleAlloc, (spare)) == NVML_OK)) {
+            measurements[i].attempt = ATTEMPT_PUT_OFF;
+            any = true;
+        }
+    }
+    return any;
 }
 
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
     struct gpm_lane *lane = state;
+    size_t count = request->field_count;
+    bool puts_off = request->for_recorder && put_off_graphics(lane, measurements, count);
 
+    lane->graphics_is_behind &= !request->after_stall;
     if (request->after_stall && lane->taken_ns[PROBE] > lane->taken_ns[START])
-        start_window_at(lane, PROBE);
+        move_sample(lane, PROBE, START);
     bool measured =
-        take_sample(lane, END, &reply->why) == STATUS_OK &&
-        read_window(lane, measurements, request->field_count, &reply->why) == STATUS_OK &&
+        end_window(lane, request->for_recorder, &reply->why) == STATUS_OK &&
+        read_window(lane, START, measurements, count, &reply->why) == STATUS_OK &&
+        read_window(lane, GRAPHICS_START, measurements, count, &reply->why) == STATUS_OK &&
         probe(lane, request->closer_look, &reply->evidence, &reply->why) == STATUS_OK;
 
     if (lane->mig_device != NULL &&
@@ -223,7 +276,10 @@ static enum status collect(void *state, const struct request *request,
         return reply->why.status;
     if (!measured)
         return reply->why.status;
-    start_window_at(lane, END);
+    if (puts_off && !lane->graphics_is_behind)
+        move_sample(lane, START, GRAPHICS_START);
+    lane->graphics_is_behind = puts_off;
+    move_sample(lane, END, START);
     return STATUS_OK;
 }
 

@@ -150,8 +150,25 @@ static void gather_whole(struct nvml_device *device, struct found *found, struct
         *why = (struct reason){.status = STATUS_OK};
 }
 
-void process_list_read(struct nvml_device *device, bool mig_on, struct process_list *out,
-                       struct reason *why)
+static void identify(struct gpu_process *process, const struct process_list *known)
+{
+    for (size_t i = 0; i < known->count; i++) {
+        const struct gpu_process *earlier = &known->items[i];
+        if (earlier->pid != process->pid)
+            continue;
+        TEXT_COPY(process->name, earlier->name);
+        TEXT_COPY(process->job, earlier->job);
+        TEXT_COPY(process->pod_uid, earlier->pod_uid);
+        TEXT_COPY(process->container_id, earlier->container_id);
+        return;
+    }
+    find_name(process);
+    process_owner_find(process);
+}
+
+/* Replaces the list, and keeps what it knew of each process. */
+static void list_anew(struct nvml_device *device, bool mig_on, struct process_list *list,
+                      struct reason *why)
 {
     struct found found = {0};
 
@@ -159,16 +176,33 @@ void process_list_read(struct nvml_device *device, bool mig_on, struct process_l
         gather_instances(device, &found, why);
     else
         gather_whole(device, &found, why);
-    if (why->status == STATUS_OK && found.count > 0) {
+    list->total = why->status == STATUS_OK ? (unsigned)found.count : 0;
+    unsigned count = (unsigned)min_i64(list->total, MAX_LISTED_PROCESSES);
+    if (count > 0) {
         qsort(found.items, found.count, sizeof(*found.items), by_memory);
-        out->total = (unsigned)found.count;
-        out->count = (unsigned)min_i64(out->total, MAX_LISTED_PROCESSES);
-        for (size_t i = 0; i < out->count; i++) {
-            out->items[i] = found.items[i];
-            find_name(&out->items[i]);
-            process_owner_find(&out->items[i]);
+        for (size_t i = 0; i < count; i++) {
+            found.items[i].utilization = -1;
+            identify(&found.items[i], list);
         }
-        process_utilization_read(device, out);
+        memcpy(list->items, found.items, count * sizeof(*found.items));
     }
+    list->count = count;
     free(found.items);
+}
+
+void process_list_read(struct nvml_device *device, bool mig_on, struct process_list *out,
+                       struct reason *why)
+{
+    out->count = 0;
+    list_anew(device, mig_on, out, why);
+    if (out->count > 0)
+        process_utilization_read(device, out);
+}
+
+bool process_list_renew(struct nvml_device *device, bool mig_on, struct process_list *list)
+{
+    struct reason why = {0};
+
+    list_anew(device, mig_on, list, &why);
+    return why.status == STATUS_OK;
 }

@@ -5,6 +5,7 @@
 #include "sources/nvidia/nvml/identity.h"
 #include "sources/nvidia/nvml/mig.h"
 #include "sources/nvidia/nvml/peers.h"
+#include "sources/nvidia/nvml/power_samples.h"
 #include "sources/nvidia/nvml/process_list.h"
 
 #include <stdlib.h>
@@ -29,6 +30,7 @@ struct nvml_lane {
     int64_t mig_refusal_ns;   /* how long the last refusal to tell the mode is believed */
     struct identity identity;
     int64_t identity_due_ns, identity_refusal_ns; /* the same for what it lacks */
+    struct process_list processes;                /* as last listed for the recorder */
 };
 
 struct collection {
@@ -124,6 +126,20 @@ static void read_other(void *context, struct measurement *out, int64_t give_up_n
         peers_read(lane->device, collection->request->peers, give_up_ns, out);
 }
 
+/* A list that a client has asked for in this round serves the recorder too. */
+static void list_for_recorder(struct nvml_lane *lane, const struct request *request,
+                              const struct measurement *measurements, struct reply *reply)
+{
+    for (size_t i = 0; i < request->field_count; i++) {
+        if (measurements[i].field_id == FIELD_PROCESSES) {
+            reply->lists_processes = measurements[i].why.status == STATUS_OK;
+            return;
+        }
+    }
+    reply->lists_processes = process_list_renew(lane->device, lane->mig_on, &lane->processes);
+    reply->processes = lane->processes;
+}
+
 static enum status collect(void *state, const struct request *request,
                            struct measurement *measurements, struct reply *reply)
 {
@@ -132,9 +148,12 @@ static enum status collect(void *state, const struct request *request,
     const struct round_terms terms = {clock_now_ns() + ROUND_NS, request->guest_count,
                                       request->guest_patience_ns, read_other, &collection};
 
+    /* First, since the driver keeps them for only two seconds. */
+    if (request->read_power_samples)
+        power_samples_read(lane->device, &reply->power);
     if (!is_instance(&request->gpu) && clock_now_ns() >= lane->identity_due_ns)
         complete_identity(lane, reply);
-    if (!is_instance(&request->gpu) &&
+    if (!is_instance(&request->gpu) && !request->for_recorder &&
         (request->read_layout || layout_may_have_changed(lane, request->driver_is_slow)))
         follow_layout(lane, &reply->layout);
     device_reader_read(lane->reader, measurements, request->field_count, &terms);
@@ -148,6 +167,8 @@ static enum status collect(void *state, const struct request *request,
     if (is_instance(&request->gpu) &&
         mig_is_gone(lane->device, &request->gpu.instance, &reply->why))
         return reply->why.status;
+    if (request->list_processes && clock_now_ns() < terms.stop_ns)
+        list_for_recorder(lane, request, measurements, reply);
     return STATUS_OK;
 }
 
