@@ -11,6 +11,7 @@ enum {
     MAX_CLAIMS_VALUES = 750000 /* more than an exporter's own limits let through */
 };
 #define GUEST_LEAST_INTERVAL_NS SECOND
+#define GUEST_MAX_WINDOW_NS (3600 * SECOND) /* its samples come out of everyone's history */
 #define GUEST_MAX_CLAIMS_BYTES (MIB / 2)
 
 static int64_t interval_allowed_ns(const struct call *call, int64_t interval_ms)
@@ -31,6 +32,9 @@ static bool take_options(struct call *call, struct serve_options *out)
         buffer_add(&call->error, hostname_label_problem(options->hostname_label));
     else if (out->release == RELEASE_COUNT)
         buffer_add(&call->error, "\"compat\" names a release that this engine does not know");
+    else if (out->is_guest && options->clock_events_window_ms * MS > GUEST_MAX_WINDOW_NS)
+        buffer_add(&call->error, "a window of clock events of over an hour is for the addresses in "
+                                 "the engine's --dcgm-trust");
     else
         selector_parse(options->devices, &out->devices, &call->error);
     if (options == NULL || call->error.length > 0)

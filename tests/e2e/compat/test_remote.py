@@ -1,6 +1,5 @@
 """dcgmi --host and dcgm-exporter -r, reaching an engine through DCGM's port."""
 
-import json
 import signal
 import socket
 import struct
@@ -30,12 +29,12 @@ def address():
 
 
 @contextmanager
-def other_server(answer):
+def other_server(reply_to):
     """It answers the first request of one client."""
     with socket.create_server((HOST, 0)) as server:
         def run():
             with server.accept()[0] as client:
-                client.sendall(answer(client.recv(44, socket.MSG_WAITALL)))
+                client.sendall(reply_to(client.recv(44, socket.MSG_WAITALL)))
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         yield f"{HOST}:{server.getsockname()[1]}"
@@ -54,6 +53,7 @@ def remotely(address, line):
 def test_a_guest_sees_what_the_node_sees_but_for_the_names_of_processes(serve, address):
     engine = serve(h100(2, processes=[{"pid": 41, "name": "secret"}]), "--dcgm-address", address,
                    fields=[UTIL])
+    engine.settled()
     for line in "discovery -l", "topo --gpuid 0", "nvlink -s", "dmon -e 50,203 -c 1":
         done = remotely(f"tcp://{address}", line)
         assert (done.returncode, done.stdout) == (0, dcgmi(engine, line))
@@ -66,7 +66,7 @@ def test_a_guest_sees_what_the_node_sees_but_for_the_names_of_processes(serve, a
     own = remotely(address, "group -c own --default").stdout.split()[9]
     for line in f"health -g {own} -s a", f"stats -g {own} -s job", "stats -x job":
         assert remotely(address, line).returncode == 0, line
-    assert "Healthy" in remotely(address, f"health -g {own} -c").stdout
+    wait_for(lambda: "Healthy" in remotely(address, f"health -g {own} -c").stdout, 60)
     report = remotely(address, "stats --json -j job").stdout
     assert '"pid": 41' in report and "secret" not in report
     assert "secret" in dcgmi(engine, "stats --json -j job")
@@ -96,20 +96,25 @@ def test_each_failure_to_connect_names_its_cause(address):
         assert "does not speak DCGM's protocol" in cause(web)
 
 
-def page_or_refusal(exporter):
+def answer(exporter, path):
+    """A page, or the text of a 503."""
     try:
-        return exporter.scrape()
+        return exporter.get(path).read().decode()
     except urllib.error.HTTPError as error:
         assert error.code == 503
         return error.read().decode()
 
 
+def first_answer_with(exporter, path, part):
+    return wait_for(lambda: part in (text := answer(exporter, path)) and text, 60, exporter.log)
+
+
 def hosts(exporter):
     """Each row's host and utilisation; or why there is no page."""
-    page = page_or_refusal(exporter)
-    if not isinstance(page, Page):
-        return page
-    return [(labels["Hostname"], value) for labels, value in page.rows(UTIL)]
+    text = answer(exporter, "/metrics")
+    if text.startswith("the engine"):
+        return text
+    return [(labels["Hostname"], value) for labels, value in Page(text).rows(UTIL)]
 
 
 def test_an_exporter_follows_the_other_node_and_never_serves_old_or_own_values(
@@ -123,7 +128,8 @@ def test_an_exporter_follows_the_other_node_and_never_serves_old_or_own_values(
         return serve(world, "--dcgm-address", address, fields=[UTIL], env={"NODE_NAME": "gpu7"})
     engine = start_engine()
     wait_for(lambda: hosts(exporter) == [("gpu7", 98)] * 2, 60, exporter.log)
-    assert wait_for(lambda: exporter.scrape().value(SM)) == pytest.approx(0.943, abs=0.01)
+    page = Page(first_answer_with(exporter, "/metrics", SM + '{gpu="0"'))
+    assert page.value(SM) == pytest.approx(0.943, abs=0.01)
     assert not engine.scrape().rows(SM)
 
     engine.process.send_signal(signal.SIGSTOP)
@@ -150,10 +156,9 @@ def test_beside_nvidias_engine_an_exporter_reads_its_own_gpus(serve):
 
 def test_a_guest_exporter_gets_no_names_of_processes(serve, address):
     serve(h100(processes=[{"pid": 41, "name": "secret"}]), "--dcgm-address", address, fields=[UTIL])
-    exporter = serve([T4], "-r", address, fields=[UTIL])
-    wait_for(lambda: "attached to the running engine" in exporter.log())
-    processes = wait_for(
-        lambda: json.load(exporter.get("/api/v1/live"))["gpus"][0]["processes"].get("list"))
-    assert [(process["pid"], process.get("name") or None) for process in processes] == [(41, None)]
-    refused = serve([T4], "-r", address, "--process-metrics", 5, fields=[UTIL])
-    wait_for(lambda: "--dcgm-trust" in refused.log(), what=refused.log)
+    exporter = serve([T4], "-r", address, "--hpc-job-cgroups", fields=[UTIL])
+    assert "secret" not in first_answer_with(exporter, "/api/v1/live", '"pid":41')
+    assert "secret" not in first_answer_with(exporter, "/api/v1/status", "H100")
+    for flags in ("--process-metrics", 5), ("--clock-events-count-window-size", 3600001):
+        refused = serve([T4], "-r", address, *flags, fields=[UTIL])
+        wait_for(lambda: "--dcgm-trust" in refused.log(), 60, refused.log)
