@@ -42,12 +42,15 @@ set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_CONFLICTS
   "datacenter-gpu-manager, datacenter-gpu-manager-4-core, datacenter-gpu-manager-exporter")
 set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_REPLACES ${CPACK_DEBIAN_DCGM-NAMES_PACKAGE_CONFLICTS})
 set(CPACK_DEBIAN_DCGM-NAMES_DESCRIPTION
-  "The commands dcgm-exporter, dcgmi and nv-hostengine as links to warpgauge, and
-the counters files in /etc/dcgm-exporter. It takes the place of DCGM.")
+  "The commands dcgm-exporter, dcgmi and nv-hostengine as links to warpgauge, the
+library libdcgm.so.4, and the counters files in /etc/dcgm-exporter. It takes the
+place of DCGM.")
 file(GLOB conffiles RELATIVE ${PROJECT_SOURCE_DIR}/etc ${PROJECT_SOURCE_DIR}/etc/*[a-z].csv)
 list(TRANSFORM conffiles REPLACE "(.+)" "/etc/dcgm-exporter/\\1\n")
 file(WRITE ${control}/conffiles ${conffiles})
-set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_CONTROL_EXTRA ${control}/conffiles)
+file(WRITE ${control}/dcgm-names/shlibs "libdcgm 4 warpgauge-dcgm-names (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_DCGM-NAMES_PACKAGE_CONTROL_EXTRA ${control}/conffiles
+  ${control}/dcgm-names/shlibs ${PROJECT_SOURCE_DIR}/deploy/debian/triggers)
 
 if(WARPGAUGE_KIT)
   set(CPACK_GENERATOR RPM TGZ)

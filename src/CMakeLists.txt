@@ -73,6 +73,7 @@ layer(tools/recorded tools/report)
 layer(tools/selftest tools/common sources/nvidia/loads)
 layer(compat/dcgmi compat/wire/client tools/check)
 layer(compat/hostengine daemon)
+layer(compat/libdcgm compat/wire/client rpc/client http ${CMAKE_DL_LIBS})
 
 set(source_dir ${CMAKE_CURRENT_SOURCE_DIR})
 embed(wg_config default_counters_csv ${PROJECT_SOURCE_DIR}/etc/default-counters.csv)
@@ -103,6 +104,7 @@ embed(wg_tools_report report_script ${report_page}/dom.js ${report_page}/data.js
   ${report_page}/roofline.js ${report_page}/page.js)
 
 add_subdirectory(lib)
+add_subdirectory(compat/libdcgm)
 
 add_executable(warpgauge main.c)
 target_link_libraries(warpgauge PRIVATE strict_warnings wg_compat_dcgmi wg_compat_hostengine

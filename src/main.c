@@ -8,6 +8,7 @@
 #include "compat/dcgmi/dcgmi.h"
 #include "compat/dcgmi/diag/run.h"
 #include "compat/hostengine/hostengine.h"
+#include "compat/wire/protocol/embedded.h"
 #include "daemon/serve.h"
 #include "tools/common/commands.h"
 #include "tools/health/health.h"
@@ -46,6 +47,7 @@ static const struct command {
     {RUNNER_COMMAND, runner_main, NULL},
     {CHECK_CHILD_COMMAND, check_child_main, NULL},
     {DIAG_CHILD_COMMAND, diag_child_main, NULL},
+    {EMBEDDED_ENGINE_COMMAND, embedded_engine_main, NULL},
     {"fields", fields_main, NULL},
     {WORKER_COMMAND, worker_main, NULL},
 };

@@ -24,6 +24,11 @@ void log_configure(enum log_level lowest, bool json)
     as_json = json;
 }
 
+void log_set_level(enum log_level lowest)
+{
+    lowest_level = lowest;
+}
+
 void log_never_block(void)
 {
     may_drop = true;

@@ -16,6 +16,7 @@ struct log_pair {
 };
 
 void log_configure(enum log_level lowest, bool json);
+void log_set_level(enum log_level lowest);
 /* From now on, lines that standard error has no room for are dropped and counted. One thread. */
 void log_never_block(void);
 void log_pairs(enum log_level level, const char *message, const struct log_pair *pairs,

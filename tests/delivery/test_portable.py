@@ -94,6 +94,7 @@ BARE_PROGRAM = "/opt/any where/bin/warpgauge"
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_no_file_needs_more_than_glibc_2_28(tmp_path, arch):
+    unpack(tmp_path, arch, "warpgauge-portable-dcgm-names")
     files = [path for path in unpack(tmp_path, arch).rglob("*") if path.is_file()]
     binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
     bundled = {path.name for path in tmp_path.glob("lib/warpgauge/bundled/*")}
@@ -253,6 +254,21 @@ def make_rpm_root(root):
     return next(root.parent.glob("rpm/RPMS/*/*.rpm"))
 
 
+def test_libdcgm_starts_its_engine_with_no_other_file_than_glibc(bare):
+    tree = unpack(bare / "opt/any where", name="warpgauge-portable-dcgm-names")
+    system = sysroot("x86_64")
+    output("cc", f"--sysroot={system}", f"-B{system}/usr/lib64", f"-L{system}/usr/lib64",
+           f"-Wl,-rpath-link,{system}/lib64", "-nostdinc", f"-I{system}/usr/include",
+           "-I", output("cc", "-print-file-name=include").strip(), "-I", tree / "include",
+           HERE / "../libdcgm/like_triton.c", "-L", tree / "lib64", "-ldcgm", "-o", bare / "client")
+    (bare / "dev").mkdir()
+    (bare / "dev/null").touch()
+    found = output(*inside(bare, "/client"),
+                   env={**os.environ, "LD_LIBRARY_PATH": "/opt/any where/lib64",
+                        "WARPGAUGE_SIMULATE": "h100", "WARPGAUGE_SOCKET": "none"})
+    assert '"203": 98.0' in found
+
+
 def test_the_rpms_install_serve_and_go(tmp_path):
     root = tmp_path / "root"
     rpm = ["rpm", "--root", root, "--dbpath", "/var/lib/rpm"]
@@ -280,6 +296,8 @@ def test_the_rpms_install_serve_and_go(tmp_path):
     output("setcap", "-r", root / "usr/bin/warpgauge")
 
     output(*rpm, "--install", names)
+    assert (root / "usr/lib64/libdcgm.so").is_file()
+    assert "ldconfig" in output(*rpm, "-q", "--scripts", "warpgauge-dcgm-names")
     counters = "/etc/dcgm-exporter/dcp-metrics-included.csv"
     assert counters in output(*rpm, "-q", "--configfiles", "warpgauge-dcgm-names").split()
     assert_serves(engine_inside(root, tmp_path / "names", ["/usr/bin/dcgm-exporter"], "-f",

@@ -16,6 +16,7 @@ foreach(source ${sources})
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
 
+target_link_libraries(fuzz_dcgm_replies PRIVATE wg_compat_libdcgm)
 target_link_libraries(fuzz_visible_devices PRIVATE wg_check)
 
 # These two also need parts of the simulator.

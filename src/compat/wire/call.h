@@ -1,6 +1,7 @@
 /* What the handler of a command is given. To add one, give it a row in dispatch.c. */
 #pragma once
 
+#include "base/log.h"
 #include "compat/wire/protocol/layouts.h"
 #include "rpc/server/command.h"
 #include "services/jobs/records.h"
@@ -75,6 +76,7 @@ int wire_take_descriptor(struct wire_client *client);
 struct peer wire_control_peer(const struct wire_client *client);
 
 int wire_status_of(const struct refusal *why);
+enum log_level wire_log_level(int64_t severity); /* of a DcgmLoggingSeverity_t */
 
 static inline bool wire_is_operator(const struct wire_client *client)
 {

@@ -7,12 +7,16 @@
 wire_handler wire_handle_login, wire_handle_version, wire_handle_engine_health,
     wire_handle_module_status, wire_handle_mode, wire_handle_listen;
 
+/* upkeep.c */
+wire_handler wire_handle_usage, wire_handle_log_level, wire_handle_variable, wire_handle_detach;
+
 /* discovery.c */
 wire_handler wire_handle_devices, wire_handle_gpu_status, wire_handle_architecture,
     wire_handle_entities, wire_handle_hierarchy;
 
 /* profiling.c */
 wire_handler wire_handle_metric_groups, wire_handle_pause;
+int wire_await_holds(struct wire_call *call, bool late); /* until the driver has let go */
 
 /* groups.c */
 wire_handler wire_handle_group_create, wire_handle_group_destroy, wire_handle_group_member,

@@ -1,4 +1,4 @@
-/* Finding an engine, and connecting to it. */
+/* Finding an engine, and connecting to it. libdcgm.so.4 links this file, so it must use no JSON. */
 #include "base/socket.h"
 #include "base/text.h"
 #include "rpc/client/client.h"
@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_NS (5 * SECOND)
-#define LEAVING_NS (5 * SECOND)
 
 void client_fail(struct client *client, const char *format, ...)
 {
@@ -134,20 +133,4 @@ enum client_outcome client_connect(struct client *client, const char *path)
 enum client_outcome client_connect_at_once(struct client *client, const char *path)
 {
     return connect_with(client, path, SOCK_NONBLOCK);
-}
-
-enum client_outcome client_connect_lasting(struct client *client, const char *path)
-{
-    int64_t deadline_ns = clock_now_ns() + LEAVING_NS;
-    enum client_outcome outcome;
-
-    while ((outcome = client_connect(client, path)) == CLIENT_CONNECTED) {
-        client_call(client, &(struct rpc_request){.command = RPC_LIST_FAULTS}, NULL,
-                    deadline_ns - clock_now_ns());
-        if (!client->hung_up || clock_now_ns() >= deadline_ns)
-            break;
-        client_close(client);
-        clock_sleep_ns(5 * MS);
-    }
-    return outcome;
 }

@@ -174,3 +174,21 @@ bool client_call(struct client *client, const struct rpc_request *request, struc
     client_send(client, request);
     return client_await(client, reply, timeout_ns);
 }
+
+#define LEAVING_NS (5 * SECOND)
+
+enum client_outcome client_connect_lasting(struct client *client, const char *path)
+{
+    int64_t deadline_ns = clock_now_ns() + LEAVING_NS;
+    enum client_outcome outcome;
+
+    while ((outcome = client_connect(client, path)) == CLIENT_CONNECTED) {
+        client_call(client, &(struct rpc_request){.command = RPC_LIST_FAULTS}, NULL,
+                    deadline_ns - clock_now_ns());
+        if (!client->hung_up || clock_now_ns() >= deadline_ns)
+            break;
+        client_close(client);
+        clock_sleep_ns(5 * MS);
+    }
+    return outcome;
+}

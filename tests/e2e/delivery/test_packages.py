@@ -1,14 +1,17 @@
 """The .deb, the tarball and the systemd units. tests/delivery/run installs them for real."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import socket
 import subprocess
+import sys
 
 import pytest
 
+import dcgm_clients
 from harness import GRAPHICS, PLAIN_BUILD, PROGRAM, ROOT
 
 pytestmark = pytest.mark.usefixtures("plain_build")
@@ -31,7 +34,7 @@ def pack(generator, folder):
 
 
 def named_like_dcgm(tree):
-    return [path for name in DCGM_NAMES for path in tree.rglob(f"*{name}*")
+    return [path for name in [*DCGM_NAMES, "libdcgm"] for path in tree.rglob(f"*{name}*")
             if path.parent.name != "warpgauge" and "/share/doc/warpgauge/" not in str(path)]
 
 
@@ -43,6 +46,12 @@ def assert_serves(serve, *command):
         with open(f"/proc/{pid}/maps") as maps:
             assert str(PLAIN_BUILD) not in maps.read()
     assert workers and engine.stop() == 0
+
+
+def assert_runs_embedded(library):
+    found = output(sys.executable, dcgm_clients.__file__, library, "triton", cwd="/",
+                   env={"WARPGAUGE_SIMULATE": "h100", "WARPGAUGE_SOCKET": "none"})
+    assert json.loads(found)["0"]["203"] == 98
 
 
 def test_the_debs(tmp_path, serve):
@@ -64,6 +73,9 @@ def test_the_debs(tmp_path, serve):
     assert "datacenter-gpu-manager" in output("dpkg-deb", "--field", names, "Conflicts")
     assert sorted((control / "conffiles").read_text().split()) == sorted(
         f"/{path.relative_to(tree)}" for path in tree.glob("etc/dcgm-exporter/*"))
+    [library] = tree.glob("usr/lib/*-linux-gnu/libdcgm.so.4")
+    assert "ldconfig" in (control / "triggers").read_text()
+    assert_runs_embedded(library)
     assert_serves(serve, tree / "usr/bin/dcgm-exporter",
                   "-f", tree / "etc/dcgm-exporter/dcp-metrics-included.csv")
 
@@ -76,6 +88,7 @@ def test_the_tarballs_work_wherever_they_are_moved(tmp_path, serve):
     [folder] = (tmp_path / "out").iterdir()
     moved = folder.rename(tmp_path / "some other place")
     assert_serves(serve, moved / "bin/warpgauge", "serve")
+    assert_runs_embedded(next(moved.rglob("libdcgm.so.4")))
     for name in DCGM_NAMES:
         assert output(moved / "bin" / name, "--help").startswith(f"Usage: {name}")
 

@@ -66,7 +66,7 @@ int wire_handle_metric_groups(struct wire_call *call)
     return wire_wait(call, list_groups, WIRE_READ_PATIENCE_NS);
 }
 
-static int await_pause(struct wire_call *call, bool late)
+int wire_await_holds(struct wire_call *call, bool late)
 {
     FOR_EACH_GPU(gpu, call->engine) {
         if (!engine_is_settled(gpu))
@@ -86,7 +86,7 @@ int wire_handle_pause(struct wire_call *call)
     if (((struct wire_pause *)call->body)->pauses) {
         holds_add(holds, client->persists ? NULL : client, &every, HOLD_PAUSED, NEVER,
                   client->name);
-        return wire_wait(call, await_pause, WIRE_READ_PATIENCE_NS);
+        return wire_wait(call, wire_await_holds, WIRE_READ_PATIENCE_NS);
     }
     holds_end_lease(holds, client);
     if (client->persists)

@@ -2,11 +2,10 @@
 #include "compat/wire/handlers.h"
 
 #include "compat/wire/internal.h"
+#include "compat/wire/protocol/version.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 int wire_handle_login(struct wire_call *call)
@@ -17,19 +16,9 @@ int wire_handle_login(struct wire_call *call)
     return DCGM_ST_OK;
 }
 
-/* Clients choose their structs by the version, so ours is the build's id. */
 int wire_handle_version(struct wire_call *call)
 {
-    dcgmVersionInfo_v2 *info = &((struct wire_version *)call->body)->info;
-    struct utsname system = {0};
-
-    uname(&system);
-    *info = (dcgmVersionInfo_v2){.version = dcgmVersionInfo_version2};
-    snprintf(info->rawBuildInfoString, sizeof(info->rawBuildInfoString),
-             "version:" DCGM_INTERFACE_VERSION ";arch:%s;buildtype:Release;"
-             "buildid:warpgauge-" WARPGAUGE_VERSION
-             ";builddate:;commit:;branch:;buildplatform:Linux;crc:",
-             system.machine);
+    wire_describe_build(&((struct wire_version *)call->body)->info);
     return DCGM_ST_OK;
 }
 

@@ -59,6 +59,10 @@ enum wire_command {
     WIRE_DIAG_RUN,
     WIRE_DIAG_STOP,
     WIRE_DIAG_HEARTBEAT,
+    WIRE_USAGE,
+    WIRE_LOG_LEVEL,
+    WIRE_VARIABLE,
+    WIRE_DETACH,
     WIRE_MODE,
     WIRE_FAKE_ENTITIES,
     WIRE_LISTEN, /* with a listening socket, which is served until the connection ends */

@@ -388,3 +388,25 @@ struct wire_watch_one {
     int64_t interval_us;
     double keep_seconds;
 };
+
+/* Of the engine and its workers together. */
+struct wire_usage {
+    struct wire_header header;
+    int64_t memory_bytes, at_ns;
+    double cpu_seconds;
+};
+
+struct wire_log_level {
+    struct wire_header header;
+    int32_t severity;
+};
+
+struct wire_variable {
+    struct wire_header header;
+    dcgmEnvVarInfo_v1 info;
+};
+
+struct wire_detach {
+    struct wire_header header;
+    uint32_t detaches; /* or else attaches */
+};
