@@ -35,7 +35,7 @@ static struct banks fill_banks(const struct metric_set *set)
 
     for (size_t i = 0; i < metric_count; i++) {
         const char *name = metrics[i].name;
-        if (!set->has[i] || !metric_is_of_sm(&metrics[i]))
+        if (!set->has[i] || !metric_is_of_sm(&metrics[i]) || metrics[i].formula == EVERY_CYCLE)
             continue;
         if (set->chip == GH100 && metrics[i].quantity == Q_DMMA)
             banks.gh100_dmma = true;

@@ -136,6 +136,7 @@ static void open_database(struct capture_writer *writer, const char *path)
     check(writer,
           sqlite3_open_v2(name.data, &writer->db, SQLITE_OPEN_READWRITE, ordered_vfs_name()));
     buffer_free(&name);
+    sqlite3_busy_timeout(writer->db, BUSY_TIMEOUT_MS);
 }
 
 static void writer_free(struct capture_writer *writer)
@@ -170,7 +171,6 @@ enum status capture_create(const char *path, bool replace, const struct capture_
         writer_free(writer);
         return why->status;
     }
-    sqlite3_busy_timeout(writer->db, BUSY_TIMEOUT_MS);
     *out = writer;
     return STATUS_OK;
 }
@@ -224,10 +224,10 @@ enum status capture_flush(struct capture_writer *writer, struct reason *why)
     return outcome(writer, why);
 }
 
-void capture_keep_old(struct capture_writer *writer)
+void capture_keep_old(struct capture_writer *writer, bool keeps)
 {
     pthread_mutex_lock(&writer->lock);
-    writer->keeps_old = true;
+    writer->keeps_old = keeps;
     pthread_mutex_unlock(&writer->lock);
 }
 

@@ -38,8 +38,8 @@ enum status capture_add(struct capture_writer *writer, int gpu, const struct cap
 /* Puts what has been added into the file. */
 enum status capture_flush(struct capture_writer *writer, struct reason *why);
 
-/* Leaves an old file in its place, samples or not. */
-void capture_keep_old(struct capture_writer *writer);
+/* While it keeps, an old file stays in its place, samples or not. */
+void capture_keep_old(struct capture_writer *writer, bool keeps);
 
 /* Whether an old file is still in its place. */
 bool capture_is_draft(const struct capture_writer *writer);

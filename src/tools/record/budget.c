@@ -8,7 +8,10 @@
 #define BUFFER_BYTES_PER_SAMPLE 11000.0
 #define IMAGE_BYTES_PER_SAMPLE 19500.0
 #define MEASURED_COUNTERS 9.0
-#define FASTEST_LIVE_HZ 15000
+
+/* Above this rate CUPTI cannot both decode and clear in time, so images are cleared by copying. */
+#define FASTEST_PLAIN_HZ 15000
+#define FAST_ROOM_NS (400 * MS) /* there is little time left to catch up in */
 
 #define LIVE_BUFFER_NS (2 * SECOND)
 #define BURST_BUFFER_SLACK_NS (200 * MS) /* starting and stopping take time */
@@ -63,13 +66,17 @@ static enum status size_live(const struct demand *demand, struct appetite appeti
         out->session.buffer_bytes =
             buffer_for(fmin(appetite.buffer * LIVE_BUFFER_NS, LARGEST_BUFFER_MIB * MIB));
     out->session.image_count = SESSION_MAX_IMAGES;
-    out->session.room_ns = USUAL_ROOM_NS;
+    out->session.keeps_blank = demand->rate_hz > FASTEST_PLAIN_HZ;
+    out->session.room_ns = out->session.keeps_blank ? FAST_ROOM_NS : USUAL_ROOM_NS;
 
+    double usual_ns = (double)out->session.room_ns;
+    double blank = out->session.keeps_blank ? appetite.image * usual_ns : 0;
     double buffer = (double)out->session.buffer_bytes, images = SESSION_MAX_IMAGES * appetite.image;
     /* After a delay an image may have to take all that the buffer holds. */
-    double room_ns = fmin(1.25 * buffer / appetite.buffer, ((double)available - buffer) / images);
-    out->most_room_ns = (int64_t)fmax(room_ns, USUAL_ROOM_NS);
-    return check_memory(buffer + images * USUAL_ROOM_NS, available, why);
+    double room_ns =
+        fmin(1.25 * buffer / appetite.buffer, ((double)available - buffer - blank) / images);
+    out->most_room_ns = (int64_t)fmax(room_ns, usual_ns);
+    return check_memory(buffer + blank + images * usual_ns, available, why);
 }
 
 enum status budget_make(const struct demand *demand, const struct chip *chip,

@@ -9,7 +9,8 @@
 #define USUAL_ROOM_NS (DECODE_EVERY_NS + 110 * MS) /* clearing, arrival, and a late turn */
 
 enum {
-    LARGEST_BUFFER_MIB = 4000
+    LARGEST_BUFFER_MIB = 4000,
+    FASTEST_LIVE_HZ = 20000
 };
 
 struct demand {

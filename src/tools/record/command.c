@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PROGRESS_EVERY_NS (250 * MS)
@@ -17,64 +16,78 @@ enum {
     EXIT_SIGNAL_BASE = 128
 };
 
+struct recorded_gpus {
+    struct recorded_gpu *all;
+    size_t count, begun;
+};
+
 /* A command has the terminal to itself. */
 static bool shows_progress(const struct recording *recording)
 {
     return recording->options.command == NULL && isatty(STDERR_FILENO);
 }
 
-static void show_progress(const struct recorder *recorder)
+static void show_progress(const struct recorded_gpus *gpus)
 {
-    const struct sample_tally *tally = &recorder->evaluator.tally;
-    int64_t elapsed_ns = min_i64(clock_now_ns() - recorder->origin_ns, recorder->duration_ns);
+    const struct recorder *first = &gpus->all->recorder;
+    int64_t elapsed_ns = min_i64(clock_now_ns() - first->begun_ns, first->duration_ns);
+    int64_t samples = 0, gaps = 0;
 
+    for (size_t i = 0; i < gpus->count; i++) {
+        samples += gpus->all[i].recorder.evaluator.tally.samples;
+        gaps += gpus->all[i].recorder.evaluator.tally.gaps;
+    }
     fprintf(stderr, CLEAR_LINE "%.1f s", to_seconds(elapsed_ns));
-    if (recorder->duration_ns != NEVER)
-        fprintf(stderr, " of %g s", to_seconds(recorder->duration_ns));
-    if (!recorder->budget.burst)
-        fprintf(stderr, ", %" PRId64 " samples, %" PRId64 " gaps", tally->samples, tally->gaps);
+    if (first->duration_ns != NEVER)
+        fprintf(stderr, " of %g s", to_seconds(first->duration_ns));
+    if (!first->budget.burst)
+        fprintf(stderr, ", %" PRId64 " samples, %" PRId64 " gaps", samples, gaps);
     fputs(" (Ctrl-C stops)", stderr);
 }
 
-static void sample_until_done(struct recording *recording, struct child *child)
+static bool any_samples_on(const struct recorded_gpus *gpus)
 {
-    int64_t due_ns, progress_ns = shows_progress(recording) ? 0 : NEVER;
+    for (size_t i = 0; i < gpus->count; i++) {
+        if (!gpus->all[i].recorder.stepper.has_ended)
+            return true;
+    }
+    return false;
+}
 
-    while (child->exit_status < 0 && child->stop_signal == 0 &&
-           (due_ns = recorder_step(&recording->recorder)) != NEVER) {
-        if (clock_now_ns() >= progress_ns) {
-            show_progress(&recording->recorder);
-            progress_ns = clock_now_ns() + PROGRESS_EVERY_NS;
-        }
-        child_wait(child, min_i64(due_ns, progress_ns));
+static void wait_until_done(const struct recording *recording, const struct recorded_gpus *gpus,
+                            struct child *child)
+{
+    while (child->exit_status < 0 && child->stop_signal == 0 && any_samples_on(gpus)) {
+        if (shows_progress(recording))
+            show_progress(gpus);
+        child_wait(child, shows_progress(recording) ? clock_now_ns() + PROGRESS_EVERY_NS : NEVER);
     }
     if (shows_progress(recording))
         fputs(CLEAR_LINE, stderr);
-    if (recording->recorder.budget.burst && isatty(STDERR_FILENO))
+    if (gpus->all->recorder.budget.burst && isatty(STDERR_FILENO))
         record_say(recording, "decoding the burst");
 }
 
-static void summarise_samples(const struct recording *recording)
+static void summarise_samples(const struct recording *recording, const struct recorded_gpu *gpu)
 {
-    const struct sample_tally *tally = &recording->recorder.evaluator.tally;
+    const struct sample_tally *tally = &gpu->recorder.evaluator.tally;
 
     record_say(recording, "%s: %" PRId64 " samples of %sGPU %" PRId64 "%s",
                recording->options.output, tally->samples,
-               recording->header.simulated ? "simulated " : "", recording->header.gpu_index,
+               recording->options.simulate ? "simulated " : "", gpu->header.gpu_index,
                tally->gaps == 0 ? ", no gaps" : "");
 }
 
-static void summarise_losses(const struct recording *recording)
+static void summarise_losses(const struct recording *recording, const struct recorder *recorder)
 {
-    const struct evaluator *evaluator = &recording->recorder.evaluator;
-    const struct sample_tally *tally = &evaluator->tally;
-    const struct reason *trouble = &recording->recorder.trouble;
+    const struct sample_tally *tally = &recorder->evaluator.tally;
 
     if (tally->gaps > 0)
         record_say(recording, "%" PRId64 " gap%s, %.3f s in all; the first: %s", tally->gaps,
-                   tally->gaps == 1 ? "" : "s", to_seconds(tally->gap_ns), evaluator->first_gap);
-    if (trouble->status != STATUS_PENDING && trouble->status != STATUS_OK)
-        record_say(recording, "the sampler's last failure: %s", trouble->text);
+                   tally->gaps == 1 ? "" : "s", to_seconds(tally->gap_ns),
+                   recorder->evaluator.first_gap);
+    if (recorder->trouble.status != STATUS_PENDING && recorder->trouble.status != STATUS_OK)
+        record_say(recording, "the sampler's last failure: %s", recorder->trouble.text);
 }
 
 static const char *end_cause(const struct child *child)
@@ -82,77 +95,130 @@ static const char *end_cause(const struct child *child)
     return child->exit_status >= 0 ? "command" : child->stop_signal != 0 ? "signal" : "duration";
 }
 
-/* Samples, and gives the counters back. Fills in all of the ending but the exit status. */
-static void sample(struct recording *recording, struct capture_writer *writer, struct child *child,
-                   struct capture_ending *ending)
+static bool begin_all(const struct recording *recording, struct recorded_gpus *gpus,
+                      struct reason *why)
 {
+    for (; gpus->begun < gpus->count; gpus->begun++) {
+        struct recorded_gpu *gpu = &gpus->all[gpus->begun];
+        if (recorder_begin(&gpu->recorder, &recording->target, &gpu->header, why) != STATUS_OK)
+            return false;
+    }
+    return true;
+}
+
+static bool finish_all(struct recorded_gpus *gpus, struct reason *why)
+{
+    bool ok = true;
+
+    for (size_t i = 0; i < gpus->begun; i++)
+        recorder_halt(&gpus->all[i].recorder);
+    for (size_t i = 0; i < gpus->count; i++) {
+        ok &= i >= gpus->begun || recorder_finish(&gpus->all[i].recorder, why) == STATUS_OK;
+        record_release(&gpus->all[i]);
+    }
+    return ok;
+}
+
+/* Samples, and gives the counters back. Fills in all of the ending but the exit status. */
+static void sample(const struct recording *recording, struct recorded_gpus *gpus,
+                   struct child *child, struct capture_ending *ending)
+{
+    struct capture_writer *writer = recording->target.writer;
     char **command = recording->options.command;
     struct reason why;
+    bool began = begin_all(recording, gpus, &why);
 
-    if (recorder_begin(&recording->recorder, writer, &why) == STATUS_OK) {
-        if (command != NULL && !child_start(child, recording->program, command))
-            capture_keep_old(writer);
-        sample_until_done(recording, child);
-        ending->clean = recorder_finish(&recording->recorder, &why) == STATUS_OK;
-    }
-    record_release(recording);
+    if (began && (command == NULL || child_start(child, recording->program, command)))
+        capture_keep_old(writer, false);
+    if (began)
+        wait_until_done(recording, gpus, child);
+    ending->clean = finish_all(gpus, &why) && began;
     TEXT_COPY(ending->cause, ending->clean ? end_cause(child) : why.text);
     if (!ending->clean)
         record_say(recording, "%s: %s", recording->options.output, why.text);
     if (capture_is_draft(writer))
         record_say(recording, "nothing was recorded, so %s is left as it was",
                    recording->options.output);
-    else if (ending->clean)
-        summarise_samples(recording);
-    if (ending->clean)
-        summarise_losses(recording);
+    for (size_t i = 0; i < gpus->count && ending->clean; i++) {
+        if (!capture_is_draft(writer))
+            summarise_samples(recording, &gpus->all[i]);
+        summarise_losses(recording, &gpus->all[i].recorder);
+    }
 }
 
-static int record(struct recording *recording, struct child *child)
+static int record(struct recording *recording, struct recorded_gpus *gpus, struct child *child)
 {
-    const struct record_options *options = &recording->options;
+    const char *output = recording->options.output;
     struct capture_ending ending = {0};
-    struct capture_writer *writer;
     struct reason why;
 
     child_wait(child, 0);
     if (child->stop_signal != 0)
         return EXIT_SIGNAL_BASE + child->stop_signal;
-    recording->header.started_ns = clock_wall_ns();
-    if (capture_create(options->output, options->force, &recording->header, &writer, &why) !=
-        STATUS_OK) {
-        record_say(recording, "%s: %s", options->output, why.text);
+    if (record_create(recording, output, &why) != STATUS_OK) {
+        record_say(recording, "%s: %s", output, why.text);
         return 1;
     }
-    capture_add_gpu(writer, &recording->header);
-    sample(recording, writer, child, &ending);
+    capture_keep_old(recording->target.writer, true);
+    sample(recording, gpus, child, &ending);
     while (child->pid != 0)
         child_wait(child, NEVER);
     ending.exit_status = child->exit_status;
 
-    bool finished = capture_finish(writer, &ending, &why) == STATUS_OK;
-    if (!finished)
-        record_say(recording, "%s: %s", options->output, why.text);
-    if (child->exit_status > 0)
-        return child->exit_status;
-    return !(finished && ending.clean && recording->recorder.evaluator.tally.samples > 0);
+    bool ok = capture_finish(recording->target.writer, &ending, &why) == STATUS_OK;
+    if (!ok)
+        record_say(recording, "%s: %s", output, why.text);
+    for (size_t i = 0; i < gpus->count; i++)
+        ok &= gpus->all[i].recorder.evaluator.tally.samples > 0;
+    return child->exit_status > 0 ? child->exit_status : !(ok && ending.clean);
+}
+
+/* `index` is that of the one GPU at fault, or NULL. */
+static bool refuse(const struct recording *recording, const unsigned *index,
+                   const struct reason *why)
+{
+    const char *advice = "";
+
+    if (why->status == STATUS_BUSY)
+        advice = ". Stop the profiler that has the counters, or name their engine with --socket";
+    else if (why->status == STATUS_NO_PERMISSION || why->status == STATUS_NO_LIBRARY)
+        advice = ". See `warpgauge doctor --profiling-source pm`";
+    if (index == NULL)
+        record_say(recording, "cannot record: %s%s", why->text, advice);
+    else
+        record_say(recording, "cannot record GPU %u: %s%s", *index, why->text, advice);
+    return false;
+}
+
+static bool set_up(const struct recording *recording, struct recorded_gpus *gpus)
+{
+    struct gpu_choice choice;
+    struct reason why;
+
+    if (record_find_gpus(recording->options.gpus, &choice, &why) != STATUS_OK)
+        return refuse(recording, choice.count == 1 ? choice.indexes : NULL, &why);
+    gpus->all = xcalloc(choice.count, sizeof(*gpus->all));
+    for (size_t i = 0; i < choice.count; i++) {
+        struct recorded_gpu *gpu = &gpus->all[gpus->count++];
+        if (record_identify(gpu, choice.indexes[i], &why) != STATUS_OK ||
+            record_take_counters(recording, gpu, &why) != STATUS_OK)
+            return refuse(recording, &choice.indexes[i], &why);
+        record_read_peaks(&gpu->header);
+    }
+    return true;
 }
 
 static enum parse_outcome parse(struct record_options *options, int count, char **arguments)
 {
     const struct flag flags[] = {
-        {"output", "o", NULL, FLAG_TEXT, &options->output, "FILE", "The capture to write.", 0, 0},
-        {"force", NULL, NULL, FLAG_BOOL, &options->force, NULL,
-         "Replace an existing file, once there are samples.", 0, 0},
-        {"full-command", NULL, NULL, FLAG_BOOL, &options->full_command, NULL,
-         "Store the command's arguments too, in a file that only you can read.", 0, 0},
-        {"gpu", NULL, NULL, FLAG_INTEGER, &options->gpu, "N",
-         "The GPU's number in nvidia-smi (default: the first in CUDA_VISIBLE_DEVICES, or 0).", 0,
-         UINT16_MAX},
+        CAPTURE_FLAGS(options, "The capture to write."),
+        {"gpu", NULL, NULL, FLAG_TEXT, &options->gpus, "LIST|all",
+         "GPUs by their numbers in nvidia-smi (default: the first in CUDA_VISIBLE_DEVICES, or 0).",
+         0, 0},
         {"rate", NULL, NULL, FLAG_INTEGER, &options->rate_hz, "HZ",
-         "Samples a second. Over 15000 needs a short --duration.", 100, 100000},
+         "Samples a second. Over 20000 needs a short --duration.", 100, 100000},
         {"metrics", NULL, NULL, FLAG_TEXT, &options->metrics, "PRESET|LIST",
-         "default, memory, pipes or links; or metrics, separated by commas.", 0, 0},
+         "default, kernels, memory, pipes or links; or metrics, separated by commas.", 0, 0},
         {"duration", NULL, NULL, FLAG_DURATION, &options->duration_ns, "DURATION",
          "Stop after this long (default: when the command ends, or at Ctrl-C).", 10 * MS,
          SECOND * 366 * 86400},
@@ -164,7 +230,7 @@ static enum parse_outcome parse(struct record_options *options, int count, char 
     };
     struct command_line line = {
         .usage = "warpgauge record [flags] -o FILE [-- COMMAND...]",
-        .summary = "Record one GPU's hardware counters at a high rate, for `warpgauge report`.\n"
+        .summary = "Record GPUs' hardware counters at a high rate, for `warpgauge report`.\n"
                    "A running engine lends the counters and gets them back.",
         .example = "warpgauge record -o train.wgc -- python3 train.py",
         .flags = flags,
@@ -180,26 +246,25 @@ static enum parse_outcome parse(struct record_options *options, int count, char 
 
 int record_main(int count, char **arguments)
 {
-    struct recording recording = {
-        .program = arguments[0],
-        .options = {.gpu = NO_GPU_GIVEN, .rate_hz = 10000, .metrics = DEFAULT_PRESET}};
+    struct recording recording = {.program = arguments[0],
+                                  .options = {.rate_hz = 10000, .metrics = DEFAULT_PRESET}};
     const struct record_options *options = &recording.options;
     enum parse_outcome outcome = parse(&recording.options, count, arguments);
     struct child child;
-    struct stat existing;
+    struct recorded_gpus gpus = {0};
 
     if (outcome != PARSE_RUN)
         return outcome == PARSE_FAILED;
-    if (!options->force && lstat(options->output, &existing) == 0) {
-        record_say(&recording, "%s exists; --force replaces it", options->output);
+    if (!record_check_options(&recording))
         return 1;
-    }
     if (options->simulate != NULL && !simulation_enter_self(options->simulate))
         return 1;
     child_init(&child);
 
-    int status = record_set_up(&recording) ? record(&recording, &child) : 1;
-    record_release(&recording);
+    int status = set_up(&recording, &gpus) ? record(&recording, &gpus, &child) : 1;
+    for (size_t i = 0; i < gpus.count; i++)
+        record_release(&gpus.all[i]);
+    free(gpus.all);
     child_free(&child);
     return status;
 }

@@ -10,7 +10,8 @@ static void store(void *context, const struct capture_entry *entry)
 
     if (evaluator->cannot_write)
         return;
-    if (capture_add(evaluator->writer, 0, entry, &evaluator->write_failure) != STATUS_OK) {
+    if (capture_add(evaluator->writer, evaluator->gpu, entry, &evaluator->write_failure) !=
+        STATUS_OK) {
         evaluator->cannot_write = true;
     } else if (entry->gap == NULL) {
         evaluator->tally.samples++;
@@ -48,6 +49,7 @@ static void do_job(struct evaluator *evaluator, const struct evaluation_job *job
 {
     if (!evaluator->session_is_bad && !validate_job(&evaluator->validator, job))
         evaluator->session_is_bad = true;
+    session_recycle_image(job->session, job->batch.image);
     evaluator->wants_utilisation = validator_wants_utilisation(&evaluator->validator);
     if (job->decoded_ns - evaluator->flushed_ns >= FLUSH_EVERY_NS) {
         evaluator->flushed_ns = job->decoded_ns;
@@ -127,6 +129,12 @@ enum status evaluator_finish(struct evaluator *evaluator, int64_t end_ns, struct
     pthread_mutex_unlock(&evaluator->lock);
     pthread_join(evaluator->thread, NULL);
     validator_finish(&evaluator->validator, end_ns);
+    if (evaluator->validator.used_host_clock)
+        capture_add_note(evaluator->writer,
+                         &(struct capture_note){
+                             NOTE_CLOCK, evaluator->gpu, 0,
+                             "The samples' time stamps disagreed with the host's clock, so their "
+                             "times may be off by a few milliseconds."});
     flush(evaluator);
     if (!evaluator->cannot_write)
         return STATUS_OK;

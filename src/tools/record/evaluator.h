@@ -10,7 +10,7 @@
 
 /* Each has the session's image of the same number. */
 struct evaluation_job {
-    const struct pm_session *session;
+    struct pm_session *session;
     struct batch batch;
     int64_t decoded_ns; /* from the start of the capture */
     double utilisation;
@@ -24,6 +24,7 @@ struct sample_tally {
 struct evaluator {
     struct validator validator;
     struct capture_writer *writer;
+    int gpu; /* its position in the capture */
     struct reason write_failure;
     int64_t flushed_ns;
     struct sample_tally tally;

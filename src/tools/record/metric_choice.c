@@ -26,6 +26,11 @@ static const struct role {
     {"nvlink_rx", FIELD_NVLINK_RX, WHOLE},
 };
 
+/* Under a tensor load it is a tenth below the SM clock that NVML gives. */
+static const struct metric_choice sm_clock = {.metric = {"sm_clock", UNIT_HERTZ, "sm_clock"},
+                                              .recipe.terms = {{"sm__cycles_elapsed.avg", 1}},
+                                              .peak = FASTEST_CLOCK_HZ};
+
 /* STATUS_UNSUPPORTED if the chip lacks a term, or the recipe takes several passes. */
 static enum status check_alone(const struct chip *chip, const struct recipe *recipe,
                                struct reason *why)
@@ -121,6 +126,10 @@ static enum status resolve(const char *name, const struct chip *chip, struct cat
             TEXT_COPY(out->metric.name, roles[i].name);
             return resolve_role(&roles[i], chip, out, why);
         }
+    }
+    if (strcasecmp(name, sm_clock.metric.name) == 0) {
+        *out = sm_clock;
+        return check_alone(chip, &out->recipe, why);
     }
     if (strncasecmp(name, DCGM_PREFIX, strlen(DCGM_PREFIX)) == 0)
         return resolve_field(name, chip, out, why);

@@ -6,9 +6,11 @@
 #include "sources/nvidia/sampler/recipes.h"
 #include "tools/capture/capture.h"
 
+#define FASTEST_CLOCK_HZ 1e10
+
 struct metric_choice {
     struct capture_metric metric;
-    struct recipe recipe; /* with field 0, the metric's name is its one counter */
+    struct recipe recipe; /* with no role, the metric's name is its one counter */
     double peak;          /* the most that can be true, or 0 */
 };
 

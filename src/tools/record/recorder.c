@@ -28,36 +28,21 @@ enum status recorder_open(struct recorder *recorder, struct reason *why)
 
 static enum status begin_session(struct recorder *recorder, struct reason *why)
 {
+    struct validator *validator = &recorder->evaluator.validator;
+
+    validator->asked_ns = clock_now_ns() - recorder->origin_ns;
     if (session_begin(recorder->session, why) != STATUS_OK) {
         recorder_cancel(recorder);
         return why->status;
     }
     recorder->decoded_ns = clock_now_ns();
     backoff_note_success(&recorder->backoff, recorder->decoded_ns);
-    if (recorder->origin_ns == 0)
-        recorder->origin_ns = recorder->decoded_ns;
-    recorder->evaluator.session_is_bad = false;
-    validator_begin_session(&recorder->evaluator.validator,
-                            recorder->decoded_ns - recorder->origin_ns);
-    return STATUS_OK;
-}
-
-enum status recorder_begin(struct recorder *recorder, struct capture_writer *writer,
-                           struct reason *why)
-{
-    struct evaluator *evaluator = &recorder->evaluator;
-
-    evaluator->writer = writer;
-    evaluator->job_count = recorder->budget.session.image_count;
-    evaluator->validator = (struct validator){.selection = &recorder->selection,
-                                              .shortest_ns = recorder->budget.shortest_ns,
-                                              .longest_ns = recorder->budget.longest_ns,
-                                              .duration_ns = recorder->duration_ns};
-    if (begin_session(recorder, why) != STATUS_OK || evaluator_start(evaluator, why) != STATUS_OK) {
-        recorder_cancel(recorder);
-        return why->status;
+    if (recorder->begun_ns == 0) {
+        recorder->begun_ns = recorder->decoded_ns;
+        validator_begin(validator, recorder->begun_ns - recorder->origin_ns, recorder->duration_ns);
     }
-    clock_sleep_ns(2 * recorder->budget.longest_ns); /* the first sample is not used */
+    recorder->evaluator.session_is_bad = false;
+    validator_begin_session(validator, recorder->decoded_ns - recorder->origin_ns);
     return STATUS_OK;
 }
 
@@ -87,12 +72,12 @@ static int64_t backlog_ns(const struct recorder *recorder)
  */
 static enum status make_room(struct recorder *recorder, size_t image)
 {
-    int64_t most_ns = recorder->budget.most_room_ns;
+    int64_t most_ns = recorder->budget.most_room_ns, usual_ns = recorder->budget.session.room_ns;
 
-    if (backlog_ns(recorder) > USUAL_ROOM_NS)
+    if (backlog_ns(recorder) > usual_ns)
         recorder->room_needed_ns = clock_now_ns();
     if (!recorder->budget.burst && clock_now_ns() - recorder->room_needed_ns > KEEP_ROOM_NS)
-        recorder->room_ns = USUAL_ROOM_NS;
+        recorder->room_ns = usual_ns;
     do {
         if (backlog_ns(recorder) > recorder->room_ns) {
             recorder->room_ns = min_i64(2 * backlog_ns(recorder), most_ns);
@@ -155,11 +140,12 @@ static int64_t step_live(struct recorder *recorder)
     return recorder->session != NULL ? recorder->decoded_ns + DECODE_EVERY_NS : recorder->retry_ns;
 }
 
-int64_t recorder_step(struct recorder *recorder)
+static int64_t step(void *context)
 {
+    struct recorder *recorder = context;
     int64_t end_ns = recorder->duration_ns == NEVER
                          ? NEVER
-                         : recorder->origin_ns + recorder->duration_ns + OVERRUN_NS +
+                         : recorder->begun_ns + recorder->duration_ns + OVERRUN_NS +
                                2 * recorder->budget.longest_ns;
 
     if (clock_now_ns() >= end_ns || recorder->evaluator.cannot_write)
@@ -167,19 +153,51 @@ int64_t recorder_step(struct recorder *recorder)
     return recorder->budget.burst ? end_ns : min_i64(step_live(recorder), end_ns);
 }
 
+enum status recorder_begin(struct recorder *recorder, const struct recording_target *target,
+                           const struct capture_header *header, struct reason *why)
+{
+    struct evaluator *evaluator = &recorder->evaluator;
+
+    recorder->origin_ns = target->origin_ns;
+    evaluator->writer = target->writer;
+    evaluator->job_count = recorder->budget.session.image_count;
+    evaluator->validator = (struct validator){.selection = &recorder->selection,
+                                              .shortest_ns = recorder->budget.shortest_ns,
+                                              .longest_ns = recorder->budget.longest_ns,
+                                              .started_ns = target->started_ns};
+    if (begin_session(recorder, why) != STATUS_OK || evaluator_start(evaluator, why) != STATUS_OK) {
+        recorder_cancel(recorder);
+        return why->status;
+    }
+    evaluator->gpu = capture_add_gpu(target->writer, header);
+    recorder->stepper = (struct stepper){.step = step, .context = recorder};
+    if (stepper_start(&recorder->stepper, &recorder->trouble) != STATUS_OK)
+        recorder->stepper.has_ended = true;
+    clock_sleep_ns(2 * recorder->budget.longest_ns); /* the first sample is not used */
+    return STATUS_OK;
+}
+
+void recorder_halt(struct recorder *recorder)
+{
+    if (recorder->halted_ns != 0)
+        return;
+    stepper_stop(&recorder->stepper);
+    recorder->last_utilisation = read_utilisation(recorder);
+    recorder->halted_ns = clock_now_ns();
+    if (recorder->session != NULL)
+        session_halt(recorder->session);
+}
+
 enum status recorder_finish(struct recorder *recorder, struct reason *why)
 {
-    double utilisation = read_utilisation(recorder);
-    int64_t halted_ns = clock_now_ns();
-
-    if (recorder->session != NULL) {
-        session_halt(recorder->session);
-        for (int i = 0; i < MOST_LAST_DECODES && decode(recorder, halted_ns, utilisation); i++)
-            continue;
+    recorder_halt(recorder);
+    for (int i = 0; i < MOST_LAST_DECODES && recorder->session != NULL; i++) {
+        if (!decode(recorder, recorder->halted_ns, recorder->last_utilisation))
+            break;
     }
 
     enum status status =
-        evaluator_finish(&recorder->evaluator, halted_ns - recorder->origin_ns, why);
+        evaluator_finish(&recorder->evaluator, recorder->halted_ns - recorder->origin_ns, why);
     recorder_cancel(recorder);
     return status;
 }

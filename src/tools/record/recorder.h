@@ -4,6 +4,13 @@
 #include "sources/nvidia/abi/nvml.h"
 #include "sources/nvidia/sampler/backoff.h"
 #include "tools/record/evaluator.h"
+#include "tools/record/stepper.h"
+
+/* What all the GPUs of a recording share. */
+struct recording_target {
+    struct capture_writer *writer;
+    int64_t origin_ns, started_ns; /* the capture's time 0: monotonic, and since 1970 */
+};
 
 /* The caller zeroes it and sets the first group. */
 struct recorder {
@@ -16,7 +23,9 @@ struct recorder {
     struct reason trouble; /* the session's last failure; pending if there was none */
     struct evaluator evaluator;
     struct pm_session *session;
-    int64_t origin_ns; /* monotonic, as are the other times */
+    struct stepper stepper;                 /* it ends by itself once the recording is over */
+    int64_t origin_ns, begun_ns, halted_ns; /* monotonic, as are the other times */
+    double last_utilisation;
     int64_t decoded_ns, retry_ns;
     struct backoff backoff;
     int64_t room_ns, room_needed_ns; /* of an image, and when more than usual was last needed */
@@ -26,12 +35,15 @@ struct recorder {
 enum status recorder_open(struct recorder *recorder, struct reason *why);
 void recorder_cancel(struct recorder *recorder);
 
-/* Returns once sampling runs; recorder_finish must follow. On failure the counters are free. */
-enum status recorder_begin(struct recorder *recorder, struct capture_writer *writer,
-                           struct reason *why);
+/*
+ * Adds the GPU to the capture, and returns once a thread samples it. recorder_finish must follow.
+ * On failure the counters are free, and the capture is unchanged.
+ */
+enum status recorder_begin(struct recorder *recorder, const struct recording_target *target,
+                           const struct capture_header *header, struct reason *why);
 
-/* Does what is due, and returns when to call again; or NEVER if the recording is over. */
-int64_t recorder_step(struct recorder *recorder);
+/* Stops sampling, which is quick. It is for several GPUs that are to end together. */
+void recorder_halt(struct recorder *recorder);
 
 /* Stores the last samples and frees the counters. Fails if the capture could not be written. */
 enum status recorder_finish(struct recorder *recorder, struct reason *why);

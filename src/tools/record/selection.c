@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FASTEST_CLOCK_HZ 1e10
-
 enum {
     MAX_CHOICES = 32
 };
@@ -22,6 +20,7 @@ static const struct preset {
     const char *name, *list;
 } presets[] = {
     {DEFAULT_PRESET, "graphics,sm,occupancy,tensor,dram_read,dram_write,pcie_rx,pcie_tx"},
+    {KERNELS_PRESET, "graphics,sm,occupancy,tensor,dram_read,dram_write,pcie_rx,pcie_tx,sm_clock"},
     {"memory", "graphics,sm,dram_read,dram_write,pcie_rx,pcie_tx," L2_CHOICES},
     {"pipes", "graphics,fp32,tensor,fp64,dram"},
     {"links", "graphics,pcie_rx,pcie_tx,nvlink_rx,nvlink_tx"},
@@ -64,10 +63,12 @@ static bool try_add(const struct chip *chip, struct selection *selection,
 
     if (grown.counter_count + RECIPE_MAX_TERMS > SET_MAX_METRICS)
         return false;
-    *column = (struct recorded_column){.per_second = metric_is_sum(recipe->terms[0].metric),
+    *column = (struct recorded_column){.per_second = metric_is_sum(recipe->terms[0].metric) ||
+                                                     strcmp(choice->metric.unit, UNIT_HERTZ) == 0,
                                        .peak = choice->peak};
     for (size_t i = 0; i < RECIPE_MAX_TERMS && recipe->terms[i].metric != NULL; i++) {
-        size_t counter = add_counter(&grown, recipe->field_id ? recipe->terms[i].metric : name);
+        size_t counter =
+            add_counter(&grown, choice->metric.role[0] ? recipe->terms[i].metric : name);
         column->terms[i].counter = counter;
         column->terms[i].weight = recipe->terms[i].weight;
         column->term_count++;

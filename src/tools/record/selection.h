@@ -6,6 +6,7 @@
 #include "tools/capture/capture.h"
 
 #define DEFAULT_PRESET "default"
+#define KERNELS_PRESET "kernels"
 
 /* The weighted sum of some counters. */
 struct recorded_column {

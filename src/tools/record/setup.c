@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void record_say(const struct recording *recording, const char *format, ...)
@@ -23,40 +24,74 @@ void record_say(const struct recording *recording, const char *format, ...)
     fprintf(stderr, "%s: %s\n", recording->program, text);
 }
 
-static bool borrow_counters(struct recording *recording)
+bool record_check_options(const struct recording *recording)
 {
-    const struct loan_request request = {recording->program, recording->options.socket,
-                                         recording->header.gpu_uuid,
-                                         recording->options.simulate != NULL};
+    const struct record_options *options = &recording->options;
+    struct gpu_choice choice;
+    struct stat existing;
 
-    return loan_take(&recording->lease, &request);
+    if (options->gpus != NULL && !record_parse_gpus(options->gpus, &choice))
+        record_say(recording, "--gpu takes all, or up to %d numbers separated by commas",
+                   CAPTURE_MAX_GPUS);
+    else if (!options->force && options->output != NULL && lstat(options->output, &existing) == 0)
+        record_say(recording, "%s exists; --force replaces it", options->output);
+    else
+        return true;
+    return false;
 }
 
-static bool choose_metrics(struct recording *recording)
+enum status record_create(struct recording *recording, const char *path, struct reason *why)
 {
-    struct recorder *recorder = &recording->recorder;
-    struct selection *selection = &recorder->selection;
+    const struct record_options *options = &recording->options;
+    struct recording_target *target = &recording->target;
+    struct capture_header header = {.recorder = "warpgauge " WARPGAUGE_VERSION,
+                                    .simulated = options->simulate != NULL,
+                                    .traced = options->traces};
+
+    if (options->command != NULL)
+        command_line_store(&header, options->command, options->full_command);
+    gethostname(header.host, sizeof(header.host) - 1);
+    NVML(nvmlSystemGetDriverVersion, (header.driver, sizeof(header.driver)));
+    target->origin_ns = clock_now_ns();
+    target->started_ns = header.started_ns = clock_wall_ns();
+    return capture_create(path, options->force, &header, &target->writer, why);
+}
+
+enum status record_identify(struct recorded_gpu *gpu, unsigned index, struct reason *why)
+{
+    gpu->lease.fd = -1;
+    return record_identify_gpu(index, &gpu->recorder.gpu, &gpu->header, why);
+}
+
+bool record_borrow_counters(const struct recording *recording, struct recorded_gpu *gpu)
+{
+    const struct loan_request request = {recording->program, recording->options.socket,
+                                         gpu->header.gpu_uuid, recording->options.simulate != NULL};
+
+    return loan_take(&gpu->lease, &request);
+}
+
+static bool choose_metrics(const struct recording *recording, struct recorded_gpu *gpu)
+{
+    const struct chip *chip = &gpu->recorder.device.chip;
+    struct selection *selection = &gpu->recorder.selection;
     struct buffer error = {0};
-    bool ok = selection_make(recording->options.metrics, &recorder->device.chip, selection,
-                             &recording->header, &error);
+    bool ok = selection_make(recording->options.metrics, chip, selection, &gpu->header, &error);
 
     for (char *rest = ok ? NULL : error.data, *line; (line = strsep(&rest, "\n")) != NULL;)
         record_say(recording, "%s", line);
     buffer_free(&error);
-    if (ok && recording->header.omitted[0] != '\0')
-        record_say(recording, "not recorded on %s: %s", recorder->device.chip.name,
-                   recording->header.omitted);
-    if (ok &&
-        metrics_exceed_slots(&recorder->device.chip, selection->counters, selection->counter_count))
+    if (ok && gpu->header.omitted[0] != '\0' && !recording->options.traces)
+        record_say(recording, "not recorded on %s: %s", chip->name, gpu->header.omitted);
+    if (ok && metrics_exceed_slots(chip, selection->counters, selection->counter_count))
         record_say(recording, "warning: this set may take more wide counters than an SM has, and "
                               "then a busy GPU overflows the buffer unless --buffer is larger");
     return ok;
 }
 
-static enum status open_recorder(struct recording *recording, struct reason *why)
+static enum status open_recorder(const struct record_options *options, struct recorder *recorder,
+                                 struct reason *why)
 {
-    const struct record_options *options = &recording->options;
-    struct recorder *recorder = &recording->recorder;
     struct demand demand = {.rate_hz = options->rate_hz,
                             .duration_ns = options->duration_ns ? options->duration_ns : NEVER,
                             .buffer_bytes = (size_t)options->buffer_mib * MIB,
@@ -69,59 +104,26 @@ static enum status open_recorder(struct recording *recording, struct reason *why
     return recorder_open(recorder, why);
 }
 
-static void describe(struct recording *recording)
+enum status record_take_counters(const struct recording *recording, struct recorded_gpu *gpu,
+                                 struct reason *why)
 {
-    const struct record_options *options = &recording->options;
-    struct capture_header *header = &recording->header;
+    struct capture_header *header = &gpu->header;
 
-    if (options->command != NULL)
-        command_line_store(header, options->command, options->full_command);
-    TEXT_COPY(header->chip, recording->recorder.device.chip.name);
-    TEXT_COPY(header->recorder, "warpgauge " WARPGAUGE_VERSION);
-    gethostname(header->host, sizeof(header->host) - 1);
+    if (!record_borrow_counters(recording, gpu))
+        return reason_set(why, STATUS_ERROR, "the engine that --socket names does not answer");
+    if (sampler_device_open(header->gpu_uuid, &gpu->recorder.device, why) != STATUS_OK)
+        return why->status;
+    TEXT_COPY(header->chip, gpu->recorder.device.chip.name);
+    if (!choose_metrics(recording, gpu))
+        return reason_set(why, STATUS_ERROR, "the metrics that were asked for cannot be sampled");
     TEXT_COPY(header->source, SAMPLES_PM);
-    header->period_ns = SECOND / options->rate_hz;
-    header->simulated = options->simulate != NULL;
+    header->period_ns = SECOND / recording->options.rate_hz;
+    return open_recorder(&recording->options, &gpu->recorder, why);
 }
 
-static bool refuse(const struct recording *recording, const struct reason *why)
+void record_release(struct recorded_gpu *gpu)
 {
-    const char *advice = "";
-
-    if (why->status == STATUS_BUSY)
-        advice = ". Stop the profiler that has the counters, or name their engine with --socket";
-    else if (why->status == STATUS_NO_PERMISSION || why->status == STATUS_NO_LIBRARY)
-        advice = ". See `warpgauge doctor --profiling-source pm`";
-    if (recording->header.gpu_index == NO_GPU_GIVEN)
-        record_say(recording, "cannot record: %s%s", why->text, advice);
-    else
-        record_say(recording, "cannot record GPU %d: %s%s", (int)recording->header.gpu_index,
-                   why->text, advice);
-    return false;
-}
-
-bool record_set_up(struct recording *recording)
-{
-    struct reason why;
-
-    recording->lease.fd = -1;
-    if (record_find_gpu(recording->options.gpu, &recording->recorder.gpu, &recording->header,
-                        &why) != STATUS_OK)
-        return refuse(recording, &why);
-    if (!borrow_counters(recording))
-        return false;
-    if (sampler_device_open(recording->header.gpu_uuid, &recording->recorder.device, &why) !=
-        STATUS_OK)
-        return refuse(recording, &why);
-    if (!choose_metrics(recording))
-        return false;
-    describe(recording);
-    return open_recorder(recording, &why) == STATUS_OK || refuse(recording, &why);
-}
-
-void record_release(struct recording *recording)
-{
-    recorder_cancel(&recording->recorder);
-    sampler_device_close(&recording->recorder.device);
-    client_close(&recording->lease);
+    recorder_cancel(&gpu->recorder);
+    sampler_device_close(&gpu->recorder.device);
+    client_close(&gpu->lease);
 }

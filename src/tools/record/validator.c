@@ -11,6 +11,7 @@
 #define SILENCE_NS (500 * MS)
 #define END_TOLERANCE_NS (25 * MS)
 #define FUTURE_NS SECOND
+#define CLOCK_TOLERANCE_NS (5 * MS)
 
 enum {
     MOST_MERGED = 4,     /* a sample longer than this many has lost track of its counters */
@@ -31,7 +32,7 @@ static size_t candidate_size(const struct validator *validator)
 static void deliver_gap(struct validator *validator, int64_t until_ns, const char *cause)
 {
     struct capture_entry gap = {.start_ns = validator->delivered_ns,
-                                .end_ns = min_i64(until_ns, validator->duration_ns),
+                                .end_ns = min_i64(until_ns, validator->end_ns),
                                 .gap = cause ? cause : GAP_HOLE};
 
     if (gap.end_ns - gap.start_ns <= validator->shortest_ns / 2)
@@ -43,7 +44,7 @@ static void deliver_gap(struct validator *validator, int64_t until_ns, const cha
 static void deliver_sample(struct validator *validator, const struct candidate *sample)
 {
     deliver_gap(validator, sample->start_ns, sample->cause);
-    if (sample->start_ns >= validator->duration_ns)
+    if (sample->start_ns >= validator->end_ns)
         return;
     validator->deliver(validator->context, &(struct capture_entry){.start_ns = sample->start_ns,
                                                                    .end_ns = sample->end_ns,
@@ -89,6 +90,12 @@ static void open_gap(struct validator *validator, const char *cause)
 {
     if (validator->cause == NULL)
         validator->cause = cause;
+}
+
+void validator_begin(struct validator *validator, int64_t now_ns, int64_t duration_ns)
+{
+    validator->begin_ns = validator->delivered_ns = now_ns;
+    validator->end_ns = duration_ns == NEVER ? NEVER : now_ns + duration_ns;
 }
 
 void validator_begin_session(struct validator *validator, int64_t now_ns)
@@ -142,14 +149,33 @@ static const char *examine(const struct validator *validator, const struct sampl
     return NULL;
 }
 
+/* Time stamps are as a rule nanoseconds since 1970, like those of kernels, and are then kept. */
+static void anchor(struct validator *validator, const struct sample *first, int64_t now_ns)
+{
+    int64_t start_ns = (int64_t)(first->start_ns - (uint64_t)validator->started_ns);
+
+    validator->anchored = true;
+    if (start_ns < max_i64(0, validator->asked_ns - CLOCK_TOLERANCE_NS) ||
+        start_ns > now_ns + CLOCK_TOLERANCE_NS) {
+        validator->offset_ns = (uint64_t)validator->accepted_ns - first->start_ns;
+        validator->used_host_clock = true;
+        return;
+    }
+    validator->offset_ns = -(uint64_t)validator->started_ns;
+    if (validator->delivered_ns == validator->begin_ns && validator->cause == NULL)
+        validator_begin(validator, start_ns,
+                        validator->end_ns == NEVER ? NEVER
+                                                   : validator->end_ns - validator->begin_ns);
+    validator->accepted_ns = max_i64(start_ns, validator->delivered_ns);
+}
+
 void validator_sample(struct validator *validator, const struct sample *sample,
                       const double *counters, int64_t now_ns)
 {
     struct candidate candidate;
 
     if (!validator->anchored)
-        validator->offset_ns = (uint64_t)validator->accepted_ns - sample->start_ns;
-    validator->anchored = true;
+        anchor(validator, sample, now_ns);
 
     const char *fault = validator->skip_next
                             ? GAP_IMAGE_FULL
@@ -212,7 +238,7 @@ void validator_interrupt(struct validator *validator, const char *cause)
 
 void validator_finish(struct validator *validator, int64_t now_ns)
 {
-    int64_t end_ns = min_i64(now_ns - validator->drift_ns, validator->duration_ns);
+    int64_t end_ns = min_i64(now_ns - validator->drift_ns, validator->end_ns);
 
     settle_flat(validator, true);
     if (end_ns - validator->delivered_ns > END_TOLERANCE_NS + 2 * validator->longest_ns)

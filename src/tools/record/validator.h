@@ -19,13 +19,16 @@ struct validator {
     /* Set by the caller; the rest starts zeroed. */
     const struct selection *selection;
     int64_t shortest_ns, longest_ns; /* of a sample */
-    int64_t duration_ns;
+    int64_t started_ns;              /* the capture's time 0, since 1970 */
+    int64_t asked_ns;                /* just before the session was started */
     void (*deliver)(void *context, const struct capture_entry *entry);
     void *context;
 
+    int64_t begin_ns, end_ns; /* of the recording; the second may be NEVER */
     bool anchored, skip_next;
-    uint64_t offset_ns; /* from this session's time stamps to the capture's time */
-    int64_t drift_ns;   /* how far the host's clock has run ahead of the GPU's */
+    bool used_host_clock; /* since a session's time stamps were not the time of day */
+    uint64_t offset_ns;   /* from this session's time stamps to the capture's time */
+    int64_t drift_ns;     /* how far the host's clock has run ahead of the GPU's */
     struct silence silence;
     int64_t reached_ns;                /* how far the samples had come at the last batch */
     int64_t accepted_ns, delivered_ns; /* where the last such sample ended */
@@ -35,6 +38,8 @@ struct validator {
     double utilisation;
 };
 
+/* Once, before the first session. */
+void validator_begin(struct validator *validator, int64_t now_ns, int64_t duration_ns);
 void validator_begin_session(struct validator *validator, int64_t now_ns);
 
 /* `now_ns` is when the sample's batch was decoded. */

@@ -95,9 +95,9 @@ class Capture:
         return sum(self.column(name)) / len(self.samples)
 
     def unaccounted_ns(self):
-        """The time up to the last entry that is in neither a sample nor a gap."""
+        """The time from the first entry to the last that is in neither a sample nor a gap."""
         spans = [entry[:2] for entry in self.samples + self.gaps]
-        return max(end for _, end in spans) - sum(end - start for start, end in spans)
+        return max(end for _, end in spans) - min(spans)[0] - sum(b - a for a, b in spans)
 
     def run_lengths_ms(self, name, threshold=0.5):
         """The lengths of the whole stretches above the threshold, and of those below it."""
@@ -173,3 +173,9 @@ class Writer:
                     e.graph)) for before, e in zip(part[:1] + part, part))
                 for i in range(repeats):
                     self.insert("events", gpu, part[0].start + i * every_ns, block)
+
+
+def read_if_there(path, gpu=0):
+    """The capture so far, or None while it has no tables."""
+    with contextlib.suppress(sqlite3.OperationalError):
+        return Capture(path, gpu)

@@ -14,7 +14,7 @@ import time
 
 import pytest
 
-from capture_file import Capture
+from capture_file import Capture, read_if_there
 from faults import inject
 from harness import PROGRAM, SM, run, wait_for
 
@@ -47,7 +47,7 @@ def start(out):
     def begin(world, *flags):
         line = [PROGRAM, "record", "--simulate", world.path, "-o", out, *GENTLE, *flags]
         started.append(subprocess.Popen(list(map(str, line)), stderr=subprocess.PIPE, text=True))
-        wait_for(lambda: out.exists() and out.stat().st_size > 20000)
+        wait_for(lambda: (capture := read_if_there(out)) and capture.samples)
         return started[-1]
 
     yield begin
@@ -92,6 +92,27 @@ def test_a_millisecond_on_and_off_shows_as_such_on_the_gpu_asked_for(make_world,
     on, off = recorded(world, out, "--gpu", 1, "--duration", "300ms").run_lengths_ms("graphics")
     assert len(on) > 140
     assert [statistics.median(on), statistics.median(off)] == pytest.approx([1, 1], abs=0.11)
+
+
+def test_several_gpus_share_one_file_and_the_time_of_day(make_world, out):
+    world = make_world([BUSY, {"profile": "h100"}, {"profile": "a100", "load": "one-thread"}])
+    before = time.time_ns()
+    first = recorded(world, out, *GENTLE, "--gpu", "2,0,2", "--duration", "100ms")
+    second = Capture(out, 1)
+    assert [(gpu["gpu_index"], gpu["chip"], gpu["sm_count"], gpu["compute_capability"])
+            for gpu in first.gpus] == [(2, "GA100", 108, 80), (0, "GH100", 132, 90)]
+    assert second.facts["dram_bytes_per_s"] == pytest.approx(3352e9, 0.001) and not first.notes
+    assert first.mean("sm") < 0.02 and second.mean("sm") == pytest.approx(0.943, 0.01)
+    assert before < second.facts["started_ns"] + second.samples[0][0] < time.time_ns()
+    assert first.samples[0][0] < second.samples[0][0] and len(second.samples) == 100
+    every = recorded(world, out, *GENTLE, "--force", "--gpu", "all", "--duration", "10ms")
+    assert len(every.gpus) == 3
+
+
+def test_the_fastest_live_rate_gives_each_sample_once(world, out):
+    capture = recorded(world, out, "--rate", 20000, "--duration", "400ms", "--metrics", "sm_clock")
+    assert (len(capture.samples), capture.gaps, capture.unaccounted_ns()) == (8000, [], 0)
+    assert capture.mean("sm_clock") == pytest.approx(1.98e9)
 
 
 def test_a_burst_loses_nothing(world, out):
@@ -139,6 +160,7 @@ def test_several_passes_are_refused_with_sets_that_work(world, out):
     (["--metrics", "sm,,dram"], "1 to 32 names"),
     (["--metrics", "sm__pipe_fma_cycles_active"], "27"),
     (["--gpu", "1"], "no such GPU"),
+    (["--gpu", "0,"], "numbers separated by commas"),
     (["--rate", "100001"], "--rate"),
     (["--rate", "100000"], "give a --duration"),
     (["--rate", "100000", "--duration", "1", "--buffer", "500"], "500 MiB hold 0.2 s"),

@@ -147,6 +147,8 @@ void metric_add_slots(const char *metric, enum family family, unsigned slots[SLO
 {
     if (!has(metric, "sm__") && !has(metric, "smsp__") && !has(metric, "tpc__"))
         return;
+    if (has(metric, "__cycles_elapsed")) /* every monitor counts these anyway */
+        return;
     bool pipe_bank = family == FAMILY_HOPPER && has(metric, "pipe_") && !has(metric, "_type_fp16");
 
     if (has(metric, "pipe_fma_realtime"))

@@ -6,6 +6,7 @@
 #include "sources/nvidia/sampler/recipes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The system clock runs between about a quarter of and twice 1 GHz, which the interval assumes. */
 enum {
@@ -30,7 +31,7 @@ struct pm_session {
     uint64_t interval;
     int64_t sized_for_ns; /* the room that CUPTI was last asked about, and its answer */
     size_t image_size;
-    struct image images[SESSION_MAX_IMAGES];
+    struct image images[SESSION_MAX_IMAGES], blank;
 };
 
 enum status sampler_start(struct reason *why)
@@ -138,6 +139,27 @@ enum status session_clear_image(struct pm_session *session, size_t index, int64_
     return image->used ? why->status : STATUS_OK;
 }
 
+void session_recycle_image(struct pm_session *session, size_t index)
+{
+    struct image *image = &session->images[index];
+
+    if (session->blank.bytes == NULL || image->size != session->blank.size)
+        return;
+    memcpy(image->bytes, session->blank.bytes, image->size);
+    image->used = false;
+}
+
+/* Without the memory for it, images are cleared the slow way. */
+static void keep_blank(struct pm_session *session)
+{
+    const struct image *first = session->images;
+
+    session->blank =
+        (struct image){.bytes = first->size ? malloc(first->size) : NULL, .size = first->size};
+    if (session->blank.bytes != NULL)
+        memcpy(session->blank.bytes, first->bytes, first->size);
+}
+
 static bool configure(struct pm_session *session, size_t ordinal, size_t buffer_bytes,
                       struct reason *why)
 {
@@ -185,6 +207,8 @@ struct pm_session *session_open(const struct sampler_device *device, const char 
               configure(session, device->ordinal, settings->buffer_bytes, why);
     for (size_t i = 0; ok && i < settings->image_count; i++)
         ok = session_clear_image(session, i, settings->room_ns, why) == STATUS_OK;
+    if (ok && settings->keeps_blank)
+        keep_blank(session);
     if (ok)
         return session;
     session_stop(session);
@@ -221,6 +245,7 @@ void session_stop(struct pm_session *session)
     evaluation_free(session->evaluation);
     for (size_t i = 0; i < SESSION_MAX_IMAGES; i++)
         free(session->images[i].bytes);
+    free(session->blank.bytes);
     free(session);
 }
 

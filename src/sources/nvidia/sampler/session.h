@@ -27,6 +27,7 @@ struct session_settings {
     size_t image_count;
     int64_t room_ns; /* the time whose samples an image holds, at first */
     bool force_sysclk;
+    bool keeps_blank; /* for session_recycle_image; it costs the memory of one more image */
 };
 
 struct batch {
@@ -49,6 +50,12 @@ void session_stop(struct pm_session *session); /* frees it; accepts NULL */
 /* Empties that image, and sets the room of images from now on. The cost grows with the room. */
 enum status session_clear_image(struct pm_session *session, size_t index, int64_t room_ns,
                                 struct reason *why);
+
+/*
+ * Empties that image by copying a blank one, which is several times as fast. It does nothing
+ * without a blank of that size. The thread that reads the samples may call it.
+ */
+void session_recycle_image(struct pm_session *session, size_t index);
 
 /*
  * Replaces what that image holds by the samples since the last call. The first of a session, which

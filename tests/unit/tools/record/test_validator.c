@@ -33,12 +33,13 @@ static int begin(void **state)
     validator = (struct validator){.selection = &selection,
                                    .shortest_ns = 10 * MS,
                                    .longest_ns = 10 * MS,
-                                   .duration_ns = NEVER,
+                                   .started_ns = EPOCH_NS,
                                    .deliver = note};
     samples = 0;
     host_lead_ms = 0;
     buffer_clear(&gaps);
     buffer_add(&gaps, "");
+    validator_begin(&validator, 0, NEVER);
     validator_begin_session(&validator, 0);
     return 0;
 }
@@ -64,6 +65,18 @@ static void missing_time_is_a_gap(void **state)
     feed(0, 100, 50);
     feed(110, 200, 50);
     expect(400, 19, "hole 100-110;silence 200-400;");
+}
+
+static void time_stamps_are_kept_unless_they_disagree_with_the_host(void **state)
+{
+    feed(3, 53, 50);
+    assert_true(validator.delivered_ns == 53 * MS && !validator.used_host_clock);
+    validator.asked_ns = 53 * MS;
+    validator_begin_session(&validator, 53 * MS);
+    host_lead_ms = -9000;
+    feed(9060, 9110, 50);
+    assert_true(validator.delivered_ns == 103 * MS && validator.used_host_clock);
+    expect(103, 10, "");
 }
 
 static void a_slight_overshoot_is_capped_and_a_wild_one_dropped(void **state)
@@ -156,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(missing_time_is_a_gap, begin),
+        cmocka_unit_test_setup(time_stamps_are_kept_unless_they_disagree_with_the_host, begin),
         cmocka_unit_test_setup(a_slight_overshoot_is_capped_and_a_wild_one_dropped, begin),
         cmocka_unit_test_setup(a_wild_time_stamp_spoils_nothing_after_it, begin),
         cmocka_unit_test_setup(flat_counters_are_true_on_an_idle_gpu, begin),
