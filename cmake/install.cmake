@@ -18,9 +18,11 @@ install(FILES deploy/node-problem-detector/warpgauge.json DESTINATION ${shared}/
 
 # The program looks for the simulator here, whatever the system calls its library folder.
 cmake_path(SET sim NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/warpgauge/sim)
+cmake_path(GET sim PARENT_PATH own_folder)
+install(TARGETS warpgauge-trace DESTINATION ${own_folder})
 install(TARGETS warpgauge-inject DESTINATION ${sim})
 if(TARGET warpgauge-sim)
-  install(TARGETS warpgauge-sim DESTINATION ${sim})
+  install(TARGETS warpgauge-sim train DESTINATION ${sim})
   install(TARGETS sim_lib_nvml sim_lib_cuda sim_lib_cupti DESTINATION ${sim}/lib)
   install(TARGETS sim_lib-470_nvml sim_lib-470_cuda DESTINATION ${sim}/lib-470)
   install(DIRECTORY sim/scenarios DESTINATION ${sim})

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-/* A catalog, an engine or a table. It is never 0 and never reused. A call that fails gives 0. */
+/* A catalog, range, engine or table. It is never 0 and never reused. A call that fails gives 0. */
 typedef uint64_t warpgauge_handle;
 
 /* Later versions may add results, all of them failures. */
@@ -23,10 +23,11 @@ enum {
     WARPGAUGE_OK = 0,
     WARPGAUGE_BAD_ARGUMENT = 1, /* NULL, too long or out of range */
     WARPGAUGE_BAD_HANDLE = 2,   /* never opened, closed, or of another kind */
-    WARPGAUGE_REFUSED = 3,      /* no such chip, metric, field or column; or a chip too old */
-    WARPGAUGE_UNAVAILABLE = 4,  /* CUPTI or the engine is missing, or has failed */
-    WARPGAUGE_NO_VALUE = 5,     /* the cell is empty, or the engine has no GPU */
-    WARPGAUGE_NO_ROOM = 6       /* out of memory or of handles, or a buffer is too small */
+    WARPGAUGE_REFUSED =
+        3, /* no such chip, metric, field or column; a chip too old; or a call out of turn */
+    WARPGAUGE_UNAVAILABLE = 4, /* CUPTI or the engine is missing, or has failed */
+    WARPGAUGE_NO_VALUE = 5,    /* the cell is empty, or the engine has no GPU */
+    WARPGAUGE_NO_ROOM = 6      /* out of memory or of handles, or a buffer is too small */
 };
 
 /* The library's version, such as "0.1.0". */
@@ -59,6 +60,9 @@ warpgauge_result warpgauge_chips(warpgauge_handle *table);
 /* The metrics that can be sampled on a chip ("tu106") or a product ("RTX 2070"). */
 warpgauge_result warpgauge_open_catalog(const char *chip, warpgauge_handle *catalog);
 
+/* The same for the metrics of range profiling. */
+warpgauge_result warpgauge_open_range_catalog(const char *chip, warpgauge_handle *catalog);
+
 /* A row for each base metric, in order of name. Text: name, type. */
 warpgauge_result warpgauge_metrics(warpgauge_handle catalog, warpgauge_handle *table);
 
@@ -75,6 +79,24 @@ warpgauge_result warpgauge_describe(warpgauge_handle catalog, const char *metric
  */
 warpgauge_result warpgauge_plan(warpgauge_handle catalog, const char *const *metrics, size_t count,
                                 warpgauge_handle *table);
+
+/* A range counts this process's own GPU work exactly. It needs CUPTI, and the right to the
+ * counters. */
+
+/*
+ * For 1 to 64 metrics of range profiling, in this thread's CUDA context. It has the GPU's counters
+ * until it is complete or closed.
+ */
+warpgauge_result warpgauge_open_range(const char *const *metrics, size_t count,
+                                      warpgauge_handle *range);
+
+/* Launch the same work between these two, again and again, until *is_complete is 1. */
+warpgauge_result warpgauge_begin_round(warpgauge_handle range);
+warpgauge_result warpgauge_end_round(warpgauge_handle range, int *is_complete);
+
+/* Of a complete range: a row for each metric, in the order given. Text: name. Numbers: value,
+ * passes. */
+warpgauge_result warpgauge_counts(warpgauge_handle range, warpgauge_handle *table);
 
 /* Live values need a running `warpgauge serve`, but not CUPTI. */
 

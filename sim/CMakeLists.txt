@@ -21,13 +21,18 @@ endfunction()
 
 sim_part(world)
 sim_part(nvml)
-sim_part(cuda wg_inject wg_sources_nvidia_loads)
-sim_part(cupti)
+sim_part(cuda ${CMAKE_DL_LIBS} wg_inject wg_sources_nvidia_loads)
+sim_part(cupti ${CMAKE_DL_LIBS})
 sim_part(tool wg_inject wg_sources_nvidia_loads PkgConfig::JANSSON)
 
 add_executable(warpgauge-sim)
 target_link_libraries(warpgauge-sim PRIVATE sim_tool sim_world)
 set_target_properties(warpgauge-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${out})
+
+sim_part(train wg_sources_nvidia_abi)
+add_executable(train)
+target_link_libraries(train PRIVATE sim_train)
+set_target_properties(train PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${out})
 
 set(symbols_470 ${CMAKE_CURRENT_SOURCE_DIR}/nvml/driver-470.map)
 stand_in(nvml lib libnvidia-ml.so.1)

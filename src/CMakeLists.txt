@@ -59,6 +59,8 @@ layer(tools/common daemon)
 layer(tools/capture base PkgConfig::SQLITE)
 layer(tools/record tools/common tools/capture)
 layer(tools/report tools/common tools/capture analysis)
+layer(tracer tools/capture sources/nvidia/sampler)
+layer(tools/profile tools/record tools/report tracer)
 layer(tools/counters tools/record)
 layer(tools/check tools/common check)
 layer(tools/config tools/common)
@@ -106,11 +108,17 @@ embed(wg_tools_report report_script ${report_page}/dom.js ${report_page}/data.js
 add_subdirectory(lib)
 add_subdirectory(compat/libdcgm)
 
+# It is loaded into other people's programs, so it needs only the C library and is never unloaded.
+add_library(warpgauge-trace MODULE tracer/tracer.c)
+target_link_libraries(warpgauge-trace PRIVATE wg_tracer strict_warnings)
+target_link_options(warpgauge-trace PRIVATE LINKER:-z,nodelete)
+set_target_properties(warpgauge-trace PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_executable(warpgauge main.c)
 target_link_libraries(warpgauge PRIVATE strict_warnings wg_compat_dcgmi wg_compat_hostengine
   wg_tools_counters wg_tools_fields wg_tools_health wg_tools_inject wg_tools_pause wg_tools_probe
   wg_tools_check wg_tools_config wg_tools_report wg_tools_selftest wg_tools_top
-  wg_tools_recorded)
+  wg_tools_profile wg_tools_recorded)
 set_target_properties(warpgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_custom_command(TARGET warpgauge POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMAND ${CMAKE_COMMAND} -E create_symlink warpgauge dcgmi

@@ -40,6 +40,7 @@ static const struct command {
     {"release", release_main, "Drop every handle on a GPU, for maintenance"},
     {"inject", inject_main, "Add or clear a fault in an engine started for it"},
     {"counters", counters_main, "List, describe and plan the hardware counters of a chip"},
+    {"profile", profile_main, "Run a command, and say where its GPU time goes, kernel by kernel"},
     {"record", record_main, "Record hardware counters at a high rate, into a capture"},
     {"report", report_main, "Summarise a capture, and export it as CSV, a trace or a page"},
     {"selftest", selftest_main, "Run known loads and check the readings against them"},

@@ -40,6 +40,9 @@ int cuDevicePrimaryCtxRetain(struct cuda_context **context, int device)
     if ((*context)->retained++ == 0) {
         (*context)->gpu = gpu;
         cells_init(&(*context)->cells, &gpu->defects, (uint64_t)chip_facts(gpu)->l2_kib * 1024);
+        (*context)->device = (uint32_t)device;
+        if (observer != NULL)
+            observer->context_created(*context);
     }
     return CUDA_OK;
 }
@@ -54,6 +57,7 @@ int cuDevicePrimaryCtxRelease_v2(int device)
     if (--context->retained > 0)
         return CUDA_OK;
     free_allocations(context);
+    buffer_free(&context->queue.tasks);
     while (context->owned != NULL) {
         struct owned_block *next = context->owned->next;
         free(context->owned);
@@ -65,6 +69,15 @@ int cuDevicePrimaryCtxRelease_v2(int device)
     }
     *context = (struct cuda_context){0};
     return CUDA_OK;
+}
+
+int cuCtxGetCurrent(struct cuda_context **context)
+{
+    int result = check_device(context, 0);
+
+    if (result == CUDA_OK)
+        *context = current_context;
+    return result;
 }
 
 int cuCtxSetCurrent(struct cuda_context *context)

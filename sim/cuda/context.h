@@ -6,6 +6,7 @@
 #include "cuda/queue.h"
 
 struct cuda_context {
+    uint32_t device; /* see observer_device */
     struct gpu *gpu; /* NULL once it has been released */
     unsigned retained;
     struct queue queue;

@@ -29,9 +29,9 @@ static struct contents carry(struct contents contents, size_t bytes, const struc
     return contents;
 }
 
-static void take_time(struct phase work)
+static void take_time(enum task_kind kind, size_t bytes, struct phase work)
 {
-    queue_add(&current_context->queue, current_context->gpu, &work);
+    queue_add(current_context, &(struct task){.kind = kind, .amount = bytes, .work = work});
 }
 
 int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t bytes, struct cuda_stream *stream)
@@ -43,7 +43,7 @@ int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t bytes, struct cud
         return result;
     target->contents = carry((struct contents){.kind = HOLDS_HOST_WORDS, .host = from}, bytes,
                              current_context->gpu, PATH_TO_GPU);
-    take_time(work_of_copy(current_context->gpu, Q_PCIE_RX, bytes));
+    take_time(TASK_COPY_TO_GPU, bytes, work_of_copy(current_context->gpu, Q_PCIE_RX, bytes));
     return CUDA_OK;
 }
 
@@ -76,7 +76,7 @@ int cuMemcpyDtoHAsync_v2(void *to, uint64_t from, size_t bytes, struct cuda_stre
         delivered.from = from;
         delivered.waits = current_context->waits;
     }
-    take_time(work_of_copy(current_context->gpu, Q_PCIE_TX, bytes));
+    take_time(TASK_COPY_TO_HOST, bytes, work_of_copy(current_context->gpu, Q_PCIE_TX, bytes));
     return CUDA_OK;
 }
 
@@ -92,11 +92,13 @@ int cuMemcpyPeerAsync(uint64_t to, struct cuda_context *to_context, uint64_t fro
     const struct gpu *peer = (to_context == current_context ? from_context : to_context)->gpu;
     target->contents = carry(source->contents, bytes, to_context->gpu, PATH_PEER);
     if (current_context->reaches[peer->index])
-        take_time(work_of_peer_copy(current_context->gpu, peer,
+        take_time(TASK_COPY_TO_PEER, bytes,
+                  work_of_peer_copy(current_context->gpu, peer,
                                     to_context == current_context ? Q_NVLINK_RX : Q_NVLINK_TX,
                                     bytes));
     else
-        take_time(work_of_copy(current_context->gpu, Q_PCIE_TX, 2 * bytes));
+        take_time(TASK_COPY_TO_PEER, bytes,
+                  work_of_copy(current_context->gpu, Q_PCIE_TX, 2 * bytes));
     return CUDA_OK;
 }
 

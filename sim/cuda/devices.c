@@ -3,6 +3,7 @@
 
 #include "world/cuda_order.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +33,18 @@ int check_device(const void *out, int ordinal)
     return ordinal >= 0 && (size_t)ordinal < cuda_order()->count ? CUDA_OK : CUDA_INVALID_DEVICE;
 }
 
+static void start_injected_tool(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *tool = path != NULL && path[0] != '\0' ? dlopen(path, RTLD_NOW) : NULL;
+    void *symbol = tool != NULL ? dlsym(tool, "InitializeInjection") : NULL;
+    int (*initialize)(void);
+
+    memcpy(&initialize, &symbol, sizeof(initialize));
+    if (initialize != NULL)
+        initialize();
+}
+
 int cuInit(unsigned flags)
 {
     const struct cuda_order *order = cuda_order();
@@ -40,6 +53,8 @@ int cuInit(unsigned flags)
         return CUDA_INVALID_VALUE;
     if (order == NULL || order->count == 0)
         return CUDA_NO_DEVICE;
+    if (!initialized)
+        start_injected_tool();
     initialized = true;
     return CUDA_OK;
 }

@@ -1,5 +1,7 @@
 /* Modules and their kernels. A kernel is known by its name alone: no PTX is run. */
 #include "base/clock.h"
+#include "base/text_map.h"
+#include "cuda/described.h"
 #include "cuda/kernels.h"
 #include "cuda/memory.h"
 #include "inject/fault.h"
@@ -15,10 +17,12 @@ struct cuda_module {
     char *text;
 };
 
-/* If it is neither of these, it is the sweep. */
+/* If it is none of these, it is the sweep. */
 struct cuda_kernel {
     const struct plain_kernel *plain; /* or NULL */
     enum pipe pipe;                   /* or PIPE_COUNT */
+    bool is_described;
+    struct task task; /* its name; and for a described one, its work */
 };
 
 int cuModuleLoadData(struct cuda_module **module, const void *image)
@@ -37,20 +41,32 @@ int cuModuleLoadData(struct cuda_module **module, const void *image)
     return CUDA_OK;
 }
 
+static const char *lasting_name(const char *name)
+{
+    static struct text_map names;
+
+    text_map_add(&names, name);
+    return text_map_find(&names, name)->key;
+}
+
 int cuModuleGetFunction(struct cuda_kernel **kernel, struct cuda_module *module, const char *name)
 {
     int result = check_context(kernel != NULL && module != NULL && name != NULL);
-    char entry[128];
+    struct buffer entry = {0};
 
     if (result != CUDA_OK)
         return result;
-    struct cuda_kernel found = {work_find_kernel(name), 0};
+    struct cuda_kernel found = {.plain = work_find_kernel(name)};
     while (found.pipe < PIPE_COUNT && strcmp(problem_kernel(found.pipe), name) != 0)
         found.pipe++;
-    snprintf(entry, sizeof(entry), ".entry %s(", name);
-    if (strstr(module->text, entry) == NULL ||
-        (found.plain == NULL && found.pipe == PIPE_COUNT && strcmp(name, "sweep") != 0))
+    buffer_printf(&entry, ".entry %s(", name);
+    const char *place = strstr(module->text, entry.data);
+    found.is_described = place != NULL && described_kernel(place + entry.length, &found.task);
+    buffer_free(&entry);
+    if (place == NULL || (found.plain == NULL && found.pipe == PIPE_COUNT && !found.is_described &&
+                          strcmp(name, "sweep") != 0))
         return CUDA_NOT_FOUND;
+    found.task.name = lasting_name(name);
     *kernel = memcpy(context_own(sizeof(found)), &found, sizeof(found));
     return CUDA_OK;
 }
@@ -108,7 +124,6 @@ int cuLaunchKernel(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
 {
     struct launch launch = {grid_x * grid_y * grid_z, block_x * block_y * block_z, 0};
     struct cuda_context *context = current_context;
-    struct phase work;
     int result =
         check_context(kernel != NULL && launch.blocks > 0 && launch.threads_per_block > 0 &&
                       launch.threads_per_block <= 1024 && shared_bytes == 0 && stream == NULL &&
@@ -120,8 +135,10 @@ int cuLaunchKernel(struct cuda_kernel *kernel, unsigned grid_x, unsigned grid_y,
         context->last_kernel_ns = 0;
     context->last_kernel = kernel;
     context->hung = context->gpu->defects.hangs;
-    if (run_kernel(kernel, &launch, parameters, &work)) {
-        queue_add(&context->queue, context->gpu, &work);
+    struct task task = kernel->task;
+    task.amount = launch.blocks;
+    if (kernel->is_described || run_kernel(kernel, &launch, parameters, &task.work)) {
+        queue_add(context, &task);
         return CUDA_OK;
     }
     /* As on a GPU, the launch succeeds and the calls after it fail. */

@@ -1,6 +1,7 @@
 #include "cuda/queue.h"
 
 #include "base/clock.h"
+#include "cuda/context.h"
 
 #include <math.h>
 #include <sys/file.h>
@@ -11,6 +12,13 @@
 #define COOLING_NS SECOND
 #define FOR_GOOD_NS (1000000 * SECOND)
 
+const struct observer *observer;
+
+void warpgauge_sim_observe(const struct observer *given)
+{
+    observer = given;
+}
+
 static bool is_same_level(const struct quantities *a, const struct quantities *b)
 {
     for (size_t q = 0; q < QUANTITY_COUNT; q++) {
@@ -20,10 +28,20 @@ static bool is_same_level(const struct quantities *a, const struct quantities *b
     return true;
 }
 
-void queue_add(struct queue *queue, struct gpu *gpu, const struct phase *work)
+void queue_add(struct cuda_context *context, struct task *task)
 {
+    static uint32_t calls;
+    struct queue *queue = &context->queue;
+    const struct phase *work = &task->work;
+
     if (queue->count == ARRAY_LEN(queue->phases))
-        queue_run(queue, gpu);
+        queue_run(queue, context->gpu);
+    task->context = context;
+    task->correlation = ++calls;
+    if (observer != NULL) {
+        observer->submitted(task);
+        buffer_append(&queue->tasks, task, sizeof(*task));
+    }
     if (queue->count > 0 && is_same_level(&queue->phases[queue->count - 1].level, &work->level))
         queue->phases[queue->count - 1].duration_ns += work->duration_ns;
     else
@@ -51,6 +69,19 @@ static void add_level(struct quantities *level, const struct quantities *more)
     for (size_t q = Q_GRAPHICS; q <= Q_INTEGER; q++)
         level->of[q] = fmin(level->of[q], 1);
     add_strain(level, more);
+}
+
+static void report_tasks(struct queue *queue, int64_t start_ns)
+{
+    struct task *tasks = (void *)queue->tasks.data;
+
+    start_ns += world_wall_offset_ns();
+    for (size_t i = 0; i < queue->tasks.length / sizeof(*tasks); i++) {
+        tasks[i].start_ns = start_ns;
+        start_ns += tasks[i].work.duration_ns;
+        observer->finished(&tasks[i]);
+    }
+    buffer_clear(&queue->tasks);
 }
 
 void queue_run(struct queue *queue, struct gpu *gpu)
@@ -81,4 +112,5 @@ void queue_run(struct queue *queue, struct gpu *gpu)
     flock(world_current_fd(), LOCK_UN);
     queue->count = 0;
     clock_sleep_ns(START_DELAY_NS + length_ns);
+    report_tasks(queue, start_ns);
 }

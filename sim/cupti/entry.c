@@ -54,21 +54,26 @@ int cuptiDeviceGetChipName(struct cupti_chip_name *call)
     return CUPTI_OK;
 }
 
-int cuptiPmSamplingGetCounterAvailability(struct cupti_availability *call)
+int give_availability(size_t ordinal, uint8_t *bytes, size_t *size)
 {
     struct availability_image image = {.magic = AVAILABILITY_MAGIC};
     struct gpu *gpu;
+    int result = open_device(ordinal, &gpu);
 
-    ENTER(cuptiPmSamplingGetCounterAvailability, call, true);
-    int result = open_device(call->device, &gpu);
     REQUIRE(result == CUPTI_OK, result);
-    if (call->availability == NULL) {
-        call->availability_size = sizeof(image);
+    if (bytes == NULL) {
+        *size = sizeof(image);
         return CUPTI_OK;
     }
-    REQUIRE(call->availability_size >= sizeof(image), CUPTI_INVALID_PARAMETER);
+    REQUIRE(*size >= sizeof(image), CUPTI_INVALID_PARAMETER);
     REQUIRE(!counters_are_owned(world_current_fd(), gpu), CUPTI_HARDWARE_BUSY);
     image.nvlink = gpu_has(gpu, HAS_NVLINK);
-    memcpy(call->availability, &image, sizeof(image));
+    memcpy(bytes, &image, sizeof(image));
     return CUPTI_OK;
+}
+
+int cuptiPmSamplingGetCounterAvailability(struct cupti_availability *call)
+{
+    ENTER(cuptiPmSamplingGetCounterAvailability, call, true);
+    return give_availability(call->device, call->availability, &call->availability_size);
 }

@@ -35,6 +35,7 @@ int cuptiProfilerHostInitialize(struct cupti_host_initialize *call)
     call->host = xcalloc(1, sizeof(*call->host));
     call->host->set.magic = METRIC_SET_MAGIC;
     call->host->set.chip = chip_from_name(call->chip);
+    call->host->for_ranges = call->profiler_type == CUPTI_FOR_RANGES;
     call->host->nvlink = available.nvlink;
     pthread_mutex_lock(&hosts_lock);
     LIST_INSERT_HEAD(&hosts, call->host, link);
@@ -61,6 +62,12 @@ int cuptiProfilerHostGetSupportedChips(struct cupti_supported_chips *call)
     return CUPTI_OK;
 }
 
+static bool offers(const struct cupti_host *host, const struct metric *metric)
+{
+    return metric != NULL && (metric->chips & host->set.chip) &&
+           (host->for_ranges || !(metric->chips & RANGES_ONLY));
+}
+
 int cuptiProfilerHostGetBaseMetrics(struct cupti_base_metrics *call)
 {
     ENTER(cuptiProfilerHostGetBaseMetrics, call, (unsigned)call->metric_type <= CUPTI_THROUGHPUT);
@@ -68,7 +75,7 @@ int cuptiProfilerHostGetBaseMetrics(struct cupti_base_metrics *call)
     call->names = call->host->listed[call->metric_type];
     call->count = 0;
     for (size_t i = 0; i < metric_count; i++)
-        if ((metrics[i].chips & call->host->set.chip) && (int)metrics[i].type == call->metric_type)
+        if (offers(call->host, &metrics[i]) && (int)metrics[i].type == call->metric_type)
             call->names[call->count++] = metrics[i].name;
     return CUPTI_OK;
 }
@@ -80,7 +87,7 @@ int cuptiProfilerHostGetSubMetrics(struct cupti_sub_metrics *call)
     ENTER(cuptiProfilerHostGetSubMetrics, call, call->metric);
     host_touch(call->host);
     const struct metric *metric = metric_find(call->host->set.chip, call->metric, &suffix);
-    REQUIRE(metric, CUPTI_INVALID_METRIC_NAME);
+    REQUIRE(offers(call->host, metric), CUPTI_INVALID_METRIC_NAME);
     call->names = metric_suffixes(metric->type);
     call->count = 0;
     while (call->names[call->count] != NULL)
@@ -103,7 +110,9 @@ static const char *counted_unit(const struct metric *metric)
 {
     if (metric->type != CUPTI_COUNTER)
         return "percent";
-    if (metric->formula == BYTES)
+    if (metric->formula == DURATION)
+        return "nsecond";
+    if (strstr(metric->name, "bytes") != NULL)
         return "byte";
     if (metric->formula == WARPS)
         return "warp";
@@ -117,7 +126,7 @@ int cuptiProfilerHostGetMetricProperties(struct cupti_metric_properties *call)
     ENTER(cuptiProfilerHostGetMetricProperties, call, call->metric);
     host_touch(call->host);
     const struct metric *metric = metric_find(call->host->set.chip, call->metric, &suffix);
-    REQUIRE(metric, CUPTI_INVALID_METRIC_NAME);
+    REQUIRE(offers(call->host, metric), CUPTI_INVALID_METRIC_NAME);
     call->description = "a simulated metric that follows the load";
     call->hardware_unit = hardware_unit(metric);
     call->unit = counted_unit(metric);
@@ -133,7 +142,7 @@ int cuptiProfilerHostConfigAddMetrics(struct cupti_add_metrics *call)
     for (size_t i = 0; i < call->count; i++) {
         const char *suffix;
         const struct metric *metric = metric_parse(set.chip, call->names[i], &suffix);
-        REQUIRE(metric, CUPTI_UNKNOWN);
+        REQUIRE(offers(call->host, metric), CUPTI_UNKNOWN);
         bool of_nvlink = metric->quantity == Q_NVLINK_TX || metric->quantity == Q_NVLINK_RX;
         REQUIRE(call->host->nvlink || !of_nvlink, CUPTI_UNKNOWN);
         set.has[metric - metrics] = true;

@@ -8,7 +8,7 @@
 struct cupti_host {
     LIST_ENTRY(cupti_host) link;
     struct metric_set set;
-    bool nvlink;
+    bool nvlink, for_ranges;
     const char *listed[CUPTI_THROUGHPUT + 1][MAX_METRICS];
 };
 

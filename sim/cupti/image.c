@@ -53,6 +53,14 @@ bool image_is_valid(const uint8_t *image, size_t size)
     return read_header(image, size, &header);
 }
 
+size_t image_count(const uint8_t *image)
+{
+    struct image_header header;
+
+    memcpy(&header, image, sizeof(header));
+    return header.count;
+}
+
 bool image_append(uint8_t *image, const struct sample *sample)
 {
     struct image_header header;

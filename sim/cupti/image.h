@@ -13,5 +13,7 @@ bool image_initialize(uint8_t *image, size_t size, const struct metric_set *set,
                       const struct gpu *gpu);
 bool image_is_valid(const uint8_t *image, size_t size);
 
+size_t image_count(const uint8_t *image); /* of a valid one */
+
 /* Takes a valid image. False if it is full. */
 bool image_append(uint8_t *image, const struct sample *sample);

@@ -80,6 +80,10 @@ const struct metric metrics[] = {
     COUNTER("pcie__read_bytes", ALL, BYTES, Q_PCIE_RX, 40),
     COUNTER("nvltx__bytes", NVLINK_CHIPS, BYTES, Q_NVLINK_TX, 288),
     COUNTER("nvlrx__bytes", NVLINK_CHIPS, BYTES, Q_NVLINK_RX, 288),
+
+    COUNTER("gpu__time_duration", ALL | RANGES_ONLY, DURATION, Q_UTIL, 1),
+    {"sm__inst_executed", ALL | RANGES_ONLY, CUPTI_COUNTER, SHARE, Q_SM, 4, ALL},
+    COUNTER("dram__bytes", ALL | RANGES_ONLY, SHARE, Q_DRAM, 2019),
 };
 const size_t metric_count = ARRAY_LEN(metrics);
 _Static_assert(ARRAY_LEN(metrics) <= MAX_METRICS, "a set of metrics has no room for them all");

@@ -92,6 +92,8 @@ double metric_value(const struct metric *metric, const char *suffix, const struc
     double share = share_of_peak(metric, mean, peak * cycles, seconds);
     double sum = share * peak * cycles * (of_sm ? profile->sm_count : 1);
 
+    if (metric->formula == DURATION)
+        return round(seconds * 1e9);
     if (strcmp(suffix, PERCENT_OF_PEAK) == 0 || strcmp(suffix, ".pct") == 0)
         return 100 * share;
     if (strcmp(suffix, ".ratio") == 0)

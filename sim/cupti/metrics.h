@@ -11,6 +11,7 @@ enum chip {
     GA100 = 1 << 1,
     AD103 = 1 << 2,
     GH100 = 1 << 3,
+    RANGES_ONLY = 1 << 4, /* with a metric's chips: it cannot be sampled */
 };
 
 enum {
@@ -26,6 +27,7 @@ enum formula {
     DRAM_WRITE,  /* the rest */
     BYTES,       /* the quantity is a rate */
     EVERY_CYCLE, /* always at its peak */
+    DURATION,    /* nanoseconds */
 };
 
 struct metric {

@@ -97,7 +97,7 @@ int cuptiPmSamplingStart(struct cupti_sampler_call *call)
     REQUIRE(sampler->config && sampler->stopped_ns != NEVER, CUPTI_INVALID_OPERATION);
     sampler->started_ns = sampler->next_sample_ns = sampler->drained_ns = clock_now_ns();
     sampler->stopped_ns = NEVER;
-    sampler->wall_offset_ns = clock_wall_ns() - sampler->started_ns;
+    sampler->wall_offset_ns = world_wall_offset_ns();
     return CUPTI_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "world/world.h"
 
 #include "base/clock.h"
+#include "base/util.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -108,4 +109,16 @@ struct world *world_current(void)
 int world_current_fd(void)
 {
     return world_current() ? current_fd : -1;
+}
+
+/* A reading that the scheduler interrupts is too small, so the largest of a few is taken. */
+int64_t world_wall_offset_ns(void)
+{
+    int64_t offset_ns = INT64_MIN;
+
+    for (int i = 0; i < 4; i++) {
+        int64_t wall_ns = clock_wall_ns();
+        offset_ns = max_i64(offset_ns, wall_ns - clock_now_ns());
+    }
+    return offset_ns;
 }

@@ -107,6 +107,9 @@ bool world_recognize(int fd);
 struct world *world_current(void);
 int world_current_fd(void);
 
+/* From monotonic time to the time of day. Every process gets the same, to a microsecond or so. */
+int64_t world_wall_offset_ns(void);
+
 static inline const struct profile *gpu_profile(const struct gpu *gpu)
 {
     return &profiles[gpu->profile];

@@ -22,21 +22,27 @@ enum {
     MOST_OUTPUT = 65536
 };
 
-/* The simulator's files lie beside the program in a build, and in its library folder once
- * installed. */
-static bool find_part(const char *name, char path[PATH_MAX], struct buffer *error)
+bool program_find_part(const char *name, char path[PATH_MAX])
 {
-    static const char *const folders[] = {"sim", "../lib/warpgauge/sim"};
+    static const char *const folders[] = {"", "../lib/warpgauge/"};
     char program[PATH_MAX] = "";
 
     if (realpath("/proc/self/exe", program) != NULL)
         *strrchr(program, '/') = '\0';
     for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
-        snprintf(path, PATH_MAX, "%s/%s/%s", program, folders[i], name);
+        snprintf(path, PATH_MAX, "%s/%s%s", program, folders[i], name);
         if (access(path, R_OK) == 0)
             return true;
     }
-    buffer_printf(error, "the simulator is not installed: there is no %s/sim/%s", program, name);
+    snprintf(path, PATH_MAX, "%s/%s", program, name);
+    return false;
+}
+
+static bool find_part(const char *name, char path[PATH_MAX], struct buffer *error)
+{
+    if (program_find_part(name, path))
+        return true;
+    buffer_printf(error, "the simulator is not installed: there is no %s", path);
     return false;
 }
 
@@ -79,7 +85,7 @@ static bool use_shim(const char *table, struct buffer *error)
 {
     char shim[PATH_MAX];
 
-    if (!find_part("libwarpgauge-inject.so", shim, error))
+    if (!find_part("sim/libwarpgauge-inject.so", shim, error))
         return false;
     setenv(SHIM_VARIABLE, shim, 1);
     setenv(FAULT_TABLE_VARIABLE, table, 1);
@@ -106,7 +112,7 @@ int simulation_enter(const char *scenario, struct buffer *error)
     struct buffer said = {0};
     int fd = -1;
 
-    if (!find_part("warpgauge-sim", tool, error))
+    if (!find_part("sim/warpgauge-sim", tool, error))
         return -1;
     /* A world in memory, which this process has entered already, has no real path. */
     TEXT_COPY(world, scenario);

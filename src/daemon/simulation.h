@@ -3,7 +3,12 @@
 
 #include "base/buffer.h"
 
+#include <limits.h>
+
 #define WORLD_VARIABLE "WARPGAUGE_SIM_WORLD" /* its path, once it has been entered */
+
+/* One of our files: beside the program in a build, or in its library folder once installed. */
+bool program_find_part(const char *name, char path[PATH_MAX]);
 
 /* Prepares a scenario, or takes a world that exists. Returns the world's descriptor, or -1. */
 int simulation_enter(const char *scenario, struct buffer *error);

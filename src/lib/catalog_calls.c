@@ -1,4 +1,6 @@
 /* The public functions that ask CUPTI. */
+#include "lib/catalog_calls.h"
+
 #include "lib/table.h"
 #include "sources/nvidia/catalog/complete.h"
 #include "sources/nvidia/catalog/split.h"
@@ -20,7 +22,7 @@ static void release(void *catalog)
 
 static const struct handle_kind catalog_kind = {"a catalog", release};
 
-static warpgauge_result explain(const struct reason *why, const struct suggestions *similar)
+warpgauge_result catalog_explain(const struct reason *why, const struct suggestions *similar)
 {
     warpgauge_result result =
         why->status == STATUS_UNSUPPORTED ? WARPGAUGE_REFUSED : WARPGAUGE_UNAVAILABLE;
@@ -37,7 +39,7 @@ static warpgauge_result list_chips(const struct library_call *call)
     size_t count;
 
     if (chips_list(&names, &count, &why) != STATUS_OK)
-        return explain(&why, NULL);
+        return catalog_explain(&why, NULL);
 
     struct table *table = table_new(chip_columns);
     for (size_t i = 0; i < count; i++)
@@ -45,7 +47,7 @@ static warpgauge_result list_chips(const struct library_call *call)
     return table_issue(table, call);
 }
 
-static warpgauge_result open_catalog(const struct library_call *call)
+static warpgauge_result open_for(const struct library_call *call, bool for_ranges)
 {
     struct suggestions similar = {0};
     struct catalog *catalog;
@@ -54,10 +56,22 @@ static warpgauge_result open_catalog(const struct library_call *call)
 
     if (guard_name(call->name, "chip") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
-    if (chip_resolve(call->name, &chip, &similar, &why) != STATUS_OK ||
-        catalog_open(&chip, &catalog, &why) != STATUS_OK)
-        return explain(&why, &similar);
+    if (chip_resolve(call->name, &chip, &similar, &why) != STATUS_OK)
+        return catalog_explain(&why, &similar);
+    chip.for_ranges = for_ranges;
+    if (catalog_open(&chip, &catalog, &why) != STATUS_OK)
+        return catalog_explain(&why, &similar);
     return handle_issue(&catalog_kind, catalog, call);
+}
+
+static warpgauge_result open_catalog(const struct library_call *call)
+{
+    return open_for(call, false);
+}
+
+static warpgauge_result open_range_catalog(const struct library_call *call)
+{
+    return open_for(call, true);
 }
 
 static warpgauge_result list_metrics(const struct library_call *call)
@@ -124,13 +138,13 @@ static warpgauge_result describe(const struct library_call *call)
     if (guard_name(call->name, "metric") != WARPGAUGE_OK)
         return WARPGAUGE_BAD_ARGUMENT;
     if (catalog_complete(catalog, call->name, full, &similar, &why) != STATUS_OK)
-        return explain(&why, &similar);
+        return catalog_explain(&why, &similar);
 
     struct table *table = table_new(description_columns);
     if (add_descriptions(table, catalog, full, &why) == STATUS_OK)
         return table_issue(table, call);
     table_free(table);
-    return explain(&why, NULL);
+    return catalog_explain(&why, NULL);
 }
 
 static struct scalar set_cell(const struct split *split, size_t metric)
@@ -157,9 +171,9 @@ static warpgauge_result plan(const struct library_call *call)
 
     if (catalog_complete_list(catalog, call->names, call->count, &wanted, &similar, &why) !=
         STATUS_OK)
-        return explain(&why, &similar);
+        return catalog_explain(&why, &similar);
     if (split_metrics(catalog_chip(catalog), wanted.names, wanted.count, &split, &why) != STATUS_OK)
-        return explain(&why, NULL);
+        return catalog_explain(&why, NULL);
 
     struct table *table = table_new(plan_columns);
     for (size_t i = 0; i < call->count; i++) {
@@ -180,6 +194,11 @@ warpgauge_result warpgauge_chips(warpgauge_handle *table)
 warpgauge_result warpgauge_open_catalog(const char *chip, warpgauge_handle *catalog)
 {
     return guard_open(open_catalog, &(struct library_call){.name = chip, .out = catalog});
+}
+
+warpgauge_result warpgauge_open_range_catalog(const char *chip, warpgauge_handle *catalog)
+{
+    return guard_open(open_range_catalog, &(struct library_call){.name = chip, .out = catalog});
 }
 
 warpgauge_result warpgauge_metrics(warpgauge_handle catalog, warpgauge_handle *table)

@@ -6,13 +6,17 @@
 namespace ours {
 #include "cuda_abi.h"
 #include "cupti_abi.h"
+#include "cupti_trace_abi.h"
 #include "nvml_abi.h"
 } // namespace ours
 
 #include <cuda.h>
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
 #include <cupti_target.h>
 #define NVML_NO_UNVERSIONED_FUNC_DEFS // declares the older versions too
 #include <nvml.h>

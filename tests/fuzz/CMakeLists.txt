@@ -17,6 +17,7 @@ foreach(source ${sources})
 endforeach()
 
 target_link_libraries(fuzz_dcgm_replies PRIVATE wg_compat_libdcgm)
+target_link_libraries(fuzz_trace_stream PRIVATE wg_tools_profile)
 target_link_libraries(fuzz_visible_devices PRIVATE wg_check)
 
 # These two also need parts of the simulator.

@@ -1,7 +1,7 @@
 """Checks `warpgauge record` on a real GPU, in under 110 s. Needs PyTorch and CuPy.
 
-Usage: python3 tests/hardware/record.py [--simulate] [pulses] [long_run] [burst]
-With no check named, all run.
+Usage: python3 tests/hardware/record.py [--simulate] [pulses] [long_run] [burst] [fast_run]
+With no check named, all but the last run.
 With --simulate it is a short dry run of the script itself, whose figures mean nothing.
 """
 
@@ -103,15 +103,16 @@ def usage(pid):
     return time.monotonic(), threads, int(rss[1]) / 1024 if rss else 0
 
 
-def check_long_run(bench):
+def check_long_run(bench, rate=10000):
     bench.loads.switch(MATMUL)
     looks = []
-    with bench.recording("--duration", LONG_S) as process:
+    with bench.recording("--duration", LONG_S, "--rate", rate) as process:
         while process.poll() is None and len(looks) < 4 * LONG_S:
             looks.append(usage(process.pid))
             time.sleep(0.25)
         capture = capture_of(process, 10)
-    bench.row(f"{LONG_S} s at 10 kHz", *describe_loss(capture, LONG_S * 10000, process))
+    bench.row(f"{LONG_S} s at {rate // 1000} kHz",
+              *describe_loss(capture, LONG_S * rate, process))
     means = {name: capture.mean(name) for name in capture.names}
     bench.row("values", len(means) == 9 and means["tensor"] > 0.7 and means["sm"] > 0.8,
               " ".join(f"{name} {mean:.3g}" for name, mean in means.items()))
@@ -126,6 +127,10 @@ def check_long_run(bench):
               f"RSS {rss[0]:.1f} MiB early, {rss[1]:.1f} late, {max(x[2] for x in looks):.0f} at "
               f"most; CPU {sum(shares):.0%} of a core (threads {shares[0]:.0%}, {shares[1]:.0%}); "
               f"file {process.path.stat().st_size / 1e6:.1f} MB")
+
+
+def check_fast_run(bench):
+    check_long_run(bench, 20000)
 
 
 def check_pulses(bench):
@@ -159,7 +164,8 @@ def check_burst(bench):
 
 def main():
     checks = [check_pulses, check_long_run, check_burst]
-    named = [check for check in checks if check.__name__.removeprefix("check_") in sys.argv]
+    named = [check for check in [*checks, check_fast_run]
+             if check.__name__.removeprefix("check_") in sys.argv]
     with tempfile.TemporaryDirectory() as folder, \
             (SimulatedLoads(Path(folder)) if DRY else Loads()) as loads:
         bench = Bench(Path(folder), loads)

@@ -57,8 +57,8 @@ struct capture_process {
 /* The names are in the file. A reader must show a note whose topic it does not know. */
 #define NOTE_COUNTERS "counters" /* there are no samples, or only GPM's */
 #define NOTE_KERNELS "kernels"   /* from at_ns on, kernels may be missing */
-#define NOTE_RANGES "ranges"
-#define NOTE_CLOCK "clock" /* samples and kernels may be out of step */
+#define NOTE_TRACING "tracing"   /* a warning; nothing is known to be missing */
+#define NOTE_CLOCK "clock"       /* samples and kernels may be out of step */
 #define NOTE_EXACT "exact"
 
 /* What is missing, and why. */

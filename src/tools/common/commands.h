@@ -15,6 +15,7 @@ int restart_main(int count, char **arguments);
 int release_main(int count, char **arguments);
 int inject_main(int count, char **arguments);
 int counters_main(int count, char **arguments);
+int profile_main(int count, char **arguments);
 int record_main(int count, char **arguments);
 int report_main(int count, char **arguments);
 int selftest_main(int count, char **arguments);

@@ -53,6 +53,12 @@ void child_free(struct child *child)
     free(child->environment);
 }
 
+void child_take_environment(struct child *child)
+{
+    free(child->environment);
+    child->environment = copy_environment();
+}
+
 bool child_start(struct child *child, const char *program, char **command)
 {
     posix_spawnattr_t attributes;
@@ -80,6 +86,7 @@ static void reap(struct child *child)
     if (child->pid == 0 || waitpid(child->pid, &status, WNOHANG) != child->pid)
         return;
     child->pid = 0;
+    child->end_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->exit_status =
         WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

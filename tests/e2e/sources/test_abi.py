@@ -25,8 +25,8 @@ def name_of(names, section, ours):
 
 
 def relation(theirs):
-    """A name that starts with >= is one that ours may exceed."""
-    return (">=", theirs[2:].strip()) if theirs.startswith(">=") else ("==", theirs)
+    """A name that starts with >= is one that ours may exceed; with <=, one that ours begins."""
+    return (theirs[:2], theirs[2:].strip()) if theirs[:2] in (">=", "<=") else ("==", theirs)
 
 
 def cuda_version(sdk):
@@ -74,6 +74,8 @@ def members_of(body):
 
 def member_checks(names, struct, members, theirs):
     for member in members:
+        if member.startswith("unused_"):
+            continue
         if member == "header":
             yield f"offsetof({struct}, header) == offsetof({theirs}, structSize)"
             yield f"MEMBER_END({struct}, header) == MEMBER_END({theirs}, pPriv)"
@@ -107,8 +109,9 @@ def checks(source, sdk):
     structs = {name: members_of(body)
                for name, body in re.findall(r"^struct (\w+) \{(.*?)^\};", source, re.S | re.M)}
     functions = [re.split(r",\s*", text) for text in re.findall(r"\bX\((\w+,.*?)\)", source)]
-    blocks = [function for function in functions if function[0].startswith("cupti")]
-    unwrapped = re.search(r"#define CUDA_WORK_FUNCTIONS.*", source)[0]
+    blocks = [function for function in functions
+              if function[0].startswith("cupti") and function[1] in structs]
+    unwrapped = "".join(re.findall(r"#define (?:CUDA_WORK|CUPTI_TRACE)_FUNCTIONS.*", source))
 
     yield from constant_checks(source, names, sdk)
     yield from field_value_checks(names, sdk)
@@ -130,7 +133,8 @@ def checks(source, sdk):
 
 def compile_checks(sdk, folder, old="", new=""):
     """Compiles a copy of our headers, in which `old` has become `new`."""
-    sources = [header.read_text().replace(old, new) for header in HEADERS]
+    sources = [header.read_text().replace(old, new).replace("sources/nvidia/abi/", "")
+               for header in HEADERS]
     for header, source in zip(HEADERS, sources):
         (folder / header.name).write_text(source)
     lines = [f"static_assert({check}, \"{check}\");" for check in checks("".join(sources), sdk)]

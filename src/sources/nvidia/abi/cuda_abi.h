@@ -88,6 +88,7 @@ struct cuda_uuid {
 #define CUDA_WORK_FUNCTIONS(X)                                                                     \
     X(cuDeviceGetAttribute, int *, int, int)                                                       \
     X(cuDevicePrimaryCtxRetain, struct cuda_context **, int)                                       \
+    X(cuCtxGetCurrent, struct cuda_context **)                                                     \
     X(cuCtxSetCurrent, struct cuda_context *)                                                      \
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
     X(cuDeviceCanAccessPeer, int *, int, int)                                                      \

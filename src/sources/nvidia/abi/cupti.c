@@ -8,9 +8,12 @@
 
 static const char *loaded_path = "";
 
+struct cupti_trace_table cupti_trace;
+
 static struct {
 #define X(symbol, block, last) int (*symbol)(struct block *);
     CUPTI_FUNCTIONS(X)
+    CUPTI_RANGE_FUNCTIONS(X)
 #undef X
 } table;
 
@@ -21,7 +24,8 @@ static struct {
         call_enter(#symbol);                                                                    \
         return call_leave(table.symbol ? table.symbol(parameters) : CUPTI_API_NOT_IMPLEMENTED); \
     }
-CUPTI_FUNCTIONS(X) /* NOLINT(bugprone-sizeof-expression): the last member may be a pointer */
+CUPTI_FUNCTIONS(X)       /* NOLINT(bugprone-sizeof-expression): the last member may be a pointer */
+CUPTI_RANGE_FUNCTIONS(X) /* NOLINT(bugprone-sizeof-expression) */
 #undef X
 
 #define HINTED(name, status, layer, hint)                                        \
@@ -67,18 +71,28 @@ enum status cupti_check(int result, struct reason *why)
     return library_explain(meanings, ARRAY_LEN(meanings), result, why);
 }
 
-enum status cupti_load(int cuda_version, struct reason *why)
+void cupti_bind(void *library)
 {
     struct link_map *map;
-    void *library = cupti_search(cuda_version, why);
 
-    if (library == NULL)
-        return why->status;
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0)
         loaded_path = map->l_name;
 #define X(symbol, block, last) library_bind(library, #symbol, &table.symbol);
     CUPTI_FUNCTIONS(X)
+    CUPTI_RANGE_FUNCTIONS(X)
 #undef X
+#define X(symbol, ...) library_bind(library, #symbol, &cupti_trace.symbol);
+    CUPTI_TRACE_FUNCTIONS(X)
+#undef X
+}
+
+enum status cupti_load(int cuda_version, struct reason *why)
+{
+    void *library = cupti_search(cuda_version, why);
+
+    if (library == NULL)
+        return why->status;
+    cupti_bind(library);
     return STATUS_OK;
 }
 

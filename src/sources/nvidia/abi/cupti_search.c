@@ -36,7 +36,7 @@ static const struct {
  * CUPTI asks for this by bare name, which finds it only if it is loaded already. It never asks for
  * libnvperf_target.so, which would take another 100 MiB.
  */
-static void load_sibling(void *library)
+void cupti_load_sibling(void *library)
 {
     char directory[PATH_MAX];
     char path[PATH_MAX];
@@ -66,7 +66,7 @@ static void *try_path(const char *path, struct reason *why)
         dlclose(library);
         return NULL;
     }
-    load_sibling(library);
+    cupti_load_sibling(library);
     return library;
 }
 
