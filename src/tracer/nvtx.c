@@ -112,7 +112,8 @@ static void finish_range(const struct open_range *range)
 
     if (range->name == 0)
         return;
-    link_send(TRACE_EVENT, &event, sizeof(event));
+    if (link_plan()->count == 0) /* under --exact its time would mislead */
+        link_send(TRACE_EVENT, &event, sizeof(event));
     exact_leave_range(range->name);
 }
 

@@ -2,7 +2,9 @@
  * A capture, read and reported in every form. Byte changes to a whole file would test little but
  * SQLite, so the rows are built from the input: lines of cells separated by '|', where the first
  * names the table. A block's samples are the words of its last cell. A line "patch|OFFSET|BYTES"
- * then overwrites part of the file.
+ * then overwrites part of the file. An input that begins with '+' is of version 2: a line
+ * "+TABLE|CELL|..." is a row, and a cell that begins with '#' is the numbers of a block of events,
+ * or with '~' of samples.
  */
 #include "surroundings.h"
 #include "tools/report/exports/exports.h"
@@ -24,7 +26,7 @@ struct patch {
 };
 
 /* "7" is an integer, "7.5" or "nan" a float, and "*3" repeats all the words so far. */
-static void bind_samples(sqlite3_stmt *insert, char *words)
+static void bind_samples(sqlite3_stmt *insert, int column, char *words)
 {
     uint32_t block[MAX_BLOCK_BYTES / sizeof(uint32_t)];
     size_t count = 0;
@@ -41,7 +43,7 @@ static void bind_samples(sqlite3_stmt *insert, char *words)
             block[count++] = (uint32_t)strtoul(word, NULL, 10);
         }
     }
-    sqlite3_bind_blob(insert, 5, block, (int)(count * sizeof(*block)), SQLITE_TRANSIENT);
+    sqlite3_bind_blob(insert, column, block, (int)(count * sizeof(*block)), SQLITE_TRANSIENT);
 }
 
 static void add_row(sqlite3 *db, char **cells)
@@ -57,10 +59,59 @@ static void add_row(sqlite3 *db, char **cells)
             sqlite3_bind_text(insert, i, cells[i], -1, SQLITE_STATIC);
     }
     if (cells[MAX_CELLS - 1] != NULL)
-        bind_samples(insert, cells[MAX_CELLS - 1]);
+        bind_samples(insert, MAX_CELLS - 1, cells[MAX_CELLS - 1]);
     sqlite3_step(insert);
     sqlite3_finalize(insert);
 }
+
+static void bind_events(sqlite3_stmt *insert, int column, char *words)
+{
+    uint8_t block[MAX_BLOCK_BYTES];
+    size_t count = 0;
+
+    for (char *word; count + 10 <= sizeof(block) && (word = strsep(&words, " ")) != NULL;) {
+        uint64_t number = strtoull(word, NULL, 10);
+        for (; number > 127; number >>= 7)
+            block[count++] = (uint8_t)(number | 128);
+        block[count++] = (uint8_t)number;
+    }
+    sqlite3_bind_blob(insert, column, block, (int)count, SQLITE_TRANSIENT);
+}
+
+static void add_named_row(sqlite3 *db, char *line)
+{
+    struct buffer sql = {0};
+    sqlite3_stmt *insert;
+    char *table = sqlite3_mprintf("%Q", strsep(&line, "|"));
+
+    buffer_printf(&sql, "INSERT INTO %s VALUES (?", table);
+    for (const char *at = line; at != NULL && (at = strchr(at, '|')) != NULL; at++)
+        buffer_add(&sql, ", ?");
+    buffer_add(&sql, ")");
+    sqlite3_prepare_v2(db, sql.data, -1, &insert, NULL);
+    for (int column = 1; insert != NULL && line != NULL; column++) {
+        char *cell = strsep(&line, "|");
+        if (cell[0] == '#')
+            bind_events(insert, column, cell + 1);
+        else if (cell[0] == '~')
+            bind_samples(insert, column, cell + 1);
+        else if (cell[0] != '\0')
+            sqlite3_bind_text(insert, column, cell, -1, SQLITE_STATIC);
+    }
+    sqlite3_step(insert);
+    sqlite3_finalize(insert);
+    sqlite3_free(table);
+    buffer_free(&sql);
+}
+
+static const char version_2[] =
+    "PRAGMA user_version = 2; ALTER TABLE metrics ADD gpu INTEGER;"
+    "ALTER TABLE timeline ADD gpu INTEGER; CREATE TABLE names (text, parent);"
+    "CREATE TABLE gpus (gpu_index, gpu_name, gpu_uuid, chip, source, period_ns, omitted, sm_count,"
+    " max_sm_hz, dram_bytes_per_s, compute_capability);"
+    "CREATE TABLE processes (gpu, seen_ns, pid, rank, name); CREATE TABLE notes (gpu, at_ns, topic,"
+    " text); CREATE TABLE events (gpu, start_ns, events);"
+    "CREATE TABLE exact (gpu, call, is_range, process, name, metric, unit, passes, value)";
 
 static void write_capture(const char *path, char *text)
 {
@@ -76,8 +127,14 @@ static void write_capture(const char *path, char *text)
                  "CREATE TABLE metrics (name, unit, role); CREATE TABLE timeline"
                  " (id INTEGER PRIMARY KEY, start_ns INTEGER, end_ns INTEGER, gap, samples)",
                  NULL, NULL, NULL);
+    if (text[0] == '+')
+        REQUIRE(sqlite3_exec(db, version_2, NULL, NULL, NULL) == SQLITE_OK);
     for (char *line; (line = strsep(&text, "\n")) != NULL;) {
         char *cells[MAX_CELLS];
+        if (line[0] == '+') {
+            add_named_row(db, line + 1);
+            continue;
+        }
         for (size_t i = 0; i < MAX_CELLS; i++)
             cells[i] = strsep(&line, "|");
         if (cells[0][0] == 'p' && cells[2] != NULL && patch_count < MAX_PATCHES)
