@@ -73,7 +73,7 @@ def execute(line):
             done.out, done.said = done.communicate()
     done.seconds = time.monotonic() - began
     assert done.returncode == 0, f"exit {done.returncode}: {done.out[-600:]}{done.said[-2500:]}"
-    lines = [line for line in done.out.splitlines() if line.startswith("{")]
+    lines = [line for line in done.out.splitlines() if line.startswith('{"')]
     done.result = json.loads(lines[-1]) if lines else dict(median_step=1, seconds=1, kernels={})
     return done
 

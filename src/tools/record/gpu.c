@@ -75,7 +75,7 @@ enum status record_identify_gpu(unsigned index, struct nvml_device **gpu,
 static enum status show_only(const struct gpu_choice *choice, struct reason *why)
 {
     struct capture_header header;
-    struct nvml_device *gpu;
+    struct nvml_device *gpu = NULL;
     struct buffer list = {0};
     bool ok = true;
 
@@ -102,7 +102,7 @@ static enum status find_first_visible(const char *list, struct gpu_choice *out, 
 {
     char uuid[CUDA_UUID_TEXT_SIZE];
     struct capture_header header;
-    struct nvml_device *gpu;
+    struct nvml_device *gpu = NULL;
     unsigned count = 0;
 
     if (count_gpus(&count, why) != STATUS_OK)
