@@ -2,7 +2,7 @@
 
 Usage: python3 tests/hardware/profiling.py [--simulate] PART...
 Each part takes under a minute, but for `slowdown`, which takes about 90 s:
-  basics       one training run, torch.profiler beside us, a kill, a CUDA graph and --exact
+  basics       one training run, other profilers beside us, a kill, a CUDA graph and --exact
   transformer  each kernel against torch.profiler and Nsight Compute
   convnet      the same
   slowdown     a training step with and without us, in turns
@@ -88,6 +88,10 @@ def profile(command, *flags, keep=None):
     return done
 
 
+def alone(command):
+    return execute(["true"] if DRY else command).result
+
+
 def report():
     return json.loads(execute([PROGRAM, "report", CAPTURE, "--json"]).out)
 
@@ -142,6 +146,24 @@ def beside_torch_profiler():
     judge(any(count == 20 and 0.5 < ms < 5 for count, ms in theirs) and done.capture.kernels,
           f"torch.profiler saw (calls, ms each) {theirs}; we saw {len(done.capture.kernels)} "
           f"before it; it said {done.said[:done.said.find('GPU ')][:600]!r}")
+
+
+def earlier_tracer():
+    """A program that takes CUPTI's buffers before it starts CUDA, and does not subscribe."""
+    code = """if True:
+        import ctypes as c, json, os
+        cupti, cuda = c.CDLL(os.environ["WARPGAUGE_TRACE_CUPTI"]), c.CDLL("libcuda.so.1")
+        asked = []
+        give = c.CFUNCTYPE(None, c.POINTER(c.c_void_p))(
+            lambda buffer: (asked.append(1), buffer.__setitem__(0, None)) and None)
+        take = c.CFUNCTYPE(None)(lambda: None)
+        results = [cupti.cuptiActivityFlushAll(0),
+                   cupti.cuptiActivityRegisterCallbacks(give, take),
+                   cupti.cuptiActivityFlushAll(0), cupti.cuptiActivityEnable(9), cuda.cuInit(0),
+                   cuda.cuDevicePrimaryCtxRetain(c.byref(c.c_void_p()), 0)]
+        print(json.dumps({"results": results, "asked": len(asked)}))"""
+    result = profile([sys.executable, "-c", code]).result
+    judge(result["asked"], f"an earlier tracer keeps its buffers: {result}")
 
 
 def killed():
@@ -203,7 +225,7 @@ def against_others(name):
     full_names = {kernel["mangled"]: kernel["full_name"] for kernel in summary["kernels"]}
     ours = collections.Counter(full_names[kernel.name] for kernel in measured(done.capture))
     our_ns = sum(kernel.end - kernel.start for kernel in measured(done.capture))
-    theirs = execute(program(name, 60, "torch_profiler")).result["kernels"]
+    theirs = alone(program(name, 60, "torch_profiler"))["kernels"]
     counts = collections.Counter({name: count for name, (count, _) in theirs.items()})
     their_ns = sum(ns for _, ns in theirs.values()) or math.nan
     differences = [(name[:150], ours[name], counts[name]) for name in ours | counts
@@ -226,8 +248,9 @@ def slowdown():
     ratios, command = [], program("transformer", 50)
     for pair in range(5):
         order = [True, False] if pair % 2 else [False, True]
-        steps = {ours: execute(profile_line(command) if ours else command).result["median_step"]
+        steps = {ours: (execute(profile_line(command)).result if ours else alone(command))
                  for ours in order}
+        steps = {ours: result["median_step"] for ours, result in steps.items()}
         ratios.append(100 * (steps[True] / steps[False] - 1))
         print(f"     {steps[False] * 1e3:.3f} ms alone, {steps[True] * 1e3:.3f} ms with us")
     mean, half = statistics.mean(ratios), 2.776 * statistics.stdev(ratios) / math.sqrt(5)  # Student
@@ -261,7 +284,8 @@ def ranks():
     judge(counts == {0: 50, 1: 50}, f"kernels by rank: {dict(counts)}; {capture.processes}")
 
 
-PARTS = {"basics": [one_run, beside_torch_profiler, killed, graph, exact_kernel, exact_range],
+PARTS = {"basics": [one_run, beside_torch_profiler, earlier_tracer, killed, graph, exact_kernel,
+                    exact_range],
          "transformer": [lambda: against_others("transformer")],
          "convnet": [lambda: against_others("convnet")], "slowdown": [slowdown],
          "verdicts": [verdicts], "exact": [exact_against_ncu, exact_range], "ranks": [ranks]}
