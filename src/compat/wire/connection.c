@@ -14,6 +14,7 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define REQUEST_TIMEOUT_NS (10 * SECOND) /* for the first, and for any once it has begun */
@@ -357,10 +358,20 @@ static void switch_protocol(struct wire_connection *connection)
     doom(connection, NULL);
 }
 
+/* Time in which a busy machine did not run us is no client's doing. */
+static int64_t cpu_time_ns(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 /* At most one request, so that others get their turn. */
 static void step(struct wire_connection *connection, bool may_read, int64_t now_ns)
 {
     struct wire_server *server = connection->client.server;
+    int64_t cpu_before_ns = wire_is_operator(&connection->client) ? 0 : cpu_time_ns();
     struct wire_frame frame;
 
     resume_calls(connection, now_ns);
@@ -378,8 +389,8 @@ static void step(struct wire_connection *connection, bool may_read, int64_t now_
         return;
     if (!connection->is_doomed)
         count_held_bytes(connection, now_ns);
-    server->rest_until_ns =
-        max_i64(server->rest_until_ns, now_ns - BURST_NS) + LOOP_SHARE * (clock_now_ns() - now_ns);
+    server->rest_until_ns = max_i64(server->rest_until_ns, now_ns - BURST_NS) +
+                            LOOP_SHARE * (cpu_time_ns() - cpu_before_ns);
 }
 
 static void await_turn(struct wire_server *server)

@@ -161,9 +161,10 @@ def test_watches_have_quotas_for_each_peer_and_for_all_together(serve):
           Client(engine.socket) as operator):
         fields = [field for field in range(999, 300, -1)
                   if not status_of(operator.latest, [0], [field])][:129]
-        for peer in (first, second):  # 4,096 pairs each, and the same again
-            for some in [fields[:64], fields[64:128]] * 2:
-                peer.watch(some, seconds=3600)
+        for peer in (first, second):  # 4,096 pairs each
+            peer.watch(fields[:127], seconds=3600)
+            for _ in range(2):
+                peer.watch(fields[127:128], seconds=3600)
             assert status_of(peer.watch, fields[128:]) == LIMIT
         assert status_of(third.watch, [POWER]) == LIMIT
         operator.watch([POWER])

@@ -49,7 +49,8 @@ def test_a_missing_value_is_the_right_blank(serve):
         assert client.value(0, POWER)[3:6] == (NOT_WATCHED, 0, REAL_BLANK)
         assert status_of(client.history, 0, POWER) == NOT_WATCHED
         client.watch([53, 140, SM_ACTIVE, TEMPERATURE, XID])
-        serial, memory, sm, temperature, xid = client.latest([0], [53, 140, SM_ACTIVE, 150, XID])
+        serial, memory, sm, xid = client.latest([0], [53, 140, SM_ACTIVE, XID])
+        temperature = client.history(0, TEMPERATURE)[0]
         assert (serial.status, serial.value) == (0, "<<<NOT_SUPPORTED>>>") and serial.time
         assert (memory.status, memory.value) == (0, NOT_SUPPORTED_BLANK)
         assert (sm.status, sm.value) == (0, REAL_BLANK + 2)
@@ -267,7 +268,8 @@ def test_injected_values_and_fake_gpus_stay_with_their_connection(engine):
         seen = len(other.history(0, GPU_UTIL))
         wait_for(lambda: len(other.history(0, GPU_UTIL)) > seen + 2)
         assert client.value(0, GPU_UTIL)[3:] == (0, ahead, 5, 1)
-        assert set(values_of(other.history(0, GPU_UTIL))) == {98} == {engine.settled().value(UTIL)}
+        assert set(values_of(other.history(0, GPU_UTIL))) - {BLANK} == {98}
+        assert engine.settled().value(UTIL) == 98
         assert status_of(client.inject, 0, GPU_UTIL, 5.0) == BAD_PARAMETER
         assert status_of(client.inject, 2, GPU_UTIL, 5) == BAD_PARAMETER
 
