@@ -3,8 +3,8 @@ target_link_libraries(run_load PRIVATE wg_sources_nvidia_loads)
 set_target_properties(run_load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 
 add_executable(linked_cupti linked_cupti.c)
-target_link_libraries(linked_cupti PRIVATE
-  $<TARGET_FILE:sim_lib_cuda> $<TARGET_FILE:sim_lib_cupti>)
+target_link_directories(linked_cupti PRIVATE ${PROJECT_BINARY_DIR}/sim/lib)
+target_link_libraries(linked_cupti PRIVATE -l:libcuda.so.1 -l:libcupti.so.13)
 add_dependencies(linked_cupti sim_lib_cuda sim_lib_cupti)
 set_target_properties(linked_cupti PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
