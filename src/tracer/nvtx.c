@@ -62,7 +62,7 @@ static const char *narrow(const wchar_t *wide, char text[TEXT_BYTES])
     for (; wide != NULL && *wide != 0 && length + 5 < TEXT_BYTES; wide++) {
         uint32_t code = (uint32_t)*wide & 0x1fffff;
         unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        text[length++] = (char)((more ? 0xff80 >> more : 0) | code >> (6 * more));
+        text[length++] = (char)((more ? 0xff80U >> more : 0) | code >> (6 * more));
         while (more-- > 0)
             text[length++] = (char)(0x80 | (code >> (6 * more) & 0x3f));
     }
