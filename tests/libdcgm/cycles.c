@@ -1,7 +1,8 @@
 /*
- * dcgm_cycles LIBRARY COUNT: loads the library, uses it embedded, shuts it down and unloads it, as
- * go-dcgm does. After each cycle it prints the bytes of its heap, and how many mappings, threads
- * and descriptors it has.
+ * dcgm_cycles LIBRARY COUNT SOCKET: loads the library, uses it embedded, shuts it down and unloads
+ * it, as go-dcgm does. Every fifth cycle has a private engine, and the others join that socket's.
+ * After each it prints the bytes of its heap, and how many mappings, threads and descriptors it
+ * has.
  */
 #include "must.h"
 
@@ -61,8 +62,9 @@ static void use(void *library)
 
 int main(int count, char **arguments)
 {
-    MUST(count != 3);
+    MUST(count != 4);
     for (long left = strtol(arguments[2], NULL, 10); left > 0; left--) {
+        MUST(setenv("WARPGAUGE_SOCKET", left % 5 == 0 ? "none" : arguments[3], 1));
         void *library = dlopen(arguments[1], RTLD_LAZY | RTLD_GLOBAL);
         MUST(library == NULL);
         use(library);

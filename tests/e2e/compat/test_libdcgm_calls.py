@@ -297,11 +297,14 @@ def test_a_callback_on_the_librarys_thread_may_call_the_library_and_stop_it(dcgm
     wait_for(lambda: set(os.listdir("/proc/self/task")) <= threads)
 
 
-@pytest.mark.parametrize("request_version, response_version",
-                         [(10, 12), (9, 11), (8, 10), (8, 9), (7, 8), (7, 7)])
-def test_a_diagnostic_in_every_version(dcgm, join, request_version, response_version):
+def test_a_diagnostic_in_every_version(dcgm, join):
     join([{"profile": "h100"},
           {"profile": "h100", "defects": {"stuck_bit": {"offset": 4096, "bit": 3}}}])
+    for versions in [(10, 12), (9, 11), (8, 10), (8, 9), (7, 8), (7, 7)]:
+        assert_finds_the_stuck_bit(dcgm, *versions)
+
+
+def assert_finds_the_stuck_bit(dcgm, request_version, response_version):
     request = Struct(f"dcgmRunDiag_v{request_version}", groupId=C.GROUP_NULL, **{
         "entityIds" if request_version > 8 else "gpuList": "1", "testNames[0]": "memory"})
     response = dcgm.fetch("ActionValidate_v2", f"dcgmDiagResponse_v{response_version}", request)

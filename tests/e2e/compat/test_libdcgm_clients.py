@@ -1,5 +1,6 @@
 """Each of DCGM's clients gets the scenario's values, embedded and over TCP."""
 
+import concurrent.futures
 import functools
 import json
 import os
@@ -58,16 +59,19 @@ def assert_true(found, world, keys):
             else truth[key] for key in keys}
 
 
-@pytest.mark.parametrize("way", ["embedded", "tcp"])
 @pytest.mark.parametrize("client", dcgm_clients.CLIENTS)
-def test_a_clients_calls(client, way, make_world, serve):
-    world = make_world(GPUS)
-    line = [sys.executable, dcgm_clients.__file__, BUILD / "libdcgm.so.4", client]
-    if way == "tcp":
-        line.append("%s:%d" % tcp_address(serve(world, "--dcgm-address", "127.0.0.1:0")))
-    found = output(*line, WARPGAUGE_SIMULATE=world.path, WARPGAUGE_SOCKET="none",
-                   **sanitizer_for_python())
-    assert_true(json.loads(found), world, NEEDS[client].split())
+def test_a_clients_calls_embedded_and_over_tcp(client, make_world, serve):
+    def replay(world, *address):
+        found = output(sys.executable, dcgm_clients.__file__, BUILD / "libdcgm.so.4", client,
+                       *address, WARPGAUGE_SIMULATE=world.path, WARPGAUGE_SOCKET="none",
+                       **sanitizer_for_python())
+        assert_true(json.loads(found), world, NEEDS[client].split())
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        embedded = pool.submit(replay, make_world(GPUS))
+        engine = serve(GPUS, "--dcgm-address", "127.0.0.1:0")
+        replay(engine.world, "%s:%d" % tcp_address(engine))
+        embedded.result()
 
 
 def test_a_c_program_links_against_the_installed_library(tmp_path, make_world, serve):

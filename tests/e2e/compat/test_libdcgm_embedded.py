@@ -125,12 +125,13 @@ pause()
         wait_for(lambda: not processes_of(world))
 
 
-def test_a_hundred_cycles_of_loading_leave_nothing(plain_build, make_world):
-    world = make_world("h100")
+def test_a_hundred_cycles_of_loading_leave_nothing(plain_build, make_world, serve):
+    world, running = make_world("h100"), serve("h100")
     # With caches and an arena for each thread, the heap would depend on how the threads had raced.
     printed = subprocess.check_output(
-        [PLAIN_BUILD / "programs/dcgm_cycles", PLAIN_BUILD / "libdcgm.so.4", "100"], text=True,
-        env={"WARPGAUGE_SIMULATE": str(world.path), "WARPGAUGE_SOCKET": "none",
+        [PLAIN_BUILD / "programs/dcgm_cycles", PLAIN_BUILD / "libdcgm.so.4", "100", running.socket],
+        text=True,
+        env={"WARPGAUGE_SIMULATE": str(world.path),
              "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"},
         timeout=600)
     cycles = [tuple(map(int, line.split())) for line in printed.splitlines()]
