@@ -19,3 +19,8 @@ if(NVTX_INCLUDE_DIR AND NOT CMAKE_CROSSCOMPILING)
   set_target_properties(nvtx_ranges PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 endif()
+
+add_executable(recycle_images recycle_images.c)
+target_link_libraries(recycle_images PRIVATE wg_sources_nvidia_sampler)
+set_target_properties(recycle_images PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

@@ -93,6 +93,12 @@ def test_the_installed_program_finds_its_simulator(prefix, scenario, gpus):
     assert any(field["status"] == "ok" for field in status["gpus"][0]["fields"])
 
 
+def test_the_installed_program_finds_what_it_injects(prefix, tmp_path):
+    summary = output(prefix / "bin/warpgauge", "profile", "--simulate", "idle", "--rate", 1000,
+                     "-o", tmp_path / "out.wgc")
+    assert re.search(r"^gemm_bf16_256x128 +120 ", summary, re.M), summary
+
+
 def test_the_example_enumerates_tu106_by_pkg_config(build, cupti):
     listed = output(build("examples/list_metrics.c"), WARPGAUGE_CUPTI_DIR=str(cupti)).split()
     assert listed == sorted(ask(cupti, "base_metrics", "TU106")) and len(listed) > 1000

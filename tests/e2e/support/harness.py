@@ -95,6 +95,11 @@ class World:
     def load(self, gpu, load):
         self.tool("load", self.path, gpu, load if isinstance(load, str) else json.dumps(load))
 
+    def environment(self):
+        """For a program that loads the driver's libraries itself."""
+        return {**os.environ, "LD_LIBRARY_PATH": str(self.libraries),
+                "WARPGAUGE_CUPTI_DIR": str(self.libraries), "WARPGAUGE_SIM_WORLD": str(self.path)}
+
     def gpus(self):
         return json.loads(self.tool("state", self.path))["gpus"]
 

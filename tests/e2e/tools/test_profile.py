@@ -357,9 +357,7 @@ def test_the_library_lists_plans_and_counts_a_range(profiler):
         show(1, b"value")
         show(1, b"passes")
         print(lib.warpgauge_begin_round(handle), lib.warpgauge_close(handle))"""
-    libraries = str(profiler.world.libraries)
-    done = subprocess.run(python(code), capture_output=True, text=True, env={
-        **os.environ, "LD_LIBRARY_PATH": libraries, "WARPGAUGE_CUPTI_DIR": libraries,
-        "WARPGAUGE_SIM_WORLD": str(profiler.world.path)})
+    done = subprocess.run(python(code), capture_output=True, text=True,
+                          env=profiler.world.environment())
     assert done.stdout.splitlines() == ["2.0", "4 this thread has no CUDA context", "3 1 3",
                                         "120000.0", "2.0", "3 0"], done.stderr

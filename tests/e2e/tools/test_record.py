@@ -16,7 +16,7 @@ import pytest
 
 from capture_file import Capture, read_if_there
 from faults import inject
-from harness import PROGRAM, SM, run, wait_for
+from harness import BUILD, PROGRAM, SM, run, wait_for
 
 # A sanitized recorder needs a good part of a core to keep up, so only one runs at a time.
 pytestmark = pytest.mark.xdist_group("recording")
@@ -109,10 +109,12 @@ def test_several_gpus_share_one_file_and_the_time_of_day(make_world, out):
     assert len(every.gpus) == 3
 
 
-def test_the_fastest_live_rate_gives_each_sample_once(world, out):
-    capture = recorded(world, out, "--rate", 20000, "--duration", "400ms", "--metrics", "sm_clock")
-    assert (len(capture.samples), capture.gaps, capture.unaccounted_ns()) == (8000, [], 0)
-    assert capture.mean("sm_clock") == pytest.approx(1.98e9)
+def test_an_image_that_is_cleared_by_copying_gives_each_sample_once(world):
+    """As above 15 kHz, which a busy machine cannot keep up with."""
+    done = subprocess.run([BUILD / "programs/recycle_images", world.gpus()[0]["uuid"]], text=True,
+                          capture_output=True, env=world.environment())
+    starts, ends = zip(*map(str.split, done.stdout.splitlines()))
+    assert done.returncode == 0 and len(starts) >= 5 and starts[1:] == ends[:-1]
 
 
 def test_a_burst_loses_nothing(world, out):

@@ -28,6 +28,15 @@ static void live_memory_does_not_depend_on_duration(void **state)
     assert_true(budget.most_room_ns < brief.most_room_ns);
 }
 
+static void only_the_fastest_live_rates_keep_a_blank_image(void **state)
+{
+    assert_int_equal(make(15000, NEVER, 8000), STATUS_OK);
+    assert_false(budget.session.keeps_blank);
+    assert_int_equal(make(20000, NEVER, 8000), STATUS_OK);
+    assert_true(budget.session.keeps_blank && !budget.burst);
+    assert_int_equal(make(20000, NEVER, 800), STATUS_ERROR);
+}
+
 static void a_burst_has_room_for_every_sample(void **state)
 {
     assert_int_equal(make(100000, 2 * SECOND, 8000), STATUS_OK);
@@ -48,6 +57,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(live_memory_does_not_depend_on_duration),
+        cmocka_unit_test(only_the_fastest_live_rates_keep_a_blank_image),
         cmocka_unit_test(a_burst_has_room_for_every_sample),
         cmocka_unit_test(what_does_not_fit_is_refused),
     };
