@@ -48,14 +48,15 @@ struct run_analysis *analysis_new(const struct run_input *input)
     struct kernel_table *table = &analysis->table;
     struct activity_track track;
 
+    analysis->input = input;
     kernel_table_read(table, input, &analysis->arena);
-    analysis->traced = !input->misses_launches && table->kernels.count + table->copies.count > 0;
+    analysis->traced =
+        !input->misses_launches &&
+        (table->total_ns > 0 || (table->copies.count > 0 && table->copies.items[0]->total_ns > 0));
     track_read(&track, input, analysis->traced);
     phases_trim(&analysis->phases, &track, input, &analysis->arena);
     steps_find(&analysis->steps, input, analysis->traced, &track, &analysis->phases);
     track_free(&track);
-    if (analysis->traced && analysis->steps.count > 0)
-        kernel_table_count_steps(table, input, analysis->steps.span);
     phases_divide(&analysis->phases, input, analysis->steps.count, &analysis->arena);
     breakdown_read(&analysis->breakdown, input, &analysis->phases, analysis->traced ? table : NULL);
     find_throughput(analysis, input);

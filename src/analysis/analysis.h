@@ -19,6 +19,7 @@ struct run_finding {
 
 struct run_analysis {
     struct arena arena;
+    const struct run_input *input;
     bool traced; /* the program's launches are all known, and the time is divided by them */
     struct kernel_table table;
     struct run_phases phases;
@@ -30,6 +31,6 @@ struct run_analysis {
     ARRAY_OF(struct run_finding) findings; /* those of the work first, by their gain */
 };
 
-/* It reads the input several times, and points to the operations' names. */
+/* It reads the input several times. The input must outlast it. */
 struct run_analysis *analysis_new(const struct run_input *input);
 void analysis_free(struct run_analysis *analysis); /* accepts NULL */

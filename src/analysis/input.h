@@ -22,6 +22,15 @@ enum signal {
     SIGNAL_COUNT
 };
 
+struct time_span {
+    int64_t start_ns, end_ns;
+};
+
+static inline int64_t span_ns(struct time_span span)
+{
+    return span.end_ns - span.start_ns;
+}
+
 struct run_sample {
     int64_t start_ns, end_ns;
     double values[SIGNAL_COUNT];
@@ -46,6 +55,8 @@ struct run_input {
     int64_t sm_count;        /* 0 if not known */
     double peak_bytes_per_s; /* of the memory; 0 if not known */
     int64_t period_ns;
+    struct time_span
+        recorded;             /* from the first sample or gap to the last; empty if there is none */
     bool has_start, has_exit; /* whether the run begins, and ends, with a program's own */
     bool misses_launches;     /* the program may have run more than was traced */
     const struct run_operation *operations;
@@ -57,12 +68,3 @@ struct run_input {
     bool (*next_sample)(void *context, struct run_sample *out);
     bool (*next_launch)(void *context, struct run_launch *out);
 };
-
-struct time_span {
-    int64_t start_ns, end_ns;
-};
-
-static inline int64_t span_ns(struct time_span span)
-{
-    return span.end_ns - span.start_ns;
-}

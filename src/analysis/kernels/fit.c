@@ -21,6 +21,7 @@ enum {
 
 #define LEAST_NOISE 0.005 /* of a sample, however well the fit happens to match */
 #define MOST_UNCERTAINTY 0.25
+#define POOR_FROM 0.15        /* root mean square of the residuals */
 #define SHORT_BELOW 0.3       /* of a sample */
 #define INSEPARABLE_FROM 25.0 /* times the variance that the kernel would have by itself */
 
@@ -167,6 +168,17 @@ static struct estimate estimate_of(const struct activity_fit *fit, size_t at, in
     return absent(squares < SHORT_BELOW * column->shares ? ESTIMATE_TOO_SHORT : ESTIMATE_UNEVEN);
 }
 
+static bool fits_poorly(const struct activity_fit *fit, int signal)
+{
+    double squares = 0, shares = 0;
+
+    for (size_t at = FIRST_MAJOR; at < fit->equations.size; at++) {
+        squares += fit->columns[at].squared_residuals[signal];
+        shares += fit->columns[at].shares;
+    }
+    return squares > POOR_FROM * POOR_FROM * shares;
+}
+
 void kernel_table_fit(struct kernel_table *table, const struct run_input *input)
 {
     struct activity_fit *fit = xcalloc(1, sizeof(*fit));
@@ -188,6 +200,7 @@ void kernel_table_fit(struct kernel_table *table, const struct run_input *input)
             (*row)->activity[signal] = estimate_of(fit, at, signal);
         (*row)->sm_clock_hz = mean_of(fit->columns[at].sm_clock);
     }
+    table->fits_poorly = fits_poorly(fit, SIGNAL_TENSOR) || fits_poorly(fit, SIGNAL_DRAM);
     normal_equations_free(&fit->equations);
     free(fit->column_of);
     free(fit);

@@ -48,20 +48,6 @@ static void count_launches(struct kernel_table *table, const struct run_input *i
     }
 }
 
-void kernel_table_count_steps(struct kernel_table *table, const struct run_input *input,
-                              struct time_span steps)
-{
-    struct run_launch launch;
-
-    input->restart(input->context);
-    while (input->next_launch(input->context, &launch) && launch.start_ns < steps.end_ns) {
-        if (launch.start_ns >= steps.start_ns) {
-            table->rows[launch.operation].step_calls++;
-            table->rows[launch.operation].step_ns += (double)(launch.end_ns - launch.start_ns);
-        }
-    }
-}
-
 static int more_time_first(const void *a, const void *b)
 {
     const struct kernel_row *x = *(struct kernel_row *const *)a,

@@ -33,8 +33,6 @@ struct kernel_row {
     bool is_copy;
     int64_t calls, graph_calls, shortest_ns, longest_ns;
     double total_ns, bytes;
-    int64_t step_calls; /* within the steps */
-    double step_ns;
     struct estimate activity[AFTER_FITTED];
     double sm_clock_hz;
     struct kernel_limit limit;
@@ -48,14 +46,11 @@ struct kernel_table {
     kernel_row_array kernels, copies; /* those that ran, the longest first */
     int64_t calls, graph_calls;       /* of kernels */
     double total_ns;
+    bool fits_poorly; /* the kernels explain the samples so badly that their figures are in doubt */
 };
 
 void kernel_table_read(struct kernel_table *table, const struct run_input *input,
                        struct arena *arena);
 
-/* Fills in `step_calls` and `step_ns`. */
-void kernel_table_count_steps(struct kernel_table *table, const struct run_input *input,
-                              struct time_span steps);
-
-/* Fills in `activity` and `sm_clock_hz`. */
+/* Fills in `activity`, `sm_clock_hz` and `fits_poorly`. */
 void kernel_table_fit(struct kernel_table *table, const struct run_input *input);

@@ -66,18 +66,16 @@ static float level(double value)
     return value > 1 ? 1 : value > 0 ? (float)value : 0;
 }
 
-static void read_samples(struct activity_track *track, const struct run_input *input, bool traced)
+static void read_samples(struct activity_track *track, const struct run_input *input)
 {
     for (struct run_sample sample; input->next_sample(input->context, &sample);) {
         const double *values = sample.values;
         double busy = values[isnan(values[SIGNAL_GRAPHICS]) ? SIGNAL_SM : SIGNAL_GRAPHICS];
-        struct track_bin levels = {.tensor = level(values[SIGNAL_TENSOR]),
+        struct track_bin levels = {.known = isnan(busy) ? 0.0f : 1.0f,
+                                   .kernel = signals_show_kernel(values) ? level(busy) : 0,
+                                   .copy = level(values[SIGNAL_COPYING]),
+                                   .tensor = level(values[SIGNAL_TENSOR]),
                                    .dram = level(values[SIGNAL_DRAM])};
-        if (!traced) {
-            levels.known = isnan(busy) ? 0.0f : 1.0f;
-            levels.kernel = signals_show_kernel(values) ? level(busy) : 0;
-            levels.copy = level(values[SIGNAL_COPYING]);
-        }
         spread(track, (struct time_span){sample.start_ns, sample.end_ns}, levels);
     }
 }
@@ -100,13 +98,16 @@ void track_read(struct activity_track *track, const struct run_input *input, boo
     if (traced)
         track->bin_ns = min_i64(track->bin_ns, WIDEST_TRACED_BIN_NS);
     input->restart(input->context);
-    read_samples(track, input, traced);
-    if (traced) {
-        read_launches(track, input);
-        if (input->has_start)
-            track->whole.start_ns = 0;
-        spread(track, track->whole, (struct track_bin){.known = 1});
+    if (span_ns(input->recorded) > 0)
+        reach(track, input->recorded);
+    if (!traced) {
+        read_samples(track, input);
+        return;
     }
+    read_launches(track, input);
+    if (input->has_start)
+        track->whole.start_ns = 0;
+    spread(track, track->whole, (struct track_bin){.known = 1});
 }
 
 void track_free(struct activity_track *track)

@@ -16,7 +16,7 @@ struct activity_track {
     size_t count, capacity;
 };
 
-/* With `traced`, kernels and copies are the program's launches, and not what the counters show. */
+/* With `traced`, it holds the program's launches, and nothing of what the counters show. */
 void track_read(struct activity_track *track, const struct run_input *input, bool traced);
 void track_free(struct activity_track *track);
 

@@ -51,6 +51,10 @@ static void gather_notes(struct summary *summary, const struct capture_trace *tr
         NOTE_KERNELS, CAPTURE_NO_GPU, 0,
         "The verdict, phases and step come from the counters alone, which see every process on the "
         "GPU."};
+    static const struct capture_note doubtful = {
+        "fit", CAPTURE_NO_GPU, 0,
+        "The kernels explain the samples poorly, so do not rely on their activity. Launches of one "
+        "kernel may differ greatly, other work may have run, or the clocks may be out of step."};
 
     for (size_t i = 0; i < trace->note_count; i++) {
         if (trace->notes[i].gpu == summary->position || trace->notes[i].gpu == CAPTURE_NO_GPU)
@@ -58,6 +62,8 @@ static void gather_notes(struct summary *summary, const struct capture_trace *tr
     }
     if (summary->header->traced && !summary->analysis->traced && summary->samples > 0)
         *ARRAY_ADD(&summary->arena, &summary->notes) = untraced;
+    if (summary->analysis->table.fits_poorly)
+        *ARRAY_ADD(&summary->arena, &summary->notes) = doubtful;
 }
 
 static void gather_exact(struct summary *summary, const struct capture_trace *trace)
@@ -97,6 +103,7 @@ struct summary *summary_new(struct capture_reader *reader, int position)
     }
     summary->damage = timeline.why;
     run_source_init(&summary->source, reader, position);
+    summary->source.input.recorded = (struct time_span){summary->start_ns, summary->end_ns};
     groups_read(&summary->groups, &summary->source, &summary->damage);
     summary->analysis = analysis_new(&summary->source.input);
     gather_notes(summary, capture_trace(reader));

@@ -12,7 +12,8 @@ ALLOCATORS = ["xcalloc", "xrealloc", "xstrdup"]
 # The C library's functions on memory, text and numbers, and what compilers put in.
 ONLY_COMPUTES = re.compile(r"""
     (__|__isoc\d+_)?(mem[a-z]+|bcmp|str[a-z]+|stpcpy|v?snprintf|sscanf|free|qsort|bsearch|to(low|upp)er|
-                    abs|fabs|fmin|fmax|floor|ceil|l?l?round|pow|sqrt)(_chk)?|
+                    abs|fabs|fmin|fmax|floor|ceil|l?l?round|pow|sqrt|c?exp|log)(_chk)?|
+    abort|t(find|search|destroy)|_setjmp|(__)?longjmp(_chk)?|__muldc3|__gcclibcxx_demangle_callback|
     __wrap_\w+|__errno_location|__ctype_\w+|__stack_chk_\w+|_GLOBAL_OFFSET_TABLE_|
     __(aarch64|asan|ubsan|tsan|sanitizer|sancov|gcov|llvm|start_|stop_)\w*""", re.VERBOSE)
 
@@ -57,7 +58,7 @@ def impure_calls(layer, folder):
     return {name for name in undefined if name in used and not ONLY_COMPUTES.fullmatch(name)}
 
 
-@pytest.mark.parametrize("layer", ["store", "engine/policy", "engine/supervision"])
+@pytest.mark.parametrize("layer", ["store", "engine/policy", "engine/supervision", "analysis"])
 def test_decisions_use_no_clock_and_no_system_call(layer, tmp_path):
     assert impure_calls(layer, tmp_path) == set()
 

@@ -75,6 +75,14 @@ def test_what_the_samples_cannot_determine_is_absent_with_its_reason(tmp_path):
         run("report", tmp_path / "run.wgc").stdout.split())
 
 
+def test_kernels_out_of_step_with_the_samples_are_said_to_fit_poorly(trained, tmp_path):
+    program = training()
+    program.events = [event._replace(start=event.start + MS, end=event.end + MS)
+                      for event in program.events]
+    notes = summary(program.save(tmp_path / "run.wgc"))["notes"]
+    assert [note["topic"] for note in notes] == ["fit"] and summary(trained)["notes"] == []
+
+
 def test_only_so_many_kernels_are_fitted_or_named(tmp_path):
     program = Run()
     for number in range(16_390):
