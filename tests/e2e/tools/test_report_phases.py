@@ -169,3 +169,4 @@ def test_slow_means_still_give_a_verdict(tmp_path):
         writer.add_samples(program.samples(100 * MS))
         writer.add_events(program.events)
     assert summary(tmp_path / "run.wgc")["verdict"]["kind"] == "memory"
+    assert "Means     sm 9" in run("report", tmp_path / "run.wgc", "--brief").stdout

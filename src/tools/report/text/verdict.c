@@ -58,6 +58,18 @@ static void print_uses(const struct time_breakdown *breakdown, FILE *to)
     list_print(&list, "Time", to);
 }
 
+static void print_means(const struct time_breakdown *breakdown, FILE *to)
+{
+    struct buffer list = {0};
+
+    for (enum signal signal = SIGNAL_SM; signal <= SIGNAL_FP16; signal++) {
+        if (!isnan(breakdown->means[signal]))
+            list_add(&list, ", ", "%s %s", signal_name(signal),
+                     amount_figure(breakdown->means[signal], UNIT_RATIO).text);
+    }
+    list_print(&list, "Means", to);
+}
+
 static void print_throughput(const struct run_analysis *analysis, bool brief, FILE *to)
 {
     const struct throughput *rates = &analysis->throughput;
@@ -93,6 +105,7 @@ void print_verdict(const struct run_analysis *analysis, bool brief, FILE *to)
     print_phases(&analysis->phases, to);
     print_steps(&analysis->steps, brief ? 1 : 3, to);
     print_uses(&analysis->breakdown, to);
+    print_means(&analysis->breakdown, to);
     print_throughput(analysis, brief, to);
 }
 
