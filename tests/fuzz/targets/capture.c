@@ -48,9 +48,11 @@ static void bind_samples(sqlite3_stmt *insert, int column, char *words)
 
 static void add_row(sqlite3 *db, char **cells)
 {
-    const char *sql = cells[0][0] == 'f'   ? "INSERT INTO facts VALUES (?, ?)"
-                      : cells[0][0] == 'm' ? "INSERT INTO metrics VALUES (?, ?, ?)"
-                                           : "INSERT INTO timeline VALUES (?, ?, ?, ?, ?)";
+    const char *sql = cells[0][0] == 'f' ? "INSERT INTO facts VALUES (?, ?)"
+                      : cells[0][0] == 'm'
+                          ? "INSERT INTO metrics (name, unit, role) VALUES (?, ?, ?)"
+                          : "INSERT INTO timeline (id, start_ns, end_ns, gap, samples) "
+                            "VALUES (?, ?, ?, ?, ?)";
     sqlite3_stmt *insert;
 
     REQUIRE(sqlite3_prepare_v2(db, sql, -1, &insert, NULL) == SQLITE_OK);
