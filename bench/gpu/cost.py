@@ -1,4 +1,4 @@
-"""What warpgauge costs on a real GPU, against the floors and the peers, in about six minutes.
+"""What warpgauge costs on a real GPU, against the floors and the peers, in about five minutes.
 
 Usage: python3 bench/gpu/cost.py [footprint] [fast] [default] [pm] [record]
 Needs an idle Hopper or later as the only GPU, a build with WARPGAUGE_TESTS, and a python3 with
@@ -15,7 +15,10 @@ from subjects import (RECORDED, Loads, Recorder, bare_at_10_hz, bare_sampler, co
 
 KINDS = {"floor": floor, "warpgauge": warpgauge, "nvidia-smi": nvidia_smi,
          "pynvml": python_exporter}
-STARTS, FAST_TURNS, FAST_S, DEFAULT_S, PM_S, RECORD_TURNS, RECORD_S = 5, 9, 3, 60, 30, 3, 3
+STARTS, FAST_ROUNDS, DEFAULT_ROUNDS, PM_S, RECORD_TURNS, RECORD_S = 5, 60, 2, 30, 3, 3
+# The energy call is slow for a part of every 100 ms. At exactly 1 s, a program would meet that part
+# in all of its rounds or in none, by the luck of its start.
+FAST_S = 1.01
 MISSES = []
 
 
@@ -29,25 +32,24 @@ def row(name, value, unit, base=None, most=None, most_ratio=None):
     print(text, flush=True)
 
 
-def cpu_ms_per_s(subjects, seconds, scrape_every_s=None):
-    """Of each of {name: subject}, side by side. The time must be a whole number of intervals."""
+def cpu_ms_per_s(subjects, rounds, interval_s=1):
+    """Of each of {name: subject}, side by side. Each is used once an interval."""
     began = time.monotonic()
     before = {name: subject.cpu_s() for name, subject in subjects.items()}
-    for second in range(seconds):
-        if scrape_every_s and second % scrape_every_s == 0:
-            for subject in subjects.values():
-                subject.use()
-        time.sleep(max(0, began + second + 1 - time.monotonic()))
+    for done in range(1, rounds + 1):
+        for subject in subjects.values():
+            subject.use()
+        time.sleep(max(0, began + done * interval_s - time.monotonic()))
     took = time.monotonic() - began
     return {name: 1000 * (subject.cpu_s() - before[name]) / took
             for name, subject in subjects.items()}
 
 
-def cpu_alone(subject, seconds, scrape_every_s=None, warm_up_s=0.3):
+def cpu_alone(subject, rounds, interval_s, warm_up_s):
     with subject:
         subject.settle()
         time.sleep(warm_up_s)
-        return cpu_ms_per_s({0: subject}, seconds, scrape_every_s)[0]
+        return cpu_ms_per_s({0: subject}, rounds, interval_s)[0]
 
 
 def pss_alone(subject):
@@ -79,31 +81,29 @@ def footprint():
     row("warpgauge with pm", pss_alone(warpgauge(30, "pm")), "MiB", bare, most_ratio=1.2)
 
 
+def side_by_side(interval_s, rounds, most_ratio):
+    """Their rounds never meet, since the driver takes longer over a call beside another."""
+    with contextlib.ExitStack() as running:
+        subjects, began = {}, time.monotonic()
+        for place, (name, kind) in enumerate(KINDS.items()):
+            time.sleep((began + place * FAST_S / len(KINDS) - time.monotonic()) % FAST_S)
+            subjects[name] = running.enter_context(kind(interval_s))
+            subjects[name].settle()
+        time.sleep(2)  # health reads its fields a second time, a second after the start
+        cpu = cpu_ms_per_s(subjects, rounds, interval_s)
+    for name in KINDS:
+        row(name, cpu[name], "ms/s", cpu["floor"],
+            most_ratio=most_ratio if name == "warpgauge" else None)
+
+
 def fast():
-    """In turns, since the driver takes longer over a call while another process makes one."""
-    print(f"CPU at 1 s, with a scrape a second; median of {FAST_TURNS} turns of {FAST_S} s")
-    turns = {}
-    for turn in range(FAST_TURNS):
-        for name in KINDS if turn % 4 == 0 else ("floor", "warpgauge"):
-            turns.setdefault(name, []).append(cpu_alone(KINDS[name](1), FAST_S, 1))
-        turns.setdefault("warpgauge, not scraped", []).append(cpu_alone(warpgauge(1), FAST_S))
-    for name, values in turns.items():
-        row(name, statistics.median(values), "ms/s", statistics.median(turns["floor"]),
-            most_ratio=1.15 if name == "warpgauge" else None)
-        print("    turns:", *(f"{value:.2f}" for value in values))
+    print(f"CPU at {FAST_S} s, with a scrape an interval; side by side for {FAST_ROUNDS} rounds")
+    side_by_side(FAST_S, FAST_ROUNDS, 1.15)
 
 
 def default():
-    print(f"CPU at 30 s, with a scrape an interval; side by side for {DEFAULT_S} s")
-    with contextlib.ExitStack() as running:
-        subjects = {}
-        for name, kind in KINDS.items():
-            subjects[name] = running.enter_context(kind(30))
-            subjects[name].settle()
-            time.sleep(0.5)  # so that their rounds never meet
-        cpu = cpu_ms_per_s(subjects, DEFAULT_S, 30)
-    for name in KINDS:
-        row(name, cpu[name], "ms/s", cpu["floor"], most_ratio=2 if name == "warpgauge" else None)
+    print(f"CPU at 30 s, with a scrape an interval; side by side for {DEFAULT_ROUNDS} rounds")
+    side_by_side(30, DEFAULT_ROUNDS, 2)
 
 
 def pm():
@@ -111,7 +111,7 @@ def pm():
     with bare_at_10_hz() as sampler, floor(30, "device") as fields:
         time.sleep(0.5)
         bare = cpu_ms_per_s({"sampler": sampler, "fields": fields}, PM_S)
-    ours = cpu_alone(warpgauge(30, "pm"), PM_S, 30, warm_up_s=3)
+    ours = cpu_alone(warpgauge(30, "pm"), 1, PM_S, warm_up_s=3)
     row("bare sampler", bare["sampler"], "ms/s", bare["sampler"])
     row("with the floor of the device fields", sum(bare.values()), "ms/s", bare["sampler"])
     row("warpgauge", ours, "ms/s", bare["sampler"], most_ratio=1.2)
@@ -126,7 +126,7 @@ def record():
     for _ in range(RECORD_TURNS):
         for name, kind in kinds.items():
             subject = kind()
-            turns.setdefault(name, []).append(cpu_alone(subject, RECORD_S, warm_up_s=1))
+            turns.setdefault(name, []).append(cpu_alone(subject, 1, RECORD_S, warm_up_s=1))
             if kind is not Recorder:
                 decoded, _, expected = subject.said().split()[1:]
                 assert int(decoded) > 0.97 * int(expected), f"{name}: {subject.said()}"

@@ -63,4 +63,4 @@ def main(port, interval_s):
         earlier, later, due = later, earlier, due + interval_s
 
 
-main(int(sys.argv[1]), int(sys.argv[2]))
+main(int(sys.argv[1]), float(sys.argv[2]))

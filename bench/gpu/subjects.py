@@ -107,16 +107,16 @@ class Exporter(Subject):
 
 def warpgauge(interval_s, source="gpm"):
     return Exporter(PROGRAM, "serve", "-a", "127.0.0.1:PORT", "--socket", "control", "--state-dir",
-                    "state", "-c", interval_s * 1000, "--profiling-source", source)
+                    "state", "-c", round(interval_s * 1000), "--profiling-source", source)
 
 
 def floor(interval_s, *only):
-    return Subject(BUILD / "bench" / "nvml_floor", interval_s * 1000, *only)
+    return Subject(BUILD / "bench" / "nvml_floor", round(interval_s * 1000), *only)
 
 
 def nvidia_smi(interval_s):
     return Subject("nvidia-smi", f"--query-gpu={SMI_FIELDS}", "--format=csv,noheader", "-i", 0,
-                   "-l", interval_s)
+                   "-lms", round(interval_s * 1000))
 
 
 def python_exporter(interval_s):
