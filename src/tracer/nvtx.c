@@ -121,7 +121,9 @@ static int push_in(const char *domain, const char *message)
 {
     if (stack.depth == DEEPEST)
         return (int)(DEEPEST + stack.too_deep++);
-    stack.ranges[stack.depth] = open_range(domain, message, own_range());
+    /* A library's range, as CUB makes for each call, must not hide the program's own. */
+    uint32_t parent = domain != NULL ? nvtx_current_range() : own_range();
+    stack.ranges[stack.depth] = open_range(domain, message, parent);
     stack.depth++;
     if (stack.is_main)
         main_range = own_range();

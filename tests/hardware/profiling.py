@@ -1,14 +1,15 @@
 """Checks `warpgauge profile` on a real GPU. It needs PyTorch, and some parts need Nsight Compute.
 
 Usage: python3 tests/hardware/profiling.py [--simulate] PART...
-Each part takes under a minute, but for `slowdown`, which takes about 90 s:
-  basics       one training run, other profilers beside us, a kill, a CUDA graph and --exact
+Each part takes about a minute at most:
+  basics       one training run, torch.profiler beside us, a kill, a CUDA graph and --exact
   transformer  each kernel against torch.profiler and Nsight Compute
   convnet      the same
   slowdown     a training step with and without us, in turns
   verdicts     five programs with known limits, and the FLOP/s of the first
   exact        --exact against Nsight Compute, for kernels and for a range
   ranks        torchrun with two ranks
+  earlier      a tracer that began before CUDA did; it fails, as the guide says
 Captures are kept in $OUT, if that is set. With --simulate it is a dry run of the script itself:
 every program is the simulator's own, and no figure is judged.
 """
@@ -43,7 +44,7 @@ FIGURES = {"duration_ns": "gpu__time_duration.sum",
            "tensor_pct": "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
            "dram_pct": "dram__throughput.avg.pct_of_peak_sustained_elapsed",
            "sm_pct": "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"}
-MATMUL_FLOPS = 2 * 8192**3
+MATMUL_FLOPS, WHOLE_TILES_FLOPS = 2 * 8192**3, 2 * 7680**3
 
 
 def judge(passed, what):
@@ -61,16 +62,24 @@ def profile_line(command, *flags):
     return [PROGRAM, "profile", "-o", CAPTURE, "--socket", "none", *flags, "--", *command]
 
 
+def start(line, **variables):
+    return subprocess.Popen(list(map(str, line)), text=True, stdin=subprocess.PIPE,
+                            stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                            env={**os.environ, **variables})
+
+
 def execute(line):
+    return finish(start(line))
+
+
+def finish(done):
     """Its `result` is the program's JSON."""
     began = time.monotonic()
-    with subprocess.Popen(list(map(str, line)), text=True, stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE) as done:
-        try:
-            done.out, done.said = done.communicate(timeout=60 if "ncu" in line else 30)
-        except subprocess.TimeoutExpired:
-            done.terminate()
-            done.out, done.said = done.communicate()
+    try:
+        done.out, done.said = done.communicate(timeout=45 if done.args[0] == "ncu" else 30)
+    except subprocess.TimeoutExpired:
+        done.terminate()
+        done.out, done.said = done.communicate(timeout=10)
     done.seconds = time.monotonic() - began
     assert done.returncode == 0, f"exit {done.returncode}: {done.out[-600:]}{done.said[-2500:]}"
     lines = [line for line in done.out.splitlines() if line.startswith('{"')]
@@ -88,8 +97,9 @@ def profile(command, *flags, keep=None):
     return done
 
 
-def alone(command):
-    return execute(["true"] if DRY else command).result
+def start_alone(command):
+    """It imports PyTorch meanwhile, and leaves the GPU alone until `finish`."""
+    return start(["true"] if DRY else command, WAIT_FOR_INPUT="1")
 
 
 def report():
@@ -187,7 +197,7 @@ def graph():
           f"{len(kernels)} of 2000 graph nodes, in graphs {set(k.graph for k in kernels)}")
 
 
-def exact_values(*flags, metrics=COUNTS, command=("tensor", 2)):
+def exact_values(*flags, metrics=COUNTS, command=("whole_tiles", 2)):
     done = profile(program(*command), "--exact", "--metrics", ",".join(metrics), *flags)
     calls = collections.defaultdict(dict)
     for row in done.capture.exact:
@@ -196,17 +206,21 @@ def exact_values(*flags, metrics=COUNTS, command=("tensor", 2)):
     return list(calls.values()), done.seconds
 
 
+def has_the_arithmetic(row):
+    return abs(row.get(FLOPS, 0) / WHOLE_TILES_FLOPS - 1) < 0.01
+
+
 def exact_kernel():
     rows, seconds = exact_values("--kernel", "gemm|nvjet", "--skip", 1, "--count", 2)
-    judge(len(rows) == 2 and all(abs(row.get(FLOPS, 0) / MATMUL_FLOPS - 1) < 0.01 for row in rows),
-          f"--exact, in {seconds:.1f} s, where the arithmetic gives {MATMUL_FLOPS}: {rows}")
+    judge(len(rows) == 2 and all(map(has_the_arithmetic, rows)),
+          f"--exact, in {seconds:.1f} s, where the arithmetic gives {WHOLE_TILES_FLOPS}: {rows}")
 
 
 def exact_range():
     rows, _ = exact_values("--range", "forward" if DRY else "^step$", "--skip", 5, "--count", 1,
                            metrics=[*COUNTS[:2], "dram__bytes.sum", "lts__t_sector_hit_rate"],
-                           command=("tensor", 30))
-    judge(rows and abs(rows[0].get(FLOPS, 0) / MATMUL_FLOPS - 1) < 0.01, f"--exact --range: {rows}")
+                           command=("whole_tiles", 30))
+    judge(rows and has_the_arithmetic(rows[0]), f"--exact --range: {rows}")
 
 
 def exact_against_ncu():
@@ -220,12 +234,13 @@ def exact_against_ncu():
 
 def against_others(name):
     from against_ncu import MOST_POINTS, errors
+    waiting = start_alone(program(name, 60, "torch_profiler"))
     done = profile(program(name, 60), keep=name)
     summary = report()
     full_names = {kernel["mangled"]: kernel["full_name"] for kernel in summary["kernels"]}
     ours = collections.Counter(full_names[kernel.name] for kernel in measured(done.capture))
     our_ns = sum(kernel.end - kernel.start for kernel in measured(done.capture))
-    theirs = alone(program(name, 60, "torch_profiler"))["kernels"]
+    theirs = finish(waiting).result["kernels"]
     counts = collections.Counter({name: count for name, (count, _) in theirs.items()})
     their_ns = sum(ns for _, ns in theirs.values()) or math.nan
     differences = [(name[:150], ours[name], counts[name]) for name in ours | counts
@@ -237,6 +252,8 @@ def against_others(name):
     rows, ncu_seconds = ncu(list(FIGURES.values()), program(name, 1, "ncu"))
     print(f"     wall time: ours {done.seconds:.1f} s for 65 steps, Nsight Compute's "
           f"{ncu_seconds:.1f} s for {len(rows)} launches of one step")
+    if "OUT" in os.environ:
+        (Path(os.environ["OUT"]) / f"{name}-ncu.json").write_text(json.dumps(rows))
     if rows:
         found = errors(summary, [{**row, **{key: row[metric] for key, metric in FIGURES.items()}}
                                  for row in rows])
@@ -246,13 +263,12 @@ def against_others(name):
 
 def slowdown():
     ratios, command = [], program("transformer", 50)
-    for pair in range(5):
-        order = [True, False] if pair % 2 else [False, True]
-        steps = {ours: (execute(profile_line(command)).result if ours else alone(command))
-                 for ours in order}
-        steps = {ours: result["median_step"] for ours, result in steps.items()}
-        ratios.append(100 * (steps[True] / steps[False] - 1))
-        print(f"     {steps[False] * 1e3:.3f} ms alone, {steps[True] * 1e3:.3f} ms with us")
+    for _ in range(5):
+        waiting = start_alone(command)
+        ours = execute(profile_line(command)).result["median_step"]
+        alone = finish(waiting).result["median_step"]
+        ratios.append(100 * (ours / alone - 1))
+        print(f"     {ours * 1e3:.3f} ms with us, {alone * 1e3:.3f} ms alone", flush=True)
     mean, half = statistics.mean(ratios), 2.776 * statistics.stdev(ratios) / math.sqrt(5)  # Student
     judge(mean + half <= 3,
           f"a step slows by {mean:.2f}% (95%: {mean - half:.2f} to {mean + half:.2f})")
@@ -284,11 +300,11 @@ def ranks():
     judge(counts == {0: 50, 1: 50}, f"kernels by rank: {dict(counts)}; {capture.processes}")
 
 
-PARTS = {"basics": [one_run, beside_torch_profiler, earlier_tracer, killed, graph, exact_kernel,
-                    exact_range],
+PARTS = {"basics": [one_run, beside_torch_profiler, killed, graph, exact_kernel, exact_range],
          "transformer": [lambda: against_others("transformer")],
          "convnet": [lambda: against_others("convnet")], "slowdown": [slowdown],
-         "verdicts": [verdicts], "exact": [exact_against_ncu, exact_range], "ranks": [ranks]}
+         "verdicts": [verdicts], "exact": [exact_against_ncu, exact_range], "ranks": [ranks],
+         "earlier": [earlier_tracer]}
 
 if __name__ == "__main__":
     chosen = [word for word in sys.argv[1:] if word != "--simulate"]
@@ -297,6 +313,6 @@ if __name__ == "__main__":
     for check in (check for part in chosen for check in PARTS[part]):
         try:
             check()
-        except Exception:  # GPU time is scarce, so the other checks still run
+        except (Exception, SystemExit):  # GPU time is scarce, so the other checks still run
             rig.check(False, traceback.format_exc(limit=-2))
     rig.finish()

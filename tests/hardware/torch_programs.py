@@ -15,7 +15,6 @@ from torch import nn
 from torch.cuda import nvtx
 
 WARM_UP = 5
-SIDE = 8192
 
 
 class Block(nn.Module):
@@ -34,16 +33,20 @@ class Block(nn.Module):
 
 
 def training(model, inputs, targets):
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
+    """Momentum by hand, since torch.optim takes seconds to import."""
+    weights = list(model.parameters())
+    momenta = [torch.zeros_like(weight) for weight in weights]
 
     def step():
         with nvtx.range("forward"), torch.autocast("cuda", torch.bfloat16):
             loss = nn.functional.cross_entropy(model(inputs).flatten(0, -2), targets.flatten())
         with nvtx.range("backward"):
             loss.backward()
-        with nvtx.range("optimizer"):
-            optimizer.step()
-            optimizer.zero_grad()
+        with nvtx.range("optimizer"), torch.no_grad():
+            torch._foreach_mul_(momenta, 0.9)
+            torch._foreach_add_(momenta, [weight.grad for weight in weights])
+            torch._foreach_add_(weights, momenta, alpha=-1e-4)
+            model.zero_grad()
 
     return step
 
@@ -67,9 +70,14 @@ def convnet():
                     torch.randint(1000, (256, )))
 
 
-def tensor():
-    a, b, c = torch.randn(3, SIDE, SIDE, dtype=torch.bfloat16)
+def tensor(side=8192):
+    a, b, c = torch.randn(3, side, side, dtype=torch.bfloat16)
     return lambda: torch.mm(a, b, out=c)
+
+
+def whole_tiles():
+    """With a side of 8192, a kernel with tiles of 320 does the work of 8320."""
+    return tensor(7680)
 
 
 def memory():
@@ -126,6 +134,8 @@ def under_torch_profiler(step, count):
 
 
 def main(program, count, mode=""):
+    if "WAIT_FOR_INPUT" in os.environ:  # so that start-up can overlap another run
+        sys.stdin.read()
     torch.manual_seed(1)
     if "LOCAL_RANK" in os.environ:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())

@@ -1,11 +1,21 @@
 /* Every way to make a range with NVIDIA's own header, which checks our declarations of NVTX. */
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 
 #define ATTRIBUTES(type, member, value)                                \
     (&(nvtxEventAttributes_t){.version = NVTX_VERSION,                 \
                               .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,   \
                               .messageType = NVTX_MESSAGE_TYPE_##type, \
                               .message.member = (value)})
+
+static void *in_thread(void *domain)
+{
+    nvtxDomainRangePushEx(domain, ATTRIBUTES(ASCII, ascii, "library"));
+    nvtxDomainRangePop(domain);
+    nvtxRangePushA("own");
+    nvtxRangePop();
+    return NULL;
+}
 
 int main(void)
 {
@@ -19,6 +29,9 @@ int main(void)
     nvtxRangePop(); /* of "a", since each domain has its own stack */
     nvtxDomainRangePop(net);
     nvtxRangePushEx(ATTRIBUTES(UNICODE, unicode, L"ex"));
+    pthread_t thread;
+    pthread_create(&thread, NULL, in_thread, net);
+    pthread_join(thread, NULL);
     nvtxRangePop();
 
     nvtxRangeId_t first = nvtxRangeStartA("first"), second = nvtxRangeStartW(L"second");

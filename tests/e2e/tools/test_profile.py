@@ -129,8 +129,8 @@ def test_every_form_of_range_in_nvidias_header_is_followed(profiler):
         pytest.skip("no CUDA toolkit with NVTX's header was found")
     capture = profiler.run([BUILD / "programs/nvtx_ranges"])
     assert names(capture.events) == [
-        "a", "a/é€😀", "a/net: send", "ex", "first", "second", "third", "wide: fourth",
-        *("/".join(["deep"] * depth) for depth in range(1, 65))]
+        "a", "a/é€😀", "a/net: send", "ex", "ex/net: library", "own", "first", "second", "third",
+        "wide: fourth", *("/".join(["deep"] * depth) for depth in range(1, 65))]
     assert capture.events[0].end <= capture.events[2].end
 
 
