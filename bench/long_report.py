@@ -65,14 +65,18 @@ def measure(*arguments):
 
 
 def open_page(page):
-    """The seconds from asking for it until it is drawn, and what it says of its samples."""
+    """The seconds until it is drawn, the renderer's CPU seconds, and its words on its samples."""
     with Browser() as browser:
         browser.open("about:blank")
         start = time.monotonic()
         browser.driver.get(page.as_uri())
         wait_for(lambda: browser.evaluate("document.body.ariaBusy") == "false", 120, browser.errors)
         browser.driver.execute_async_script("requestAnimationFrame(arguments[0])")
-        return time.monotonic() - start, browser.texts("#resolution")[0]
+        seconds = time.monotonic() - start
+        browser.driver.execute_cdp_cmd("Performance.enable", {})
+        metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+        [cpu] = [metric["value"] for metric in metrics if metric["name"] == "ProcessTime"]
+        return seconds, cpu, browser.texts("#resolution")[0]
 
 
 def main():
@@ -81,12 +85,13 @@ def main():
         make_capture(capture)
         report, wall, cpu, memory = measure(capture)
         _, page_wall, page_cpu, page_memory = measure(capture, "--html", page)
-        opening, said = open_page(page)
+        opening, opening_cpu, said = open_page(page)
         print(f"{capture.stat().st_size / 1e6:.0f} MB, {report['samples']} samples; "
               f"load average {os.getloadavg()[0]:.1f}")
         print(f"summary: {wall:.1f} s (limit 10), {cpu:.1f} s of CPU, {memory:.0f} MiB (limit 500)")
         print(f"with the page: {page_wall:.1f} s, {page_cpu:.1f} s of CPU, {page_memory:.0f} MiB")
-        print(f"the page: {page.stat().st_size / 1e6:.1f} MB, drawn in {opening:.1f} s (limit 3)")
+        print(f"the page: {page.stat().st_size / 1e6:.1f} MB, drawn in {opening:.1f} s (limit 3), "
+              f"{opening_cpu:.1f} s of CPU")
         print(said)
     assert sum(kernel["calls"] for kernel in report["kernels"]) == 5_000_000
     assert report["step"]["count"] == STEPS - 1 and "less than every sample" in said
