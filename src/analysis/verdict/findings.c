@@ -64,7 +64,7 @@ static void add_use(struct run_analysis *analysis, enum time_use use)
         evidence =
             arena_printf(arena, "%s, at %.0f%% of the peak", evidence, 100 * time->levels[use]);
     if (largest != NULL)
-        evidence = arena_printf(arena, "%s; most to %s", evidence, largest->name);
+        evidence = arena_printf(arena, "%s; the largest is %s", evidence, largest->name);
     *ARRAY_ADD(arena, &analysis->findings) =
         (struct run_finding){use_name(use),
                              arena_printf(arena, "%s.", evidence),

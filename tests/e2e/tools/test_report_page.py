@@ -96,7 +96,8 @@ def test_a_step_shows_every_sample_with_its_kernels_and_ranges(browser, capture)
     program = Run().start_python()
     for _ in range(20):
         start = program.now
-        program.launch(MATMUL, 6 * MS).launch(NORM, MS).launch(NORM, MS).launch(ADD, 3 * MS)
+        program.launch(MATMUL, 6 * MS).launch(NORM, MS, range="norms")
+        program.launch(NORM, MS, range="norms").launch(ADD, 3 * MS)
         program.events.append(Event(RANGE, start, program.now, "step"))
     open_page(browser, program.save(capture))
     click(browser, "A typical step")
@@ -109,7 +110,8 @@ def test_a_step_shows_every_sample_with_its_kernels_and_ranges(browser, capture)
     assert len(samples) > 105 and times[:-1] == [sample[0] / 1e9 for sample in samples]
     assert values[:-1] == pytest.approx([sample[4] for sample in samples], rel=1e-4)
     assert [text for text in browser.texts(".box") if text] == [
-        MATMUL.name, NORM.name, NORM.name, "vectorized_elementwise<CUDAFunctor_add>", "step"]
+        MATMUL.name, NORM.name, NORM.name, "vectorized_elementwise<CUDAFunctor_add>", "norms",
+        "step"]
 
     assert browser.texts("#kernels summary")[0] == MATMUL.name
     click(browser, "Calls")

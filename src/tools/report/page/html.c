@@ -65,7 +65,9 @@ static int depth_of(const struct capture_trace *trace, uint32_t name)
     return depth;
 }
 
-/* An event is its start since the last one's, its length, its name's place, pid, stream and depth.
+/*
+ * An event is its start since the last one's, its length, its name's place, its pid, stream and
+ * depth, and the place of the name of the range that it was launched in.
  */
 static void write_events(const struct capture_report *report, const struct summary *summary,
                          bool ranges, FILE *to)
@@ -90,9 +92,13 @@ static void write_events(const struct capture_report *report, const struct summa
         if ((event.kind == EVENT_RANGE) != ranges ||
             !(excerpt_keeps(&excerpt, event.start_ns) || (is_long && long_ones-- > 0)))
             continue;
-        if (places[event.name] == 0) {
-            json_array_append_new(names, name_json(report, summary, &event));
-            places[event.name] = json_array_size(names);
+        struct capture_event around = {.kind = EVENT_RANGE, .name = event.range};
+        const struct capture_event *named[] = {&event, &around};
+        for (size_t i = 0; i < ARRAY_LEN(named); i++) {
+            if (places[named[i]->name] == 0) {
+                json_array_append_new(names, name_json(report, summary, named[i]));
+                places[named[i]->name] = json_array_size(names);
+            }
         }
         numbers_add(numbers, (double)(event.start_ns - last_ns));
         numbers_add(numbers, (double)length_ns);
@@ -100,6 +106,7 @@ static void write_events(const struct capture_report *report, const struct summa
         numbers_add(numbers, (double)report->trace->processes[event.process].pid);
         numbers_add(numbers, event.stream);
         numbers_add(numbers, ranges ? depth_of(report->trace, event.name) : 0);
+        numbers_add(numbers, (double)(places[event.range] - 1));
         last_ns = event.start_ns;
     }
     numbers_end(numbers);

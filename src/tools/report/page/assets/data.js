@@ -20,11 +20,11 @@ async function readColumns(text, metricCount) {
 
 async function readEvents({numbers: text, names, ...rest}) {
   const numbers = await unpack(text), list = [];
-  for (let at = 0, now = 0; at < numbers.length; at += 6) {
+  for (let at = 0, now = 0; at < numbers.length; at += 7) {
     const named = names[numbers[at + 2]];
     now += numbers[at];
     list.push({start: now / 1e9, end: (now + numbers[at + 1]) / 1e9, name: named[0], kind: named[1],
-      pid: numbers[at + 3], stream: numbers[at + 4], depth: numbers[at + 5]});
+      pid: numbers[at + 3], stream: numbers[at + 4], depth: numbers[at + 5], range: names[numbers[at + 6]]});
   }
   return {list, ...rest};
 }

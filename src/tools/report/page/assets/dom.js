@@ -25,7 +25,7 @@ function part(id, wanted = true) {
 }
 
 function flops(rate) {
-  return rate === null ? "\u2013" : formatValue(rate / 1e12, "TFLOP/s");
+  return rate === null ? "\u2013" : formatValue(Math.round(rate / 1e11) / 10, "TFLOP/s");
 }
 
 function metricTitle({name, unit}) {

@@ -14,6 +14,19 @@ function sortIntoLanes(events, titleOf) {
   return rest.length > 0 ? [...busiest, {title: "Others", events: rest}] : busiest;
 }
 
+// The GPU runs behind the host. So this gives each range again, where its launches really ran.
+function rangesOnGpu(launches) {
+  const list = [], latest = new Map();
+  for (const {start, end, pid, stream, range} of launches.list) {
+    const key = pid * 2 ** 32 + stream, last = latest.get(key);
+    const unbroken = last?.range === range && !launches.kept.some(([from]) => from > last.end && from <= start);
+    if (unbroken) last.end = Math.max(last.end, end);
+    else latest.set(key, {start, end, pid, stream, range, depth: 0, name: range[0], kind: "range"});
+    if (!unbroken && range[0] !== "") list.push(latest.get(key));
+  }
+  return {...launches, list};
+}
+
 // Events that are too narrow to tell apart share a box, which the longest of them colours.
 function boxesOf(events, from, to, least) {
   const boxes = [];

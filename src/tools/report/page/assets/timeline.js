@@ -89,6 +89,7 @@ function showTimeline(gpu, {numbers, list}, launches, ranges) {
   addPlots(true); // the ratios come first, since the lanes explain them
   const lanes = [
     addLanes(parent, "Kernels and copies", launches, event => `stream ${event.stream}`, zoom),
+    addLanes(parent, "NVTX ranges, on the GPU", rangesOnGpu(launches), event => `stream ${event.stream}`, zoom),
     addLanes(parent, "NVTX ranges, on the host", ranges, event => `level ${event.depth + 1}`, zoom),
   ];
   addPlots(false);
