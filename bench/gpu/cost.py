@@ -3,6 +3,7 @@
 Usage: python3 bench/gpu/cost.py [footprint] [fast] [default] [pm] [record]
 Needs an idle Hopper or later as the only GPU, a build with WARPGAUGE_TESTS, and a python3 with
 PyTorch, CuPy, pynvml and prometheus_client. With no part named, all run. Exits 1 on a miss.
+The flight recorder is off, since the floors have none; tests/hardware/recorder.py measures it.
 """
 
 import contextlib

@@ -107,7 +107,8 @@ class Exporter(Subject):
 
 def warpgauge(interval_s, source="gpm"):
     return Exporter(PROGRAM, "serve", "-a", "127.0.0.1:PORT", "--socket", "control", "--state-dir",
-                    "state", "-c", round(interval_s * 1000), "--profiling-source", source)
+                    "state", "-c", round(interval_s * 1000), "--profiling-source", source,
+                    "--no-recorder")
 
 
 def floor(interval_s, *only):

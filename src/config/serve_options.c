@@ -413,7 +413,6 @@ static enum parse_outcome parse(int count, char **arguments, bool is_exporter,
     };
 
     *out = (struct serve_options){
-        .no_recorder = true,
         .address = ":9400",
         .devices_text = "f",
         .compat = "auto",

@@ -250,7 +250,8 @@ static void publish(struct cell *cell)
             continue;
         /* After a start or a recovery, nobody waits for the end of an interval. */
         bool had_value = entry->reading.status == STATUS_OK;
-        if (!entry->awaiting && had_value)
+        if (had_value &&
+            (!entry->awaiting || (cell->was_read_for_recorder && !entry->view->is_recorder)))
             continue;
         entry->reading = cell->latest;
         if (entry->awaiting)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/launcher.h"
 #include "fuzz.h"
+#include "rpc/server/recorder.h"
 #include "rpc/server/server.h"
 #include "services/health/service.h"
 #include "services/jobs/records.h"
@@ -199,10 +200,12 @@ static void rig_start(struct rig *rig, struct fault_table *faults)
                            &(struct control_settings){.path = "none", .faults = faults}, &error);
     rig->records = records_open(rig->loop, rig->engine, STATE_DIR_NONE);
     control_server_keep(rig->server, rig->records);
+    recorder_start(control_server_shared(rig->server), NULL);
 }
 
 static void rig_stop(struct rig *rig)
 {
+    recorder_stop(control_server_shared(rig->server));
     control_server_free(rig->server);
     records_close(rig->records);
     health_service_free(rig->health);

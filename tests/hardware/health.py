@@ -1,4 +1,4 @@
-"""Health under a training load for three minutes, and what the default engine costs meanwhile.
+"""Health under a training load for three minutes, and what the engine costs without its recorder.
 
 Usage: python3 tests/hardware/health.py [SECONDS]
 Needs a sound, idle Hopper or later as the only GPU, and a python3 with PyTorch.
@@ -35,7 +35,7 @@ def cpu_s(node):
 
 
 def start():
-    return engine("--kmsg", "/dev/kmsg")
+    return engine("--kmsg", "/dev/kmsg", "--no-recorder")
 
 
 def is_well(page):

@@ -28,7 +28,7 @@ def main(tarball):
     tree.mkdir()
     subprocess.run(["tar", "xf", tarball, "-C", tree, "--strip-components=1"], check=True)
     command = [tree / "bin/warpgauge", "serve"]
-    with harness.Engine(tree.parent / "engine", command=command) as server:
+    with harness.Engine(tree.parent / "engine", "--no-recorder", command=command) as server:
         server.until(lambda page: page.value(harness.GRAPHICS) is not None, 60)
         page = server.settled()
         time.sleep(1)

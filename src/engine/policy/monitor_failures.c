@@ -91,7 +91,8 @@ void lane_succeed(struct monitor *monitor, enum source source, int64_t now_ns)
     struct lane *lane = &monitor->lanes[source];
     const struct reason *failure = lane->failure;
 
-    lane->success_ns = now_ns;
+    if (!lane->sent_for_recorder || failure != NULL) /* it is shown, and verdicts rest on it */
+        lane->success_ns = now_ns;
     lane->logged_refusal = lane->stuck = NULL;
     backoff_note_success(&lane->recovery, now_ns);
     if (lane->failed_rounds == 0)

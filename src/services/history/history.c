@@ -20,7 +20,8 @@ enum {
 /* How far the readings of one GPU or instance have been taken in. */
 struct feed {
     struct gpu_series *series;
-    int64_t answered_ns, processes_ns;
+    uint64_t answers;
+    int64_t processes_ns;
     struct totals taken[HISTORY_COLUMNS]; /* of a mean */
 };
 
@@ -194,21 +195,22 @@ static void take_readings(struct node_history *history, const struct gpu *gpu, s
         take_processes(history, feed, gpu->recent);
 }
 
-static int64_t last_answer_ns(const struct gpu *gpu)
+/* It changes with each round that any source has answered. */
+static uint64_t answers_of(const struct gpu *gpu)
 {
-    int64_t latest_ns = 0;
+    uint64_t sum = 0;
 
     for (enum source source = 0; source < SOURCE_COUNT; source++)
-        latest_ns = max_i64(latest_ns, gpu->monitor.lanes[source].success_ns);
-    return latest_ns;
+        sum += (uint64_t)gpu->monitor.lanes[source].answered_request_ns;
+    return sum;
 }
 
 static void follow_gpu(struct node_history *history, const struct gpu *gpu, bool is_new_second,
                        int64_t now)
 {
     struct feed *feed = history->feeds[gpu->slot];
-    int64_t answered_ns = last_answer_ns(gpu);
-    bool has_news = answered_ns != (feed != NULL ? feed->answered_ns : 0);
+    uint64_t answers = answers_of(gpu);
+    bool has_news = answers != (feed != NULL ? feed->answers : 0);
 
     if ((!has_news && !is_new_second) || !monitor_is_identified(&gpu->monitor))
         return;
@@ -216,7 +218,7 @@ static void follow_gpu(struct node_history *history, const struct gpu *gpu, bool
         feed = history->feeds[gpu->slot] = xcalloc(1, sizeof(*feed));
     if (!is_series_of(feed->series, gpu) || feed->series->name.gpu != gpu->id)
         attach(history, gpu, feed);
-    feed->answered_ns = answered_ns;
+    feed->answers = answers;
     struct second_row *row = feed->series != NULL ? series_change_second(feed->series, now) : NULL;
     if (row == NULL)
         return;

@@ -242,6 +242,9 @@ static struct story *stir(struct incidents *all, const struct card_name *card,
     story->doc.last_time = fmax(story->doc.last_time, story_time_of(story, at_ns));
     if (!is_new && grade <= story->doc.grade)
         return story;
+    /* The story is told around its gravest cause. */
+    story->doc.time = story_time_of(story, max_i64(at_ns, story->began_ns));
+    story->began_ns = max_i64(at_ns, story->began_ns);
     story->doc.grade = grade;
     story->doc.title = arena_text(&story->arena, title);
     if (card->gpu != NULL) {
@@ -397,7 +400,7 @@ static void look_at_gpu(struct incidents *all, const struct gpu *gpu)
     struct card_name card = card_name_of(gpu);
     struct health_report report;
 
-    lookout->answered_ns = gpu->monitor.lanes[SOURCE_NVML].success_ns;
+    lookout->answered_ns = gpu->monitor.lanes[SOURCE_NVML].answered_request_ns;
     follow_journal(all, &card, lookout);
     follow_clocks(all, &card, lookout);
     health_of_gpu(gpu, &report);
@@ -456,7 +459,7 @@ static void on_turn(void *context)
     FOR_EACH_GPU(gpu, all->engine) {
         const struct lookout *lookout = &all->lookouts[gpu->id];
         if (lookout->journal_serial != gpu->journal.last_serial ||
-            lookout->answered_ns != gpu->monitor.lanes[SOURCE_NVML].success_ns)
+            lookout->answered_ns != gpu->monitor.lanes[SOURCE_NVML].answered_request_ns)
             look_at_gpu(all, gpu);
     }
 }

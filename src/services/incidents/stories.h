@@ -26,7 +26,7 @@ struct story {
     TAILQ_ENTRY(story) siblings;
 
     /* The engine's. Times are monotonic. */
-    int64_t began_ns, stirred_ns; /* its first cause, and its latest */
+    int64_t began_ns, stirred_ns; /* its gravest cause, and its latest */
     int64_t saved_ns, save_at_ns, readings_at_ns, power_asked_ns;
     bool was_seen; /* its GPU, in the latest look at all of them */
 };

@@ -75,6 +75,13 @@ static struct spread spread_of(const struct doc_series *series, enum history_col
     return spread;
 }
 
+static const char *range_text(struct arena *arena, struct spread spread, const char *unit)
+{
+    return round(spread.min) == round(spread.max)
+               ? arena_printf(arena, "%.0f %s", spread.max, unit)
+               : arena_printf(arena, "%.0f to %.0f %s", spread.min, spread.max, unit);
+}
+
 static void add_item(struct buffer *list, const char *format, double value)
 {
     if (isnan(value))
@@ -121,7 +128,11 @@ static void tell_slowdown(struct teller *teller, unsigned bits, const char *caus
 
     struct buffer more = {0};
     add_item(&more, "at up to # °C", heat.count > 0 ? heat.max : NAN);
-    add_item(&more, "with the SM clock down to # MHz", clock.count > 0 ? clock.min : NAN);
+    add_item(&more, "with the SM clock down to # MHz",
+             clock.count > 0 &&
+                     clock.min < spread_of(teller->own, COLUMN_SM_CLOCK, 0, teller->at).max
+                 ? clock.min
+                 : NAN);
     add_item(&more, "for the last time # s earlier",
              teller->at - last >= LAST_SECONDS ? (double)(teller->at - last) : NAN);
     SAY(teller, "It was slowed by %s for %d s before %s%s%s.", cause, seconds, teller->what,
@@ -137,9 +148,9 @@ static void tell_step(struct teller *teller, enum history_column which, double l
         double to = value_at(teller->own, which, point);
         double from = last_value(teller->own, which, point - 1);
         if (fabs(to - from) >= least) {
-            SAY(teller, "%s %s from %.0f to %.0f%s, %lld s before %s.",
+            SAY(teller, "%s %s from %.0f to %.0f%s, about %lld s before %s.",
                 history_columns[which].label, to > from ? "rose" : "fell", from, to, unit,
-                (long long)(teller->at - point), teller->what);
+                (long long)(teller->at - point + 1), teller->what);
             return;
         }
     }
@@ -162,12 +173,13 @@ static void tell_power_samples(struct teller *teller)
     struct spread spread = {0};
 
     for (size_t i = 0; i < samples->time.count; i++) {
-        if (samples->time.items[i] <= teller->story->time)
+        double age = teller->story->time - samples->time.items[i];
+        if (age >= 0 && age < LAST_SECONDS)
             spread_add(&spread, samples->watts.items[i]);
     }
     if (spread.count > 0)
-        SAY(teller, "The driver's own last %d power samples before it run from %.0f to %.0f W.",
-            spread.count, spread.min, spread.max);
+        SAY(teller, "The driver's own last %d power samples before it read %s.", spread.count,
+            range_text(teller->arena, spread, "W"));
 }
 
 static void tell_neighbours(struct teller *teller)
@@ -181,13 +193,13 @@ static void tell_neighbours(struct teller *teller)
         spread_add(&power, last_value(series, COLUMN_POWER, teller->at));
     }
     if (heat.count > 0 && power.count > 0)
-        SAY(teller, "Its neighbours read %.0f to %.0f °C and %.0f to %.0f W at that time.",
-            heat.min, heat.max, power.min, power.max);
+        SAY(teller, "Its neighbours read %s and %s at that time.",
+            range_text(teller->arena, heat, "°C"), range_text(teller->arena, power, "W"));
 }
 
 static void tell_coverage(struct teller *teller)
 {
-    int64_t after = teller->history->count - 1 - teller->at;
+    int64_t after = teller->history->count - 1 - teller->at, last = after;
     int before = spread_of(teller->own, COLUMN_TEMPERATURE, 0, teller->at).count;
     struct spread busy =
         spread_of(teller->own, COLUMN_UTILIZATION, teller->at + LAST_SECONDS, teller->at + after);
@@ -195,11 +207,13 @@ static void tell_coverage(struct teller *teller)
     if (before < STORY_BEFORE_SECONDS - LAST_SECONDS)
         SAY(teller, "There are readings for %d of the %d s before it.", before,
             STORY_BEFORE_SECONDS);
+    while (last > 0 && isnan(value_at(teller->own, COLUMN_TEMPERATURE, teller->at + last)))
+        last--;
     if (busy.count > 0)
         SAY(teller, "Afterwards its utilisation averaged %.0f%%.", busy.sum / busy.count);
-    else if (after > LAST_SECONDS &&
-             spread_of(teller->own, COLUMN_TEMPERATURE, teller->at + 2, teller->at + after).count ==
-                 0)
+    if (after - last > LAST_SECONDS && last > 1)
+        SAY(teller, "Its readings stop %lld s after %s.", (long long)last, teller->what);
+    else if (after - last > LAST_SECONDS)
         SAY(teller, "There is no reading from afterwards.");
     if (!teller->story->recording && after < STORY_AFTER_SECONDS - LAST_SECONDS)
         SAY(teller, "The record ends %lld s after it, when the engine stopped.", (long long)after);
@@ -209,7 +223,7 @@ text_array story_summarise(struct arena *arena, const struct doc_story *story)
 {
     const struct doc_history *history = story->readings.history;
     struct teller teller = {
-        .arena = arena, .story = story, .history = history, .what = "the fault"};
+        .arena = arena, .story = story, .history = history, .what = "the incident"};
 
     if (history == NULL) {
         SAY(&teller, "Its readings are damaged.");

@@ -54,12 +54,13 @@ static bool open_source(struct recorded *recorded)
 static bool read_history(struct recorded *recorded, const struct history_query *query,
                          struct rpc_reply *reply)
 {
-    int64_t now = clock_wall_ns() / SECOND;
+    /* An engine may number its seconds up to one ahead of the clock's. */
+    int64_t now = clock_wall_ns() / SECOND + 1;
     struct buffer problem = {0};
     size_t file_bytes;
     int error = recorded->has_read_past
                     ? 0
-                    : past_load(&recorded->past, recorded->folder.data, now + 1, &file_bytes);
+                    : past_load(&recorded->past, recorded->folder.data, now, &file_bytes);
 
     recorded->has_read_past = true;
     if (error == EILSEQ)

@@ -51,10 +51,21 @@ void stories_print(const struct doc_incidents *list)
     }
 }
 
+/* Time in which no engine ran yet would only squeeze the rest. */
+static int64_t first_point(const struct doc_history *history)
+{
+    const struct doc_series *own = &history->series.items[0];
+
+    if (own->gaps.count == 0 || own->gaps.items[0].from > history->start)
+        return 0;
+    return (int64_t)fmin(fmax(round(own->gaps.items[0].to - history->start), 0),
+                         (double)history->count);
+}
+
 /* The points of the curves that one character stands for. */
 static int64_t points_per_place(const struct doc_history *history)
 {
-    return max_i64((history->count + PLOT_WIDTH - 1) / PLOT_WIDTH, 1);
+    return max_i64((history->count - first_point(history) + PLOT_WIDTH - 1) / PLOT_WIDTH, 1);
 }
 
 static void print_plot(const struct doc_history *history, enum history_column which)
@@ -73,7 +84,7 @@ static void print_plot(const struct doc_history *history, enum history_column wh
     }
     double top = fmax(high, strcmp(row->unit, "%") == 0 ? 100 : 1);
     printf("  %-*s", LABEL_WIDTH, row->label);
-    for (size_t first = 0; first < column->mean.count; first += each) {
+    for (size_t first = (size_t)first_point(history); first < column->mean.count; first += each) {
         double sum = 0, count = 0;
         for (size_t i = first; i < first + each && i < column->mean.count; i++) {
             count += !isnan(column->mean.items[i]);
@@ -81,7 +92,9 @@ static void print_plot(const struct doc_history *history, enum history_column wh
         }
         fputs(count > 0 ? bars[(int)fmin(fmax(sum / count / top * 8, 0), 7)] : " ", stdout);
     }
-    printf(" %.0f to %.0f %s\n", low, high, row->unit);
+    if (round(low) != round(high))
+        printf(" %.0f to", low);
+    printf(" %.0f %s\n", high, row->unit);
 }
 
 static void print_plots(const struct doc_story *story)
@@ -94,13 +107,13 @@ static void print_plots(const struct doc_story *story)
     if (history == NULL || history->series.count == 0 ||
         strcmp(history->series.items[0].uuid, story->uuid) != 0)
         return;
+    double start = history->start + (double)first_point(history);
     line("%s", "");
-    line("Readings from %s to %s; a blank is a time with none:",
-         time_text(history->start, TIME_ALONE).text,
+    line("Readings from %s to %s; a blank is a time with none:", time_text(start, TIME_ALONE).text,
          time_text(history->start + (double)history->count, TIME_ALONE).text);
     for (size_t i = 0; i < ARRAY_LEN(shown); i++)
         print_plot(history, shown[i]);
-    double place = (story->time - history->start) / (double)points_per_place(history);
+    double place = (story->time - start) / (double)points_per_place(history);
     line("  %*s^ %s", LABEL_WIDTH + (int)fmin(fmax(place, 0), PLOT_WIDTH), "",
          time_text(story->time, TIME_ALONE).text);
 }

@@ -36,7 +36,7 @@ COMMANDS = {
 def engine(tmp_path_factory):
     folder = tmp_path_factory.mktemp("node")
     world = World(folder / "w", [{"profile": "h100", "count": 2}])
-    with Engine(folder / "e", "--allow-injection", "--no-recorder=false", world=world) as engine:
+    with Engine(folder / "e", "--allow-injection", world=world) as engine:
         engine.settled()
         yield engine
 

@@ -46,7 +46,7 @@ def load_of(gpu, minute):
 
 def block(number, gpu, first_minute, minutes, first_second=0, seconds=()):
     body = struct.pack("<qqHHHH96s96s32s64s28sIII", first_minute, first_second, len(minutes),
-                       len(seconds), 0, 1, gpu["uuid"].encode(), gpu.get("name", "").encode(),
+                       len(seconds), 0, 0, gpu["uuid"].encode(), gpu.get("name", "").encode(),
                        gpu.get("bus_id", "").encode(), b"", b"", number, 0, 0)
     body += b"".join([*minutes, *seconds])
     return b"WGH1" + struct.pack("<I", zlib.crc32(body)) + body

@@ -55,8 +55,9 @@ static json_t *await_answer(struct rig *rig, int fd)
 
 static bool is_for_guests(const json_t *request)
 {
-    static const char *const names[] = {"status", "watch",       "round",  "stream",
-                                        "usage",  "list_faults", "health", "health_set"};
+    static const char *const names[] = {"status",    "watch",       "round",     "stream",
+                                        "usage",     "list_faults", "health",    "history",
+                                        "incidents", "incident",    "health_set"};
     static const char *const families[] = {"group_", "fieldgroup_", "job_"};
 
     for (size_t i = 0; i < ARRAY_LEN(families); i++) {

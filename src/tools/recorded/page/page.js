@@ -39,7 +39,7 @@ const PLOTS = [
   ["Power", "W", { power: "Draw", power_limit: "Limit" }],
   ["Temperature", "\u00b0C", { temperature: "GPU", memory_temperature: "Memory" }],
   ["Clocks", "MHz", { sm_clock: "SM", sm_clock_limit: "Highest", memory_clock: "Memory" }],
-  ["Memory", "MiB", { memory_used: "Used", memory_total: "Size" }],
+  ["Memory", "bytes", { memory_used: "Used", memory_total: "Size" }],
   ["Links", "bytes/s", { pcie_tx: "PCIe out", pcie_rx: "PCIe in", nvlink_tx: "NVLink out", nvlink_rx: "NVLink in" }],
 ];
 const OF_OTHERS = [["temperature", "Temperature"], ["power", "Power"], ["sm_clock", "SM clock"], ["sm_active", "SM activity"]];
@@ -57,7 +57,8 @@ function drawReadings({ start, count, series }) {
 
   for (const [title, unit, labels] of PLOTS)
     add(title, unit, Object.entries(labels).filter(([key]) => column(own, key)).map(([key, label]) =>
-      ({ label, dashed: /_limit|_total/.test(key), values: column(own, key).mean })));
+      ({ label, dashed: /_limit|_total/.test(key),
+         values: column(own, key).mean.map((value) => (unit === "bytes" && value ? value * 2 ** 20 : value)) })));
   for (const [key, title] of OF_OTHERS) {
     const having = series.filter((each) => column(each, key));
     if (having.some((each) => each !== own))
@@ -65,17 +66,24 @@ function drawReadings({ start, count, series }) {
         label: each.instance === undefined ? `GPU ${each.gpu}` : `Instance ${each.instance}`,
         colour: each === own ? "orange" : "grey", values: column(each, key).mean })));
   }
+  const firstGap = own?.gaps[0];
   group.show({
-    from: times[0], to: Math.max(times.at(-1), 0) + 1,
+    // Time in which no engine ran yet would only squeeze the rest.
+    from: firstGap?.from <= start ? Math.min(firstGap.to - incident.time, -5) : times[0],
+    to: Math.max(times.at(-1), 0) + 1,
     gaps: (own?.gaps ?? []).map(({ from, to }) => ({ from: from - incident.time, to: to - incident.time, label: "not watched" })),
-    marks: incident.events.map(({ time, text, xid }) => ({ time: time - incident.time, label: text, level: xid ? "failed" : "faint" })),
+    marks: incident.events.filter(({ kind }) => kind === "xid" || kind === "slowdown" || incident.xids.length === 0)
+      .map(({ time, text, xid }) => ({ time: time - incident.time, label: text, level: xid ? "failed" : "faint" })),
   });
 }
 
 function drawPowerSamples({ time, watts }) {
-  const group = new PlotGroup(), times = time.map((each) => each - incident.time);
+  // They come in batches, and a line must not join two.
+  const points = time.flatMap((each, i) =>
+    [...(each - time[i - 1] > 0.5 ? [[each - 0.1, null]] : []), [each, watts[i]]]);
+  const group = new PlotGroup(), times = points.map(([each]) => each - incident.time);
   group.add(document.getElementById("plots"), { title: "The driver's own power samples", unit: "W", series: [{ label: "Draw" }] })
-    .setData(times, [watts]);
+    .setData(times, [points.map(([, value]) => value)]);
   group.show({ from: times[0], to: times.at(-1), marks: [{ time: 0, label: incident.title, level: "failed" }] });
 }
 
