@@ -10,8 +10,8 @@ module.exports = [
     linterOptions: {reportUnusedDisableDirectives: "error"},
     languageOptions: {
       ecmaVersion: 2022,
-      globals: names(`AbortSignal addEventListener devicePixelRatio document fetch getComputedStyle
-                      matchMedia performance ResizeObserver setTimeout`),
+      globals: names(`AbortSignal addEventListener clearTimeout devicePixelRatio document fetch getComputedStyle
+                      location matchMedia performance ResizeObserver setTimeout URLSearchParams`),
     },
     rules: {
       ...Object.fromEntries(recommended.map(([name]) => [name, "error"])),

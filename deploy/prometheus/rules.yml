@@ -146,6 +146,15 @@ groups:
           summary: warpgauge on {{ $labels.instance }} cannot use its {{ $labels.part }}.
           description: It keeps trying. `warpgauge doctor` names the path and the error.
 
+      - alert: GpuSlow
+        expr: max by (job, instance, gpu, UUID) (warpgauge_gpu_lag_ratio)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} lags {{ $value | humanizePercentage }} behind its job.
+          description: It may hold back the job's other GPUs. `warpgauge top` gives the evidence.
+
       # The info series say what is allocated: a `pod` label may be the exporter's own pod.
       # A MIG instance has no utilisation and an old GPU no profiling, so either will do.
       - alert: GpuAllocatedButIdle
@@ -157,14 +166,15 @@ groups:
               / (rate(warpgauge_profiled_seconds_total{unit="graphics"}[5m]) > 0)
           ) < 0.01
           and on (job, instance, UUID, GPU_I_ID) (warpgauge_pod_info or warpgauge_job_info)
+          or max by (job, instance, gpu, UUID, GPU_I_ID) (warpgauge_gpu_finding{finding="held_idle"})
         for: 30m
         labels:
           severity: info
         annotations:
           summary: GPU {{ $labels.gpu }} of {{ $labels.instance }} is allocated but idle.
-          description: warpgauge_pod_info or warpgauge_job_info names who holds it.
+          description: warpgauge_pod_info, warpgauge_job_info or `warpgauge top` names who holds it.
 
-      # Needs DCGM_FI_PROF_SM_ACTIVE in the counters file.
+      # Before Hopper, it needs DCGM_FI_PROF_SM_ACTIVE in the counters file.
       - alert: GpuBusyOnFewSMs
         expr: |
           max by (job, instance, gpu, UUID, GPU_I_ID) (
@@ -175,6 +185,7 @@ groups:
             rate(warpgauge_active_seconds_total{unit="graphics"}[5m])
               / (rate(warpgauge_profiled_seconds_total{unit="graphics"}[5m]) > 0)
           ) > 0.9
+          or max by (job, instance, gpu, UUID, GPU_I_ID) (warpgauge_gpu_finding{finding="few_sms"})
         for: 30m
         labels:
           severity: info

@@ -414,3 +414,31 @@ tests:
         exp_samples:
           - labels: '{alertname="GpuBusyOnFewSMs", instance="a", gpu="0", UUID="GPU-0"}'
             value: 1
+
+  - name: each finding raises one alert once it has lasted, though its cause changes
+    interval: 1m
+    input_series:
+      - series: warpgauge_gpu_lag_ratio{instance="a", gpu="0", UUID="GPU-0", cause="heat"}
+        values: 0.4x2 stale
+      - series: warpgauge_gpu_lag_ratio{instance="a", gpu="0", UUID="GPU-0", cause="power"}
+        values: _x3 0.3x5 stale
+      - series: warpgauge_gpu_finding{instance="a", gpu="1", UUID="GPU-1", GPU_I_ID="3", finding="held_idle"}
+        values: 1x40
+      - series: warpgauge_gpu_finding{instance="a", gpu="2", UUID="GPU-2", finding="few_sms"}
+        values: 1x40
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - labels: '{alertname="GpuSlow", instance="a", gpu="0", UUID="GPU-0"}'
+            value: 1
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 31m
+        exp_samples:
+          - labels: '{alertname="GpuAllocatedButIdle", instance="a", gpu="1", UUID="GPU-1", GPU_I_ID="3"}'
+            value: 1
+          - labels: '{alertname="GpuBusyOnFewSMs", instance="a", gpu="2", UUID="GPU-2"}'
+            value: 1

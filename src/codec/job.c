@@ -34,6 +34,10 @@ const struct schema job_health_schema = SCHEMA(
     {VALUE(struct doc_job_health, unknown_seconds), .omit = true},
     {VALUE(struct doc_job_health, measured_share), .omit = true});
 
+const struct schema job_finding_schema = SCHEMA(
+    {MERGED(struct doc_job_finding, finding, gpu_finding_schema)},
+    {VALUE(struct doc_job_finding, at)});
+
 #define NUMBER(field) {VALUE(struct doc_measure, field)}
 #define MEASURE(...) SCHEMA(__VA_ARGS__, NUMBER(measured_share))
 static const struct schema measure_schemas[] = {
@@ -144,6 +148,7 @@ static const struct schema usage_schema = SCHEMA(
     {VALUE(struct doc_usage, uuid), .verbatim = true},
     {VALUE(struct doc_usage, name)},
     {POINTER(struct doc_usage, health, job_health_schema)},
+    {OBJECTS(struct doc_usage, findings, job_finding_schema), .omit = true, .most = FINDING_KINDS},
     {.name = "measures", .type = &type_measures, .holding = HELD_MERGED},
     {BY_MEASURE(struct doc_usage, missing, absence_schema)});
 

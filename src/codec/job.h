@@ -3,7 +3,8 @@
 
 #include "codec/schema.h"
 
-extern const struct schema job_processes_schema, job_xids_schema, job_health_schema;
+extern const struct schema job_processes_schema, job_xids_schema, job_health_schema,
+    job_finding_schema;
 
 /* An array of one pointer for each measure, as an object with the keys of those that are set. */
 extern const struct value_type type_by_measure;

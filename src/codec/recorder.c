@@ -88,12 +88,6 @@ static const struct schema remembered_schema = SCHEMA(
     {VALUE(struct doc_story_health, remedy)},
     {VALUE(struct doc_story_health, open)});
 
-static const struct schema holder_schema = SCHEMA(
-    {VALUE(struct doc_story_holder, pod), .omit = true},
-    {VALUE(struct doc_story_holder, namespace), .omit = true},
-    {VALUE(struct doc_story_holder, container), .omit = true},
-    {VALUE(struct doc_story_holder, job), .omit = true});
-
 static const struct schema event_schema = SCHEMA(
     {VALUE(struct doc_story_event, time)},
     {VALUE(struct doc_story_event, kind)},

@@ -90,6 +90,23 @@ static const struct schema link_schema = SCHEMA(
     {VALUE(struct doc_part, entity)},
     {OBJECTS(struct doc_part, fields, field_schema)});
 
+const struct schema gpu_finding_schema = SCHEMA(
+    {VALUE(struct doc_finding, kind)},
+    {VALUE(struct doc_finding, text)},
+    {VALUE(struct doc_finding, evidence)},
+    {VALUE(struct doc_finding, remedy)},
+    {VALUE(struct doc_finding, seconds)},
+    {VALUE(struct doc_finding, cause), .omit = true},
+    {VALUE(struct doc_finding, measure), .omit = true},
+    {VALUE(struct doc_finding, lag), .omit = true},
+    {VALUE(struct doc_finding, peers), .omit = true});
+
+const struct schema holder_schema = SCHEMA(
+    {VALUE(struct doc_holder, pod), .omit = true},
+    {VALUE(struct doc_holder, namespace), .omit = true},
+    {VALUE(struct doc_holder, container), .omit = true},
+    {VALUE(struct doc_holder, job), .omit = true});
+
 static const struct schema instance_schema = SCHEMA(
     {VALUE(struct doc_instance, instance)},
     {VALUE(struct doc_instance, entity)},
@@ -98,6 +115,8 @@ static const struct schema instance_schema = SCHEMA(
     {CUSTOM(struct doc_instance, sources, &type_sources)},
     {OBJECTS(struct doc_instance, fields, field_schema)},
     {OBJECT(struct doc_instance, health, verdict_schema)},
+    {OBJECTS(struct doc_instance, findings, gpu_finding_schema), .omit = true},
+    {OBJECTS(struct doc_instance, holders, holder_schema), .omit = true},
     {OBJECTS(struct doc_instance, compute_instances, compute_instance_schema)});
 
 static const struct schema gpu_schema = SCHEMA(
@@ -108,6 +127,8 @@ static const struct schema gpu_schema = SCHEMA(
     {CUSTOM(struct doc_gpu, sources, &type_sources)},
     {OBJECTS(struct doc_gpu, fields, field_schema)},
     {OBJECTS(struct doc_gpu, events, event_schema)},
+    {OBJECTS(struct doc_gpu, findings, gpu_finding_schema), .omit = true},
+    {OBJECTS(struct doc_gpu, holders, holder_schema), .omit = true},
     {POINTER(struct doc_gpu, processes, processes_schema), .omit = true},
     {OBJECTS(struct doc_gpu, instances, instance_schema)},
     {OBJECTS(struct doc_gpu, links, link_schema)},

@@ -198,18 +198,34 @@ static void print_summary(const struct doc_job *report)
     arena_free(&arena);
 }
 
-void stats_print_job(const struct doc_job *report, bool per_member)
+/* DCGM has none, so they follow the tables that scripts read. */
+static void print_findings(const doc_usages *usages, const char *part)
 {
-    if (!per_member || report->gpus.count + report->instances.count == 0) {
-        print_summary(report);
-        return;
+    FOR_EACH(usage, *usages) {
+        FOR_EACH(entry, usage->findings)
+            printf("Finding on %sGPU %lld, for %.0f s: %s %s\n", part, (long long)usage->gpu.value,
+                   entry->finding.seconds, entry->finding.text, entry->finding.evidence);
     }
+}
+
+static void print_members(const struct doc_job *report)
+{
     FOR_EACH(gpu, report->gpus)
         print_table(report, &(doc_usages){gpu, .count = 1}, gpu);
     FOR_EACH(instance, report->instances) {
         if (instance->in_group)
             print_table(report, &(doc_usages){instance, .count = 1}, instance);
     }
+}
+
+void stats_print_job(const struct doc_job *report, bool per_member)
+{
+    if (!per_member || report->gpus.count + report->instances.count == 0)
+        print_summary(report);
+    else
+        print_members(report);
+    print_findings(&report->gpus, "");
+    print_findings(&report->instances, "a MIG instance of ");
 }
 
 static size_t count_overlapping(const struct doc_usage *gpu, const struct doc_job_process *own)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/documents/history.h"
+#include "model/documents/holder.h"
 #include "model/health_level.h"
 
 enum {
@@ -36,10 +37,6 @@ struct doc_story_xid {
     uint64_t count;
 };
 
-struct doc_story_holder {
-    const char *pod, *namespace, *container, *job;
-};
-
 struct doc_story_readings {
     struct doc_history *history; /* NULL if they are damaged */
     struct doc_power_samples {
@@ -58,7 +55,7 @@ struct doc_story {
     ARRAY_OF(struct doc_story_xid) xids;
     ARRAY_OF(struct doc_story_health) health;
     doc_process_stays processes;
-    ARRAY_OF(struct doc_story_holder) holders;
+    doc_holders holders;
 
     /* These are not in a list. */
     ARRAY_OF(struct doc_story_event) events;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/documents/common.h"
+#include "model/documents/finding.h"
 #include "model/entity.h"
 #include "model/health_level.h"
 #include "model/measures.h"
@@ -55,6 +56,13 @@ struct doc_job_health {
     struct optional_real unknown_seconds, measured_share;
 };
 
+/* The worst that was found of its kind. Its `seconds` count every time that it held. */
+struct doc_job_finding {
+    struct doc_finding finding;
+    double at;
+};
+typedef ARRAY_OF(struct doc_job_finding) doc_job_findings;
+
 /* The measure's kind says which part of the union it has. */
 struct doc_measure {
     double measured_share;
@@ -82,6 +90,7 @@ struct doc_usage {
     const char *uuid;
     const char *name;              /* an instance's is its profile */
     struct doc_job_health *health; /* or NULL */
+    doc_job_findings findings;
 
     /* A measure is NULL if it was never measured, and then `missing` has a status and a text. */
     struct doc_measure *measures[MEASURE_ROWS];

@@ -1,7 +1,9 @@
 /* The status document, and the readings that a stream pushes. */
 #pragma once
 
+#include "model/documents/finding.h"
 #include "model/documents/health.h"
+#include "model/documents/holder.h"
 #include "model/entity.h"
 #include "model/hold.h"
 #include "model/messages.h"
@@ -69,6 +71,8 @@ struct doc_instance {
     struct doc_sources sources;
     doc_fields fields;
     ARRAY_OF(struct doc_part) compute_instances;
+    doc_findings findings; /* with no items if none are looked for */
+    doc_holders holders;   /* only for the web page */
 };
 
 struct doc_gpu {
@@ -82,6 +86,8 @@ struct doc_gpu {
     ARRAY_OF(struct doc_instance) instances;
     ARRAY_OF(struct doc_part) links;
     ARRAY_OF(struct doc_event) events;
+    doc_findings findings; /* both as for an instance */
+    doc_holders holders;
     const char *verdict; /* added by doctor */
 };
 

@@ -1,8 +1,12 @@
 #include "outputs/page/files.h"
 
-extern const char web_index_html[], web_style_css[], web_main_js[], web_cards_js[], web_dom_js[],
-    web_findings_js[], web_measures_js[], web_plot_js[];
+#include "outputs/plot/plot.h"
 
+extern const char web_index_html[], web_style_css[], web_main_js[], web_detail_js[], web_dom_js[],
+    web_glance_js[], web_history_js[], web_incidents_js[], web_measures_js[], web_notes_js[],
+    web_plots_js[], web_standing_js[], web_view_js[];
+
+#define STYLE "text/css; charset=utf-8"
 #define SCRIPT "text/javascript; charset=utf-8"
 
 static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -14,13 +18,20 @@ static struct file {
     struct http_body *body; /* made when first asked for, so that it is gzipped only once */
 } files[] = {
     {"/", "text/html; charset=utf-8", web_index_html, NULL},
-    {"/page/style.css", "text/css; charset=utf-8", web_style_css, NULL},
+    {"/page/plot.css", STYLE, plot_style, NULL},
+    {"/page/style.css", STYLE, web_style_css, NULL},
+    {"/page/plot.js", SCRIPT, plot_script, NULL},
     {"/page/main.js", SCRIPT, web_main_js, NULL},
-    {"/page/cards.js", SCRIPT, web_cards_js, NULL},
+    {"/page/detail.js", SCRIPT, web_detail_js, NULL},
     {"/page/dom.js", SCRIPT, web_dom_js, NULL},
-    {"/page/findings.js", SCRIPT, web_findings_js, NULL},
+    {"/page/glance.js", SCRIPT, web_glance_js, NULL},
+    {"/page/history.js", SCRIPT, web_history_js, NULL},
+    {"/page/incidents.js", SCRIPT, web_incidents_js, NULL},
     {"/page/measures.js", SCRIPT, web_measures_js, NULL},
-    {"/page/plot.js", SCRIPT, web_plot_js, NULL},
+    {"/page/notes.js", SCRIPT, web_notes_js, NULL},
+    {"/page/plots.js", SCRIPT, web_plots_js, NULL},
+    {"/page/standing.js", SCRIPT, web_standing_js, NULL},
+    {"/page/view.js", SCRIPT, web_view_js, NULL},
 };
 
 static void serve_file(void *context, struct http_response *response)

@@ -36,6 +36,14 @@ const PlotGroup = (() => {
   const KEYS = "Left and right read values; with Shift they move. Plus and minus zoom, 0 shows all.";
   let groups = 0;
 
+  // Remembered, since asking for a style while many plots are drawn has the page laid out each time.
+  const colours = new Map();
+  function colourOf(name) {
+    if (!colours.has(name))
+      colours.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--plot-${name}`).trim());
+    return colours.get(name);
+  }
+
   function node(tag, className, ...children) {
     const made = document.createElement(tag);
     made.className = className;
@@ -61,26 +69,31 @@ const PlotGroup = (() => {
 
   class Plot {
     // A series is { label, colour, dashed, fill, band, stepped }; only the label is needed. `top` is
-    // the least full scale. `describe(index)` may add words to the values under the cursor.
-    constructor(group, parent, { title = "", unit = "", top, height = 120, series, describe }) {
-      Object.assign(this, { group, unit, top, height, describe, times: [], columns: [] });
+    // the least full scale. `describe(index)` may add words to the values under the cursor. A
+    // `bare` plot has neither axes nor a legend, and is for the eye alone.
+    constructor(group, parent, { title = "", unit = "", top, height = 120, series, describe, bare }) {
+      Object.assign(this, { group, unit, top, height, describe, bare, times: [], columns: [], latest: [] });
       this.top ??= { ratio: 1, "%": 100 }[unit];
       this.series = series.map((each, i) =>
         ({ colour: COLOURS[i % COLOURS.length], ...each, value: node("b", "") }));
       this.when = node("span", "plot-when");
       this.area = node("div", "plot-area");
       this.area.style.height = `${height}px`;
-      this.marks = node("div", "plot-marks");
-      this.node = node("figure", "plot", node(
+      this.markNodes = node("div", "plot-marks");
+      this.caption = node(
         "figcaption", "", node("bdi", "plot-title", title),
         ...this.series.map(({ label, colour, dashed, value }) => node(
           "span", `plot-key plot-${colour}${dashed ? " plot-dashed" : ""}`, node("bdi", "", label), " ", value)),
-        this.when), this.area);
-      Object.assign(this.area, { tabIndex: 0, role: "group", ariaLabel: `Plot of ${title}. ${KEYS}` });
+        this.when);
+      this.node = node("figure", "plot", ...bare ? [] : [this.caption], this.area);
+      if (!bare) Object.assign(this.area, { tabIndex: 0, role: "group", ariaLabel: `Plot of ${title}. ${KEYS}` });
       this.area.addEventListener("keydown", (event) => this.press(event));
       this.area.addEventListener("blur", () => this.point(null));
       parent.append(this.node);
-      this.observer = new ResizeObserver(() => this.draw());
+      this.observer = new ResizeObserver(([{ contentRect }]) => {
+        const width = Math.round(contentRect.width);
+        if (width !== this.chart?.width) this.draw(width);
+      });
       this.observer.observe(this.area);
     }
 
@@ -91,8 +104,10 @@ const PlotGroup = (() => {
       this.columns = columns.map((column) => (column.mean ? column : { mean: column }));
     }
 
-    colour(name) {
-      return getComputedStyle(this.node).getPropertyValue(`--plot-${name}`).trim();
+    // What the legend gives while there is no cursor: for each series a value, or undefined.
+    setLatest(values) {
+      this.latest = values;
+      this.readOut();
     }
 
     scale(least, most) {
@@ -100,10 +115,10 @@ const PlotGroup = (() => {
       return [least < 0 ? -roundUp(-least, this.unit) : 0, high];
     }
 
-    options() {
+    options(width) {
       const series = [{}], bands = [];
       for (const { colour, dashed, fill, band, stepped } of this.series) {
-        const tint = (alpha) => () => this.colour(colour) + alpha;
+        const tint = (alpha) => () => colourOf(colour) + alpha;
         const paths = stepped ? { paths: uPlot.paths.stepped({ align: 1 }) } : {};
         series.push({
           ...paths, stroke: tint(""), width: dashed ? 1 : 1.5, dash: dashed ? [4, 4] : [],
@@ -117,13 +132,14 @@ const PlotGroup = (() => {
         bands.push({ series: [series.length, series.length + 1], fill: tint("38") });
         series.push({ ...edge }, { ...edge });
       }
-      const axis = { font: FONT, stroke: () => this.colour("faint"), ticks: { show: false },
-                     grid: { stroke: () => this.colour("grid"), width: 1 } };
+      const axis = { show: !this.bare, font: FONT, stroke: () => colourOf("faint"), ticks: { show: false },
+                     grid: { stroke: () => colourOf("grid"), width: 1 } };
       return {
-        width: this.area.clientWidth, height: this.height, padding: [8, 10, 0, 0], series, bands,
+        width, height: this.height, series, bands,
+        padding: this.bare ? [2, 0, 1, 0] : [8, 10, 0, 0],
         legend: { show: false },
         cursor: { y: false, points: { show: false }, sync: { key: this.group.key, filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } },
-                  drag: { x: false, y: false }, bind: { dblclick: () => null, mousedown: () => null } },
+                  drag: { x: false, y: false, click: () => {} }, bind: { dblclick: () => null, mousedown: () => null } },
         scales: {
           x: { time: this.group.clock, range: () => [this.group.from, this.group.to] },
           y: { range: (chart, least, most) => this.scale(least, most) },
@@ -132,23 +148,24 @@ const PlotGroup = (() => {
           { ...axis, size: 22, gap: 7, space: 80,
             values: (chart, ticks, i, space, step) => ticks.map((time) => this.group.timeText(time, step)) },
           { ...axis, size: 62, gap: 4, splits: (chart, i, low, high) => [low, (low + high) / 2, high],
-            values: (chart, ticks) => ticks.map((value) => formatValue(value, this.unit)) },
+            values: (chart, ticks) => ticks.map((value) => (this.isEmpty ? "" : formatValue(value, this.unit))) },
         ],
-        hooks: { drawAxes: [() => this.drawSpans()], draw: [() => this.placeMarks()],
+        hooks: { drawClear: [() => this.drawSpans()], draw: [() => this.placeMarks()],
                  setCursor: [() => this.readOut()] },
       };
     }
 
-    draw() {
-      const width = this.area.clientWidth;
+    draw(width) {
       if (width === 0 || !(this.group.to > this.group.from)) return;
       const data = [this.times, ...this.series.flatMap(({ band }, i) => {
         const { mean = [], min = mean, max = mean } = this.columns[i] ?? {};
         return band ? [mean, max, min] : [mean];
       })];
+      this.isEmpty = data.slice(1).every((values) => values.every((value) => value === null));
+      this.node.classList.toggle("plot-empty", this.isEmpty);
       if (!this.chart) {
-        this.chart = new uPlot(this.options(), data, this.area);
-        this.chart.over.append(this.marks);
+        this.chart = new uPlot(this.options(width), data, this.area);
+        this.chart.over.append(this.markNodes);
         this.listen(this.chart.over);
       }
       if (this.chart.width !== width) this.chart.setSize({ width, height: this.height });
@@ -160,41 +177,46 @@ const PlotGroup = (() => {
       const { ctx: pen, bbox: { left, top, width, height } } = this.chart;
       const x = (time) => Math.max(left, Math.min(left + width, this.chart.valToPos(time, "x", true)));
       pen.save();
-      for (const { from, to, colour } of this.group.gaps) {
+      for (const { from, to, colour } of this.gaps ?? this.group.gaps) {
         if (to < this.group.from || from > this.group.to) continue;
-        pen.fillStyle = colour ? `${this.colour(colour)}24` : this.colour("gap");
+        pen.fillStyle = colour ? `${colourOf(colour)}24` : colourOf("gap");
         pen.fillRect(x(from), top, Math.max(1, x(to) - x(from)), height);
+        if (colour !== "warning") continue;
+        // A tint alone is lost under a filled line.
+        pen.fillStyle = colourOf(colour);
+        pen.fillRect(x(from), top + height - 3 * devicePixelRatio, Math.max(1, x(to) - x(from)), 3 * devicePixelRatio);
       }
       pen.restore();
     }
 
     // Marks that stay keep their nodes, and so the focus.
     placeMarks() {
-      const { from, to, marks } = this.group;
-      const shown = marks.filter(({ time }) => time >= from && time <= to);
+      const { from, to } = this.group;
+      const shown = (this.marks ?? this.group.marks).filter(({ time }) => time >= from && time <= to);
       const key = JSON.stringify(shown);
       if (key !== this.markKey) {
-        this.marks.replaceChildren(...shown.map(({ label, level = "faint", href }) => Object.assign(
+        this.markNodes.replaceChildren(...shown.map(({ label, level = "faint", href }) => Object.assign(
           node(href ? "a" : "span", `plot-mark plot-${level}`), { title: label, ariaLabel: label },
           href ? { href } : { role: "img" })));
       }
       this.markKey = key;
-      shown.forEach(({ time }, i) => { this.marks.children[i].style.left = `${100 * (time - from) / (to - from)}%`; });
+      shown.forEach(({ time }, i) => { this.markNodes.children[i].style.left = `${100 * (time - from) / (to - from)}%`; });
     }
 
-    // The legend gives the values under the cursor, or the last ones if the group is live.
     readOut() {
-      const { left, idx } = this.chart.cursor;
+      const { left, idx } = this.chart?.cursor ?? {};
       const time = left >= 0 ? this.chart.posToVal(left, "x") : null;
-      const gap = time === null ? null : this.group.gaps.find(({ from, to }) => time > from && time < to);
-      let at = time === null ? null : idx;
-      if (time === null && this.group.live) at = this.times.length - 1;
-      else if (gap && !gap.colour || time < this.times[0] - this.reach() || time > this.times.at(-1) + this.reach()) at = null;
+      const gap = time === null ? null : (this.gaps ?? this.group.gaps).find(({ from, to }) => time > from && time < to);
+      const isOutside = time < this.times[0] - this.reach() || time > this.times.at(-1) + this.reach();
+      const at = time === null || (gap && !gap.colour) || isOutside ? null : idx;
+      // Longer texts must not move the plot from under the pointer.
+      if (time === null) this.caption.style.height = "";
+      else this.caption.style.height ||= `${this.caption.getBoundingClientRect().height}px`;
       this.series.forEach(({ value }, i) => {
         const { mean, min, max } = this.columns[i] ?? {};
         const [middle, low, high] = [mean, min, max].map((values) => formatValue(values?.[at], this.unit));
-        const spread = time !== null && low !== high ? ` (${low} to ${high})` : "";
-        value.textContent = time === null && !this.group.live ? "" : middle + spread;
+        const latest = this.latest[i] === undefined ? "" : formatValue(this.latest[i], this.unit);
+        value.textContent = time === null ? latest : middle + (low !== high ? ` (${low} to ${high})` : "");
       });
       this.when.textContent = time === null ? "" : [
         this.group.timeText(this.times[at] ?? time), gap?.label, at === null ? "" : this.describe?.(at),
@@ -249,6 +271,7 @@ const PlotGroup = (() => {
 
   const everyGroup = new Set();
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    colours.clear();
     for (const group of everyGroup) group.show({});
   });
 
@@ -269,11 +292,12 @@ const PlotGroup = (() => {
     //   from, to  the range
     //   marks     [{ time, label, level: "failed", "warning" or "faint", href }]
     //   gaps      [{ from, to, label }], shaded; one with a `colour` is a stretch that has readings
-    //   live      whether the legends give the last values
+    // A plot that has `marks` or `gaps` of its own shows those instead.
     show(view) {
       Object.assign(this, view);
       this.whole ??= [this.from, this.to];
-      for (const plot of this.plots) plot.draw();
+      const widths = this.plots.map(({ area }) => area.clientWidth);
+      this.plots.forEach((plot, i) => plot.draw(widths[i]));
     }
 
     zoom(from, to) {

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/trouble.h"
 #include "outputs/prometheus/page.h"
+#include "services/findings/findings.h"
 
 #include <inttypes.h>
 
@@ -127,6 +128,26 @@ static void unwatched(struct page *page, const struct page_gpu *gpu, struct metr
         family_row(family, &gpu->own_labels, NULL, "%.1f", to_seconds(gpu->health.unwatched_ns));
 }
 
+static void findings(struct page *page, const struct page_gpu *gpu, struct metric_family *family)
+{
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        if (finding_of(entity_of(gpu), kind) == NULL)
+            continue;
+        labels_add(page_scratch(page), "finding", finding_kind_name(kind));
+        family_row(family, &gpu->own_labels, &page->scratch, "1");
+    }
+}
+
+static void lag(struct page *page, const struct page_gpu *gpu, struct metric_family *family)
+{
+    const struct doc_finding *slow = finding_of(gpu->gpu, FINDING_SLOW);
+
+    if (slow == NULL)
+        return;
+    labels_add(page_scratch(page), "cause", slow->cause);
+    family_row(family, &gpu->own_labels, &page->scratch, "%.3f", slow->lag.value);
+}
+
 static void recovery_action(struct page *page, const struct page_gpu *gpu,
                             struct metric_family *family)
 {
@@ -225,6 +246,12 @@ static const struct {
     {"warpgauge_xid_unwatched_seconds", "gauge",
      "Time since the last reset in which an Xid could have passed unseen.", PHYSICAL, unwatched,
      NULL},
+    {"warpgauge_gpu_finding", "gauge",
+     "1 for each finding: slow, held_idle or few_sms. None is a failure of health.", INSTANCES_TOO,
+     findings, NULL},
+    {"warpgauge_gpu_lag_ratio", "gauge",
+     "By how much a slow GPU lags behind the like GPUs in its job. The label gives the cause.",
+     PHYSICAL, lag, NULL},
     {"warpgauge_gpu_recovery_action", "gauge",
      "What the driver asks for: 0 nothing, 1 reset, 2 reboot, 3 drain peers, 4 drain and reset, "
      "5 recover IMEX, 6 reset the bus, 7 reboot the system.",

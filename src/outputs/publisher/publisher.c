@@ -101,6 +101,37 @@ void publishers_list_holders(const struct publishers *all, const struct gpu *gpu
     }
 }
 
+static doc_holders describe_holders(const struct publisher *publisher, struct entity_ref ref,
+                                    struct arena *arena)
+{
+    struct holder_list *list =
+        publication_holders(publisher->publication, engine_entity(publisher->engine, ref)->gpu);
+    doc_holders holders = {0};
+
+    if (list == NULL)
+        return holders;
+    FOR_EACH(pod, list->pods)
+        *ARRAY_ADD(arena, &holders) = (struct doc_holder){
+            arena_text(arena, pod->claim.pod), arena_text(arena, pod->claim.namespace),
+            arena_text(arena, pod->claim.container), ""};
+    FOR_EACH(job, list->jobs)
+        *ARRAY_ADD(arena, &holders) = (struct doc_holder){"", "", "", arena_text(arena, *job)};
+    holder_list_free(list);
+    return holders;
+}
+
+void publisher_add_holders(const struct publisher *publisher, struct doc_status *status,
+                           struct arena *arena)
+{
+    FOR_EACH(gpu, status->gpus) {
+        gpu->holders =
+            describe_holders(publisher, (struct entity_ref){ENTITY_GPU, doc_gpu_id(gpu)}, arena);
+        FOR_EACH(instance, gpu->instances)
+            instance->holders = describe_holders(
+                publisher, (struct entity_ref){ENTITY_GPU_INSTANCE, instance->entity}, arena);
+    }
+}
+
 static void answer_ready(const struct engine *engine, struct http_response *response)
 {
     bool ready = false;

@@ -18,6 +18,7 @@ enum publisher_part {
     PART_COUNT
 };
 
+struct doc_status;
 struct http_response;
 struct policies;
 struct schema;
@@ -47,6 +48,10 @@ void publisher_reload(struct publisher *publisher, struct counters *counters);
 /* As publication_set_claims. */
 void publisher_set_claims(struct publisher *publisher, enum claim_kind kind,
                           struct claim_set *claims);
+
+/* Adds the pods, containers and jobs that its metrics name to a status document of this turn. */
+void publisher_add_holders(const struct publisher *publisher, struct doc_status *status,
+                           struct arena *arena);
 
 /* Sets the status and the body, by the response's query. */
 void publisher_answer(struct publisher *publisher, enum publisher_part part,

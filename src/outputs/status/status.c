@@ -3,6 +3,7 @@
 #include "outputs/status/fields.h"
 #include "outputs/status/health.h"
 #include "outputs/status/reason.h"
+#include "services/findings/findings.h"
 
 #include <limits.h>
 
@@ -75,6 +76,19 @@ static struct doc_event describe_event(const struct journal_entry *entry)
                               .count = integer_if(is_xid, (int64_t)entry->count)};
 }
 
+static doc_findings describe_findings(struct arena *arena, const struct gpu *gpu)
+{
+    doc_findings findings = {0};
+
+    if (findings_are_judged())
+        ARRAY_START(arena, &findings);
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        if (finding_of(gpu, kind) != NULL)
+            *ARRAY_ADD(arena, &findings) = *finding_of(gpu, kind);
+    }
+    return findings;
+}
+
 static const struct view *view_of(const struct watch *watch, const struct gpu *gpu)
 {
     return watch != NULL ? watch_view(watch, gpu) : NULL;
@@ -102,6 +116,7 @@ static struct doc_instance describe_instance(struct arena *arena, const struct e
                                .uuid = entity_uuid(instance),
                                .health = describe_verdict(arena, &report, instance->parent->gpu),
                                .sources = describe_sources(arena, instance->gpu),
+                               .findings = describe_findings(arena, instance->gpu),
                                .fields = describe_own_fields(arena, instance, choice)};
     FOR_EACH_CHILD(part, instance)
         *ARRAY_ADD(arena, &out.compute_instances) = describe_part(arena, part, choice);
@@ -123,6 +138,7 @@ static struct doc_gpu describe_gpu(struct arena *arena, const struct gpu *gpu,
         .chip = monitor->pm.chip,
         .hold = monitor->hold,
         .sources = describe_sources(arena, gpu),
+        .findings = describe_findings(arena, gpu),
         .fields = describe_own_fields(arena, &gpu->entity, choice),
         .processes = describe_processes(arena, gpu, view_of(choice->watch, gpu))};
     for (size_t i = 0; i < journal_count(&gpu->journal); i++)

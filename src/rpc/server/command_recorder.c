@@ -1,5 +1,6 @@
 /* history, incidents and incident; and what the recorder needs from the rest of the server. */
 #include "rpc/server/recorder.h"
+#include "services/findings/findings.h"
 #include "services/incidents/incidents.h"
 #include "services/incidents/telling.h"
 #include "services/jobs/records.h"
@@ -8,11 +9,11 @@ static void add_holders(void *story, const struct holder_list *list)
 {
     FOR_EACH(pod, list->pods) {
         const struct claim *claim = &pod->claim;
-        story_add_holder(story, &(struct doc_story_holder){claim->pod, claim->namespace,
-                                                           claim->container, NULL});
+        story_add_holder(
+            story, &(struct doc_holder){claim->pod, claim->namespace, claim->container, NULL});
     }
     FOR_EACH(job, list->jobs)
-        story_add_holder(story, &(struct doc_story_holder){.job = *job});
+        story_add_holder(story, &(struct doc_holder){.job = *job});
 }
 
 static void list_holders(void *context, const struct gpu *gpu, struct story *story)
@@ -23,7 +24,7 @@ static void list_holders(void *context, const struct gpu *gpu, struct story *sto
     publishers_list_holders(&control->publishers, gpu, add_holders, story);
     FOR_EACH(process, story->doc.processes) {
         if (jobs_find_pid(control->records->jobs, process->pid, &job))
-            story_add_holder(story, &(struct doc_story_holder){.job = job.id});
+            story_add_holder(story, &(struct doc_holder){.job = job.id});
     }
 }
 
@@ -32,10 +33,12 @@ void recorder_start(struct control *control, const char *state_folder)
     control->history = history_new(control->engine, state_folder);
     control->incidents = incidents_new(control->loop, control->engine, control->history,
                                        state_folder, (struct holder_source){list_holders, control});
+    findings_start(control->engine, control->history);
 }
 
 void recorder_stop(struct control *control)
 {
+    findings_stop();
     incidents_free(control->incidents);
     history_free(control->history);
     control->incidents = NULL;

@@ -22,6 +22,7 @@ static const uint16_t shown_ids[] = {
 
 struct live {
     struct control *control;
+    struct publisher *publisher; /* which owns this */
     struct selector gpus;
     bool shows_names;
     struct event *lapse;
@@ -62,6 +63,7 @@ static struct http_body *render(const struct live *live)
     struct doc_live document = {*subscription_status(live->subscription, &arena),
                                 live->shows_names};
 
+    publisher_add_holders(live->publisher, &document.status, &arena);
     if (!live->shows_names)
         doc_hide_process_names(&document.status);
     struct http_body *body = document_body(&live_schema, &document);
@@ -113,6 +115,8 @@ struct publisher *live_publisher_new(struct control *control, const struct serve
     live->gpus = options->devices;
     live->shows_names = options->process_names == NAMES_SHOW;
     live->lapse = evtimer_new(control->loop, on_lapse, live);
-    return publisher_new(&control->publishers, control->engine, control->records->policies, options,
-                         counters, (struct live_source){live_readings, live_free, live, recall});
+    live->publisher =
+        publisher_new(&control->publishers, control->engine, control->records->policies, options,
+                      counters, (struct live_source){live_readings, live_free, live, recall});
+    return live->publisher;
 }

@@ -66,7 +66,7 @@ static void take_processes(struct story *story, const struct gpu_series *series,
         kept->to = stay->to;
         kept->memory_bytes = stay->memory_bytes;
         if (stay->job[0] != '\0')
-            story_add_holder(story, &(struct doc_story_holder){.job = stay->job});
+            story_add_holder(story, &(struct doc_holder){.job = stay->job});
     }
     arena_free(&scratch);
 }

@@ -148,7 +148,7 @@ static const char *keep_text(struct story *story, const char *given)
     return arena_printf(&story->arena, "%.*s", LONGEST_HOLDER_TEXT, given != NULL ? given : "");
 }
 
-void story_add_holder(struct story *story, const struct doc_story_holder *holder)
+void story_add_holder(struct story *story, const struct doc_holder *holder)
 {
     FOR_EACH(kept, story->doc.holders) {
         if (is_same_text(kept->pod, holder->pod) && is_same_text(kept->job, holder->job) &&
@@ -157,9 +157,9 @@ void story_add_holder(struct story *story, const struct doc_story_holder *holder
             return;
     }
     if (story->doc.holders.count < MOST_HOLDERS)
-        *ARRAY_ADD(&story->arena, &story->doc.holders) = (struct doc_story_holder){
-            keep_text(story, holder->pod), keep_text(story, holder->namespace),
-            keep_text(story, holder->container), keep_text(story, holder->job)};
+        *ARRAY_ADD(&story->arena, &story->doc.holders) =
+            (struct doc_holder){keep_text(story, holder->pod), keep_text(story, holder->namespace),
+                                keep_text(story, holder->container), keep_text(story, holder->job)};
 }
 
 struct doc_story_health *story_health(const struct story *story, const char *text)

@@ -14,7 +14,7 @@ void xid_title(unsigned code, char *text, size_t size);
 bool story_is_of(const struct story *story, const struct card_name *card);
 bool story_add_event(struct story *story, const char *kind, const char *text, double time);
 bool story_add_xid(struct story *story, const struct xid *xid, bool counted);
-void story_add_holder(struct story *story, const struct doc_story_holder *holder);
+void story_add_holder(struct story *story, const struct doc_holder *holder);
 
 /* The story's entry for one of health's incidents, or NULL. */
 struct doc_story_health *story_health(const struct story *story, const char *text);

@@ -1,5 +1,8 @@
 #include "services/jobs/observations.h"
 
+#include "services/findings/findings.h"
+
+#include <math.h>
 #include <string.h>
 
 #define COPY_ITEMS(arena, to, from) \
@@ -28,6 +31,14 @@ struct doc_job_health job_health_copy(const struct doc_job_health *from, struct 
     struct doc_job_health copy = {.level = from->level};
 
     COPY_ITEMS(arena, copy.incidents, from->incidents);
+    return copy;
+}
+
+doc_job_findings job_findings_copy(const doc_job_findings *from, struct arena *arena)
+{
+    doc_job_findings copy = {0};
+
+    COPY_ITEMS(arena, copy, *from);
     return copy;
 }
 
@@ -95,6 +106,40 @@ void observations_note_health(struct observations *observations, const struct he
         health->level = health_worse(health->level, incident->level);
         if (health->incidents.count < JOB_MAX_INCIDENTS && !is_listed(health, &entry))
             *ARRAY_ADD(&observations->arena, &health->incidents) = entry;
+    }
+}
+
+static void note_finding(struct observations *observations, const struct doc_finding *finding,
+                         double new_seconds, double at)
+{
+    FOR_EACH(entry, observations->findings) {
+        if (strcmp(entry->finding.kind, finding->kind) != 0)
+            continue;
+        double seconds = entry->finding.seconds + new_seconds;
+        if (finding->lag.value >= entry->finding.lag.value)
+            entry->finding = *finding;
+        entry->finding.seconds = seconds;
+        return;
+    }
+    if (observations->findings.count >= FINDING_KINDS)
+        return;
+    struct doc_job_finding *entry = ARRAY_ADD(&observations->arena, &observations->findings);
+    *entry = (struct doc_job_finding){*finding, at};
+    entry->finding.seconds = new_seconds;
+}
+
+void observations_note_findings(struct observations *observations, const struct gpu *gpu, double at)
+{
+    /* Until then, a finding may rest on what the job before did. */
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS && at >= WINDOW_SECONDS; kind++) {
+        const struct doc_finding *finding = finding_of(gpu, kind);
+        double *known = &observations->finding_seconds[kind];
+        if (finding != NULL && finding->seconds > *known)
+            note_finding(
+                observations, finding,
+                fmin(finding->seconds - *known, fmax(floor(at - observations->uncounted_at), 0)),
+                at);
+        *known = finding != NULL ? finding->seconds : 0;
     }
 }
 

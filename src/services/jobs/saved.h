@@ -33,6 +33,7 @@ struct saved_usage {
     /* Format 1 has none of these. */
     saved_xid_place xid_place;
     struct gaps *xid_gaps, *health_gaps;
+    doc_job_findings findings;
 };
 typedef ARRAY_OF(struct saved_usage) saved_usages;
 

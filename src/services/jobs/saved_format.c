@@ -33,6 +33,7 @@ static const struct schema usage_schema = SCHEMA(
     {POINTER(struct saved_usage, processes, job_processes_schema)},
     {POINTER(struct saved_usage, xids, job_xids_schema)},
     {POINTER(struct saved_usage, health, job_health_schema)},
+    {OBJECTS(struct saved_usage, findings, job_finding_schema), .omit = true, .most = FINDING_KINDS},
     {OBJECTS(struct saved_usage, xid_place, xid_total_schema), .most = XID_PLACE_MAX_CODES},
     {POINTER(struct saved_usage, xid_gaps, gaps_schema)},
     {POINTER(struct saved_usage, health_gaps, gaps_schema)});

@@ -173,6 +173,7 @@ static void judge(struct usage *usage, const struct entity *entity, double at)
     usage->wants_verdict = false;
     health_of_entity(entity, &health);
     observations_note_health(&usage->observations, &health, at);
+    observations_note_findings(&usage->observations, entity->gpu, at);
     gaps_note(&usage->health_gaps, health.level != HEALTH_UNKNOWN && health.why_unknown == NULL,
               at);
 }

@@ -98,6 +98,7 @@ struct doc_usage usage_report(const struct usage *usage, double seconds, struct 
                             .uuid = arena_text(arena, usage->of.uuid),
                             .name = arena_text(arena, usage->name),
                             .health = report_health(usage, seconds, arena),
+                            .findings = job_findings_copy(&usage->observations.findings, arena),
                             .kind = usage->of.kind,
                             .entity = usage->entity,
                             .in_group = usage->in_group};

@@ -25,6 +25,7 @@ struct saved_usage usage_save(struct usage *usage, double seconds, struct arena 
                                 .processes = &usage->observations.processes,
                                 .xids = &usage->observations.xids,
                                 .health = &usage->observations.health,
+                                .findings = usage->observations.findings,
                                 .xid_place = xid_place_save(&usage->xid_place, arena),
                                 .xid_gaps = save_gaps(&usage->xid_gaps, seconds, arena),
                                 .health_gaps = save_gaps(&usage->health_gaps, seconds, arena)};
@@ -102,6 +103,8 @@ void usage_restore(struct usage *usage, const struct saved_usage *saved,
         seen->xids = job_xids_copy(saved->xids, &seen->arena);
     if (saved->health != NULL)
         seen->health = job_health_copy(saved->health, &seen->arena);
+    seen->findings = job_findings_copy(&saved->findings, &seen->arena);
+    seen->uncounted_at = to_seconds(clock->saved_ns - clock->origin_ns);
     restore_watching(usage, saved, clock);
 }
 

@@ -72,11 +72,11 @@ static void forget_readings(struct top_feed *feed, const char *error)
     feed->is_current = false;
     status->driver = (struct doc_driver){.version = ""};
     FOR_EACH(gpu, status->gpus) {
-        gpu->fields.count = 0;
+        gpu->fields.count = gpu->findings.count = 0;
         gpu->processes = NULL;
         gpu->card.health = (struct doc_verdict){0};
         FOR_EACH(instance, gpu->instances) {
-            instance->fields.count = 0;
+            instance->fields.count = instance->findings.count = 0;
             instance->health = (struct doc_verdict){0};
         }
     }

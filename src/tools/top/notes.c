@@ -1,12 +1,15 @@
 #include "tools/top/notes.h"
 
+#include "base/clock.h"
 #include "outputs/status/health_text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MOST_NAMED = 6,
+    MOST_PAST_INCIDENTS = 3,
     SUBJECT_COUNT = MEASURE_COUNT + 1, /* the last is the process list */
 };
 
@@ -33,7 +36,8 @@ static void add_note(struct notes *notes, const struct top_row *row, const char 
 {
     struct note_entry *note = find_or_add(notes, text, is_fault);
 
-    note->remedy = remedy;
+    buffer_clear(&note->remedy);
+    buffer_add(&note->remedy, remedy);
     if (row != NULL)
         buffer_printf(&note->gpus, "%s%s", note->gpus.length > 0 ? "," : "", row->label);
 }
@@ -102,12 +106,23 @@ static void gather_health(struct notes *notes, const struct top_row *row)
         add_note(notes, row, unwatched_sentence(health).text, false, "");
 }
 
+static void gather_findings(struct notes *notes, const struct top_row *row)
+{
+    FOR_EACH(finding, *row->findings) {
+        struct buffer text = {0};
+        buffer_printf(&text, "%s %s", finding->text, finding->evidence);
+        add_note(notes, row, text.data, true, finding->remedy);
+        buffer_free(&text);
+    }
+}
+
 static void gather_row(struct notes *notes, const struct top_row *row)
 {
     const struct doc_reason *reasons[SUBJECT_COUNT] = {0};
 
     if (row->instance == NULL)
         gather_health(notes, row);
+    gather_findings(notes, row);
     for (enum top_measure measure = 0; measure < MEASURE_COUNT; measure++) {
         if (row_has_measure(row, measure))
             reasons[measure] = measure_reason(row->fields, measure);
@@ -132,11 +147,36 @@ void notes_gather(struct notes *notes, const struct doc_status *status, const to
         gather_row(notes, row);
 }
 
+void notes_add_past(struct notes *notes, const struct doc_incidents *recorded, const top_rows *rows)
+{
+    double now = to_seconds(clock_wall_ns());
+    struct arena arena = {0};
+    unsigned count = 0;
+
+    FOR_EACH(story, recorded->incidents) {
+        if (story->open || now - story->last_time > HISTORY_DAY_SECONDS)
+            continue;
+        FOR_EACH(row, *rows) {
+            if (row->instance != NULL || strcmp(row->gpu->card.uuid, story->uuid) != 0 ||
+                count++ >= MOST_PAST_INCIDENTS)
+                continue;
+            add_note(
+                notes, row,
+                arena_printf(&arena, "Incident %s ago: %s",
+                             duration_text(fmax(now - story->time, 0)).text, story->title),
+                story->grade != INCIDENT_ROUTINE,
+                arena_printf(&arena, "It has ended. See warpgauge incidents show %s", story->id));
+        }
+    }
+    arena_free(&arena);
+}
+
 void notes_clear(struct notes *notes)
 {
     for (size_t i = 0; i < notes->count; i++) {
         buffer_free(&notes->items[i].gpus);
         buffer_free(&notes->items[i].text);
+        buffer_free(&notes->items[i].remedy);
     }
     free(notes->items);
     *notes = (struct notes){0};

@@ -96,7 +96,7 @@ void panel_explanations(struct area area, const struct notes *notes, size_t firs
         struct buffer line = {0};
         note_format(note, &line);
         row = draw_wrapped(area, row, 1, note->is_fault ? STYLE_WARNING : STYLE_STRONG, line.data);
-        row = draw_wrapped(area, row, 3, STYLE_PLAIN, note->remedy) + 1;
+        row = draw_wrapped(area, row, 3, STYLE_PLAIN, note->remedy.data) + 1;
         buffer_free(&line);
     }
 }

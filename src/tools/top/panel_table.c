@@ -33,11 +33,12 @@ static void draw_identity(struct area area, int line, int label_width, int name_
         [HEALTH_WELL] = "", [HEALTH_WARNING] = "!", [HEALTH_FAILED] = "!", [HEALTH_UNKNOWN] = "?"};
     enum style style = row->health == HEALTH_FAILED    ? STYLE_FAULT
                        : row->health == HEALTH_WARNING ? STYLE_WARNING
+                       : row->findings->count > 0      ? STYLE_MAGENTA
                        : is_selected                   ? STYLE_STRONG
                                                        : STYLE_PLAIN;
 
     draw_text(area, line, 0, style, "%c%s%s", is_selected ? '>' : ' ', row->label,
-              marks[row->health]);
+              row->health == HEALTH_WELL && row->findings->count > 0 ? "*" : marks[row->health]);
     /* A profile is indented, and may run into the first column, which an instance leaves blank. */
     if (row->instance != NULL)
         draw_cell(area, line, label_width + 1, name_width + table_columns[0].width, style,

@@ -60,7 +60,7 @@ static void print_notes(const struct doc_status *status, const top_rows *rows)
         note_format(&notes.items[i], &text);
         if (notes.items[i].is_fault)
             buffer_printf(&text, "%s %s", text.data[text.length - 1] == '.' ? "" : ".",
-                          notes.items[i].remedy);
+                          notes.items[i].remedy.data);
         fit_clipped(&line, text.data, INT_MAX);
         fprintf(stderr, "%s\n", line.data);
         buffer_free(&text);

@@ -24,6 +24,7 @@ top_rows rows_of(struct arena *arena, const struct doc_status *status)
         struct top_row *row = ARRAY_ADD(arena, &rows);
         *row = (struct top_row){.gpu = gpu,
                                 .fields = &gpu->fields,
+                                .findings = &gpu->findings,
                                 .health = gpu->card.health.level,
                                 .name = gpu_short_name(gpu)};
         snprintf(row->label, sizeof(row->label), "%u", doc_gpu_id(gpu));
@@ -32,6 +33,7 @@ top_rows rows_of(struct arena *arena, const struct doc_status *status)
             *row = (struct top_row){.gpu = gpu,
                                     .instance = instance,
                                     .fields = &instance->fields,
+                                    .findings = &instance->findings,
                                     .health = instance->health.level,
                                     .name = instance->profile};
             snprintf(row->label, sizeof(row->label), "%u/%u", doc_gpu_id(gpu), instance->instance);

@@ -7,6 +7,7 @@ struct top_row {
     const struct doc_gpu *gpu;
     const struct doc_instance *instance; /* NULL in the GPU's own row */
     const doc_fields *fields;
+    const doc_findings *findings;
     enum health_level health;
     char label[24];   /* "0", or "0/2" with the instance's GPU_I_ID */
     const char *name; /* the GPU's model, or the instance's profile */

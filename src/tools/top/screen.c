@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tools/top/panels.h"
+#include "tools/top/recorded.h"
 
 #include <time.h>
 
@@ -13,6 +14,7 @@ enum {
 struct top {
     struct top_feed *feed;
     struct history history;
+    struct top_recorded recorded;
     int64_t recorded_ns; /* the time of the history's newest column */
     size_t selected, first_note;
     bool explaining;
@@ -43,6 +45,7 @@ static void update(struct top *top)
 {
     bool has_round = feed_update(top->feed);
 
+    top_recorded_update(&top->recorded, top->feed);
     if (has_round || !top->feed->is_current)
         record_gaps(top);
     if (has_round)
@@ -82,7 +85,7 @@ static void draw_keys(struct area area, const struct top *top)
     const char *const keys[][2] = {
         {"q", "quit"},
         {"up/down", top->explaining ? "scroll" : "choose a GPU"},
-        {"w", top->explaining ? "back" : "why is it missing?"},
+        {"w", top->explaining ? "back" : "why, and what to do"},
     };
     int at = 0;
 
@@ -131,6 +134,7 @@ static void draw(struct top *top)
     struct notes notes = {0};
 
     notes_gather(&notes, top->feed->latest.status, &rows);
+    notes_add_past(&notes, &top->recorded.latest.incidents, &rows);
     top->selected = clamp_index(top->selected, rows.count);
     top->first_note = clamp_index(top->first_note, notes.count);
     draw_title(take_rows(&rest, 1), top);
@@ -161,10 +165,12 @@ static void obey(struct top *top, enum input input)
 
 bool top_run_screen(struct top_feed *feed)
 {
-    struct top top = {.feed = feed, .recorded_ns = clock_now_ns()};
+    struct top top = {.feed = feed};
 
     if (!terminal_open())
         return false;
+    top_recorded_open(&top.recorded, feed, &top.history);
+    top.recorded_ns = clock_now_ns();
     feed_start_stream(feed);
     for (enum input input = INPUT_NONE; input != INPUT_QUIT;
          input = terminal_wait(feed_pollfd(feed), FEED_UPDATE_NS)) {
@@ -173,6 +179,7 @@ bool top_run_screen(struct top_feed *feed)
         draw(&top);
     }
     terminal_close();
+    top_recorded_close(&top.recorded);
     history_clear(&top.history);
     return true;
 }

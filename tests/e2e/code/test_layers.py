@@ -58,7 +58,8 @@ def impure_calls(layer, folder):
     return {name for name in undefined if name in used and not ONLY_COMPUTES.fullmatch(name)}
 
 
-@pytest.mark.parametrize("layer", ["store", "engine/policy", "engine/supervision", "analysis"])
+@pytest.mark.parametrize("layer", ["store", "engine/policy", "engine/supervision", "analysis",
+                                   "services/findings/judge"])
 def test_decisions_use_no_clock_and_no_system_call(layer, tmp_path):
     assert impure_calls(layer, tmp_path) == set()
 

@@ -1,14 +1,18 @@
 """The page at /, in headless Chromium, and the live readings behind it."""
 
+import itertools
 import json
 import re
 import signal
 import time
 
 import pytest
+from selenium.webdriver import ActionChains, Keys
 
 from browser import Browser
 from harness import SM, TENSOR, UTIL, World, wait_for
+from kubelet import Kubelet, devices, pod
+from recorded import column, fetch
 
 BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
         "processes": [{"pid": 4242, "name": "trainer", "memory_mib": 2000}]}
@@ -16,12 +20,19 @@ SAMPLED = {"profile": "a100", "load": "tensor"}
 MIG = [{"profile": "h100", "mig": [{"id": 2, "profile": "3g.40gb", "load": "tensor"},
                                    {"id": 9, "profile": "1g.10gb"}]}]
 LAPSE_SECONDS = 10
+ACTIVITY, POWER = (f"#detail .plots .plot:nth-child({n})" for n in (1, 2))
 
 
 @pytest.fixture(scope="module")
 def browser():
     with Browser() as opened:
         yield opened
+
+
+@pytest.fixture(name="serve")
+def serve_with_recorder(serve):
+    return lambda scenario, *flags, **options: serve(scenario, "--no-recorder=false", *flags,
+                                                     **options)
 
 
 def visit(browser, engine, **options):
@@ -37,20 +48,68 @@ def live_field(engine, name, gpu=0):
     return next(field for field in live(engine)["gpus"][gpu]["fields"] if field["name"] == name)
 
 
-def strokes(browser, measure):
-    """The heights of each unbroken stroke of the first GPU's plot; 100 is the baseline."""
-    path = browser.evaluate(f"document.querySelector('[data-measure={measure}]').getAttribute('d')")
-    return [[float(y) for y in re.findall(r" ([\d.]+)", stroke)] for stroke in path.split("M")[1:]]
+def find(browser, selector):
+    return browser.driver.find_element("css selector", selector)
+
+
+def press(browser, *keys):
+    ActionChains(browser.driver).send_keys(*keys).perform()
+
+
+def sweep(browser, plot):
+    """What the plot's caption says as the mouse goes over it, from left to right."""
+    return browser.driver.execute_script("""
+        const over = document.querySelector(arguments[0] + " .u-over"), captions = [];
+        if (!over) return [];
+        const { left, right, top } = over.getBoundingClientRect();
+        over.dispatchEvent(new MouseEvent("mouseenter"));
+        for (let x = left + 1; x < right; x += 2) {
+          over.dispatchEvent(new MouseEvent("mousemove", { clientX: x, clientY: top + 9 }));
+          captions.push(over.closest("figure").firstChild.textContent);
+        }
+        over.dispatchEvent(new MouseEvent("mouseleave"));
+        return captions;""", plot)
+
+
+def until_plot(browser, plot, *wanted):
+    """Waits until the plot reads like these texts, in this order."""
+    def course():
+        time.sleep(0.25)  # a sweep is costly
+        found = (text for caption in sweep(browser, plot)
+                 for text in set(wanted) if text in caption)
+        return "|".join(text for text, _ in itertools.groupby(found))
+    wait_for(lambda: "|".join(wanted) in course(), 30, course)
+
+
+def painted(browser, plot, colour):
+    """How many pixels of the plot have that colour."""
+    return browser.driver.execute_script("""
+        const canvas = document.querySelector(arguments[0] + " canvas"), wanted = arguments[1];
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        return data.filter((alpha, i) => i % 4 === 3 && alpha > 100 &&
+          wanted.every((value, part) => Math.abs(data[i - 3 + part] - value) < 30)).length;""",
+                                         plot, colour)
+
+
+def recorded(engine, key):
+    return [value for series in fetch(engine, "/api/v1/history?last=120")["series"]
+            for value in column(series, key)]
+
+
+def until_recorded(engine, watts):
+    wait_for(lambda: recorded(engine, "power").count(watts) >= 3, 60)
 
 
 def test_the_page_is_live_and_self_contained(browser, serve):
     engine = serve([BUSY])
     visit(browser, engine)
-    browser.until_text(".gpu", "H100", "Utilisation 98%", "SM 94%", "Tensor 92%", "DRAM 23%",
-                       "Power 650 W", "0 to 700 W", "power limit", "trainerpid 42422000 MiB")
+    browser.until_text(".gpu", "H100", "Util 98%", "SM 94%", "Tensor 92%", "Power 650 W", "trainer")
+    browser.until_text("#detail", "DRAM 23.3%", "Limit 700 W", "limited by power limit",
+                       "trainerpid 42422000 MiB")
+    browser.until_text("#verdict", "Node: well", "The GPU is well.")
     assert browser.texts("#simulated") == ["Simulated data"]
     engine.world.load(0, "memory")
-    browser.until_text(".gpu", "DRAM 89%", "Tensor 0%", seconds=10)
+    until_plot(browser, ACTIVITY, "DRAM 88.7%")
 
     origin = f"http://{engine.address}/"
     loaded = browser.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
@@ -64,39 +123,117 @@ def test_the_page_is_live_and_self_contained(browser, serve):
 def test_missing_data_is_a_gap_with_its_reason(browser, serve):
     engine = serve([BUSY])
     visit(browser, engine)
-    browser.until_text(".gpu", "SM 94%")
+    until_plot(browser, ACTIVITY, "SM 94.3%")
     assert engine.command("pause").returncode == 0
-    browser.until_text(".gpu", "SM \u2013", "Utilisation 98%", "missing (paused)")
+    browser.until_text(".gpu", "SM \u2013", "Util 98%")
+    browser.until_text("#detail", "missing (paused)")
     browser.until_text("#findings", "paused", "warpgauge resume")
+    wait_for(lambda: recorded(engine, "sm_active")[-6:] == [None] * 6, 60)
     assert engine.command("resume").returncode == 0
-    browser.until_text(".gpu", "SM 94%")
-    assert len(strokes(browser, "sm")) >= 2
-    assert all(y < 10 for stroke in strokes(browser, "sm") for y in stroke)
+    until_plot(browser, ACTIVITY, "SM 94.3%", "SM \u2013", "SM 94.3%")
+    assert not any("SM 0%" in caption for caption in sweep(browser, ACTIVITY))
 
 
-def test_a_failed_poll_is_a_gap(browser, serve):
-    engine = serve([BUSY])
+@pytest.mark.parametrize("flags", [[], ["--no-recorder"]])
+def test_a_failed_poll_is_a_gap(browser, serve, flags):
+    engine = serve([BUSY], *flags)
     visit(browser, engine)
-    browser.until_text(".gpu", "Utilisation 98%")
+    until_plot(browser, POWER, "Drawn 650 W")
     engine.process.send_signal(signal.SIGSTOP)
     try:
-        browser.until_text("#offline", "does not answer")
-        assert "98%" not in browser.texts(".gpu")[0] and "trainer" not in browser.texts(".gpu")[0]
+        browser.until_text("#verdict", "does not answer", "Node: unknown")
+        assert not re.search("98%|trainer", browser.texts("main")[0])
     finally:
         engine.process.send_signal(signal.SIGCONT)
-    browser.until_text(".gpu", "Utilisation 98%")
-    assert browser.texts("#offline") == [] and len(strokes(browser, "util")) >= 2
+    until_plot(browser, POWER, "Drawn 650 W", "Drawn \u2013", "Drawn 650 W")
+    wait_for(lambda: browser.texts("#offline") == [])
+    assert browser.errors() == []
 
 
-def test_findings_and_events_are_shown(browser, serve):
-    engine = serve([BUSY], "--allow-injection")
+def test_a_fault_that_has_come_and_gone_is_there_for_a_later_viewer(browser, serve, tmp_path):
+    flags = ["--allow-injection", "--state-dir", tmp_path / "kept"]
+    engine = serve([BUSY], *flags)
+    until_recorded(engine, 650)
+    engine.inject("xid", "--gpu", 0, "--code", 48)
+    wait_for(lambda: engine.status()["health"]["level"] == "failed")
+    assert engine.stop() == 0
+    engine.world.load(0, {"like": "memory", "power_w": 333})
+    time.sleep(3)  # the gap
+    engine = serve(engine.world, *flags)
+    until_recorded(engine, 333)
+    engine.command("health", "clear", check=True)
+
+    visit(browser, engine, width=1366, height=768)
+    browser.until_text("#verdict", "Node: well", "GPU 0 at", "Xid 48")
+    until_plot(browser, POWER, "Drawn 650 W", "not watched", "Drawn 333 W")
+    assert painted(browser, POWER, [0x93, 0x50, 0xd6]) > 10
+    wait_for(lambda: browser.texts(f"{POWER} .plot-mark"))
+    find(browser, f"{POWER} .plot-mark").click()
+    for _ in "opened", "reloaded":
+        browser.until_text("dialog", "Xid 48", "trainer", "It has ended")
+        until_plot(browser, "dialog .plot:nth-child(2)", "Drawn 650 W")
+        browser.driver.refresh()
+    browser.until_text("dialog", "Xid 48")
+    press(browser, Keys.ESCAPE)
+    wait_for(lambda: "incident" not in browser.driver.current_url)
+    assert browser.texts("dialog") == [] and browser.errors() == []
+
+
+def test_ranges_zoom_and_the_choice_of_gpu_work_by_keyboard_and_outlast_a_reload(browser, serve):
+    engine = serve([BUSY, {**BUSY, "load": {"like": "memory", "power_w": 333}}])
+    visit(browser, engine)
+    until_plot(browser, POWER, "Drawn 650 W")
+    find(browser, "#gpu-0 .title").send_keys(Keys.DOWN)
+    until_plot(browser, POWER, "Drawn 333 W")
+    find(browser, "#ranges a:nth-child(3)").send_keys(Keys.ENTER)
+    browser.until_text("#titles", "Last 60 min")
+
+    def zoomed_seconds():
+        found = re.search(r"from=(\d+)&to=(\d+)", browser.driver.current_url)
+        return found and int(found[2]) - int(found[1])
+    find(browser, f"{POWER} .plot-area").send_keys(Keys.LEFT, "+")
+    assert wait_for(zoomed_seconds) == pytest.approx(1800, abs=2)
+    browser.until_text("#titles", " to ")
+    shown = browser.texts("#titles")
+    browser.driver.refresh()
+    wait_for(lambda: browser.texts("#titles") == shown and browser.texts(f"{POWER} .u-over"))
+    assert browser.texts("#detail h2") == ["GPU 1"]
+
+    over = find(browser, f"{POWER} .u-over")
+    ActionChains(browser.driver).drag_and_drop_by_offset(over, over.size["width"] // 4, 0).perform()
+    wait_for(lambda: zoomed_seconds() == pytest.approx(450, abs=20), what=zoomed_seconds)
+    find(browser, f"{POWER} .plot-area").send_keys("0")
+    browser.until_text("#titles", "Last 60 min")
+    browser.driver.get(f"http://{engine.address}/#gpu=99&last=-1&from=x&incident=<b>")
+    browser.until_text("dialog", "cannot be shown")
+    browser.until_text("#detail h2", "GPU 0")
+
+
+def test_pods_and_jobs_are_shown(browser, serve, tmp_path):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs/1").write_text("4711\n")
+    with Kubelet(tmp_path / "kubelet") as kubelet:
+        kubelet.pods = [pod("notebook", devices("nvidia0"))]
+        engine = serve([{**BUSY, "count": 2}], "-c", 500, *kubelet.flags,
+                       "--hpc-job-mapping-dir", tmp_path / "jobs")
+        visit(browser, engine)
+        browser.until_text("#gpu-0", "/notebook, trainer")
+        browser.until_text("#gpu-1", "job 4711, trainer")
+        browser.until_text("#detail .chip", "/notebook")
+
+
+def test_the_worst_gpu_comes_first_with_its_incident_and_events(browser, serve):
+    engine = serve([{**BUSY, "count": 3}], "--allow-injection")
     engine.settled()
     visit(browser, engine)
-    engine.inject("xid", "--gpu", 0, "--code", 79)
-    browser.until_text("#events", "GPU 0", "79")
-    [incident, *_] = engine.status()["gpus"][0]["health"]["incidents"]
+    engine.inject("xid", "--gpu", 2, "--code", 79)
+    browser.until_text("#events", "GPU 2", "79")
+    [incident, *_] = engine.status()["gpus"][2]["health"]["incidents"]
     browser.until_text("#findings", incident["text"], incident["remedy"])
-    browser.until_text(".gpu .badge", "failed")
+    browser.until_text("#detail", "GPU 2", incident["text"], incident["remedy"])
+    browser.until_text("#verdict", "Node: failed", "GPU 2 has failed.")
+    wait_for(lambda: browser.texts(".gpu .title") == ["GPU 2", "GPU 0", "GPU 1"])
+    browser.until_text("#gpu-2 .badge", "failed")
 
 
 def test_names_stay_text_and_a_phone_needs_no_sideways_scrolling(browser, serve):
@@ -104,7 +241,7 @@ def test_names_stay_text_and_a_phone_needs_no_sideways_scrolling(browser, serve)
     process_name = "<script>document.title=1</script>&amp;\"'" + "W" * 10
     engine = serve([{**BUSY, "name": gpu_name, "processes": [{"pid": 5, "name": process_name}]}])
     visit(browser, engine, width=340, height=700, scheme="dark")
-    browser.until_text(".gpu", gpu_name, process_name + "pid 5\u2013")
+    browser.until_text("#detail", gpu_name, process_name + "pid 5\u2013")
     assert browser.evaluate("document.querySelectorAll('body img, body script').length") == 0
     assert browser.evaluate("document.documentElement.scrollWidth") <= 340
     background = "getComputedStyle(document.body).backgroundColor"
@@ -118,10 +255,12 @@ def test_a_viewer_never_starts_or_reshapes_sampling(browser, serve):
     engine.settled()
     assert [gpu["sessions"] for gpu in engine.world.gpus()] == [0, 1]
     visit(browser, engine)
-    browser.until_text(".gpu:nth-child(1)", "SM 94%")
-    browser.until_text(".gpu:nth-child(2)", "SM \u2013", "Tensor 92%", f"Add {SM}")
+    browser.until_text("#gpu-0", "SM 94%")
+    browser.until_text("#gpu-1", "SM \u2013", "Tensor 92%")
+    find(browser, "#gpu-1").click()
+    browser.until_text("#detail", f"Add {SM}")
     engine.world.load(1, "memory")
-    browser.until_text(".gpu:nth-child(2)", "Tensor 0%", seconds=10)
+    browser.until_text("#gpu-1", "Tensor 0%", seconds=10)
     assert [gpu["sessions"] for gpu in engine.world.gpus()] == [0, 1]
 
 
@@ -156,8 +295,9 @@ def test_mig_instances_have_their_own_values_and_health(browser, serve):
     visit(browser, engine, width=340, height=700)
     first, second = ".instance:nth-child(1)", ".instance:nth-child(2)"
     browser.until_text(first, "MIG instance 9", "1g.10gb", "of 9.5 GiB", "SM 0%", "well")
-    browser.until_text(second, "MIG instance 2", "3g.40gb", "of 40 GiB", "SM 94%", "Tensor 92%")
-    assert not re.search("Power|Temperature|Utilisation", "".join(browser.texts(".instance")))
+    browser.until_text(second, "MIG instance 2", "3g.40gb", "of 40 GiB", "SM 94.3%", "Tensor 91.6%")
+    until_plot(browser, second, "SM 94.3%")
+    assert not re.search("Power|Temperature|Util", "".join(browser.texts(".instance")))
     assert "no_permission" not in browser.texts("main")[0]
     assert browser.evaluate("document.documentElement.scrollWidth") <= 340
 

@@ -11,6 +11,7 @@ import time
 import pytest
 
 from harness import PROGRAM, SM, TENSOR, UTIL, World, children_of, run, wait_for
+from recorded import fetch, values
 from rpc.test_control import GUEST, needs_root
 from terminal import Terminal
 
@@ -248,3 +249,22 @@ def test_gpus_can_be_chosen(serve):
     assert [row.split()[0] for row in rows] == ["0", "2"]
     wrong = engine.command("top", "--gpu", "7")
     assert (wrong.returncode, wrong.stdout) == (1, "") and 'no GPU "7"' in wrong.stderr
+
+
+def test_it_starts_with_the_history_and_shows_past_incidents(terminal, serve):
+    engine = serve([BUSY], "--allow-injection", "--no-recorder=false")
+
+    def busy_seconds():
+        return [value for series in fetch(engine, "/api/v1/history?last=120")["series"]
+                for value in values(series, "gpu_utilization")]
+    wait_for(lambda: busy_seconds().count(98) >= 3, 60)
+    engine.world.load(0, "idle")
+    wait_for(lambda: busy_seconds()[-1] == 0, 60)
+    terminal.run(PROGRAM, "top", "--socket", engine.socket)
+    terminal.until(matches("^Util .*[\u2587\u2588].*\u2581 0%"))
+    engine.inject("xid", "--gpu", 0, "--code", 48)
+    terminal.until(matches("^>0!"))
+    engine.command("health", "clear", check=True)
+    terminal.until(matches(r"GPU 0: Incident \d+ \w+ ago: Xid 48"))
+    terminal.press("w")
+    terminal.until("warpgauge incidents show 2")

@@ -7,17 +7,28 @@ export function element(tag, className, ...children) {
   return node;
 }
 
-export function shape(tag, attributes) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  return node;
+export const byId = (id) => document.getElementById(id);
+export const link = (href, className, ...children) =>
+  Object.assign(element("a", className, ...children), { href });
+
+// Puts existing nodes in that order, without losing the focus.
+export function arrange(parent, nodes) {
+  const old = parent.children, focused = document.activeElement;
+  if (old.length === nodes.length && nodes.every((node, i) => node === old[i])) return;
+  parent.replaceChildren(...nodes);
+  if (parent.contains(focused)) focused.focus({ preventScroll: true });
 }
 
-// Leaves equal content alone, so that a selection outlasts the next poll.
+// Leaves equal nodes alone, so that a selection and the focus outlast the next poll.
 export function fill(parent, children) {
-  const old = parent.childNodes;
-  if (old.length !== children.length || children.some((child, i) => !child.isEqualNode(old[i])))
-    parent.replaceChildren(...children);
+  const old = [...parent.childNodes];
+  const focused = [...parent.querySelectorAll("a")].indexOf(document.activeElement);
+  children.forEach((child, i) => {
+    if (!old[i]) parent.append(child);
+    else if (!child.isEqualNode(old[i])) old[i].replaceWith(child);
+  });
+  for (const extra of old.slice(children.length)) extra.remove();
+  parent.querySelectorAll("a")[focused]?.focus({ preventScroll: true });
 }
 
 export function setText(node, text) {

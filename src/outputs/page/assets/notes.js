@@ -1,6 +1,6 @@
 // The doctor's findings about the configured fields, and the latest events.
 import { element } from "./dom.js";
-import { fieldsOfWholeGpu, groupMissing } from "./measures.js";
+import { fieldsOfWholeGpu, groupMissing, timeText } from "./measures.js";
 
 const MOST_NAMED_FIELDS = 6;
 const MOST_EVENTS = 20;
@@ -71,15 +71,9 @@ export function eventRows(status) {
     .flatMap(({ gpu, events }) => events.map((event) => ({ ...event, gpu })).reverse())
     .sort((a, b) => b.time - a.time)
     .slice(0, MOST_EVENTS)
-    .map(({ time, gpu, kind, source, text }) => {
-      const date = new Date(time * 1000);
-      const today = date.toDateString() === new Date().toDateString();
-      return element(
-        "li", "",
-        element("span", "faint", today ? date.toLocaleTimeString() : date.toLocaleDateString()),
-        element("span", "", `GPU ${gpu}`),
-        element("bdi", "", element("b", styles[kind] ?? "", kind.replace("_", " ")),
-                `${source ? ` (${source})` : ""} ${text ?? ""}`));
-    });
+    .map(({ time, gpu, kind, source, text }) => element(
+      "li", "", element("span", "faint", timeText(time)), element("span", "", `GPU ${gpu}`),
+      element("bdi", "", element("b", styles[kind] ?? "", kind.replace("_", " ")),
+              `${source ? ` (${source})` : ""} ${text ?? ""}`)));
   return rows.length > 0 ? rows : [element("li", "faint", "None since the engine started.")];
 }
