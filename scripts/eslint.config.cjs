@@ -10,7 +10,8 @@ module.exports = [
     linterOptions: {reportUnusedDisableDirectives: "error"},
     languageOptions: {
       ecmaVersion: 2022,
-      globals: names(`AbortSignal addEventListener clearTimeout devicePixelRatio document fetch getComputedStyle
+      globals: names(`AbortController clearInterval setInterval
+                      addEventListener clearTimeout devicePixelRatio document fetch getComputedStyle
                       location matchMedia performance ResizeObserver setTimeout URLSearchParams`),
     },
     rules: {

@@ -145,7 +145,7 @@ const PlotGroup = (() => {
           y: { range: (chart, least, most) => this.scale(least, most) },
         },
         axes: [
-          { ...axis, size: 22, gap: 7, space: 80,
+          { ...axis, size: 22, gap: 7, space: this.group.clock ? 64 : 80,
             values: (chart, ticks, i, space, step) => ticks.map((time) => this.group.timeText(time, step)) },
           { ...axis, size: 62, gap: 4, splits: (chart, i, low, high) => [low, (low + high) / 2, high],
             values: (chart, ticks) => ticks.map((value) => (this.isEmpty ? "" : formatValue(value, this.unit))) },

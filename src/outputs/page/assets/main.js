@@ -13,6 +13,7 @@ const LIVE_EVERY_MS = 1000;
 const LISTS_EVERY_MS = 3000;
 const LIVE_TIMEOUT_MS = 3000; // readings that are older must not pass for present ones
 const TIMEOUT_MS = 15000;
+const TICK_MS = 250;
 const NO_RECORDER = "The recorder is off, so none are kept, and the plots show only what this page has seen.";
 
 const glance = new Glance(), ownHistory = new BrowserHistory();
@@ -21,11 +22,20 @@ let status = null, isCurrent = false; // the last answer is kept, so that the GP
 let incidents = [], hasRecorder = true;
 let histories = null; // { all, one, range }, as last drawn
 
+// The time limit is counted in ticks, so that a browser that was held up does not blame the engine.
 async function get(path, timeoutMs = TIMEOUT_MS) {
-  const response = await fetch(`./api/v1/${path}`, { cache: "no-store", signal: AbortSignal.timeout(timeoutMs) });
-  if (response.ok) return response.json();
-  const text = (await response.text()).trim();
-  throw new Error(text || `HTTP status ${response.status}`);
+  const limit = new AbortController();
+  const clock = setInterval(() => {
+    timeoutMs -= TICK_MS;
+    if (timeoutMs <= 0) limit.abort(new Error("timed out"));
+  }, TICK_MS);
+  try {
+    const response = await fetch(`./api/v1/${path}`, { cache: "no-store", signal: limit.signal });
+    if (response.ok) return await response.json();
+    throw new Error((await response.text()).trim() || `HTTP status ${response.status}`);
+  } finally {
+    clearInterval(clock);
+  }
 }
 
 // Runs the task again and again, each time after the wait that it returns. The result runs it soon.
