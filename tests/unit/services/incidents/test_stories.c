@@ -86,7 +86,7 @@ static void a_story_of_the_worst_storm_fits_its_half_of_the_file(void **state)
         fill_at_random(incident.evidence, sizeof(incident.evidence));
         fill_at_random(text, sizeof(text));
         story_add_xid(story, &xid, true);
-        story_add_holder(story, &(struct doc_story_holder){text, text + 1, text + 2, text + 3});
+        story_add_holder(story, &(struct doc_holder){text, text + 1, text + 2, text + 3});
         if (story_has_room_for_health(story))
             story_open_health(story, &incident, 0);
         story_add_event(story, "fault", text, 0);
