@@ -28,6 +28,7 @@ struct running {
     struct job_name name;
     struct job *job;
     enum stage stage;
+    bool is_unsaved;
     TAILQ_ENTRY(running) link;
 };
 
@@ -61,6 +62,8 @@ static struct running *find(const struct jobs *jobs, const struct job_name *name
 
 static void save(struct jobs *jobs, const struct running *running)
 {
+    if (running->is_unsaved)
+        return;
     struct arena arena = {0};
     const struct saved_job saved = job_save(running->job, &arena);
 
@@ -310,6 +313,15 @@ bool jobs_start(struct jobs *jobs, const struct job_name *name, struct group *gr
         refusal_set(why, CODE_INVALID, "the group has no GPU or MIG instance");
     members_clear(&members);
     return why->code == CODE_NONE;
+}
+
+bool jobs_start_unsaved(struct jobs *jobs, const struct job_name *name, struct group *group,
+                        struct refusal *why)
+{
+    if (!jobs_start(jobs, name, group, why))
+        return false;
+    find(jobs, name)->is_unsaved = true;
+    return true;
 }
 
 void jobs_stop(struct jobs *jobs, const struct job_name *name)

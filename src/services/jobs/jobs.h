@@ -26,6 +26,9 @@ bool jobs_resolve(const struct jobs *jobs, struct job_name *name, struct refusal
 /* A start or a stop goes on until the job is settled. */
 bool jobs_start(struct jobs *jobs, const struct job_name *name, struct group *group,
                 struct refusal *why);
+/* The same for one that ends with the engine, and so is kept off the disk while it runs. */
+bool jobs_start_unsaved(struct jobs *jobs, const struct job_name *name, struct group *group,
+                        struct refusal *why);
 void jobs_stop(struct jobs *jobs, const struct job_name *name);
 
 /* Has a running job's GPUs read now, which unsettles it for a moment. */

@@ -275,6 +275,19 @@ def test_a_process_is_recorded_while_someone_watches(start):
     wait_for(lambda: status_of(job_stats, client, b"dcgm-process-watch") == NO_DATA)
 
 
+def test_a_watch_of_processes_ends_with_an_engine_that_is_killed(start, serve):
+    engine, client = start(h100())
+    client.call("watch_predefined", struct.pack("IIQq", 0x01000028, 1, ALL_GPUS, 1000000))
+    assert status_of(job_stats, client, b"dcgm-process-watch") == 0
+    job(client, "start", b"kept")
+    engine.process.kill()
+    engine.process.wait()
+    again = serve(engine.world, "--state-dir", engine.socket.parent / "state")
+    with Client(again.socket) as later:
+        wait_for(lambda: status_of(job_stats, later, b"kept") == 0)
+        assert status_of(job_stats, later, b"dcgm-process-watch") == NO_DATA
+
+
 def test_topology_and_links_in_both_versions(start):
     engine, _ = start([{"profile": "a100", "count": 2, "links_down": [1]},
                        {"profile": "t4", "slot": 4}])

@@ -138,8 +138,8 @@ static int watch_processes(struct wire_call *call)
     struct job_name name = process_job(call->client);
     struct refusal why = {0};
 
-    if (!jobs_start(call->records->jobs, &name,
-                    groups_find(call->records->groups, GROUP_ALL_GPUS, &why), &why) &&
+    if (!jobs_start_unsaved(call->records->jobs, &name,
+                            groups_find(call->records->groups, GROUP_ALL_GPUS, &why), &why) &&
         why.code != CODE_DUPLICATE)
         return wire_status_of(&why);
     call->client->watches_processes = true;
