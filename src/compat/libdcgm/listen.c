@@ -4,7 +4,7 @@
  */
 #include "http/listen.h"
 #include "base/socket.h"
-#include "compat/libdcgm/session.h"
+#include "compat/libdcgm/embedded.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -73,11 +73,7 @@ dcgmReturn_t dcgmEngineRun(uint16_t portNumber, const char *socketPath, uint32_t
     if (result != DCGM_ST_OK)
         return result;
     int fd = is_tcp ? listen_on_port(socketPath, portNumber) : listen_on_path(&address);
-    result = fd < 0 ? DCGM_ST_INIT_ERROR
-                    : wire_channel_pass(session->channel, WIRE_LISTEN, &(struct wire_bare){0}, fd,
-                                        clock_now_ns() + WIRE_CALL_TIMEOUT_NS);
-    if (fd >= 0)
-        close(fd);
+    result = fd < 0 ? DCGM_ST_INIT_ERROR : embedded_listen(session, fd);
     session_release(session);
     return result;
 }

@@ -1,8 +1,12 @@
 #include "compat/libdcgm/policy.h"
 
+#include "compat/libdcgm/embedded.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define WITHOUT_ENGINE_NS (50 * MS) /* between looks at whether to try for one again */
 
 struct policy_listener {
     uint32_t request_id;
@@ -58,13 +62,16 @@ void policy_deliver(struct dcgm_session *session)
     pthread_mutex_lock(&session->callback_lock);
     bool was_in_callback = session->is_in_callback;
     session->is_in_callback = true;
-    while (wire_channel_take_notice(session->channel, &notice)) {
+    struct dcgm_link *link = session_link(session);
+    while (wire_channel_take_notice(link->channel, &notice)) {
+        uint32_t id = link_given_id(link, LINK_REGISTRATION, notice.request_id);
         const struct policy_listener *listener = session->listeners;
-        while (listener != NULL && listener->request_id != notice.request_id)
+        while (listener != NULL && listener->request_id != id)
             listener = listener->next;
         if (listener != NULL)
             listener->callback(&notice.response, listener->user_data);
     }
+    link_release(link);
     session->is_in_callback = was_in_callback;
     pthread_mutex_unlock(&session->callback_lock);
 }
@@ -73,8 +80,15 @@ static void *listen_for_notices(void *argument)
 {
     struct dcgm_session *session = argument;
 
-    while (wire_channel_await_notice(session->channel))
-        policy_deliver(session);
+    do {
+        struct dcgm_link *link = session_link(session);
+        while (wire_channel_await_notice(link->channel))
+            policy_deliver(session);
+        if (session->embedding != NULL && !embedded_recover(session, link) &&
+            !session_has_ended(session))
+            clock_sleep_ns(WITHOUT_ENGINE_NS);
+        link_release(link);
+    } while (session->embedding != NULL && !session_has_ended(session));
     session_release(session);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "compat/libdcgm/session.h"
 
+#include "compat/libdcgm/embedded.h"
 #include "compat/libdcgm/policy.h"
 
 #include <stdlib.h>
@@ -28,8 +29,10 @@ static void unlock_sessions(void)
 /* Its copies of the sockets would keep an engine alive, and its calls take the parent's replies. */
 static void start_afresh_in_child(void)
 {
-    for (; sessions != NULL; sessions = sessions->next)
-        wire_channel_abandon(sessions->channel);
+    for (; sessions != NULL; sessions = sessions->next) {
+        wire_channel_abandon(sessions->link->channel);
+        embedding_abandon(sessions->embedding);
+    }
     unlock_sessions();
 }
 
@@ -70,33 +73,58 @@ bool sessions_are_allowed(void)
     return allowed;
 }
 
-dcgmReturn_t session_open(int fd, bool persists, int64_t deadline_ns, struct dcgm_session **out)
+dcgmReturn_t session_new(struct dcgm_link *link, struct dcgm_session **out)
 {
-    struct wire_channel *channel = wire_channel_new(fd);
-    struct wire_version version = {.info.version = dcgmVersionInfo_version2};
-    struct wire_login login = {.persists = persists};
+    struct dcgm_session *session = *out = calloc(1, sizeof(*session));
     pthread_mutexattr_t recursive;
 
-    *out = NULL;
-    if (channel == NULL)
-        return DCGM_ST_MEMORY;
-    dcgmReturn_t result = wire_channel_call(channel, WIRE_VERSION, &version, NULL, deadline_ns);
-    if (result == DCGM_ST_OK)
-        result = wire_channel_call(channel, WIRE_LOGIN, &login, NULL, deadline_ns);
-    struct dcgm_session *session = result == DCGM_ST_OK ? calloc(1, sizeof(*session)) : NULL;
     if (session == NULL) {
-        wire_channel_end(channel);
-        wire_channel_free(channel);
-        return result != DCGM_ST_OK ? result : DCGM_ST_MEMORY;
+        link_close(link);
+        return DCGM_ST_MEMORY;
     }
-    session->channel = channel;
+    session->link = link;
     session->users = 1;
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&session->callback_lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
-    *out = session;
     return DCGM_ST_OK;
+}
+
+dcgmReturn_t session_open(int fd, bool persists, int64_t deadline_ns, struct dcgm_session **out)
+{
+    struct dcgm_link *link;
+    dcgmReturn_t result = link_open(fd, persists, deadline_ns, &link);
+
+    *out = NULL;
+    return result == DCGM_ST_OK ? session_new(link, out) : result;
+}
+
+struct dcgm_link *session_link(struct dcgm_session *session)
+{
+    lock_sessions();
+    struct dcgm_link *link = session->link;
+    link_retain(link);
+    unlock_sessions();
+    return link;
+}
+
+struct dcgm_link *session_change_link(struct dcgm_session *session, struct dcgm_link *link)
+{
+    lock_sessions();
+    struct dcgm_link *spare = session->has_ended ? link : session->link;
+    if (!session->has_ended)
+        session->link = link;
+    unlock_sessions();
+    return spare;
+}
+
+bool session_has_ended(struct dcgm_session *session)
+{
+    lock_sessions();
+    bool has_ended = session->has_ended;
+    unlock_sessions();
+    return has_ended;
 }
 
 /* With the lock held. It points to NULL if there is none. */
@@ -157,16 +185,21 @@ void session_release(struct dcgm_session *session)
     unlock_sessions();
     if (!is_last)
         return;
-    wire_channel_free(session->channel);
+    link_release(session->link);
+    embedding_free(session->embedding);
     pthread_mutex_destroy(&session->callback_lock);
     free(session);
 }
 
 void session_close(struct dcgm_session *session)
 {
-    wire_channel_end(session->channel);
+    lock_sessions();
+    session->has_ended = true; /* so its link stays the same from here on */
+    unlock_sessions();
+    wire_channel_end(session->link->channel);
     policy_stop_listening(session);
-    spawned_engine_await_end(&session->engine);
+    embedding_end(session->embedding);
+    spawned_engine_await_end(&session->link->engine);
     session_release(session);
 }
 
@@ -193,8 +226,9 @@ dcgmReturn_t session_call_with(dcgmHandle_t handle, enum wire_command command, v
         *rest = (struct wire_rest){0};
     if (session == NULL)
         return result;
-    result = wire_channel_call(session->channel, command, message, rest,
-                               timeout_ns == NEVER ? NEVER : clock_now_ns() + timeout_ns);
+    result = session->embedding != NULL
+                 ? embedded_call(session, command, message, rest, timeout_ns)
+                 : link_call(session->link, command, message, rest, timeout_ns);
     session_release(session);
     return result;
 }

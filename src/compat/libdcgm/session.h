@@ -1,12 +1,11 @@
 /*
  * libdcgm.so.4 is a client of DCGM's wire protocol and no more: the engine does the work. A
- * session is one connection to an engine, under the handle by which the caller knows it.
+ * session is what the caller knows by a handle. It has one link to an engine at a time.
  */
 #pragma once
 
 #include "base/util.h"
-#include "compat/libdcgm/spawn.h"
-#include "compat/wire/client/channel.h"
+#include "compat/libdcgm/link.h"
 
 #include <pthread.h>
 
@@ -14,8 +13,7 @@ struct policy_listener;
 
 struct dcgm_session {
     uint32_t handle;
-    struct wire_channel *channel;
-    struct spawned_engine engine; /* zeroed unless the session started one */
+    struct dcgm_embedding *embedding; /* NULL unless it is the embedded one */
 
     /* Recursive, and held while callbacks run or change. It guards what follows. */
     pthread_mutex_t callback_lock;
@@ -24,6 +22,8 @@ struct dcgm_session {
     pthread_t thread;
 
     /* Private. */
+    struct dcgm_link *link;
+    bool has_ended;
     unsigned users;
     struct dcgm_session *next;
 };
@@ -46,6 +46,16 @@ bool sessions_are_allowed(void); /* between dcgmInit and dcgmShutdown */
 
 /* Takes a connected socket, and greets the engine. No handle leads to the session yet. */
 dcgmReturn_t session_open(int fd, bool persists, int64_t deadline_ns, struct dcgm_session **out);
+
+/* The same for a link that is open, which it takes. */
+dcgmReturn_t session_new(struct dcgm_link *link, struct dcgm_session **out);
+
+/* The present one, for the caller to release. */
+struct dcgm_link *session_link(struct dcgm_session *session);
+
+/* Gives the link that is no longer needed: the old one, or the new if the session has ended. */
+struct dcgm_link *session_change_link(struct dcgm_session *session, struct dcgm_link *link);
+bool session_has_ended(struct dcgm_session *session);
 
 /* Gives it a handle. On failure the session is closed. */
 dcgmReturn_t session_publish(struct dcgm_session *session, bool is_embedded, dcgmHandle_t *handle);

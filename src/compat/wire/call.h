@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "base/text_map.h"
 #include "compat/wire/protocol/layouts.h"
 #include "rpc/server/command.h"
 #include "services/jobs/records.h"
@@ -24,12 +25,14 @@ struct wire_client {
     int64_t asker; /* OPERATORS, a uid or a remote owner: what the services take */
     char name[64]; /* for the journal and the log: "uid 1000", or an address */
     bool may_inject, persists, is_manual, watches_processes;
+    bool is_embedded;                   /* its program takes the engine for its own */
     struct wire_watches *watches;       /* or NULL */
     struct wire_injections *injections; /* or NULL */
     struct wire_listener *listener;     /* or NULL */
     struct wire_belongings *belongings; /* or NULL */
     struct wire_health *health;         /* or NULL */
     struct wire_policies *policies;     /* or NULL */
+    struct text_map started_jobs;       /* by id; only of an embedded one */
     LIST_ENTRY(wire_client) link;
 };
 

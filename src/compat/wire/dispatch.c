@@ -31,6 +31,7 @@ static const struct wire_row {
     [WIRE_SWITCH] = {wire_handle_switch, AT_ONCE},
     [WIRE_LISTEN] = {wire_handle_listen, FOR_OPERATORS},
     [WIRE_USAGE] = {wire_handle_usage, FOR_ANYONE},
+    [WIRE_HARDWARE] = {wire_handle_hardware, FOR_ANYONE},
     [WIRE_VARIABLE] = {wire_handle_variable, FOR_ANYONE},
     [WIRE_LOG_LEVEL] = {wire_handle_log_level, FOR_OPERATORS},
     [WIRE_DETACH] = {wire_handle_detach, FOR_OPERATORS},
@@ -118,6 +119,7 @@ void wire_client_end(struct wire_client *client)
     wire_processes_end(client);
     wire_policies_free(client->policies);
     free(client->health);
+    text_map_free(&client->started_jobs);
     wire_belongings_end(client);
     wire_injections_free(client->injections);
     wire_listener_free(client->listener);

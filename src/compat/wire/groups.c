@@ -48,6 +48,11 @@ bool wire_belonging_remove(struct wire_client *client, struct wire_belonging bel
     return found != NULL;
 }
 
+bool wire_belongs_to(const struct wire_client *client, struct wire_belonging belonging)
+{
+    return find_belonging(client, belonging) != NULL;
+}
+
 bool wire_belongs_to_another(const struct wire_client *client, struct wire_belonging belonging)
 {
     const struct wire_client *other;

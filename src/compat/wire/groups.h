@@ -42,6 +42,7 @@ struct wire_belonging {
 bool wire_belonging_add(struct wire_client *client, struct wire_belonging belonging);
 bool wire_belonging_remove(struct wire_client *client, struct wire_belonging belonging);
 
+bool wire_belongs_to(const struct wire_client *client, struct wire_belonging belonging);
 bool wire_belongs_to_another(const struct wire_client *client, struct wire_belonging belonging);
 void wire_belongings_forget_group(struct wire_client *client, int64_t id);
 void wire_belongings_end(struct wire_client *client);

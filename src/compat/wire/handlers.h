@@ -9,6 +9,7 @@ wire_handler wire_handle_login, wire_handle_version, wire_handle_engine_health,
 
 /* upkeep.c */
 wire_handler wire_handle_usage, wire_handle_log_level, wire_handle_variable, wire_handle_detach;
+wire_handler wire_handle_hardware;
 
 /* discovery.c */
 wire_handler wire_handle_devices, wire_handle_gpu_status, wire_handle_architecture,

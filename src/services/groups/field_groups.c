@@ -19,7 +19,7 @@ static const struct field_group {
     char name[MAX_GROUP_NAME_BYTES + 1];
     int64_t fields[MAX_GROUP_FIELDS];
     size_t count;
-    bool is_unsaved;
+    bool is_unsaved, has_free_name;
 } built_in[BUILT_IN_COUNT] = {
 #define FIELDS(...) {__VA_ARGS__}, .count = ARRAY_LEN(((int64_t[]){__VA_ARGS__}))
     {1, OPERATORS, "DCGM_INTERNAL_30SEC", FIELDS(300)},
@@ -119,7 +119,7 @@ static bool check_fields(const integer_array *fields, struct refusal *why)
     return true;
 }
 
-/* A user's name is in nobody else's way. */
+/* A user's name is in nobody else's way. A NULL one is not checked. */
 static bool check_room(const struct field_groups *groups, int64_t asker, const char *name,
                        struct refusal *why)
 {
@@ -127,7 +127,8 @@ static bool check_room(const struct field_groups *groups, int64_t asker, const c
 
     FOR_EACH_ENTRY(item, groups->by_id) {
         const struct field_group *group = item->value;
-        if ((group->owner == asker || group->owner == OPERATORS) && strcmp(group->name, name) == 0)
+        if (name != NULL && !group->has_free_name &&
+            (group->owner == asker || group->owner == OPERATORS) && strcmp(group->name, name) == 0)
             return refusal_set(why, CODE_DUPLICATE, "field group %s has that name", item->key);
         holdings_add(&held, group->owner);
     }
@@ -136,29 +137,31 @@ static bool check_room(const struct field_groups *groups, int64_t asker, const c
 }
 
 static bool check_creation(const struct field_groups *groups, int64_t asker, const char *name,
-                           const integer_array *fields, struct refusal *why)
+                           bool is_free, const integer_array *fields, struct refusal *why)
 {
     return check_name(name, "a field group's name", MAX_GROUP_NAME_BYTES, why) &&
-           check_fields(fields, why) && check_room(groups, asker, name, why);
+           check_fields(fields, why) && check_room(groups, asker, is_free ? NULL : name, why);
 }
 
 bool field_groups_create_unsaved(struct field_groups *groups, int64_t asker, const char *name,
-                                 const integer_array *fields, int64_t *id, struct refusal *why)
+                                 bool is_free, const integer_array *fields, int64_t *id,
+                                 struct refusal *why)
 {
-    if (!check_creation(groups, asker, name, fields, why))
+    if (!check_creation(groups, asker, name, is_free, fields, why))
         return false;
     *id = numbering_take_unsaved(&groups->numbering, groups->archive);
 
     struct field_group *group = insert(groups, *id);
     fill(group, &(struct doc_field_group){*id, name, *fields, owner_uid(asker)});
     group->is_unsaved = true;
+    group->has_free_name = is_free;
     return true;
 }
 
 bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
                          const integer_array *fields, int64_t *id, struct refusal *why)
 {
-    if (!check_creation(groups, asker, name, fields, why))
+    if (!check_creation(groups, asker, name, false, fields, why))
         return false;
     *id = numbering_take(&groups->numbering, groups->archive);
     const struct doc_field_group saved = {*id, name, *fields, owner_uid(asker)};

@@ -18,8 +18,12 @@ bool field_groups_find(const struct field_groups *groups, int64_t id, struct doc
 
 bool field_groups_create(struct field_groups *groups, int64_t asker, const char *name,
                          const integer_array *fields, int64_t *id, struct refusal *why);
-/* The same for one that ends with its client, and so is kept off the disk. */
+/*
+ * The same for one that ends with its client, and so is kept off the disk. A name that `is_free`
+ * may be any other group's too.
+ */
 bool field_groups_create_unsaved(struct field_groups *groups, int64_t asker, const char *name,
-                                 const integer_array *fields, int64_t *id, struct refusal *why);
+                                 bool is_free, const integer_array *fields, int64_t *id,
+                                 struct refusal *why);
 bool field_groups_delete(struct field_groups *groups, int64_t asker, int64_t id,
                          struct refusal *why);

@@ -152,9 +152,8 @@ def test_a_crash_of_the_driver_or_the_engine_does_not_reach_the_caller(dcgm, mak
     wait_for(lambda: (one := dcgm.latest(0, [150])[0]).value and one.time > crashed + 2e5)
 
     os.kill(dict(processes_of(world))["warpgauge"], signal.SIGKILL)
-    wait_for(lambda: dcgm.status("UpdateAllFields", dcgm.handle, 1) == C.ST_CONNECTION_NOT_VALID)
-    dcgm.stop()
-    assert dcgm.start().gpus() == [0]
+    crashed = time.time() * 1e6
+    wait_for(lambda: (one := dcgm.latest(0, [150])[0]).value and one.time > crashed + 2e5)
 
 
 def test_it_joins_the_running_engine_and_starts_no_other(dcgm, join, monkeypatch):

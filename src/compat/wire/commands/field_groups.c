@@ -12,11 +12,41 @@ static dcgmFieldGroupInfo_v1 *info_of(const struct wire_call *call)
     return &((struct wire_field_group *)call->body)->info;
 }
 
+static struct wire_belonging belonging_of(const struct doc_field_group *group)
+{
+    return (struct wire_belonging){BELONGS_FIELD_GROUP, .id = group->id};
+}
+
+/* With DCGM, two embedded programs have an engine each, and so may use the same names. */
+static bool has_own_name(struct wire_call *call, const char *name)
+{
+    doc_field_groups groups = field_groups_list(call->records->field_groups, &call->arena);
+
+    FOR_EACH(group, groups) {
+        if (strcmp(group->name, name) == 0 && wire_belongs_to(call->client, belonging_of(group)))
+            return true;
+    }
+    return false;
+}
+
+/* Some programs destroy any field group that has the name which they are about to use. */
+static bool is_listed_for(const struct wire_client *client, const struct doc_field_group *group)
+{
+    const struct wire_client *other;
+
+    LIST_FOREACH(other, &client->server->clients, link) {
+        if (other != client && client->is_embedded && other->is_embedded &&
+            wire_belongs_to(other, belonging_of(group)))
+            return false;
+    }
+    return true;
+}
+
 int wire_handle_field_group_create(struct wire_call *call)
 {
     dcgmFieldGroupInfo_v1 *info = info_of(call);
     struct wire_client *client = call->client;
-    char *name = info->fieldGroupName;
+    struct field_groups *groups = call->records->field_groups;
     integer_array fields = {0};
     struct refusal why;
     int64_t id;
@@ -30,10 +60,13 @@ int wire_handle_field_group_create(struct wire_call *call)
             return DCGM_ST_BADPARAM;
         *ARRAY_ADD(&call->arena, &fields) = info->fieldIds[i];
     }
-    name[sizeof(info->fieldGroupName) - 1] = '\0';
-    if (!(client->persists ? field_groups_create : field_groups_create_unsaved)(
-            call->records->field_groups, client->asker, name[0] != '\0' ? name : "unnamed", &fields,
-            &id, &why))
+    info->fieldGroupName[sizeof(info->fieldGroupName) - 1] = '\0';
+    const char *name = info->fieldGroupName[0] != '\0' ? info->fieldGroupName : "unnamed";
+    if (client->is_embedded && has_own_name(call, name))
+        return DCGM_ST_DUPLICATE_KEY;
+    if (client->persists ? !field_groups_create(groups, client->asker, name, &fields, &id, &why)
+                         : !field_groups_create_unsaved(groups, client->asker, name,
+                                                        client->is_embedded, &fields, &id, &why))
         return wire_status_of(&why);
     if (!client->persists)
         wire_belonging_add(client, (struct wire_belonging){BELONGS_FIELD_GROUP, .id = id});
@@ -89,7 +122,7 @@ int wire_handle_field_groups(struct wire_call *call)
     memset(all, 0, sizeof(*all));
     all->version = dcgmAllFieldGroup_version1;
     FOR_EACH(group, groups) {
-        if (all->numFieldGroups < ARRAY_LEN(all->fieldGroups))
+        if (all->numFieldGroups < ARRAY_LEN(all->fieldGroups) && is_listed_for(call->client, group))
             all->fieldGroups[all->numFieldGroups++] = describe(group);
     }
     return DCGM_ST_OK;

@@ -41,10 +41,16 @@ static struct wire_health *state_of(const struct wire_call *call)
     return state;
 }
 
+/* The group of all GPUs has two ids. */
+static uint64_t key_of_group(uint64_t id)
+{
+    return id == DCGM_GROUP_ALL_GPUS ? GROUP_ALL_GPUS : id;
+}
+
 static struct own_mask *own_mask(struct wire_health *state, uint64_t group)
 {
     for (size_t i = 0; i < state->mask_count; i++) {
-        if (state->masks[i].group == group)
+        if (state->masks[i].group == key_of_group(group))
             return &state->masks[i];
     }
     return NULL;
@@ -62,7 +68,8 @@ static int keep_mask(struct wire_call *call, uint64_t id, uint32_t systems)
     }
     if (mask == NULL && state->mask_count == MAX_MASKS)
         return DCGM_ST_MAX_LIMIT;
-    *(mask != NULL ? mask : &state->masks[state->mask_count++]) = (struct own_mask){id, systems};
+    *(mask != NULL ? mask : &state->masks[state->mask_count++]) =
+        (struct own_mask){key_of_group(id), systems};
     return DCGM_ST_OK;
 }
 
@@ -102,6 +109,14 @@ static int finish_set(struct wire_call *call, bool late)
     return late || health_is_fresh(call->engine, *since_ns) ? DCGM_ST_OK : DCGM_ST_PENDING;
 }
 
+/* An embedded program does not know that it shares the engine, so it changes only what it made. */
+static bool may_set_mask(const struct wire_client *client, const struct group *group)
+{
+    const struct wire_belonging made = {BELONGS_GROUP, .id = group_id(group)};
+
+    return client->is_embedded ? wire_belongs_to(client, made) : wire_group_is_own(client, group);
+}
+
 int wire_handle_health_set(struct wire_call *call)
 {
     const dcgmHealthSetParams_v2 *params = &((struct wire_health_set *)call->body)->params;
@@ -113,7 +128,7 @@ int wire_handle_health_set(struct wire_call *call)
         return DCGM_ST_VER_MISMATCH;
     int status = wire_group_find(call, params->groupId, &group);
     state_of(call);
-    if (status == DCGM_ST_OK && wire_group_is_own(call->client, group))
+    if (status == DCGM_ST_OK && may_set_mask(call->client, group))
         group_set_health(group, (uint32_t)params->systems,
                          min_i64(max_i64(interval_ms, LEAST_INTERVAL_MS), MOST_INTERVAL_MS));
     else if (status == DCGM_ST_OK || status == DCGM_ST_NOT_SUPPORTED)

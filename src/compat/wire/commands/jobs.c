@@ -63,12 +63,41 @@ static const char *id_of(struct wire_call *call, const char bytes[64])
     return text_is_utf8(id) ? id : NULL;
 }
 
-static int ask_of_job(struct wire_call *call, enum rpc_command command)
+static int ask_of_job(struct wire_call *call, enum rpc_command command,
+                      int (*then)(struct wire_call *call, const struct rpc_reply *reply))
 {
     const struct wire_job *body = call->body;
 
     return ask(call, &(struct rpc_request){.command = command, .job.id = id_of(call, body->id)},
-               NULL);
+               then);
+}
+
+static bool find_own(const struct wire_call *call, const char *id, struct job_name *out)
+{
+    return job_name_make(id, call->client->asker, out, &(struct refusal){0}) &&
+           jobs_check_known(call->records->jobs, out, &(struct refusal){0});
+}
+
+/* Whoever removed them, so that the list stays as short as the engine's. */
+static int forget_removed(struct wire_call *call, const struct rpc_reply *reply)
+{
+    struct job_name name;
+
+    (void)reply;
+    FOR_EACH_ENTRY(job, call->client->started_jobs) {
+        if (!find_own(call, job->key, &name))
+            text_map_remove(&call->client->started_jobs, job->key);
+    }
+    return DCGM_ST_OK;
+}
+
+static int note_start(struct wire_call *call, const struct rpc_reply *reply)
+{
+    const struct wire_job *body = call->body;
+
+    if (call->client->is_embedded)
+        text_map_add(&call->client->started_jobs, id_of(call, body->id));
+    return forget_removed(call, reply);
 }
 
 int wire_handle_job_start(struct wire_call *call)
@@ -83,22 +112,33 @@ int wire_handle_job_start(struct wire_call *call)
                &(struct rpc_request){.command = RPC_JOB_START,
                                      .group.id = group_id(group),
                                      .job.id = id_of(call, body->id)},
-               NULL);
+               note_start);
 }
 
 int wire_handle_job_stop(struct wire_call *call)
 {
-    return ask_of_job(call, RPC_JOB_STOP);
+    return ask_of_job(call, RPC_JOB_STOP, NULL);
 }
 
 int wire_handle_job_remove(struct wire_call *call)
 {
-    return ask_of_job(call, RPC_JOB_REMOVE);
+    return ask_of_job(call, RPC_JOB_REMOVE, forget_removed);
 }
 
+/* An embedded program means its own, and not those of the node's scheduler. */
 int wire_handle_job_remove_all(struct wire_call *call)
 {
-    return ask(call, &(struct rpc_request){.command = RPC_JOB_REMOVE_ALL}, NULL);
+    struct wire_client *client = call->client;
+    struct job_name name;
+
+    if (!client->is_embedded)
+        return ask(call, &(struct rpc_request){.command = RPC_JOB_REMOVE_ALL}, NULL);
+    FOR_EACH_ENTRY(job, client->started_jobs) {
+        if (find_own(call, job->key, &name))
+            jobs_remove(call->records->jobs, &name);
+    }
+    text_map_free(&client->started_jobs);
+    return DCGM_ST_OK;
 }
 
 static int give_job(struct wire_call *call, const struct rpc_reply *reply)

@@ -1,6 +1,6 @@
 /*
- * Policies and their callbacks. An operator sets the node's policies. Any other client sets
- * policies of its own, which stand in for the node's until it leaves.
+ * Policies and their callbacks. An operator sets the node's policies. Any other client, and an
+ * embedded one, sets policies of its own, which stand in for the node's until it leaves.
  */
 #include "compat/wire/commands/policy_terms.h"
 #include "compat/wire/groups.h"
@@ -144,7 +144,7 @@ int wire_handle_policy_set(struct wire_call *call)
 
     if (status != DCGM_ST_OK || (status = wire_group_gpus(call, body->group, &gpus)) != DCGM_ST_OK)
         return status;
-    if (!wire_is_operator(client) && state->own == NULL) {
+    if ((!wire_is_operator(client) || client->is_embedded) && state->own == NULL) {
         tell_news(client);
         state->own = policies_new(client->control->loop, call->engine, NULL);
         state->cursor = 0;

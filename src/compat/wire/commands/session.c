@@ -68,6 +68,7 @@ int wire_handle_mode(struct wire_call *call)
 
     if (mode != DCGM_OPERATION_MODE_AUTO && mode != DCGM_OPERATION_MODE_MANUAL)
         return DCGM_ST_BADPARAM;
+    call->client->is_embedded = true;
     call->client->is_manual = mode == DCGM_OPERATION_MODE_MANUAL;
     return DCGM_ST_OK;
 }

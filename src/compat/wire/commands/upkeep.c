@@ -17,6 +17,21 @@ int wire_handle_usage(struct wire_call *call)
     return asked.reply.usage.memory_bytes.known ? DCGM_ST_OK : DCGM_ST_NO_DATA;
 }
 
+int wire_handle_hardware(struct wire_call *call)
+{
+    struct wire_hardware *out = call->body;
+
+    *out = (struct wire_hardware){.header = out->header};
+    FOR_EACH_GPU(gpu, call->engine) {
+        out->holds_counters |= gpu->monitor.lanes[SOURCE_PM].phase != LANE_CLOSED;
+        if (gpu->id < DCGM_MAX_NUM_DEVICES) {
+            out->gpus |= 1U << gpu->id;
+            TEXT_COPY(out->uuids[gpu->id], entity_uuid(&gpu->entity));
+        }
+    }
+    return DCGM_ST_OK;
+}
+
 enum log_level wire_log_level(int64_t severity)
 {
     if (severity >= DcgmLoggingSeverityDebug)

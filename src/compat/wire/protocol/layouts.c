@@ -70,6 +70,7 @@ const struct wire_layout wire_layouts[WIRE_COMMAND_COUNT] = {
     [WIRE_LOG_LEVEL] = {WIRE_MODULE_OWN, 17, PLAIN(1, wire_log_level)},
     [WIRE_VARIABLE] = {WIRE_MODULE_OWN, 18, PLAIN(1, wire_variable)},
     [WIRE_DETACH] = {WIRE_MODULE_OWN, 19, PLAIN(1, wire_detach)},
+    [WIRE_HARDWARE] = {WIRE_MODULE_OWN, 20, PLAIN(1, wire_hardware)},
     [WIRE_MODE] = {WIRE_MODULE_OWN, 1, PLAIN(1, wire_mode)},
     [WIRE_FAKE_ENTITIES] = {WIRE_MODULE_OWN, 2, PLAIN(1, wire_fake_entities)},
     [WIRE_LISTEN] = {WIRE_MODULE_OWN, 3, PLAIN(1, wire_bare)},

@@ -69,6 +69,7 @@ enum wire_command {
     WIRE_WATCH_ONE,
     WIRE_UNWATCH_ONE,
     WIRE_SWITCH, /* to the control protocol, for the rest of a TCP connection */
+    WIRE_HARDWARE,
     WIRE_COMMAND_COUNT
 };
 

@@ -410,3 +410,11 @@ struct wire_detach {
     struct wire_header header;
     uint32_t detaches; /* or else attaches */
 };
+
+/* What an embedded client must know to change engines. The driver is not asked. */
+struct wire_hardware {
+    struct wire_header header;
+    uint32_t gpus;                        /* a bit for each id */
+    uint32_t holds_counters;              /* of any GPU, or is about to take them */
+    char uuids[DCGM_MAX_NUM_DEVICES][64]; /* empty until the driver has told it */
+};
