@@ -381,30 +381,34 @@ static dcgmReturn_t repeat(struct dcgm_link *link, const struct setup_item *item
     return result == DCGM_ST_NOT_CONFIGURED ? DCGM_ST_OK : result; /* another's group has gone */
 }
 
-static bool is_for_members(enum wire_command command)
+/* In the order in which they are made again. */
+enum setup_stage {
+    STAGE_PAUSE,     /* so that no watch takes the counters from the tool that they were lent to */
+    STAGE_CALLBACKS, /* so that a policy's first notice is heard */
+    STAGE_WATCHES,   /* while the caller's own groups take none of its quota */
+    STAGE_GROUPS,
+};
+
+static enum setup_stage stage_of(enum wire_command command)
 {
-    return command == WIRE_WATCH || command == WIRE_UNWATCH || command == WIRE_POLICY_SET ||
-           command == WIRE_POLICY_REGISTER;
+    if (command == WIRE_WATCH || command == WIRE_UNWATCH || command == WIRE_POLICY_SET)
+        return STAGE_WATCHES;
+    if (command == WIRE_POLICY_REGISTER)
+        return STAGE_CALLBACKS;
+    return command == WIRE_PAUSE ? STAGE_PAUSE : STAGE_GROUPS;
 }
 
 dcgmReturn_t setup_restore(struct dcgm_setup *setup, struct dcgm_link *link)
 {
     dcgmReturn_t result = setup->is_incomplete ? DCGM_ST_MAX_LIMIT : compare_gpus(setup, link);
-    const struct setup_item *item;
 
-    /* A pause first, so that no watch takes the counters from the tool that they were lent to. */
-    for (item = setup->items; item != NULL && result == DCGM_ST_OK; item = item->next) {
-        if (item->command == WIRE_PAUSE)
-            result = repeat(link, item);
-    }
-    /* While the caller's own groups take none of its quota. */
-    for (item = setup->items; item != NULL && result == DCGM_ST_OK; item = item->next) {
-        if (is_for_members(item->command))
-            result = repeat_for_members(link, item);
-    }
-    for (item = setup->items; item != NULL && result == DCGM_ST_OK; item = item->next) {
-        if (item->command != WIRE_PAUSE && !is_for_members(item->command))
-            result = repeat(link, item);
+    for (enum setup_stage stage = 0; stage <= STAGE_GROUPS; stage++) {
+        bool is_for_members = stage == STAGE_CALLBACKS || stage == STAGE_WATCHES;
+        for (const struct setup_item *item = setup->items; item != NULL && result == DCGM_ST_OK;
+             item = item->next) {
+            if (stage_of(item->command) == stage)
+                result = is_for_members ? repeat_for_members(link, item) : repeat(link, item);
+        }
     }
     return result;
 }
