@@ -39,7 +39,7 @@ class Report(dict):
 
     def only_failure(self, gpu, name, cause):
         """Checks that this alone failed and that every other GPU passed. Returns its findings."""
-        assert self["verdict"] == "fail"
+        assert self["verdict"] == "fail", json.dumps(self)
         assert self.verdicts() == ["fail" if number == gpu else "pass"
                                    for number in range(len(self["gpus"]))], self
         failures = [(test["test"], finding) for test in self["gpus"][gpu]["tests"]
