@@ -89,6 +89,13 @@ static void judge(struct kernel_row *row, const struct run_input *input)
     row->throughput =
         throughput_of(input, number_format_of(row->full_name), row->activity[SIGNAL_TENSOR].value,
                       row->sm_clock_hz, row->activity[SIGNAL_DRAM].value);
+
+    /* Times the peak, a point of noise would be 10 TFLOP/s of a kernel with no tensor work. */
+    const struct estimate *tensor = &row->activity[SIGNAL_TENSOR];
+    if (row->throughput.flops_per_s > 0 && tensor->value <= tensor->uncertainty) {
+        row->throughput.flops_per_s = NAN;
+        row->throughput.why_no_flops = "its tensor activity cannot be told from none";
+    }
 }
 
 void kernel_table_read(struct kernel_table *table, const struct run_input *input,
@@ -106,8 +113,7 @@ void kernel_table_read(struct kernel_table *table, const struct run_input *input
         row->full_name = name_bytes < MOST_NAME_BYTES ? name_demangled(row->traced_name, arena)
                                                       : row->traced_name;
         name_bytes += strlen(row->full_name);
-        row->name = row->full_name == row->traced_name ? row->traced_name
-                                                       : name_shortened(row->full_name, arena);
+        row->name = name_shortened(row->traced_name, row->full_name, arena);
         kernel_row_array *rows = row->is_copy ? &table->copies : &table->kernels;
         if (row->calls > 0)
             rows->items[rows->count++] = row;

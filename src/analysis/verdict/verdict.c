@@ -72,7 +72,10 @@ static const char *judge_kernels(struct inquiry *inquiry, const char *opening)
 
     if (time->shares[first] < LEADING_FROM * time->busy)
         return NULL;
-    buffer_printf(&inquiry->text, "%s %s: for %.0f%% of the %s, ", opening, bound_by[first],
+
+    bool is_partly = time->shares[USE_NO_LIMIT] > time->shares[first];
+    buffer_printf(&inquiry->text, "%s %s%s: for %.0f%% of the %s, ", opening,
+                  is_partly ? "only partly " : "", bound_by[first],
                   100 * time->shares[first] / time->busy,
                   time->knows_busy ? "kernels' time" : "time");
     describe_limit(inquiry, first);
@@ -81,6 +84,9 @@ static const char *judge_kernels(struct inquiry *inquiry, const char *opening)
                       100 * time->shares[second] / time->busy);
         describe_limit(inquiry, second);
     }
+    if (is_partly)
+        buffer_printf(&inquiry->text, ". For %.0f%%, no unit neared its peak",
+                      100 * time->shares[USE_NO_LIMIT] / time->busy);
     buffer_add(&inquiry->text, ".");
     return use_name(first == USE_SHORT ? USE_LAUNCHES : first);
 }

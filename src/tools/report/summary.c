@@ -78,7 +78,8 @@ static void gather_exact(struct summary *summary, const struct capture_trace *tr
         if (names[row->name] == NULL) {
             struct arena scratch = {0};
             const char *full = row->kind == EVENT_KERNEL ? name_demangled(text, &scratch) : text;
-            names[row->name] = full == text ? text : name_shortened(full, &summary->arena);
+            names[row->name] =
+                row->kind == EVENT_KERNEL ? name_shortened(text, full, &summary->arena) : text;
             arena_free(&scratch);
         }
         *ARRAY_ADD(&summary->arena, &summary->exact) = (struct exact_result){row, names[row->name]};

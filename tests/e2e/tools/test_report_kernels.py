@@ -113,13 +113,39 @@ def test_rates_come_from_counted_cycles(tmp_path, name, facts, flops_a_cycle, as
     assert ("assuming 16-bit" in run("report", tmp_path / "run.wgc").stdout) == assumed
 
 
+def test_tensor_activity_within_its_uncertainty_gives_no_rate(tmp_path):
+    program, faint = Run(), NORM._replace(tensor=.002)
+    for _ in range(100):
+        program.launch(MATMUL, 130 * US).launch(faint, 70 * US)
+    kernel = by_symbol(summary(program.save(tmp_path / "run.wgc")))[faint.name]
+    assert 0 < kernel["tensor"]["value"] < kernel["tensor"]["uncertainty"]
+    assert kernel["flops_per_second"] is None and "told from none" in kernel["why_no_flops"]
+
+
+@pytest.mark.parametrize("norm_us, partly", [(600, True), (300, False)])
+def test_the_verdict_says_if_more_time_had_no_limit(tmp_path, norm_us, partly):
+    program = Run()
+    for _ in range(50):
+        program.launch(MATMUL, 400 * US).launch(NORM._replace(name="n" * 120), norm_us * US)
+    verdict = summary(program.save(tmp_path / "run.wgc"))["verdict"]
+    assert verdict["kind"] == "tensor" and ("only partly" in verdict["text"]) == partly
+    assert verdict["text"].endswith("For 60%, no unit neared its peak.") == partly
+    lines = run("report", tmp_path / "run.wgc").stdout.splitlines()
+    assert [line.strip() for line in lines if len(line) > 110] == ["n" * 120 + "."]
+
+
 def test_names_are_demangled_within_a_limit(tmp_path):
     # Each argument is a pair of the one before, so the name would take gigabytes.
     endless = "_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E"
                                      for digit in "0123456789ABCDEFGHIJKLMNOPQRST")
     names = {
         ADD.name: ADD_NAME, "_Z5saxpyifPfS_": "saxpy", "_ZN12_GLOBAL__N_14scanILi4EEEvPi": "scan",
-        "_Znonsense": "_Znonsense", "triton_poi_fused_0": "triton_poi_fused_0", endless: endless}
+        "_Znonsense": "_Znonsense", "triton_poi_fused_0": "triton_poi_fused_0", endless: endless,
+        "_Z11elementwiseIZN2at5clampEiEUlfE_EvT_": "elementwise<clamp>",
+        "_ZN11cutlass__5x6KernelINS_6kernel12ReduceSplitKIiEEEEvT_": "Kernel<ReduceSplitK>",
+        # These are too long for the demangler.
+        f"_ZN7cutlass6KernelINS_4conv11ConvolutionI{'Li64E' * 300}EEEEvT_": "Kernel<Convolution>",
+        f"_Z4scanI{'Li64E' * 300}Evv": "scan", "_Z9999" + "x" * 1100: "_Z9999" + "x" * 1100}
     program = Run()
     for name in names:
         program.launch(NORM._replace(name=name), MS)

@@ -69,6 +69,8 @@ void print_wrapped(FILE *to, const char *label, const char *text)
         /* A number stays with its unit. */
         if (space != NULL && space > text && isdigit((unsigned char)space[-1]))
             space = memrchr(text, ' ', (size_t)(space - text));
+        if (space == NULL && length > room) /* a word that is longer than a line */
+            space = strchr(text + room, ' ');
         if (space != NULL)
             length = (size_t)(space - text);
         fprintf(to, "%-*s%.*s\n", LABEL_WIDTH, label, (int)length, text);
