@@ -129,7 +129,7 @@ int cuptiProfilerHostGetMetricProperties(struct cupti_metric_properties *call)
     REQUIRE(offers(call->host, metric), CUPTI_INVALID_METRIC_NAME);
     call->description = "a simulated metric that follows the load";
     call->hardware_unit = hardware_unit(metric);
-    call->unit = counted_unit(metric);
+    call->unit = strstr(suffix, ".pct") != NULL ? "percent" : counted_unit(metric);
     call->metric_type = (int)metric->type;
     return CUPTI_OK;
 }

@@ -59,14 +59,58 @@ static void list_gpus(struct profiled_gpus *gpus, const struct gpu_choice *chose
     }
 }
 
+static bool can_sample(const char *metrics, const struct chip *chip, struct buffer *error)
+{
+    struct capture_header header = {0};
+    struct selection selection;
+
+    return selection_make(metrics, chip, &selection, &header, error);
+}
+
+/* False, after printing why, if the list suits none of the GPUs that could sample the default. */
+static bool check_sampled_metrics(const struct recording *recording)
+{
+    const char *metrics = recording->options.metrics;
+    struct buffer error = {0}, unused = {0};
+    struct reason ignored; /* such a GPU gets a note */
+    bool is_wrong = false;
+    int count = 0;
+
+    if (strcmp(metrics, KERNELS_PRESET) == 0 || CUDA(cuDeviceGetCount, (&count)) != CUDA_OK)
+        return true;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        struct cupti_chip_name name = {.device = (size_t)ordinal};
+        struct chip chip = {0};
+        if (!CUPTI(cuptiDeviceGetChipName, &name, &ignored) || name.name == NULL)
+            continue;
+        TEXT_COPY(chip.name, name.name);
+        if (can_sample(metrics, &chip, is_wrong ? &unused : &error)) {
+            is_wrong = false;
+            break;
+        }
+        is_wrong = is_wrong || can_sample(KERNELS_PRESET, &chip, &unused);
+        if (!is_wrong)
+            buffer_clear(&error);
+    }
+    if (is_wrong)
+        record_say_lines(recording, error.data);
+    buffer_free(&error);
+    buffer_free(&unused);
+    return !is_wrong;
+}
+
 /* A mistake in the flags is better told now than after the command has run. */
 static bool check_flags(const struct profiled_gpus *gpus, struct gpu_choice *chosen,
                         struct reason *why)
 {
     if (gpus->no_driver.status == STATUS_OK && record_check_gpus(chosen, why) != STATUS_OK)
         return false;
-    return !gpus->is_exact || gpus->no_counters.status != STATUS_OK ||
-           exact_metrics_resolve(gpus->recording->options.metrics, 0, NULL, NULL, why) !=
+    if (gpus->no_counters.status != STATUS_OK)
+        return true;
+    reason_set(why, STATUS_ERROR, "--metrics cannot be sampled, so the command was not started");
+    if (!gpus->is_exact)
+        return check_sampled_metrics(gpus->recording);
+    return exact_metrics_resolve(gpus->recording->options.metrics, 0, NULL, NULL, why) !=
                STATUS_UNSUPPORTED ||
            why->layer != LAYER_ENGINE;
 }

@@ -71,6 +71,12 @@ bool record_borrow_counters(const struct recording *recording, struct recorded_g
     return loan_take(&gpu->lease, &request);
 }
 
+void record_say_lines(const struct recording *recording, char *text)
+{
+    for (char *line; (line = strsep(&text, "\n")) != NULL;)
+        record_say(recording, "%s", line);
+}
+
 static bool choose_metrics(const struct recording *recording, struct recorded_gpu *gpu)
 {
     const struct chip *chip = &gpu->recorder.device.chip;
@@ -78,8 +84,8 @@ static bool choose_metrics(const struct recording *recording, struct recorded_gp
     struct buffer error = {0};
     bool ok = selection_make(recording->options.metrics, chip, selection, &gpu->header, &error);
 
-    for (char *rest = ok ? NULL : error.data, *line; (line = strsep(&rest, "\n")) != NULL;)
-        record_say(recording, "%s", line);
+    if (!ok)
+        record_say_lines(recording, error.data);
     buffer_free(&error);
     if (ok && gpu->header.omitted[0] != '\0' && !recording->options.traces)
         record_say(recording, "not recorded on %s: %s", chip->name, gpu->header.omitted);

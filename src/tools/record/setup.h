@@ -37,6 +37,7 @@ struct recorded_gpu {
 
 /* One line on standard error, with any text made printable. */
 void record_say(const struct recording *recording, const char *format, ...) PRINTF_LIKE(2, 3);
+void record_say_lines(const struct recording *recording, char *text); /* it cuts `text` up */
 
 /* False, after printing why, if the flags name a list that is none or a file that exists. */
 bool record_check_options(const struct recording *recording);

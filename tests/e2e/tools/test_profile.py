@@ -275,6 +275,7 @@ def test_the_command_runs_with_no_driver_and_no_place_for_the_capture(tmp_path):
 
 @pytest.mark.parametrize("flags, message", [
     (["--gpu", "3"], "no such GPU"), (["--gpu", "x"], "--gpu takes"),
+    (["--metrics", "sm,tensro"], "Did you mean tensor?"),
     (["--kernel", "x"], "need --exact"), (["--exact", "--kernel", "("], "no regular expression"),
     (["--exact", "--kernel", "a", "--range", "b"], "not both"),
     (["--exact", "--metrics", "sm__inst_execute"], "Did you mean sm__inst_executed?"),
@@ -306,6 +307,12 @@ def test_exact_counts_the_chosen_launches_with_an_engines_counters(serve, tmp_pa
         ("_ZN2at4gemmEv", call, 2, *cell) for call, us in enumerate([200, 300]) for cell in
         [("gpu__time_duration.sum", us * 1000), ("sm__inst_executed.sum", us * per_us)]]
     engine.until(lambda page: page.value(SM) is not None)
+
+
+def test_exact_gives_a_share_of_the_peak_in_percent(profiler):
+    metric = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"
+    profiler.run('use(); launch("gemm", 100, sm=0.5); wait()', "--exact", "--metrics", metric)
+    assert f"{metric} 50 percent" in " ".join(profiler.done.stderr.split())
 
 
 def test_exact_takes_one_repeat_of_a_range_for_each_pass(profiler):
