@@ -46,14 +46,6 @@ ssize_t message_receive(int socket, void *message, size_t size, int fds[MESSAGE_
     return got;
 }
 
-/* Linux looks for a message, and then for a hang-up. A last message can come in between. */
-ssize_t message_take(int socket, void *message, size_t size)
-{
-    ssize_t got = recv(socket, message, size, MSG_DONTWAIT | MSG_TRUNC);
-
-    return got != 0 ? got : recv(socket, message, size, MSG_DONTWAIT | MSG_TRUNC);
-}
-
 bool socket_address(const char *path, struct sockaddr_un *out)
 {
     *out = (struct sockaddr_un){.sun_family = AF_UNIX};

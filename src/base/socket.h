@@ -14,9 +14,6 @@ bool message_send(int socket, const void *message, size_t size, const int *fds, 
 /* As recv. Entries of `fds` for which no descriptor came are set to -1. */
 ssize_t message_receive(int socket, void *message, size_t size, int fds[MESSAGE_MAX_FDS]);
 
-/* As recv, but it never waits, and gives the true size of a message that is too long. */
-ssize_t message_take(int socket, void *message, size_t size);
-
 /* False if the path is empty or too long. */
 bool socket_address(const char *path, struct sockaddr_un *out);
 

@@ -1,7 +1,6 @@
 /* The parent's side of a child. */
 #include "check/child.h"
 
-#include "base/socket.h"
 #include "base/text.h"
 #include "check/check.h"
 
@@ -112,7 +111,7 @@ bool test_child_receive(struct test_child *child, struct child_message *out)
 {
     if (child->fd < 0)
         return false;
-    ssize_t size = message_take(child->fd, out, sizeof(*out));
+    ssize_t size = recv(child->fd, out, sizeof(*out), MSG_DONTWAIT);
     if (size == (ssize_t)sizeof(*out)) {
         out->outcome.why.text[sizeof(out->outcome.why.text) - 1] = '\0';
         text_make_printable(out->outcome.why.text);

@@ -79,7 +79,8 @@ static void on_readable(int fd, short what, void *argument)
 
     (void)what;
     for (int i = 0; i < REPLIES_PER_TURN && link->fd >= 0; i++) {
-        ssize_t size = message_take(fd, &reply, sizeof(reply));
+        /* The true size, so that a reply which is too long cannot pass for a full one. */
+        ssize_t size = recv(fd, &reply, sizeof(reply), MSG_DONTWAIT | MSG_TRUNC);
         if (size < 0 && errno == EAGAIN)
             return;
         /* The launcher will say how it ended. */

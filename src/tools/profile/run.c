@@ -1,6 +1,5 @@
 #include "tools/profile/run.h"
 
-#include "base/socket.h"
 #include "daemon/simulation.h"
 #include "tools/record/child.h"
 
@@ -87,7 +86,7 @@ static enum collector_state await_news(struct collector_link *link, struct child
                                        int64_t until_ns)
 {
     while (child->stop_signal == 0 && clock_now_ns() < until_ns) {
-        ssize_t size = message_take(link->fd, &link->news, sizeof(link->news));
+        ssize_t size = recv(link->fd, &link->news, sizeof(link->news), MSG_DONTWAIT);
         if (size == sizeof(link->news))
             return link->news.state;
         link->has_ended = size >= 0 || errno != EAGAIN;
