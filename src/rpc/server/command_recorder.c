@@ -38,6 +38,8 @@ void recorder_start(struct control *control, const char *state_folder)
 
 void recorder_stop(struct control *control)
 {
+    if (control->history == NULL)
+        return;
     findings_stop();
     incidents_free(control->incidents);
     history_free(control->history);
