@@ -94,7 +94,8 @@ enum status test_child_start(struct test_child *child, const char *program,
     close(pair[1]);
     if (error != 0) {
         close(pair[0]);
-        return reason_set(why, STATUS_ERROR, "cannot start a process: %s", strerror(error));
+        return reason_set(why, STATUS_ERROR, "The test's process could not be started: %s",
+                          strerror(error));
     }
     *child = (struct test_child){.pid = pid, .fd = pair[0]};
     return STATUS_OK;

@@ -81,7 +81,7 @@ void run_start(struct checking *check, struct test_run *run)
     run->started_ns = clock_now_ns();
     if (test_child_start(&run->child, check->setting->program, &order,
                          &run->attempt->outcome.why) != STATUS_OK)
-        end_work(run, ATTEMPT_DIED);
+        end_work(run, ATTEMPT_NOT_STARTED);
 }
 
 static void take_message(struct checking *check, struct test_run *run,

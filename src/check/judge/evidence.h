@@ -25,6 +25,7 @@ struct load_attempt {
         ATTEMPT_ANSWERED,
         ATTEMPT_HUNG, /* this and those below have a sentence in outcome.why */
         ATTEMPT_DIED,
+        ATTEMPT_NOT_STARTED,
         ATTEMPT_CROWDED_OUT, /* another process began to use the GPU */
         ATTEMPT_STOPPED,
     } state;

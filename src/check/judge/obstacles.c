@@ -104,6 +104,8 @@ bool judge_obstacle(struct judging *j)
     } obstacles[] = {
         {!gpu->is_readable, FOUND_NO_EVIDENCE, "The driver gives no readings of the GPU."},
         {gpu->is_withheld, FOUND_NO_ACCESS, "This process may not open the GPU."},
+        {cuda->state == ATTEMPT_NOT_STARTED, FOUND_CANNOT_RUN,
+         "No process could be started for the test."},
         {cuda->state != ATTEMPT_STOPPED && cuda->outcome.why.status != STATUS_OK, FOUND_NO_CUDA,
          "CUDA's library does not load."},
         {gpu->is_claimed, FOUND_OTHER_CHECK, "Another check is testing the GPU."},
@@ -184,6 +186,8 @@ bool judge_failed_attempt(struct judging *j, const struct load_attempt *attempt)
         add_finding(j, attempt->has_opened ? CHECK_FAIL : CHECK_NOT_RUN, FOUND_HANG, "%s.", text);
     else if (attempt->state == ATTEMPT_DIED)
         add_finding(j, CHECK_NOT_RUN, FOUND_CRASH, "%s.", text);
+    else if (attempt->state == ATTEMPT_NOT_STARTED)
+        add_finding(j, CHECK_NOT_RUN, FOUND_CANNOT_RUN, "%s.", text);
     else if (attempt->state == ATTEMPT_CROWDED_OUT)
         add_finding(j, CHECK_NOT_RUN, FOUND_BUSY, "%s.", text);
     else

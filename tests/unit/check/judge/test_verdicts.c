@@ -360,6 +360,15 @@ static void a_peer_is_not_blamed_before_its_other_pair_has_run(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void a_process_that_cannot_start_blames_neither_the_gpu_nor_cuda(void **state)
+{
+    gpus[0].tests[CHECK_MEMORY].attempt = (struct load_attempt){.state = ATTEMPT_NOT_STARTED};
+    EXPECT(MEMORY, "not_run cannot_run");
+    gpus[0].tests[CHECK_MEMORY] = (struct test_evidence){0};
+    node.cuda = (struct load_attempt){ATTEMPT_NOT_STARTED, .outcome.why.status = STATUS_ERROR};
+    EXPECT(MEMORY, "not_run cannot_run");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -374,6 +383,7 @@ int main(void)
         TEST(speeds_are_compared_only_between_gpus_that_are_set_alike),
         TEST(a_test_with_a_gap_cannot_pass),
         TEST(a_driver_that_does_not_start_blames_no_gpu),
+        TEST(a_process_that_cannot_start_blames_neither_the_gpu_nor_cuda),
         TEST(a_link_with_no_cable_is_not_a_dead_one),
         TEST(settings_are_stated_and_only_some_stop_a_load),
         TEST(what_the_driver_reports_counts_once_and_only_when_it_is_new),
