@@ -1,5 +1,6 @@
 """Every driver call in use fails in turn: with an error, a hang or a crash; once or for good."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -107,7 +108,12 @@ class Subject:
                    for fault in ask(self.engine, "list_faults")["faults"])
 
     def descriptors(self):
-        return len(os.listdir(f"/proc/{self.engine.process.pid}/fd"))
+        """Leaves out one for each lock of the state folder, which is taken at its first write."""
+        files = []
+        for link in Path(f"/proc/{self.engine.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                files.append(os.readlink(link))
+        return len(files) - len({file for file in files if re.search(r"/state/.*lock$", file)})
 
     def has_only_shared_workers(self):
         maps = Path(f"/proc/{self.engine.process.pid}/maps").read_text()
