@@ -44,7 +44,7 @@ int cuptiActivityDisable(int kind)
 
 static void hand_over(void)
 {
-    if (buffer != NULL)
+    if (buffer != NULL && filled != NULL)
         filled(NULL, 0, buffer, size, used);
     buffer = NULL;
     size = used = 0;

@@ -103,7 +103,9 @@ static void in_child(void)
     exact_forget();
     pthread_mutex_init(&lock, NULL);
     subscriber = NULL;
-    traces_activity = is_started = has_ranges = false;
+    traces_activity = false;
+    is_started = false;
+    has_ranges = false;
 }
 
 static void watch_process(void)

@@ -53,7 +53,7 @@ enum status exact_metrics_resolve(const char *list, int ordinal, struct capture_
 {
     struct cupti_chip_name name = {.device = (size_t)ordinal};
     struct chip chip = {.for_ranges = true};
-    struct metric_list full;
+    struct metric_list full = {0};
     struct catalog *catalog;
 
     if (!CUPTI(cuptiDeviceGetChipName, &name, why))

@@ -27,8 +27,8 @@ static void the_summary_says_what_the_readings_show(void **state)
 {
     static const char *const expected[] = {
         "Just before the Xid the GPU read 89 °C, 380 W, an SM clock of 1100 MHz.",
-        "It was slowed by heat for 40 s before the Xid, at up to 89 °C, with the SM clock down to "
-        "1100 MHz.",
+        ("It was slowed by heat for 40 s before the Xid, at up to 89 °C, with the SM clock down to "
+         "1100 MHz."),
         "Its temperature had risen from 65 °C in the minutes before.",
         "Power fell from 650 to 380 W, about 40 s before the Xid.",
         "Its neighbours read 62 °C and 640 W at that time.",
