@@ -104,7 +104,7 @@ static enum parse_outcome settle_paths(struct report_request *request)
         if (strcmp(paths[i], OUTPUT_STANDARD) == 0 && !request->json && request->against == NULL)
             paths[SUMMARY] = NULL;
         for (size_t other = i + 1; other < PRODUCT_COUNT; other++) {
-            if (paths[other] != NULL && strcmp(paths[i], paths[other]) == 0)
+            if (paths[other] != NULL && output_is_same(paths[i], paths[other]))
                 return flags_fail(request->program, "two outputs cannot go to the same place");
         }
     }

@@ -1,5 +1,6 @@
 #include "tools/report/output.h"
 
+#include "base/buffer.h"
 #include "tools/capture/capture.h"
 
 #include <endian.h>
@@ -56,6 +57,32 @@ static enum status open_temporary(struct output *output, mode_t mode, struct rea
     close(fd);
     unlink(output->temporary);
     return why->status;
+}
+
+static void resolve(const char *path, struct buffer *out)
+{
+    const char *name = basename(path);
+    char folder[PATH_MAX], real[PATH_MAX];
+
+    snprintf(folder, sizeof(folder), "%.*s.", (int)(name - path), path);
+    if (strcmp(path, OUTPUT_STANDARD) == 0 || realpath(folder, real) == NULL)
+        buffer_add(out, path);
+    else if (realpath(path, folder) != NULL)
+        buffer_add(out, folder);
+    else
+        buffer_printf(out, "%s/%s", real, name);
+}
+
+bool output_is_same(const char *first, const char *second)
+{
+    struct buffer a = {0}, b = {0};
+
+    resolve(first, &a);
+    resolve(second, &b);
+    bool is_same = strcmp(a.data, b.data) == 0;
+    buffer_free(&a);
+    buffer_free(&b);
+    return is_same;
 }
 
 enum status output_open(struct output *output, const char *path, struct reason *why)

@@ -4,6 +4,7 @@
 #include "base/reason.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 #define OUTPUT_STANDARD "-"
@@ -13,6 +14,9 @@ struct output {
     char target[PATH_MAX];
     char temporary[PATH_MAX + 16]; /* empty for a pipe or a device */
 };
+
+/* Whether two paths lead to one file, which need not exist yet. */
+bool output_is_same(const char *first, const char *second);
 
 /* Refuses to replace a capture, under whatever name. */
 enum status output_open(struct output *output, const char *path, struct reason *why);

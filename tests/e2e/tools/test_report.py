@@ -145,6 +145,16 @@ def test_no_capture_is_overwritten_under_any_name(gappy, tmp_path, kind):
         assert target.read_bytes() == before
 
 
+def test_two_exports_to_one_file_are_refused_under_any_names(gappy, tmp_path):
+    (tmp_path / "here").symlink_to(tmp_path)
+    (tmp_path / "old").write_text("old")
+    (tmp_path / "link").symlink_to("old")
+    for first, second in (("new", "./new"), ("new", "here/new"), ("old", "link")):
+        done = run("report", gappy, "--csv", tmp_path / first, "--html", f"{tmp_path}/{second}")
+        assert done.returncode == 1 and "the same place" in done.stderr
+    assert not (tmp_path / "new").exists() and (tmp_path / "old").read_text() == "old"
+
+
 @pytest.mark.parametrize("kind", ["csv", "trace", "html"])
 def test_a_failed_write_is_reported_and_keeps_the_old_file(gappy, tmp_path, kind):
     old = tmp_path / "old"
