@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "codec/stored.h"
 #include "services/archive/disk.h"
 
@@ -40,11 +41,9 @@ struct archive {
 /* With the lock. False once the deadline has passed. */
 static bool wait_until(struct archive *archive, int64_t deadline_ns)
 {
-    const struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
-
     if (deadline_ns == NEVER)
         return pthread_cond_wait(&archive->changed, &archive->lock) == 0;
-    return pthread_cond_timedwait(&archive->changed, &archive->lock, &deadline) != ETIMEDOUT;
+    return condition_wait_until(&archive->changed, &archive->lock, deadline_ns);
 }
 
 static void wait_for_work(struct archive *archive)
@@ -128,14 +127,10 @@ static void wake_thread(struct archive *archive)
 struct archive *archive_open(const char *folder, const struct record_kind *const *kinds)
 {
     struct archive *archive = xcalloc(1, sizeof(*archive));
-    pthread_condattr_t monotonic;
 
     archive->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_mutex_init(&archive->lock, NULL);
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&archive->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&archive->changed);
     disk_init(&archive->disk, folder, kinds);
     share_outcome(archive, disk_sync(&archive->disk));
     if (archive->retry_ns != NEVER)

@@ -6,6 +6,7 @@
 
 #include "base/socket.h"
 #include "base/tcp.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,7 +54,6 @@ struct wire_channel *wire_channel_new(int fd)
     struct wire_channel *channel = calloc(1, sizeof(*channel));
     /* In a program that has closed a standard stream, what it prints would go to the engine. */
     int own_fd = channel != NULL ? fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-    pthread_condattr_t monotonic;
 
     close(fd);
     if (own_fd < 0) {
@@ -62,10 +62,7 @@ struct wire_channel *wire_channel_new(int fd)
     }
     channel->fd = own_fd;
     pthread_mutex_init(&channel->lock, NULL);
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&channel->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&channel->changed);
     return channel;
 }
 
@@ -102,9 +99,7 @@ void wire_channel_abandon(struct wire_channel *channel)
 /* False if the deadline came. */
 static bool wait_for_change(struct wire_channel *channel, int64_t deadline_ns)
 {
-    const struct timespec until = {deadline_ns / SECOND, deadline_ns % SECOND};
-
-    return pthread_cond_timedwait(&channel->changed, &channel->lock, &until) != ETIMEDOUT;
+    return condition_wait_until(&channel->changed, &channel->lock, deadline_ns);
 }
 
 /* Goes on with the incoming message until it is whole. */
