@@ -9,11 +9,12 @@ import collections
 import contextlib
 import itertools
 import multiprocessing
-import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from scrape_times import HEADINGS, columns, time_scrapes
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 import wire  # noqa: E402
@@ -62,29 +63,18 @@ def running(trouble, address):
         process.join()
 
 
-def scrape_times_ms(engine):
-    times, deadline = [], time.monotonic() + SECONDS
-    while (begun := time.monotonic()) < deadline:
-        with engine.get("/metrics") as response:
-            response.read()
-        times.append((time.monotonic() - begun) * 1000)
-        time.sleep(0.01)
-    return sorted(times)
-
-
 def main():
     slowest = 0
-    print(f"{'on the port':14}{'scrapes':>8}{'median ms':>11}{'99% ms':>9}{'worst ms':>10}")
+    print(f"{'on the port':14}{HEADINGS}")
     with tempfile.TemporaryDirectory() as folder, node(
             Path(folder), gpus("gpm", 8), "-c", 1000, "--dcgm-address", "127.0.0.1:0",
             fields=None) as engine:
         engine.settled()
         for trouble in (nothing, crowd, flood):
             with running(trouble, wire.tcp_address(engine)):
-                times = scrape_times_ms(engine)
+                times = time_scrapes(engine, SECONDS)
             slowest = max(slowest, times[-1])
-            print(f"{trouble.__name__:14}{len(times):8}{statistics.median(times):11.1f}"
-                  f"{times[len(times) * 99 // 100]:9.1f}{times[-1]:10.1f}", flush=True)
+            print(f"{trouble.__name__:14}{columns(times)}", flush=True)
     return slowest >= LIMIT_MS
 
 

@@ -5,11 +5,11 @@
 Exits 1 if any scrape takes 100 ms or more. Run it on a machine that is otherwise idle.
 """
 
-import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from scrape_times import HEADINGS, columns, time_scrapes
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from faults import ask, gpus, inject, node  # noqa: E402
@@ -25,25 +25,19 @@ def scrape_times_ms(source, fault):
         engine.settled()
         if fault:
             inject(engine, gpu=1, **fault)
-        times, deadline = [], time.monotonic() + SECONDS
-        while (begun := time.monotonic()) < deadline:
-            with engine.get("/metrics") as response:
-                response.read()
-            times.append((time.monotonic() - begun) * 1000)
-            time.sleep(0.01)
+        times = time_scrapes(engine, SECONDS)
         assert not fault or ask(engine, "list_faults")["faults"][0]["fired"]
-        return sorted(times)
+        return times
 
 
 def main():
     slowest = 0
-    print(f"{'source':8}{'fault':16}{'scrapes':>8}{'median ms':>11}{'99% ms':>9}{'worst ms':>10}")
+    print(f"{'source':8}{'fault':16}{HEADINGS}")
     for source in ("gpm", "pm"):
         for name, fault in FAULTS.items():
             times = scrape_times_ms(source, fault)
             slowest = max(slowest, times[-1])
-            print(f"{source:8}{name:16}{len(times):8}{statistics.median(times):11.1f}"
-                  f"{times[len(times) * 99 // 100]:9.1f}{times[-1]:10.1f}", flush=True)
+            print(f"{source:8}{name:16}{columns(times)}", flush=True)
     return slowest >= LIMIT_MS
 
 
