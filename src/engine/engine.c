@@ -91,6 +91,16 @@ const struct engine_observer *engine_observer(const struct engine *engine)
     return &engine->observer;
 }
 
+void engine_set_findings(struct engine *engine, struct findings_service *findings)
+{
+    engine->findings = findings;
+}
+
+struct findings_service *engine_findings(const struct engine *engine)
+{
+    return engine->findings;
+}
+
 bool engine_ask_for_kernel_log(struct engine *engine)
 {
     struct order order = {.kind = ORDER_OPEN_LOG};

@@ -5,6 +5,7 @@
 #include "engine/gpu.h"
 
 struct event_base;
+struct findings_service;
 struct launcher;
 
 struct engine_settings {
@@ -45,6 +46,10 @@ struct engine_observer {
 
 void engine_observe(struct engine *engine, const struct engine_observer *observer); /* or NULL */
 const struct engine_observer *engine_observer(const struct engine *engine);
+
+/* The engine only keeps it, so that whoever has a GPU can ask for its findings. It may be NULL. */
+void engine_set_findings(struct engine *engine, struct findings_service *findings);
+struct findings_service *engine_findings(const struct engine *engine);
 
 /* The launcher opens it, and the observer gets the answer. */
 bool engine_ask_for_kernel_log(struct engine *engine);

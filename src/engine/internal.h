@@ -42,7 +42,8 @@ struct engine {
     struct history_budget history_budget;
     struct supervisor supervisor;
     struct discovery discovery;
-    struct engine_observer observer; /* zeroed if there is none */
+    struct engine_observer observer;   /* zeroed if there is none */
+    struct findings_service *findings; /* or NULL */
     struct event *timer, *soon, *notices;
     int64_t epoch_ns;
     int64_t wake_ns, paused_ns; /* when the next turn is due; how late turns have been */

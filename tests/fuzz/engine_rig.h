@@ -9,7 +9,6 @@
 #include "fuzz.h"
 #include "rpc/server/recorder.h"
 #include "rpc/server/server.h"
-#include "services/findings/findings.h"
 #include "services/health/service.h"
 #include "services/jobs/records.h"
 #include "sources/nvidia/abi/nvml_abi.h"
@@ -201,8 +200,7 @@ static void rig_start(struct rig *rig, struct fault_table *faults)
                            &(struct control_settings){.path = "none", .faults = faults}, &error);
     rig->records = records_open(rig->loop, rig->engine, STATE_DIR_NONE);
     control_server_keep(rig->server, rig->records);
-    if (!findings_are_judged()) /* a process has one recorder, however many rigs */
-        recorder_start(control_server_shared(rig->server), NULL);
+    recorder_start(control_server_shared(rig->server), NULL);
 }
 
 static void rig_stop(struct rig *rig)

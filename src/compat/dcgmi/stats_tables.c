@@ -199,12 +199,16 @@ static void print_summary(const struct doc_job *report)
 }
 
 /* DCGM has none, so they follow the tables that scripts read. */
-static void print_findings(const doc_usages *usages, const char *part)
+static void print_findings(const doc_usages *usages, bool are_instances)
 {
     FOR_EACH(usage, *usages) {
-        FOR_EACH(entry, usage->findings)
-            printf("Finding on %sGPU %lld, for %.0f s: %s %s\n", part, (long long)usage->gpu.value,
-                   entry->finding.seconds, entry->finding.text, entry->finding.evidence);
+        FOR_EACH(entry, usage->findings) {
+            printf("Finding on GPU %lld", (long long)usage->gpu.value);
+            if (are_instances)
+                printf(", %s instance %s", usage->name, usage->uuid);
+            printf(", for %.0f s: %s %s\n", entry->finding.seconds, entry->finding.text,
+                   entry->finding.evidence);
+        }
     }
 }
 
@@ -224,8 +228,8 @@ void stats_print_job(const struct doc_job *report, bool per_member)
         print_summary(report);
     else
         print_members(report);
-    print_findings(&report->gpus, "");
-    print_findings(&report->instances, "a MIG instance of ");
+    print_findings(&report->gpus, false);
+    print_findings(&report->instances, true);
 }
 
 static size_t count_overlapping(const struct doc_usage *gpu, const struct doc_job_process *own)

@@ -80,7 +80,7 @@ static doc_findings describe_findings(struct arena *arena, const struct gpu *gpu
 {
     doc_findings findings = {0};
 
-    if (findings_are_judged())
+    if (findings_are_judged(gpu->engine))
         ARRAY_START(arena, &findings);
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         if (finding_of(gpu, kind) != NULL)

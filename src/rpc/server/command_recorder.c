@@ -1,5 +1,6 @@
 /* history, incidents and incident; and what the recorder needs from the rest of the server. */
 #include "rpc/server/recorder.h"
+#include "services/findings/allocation.h"
 #include "services/findings/findings.h"
 #include "services/incidents/incidents.h"
 #include "services/incidents/telling.h"
@@ -28,19 +29,32 @@ static void list_holders(void *context, const struct gpu *gpu, struct story *sto
     }
 }
 
+static void add_allocation(void *job, const struct holder_list *list)
+{
+    allocation_add(job, list);
+}
+
+static void find_allocation(void *context, const struct gpu *gpu, struct job_identity *job)
+{
+    const struct control *control = context;
+
+    publishers_list_holders(&control->publishers, gpu, add_allocation, job);
+}
+
 void recorder_start(struct control *control, const char *state_folder)
 {
     control->history = history_new(control->engine, state_folder);
     control->incidents = incidents_new(control->loop, control->engine, control->history,
                                        state_folder, (struct holder_source){list_holders, control});
-    findings_start(control->engine, control->history);
+    findings_start(control->engine, control->history,
+                   (struct allocation_source){find_allocation, control});
 }
 
 void recorder_stop(struct control *control)
 {
     if (control->history == NULL)
         return;
-    findings_stop();
+    findings_stop(control->engine);
     incidents_free(control->incidents);
     history_free(control->history);
     control->incidents = NULL;

@@ -16,13 +16,12 @@ struct judged {
 struct findings_service {
     struct engine *engine;
     struct node_history *history;
+    struct allocation_source allocations;
     struct history_listener listener;
     struct judged *slots[MAX_ENTITIES];
     int64_t judged_second; /* or 0 */
     unsigned seconds_with_gpus;
 };
-
-static struct findings_service *running;
 
 static const char *uuid_of(const struct gpu *gpu)
 {
@@ -75,6 +74,8 @@ static void judge_at(struct findings_service *service, int64_t second)
         count += 1 + gpu->instance_count;
     struct subject *subjects = xcalloc(count, sizeof(*subjects)), *subject = subjects;
     FOR_EACH_GPU(gpu, service->engine) {
+        if (gpu->instance_count == 0)
+            service->allocations.add(service->allocations.context, gpu, &subject->allocation);
         FOR_EACH_PART(part, gpu) {
             subject->model = gpu->monitor.identity.name;
             subject->instance_id = part != gpu ? (int)part->entity.number : -1;
@@ -136,33 +137,40 @@ static void on_second(void *context)
         engine_show_change(service->engine);
 }
 
-void findings_start(struct engine *engine, struct node_history *history)
+void findings_start(struct engine *engine, struct node_history *history,
+                    struct allocation_source allocations)
 {
-    running = xcalloc(1, sizeof(*running));
-    running->engine = engine;
-    running->history = history;
-    running->listener = (struct history_listener){.on_second = on_second, .context = running};
-    history_listen(history, &running->listener);
+    struct findings_service *service = xcalloc(1, sizeof(*service));
+
+    service->engine = engine;
+    service->history = history;
+    service->allocations = allocations;
+    service->listener = (struct history_listener){.on_second = on_second, .context = service};
+    history_listen(history, &service->listener);
+    engine_set_findings(engine, service);
 }
 
-void findings_stop(void)
+void findings_stop(struct engine *engine)
 {
-    if (running == NULL)
+    struct findings_service *service = engine_findings(engine);
+
+    if (service == NULL)
         return;
-    history_unlisten(&running->listener);
-    forget_all(running);
-    free(running);
-    running = NULL;
+    engine_set_findings(engine, NULL);
+    history_unlisten(&service->listener);
+    forget_all(service);
+    free(service);
 }
 
-bool findings_are_judged(void)
+bool findings_are_judged(const struct engine *engine)
 {
-    return running != NULL;
+    return engine_findings(engine) != NULL;
 }
 
 const struct doc_finding *finding_of(const struct gpu *gpu, enum finding_kind kind)
 {
-    const struct judged *judged = running != NULL ? running->slots[gpu->slot] : NULL;
+    const struct findings_service *service = engine_findings(gpu->engine);
+    const struct judged *judged = service != NULL ? service->slots[gpu->slot] : NULL;
 
     if (judged == NULL || !judged->memory.of[kind].is_found ||
         strcmp(judged->uuid, uuid_of(gpu)) != 0)

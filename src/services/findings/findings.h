@@ -6,12 +6,19 @@
 
 struct node_history;
 
-/* A process has one engine at most. Stop them, started or not, before the history is freed. */
-void findings_start(struct engine *engine, struct node_history *history);
-void findings_stop(void);
+/* `add` calls allocation_add with what each exporter knows of a whole GPU. */
+struct allocation_source {
+    void (*add)(void *context, const struct gpu *gpu, struct job_identity *job);
+    void *context;
+};
+
+/* Stop them, started or not, before the history is freed. */
+void findings_start(struct engine *engine, struct node_history *history,
+                    struct allocation_source allocations);
+void findings_stop(struct engine *engine);
 
 /* Whether findings are looked for at all. */
-bool findings_are_judged(void);
+bool findings_are_judged(const struct engine *engine);
 
 /* That of a GPU or MIG instance, or NULL. It holds for the current turn of the loop. */
 const struct doc_finding *finding_of(const struct gpu *gpu, enum finding_kind kind);

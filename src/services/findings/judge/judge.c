@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #define STILL_MEMORY_MIB 64 /* a program that is loading is not idle */
 #define UNSEEN_HOLDER_MIB 1024
@@ -24,68 +23,27 @@ const char *finding_kind_name(enum finding_kind kind)
     return kinds[kind].name;
 }
 
-static bool computes_on(const struct gpu_process *process, const struct subject *subject)
-{
-    return !process->only_draws &&
-           (subject->instance_id < 0 || process->instance_id == subject->instance_id);
-}
-
-static struct job_identity key_of(const struct gpu_process *process)
-{
-    const char *texts[] = {[SIGN_CONTAINER] = process->container_id,
-                           [SIGN_POD] = process->pod_uid,
-                           [SIGN_SLURM] = process->job};
-    struct job_identity key = {SIGN_SLURM, ""};
-    size_t length = 0;
-
-    for (; key.sign > SIGN_PROGRAM; key.sign--) {
-        if (texts[key.sign][0] != '\0') {
-            TEXT_COPY(key.text, texts[key.sign]);
-            return key;
-        }
-    }
-    /* Workers often have their rank in their name. */
-    for (const char *c = process->name; *c != '\0'; c++) {
-        if (*c < '0' || *c > '9')
-            key.text[length++] = *c;
-    }
-    return key;
-}
-
-static bool is_same_job(const struct job_identity *a, const struct job_identity *b)
-{
-    return a->sign == b->sign && strcmp(a->text, b->text) == 0;
-}
-
-/* That of the process with the most memory, unless another is known to be somebody else's. */
-static struct job_identity job_of(const struct subject *subject)
-{
-    struct job_identity job = {SIGN_NONE, ""};
-
-    for (unsigned i = 0; i < subject->processes->count; i++) {
-        if (!computes_on(&subject->processes->items[i], subject))
-            continue;
-        struct job_identity key = key_of(&subject->processes->items[i]);
-        if (job.sign == SIGN_NONE)
-            job = key;
-        else if (key.sign > SIGN_PROGRAM && !is_same_job(&key, &job))
-            return (struct job_identity){SIGN_SEVERAL, ""};
-    }
-    return job;
-}
-
-/* Findings are about a job, so they end with it. */
+/*
+ * Findings are about a job, so they end with it. An allocation that only comes or goes may be the
+ * doing of an exporter that starts or ends.
+ */
 static void follow_job(const struct subject *subject, int64_t now)
 {
     struct finding_memory *memory = subject->memory;
+    struct job_identity seen = subject->processes != NULL
+                                   ? job_of_processes(subject->processes, subject->instance_id)
+                                   : memory->of_processes;
+    bool knows_processes = memory->knows_processes || subject->processes != NULL;
 
-    if (subject->processes == NULL)
-        return;
-    struct job_identity job = job_of(subject);
-    if (memory->has_job && !is_same_job(&job, &memory->job))
+    if ((memory->knows_processes && !job_is_same(&seen, &memory->of_processes)) ||
+        (subject->allocation.sign != SIGN_NONE &&
+         subject->allocation.sign == memory->allocation.sign &&
+         !job_is_same(&subject->allocation, &memory->allocation)))
         *memory = (struct finding_memory){.job_changed = now};
-    memory->job = job;
-    memory->has_job = true;
+    memory->of_processes = seen;
+    memory->knows_processes = knows_processes;
+    if (subject->allocation.sign != SIGN_NONE)
+        memory->allocation = subject->allocation;
 }
 
 static bool find_held_idle(const struct subject *subject, struct doc_finding *out)
@@ -94,7 +52,7 @@ static bool find_held_idle(const struct subject *subject, struct doc_finding *ou
     double held_mib = column_mean(&all[COLUMN_MEMORY_USED]);
     /* In a container, the driver may list no process at all. */
     bool is_held = subject->processes != NULL &&
-                   (subject->memory->job.sign != SIGN_NONE ||
+                   (subject->memory->of_processes.sign != SIGN_NONE ||
                     (subject->processes->total == 0 && held_mib >= UNSEEN_HOLDER_MIB));
     /* A MIG instance has no utilisation. */
     bool is_idle = subject->instance_id < 0

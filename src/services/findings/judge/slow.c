@@ -82,7 +82,7 @@ static double figure_of(const struct subject *gpu, enum peer_figure figure)
 
 static bool is_at_work(const struct subject *gpu, int64_t now)
 {
-    return gpu->instance_id < 0 && gpu->memory->job.sign != SIGN_SEVERAL &&
+    return gpu->instance_id < 0 && subject_job(gpu)->sign != SIGN_SEVERAL &&
            now - gpu->memory->job_changed >= WINDOW_SECONDS &&
            gpu->window.busy[COLUMN_SM_CLOCK].seconds >= LEAST_SECONDS;
 }
@@ -90,11 +90,11 @@ static bool is_at_work(const struct subject *gpu, int64_t now)
 /* Where nothing names the job, GPUs must also hold about as much memory. */
 static bool share_a_job(const struct subject *a, const struct subject *b)
 {
-    const struct job_identity *job = &a->memory->job;
+    const struct job_identity *job = subject_job(a);
     double ratio = column_mean(&a->window.all[COLUMN_MEMORY_USED]) /
                    column_mean(&b->window.all[COLUMN_MEMORY_USED]);
 
-    return job->sign == b->memory->job.sign && strcmp(job->text, b->memory->job.text) == 0 &&
+    return job_is_same(job, subject_job(b)) &&
            (job->sign > SIGN_PROGRAM || (ratio >= LIKE_MEMORY && ratio <= 1 / LIKE_MEMORY));
 }
 
@@ -206,7 +206,8 @@ static void add_figure(const struct comparison *c, enum peer_figure figure, cons
                  " %s is %.0f %s, against %.0f.", name, c->own[figure], unit, c->usual[figure]);
 }
 
-static bool by_brake(const struct comparison *c, struct lag *lag, struct doc_finding *out)
+static bool blame_brake(const struct comparison *c, double least_share, struct lag found,
+                        struct lag *lag, struct doc_finding *out)
 {
     /* The hardware's flag comes with the other two, so it is the last. */
     static const struct {
@@ -215,19 +216,27 @@ static bool by_brake(const struct comparison *c, struct lag *lag, struct doc_fin
         [BRAKE_HEAT] = {"heat", "Heat",
                         "Check its cooling: the fans, the airflow or the cold plate."},
         [BRAKE_POWER_SUPPLY] = {"power", "The power brake",
-                                "Check the power supplies and its cables."},
+                                "Check its power cables and the power supplies."},
         [BRAKE_HARDWARE] = {"clocks", "A hardware slowdown",
                             "Check its cooling and its power supply."},
     };
 
     for (enum brake brake = 0; brake < ARRAY_LEN(brakes); brake++) {
-        if (!is_braked(c->window, brake))
+        if (!(window_braked_share(c->window, brake) >= least_share))
             continue;
         EVIDENCE(out, "%s slowed it for %u of the last %d s.", brakes[brake].name,
                  c->window->braked_seconds[brake], WINDOW_SECONDS);
-        return blame(c, greater_lag(c), brakes[brake].cause, brakes[brake].remedy, lag, out);
+        return blame(c, found, brakes[brake].cause, brakes[brake].remedy, lag, out);
     }
     return false;
+}
+
+/* A brake that comes and goes explains only a lower clock, and only one that nothing else does. */
+static bool by_brake(const struct comparison *c, struct lag *lag, struct doc_finding *out)
+{
+    return blame_brake(c, MOSTLY, greater_lag(c), lag, out) ||
+           (window_braked_share(c->window, BRAKE_POWER_CAP) < SELDOM &&
+            blame_brake(c, SELDOM, clock_lag(c), lag, out));
 }
 
 /* Whether the units are used in the same proportions, and so the GPUs should clock alike. */
@@ -257,11 +266,11 @@ static bool by_power_cap(const struct comparison *c, struct lag *lag, struct doc
            lag->share >= LEAST_LAG_AT_CAP - (LEAST_LAG - c->least_lag);
 }
 
+/* After by_brake, which takes every lower clock that a brake explains. */
 static bool by_clock(const struct comparison *c, struct lag *lag, struct doc_finding *out)
 {
     EVIDENCE(out, "It is busy, and neither heat nor power holds its clock down.");
     return window_braked_share(c->window, BRAKE_POWER_CAP) < SELDOM &&
-           window_braked_share(c->window, BRAKE_HEAT) < SELDOM &&
            window_braked_share(c->window, BRAKE_IDLE) < SELDOM &&
            column_mean(&c->window->all[COLUMN_UTILIZATION]) >= 80 &&
            blame(c, clock_lag(c), "clocks",
@@ -310,11 +319,10 @@ static bool by_nvlink(const struct comparison *c, struct lag *lag, struct doc_fi
 static void describe(const struct comparison *c, const struct job_identity *job, struct lag lag,
                      struct doc_finding *out)
 {
-    static const char *const places[] = {[SIGN_NONE] = "with a like load",
-                                         [SIGN_PROGRAM] = "with the same program",
-                                         [SIGN_CONTAINER] = "in its container",
-                                         [SIGN_POD] = "in its pod",
-                                         [SIGN_SLURM] = "in its job"};
+    static const char *const places[] = {
+        [SIGN_NONE] = "with a like load",      [SIGN_PROGRAM] = "with the same program",
+        [SIGN_CONTAINER] = "in its container", [SIGN_POD] = "in its pod",
+        [SIGN_POD_GROUP] = "in its job",       [SIGN_SLURM] = "in its job"};
 
     snprintf(out->text, sizeof(out->text), "Slow: %s %.0f%% %s %u like GPU%s %s.", lag.before,
              100 * lag.share, lag.after, c->peers, c->peers > 1 ? "s" : "", places[job->sign]);
@@ -340,7 +348,7 @@ bool find_slow(const struct subject *gpu, const struct subject *all, size_t coun
         !(by_brake(&c, &lag, &found) || by_power_cap(&c, &lag, &found) ||
           by_clock(&c, &lag, &found) || by_pcie(&c, &lag, &found) || by_nvlink(&c, &lag, &found)))
         return false;
-    describe(&c, &gpu->memory->job, lag, &found);
+    describe(&c, subject_job(gpu), lag, &found);
     *out = found;
     return true;
 }

@@ -22,6 +22,7 @@ struct made_gpu {
     double steady[HISTORY_COLUMNS];
     int nvlinks;
     bool is_instance;
+    struct job_identity allocation;
 
     struct finding_memory memory;
     double past[WINDOW_SECONDS][HISTORY_COLUMNS];
@@ -90,6 +91,7 @@ static void tick(void)
         subjects[i] = (struct subject){.model = gpu->model,
                                        .instance_id = gpu->is_instance ? 3 : -1,
                                        .processes = has_job ? &gpu->processes : &nobody,
+                                       .allocation = gpu->allocation,
                                        .nvlinks_up = integer_if(true, gpu->nvlinks),
                                        .memory = &gpu->memory};
         for (int second = 0; second < WINDOW_SECONDS && second < node.now; second++)
@@ -130,8 +132,14 @@ static void give_job(struct made_gpu *gpu, enum job_sign sign, int job)
     struct gpu_process *process = gpu->processes.items;
 
     gpu->processes = (struct process_list){.total = sign != SIGN_NONE, .count = sign != SIGN_NONE};
+    gpu->allocation = (struct job_identity){sign == SIGN_POD_GROUP ? sign : SIGN_NONE, ""};
     process->instance_id = 3;
     snprintf(process->name, sizeof(process->name), "worker-%d", (int)(gpu - node.gpus));
+    if (sign == SIGN_POD_GROUP) {
+        snprintf(gpu->allocation.text, sizeof(gpu->allocation.text), "%d", job);
+        snprintf(process->pod_uid, sizeof(process->pod_uid), "%d", (int)(gpu - node.gpus));
+        return;
+    }
     snprintf(sign == SIGN_SLURM ? process->job
              : sign == SIGN_POD ? process->pod_uid
                                 : process->container_id,
@@ -379,6 +387,54 @@ static void test_a_hot_gpu_with_no_peer_is_not_slow(void **state)
     assert_int_equal(named(FINDING_SLOW), 0);
 }
 
+static void test_allocations_tell_jobs_apart_that_have_the_same_program(void **state)
+{
+    struct made_gpu *gpus = node.gpus;
+
+    (void)state;
+    make_node();
+    for (int i = 0; i < GPUS; i++) {
+        give_job(&gpus[i], SIGN_PROGRAM, 0);
+        gpus[i].allocation = (struct job_identity){SIGN_SLURM, "1"};
+    }
+    for (int i = 0; i < 3; i++)
+        hold_back(&gpus[i], 0, 0.6);
+    gpus[0].allocation = (struct job_identity){SIGN_SLURM, "2"};
+    gpus[1].allocation = (struct job_identity){SIGN_SEVERAL, ""};
+    assert_int_equal(run(60, FINDING_SLOW), 1 << 2);
+    assert_string_equal(slow(2)->text,
+                        "Slow: its SM clock is 40% lower than that of 5 like GPUs in its job.");
+
+    /* The next job does not inherit it. */
+    for (int i = 2; i < GPUS; i++)
+        gpus[i].allocation = (struct job_identity){SIGN_SLURM, "3"};
+    run(JUDGE_EVERY_SECONDS, FINDING_SLOW);
+    assert_int_equal(run(WINDOW_SECONDS, FINDING_SLOW), 0);
+}
+
+static void test_a_brake_that_comes_and_goes_is_the_cause(void **state)
+{
+    static const struct {
+        double events;
+        const char *cause, *evidence;
+    } brakes[] = {{0x20, "heat", "Heat slowed it for 10 of the last 30 s."},
+                  {0x88, "power", "The power brake slowed it for 10 of the last 30 s."},
+                  {0x8, "clocks", "A hardware slowdown slowed it for 10 of the last 30 s."}};
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LEN(brakes); i++) {
+        for (make_node(); node.now < 60; tick()) {
+            bool is_braked = node.now % 3 == 0;
+            node.gpus[4].steady[COLUMN_CLOCK_EVENTS] = is_braked ? brakes[i].events : 0;
+            node.gpus[4].steady[COLUMN_SM_CLOCK] = is_braked ? 495 : 1980;
+        }
+        assert_int_equal(named(FINDING_SLOW), 1 << 4);
+        assert_string_equal(slow(4)->cause, brakes[i].cause);
+        assert_memory_equal(slow(4)->evidence, brakes[i].evidence, strlen(brakes[i].evidence));
+        assert_float_equal(slow(4)->lag.value, 0.25, 0.001);
+    }
+}
+
 static void test_held_but_idle(void **state)
 {
     struct made_gpu *gpus = node.gpus;
@@ -393,6 +449,7 @@ static void test_held_but_idle(void **state)
     gpus[2].steady[COLUMN_UTILIZATION] = NAN;
     gpus[3].processes.items[0].only_draws = 1;
     gpus[4].starts = INT32_MAX / 2;
+    gpus[4].allocation = (struct job_identity){SIGN_SLURM, "1"}; /* which never opens it */
     gpus[5].loads = 600;
     gpus[6].steady[COLUMN_UTILIZATION] = NAN;
     assert_int_equal(run(115, FINDING_HELD_IDLE), 0);
@@ -426,6 +483,8 @@ int main(void)
         cmocka_unit_test(test_a_full_link_and_a_poor_chip_are_named),
         cmocka_unit_test(test_most_of_a_node_can_be_slow_but_not_all_of_it),
         cmocka_unit_test(test_a_hot_gpu_with_no_peer_is_not_slow),
+        cmocka_unit_test(test_allocations_tell_jobs_apart_that_have_the_same_program),
+        cmocka_unit_test(test_a_brake_that_comes_and_goes_is_the_cause),
         cmocka_unit_test(test_held_but_idle),
         cmocka_unit_test(test_busy_on_few_sms),
     };
