@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <langinfo.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -43,6 +44,24 @@ int fit_clipped(struct buffer *out, const char *text, int columns)
         text += length > 0 ? length : 1;
     }
     return used;
+}
+
+void fit_words(struct buffer *out, const char *text, int columns)
+{
+    static const char more[] = " ...";
+    struct buffer clipped = {0};
+
+    if (fit_clipped(&clipped, text, INT_MAX) <= columns) {
+        buffer_add(out, clipped.data);
+    } else {
+        /* One column more, for the space after a word that just fits. */
+        buffer_clear(&clipped);
+        fit_clipped(&clipped, text, columns - (int)strlen(more) + 1);
+        const char *space = strrchr(clipped.data, ' ');
+        buffer_printf(out, "%.*s%s", space != NULL ? (int)(space - clipped.data) : 0, clipped.data,
+                      more);
+    }
+    buffer_free(&clipped);
 }
 
 void fit_padded(struct buffer *out, const char *text, int width)

@@ -13,3 +13,6 @@ int fit_clipped(struct buffer *out, const char *text, int columns);
 
 /* The same, padded to exactly that width; on the left if it is negative. */
 void fit_padded(struct buffer *out, const char *text, int width);
+
+/* As fit_clipped, but it leaves out whole words and shows that it did, so no number is cut. */
+void fit_words(struct buffer *out, const char *text, int columns);

@@ -13,28 +13,28 @@ enum {
     SUBJECT_COUNT = MEASURE_COUNT + 1, /* the last is the process list */
 };
 
-static struct note_entry *find_or_add(struct notes *notes, const char *text, bool is_fault)
+static struct note_entry *find_or_add(struct notes *notes, const char *text, enum note_rank rank)
 {
     size_t at = 0;
 
     for (size_t i = 0; i < notes->count; i++) {
         if (strcmp(notes->items[i].text.data, text) == 0)
             return &notes->items[i];
-        at += notes->items[i].is_fault || !is_fault;
+        at += notes->items[i].rank <= rank;
     }
     notes->items = xrealloc(notes->items, notes->count + 1, sizeof(*notes->items));
     memmove(notes->items + at + 1, notes->items + at,
             (notes->count++ - at) * sizeof(*notes->items));
-    notes->items[at] = (struct note_entry){.is_fault = is_fault};
+    notes->items[at] = (struct note_entry){.rank = rank};
     buffer_add(&notes->items[at].text, text);
     return &notes->items[at];
 }
 
 /* With no row, it is about the whole node. */
 static void add_note(struct notes *notes, const struct top_row *row, const char *text,
-                     bool is_fault, const char *remedy)
+                     enum note_rank rank, const char *remedy)
 {
-    struct note_entry *note = find_or_add(notes, text, is_fault);
+    struct note_entry *note = find_or_add(notes, text, rank);
 
     buffer_clear(&note->remedy);
     buffer_add(&note->remedy, remedy);
@@ -47,7 +47,7 @@ static void add_for_reason(struct notes *notes, const struct top_row *row, const
 {
     bool is_fault = reason->status != STATUS_UNSUPPORTED && reason->status != STATUS_PENDING;
 
-    add_note(notes, row, text, is_fault, reason->remedy);
+    add_note(notes, row, text, is_fault ? NOTE_WARNING : NOTE_REMARK, reason->remedy);
 }
 
 /* Names every subject with the same reason as the first, and strikes them from `reasons`. */
@@ -85,7 +85,8 @@ static void gather_incidents(struct notes *notes, const struct top_row *row,
         if (incident->instance.known)
             buffer_printf(&text, "MIG instance %lld: ", (long long)incident->instance.value);
         buffer_add(&text, incident->text);
-        add_note(notes, row, text.data, true, incident->remedy);
+        add_note(notes, row, text.data,
+                 incident->level == HEALTH_FAILED ? NOTE_FAILURE : NOTE_WARNING, incident->remedy);
         buffer_free(&text);
     }
 }
@@ -103,7 +104,7 @@ static void gather_health(struct notes *notes, const struct top_row *row)
         buffer_free(&text);
     }
     if (health->unwatched_seconds.known)
-        add_note(notes, row, unwatched_sentence(health).text, false, "");
+        add_note(notes, row, unwatched_sentence(health).text, NOTE_REMARK, "");
 }
 
 static void gather_findings(struct notes *notes, const struct top_row *row)
@@ -111,7 +112,8 @@ static void gather_findings(struct notes *notes, const struct top_row *row)
     FOR_EACH(finding, *row->findings) {
         struct buffer text = {0};
         buffer_printf(&text, "%s %s", finding->text, finding->evidence);
-        add_note(notes, row, text.data, true, finding->remedy);
+        add_note(notes, row, text.data, finding->lag.known ? NOTE_SLOW : NOTE_WASTE,
+                 finding->remedy);
         buffer_free(&text);
     }
 }
@@ -164,7 +166,7 @@ void notes_add_past(struct notes *notes, const struct doc_incidents *recorded, c
                 notes, row,
                 arena_printf(&arena, "Incident %s ago: %s",
                              duration_text(fmax(now - story->time, 0)).text, story->title),
-                story->grade != INCIDENT_ROUTINE,
+                story->grade != INCIDENT_ROUTINE ? NOTE_PAST_FAULT : NOTE_REMARK,
                 arena_printf(&arena, "It has ended. See warpgauge incidents show %s", story->id));
         }
     }

@@ -5,11 +5,21 @@
 #include "model/documents/incident.h"
 #include "tools/top/rows.h"
 
+/* In the order in which they are listed. */
+enum note_rank {
+    NOTE_FAILURE,
+    NOTE_WARNING, /* of health, or a reading that is missing through a fault */
+    NOTE_SLOW,
+    NOTE_WASTE, /* the other findings */
+    NOTE_PAST_FAULT,
+    NOTE_REMARK, /* such as something that the hardware lacks, or is still to come */
+};
+
 struct note_entry {
     struct buffer gpus; /* "0,1/2", of rows' labels; empty for the whole node */
     struct buffer text;
     struct buffer remedy;
-    bool is_fault; /* rather than something that the hardware lacks, or is still to come */
+    enum note_rank rank;
 };
 
 /* Starts zeroed. */
@@ -18,7 +28,6 @@ struct notes {
     size_t count;
 };
 
-/* Faults come first. */
 void notes_gather(struct notes *notes, const struct doc_status *status, const top_rows *rows);
 
 /* Adds the last few incidents that have ended within a day. The open ones are in the status. */

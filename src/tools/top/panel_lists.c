@@ -1,4 +1,5 @@
 /* The processes, and the reasons for what is missing. */
+#include "tools/top/fit.h"
 #include "tools/top/panels.h"
 
 #include <stdio.h>
@@ -55,14 +56,24 @@ void panel_processes(struct area area, const struct doc_status *status,
     draw_list_heading(area, "Processes", row, count_processes(status));
 }
 
+/* As the GPU's row has it. */
+static enum style style_of(const struct note_entry *note, enum style of_remark)
+{
+    return note->rank == NOTE_FAILURE                            ? STYLE_FAULT
+           : note->rank == NOTE_SLOW || note->rank == NOTE_WASTE ? STYLE_MAGENTA
+           : note->rank == NOTE_REMARK                           ? of_remark
+                                                                 : STYLE_WARNING;
+}
+
 void panel_notes(struct area area, const struct notes *notes)
 {
     area = draw_list_heading(area, "Missing or wrong", area.height - 1, (int)notes->count);
     for (size_t i = 0; i < notes->count; i++) {
-        struct buffer line = {0};
+        struct buffer line = {0}, fitted = {0};
         note_format(&notes->items[i], &line);
-        draw_text(area, (int)i, 1, notes->items[i].is_fault ? STYLE_WARNING : STYLE_FAINT, "%s",
-                  line.data);
+        fit_words(&fitted, line.data, area.width - 1);
+        draw_text(area, (int)i, 1, style_of(&notes->items[i], STYLE_FAINT), "%s", fitted.data);
+        buffer_free(&fitted);
         buffer_free(&line);
     }
 }
@@ -95,7 +106,7 @@ void panel_explanations(struct area area, const struct notes *notes, size_t firs
         const struct note_entry *note = &notes->items[i];
         struct buffer line = {0};
         note_format(note, &line);
-        row = draw_wrapped(area, row, 1, note->is_fault ? STYLE_WARNING : STYLE_STRONG, line.data);
+        row = draw_wrapped(area, row, 1, style_of(note, STYLE_STRONG), line.data);
         row = draw_wrapped(area, row, 3, STYLE_PLAIN, note->remedy.data) + 1;
         buffer_free(&line);
     }

@@ -58,7 +58,7 @@ static void print_notes(const struct doc_status *status, const top_rows *rows)
     for (size_t i = 0; i < notes.count; i++) {
         struct buffer text = {0}, line = {0};
         note_format(&notes.items[i], &text);
-        if (notes.items[i].is_fault)
+        if (notes.items[i].rank != NOTE_REMARK)
             buffer_printf(&text, "%s %s", text.data[text.length - 1] == '.' ? "" : ".",
                           notes.items[i].remedy.data);
         fit_clipped(&line, text.data, INT_MAX);

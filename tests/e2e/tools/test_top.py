@@ -84,6 +84,18 @@ def test_what_is_missing_has_a_reason_and_a_remedy(terminal):
     terminal.until("No setting or library adds profiling")
 
 
+def test_the_gravest_note_comes_first_and_none_is_cut_within_a_word(terminal, serve):
+    engine = serve([{**BUSY, "load": {"like": "tensor", "clock_events": 32}}, BUSY],
+                   "--allow-injection")
+    engine.settled()
+    engine.inject("xid", "--gpu", 1, "--code", 48)
+    terminal.run(PROGRAM, "top", "--socket", engine.socket)
+    terminal.until(matches("^ GPU 1: Xid 48: memory error that ECC cannot correct.\n"
+                           "(.*\n)* GPU 0: Heat slowed the GPU.$"))
+    terminal.resize(52, 24)
+    terminal.until(matches(r"^ GPU 1: Xid 48: memory error that ECC cannot \.\.\.$"))
+
+
 def test_a_pause_is_a_gap_in_the_history(terminal, serve):
     engine = serve([BUSY])
     terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "500ms")
@@ -252,7 +264,7 @@ def test_gpus_can_be_chosen(serve):
 
 
 def test_it_starts_with_the_history_and_shows_past_incidents(terminal, serve):
-    engine = serve([BUSY], "--allow-injection", "--no-recorder=false")
+    engine = serve([BUSY], "--allow-injection")
 
     def busy_seconds():
         return [value for series in fetch(engine, "/api/v1/history?last=120")["series"]
