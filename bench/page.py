@@ -33,7 +33,7 @@ def measure(folder, count):
     """The median milliseconds of each range, and the MiB of the page's heap."""
     world = World(folder, [{"profile": "h100", "count": count, "load": "tensor"}])
     write_day(folder / "state", world.gpus())
-    with Engine(folder, "--no-recorder=false", world=world) as engine, Browser() as browser:
+    with Engine(folder, world=world) as engine, Browser() as browser:
         engine.settled(120)
         command = browser.driver.execute_cdp_cmd
         command("Page.addScriptToEvaluateOnNewDocument",

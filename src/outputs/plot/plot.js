@@ -32,6 +32,8 @@ function formatValue(value, unit = "") {
 const PlotGroup = (() => {
   const COLOURS = ["blue", "orange", "green", "violet", "pink", "teal", "brown", "grey"];
   const FONT = "11px system-ui, sans-serif";
+  // uPlot's own go from 1 to 5 minutes, which leaves an incident's plots with a single time.
+  const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
   const LEAST_DRAG_PX = 8;
   const KEYS = "Left and right read values; with Shift they move. Plus and minus zoom, 0 shows all.";
   let groups = 0;
@@ -145,7 +147,7 @@ const PlotGroup = (() => {
           y: { range: (chart, least, most) => this.scale(least, most) },
         },
         axes: [
-          { ...axis, size: 22, gap: 7, space: this.group.clock ? 64 : 80,
+          { ...axis, size: 22, gap: 7, space: this.group.clock ? 64 : 80, ...this.group.clock ? { incrs: CLOCK_STEPS } : {},
             values: (chart, ticks, i, space, step) => ticks.map((time) => this.group.timeText(time, step)) },
           { ...axis, size: 62, gap: 4, splits: (chart, i, low, high) => [low, (low + high) / 2, high],
             values: (chart, ticks) => ticks.map((value) => (this.isEmpty ? "" : formatValue(value, this.unit))) },

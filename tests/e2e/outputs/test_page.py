@@ -29,12 +29,6 @@ def browser():
         yield opened
 
 
-@pytest.fixture(name="serve")
-def serve_with_recorder(serve):
-    return lambda scenario, *flags, **options: serve(scenario, "--no-recorder=false", *flags,
-                                                     **options)
-
-
 def visit(browser, engine, **options):
     browser.open(f"http://{engine.address}/", **options)
 
@@ -139,9 +133,11 @@ def test_a_failed_poll_is_a_gap(browser, serve, flags):
     engine = serve([BUSY], *flags)
     visit(browser, engine)
     until_plot(browser, POWER, "Drawn 650 W")
+    assert browser.texts("#ranges a")[-1] == ("10 min" if flags else "24 h")
     engine.process.send_signal(signal.SIGSTOP)
     try:
         browser.until_text("#verdict", "does not answer", "Node: unknown")
+        browser.until_text("#titles", "Until ")
         assert not re.search("98%|trainer", browser.texts("main")[0])
     finally:
         engine.process.send_signal(signal.SIGCONT)
@@ -236,12 +232,75 @@ def test_the_worst_gpu_comes_first_with_its_incident_and_events(browser, serve):
     browser.until_text("#gpu-2 .badge", "failed")
 
 
+def test_an_incident_that_is_being_read_follows_its_end(browser, serve):
+    engine = serve([BUSY], "--allow-injection")
+    engine.settled()
+    engine.inject("xid", "--gpu", 0, "--code", 48)
+    [incident] = wait_for(lambda: fetch(engine, "/api/v1/incidents")["incidents"])
+    browser.open(f"http://{engine.address}/#incident={incident['id']}")
+    browser.until_text("dialog", "It is still open.")
+    assert "Xid" in browser.texts("dialog .list b")
+    assert "xid Xid" not in browser.texts("dialog")[0]
+    engine.command("health", "clear", check=True)
+    browser.until_text("dialog", "It has ended.")
+    assert browser.evaluate("document.activeElement.textContent") == "Close"
+
+
+def test_a_lost_gpu_has_its_evidence_as_the_driver_gave_it(browser, serve):
+    engine = serve([BUSY], "--allow-injection")
+    engine.settled()
+    engine.inject("lost", "--gpu", 0)
+    visit(browser, engine)
+    browser.until_text(".trouble", "nvml", "NVML_ERROR_GPU_IS_LOST (15).")
+    wait_for(lambda: "limited by" not in browser.texts("#detail")[0])
+
+
+def test_a_tap_on_a_phone_brings_the_gpu_into_view_but_an_arrow_key_does_not(browser, serve):
+    engine = serve([{**BUSY, "count": 8}])
+    engine.settled()
+    visit(browser, engine, width=390, height=700)
+    browser.until_text("#verdict", "All 8 GPUs are well.")
+    find(browser, "#gpu-0 .title").send_keys(Keys.DOWN)
+    wait_for(lambda: "gpu=" in browser.driver.current_url)
+    assert browser.evaluate("detail.getBoundingClientRect().top") > 700
+    browser.evaluate("arguments[0].click()", find(browser, "#gpu-2 .name"))
+    browser.until_text("#detail h2", "GPU 2")
+    assert -100 < browser.evaluate("detail.getBoundingClientRect().top") < 100
+
+
+def test_the_verdict_names_an_idle_instance_and_not_its_gpu(browser, serve):
+    engine = serve(MIG)
+    engine.until(lambda page: page.rows(TENSOR, GPU_I_ID=9))
+    status = engine.status()
+    [idle] = [each for each in status["gpus"][0]["instances"] if each["instance"] == 9]
+    idle["findings"] = [{"kind": "held_idle", "text": ""}]
+    visit(browser, engine)
+    summary = browser.evaluate("import('./page/standing.js').then(m => m.summary(arguments[0]))",
+                               status)
+    assert summary.endswith(" MIG instance 0/9 is held but idle.") and "0 is held" not in summary
+
+
+def test_the_minutes_of_an_incident_have_several_times_on_their_axis(browser, serve):
+    visit(browser, serve([BUSY]))
+    ticks = browser.driver.execute_script("""
+        const group = new PlotGroup({ clock: true }), from = 1800000030, to = from + 420;
+        const box = document.body.appendChild(document.createElement("div")), ticks = new Set();
+        box.style.width = "390px";
+        group.timeText = (time) => ticks.add(time) && "";
+        group.add(box, { series: [{ label: "" }] }).setData([from, to], [[0, 1]]);
+        group.show({ from, to });
+        return new Promise(requestAnimationFrame).then(() => [...ticks]);""")
+    assert ticks == [1800000120, 1800000240, 1800000360]
+
+
 def test_names_stay_text_and_a_phone_needs_no_sideways_scrolling(browser, serve):
     gpu_name = "<img src=x onerror=document.title=1>" + "W" * 27
     process_name = "<script>document.title=1</script>&amp;\"'" + "W" * 10
-    engine = serve([{**BUSY, "name": gpu_name, "processes": [{"pid": 5, "name": process_name}]}])
+    engine = serve([{**BUSY, "name": gpu_name, "processes": [
+        {"pid": 5, "name": process_name}, {"pid": 6, "name": "a\u202eexe.txt"}]}])
     visit(browser, engine, width=340, height=700, scheme="dark")
-    browser.until_text("#detail", gpu_name, process_name + "pid 5\u2013")
+    browser.until_text("#detail", gpu_name, process_name + "pid 5\u2013", "a?exe.txt")
+    assert "\u202e" not in browser.texts("main")[0]
     assert browser.evaluate("document.querySelectorAll('body img, body script').length") == 0
     assert browser.evaluate("document.documentElement.scrollWidth") <= 340
     background = "getComputedStyle(document.body).backgroundColor"

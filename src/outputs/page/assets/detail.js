@@ -4,7 +4,7 @@ import { byId, element, fill, setText } from "./dom.js";
 import { seriesOf } from "./history.js";
 import { marksOf, processRow } from "./incidents.js";
 import {
-  MISSING, durationText, fieldsOfWholeGpu, format, groupMissing, labelOf, readValues, timeText,
+  MISSING, durationText, fieldsOfWholeGpu, format, groupMissing, labelOf, limitsText, readValues, timeText,
 } from "./measures.js";
 import { GPU_PLOTS, INSTANCE_PLOT, MeasurePlot } from "./plots.js";
 import { badges, findingsOf, holderTexts, keyOf, titleOf } from "./standing.js";
@@ -16,11 +16,14 @@ const MOST_ENDED = 10;
 const remark = (text) => element("li", "faint", text);
 const chips = (device) => holderTexts(device).map((text) => element("bdi", "chip", text));
 
+// The name of a function keeps its case.
+const sentence = (text) => text.replace(/^[a-z](?=[a-z]*\b)/, (first) => first.toUpperCase()).replace(/[^.]$/, "$&.");
+
 function troubleRows(gpu) {
   const row = (level, seconds, { text, evidence, remedy }) => element(
     "li", `trouble ${level}`, element("bdi", "", element("b", "", text)),
     element("span", "faint", ` For ${durationText(seconds)}.`),
-    element("p", "", element("bdi", "", evidence.replace(/^./, (first) => first.toUpperCase()).replace(/[^.]$/, "$&.")),
+    element("p", "", element("bdi", "", sentence(evidence)),
             " ", element("span", "faint", remedy)));
   return [...gpu.health.incidents.map((incident) => row(incident.level, incident.age_seconds, incident)),
           ...findingsOf(gpu).map((finding) => row("finding", finding.seconds, finding))];
@@ -107,7 +110,7 @@ export class Detail {
     this.gpu = gpu;
     setText(this.name, [gpu.name, gpu.bus_id].filter(Boolean).join(", "));
     this.name.title = gpu.uuid ?? "";
-    setText(this.limits, live ? `Clocks limited by ${format("clockEvents", values.clockEvents)}` : "");
+    setText(this.limits, limitsText(values));
     for (const plot of this.plots) plot.setLatest(values);
     this.instances.forEach((card, i) => card.update(live?.instances[i]));
     fill(this.holders, chips(live ?? {}));

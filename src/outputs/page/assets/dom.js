@@ -1,9 +1,12 @@
 // Building the page. Strings only ever become text nodes.
 
+// A name could otherwise reverse itself and the text that follows it.
+const plain = (child) => (typeof child === "string" ? child.replace(/[\u202a-\u202e\u2066-\u2069]/g, "?") : child);
+
 export function element(tag, className, ...children) {
   const node = document.createElement(tag);
   node.className = className;
-  node.append(...children);
+  node.append(...children.map(plain));
   return node;
 }
 
@@ -32,5 +35,5 @@ export function fill(parent, children) {
 }
 
 export function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
+  if (node.textContent !== plain(text)) node.textContent = plain(text);
 }

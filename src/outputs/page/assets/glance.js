@@ -3,12 +3,13 @@
 import { arrange, byId, element, fill, link, setText } from "./dom.js";
 import { seriesOf } from "./history.js";
 import { marksOf } from "./incidents.js";
-import { MEASURES, SLOWDOWNS, format, readValues } from "./measures.js";
+import { SLOWDOWNS, format, limitsText, readValues } from "./measures.js";
 import { GLANCE_PLOT, MeasurePlot } from "./plots.js";
 import { badges, headline, keyOf, titleOf, usersOf } from "./standing.js";
 import { go, hrefWith, zoom } from "./view.js";
 
 export const GLANCE_MEASURES = ["util", "sm", "clockEvents"];
+const LEAST_DETAIL_PX = 120;
 
 // Each has its title, its colour, and the value at which its bar is full.
 const FIGURES = {
@@ -27,9 +28,15 @@ function figure(key, values) {
   const node = element("div", `figure ${key} plot-${colour}`, element("span", "label", `${title} `),
                        element("b", isSlowed ? "warning" : "", format(key, values[key])));
   if (share >= 0) node.style.setProperty("--share", `${Math.min(100, Math.round(100 * share))}%`);
-  if (key === "clock") node.title = `${MEASURES.clockEvents.label} ${format("clockEvents", values.clockEvents)}`;
+  if (key === "clock") node.title = limitsText(values);
   node.classList.toggle("bar", share >= 0);
   return node;
+}
+
+// On a phone, or below many GPUs, a choice would otherwise seem to do nothing.
+function revealDetail() {
+  const detail = byId("detail");
+  if (detail.getBoundingClientRect().top > document.documentElement.clientHeight - LEAST_DETAIL_PX) detail.scrollIntoView();
 }
 
 class Row {
@@ -44,13 +51,18 @@ class Row {
     this.plot = new MeasurePlot(group, this.node, GLANCE_PLOT);
     this.node.append(this.figures);
     this.node.id = `gpu-${key}`;
-    this.node.onclick = ({ target }) => target.closest("a") || go({ gpu: key });
+    this.node.onclick = ({ target }) => {
+      if (target.closest(".plot-mark")) return;
+      if (target !== this.title) go({ gpu: key });
+      // A drag across the plot ends in a click too.
+      if (!target.closest(".plot")) revealDetail();
+    };
     this.title.onkeydown = (event) => {
       const next = { ArrowUp: this.node.previousSibling, ArrowDown: this.node.nextSibling }[event.key];
       if (!next) return;
       event.preventDefault();
       next.querySelector(".title").focus();
-      next.querySelector(".title").click();
+      location.hash = next.querySelector(".title").hash;
     };
   }
 
@@ -93,6 +105,10 @@ export class Glance {
     arrange(byId("gpus"), keys.map((key) => this.rows.get(key).node));
   }
 
+  showSpan(text) {
+    setText(this.span, text);
+  }
+
   showHistory(history, range, incidents) {
     for (const row of this.rows.values()) {
       const series = seriesOf(history, row.gpu);
@@ -101,7 +117,6 @@ export class Glance {
       row.jobs = (series?.processes ?? []).filter(({ job, pid }) =>
         job && row.gpu.processes?.list?.some((process) => process.pid === pid)).map(({ job }) => job);
     }
-    setText(this.span, range.label);
     this.group.show({ from: range.from, to: range.to });
   }
 }

@@ -3,6 +3,7 @@
 import { byId, element, link } from "./dom.js";
 import { firstReading, readColumn, seriesOf, timesOf } from "./history.js";
 import { MISSING, timeText } from "./measures.js";
+import { eventWords } from "./notes.js";
 import { GPU_PLOTS, MeasurePlot } from "./plots.js";
 import { holderTexts, titleOf } from "./standing.js";
 import { go, hrefWith } from "./view.js";
@@ -45,9 +46,11 @@ export function processRow({ pid, name, memory_bytes: bytes, job, instance }, wh
 
 function eventRow({ time, kind, text, count, kernel_line: line }) {
   return element("li", "", element("span", "faint", timeText(time)), element(
-    "bdi", "", element("b", LEVELS[kind] ?? "", kind.replace("_", " ")), ` ${text ?? ""}`,
+    "bdi", "", ...eventWords(kind, LEVELS[kind] ?? "", text ?? ""),
     count > 1 ? ` (${count} times)` : "", ...line ? [element("code", "", line)] : []));
 }
+
+export const stageOf = (incident) => incident && [incident.recording, incident.open, incident.title].join();
 
 let groups = [];
 
@@ -82,13 +85,15 @@ function openDialog(title, ...parts) {
   dialog.replaceChildren(element("header", "", heading, close), ...parts);
   close.onclick = () => dialog.close();
   dialog.onclose = () => dialog.open || go({ incident: null });
-  if (!dialog.open) dialog.showModal();
+  if (dialog.open) close.focus({ preventScroll: true });
+  else dialog.showModal();
 }
 
 export function showIncident(incident) {
   const plots = element("div", "plots");
   const section = (title, style, rows) => (rows.length > 0 ? [element("h3", "", title), element("ul", style, ...rows)] : []);
-  const state = incident.recording ? "It is still being recorded." : incident.open ? "It is still open." : "It has ended.";
+  const state = (incident.open ? "It is still open." : "It has ended.") + (incident.recording ? " What follows it is still being recorded." : "");
+  const { scrollTop } = byId("incident");
 
   openDialog(
     element("bdi", levelOf(incident), incident.title),
@@ -102,6 +107,7 @@ export function showIncident(incident) {
       processRow(process, `${timeText(process.from)} to ${timeText(process.to)}`))),
     element("p", "faint", "For a file to send on: ", element("code", "", `warpgauge incidents show ${incident.id} --html FILE`)));
   if (incident.history) drawPlots(plots, incident);
+  byId("incident").scrollTop = scrollTop;
 }
 
 export function showNoIncident(why) {

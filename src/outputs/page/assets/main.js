@@ -3,7 +3,7 @@ import { Detail } from "./detail.js";
 import { byId, element, fill, link, setText } from "./dom.js";
 import { GLANCE_MEASURES, Glance } from "./glance.js";
 import { BrowserHistory, columnsOf, firstReading } from "./history.js";
-import { closeIncident, incidentRows, lastIncident, showIncident, showNoIncident } from "./incidents.js";
+import { closeIncident, incidentRows, lastIncident, showIncident, showNoIncident, stageOf } from "./incidents.js";
 import { MEASURES, durationText, timeText } from "./measures.js";
 import { eventRows, findingRows } from "./notes.js";
 import { keyOf, summary, worstFirst } from "./standing.js";
@@ -20,6 +20,7 @@ const glance = new Glance(), ownHistory = new BrowserHistory();
 let view = readView(), detail = null;
 let status = null, isCurrent = false; // the last answer is kept, so that the GPUs keep their rows
 let incidents = [], hasRecorder = true;
+let shownStage; // of the incident in the dialog, which is loaded again when that changes
 let histories = null; // { all, one, range }, as last drawn
 
 // The time limit is counted in ticks, so that a browser that was held up does not blame the engine.
@@ -60,11 +61,14 @@ function repeat(task) {
 }
 
 function showRanges() {
-  const choices = RANGES.map(([last, label]) => Object.assign(
+  const range = histories?.range, shown = view.last ?? (range && Math.round(range.to - range.from));
+  const choices = RANGES.filter(([last]) => hasRecorder || last <= USUAL_RANGE).map(([last, label]) => Object.assign(
     link(hrefWith({ last, from: null, to: null }), "", label),
-    { ariaCurrent: view.from === null && last === (view.last ?? USUAL_RANGE) ? "true" : null }));
+    { ariaCurrent: view.from === null && last === shown ? "true" : null }));
   const back = view.from === null ? [] : [link(hrefWith({ from: null, to: null }), "back", "Back to now")];
   fill(byId("ranges"), [...back, ...choices]);
+  // The plots stand still while the engine does not answer.
+  if (range) glance.showSpan(isCurrent || view.from !== null ? range.label : `Until ${timeText(range.to)}`);
 }
 
 function showStatus() {
@@ -72,6 +76,7 @@ function showStatus() {
   byId("verdict").dataset.level = level;
   setText(byId("node-health"), `Node: ${level}`);
   setText(byId("summary"), isCurrent ? summary(status) : "");
+  showRanges();
   if (status === null) return;
 
   const gpus = worstFirst(status), chosen = gpus.find((gpu) => keyOf(gpu) === view.gpu) ?? gpus[0];
@@ -99,6 +104,7 @@ function rangeOf(all, { from, to, last }) {
 
 function showHistory() {
   if (histories === null) return;
+  showRanges();
   glance.showHistory(histories.all, histories.range, incidents);
   detail.showHistory(histories.one, histories.range, incidents);
   detail.showStatus(detail.gpu, isCurrent, status.process_names);
@@ -159,6 +165,7 @@ async function loadIncidents() {
   }
   showIncidents();
   if (known !== JSON.stringify(incidents)) showHistory();
+  if (view.incident !== null && stageOf(incidents.find(({ id }) => id === view.incident)) !== shownStage) await loadIncident();
   return LISTS_EVERY_MS;
 }
 
@@ -172,15 +179,22 @@ async function loadIncident() {
   const id = view.incident;
   if (id === null) return closeIncident();
   await get(`incidents?id=${encodeURIComponent(id)}`).then(
-    ({ incident }) => view.incident === id && showIncident(incident),
-    (error) => view.incident === id && showNoIncident(error.message));
+    ({ incident }) => {
+      if (view.incident !== id) return;
+      shownStage = stageOf(incident);
+      showIncident(incident);
+    },
+    (error) => {
+      if (view.incident !== id) return;
+      shownStage = undefined;
+      showNoIncident(error.message);
+    });
 }
 
 addEventListener("hashchange", () => {
   const old = view;
   view = readView();
   if (view.incident !== old.incident) loadIncident();
-  showRanges();
   showStatus();
   showIncidents();
   refreshHistory();

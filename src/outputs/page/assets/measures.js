@@ -35,7 +35,7 @@ export const MEASURES = {
   temperature: { label: "Temperature", ids: [150], columns: ["temperature"], format: whole("\u00b0C") },
   clock: { label: "SM clock", ids: [100], columns: ["sm_clock"], format: whole("MHz") },
   memoryClock: { label: "Memory clock", ids: [101], columns: ["memory_clock"] },
-  clockEvents: { label: "Clocks limited by", ids: [112], columns: ["clock_events"], format: clockCauses },
+  clockEvents: { label: "Clock limits", ids: [112], columns: ["clock_events"], format: clockCauses },
 };
 
 // Every measure's value; NaN for one that is missing, and for all if there is no GPU or instance.
@@ -47,6 +47,10 @@ export function readValues(owner) {
 
 export function format(key, value) {
   return Number.isFinite(value) ? MEASURES[key].format(value) : MISSING;
+}
+
+export function limitsText({ clockEvents }) {
+  return Number.isFinite(clockEvents) ? `Clocks limited by ${clockCauses(clockEvents)}` : "";
 }
 
 export function timeText(seconds) {

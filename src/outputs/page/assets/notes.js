@@ -65,6 +65,13 @@ export function findingRows(status) {
               element("bdi", "", text), element("p", "", remedy ?? "")));
 }
 
+// The kind, in bold, and the text. A text that starts with its kind does not repeat it.
+export function eventWords(kind, style, text) {
+  const name = kind.replace("_", " ");
+  return text.toLowerCase().startsWith(`${name} `)
+    ? [element("b", style, text.slice(0, name.length)), text.slice(name.length)] : [element("b", style, name), ` ${text}`];
+}
+
 export function eventRows(status) {
   const styles = { fault: "warning", xid: "failed", recovery: "well" };
   const rows = status.gpus
@@ -73,7 +80,6 @@ export function eventRows(status) {
     .slice(0, MOST_EVENTS)
     .map(({ time, gpu, kind, source, text }) => element(
       "li", "", element("span", "faint", timeText(time)), element("span", "", `GPU ${gpu}`),
-      element("bdi", "", element("b", styles[kind] ?? "", kind.replace("_", " ")),
-              `${source ? ` (${source})` : ""} ${text ?? ""}`)));
+      element("bdi", "", ...eventWords(kind, styles[kind] ?? "", `${source ? `(${source}) ` : ""}${text ?? ""}`))));
   return rows.length > 0 ? rows : [element("li", "faint", "None since the engine started.")];
 }

@@ -56,9 +56,11 @@ export function usersOf(gpu, jobs) {
 
 export function summary(status) {
   const gpus = worstFirst(status);
-  const say = (phrase, test) => {
-    const keys = gpus.filter(test).map(keyOf), many = keys.length > 1;
-    const subject = keys.length > MOST_NAMED ? `${keys.length} GPUs` : `GPU${many ? "s" : ""} ${keys.join(", ")}`;
+  // An instance is named as in top: "7/9".
+  const instances = gpus.flatMap((gpu) => (gpu.instances ?? []).map((each) => ({ ...each, gpu: `${gpu.gpu}/${each.instance}` })));
+  const say = (phrase, test, noun = "GPU", devices = gpus) => {
+    const keys = devices.filter(test).map(keyOf), many = keys.length > 1;
+    const subject = keys.length > MOST_NAMED ? `${keys.length} ${noun}s` : `${noun}${many ? "s" : ""} ${keys.join(", ")}`;
     return keys.length > 0 ? [`${subject} ${phrase(many)}.`] : [];
   };
   const has = (level) => (gpu) => gpu.health.level === level;
@@ -68,8 +70,11 @@ export function summary(status) {
     ...say(() => "cannot be judged now", has("unknown")),
     ...status.health.reason ? [status.health.reason.text] : [],
   ];
-  const findings = Object.entries(FINDING_PHRASES).flatMap(([kind, phrase]) => say(
-    (many) => `${many ? "are" : "is"} ${phrase}`, (gpu) => findingsOf(gpu).some((each) => each.kind === kind)));
+  const findings = Object.entries(FINDING_PHRASES).flatMap(([kind, text]) => {
+    const phrase = (many) => `${many ? "are" : "is"} ${text}`;
+    const test = (device) => device.findings?.some((each) => each.kind === kind);
+    return [...say(phrase, test), ...say(phrase, test, "MIG instance", instances)];
+  });
   const allWell = gpus.length > 1 ? `All ${gpus.length} GPUs are well.` : "The GPU is well.";
   return [...troubles.length > 0 ? troubles : [allWell], ...findings].join(" ");
 }
