@@ -110,7 +110,10 @@ static void *serve_disk(void *argument)
     return NULL;
 }
 
-/* If the thread cannot be started, the work waits for the next try. */
+/*
+ * If the thread cannot be started, the work waits for the next try. thread_start's small stack is
+ * not for this one, which parses records that may be nested as deep as the parser allows.
+ */
 static void wake_thread(struct archive *archive)
 {
     sigset_t all, before;

@@ -20,6 +20,8 @@
 #define FIRST_SAVE_NS (100 * MS)
 #define NEWS_GAP_NS (500 * MS)
 #define COUNTS_GAP_NS (60 * SECOND)
+/* For the driver to list the GPUs, before one is recorded as unlisted. */
+#define LISTING_NS (5 * SECOND)
 /* Profiling values come late. */
 #define RECORDING_NS ((STORY_AFTER_SECONDS + 3) * SECOND)
 
@@ -92,13 +94,19 @@ static const struct gpu *gpu_of_story(const struct incidents *all, const struct 
     return NULL;
 }
 
+/* The pods, the jobs and the power of now say nothing of what came while no engine ran. */
+static bool is_from_before_engine(const struct incidents *all, const struct story *story)
+{
+    return story->began_ns < engine_epoch_ns(all->engine);
+}
+
 /* The readings are taken again each time that the story has become three times as old. */
 static void renew_readings(struct incidents *all, struct story *story, int64_t now_ns)
 {
     const struct gpu *gpu = gpu_of_story(all, story);
     int64_t age_ns = now_ns - story->began_ns;
 
-    if (gpu != NULL && age_ns < ESCALATION_NS)
+    if (gpu != NULL && age_ns < ESCALATION_NS && !is_from_before_engine(all, story))
         all->holders.list(all->holders.context, gpu, story);
     story_take_readings(story, all->history);
     story->doc.recording = age_ns < RECORDING_NS;
@@ -190,25 +198,28 @@ static bool add_journal_entry(struct story *story, const struct journal_entry *e
                            story_time_of(story, entry->at_ns));
 }
 
+static void name_gpu(const struct incidents *all, struct story *story, const struct card_name *card)
+{
+    story->doc.gpu = integer_if(card->gpu != NULL, card->gpu != NULL ? card->gpu->id : 0);
+    story->doc.uuid = arena_text(&story->arena, card->uuid);
+    story->doc.name = arena_text(&story->arena, card->name);
+    story->doc.bus_id = arena_text(&story->arena, card->bus_id);
+    story->doc.driver_version = arena_text(&story->arena, engine_driver(all->engine)->version);
+}
+
 static struct story *start_story(struct incidents *all, const struct card_name *card, int64_t at_ns)
 {
     const struct story *newest = TAILQ_FIRST(&all->stories);
     struct story *story = xcalloc(1, sizeof(*story));
-    struct arena *arena = &story->arena;
     int64_t wall_ms = max_i64(clock_wall_ns() - (clock_now_ns() - at_ns), 0) / MS;
 
     story->began_ns = at_ns;
     story->save_at_ns = story->readings_at_ns = NEVER;
-    story->doc = (struct doc_story){
-        .sequence = newest != NULL ? newest->doc.sequence + 1 : 1,
-        .time = (double)wall_ms / 1e3,
-        .recording = true,
-        .simulated = engine_settings(all->engine)->simulated,
-        .gpu = integer_if(card->gpu != NULL, card->gpu != NULL ? card->gpu->id : 0),
-        .uuid = arena_text(arena, card->uuid),
-        .name = arena_text(arena, card->name),
-        .bus_id = arena_text(arena, card->bus_id),
-        .driver_version = arena_text(arena, engine_driver(all->engine)->version)};
+    story->doc = (struct doc_story){.sequence = newest != NULL ? newest->doc.sequence + 1 : 1,
+                                    .time = (double)wall_ms / 1e3,
+                                    .recording = true,
+                                    .simulated = engine_settings(all->engine)->simulated};
+    name_gpu(all, story, card);
     story->doc.id = make_id(all, story);
     story->was_seen = true;
     TAILQ_INSERT_HEAD(&all->stories, story, siblings);
@@ -218,23 +229,51 @@ static struct story *start_story(struct incidents *all, const struct card_name *
             entry->at_ns >= at_ns - STORY_BEFORE_SECONDS * SECOND)
             add_journal_entry(story, entry);
     }
-    if (card->gpu != NULL)
+    if (card->gpu != NULL && !is_from_before_engine(all, story))
         all->holders.list(all->holders.context, card->gpu, story);
     story_take_processes(story, all->history);
     return story;
+}
+
+static enum incident_grade grade_of(enum health_level level)
+{
+    return level == HEALTH_FAILED    ? INCIDENT_FAILED
+           : level == HEALTH_WARNING ? INCIDENT_WARNING
+                                     : INCIDENT_ROUTINE;
+}
+
+/* A storm stays one story, but a fault that matters must not join one whose curves have ended. */
+static bool needs_own_story(const struct story *story, enum incident_grade grade, const char *title,
+                            int64_t at_ns)
+{
+    const struct doc_story *doc = &story->doc;
+
+    if (grade > doc->grade)
+        return !doc->recording || at_ns - story->began_ns > ESCALATION_NS;
+    if (grade < doc->grade || grade == INCIDENT_ROUTINE || doc->recording ||
+        at_ns - story->began_ns < NEWS_GAP_NS)
+        return false;
+    return !story_has_cause(story, title) || (grade == INCIDENT_FAILED && !doc->open);
+}
+
+static struct story *story_to_join(const struct incidents *all, const struct card_name *card,
+                                   enum incident_grade grade, const char *title, int64_t at_ns)
+{
+    struct story *story = current_story(all, card);
+
+    return story != NULL && story_has_room_for_health(story) &&
+                   !needs_own_story(story, grade, title, at_ns)
+               ? story
+               : NULL;
 }
 
 /* Gives the story that this cause starts or joins. The caller adds its event. */
 static struct story *stir(struct incidents *all, const struct card_name *card,
                           enum health_level level, const char *title, int64_t at_ns)
 {
-    enum incident_grade grade = level == HEALTH_FAILED    ? INCIDENT_FAILED
-                                : level == HEALTH_WARNING ? INCIDENT_WARNING
-                                                          : INCIDENT_ROUTINE;
-    struct story *story = current_story(all, card);
-    bool is_new = story == NULL || !story_has_room_for_health(story) ||
-                  (grade > story->doc.grade &&
-                   (!story->doc.recording || at_ns - story->began_ns > ESCALATION_NS));
+    enum incident_grade grade = grade_of(level);
+    struct story *story = story_to_join(all, card, grade, title, at_ns);
+    bool is_new = story == NULL;
 
     if (is_new)
         story = start_story(all, card, at_ns);
@@ -247,7 +286,7 @@ static struct story *stir(struct incidents *all, const struct card_name *card,
     story->began_ns = max_i64(at_ns, story->began_ns);
     story->doc.grade = grade;
     story->doc.title = arena_text(&story->arena, title);
-    if (card->gpu != NULL) {
+    if (card->gpu != NULL && !is_from_before_engine(all, story)) {
         story->power_asked_ns = story->stirred_ns;
         engine_ask_for_power_samples(engine_gpu(all->engine, card->gpu->id));
     }
@@ -317,6 +356,10 @@ static void follow_health(struct incidents *all, const struct card_name *card,
         const struct incident *incident = &report->incidents[i];
         int64_t at_ns = incident->since_ns != 0 ? min_i64(incident->since_ns, now_ns) : now_ns;
         if ((story = story_with_open(all, card, incident->text)) == NULL) {
+            enum incident_grade grade = grade_of(incident->level);
+            if (story_to_join(all, card, grade, incident->text, at_ns) == NULL &&
+                !stories_have_room(&all->stories, grade, at_ns))
+                continue;
             story = stir(all, card, incident->level, incident->text, at_ns);
         } else if (story_health(story, incident->text)->level < incident->level) {
             at_ns = now_ns;
@@ -331,6 +374,11 @@ static void follow_health(struct incidents *all, const struct card_name *card,
         if (!story->doc.open || !story_is_of(story, card))
             continue;
         story->was_seen = true;
+        if (card->gpu != NULL && !story->doc.gpu.known && story->doc.recording &&
+            is_from_before_engine(all, story)) {
+            name_gpu(all, story, card); /* the driver was slow to list it */
+            note_change(all, story, true);
+        }
         if (is_complete)
             end_what_health_has_not(all, story, report);
     }
@@ -431,7 +479,8 @@ static void look_at_all(struct incidents *all)
         look_at_gpu(all, gpu);
         knows_all &= monitor_is_identified(&gpu->monitor);
     }
-    for (size_t cursor = 0; health_next_unlisted(all->engine, &cursor, &other);)
+    bool is_listed = knows_all || clock_now_ns() - engine_epoch_ns(all->engine) >= LISTING_NS;
+    for (size_t cursor = 0; is_listed && health_next_unlisted(all->engine, &cursor, &other);)
         follow_health(all, &(struct card_name){NULL, other.uuid, other.name, other.bus_id},
                       &other.report, false);
     TAILQ_FOREACH(story, &all->stories, siblings) {

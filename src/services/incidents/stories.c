@@ -29,18 +29,40 @@ struct story *stories_find(const struct stories *stories, const char *id)
     return story;
 }
 
-struct story *stories_surplus(const struct stories *stories, enum incident_grade grade)
-{
-    static const size_t room[INCIDENT_GRADES] = {32, 32, 128};
-    struct story *story, *oldest_ended = NULL;
-    size_t count = 0;
+static const size_t room[INCIDENT_GRADES] = {32, 32, 128};
 
+/* Gives the one of that grade that is the first to go, and counts them all. */
+static struct story *first_to_go(const struct stories *stories, enum incident_grade grade,
+                                 size_t *count)
+{
+    struct story *story, *oldest_ended = NULL, *oldest_open = NULL;
+
+    *count = 0;
     TAILQ_FOREACH(story, stories, siblings) {
-        if (story->doc.grade == grade && count++ > 0 && !story->doc.open)
+        if (story->doc.grade != grade)
+            continue;
+        if (story->doc.open && (oldest_open == NULL || story->began_ns <= oldest_open->began_ns))
+            oldest_open = story;
+        if ((*count)++ > 0 && !story->doc.open)
             oldest_ended = story;
     }
-    /* If health has them all open, one that went would at once be recorded again. */
-    return count > room[grade] ? oldest_ended : NULL;
+    return oldest_ended != NULL ? oldest_ended : oldest_open;
+}
+
+struct story *stories_surplus(const struct stories *stories, enum incident_grade grade)
+{
+    size_t count;
+    struct story *story = first_to_go(stories, grade, &count);
+
+    return count > room[grade] ? story : NULL;
+}
+
+bool stories_have_room(const struct stories *stories, enum incident_grade grade, int64_t began_ns)
+{
+    size_t count;
+    const struct story *story = first_to_go(stories, grade, &count);
+
+    return count < room[grade] || !story->doc.open || story->began_ns < began_ns;
 }
 
 struct doc_incidents stories_describe(struct arena *arena, const struct stories *stories)

@@ -41,6 +41,12 @@ struct story *stories_find(const struct stories *stories, const char *id); /* or
  */
 struct story *stories_surplus(const struct stories *stories, enum incident_grade grade);
 
+/*
+ * False if the grade is full of open stories that are no older. Health offers an open incident
+ * again and again, so one that had to go must not come back and push out the next.
+ */
+bool stories_have_room(const struct stories *stories, enum incident_grade grade, int64_t began_ns);
+
 /* The document refers to the stories, so use it before they change. */
 struct doc_incidents stories_describe(struct arena *arena, const struct stories *stories);
 struct doc_incidents story_describe(struct arena *arena, const struct story *story);

@@ -153,6 +153,24 @@ static void insert_in_order(struct stories *stories, struct story *story)
     TAILQ_INSERT_TAIL(stories, story, siblings);
 }
 
+/* Somebody's copy may be out of date, so the file that has the story's own name wins. */
+static void take_story(struct stories *stories, struct story *story, const char *name)
+{
+    struct story *twin = stories_find(stories, story->doc.id);
+    size_t length = strlen(story->doc.id);
+
+    if (twin != NULL &&
+        (strncmp(name, story->doc.id, length) != 0 || strcmp(name + length, STORY_SUFFIX) != 0)) {
+        story_free(story);
+        return;
+    }
+    if (twin != NULL) {
+        TAILQ_REMOVE(stories, twin, siblings);
+        story_free(twin);
+    }
+    insert_in_order(stories, story);
+}
+
 static void load_file(struct stories *stories, const char *folder, const char *name,
                       bool may_repair, struct buffer *problems)
 {
@@ -165,10 +183,8 @@ static void load_file(struct stories *stories, const char *folder, const char *n
     int error = buffer_read_file(&bytes, path, STORY_MAX_FILE_BYTES);
     struct story *story = error == 0 ? story_read(bytes.data, bytes.length, &is_later) : NULL;
     buffer_free(&bytes);
-    if (story != NULL && stories_find(stories, story->doc.id) == NULL)
-        insert_in_order(stories, story);
-    else if (story != NULL)
-        story_free(story); /* somebody's copy */
+    if (story != NULL)
+        take_story(stories, story, name);
     else if (error != 0 && error != EFBIG)
         buffer_printf(problems, "%s: %s\n", path, buffer_read_problem(error));
     else if (is_later)

@@ -99,7 +99,8 @@ static void tell_state(struct teller *teller)
     add_item(&list, "# W", last_value(teller->own, COLUMN_POWER, teller->at));
     add_item(&list, "an SM clock of # MHz", last_value(teller->own, COLUMN_SM_CLOCK, teller->at));
     add_item(&list, "#% utilisation", last_value(teller->own, COLUMN_UTILIZATION, teller->at));
-    add_item(&list, "#% SM activity", last_value(teller->own, COLUMN_SM, teller->at));
+    /* It is a mean, and that of the incident's own second takes in what came after. */
+    add_item(&list, "#% SM activity", last_value(teller->own, COLUMN_SM, teller->at - 1));
     if (list.length > 0)
         SAY(teller, "Just before %s the GPU read %s.", teller->what, list.data);
     else
@@ -108,7 +109,8 @@ static void tell_state(struct teller *teller)
     buffer_free(&list);
 }
 
-static void tell_slowdown(struct teller *teller, unsigned bits, const char *cause)
+/* A second that has any of the bits of `unless` is told of under that cause. */
+static void tell_slowdown(struct teller *teller, unsigned bits, unsigned unless, const char *cause)
 {
     struct spread heat = {0}, clock = {0};
     int seconds = 0;
@@ -116,7 +118,8 @@ static void tell_slowdown(struct teller *teller, unsigned bits, const char *caus
 
     for (int64_t point = 0; point <= teller->at; point++) {
         double events = value_at(teller->own, COLUMN_CLOCK_EVENTS, point);
-        if (!(events >= 0 && events <= UINT16_MAX) || ((unsigned)events & bits) == 0)
+        if (!(events >= 0 && events <= UINT16_MAX) || ((unsigned)events & bits) == 0 ||
+            ((unsigned)events & unless) != 0)
             continue;
         seconds++;
         last = point;
@@ -156,15 +159,24 @@ static void tell_step(struct teller *teller, enum history_column which, double l
     }
 }
 
+static void tell_other_temperature(struct teller *teller, double degrees)
+{
+    int64_t point = teller->at;
+
+    if (!(fabs(last_value(teller->own, COLUMN_TEMPERATURE, point) - degrees) >= 10))
+        return;
+    while (point > 0 && value_at(teller->own, COLUMN_TEMPERATURE, point) != degrees)
+        point--;
+    SAY(teller, "Its temperature had been %.0f °C, about %lld s before %s.", degrees,
+        (long long)(teller->at - point), teller->what);
+}
+
 static void tell_warming(struct teller *teller)
 {
     struct spread spread = spread_of(teller->own, COLUMN_TEMPERATURE, 0, teller->at);
-    double last = last_value(teller->own, COLUMN_TEMPERATURE, teller->at);
 
-    if (last - spread.min >= 10)
-        SAY(teller, "Its temperature had risen from %.0f °C in the minutes before.", spread.min);
-    if (spread.max - last >= 10)
-        SAY(teller, "Its temperature had been up to %.0f °C in the minutes before.", spread.max);
+    tell_other_temperature(teller, spread.min);
+    tell_other_temperature(teller, spread.max);
 }
 
 static void tell_power_samples(struct teller *teller)
@@ -216,7 +228,47 @@ static void tell_coverage(struct teller *teller)
     else if (after - last > LAST_SECONDS)
         SAY(teller, "There is no reading from afterwards.");
     if (!teller->story->recording && after < STORY_AFTER_SECONDS - LAST_SECONDS)
-        SAY(teller, "The record ends %lld s after it, when the engine stopped.", (long long)after);
+        SAY(teller, "Only the first %lld of the %d s after it were saved.", (long long)after,
+            STORY_AFTER_SECONDS);
+}
+
+static void tell_storm(struct teller *teller)
+{
+    double lasted = teller->story->last_time - teller->story->time;
+
+    FOR_EACH(tally, teller->story->xids) {
+        if (tally->count > 1)
+            SAY(teller, "Xid %u came %llu times in all.", tally->xid,
+                (unsigned long long)tally->count);
+    }
+    if (lasted > STORY_AFTER_SECONDS)
+        SAY(teller, "Faults went on for %.0f s, which is longer than the readings.", lasted);
+}
+
+static void tell_readings(struct teller *teller)
+{
+    const struct doc_story *story = teller->story;
+    const struct doc_history *history = teller->history;
+
+    teller->own = &history->series.items[0];
+    teller->at =
+        (int64_t)fmin(fmax(floor(story->time - history->start), 0), (double)history->count);
+    FOR_EACH(event, story->events) {
+        if (event->xid != 0 && fabs(event->time - story->time) < 1)
+            teller->what = "the Xid";
+    }
+    tell_state(teller);
+    tell_slowdown(teller, EVENTS_POWER_BRAKE, 0, "the power brake");
+    tell_slowdown(teller, EVENTS_HEAT, 0, "heat");
+    tell_slowdown(teller, 0x8, EVENTS_HARDWARE_SLOWDOWN & ~0x8U, "the hardware");
+    tell_slowdown(teller, EVENTS_POWER_LIMIT, 0, "its power limit");
+    tell_warming(teller);
+    tell_step(teller, COLUMN_UTILIZATION, 40, "%");
+    tell_step(teller, COLUMN_POWER, 100, " W");
+    tell_step(teller, COLUMN_PCIE_LANES, 1, "");
+    tell_power_samples(teller);
+    tell_neighbours(teller);
+    tell_coverage(teller);
 }
 
 text_array story_summarise(struct arena *arena, const struct doc_story *story)
@@ -225,31 +277,12 @@ text_array story_summarise(struct arena *arena, const struct doc_story *story)
     struct teller teller = {
         .arena = arena, .story = story, .history = history, .what = "the incident"};
 
-    if (history == NULL) {
+    if (history == NULL)
         SAY(&teller, "Its readings are damaged.");
-        return teller.sentences;
-    }
-    if (history->series.count == 0 || strcmp(history->series.items[0].uuid, story->uuid) != 0) {
+    else if (history->series.count == 0 || strcmp(history->series.items[0].uuid, story->uuid) != 0)
         SAY(&teller, "There are no readings of this GPU from that time.");
-        return teller.sentences;
-    }
-    teller.own = &history->series.items[0];
-    teller.at = (int64_t)fmin(fmax(floor(story->time - history->start), 0), (double)history->count);
-    FOR_EACH(event, story->events) {
-        if (event->xid != 0 && fabs(event->time - story->time) < 1)
-            teller.what = "the Xid";
-    }
-    tell_state(&teller);
-    tell_slowdown(&teller, EVENTS_POWER_BRAKE, "the power brake");
-    tell_slowdown(&teller, EVENTS_HEAT, "heat");
-    tell_slowdown(&teller, 0x8, "a hardware slowdown");
-    tell_slowdown(&teller, EVENTS_POWER_LIMIT, "its power limit");
-    tell_warming(&teller);
-    tell_step(&teller, COLUMN_UTILIZATION, 40, "%");
-    tell_step(&teller, COLUMN_POWER, 100, " W");
-    tell_step(&teller, COLUMN_PCIE_LANES, 1, "");
-    tell_power_samples(&teller);
-    tell_neighbours(&teller);
-    tell_coverage(&teller);
+    else
+        tell_readings(&teller);
+    tell_storm(&teller);
     return teller.sentences;
 }

@@ -88,49 +88,63 @@ static struct doc_story_xid *tally_of(struct story *story, unsigned code)
     return tally;
 }
 
-/* The event that a report belongs to, or NULL if it is worth one of its own. */
-static struct doc_story_event *event_of(const struct story *story, const struct xid *xid)
+static bool has_line(const struct doc_story_event *event)
 {
-    struct doc_story_event *latest = NULL;
-
-    FOR_EACH(event, story->doc.events) {
-        if (event->xid != xid->code)
-            continue;
-        if (event->pid == (unsigned)xid->pid && strcmp(event->kernel_line, xid->detail) == 0)
-            return event;
-        latest = event;
-    }
-    bool tells_more = xid->origin == XID_FROM_LOG && latest != NULL &&
-                      (latest->kernel_line[0] != '\0' || latest->pid != 0);
-    return tells_more && count_xid_events(&story->doc) < MOST_KERNEL_LINES ? NULL : latest;
+    return event->kernel_line[0] != '\0' || event->pid != 0;
 }
 
+/*
+ * The tally counts Xids, and an event counts the very line that it shows. The two differ: an Xid
+ * may be reported by NVML, which gives no line, and by several lines of the log.
+ */
 bool story_add_xid(struct story *story, const struct xid *xid, bool counted)
 {
     struct doc_story_xid *tally = xid->code != 0 ? tally_of(story, xid->code) : NULL;
-    char text[128];
+    struct doc_story_event *event = NULL;
+    bool is_line = xid->detail[0] != '\0' || xid->pid != 0;
+    char text[160];
 
     if (tally == NULL) {
         story->doc.events_left_out += counted;
         return false;
     }
-    struct doc_story_event *event = event_of(story, xid);
-    bool is_news = event == NULL;
-    tally->count += counted || tally->count == 0;
-    if (is_news) {
-        xid_title(xid->code, text, sizeof(text));
-        event = insert_event(story, "xid", text, story_time_of(story, xid->at_ns));
-        event->xid = xid->code;
-    } else {
-        event->count += counted;
+    bool is_new_code = tally->count == 0;
+    tally->count += counted || is_new_code;
+    xid_title(xid->code, text, sizeof(text));
+    if (xid->in_instance)
+        snprintf(text + strlen(text), sizeof(text) - strlen(text), ", in MIG instance %u",
+                 xid->instance);
+    FOR_EACH(each, story->doc.events) {
+        if (each->xid == xid->code && strcmp(each->text, text) == 0 &&
+            (!is_line || !has_line(each) ||
+             (each->pid == (unsigned)xid->pid && strcmp(each->kernel_line, xid->detail) == 0)))
+            event = each;
     }
-    if (event->kernel_line[0] != '\0' || event->pid != 0 ||
-        (xid->detail[0] == '\0' && xid->pid == 0))
-        return is_news;
+    if (event != NULL && (has_line(event) || !is_line)) {
+        event->count += is_line || (counted && !has_line(event));
+        return false;
+    }
+    if (event == NULL && !is_new_code && count_xid_events(&story->doc) >= MOST_KERNEL_LINES) {
+        story->doc.events_left_out += is_line || counted;
+        return false;
+    }
+    if (event == NULL)
+        event = insert_event(story, "xid", text, story_time_of(story, xid->at_ns));
+    event->xid = xid->code;
+    event->count = 1;
     event->kernel_line = arena_text(&story->arena, xid->detail);
     event->process = arena_text(&story->arena, xid->process);
     event->pid = (unsigned)xid->pid;
     return true;
+}
+
+bool story_has_cause(const struct story *story, const char *title)
+{
+    FOR_EACH(event, story->doc.events) {
+        if (event->xid != 0 && strncmp(event->text, title, strlen(title)) == 0)
+            return true;
+    }
+    return story_health(story, title) != NULL;
 }
 
 void xid_title(unsigned code, char *text, size_t size)

@@ -12,6 +12,7 @@ double story_time_of(const struct story *story, int64_t at_ns);
 void xid_title(unsigned code, char *text, size_t size);
 
 bool story_is_of(const struct story *story, const struct card_name *card);
+bool story_has_cause(const struct story *story, const char *title); /* an Xid's, or health's text */
 bool story_add_event(struct story *story, const char *kind, const char *text, double time);
 bool story_add_xid(struct story *story, const struct xid *xid, bool counted);
 void story_add_holder(struct story *story, const struct doc_holder *holder);

@@ -26,15 +26,18 @@ static void add_curve(struct arena *arena, struct doc_series *series, const char
 static void the_summary_says_what_the_readings_show(void **state)
 {
     static const char *const expected[] = {
-        "Just before the Xid the GPU read 89 °C, 380 W, an SM clock of 1100 MHz.",
+        "Just before the Xid the GPU read 89 °C, 380 W, an SM clock of 1100 MHz, 94% SM activity.",
         ("It was slowed by heat for 40 s before the Xid, at up to 89 °C, with the SM clock down to "
          "1100 MHz."),
-        "Its temperature had risen from 65 °C in the minutes before.",
+        "Its temperature had been 65 °C, about 101 s before the Xid.",
         "Power fell from 650 to 380 W, about 40 s before the Xid.",
         "Its neighbours read 62 °C and 640 W at that time.",
-        "There is no reading from afterwards."};
+        "There is no reading from afterwards.",
+        "Xid 79 came 3 times in all.",
+        "Faults went on for 200 s, which is longer than the readings."};
     struct doc_history history = {.start = 700, .step = 1, .count = POINTS};
-    struct doc_story story = {.time = 1000.4, .uuid = "GPU-5", .readings.history = &history};
+    struct doc_story story = {
+        .time = 1000.4, .last_time = 1200.4, .uuid = "GPU-5", .readings.history = &history};
     struct arena arena = {0};
 
     (void)state;
@@ -44,7 +47,10 @@ static void the_summary_says_what_the_readings_show(void **state)
     add_curve(&arena, series, "temperature", 65, 200, 89);
     add_curve(&arena, series, "power", 650, 261, 380);
     add_curve(&arena, series, "sm_clock", 1980, 261, 1100);
-    add_curve(&arena, series, "clock_events", 0, 261, 0x40);
+    add_curve(&arena, series, "clock_events", 0, 261, 0x48);
+    add_curve(&arena, series, "sm_active", 94, STORY_BEFORE_SECONDS,
+              38); /* the Xid ends the work */
+    *ARRAY_ADD(&arena, &story.xids) = (struct doc_story_xid){79, 3};
     series = ARRAY_ADD(&arena, &history.series);
     add_curve(&arena, series, "temperature", 62, 0, 62);
     add_curve(&arena, series, "power", 640, 0, 640);
@@ -105,12 +111,37 @@ static void a_story_of_the_worst_storm_fits_its_half_of_the_file(void **state)
     buffer_free(&file);
 }
 
+static void a_line_is_counted_only_for_itself(void **state)
+{
+    struct story *story = xcalloc(1, sizeof(*story));
+
+    (void)state;
+    /* NVML reports each Xid first, and then comes its line. Only the first line is repeated. */
+    for (int i = 0; i < 100; i++) {
+        story_add_xid(story, &(struct xid){.origin = XID_FROM_NVML, .code = 13}, true);
+        story_add_xid(
+            story,
+            &(struct xid){
+                .origin = XID_FROM_LOG, .code = 13, .pid = i < 3 ? 1 : i, .detail = "warp"},
+            false);
+    }
+    assert_int_equal(story->doc.xids.items[0].count, 100);
+    assert_int_equal(story->doc.events.count, 24);
+    FOR_EACH(event, story->doc.events)
+        assert_int_equal(event->count, event->pid == 1 ? 3 : 1);
+    assert_int_equal(story->doc.events_left_out, 100 - 3 - 23);
+    story_add_xid(story, &(struct xid){.code = 94, .in_instance = true, .instance = 3}, true);
+    assert_non_null(strstr(story->doc.events.items[24].text, "job, in MIG instance 3"));
+    story_free(story);
+}
+
 static void add_story(struct stories *stories, enum incident_grade grade, bool is_open,
                       int64_t sequence)
 {
     struct story *story = xcalloc(1, sizeof(*story));
 
     story->doc = (struct doc_story){.sequence = sequence, .grade = grade, .open = is_open};
+    story->began_ns = sequence;
     TAILQ_INSERT_HEAD(stories, story, siblings);
     while ((story = stories_surplus(stories, grade)) != NULL) {
         TAILQ_REMOVE(stories, story, siblings);
@@ -118,7 +149,7 @@ static void add_story(struct stories *stories, enum incident_grade grade, bool i
     }
 }
 
-static void routine_pushes_out_nothing_graver_and_nothing_open_goes(void **state)
+static void routine_pushes_out_nothing_graver_and_what_has_ended_goes_first(void **state)
 {
     struct stories stories = TAILQ_HEAD_INITIALIZER(stories);
     size_t counts[INCIDENT_GRADES] = {0};
@@ -142,12 +173,35 @@ static void routine_pushes_out_nothing_graver_and_nothing_open_goes(void **state
     stories_clear(&stories);
 }
 
+static void open_stories_keep_to_the_count_and_those_that_went_stay_out(void **state)
+{
+    struct stories stories = TAILQ_HEAD_INITIALIZER(stories);
+
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        for (int64_t began = 0; began < 100; began++) {
+            assert_int_equal(stories_have_room(&stories, INCIDENT_WARNING, began),
+                             round == 0 || began > 68);
+            if (round == 0)
+                add_story(&stories, INCIDENT_WARNING, true, began);
+        }
+        assert_int_equal(TAILQ_LAST(&stories, stories)->doc.sequence, 100 - 32);
+    }
+    assert_true(stories_have_room(&stories, INCIDENT_FAILED, 0));
+    TAILQ_NEXT(TAILQ_FIRST(&stories), siblings)->doc.open = false;
+    add_story(&stories, INCIDENT_WARNING, true, 100);
+    assert_int_equal(TAILQ_LAST(&stories, stories)->doc.sequence, 100 - 32);
+    stories_clear(&stories);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_summary_says_what_the_readings_show),
         cmocka_unit_test(a_story_of_the_worst_storm_fits_its_half_of_the_file),
-        cmocka_unit_test(routine_pushes_out_nothing_graver_and_nothing_open_goes),
+        cmocka_unit_test(a_line_is_counted_only_for_itself),
+        cmocka_unit_test(routine_pushes_out_nothing_graver_and_what_has_ended_goes_first),
+        cmocka_unit_test(open_stories_keep_to_the_count_and_those_that_went_stay_out),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
