@@ -18,6 +18,7 @@ endforeach()
 
 target_link_libraries(fuzz_dcgm_replies PRIVATE wg_compat_libdcgm)
 target_link_libraries(fuzz_trace_stream PRIVATE wg_tools_profile)
+target_link_libraries(fuzz_history_file PRIVATE wg_tools_recorded)
 target_link_libraries(fuzz_incident_file PRIVATE wg_tools_recorded)
 target_link_libraries(fuzz_visible_devices PRIVATE wg_check)
 

@@ -349,6 +349,7 @@ static void load(struct node_history *history, const char *folder)
     else if (error != 0 && error != ENOENT && error != ENOTDIR)
         log_warn("the history starts empty: %s/" HISTORY_FILE ": %s", folder,
                  buffer_read_problem(error));
+    past_forget_old(&history->past, history_now(history));
     history->must_rewrite = error != 0;
     history->writer = disk_writer_new(folder, "history.lock", TROUBLE_HISTORY,
                                       "the history will not survive a restart");

@@ -189,7 +189,6 @@ bool past_read(struct past *past, const char *bytes, size_t length, int64_t now)
         at = next != NULL ? (size_t)(next - bytes) : length;
         is_whole = false;
     }
-    past_forget_old(past, now);
     return is_whole && at == length;
 }
 

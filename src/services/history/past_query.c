@@ -155,6 +155,8 @@ static bool is_named(const struct series_name *series, struct scalar name)
     if (parse_integer(name.text, 0, MAX_GPUS, &number))
         return number == series->gpu;
     return strcasecmp(name.text, series->uuid) == 0 ||
+           (series->instance_uuid[0] != '\0' &&
+            strcasecmp(name.text, series->instance_uuid) == 0) ||
            (pci_address_parse(name.text, &wanted) && pci_address_parse(series->bus_id, &actual) &&
             pci_address_equal(&wanted, &actual));
 }
@@ -212,8 +214,8 @@ static uint32_t choose_columns(const struct history_query *query, struct buffer 
 
 static int64_t second_at(double time, double offset, int64_t now)
 {
-    /* A time that came from a document was rounded, and still means its own second. */
-    return (int64_t)fmin(fmax(floor(time - offset + 0.01), 0), (double)now + 1);
+    /* The nearest, so that a range of whole minutes does not reach into the minute before. */
+    return (int64_t)fmin(fmax(round(time - offset), 0), (double)now + 1);
 }
 
 /* Sets the start and the end. `to` is not part of it. */

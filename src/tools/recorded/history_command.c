@@ -2,13 +2,13 @@
 #include "codec/recorder.h"
 #include "tools/common/commands.h"
 #include "tools/recorded/recorded.h"
+#include "tools/recorded/typed_time.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 enum {
-    TABLE_ROWS = 20
+    TABLE_ROWS = 25
 };
 
 #define TABLE_COLUMNS "gpu_utilization,sm_active,power,temperature,sm_clock,memory_used"
@@ -21,40 +21,11 @@ struct history_options {
     bool json, csv;
 };
 
-/* Seconds since 1970, or a date and a time, which are local unless a Z follows. */
-static bool parse_time(const char *text, double *out)
-{
-    static const char *const formats[] = {
-        "%Y-%m-%dT%T", "%Y-%m-%d %T", "%Y-%m-%dT%R", "%Y-%m-%d %R", "%Y-%m-%d", "%T", "%R"};
-    time_t now = time(NULL);
-    char *end;
-
-    *out = strtod(text, &end);
-    if (end != text && *end == '\0')
-        return isfinite(*out);
-    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
-        bool is_utc = text[0] != '\0' && text[strlen(text) - 1] == 'Z';
-        struct tm parts;
-        (is_utc ? gmtime_r : localtime_r)(&now, &parts);
-        parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
-        parts.tm_isdst = -1;
-        end = strptime(text, formats[i], &parts);
-        if (end == NULL || strcmp(end, is_utc ? "Z" : "") != 0)
-            continue;
-        *out = (double)(is_utc ? timegm : mktime)(&parts);
-        /* A time of day means the last one. */
-        if (formats[i][1] != 'Y' && *out > (double)now)
-            *out -= HISTORY_DAY_SECONDS;
-        return true;
-    }
-    return false;
-}
-
-static bool take_time(const char *program, const char *flag, const char *text,
+static bool take_time(const char *program, const char *flag, const char *text, double after,
                       struct optional_real *out)
 {
     out->known = text != NULL;
-    if (text == NULL || parse_time(text, &out->value))
+    if (text == NULL || typed_time_parse(text, to_seconds(clock_wall_ns()), after, &out->value))
         return true;
     flags_fail(program,
                "--%s takes a time such as 03:15, \"2026-05-01 03:15:20\" or 2026-05-01T03:15:20Z, "
@@ -81,19 +52,40 @@ static bool make_query(const struct history_options *options, struct arena *aren
         flags_fail(program, "give --json or --csv, and not both");
         return false;
     }
-    if (!take_time(program, "from", options->from, &query->from) ||
-        !take_time(program, "to", options->to, &query->to))
-        return false;
-    double now = to_seconds(clock_wall_ns());
-    double from = query->from.known
-                      ? query->from.value
-                      : (query->to.known ? query->to.value : now) -
-                            (double)(query->last > 0 ? query->last : HISTORY_FULL_SECONDS);
-    if (query->step == 0 && options->csv)
-        query->step = from >= now - HISTORY_FULL_SECONDS - 1 ? 1 : 60;
-    if (query->step == 0)
-        query->points = is_table ? TABLE_ROWS + 1 : HISTORY_MOST_POINTS;
-    return true;
+    if (query->step == 0 && options->json)
+        query->points = HISTORY_MOST_POINTS;
+    return take_time(program, "from", options->from, NAN, &query->from) &&
+           take_time(program, "to", options->to, query->from.known ? query->from.value : NAN,
+                     &query->to);
+}
+
+/* Only the source knows how far back it has each second, so it is asked for its finest step. */
+static bool choose_step(struct history_options *options, struct rpc_request *request)
+{
+    static const int64_t round_steps[] = {1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600};
+    struct rpc_request trial = *request;
+    struct rpc_reply reply;
+    const char *column = history_columns[COLUMN_POWER].key;
+    size_t at = 0;
+
+    if (request->history.step > 0 || options->json)
+        return true;
+    trial.history.points = options->csv ? HISTORY_MOST_POINTS : TABLE_ROWS;
+    trial.history.columns.items = &column;
+    trial.history.columns.count = 1;
+    bool is_answered = recorded_ask(&options->recorded, &trial, &reply);
+    if (is_answered) {
+        const struct doc_history *history = reply.history;
+        /* Seconds that are about to be dropped may be gone by the next request. */
+        int64_t step = history->time - history->start < KEPT_SECONDS - 10
+                           ? history->step
+                           : max_i64(history->step, 60);
+        while (at + 1 < ARRAY_LEN(round_steps) && round_steps[at] < step)
+            at++;
+        request->history.step = !options->csv ? round_steps[at] : step < 60 ? 1 : 60;
+    }
+    rpc_reply_free(&reply);
+    return is_answered;
 }
 
 static size_t count_columns(const struct history_query *query)
@@ -113,7 +105,7 @@ static double number_at(const number_array *numbers, int64_t point)
 
 static void print_csv_heading(const struct history_query *query)
 {
-    fputs("time,gpu,instance", stdout);
+    fputs("time,gpu,instance,uuid", stdout);
     for (size_t i = 0; i < count_columns(query); i++) {
         const char *key = column_key(query, i);
         printf(",%s", key);
@@ -139,6 +131,8 @@ static void print_csv(const struct history_query *query, const struct doc_histor
             printf("%.3f,%u,", history->start + (double)(point * history->step), series->gpu);
             if (series->instance.known)
                 printf("%lld", (long long)series->instance.value);
+            /* Two cards may have had one number. A file's text must not become a formula. */
+            printf(",%.*s", (int)strspn(series->uuid, "GPUMI-0123456789abcdef/"), series->uuid);
             for (size_t i = 0; i < count_columns(query); i++) {
                 const struct doc_history_column *column =
                     series_column(series, column_key(query, i));
@@ -154,49 +148,93 @@ static void print_csv(const struct history_query *query, const struct doc_histor
     }
 }
 
+/* The history's seconds start up to half a second off the clock's. */
+static struct time_text second_text(double time, enum time_style style)
+{
+    return time_text(round(time), style);
+}
+
+static bool has_value(const struct doc_series *series, int64_t point)
+{
+    FOR_EACH(column, series->columns) {
+        if (!isnan(number_at(&column->mean, point)))
+            return true;
+    }
+    return false;
+}
+
+static int width_of(const struct doc_history_column *column)
+{
+    return (int)max_i64((int64_t)strlen(column->key), 9);
+}
+
+static void print_value(const struct doc_history_column *column, double value)
+{
+    char text[32] = "-";
+
+    if (value >= 0 && value <= UINT16_MAX && strcmp(column->unit, "bits") == 0)
+        snprintf(text, sizeof(text), "0x%x", (unsigned)value);
+    else if (!isnan(value))
+        snprintf(text, sizeof(text), value < 1e6 ? "%.0f" : "%.3g", value);
+    printf(" %*s", width_of(column), text);
+}
+
+/* From the first row that has a value to the last. */
+static void print_rows(const struct doc_history *history, const struct doc_series *series)
+{
+    int64_t first = 0, end = history->count;
+
+    while (first < end && !has_value(series, first))
+        first++;
+    while (end > first && !has_value(series, end - 1))
+        end--;
+    if (first == end) {
+        puts("It has no such readings in that time.");
+        return;
+    }
+    printf("%-14s", "");
+    FOR_EACH(column, series->columns)
+        printf(" %9s", column->key);
+    printf("\n%-14s", "");
+    FOR_EACH(column, series->columns) /* a degree sign takes two bytes */
+        printf(" %*s", width_of(column) + (strstr(column->unit, "°") != NULL), column->unit);
+    for (int64_t point = first; point < end; point++) {
+        printf("\n%s",
+               second_text(history->start + (double)(point * history->step), TIME_AND_DAY).text);
+        FOR_EACH(column, series->columns)
+            print_value(column, number_at(&column->mean, point));
+    }
+    putchar('\n');
+}
+
 static void print_table(const struct doc_history *history, const struct doc_series *series)
 {
     printf("\nGPU %u", series->gpu);
     if (series->instance.known)
         printf(", MIG instance %lld (%s)", (long long)series->instance.value, series->profile);
-    printf(": %s, %s\n%-14s", series->name, series->uuid, "");
-    FOR_EACH(column, series->columns)
-        printf(" %9s", column->key);
-    printf("\n%-14s", "");
-    FOR_EACH(column, series->columns) /* a degree sign takes two bytes */
-        printf(" %*s",
-               (int)max_i64((int64_t)strlen(column->key), 9) + (strstr(column->unit, "°") != NULL),
-               column->unit);
-    for (int64_t point = 0; point < history->count; point++) {
-        printf("\n%s",
-               time_text(history->start + (double)(point * history->step), TIME_AND_DAY).text);
-        FOR_EACH(column, series->columns) {
-            int width = (int)max_i64((int64_t)strlen(column->key), 9);
-            double value = number_at(&column->mean, point);
-            if (isnan(value))
-                printf(" %*s", width, "-");
-            else
-                printf(value < 1e6 ? " %*.0f" : " %*.3g", width, value);
-        }
-    }
-    putchar('\n');
+    printf(": %s, %s\n", series->name, series->uuid);
+    print_rows(history, series);
     FOR_EACH(gap, series->gaps)
-        printf("Not watched from %s to %s.\n", time_text(gap->from, TIME_AND_DAY).text,
-               time_text(gap->to, TIME_AND_DAY).text);
+        printf("Not watched from %s to %s.\n", second_text(gap->from, TIME_AND_DAY).text,
+               second_text(gap->to, TIME_AND_DAY).text);
     FOR_EACH(stay, series->processes)
         printf("Process %u%s%s from %s to %s.\n", stay->pid, stay->name[0] != '\0' ? " " : "",
-               stay->name, time_text(stay->from, TIME_AND_DAY).text,
-               time_text(stay->to, TIME_AND_DAY).text);
+               stay->name, second_text(stay->from, TIME_AND_DAY).text,
+               second_text(stay->to, TIME_AND_DAY).text);
 }
 
 static void print_tables(const struct doc_history *history)
 {
+    bool by_minutes = history->step % 60 == 0;
+
     if (history->series.count == 0 || history->count == 0) {
-        puts("The history has nothing of that time.");
+        puts("The history has nothing of that time. It keeps one day.");
         return;
     }
-    printf("%sEach row is the mean of %lld s.\n", history->simulated ? "Simulated. " : "",
-           (long long)history->step);
+    printf("%sFrom %s. Each row is the mean of the %lld %s from its time.\n",
+           history->simulated ? "Simulated. " : "",
+           second_text(history->start, TIME_WITH_ZONE).text,
+           (long long)(history->step / (by_minutes ? 60 : 1)), by_minutes ? "min" : "s");
     FOR_EACH(series, history->series)
         print_table(history, series);
 }
@@ -270,7 +308,7 @@ int history_main(int count, char **arguments)
     struct arena arena = {0};
     bool is_done = outcome == PARSE_DONE ||
                    (outcome == PARSE_RUN && make_query(&options, &arena, &request.history) &&
-                    show(&options, &request));
+                    choose_step(&options, &request) && show(&options, &request));
 
     recorded_close(&options.recorded);
     arena_free(&arena);

@@ -23,7 +23,7 @@ static bool write_page(const struct incidents_options *options, const struct doc
         if (output_finish(&output, &why) == STATUS_OK)
             return true;
     }
-    fprintf(stderr, "%s: %s\n", options->recorded.program, why.text);
+    fprintf(stderr, "%s: %s: %s\n", options->recorded.program, options->html, why.text);
     return false;
 }
 

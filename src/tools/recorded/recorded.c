@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,11 +29,18 @@ static bool use_folder(struct recorded *recorded)
                       false, &recorded->folder);
     if (recorded->folder.length == 0)
         return fail(recorded, NULL, "no engine is running, and there is no state folder");
-    /* The usual one is not there before an engine has run, and that is an answer too. */
-    if (access(recorded->folder.data, X_OK) != 0 &&
-        (errno != ENOENT || recorded->state_dir != NULL))
-        return fail(recorded, recorded->folder.data, strerror(errno));
-    return true;
+    const char *folder = recorded->folder.data;
+    struct stat found;
+    int error = stat(folder, &found) != 0   ? errno
+                : !S_ISDIR(found.st_mode)   ? ENOTDIR
+                : access(folder, X_OK) != 0 ? errno
+                                            : 0;
+    /* Each user has a usual folder, and an empty one must not pass for a node with no faults. */
+    if (recorded->state_dir == NULL)
+        fail(recorded, folder,
+             "reading this folder, as no engine is running; --state-dir names another, such as "
+             "the service's /var/lib/warpgauge");
+    return error == 0 || fail(recorded, folder, strerror(error));
 }
 
 /* An engine on a socket of its own has a state folder of its own, which we must not guess. */
@@ -51,24 +59,46 @@ static bool open_source(struct recorded *recorded)
     return outcome == CLIENT_CONNECTED || link_report_failure(&recorded->link);
 }
 
+/*
+ * The file of a node that is down keeps its last seconds and its last day, however long ago they
+ * were. So a query that names a time looks back from the file's end.
+ */
+static bool load_past(struct recorded *recorded, const struct history_query *query)
+{
+    /* An engine may number its seconds up to one ahead of the clock's. */
+    int64_t now = clock_wall_ns() / SECOND + 1, end = 0;
+    size_t file_bytes;
+    char text[128];
+    int error = past_load(&recorded->past, recorded->folder.data, now, &file_bytes);
+
+    if (error == EILSEQ) {
+        fail(recorded, recorded->folder.data,
+             HISTORY_FILE " is damaged in part, or reaches into the future, so it has a gap there");
+    } else if (error != 0 && error != ENOENT) {
+        snprintf(text, sizeof(text), HISTORY_FILE ": %s", buffer_read_problem(error));
+        return fail(recorded, recorded->folder.data, text);
+    }
+    for (size_t i = 0; i < recorded->past.count; i++)
+        end = max_i64(end, recorded->past.series[i]->newest);
+    if (end > 0 && end < now - HISTORY_FULL_SECONDS / 2) {
+        snprintf(text, sizeof(text), "its history ends at %s; --to can name that time",
+                 time_text((double)end + 1, TIME_WITH_ZONE).text);
+        fail(recorded, recorded->folder.data, text);
+    }
+    recorded->now = end > 0 && (query->from.known || query->to.known) ? end : now;
+    recorded->has_read_past = true;
+    return true;
+}
+
 static bool read_history(struct recorded *recorded, const struct history_query *query,
                          struct rpc_reply *reply)
 {
-    /* An engine may number its seconds up to one ahead of the clock's. */
-    int64_t now = clock_wall_ns() / SECOND + 1;
     struct buffer problem = {0};
-    size_t file_bytes;
-    int error = recorded->has_read_past
-                    ? 0
-                    : past_load(&recorded->past, recorded->folder.data, now, &file_bytes);
 
-    recorded->has_read_past = true;
-    if (error == EILSEQ)
-        fail(recorded, recorded->folder.data,
-             HISTORY_FILE " is damaged in part, or reaches into the future, so it has a gap there");
-    else if (error != 0 && error != ENOENT)
-        return fail(recorded, recorded->folder.data, buffer_read_problem(error));
-    reply->history = past_answer(&reply->arena, &recorded->past, query, NULL, now, 0, &problem);
+    if (!recorded->has_read_past && !load_past(recorded, query))
+        return false;
+    reply->history =
+        past_answer(&reply->arena, &recorded->past, query, NULL, recorded->now, 0, &problem);
     if (reply->history == NULL)
         fail(recorded, NULL, problem.data);
     buffer_free(&problem);
@@ -82,7 +112,9 @@ static bool read_incidents(struct recorded *recorded, const struct rpc_request *
 
     buffer_printf(&folder, "%s/" INCIDENTS_FOLDER, recorded->folder.data);
     int error = stories_load(&recorded->stories, folder.data, false, &problems);
-    bool is_read = error == 0 || error == ENOENT || fail(recorded, folder.data, strerror(error));
+    if (error == ENOENT) /* it may be that folder itself, or hold files that were copied from it */
+        error = stories_load(&recorded->stories, recorded->folder.data, false, &problems);
+    bool is_read = error == 0 || fail(recorded, folder.data, strerror(error));
     for (char *rest = problems.data, *line; (line = strsep(&rest, "\n")) != NULL && *line != '\0';)
         fail(recorded, NULL, line);
     /* A list that lacks what it may not read must not pass for a list of none. */
@@ -132,10 +164,9 @@ struct time_text time_text(double time, enum time_style style)
 
     localtime_r(&seconds, &parts);
     strftime(out.text, sizeof(out.text),
-             style == TIME_ALONE      ? "%T"
-             : style == TIME_AND_DAY  ? "%m-%d %T"
-             : style == TIME_AND_DATE ? "%F %T"
-                                      : "%F %T %Z",
+             style == TIME_ALONE     ? "%T"
+             : style == TIME_AND_DAY ? "%m-%d %T"
+                                     : "%F %T %Z",
              &parts);
     return out;
 }

@@ -12,6 +12,7 @@ struct recorded {
     struct buffer folder; /* empty while an engine is asked */
     bool is_open, has_read_past;
     struct past past;
+    int64_t now; /* the second from which that past is looked back on */
     struct stories stories;
 };
 
@@ -34,8 +35,7 @@ struct time_text {
 enum time_style {
     TIME_ALONE,     /* 03:15:20 */
     TIME_AND_DAY,   /* 05-01 03:15:20 */
-    TIME_AND_DATE,  /* 2026-05-01 03:15:20 */
-    TIME_WITH_ZONE, /* the same, and its zone */
+    TIME_WITH_ZONE, /* 2026-05-01 03:15:20 CEST */
 };
 
 /* In the local time zone. */

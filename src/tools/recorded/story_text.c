@@ -35,7 +35,7 @@ void stories_print(const struct doc_incidents *list)
         puts("No incident has been recorded.");
         return;
     }
-    line("%-23s %-19s %3s %-7s %-6s %s", "ID", "TIME", "GPU", "GRADE", "HEALTH", "WHAT");
+    line("%-23s %-24s %3s %-7s %-6s %s", "ID", "TIME", "GPU", "GRADE", "HEALTH", "WHAT");
     FOR_EACH(story, list->incidents) {
         char gpu[24] = "-", more[48] = "";
         uint64_t xids = 0;
@@ -45,8 +45,8 @@ void stories_print(const struct doc_incidents *list)
             xids += tally->count;
         if (xids > 1)
             snprintf(more, sizeof(more), " (%llu Xids in all)", (unsigned long long)xids);
-        line("%-23s %-19s %3s %-7s %-6s %s%s%s", story->id,
-             time_text(story->time, TIME_AND_DATE).text, gpu, incident_grade_name(story->grade),
+        line("%-23s %-24s %3s %-7s %-6s %s%s%s", story->id,
+             time_text(story->time, TIME_WITH_ZONE).text, gpu, incident_grade_name(story->grade),
              state_of(story), story->title, more, story->simulated ? " (simulated)" : "");
     }
 }
@@ -123,10 +123,11 @@ static void print_events(const struct doc_story *story)
     puts("\nWhat happened:");
     FOR_EACH(event, story->events) {
         char times[32] = "";
+        double after = event->time - story->time;
         if (event->count > 1)
             snprintf(times, sizeof(times), " (%llu times)", (unsigned long long)event->count);
         line("  %s %+7.1f s  %s%s", time_text(event->time, TIME_ALONE).text,
-             event->time - story->time, event->text, times);
+             fabs(after) < 0.05 ? 0 : after, event->text, times);
         if (event->pid != 0)
             line("%22sin process %u %s", "", event->pid, event->process);
         if (event->kernel_line[0] != '\0')

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import time
 import urllib.error
 
 import pytest
@@ -46,6 +48,8 @@ def test_every_gpu_is_read_each_second_and_the_counters_stay_free(serve):
     assert values(ampere, "temperature") and not column(ampere, "sm_active")
     assert (instance["gpu"], instance["instance"], instance["profile"]) == (2, 3, "3g.40gb")
     assert not column(instance, "power")
+    assert [each["uuid"] for each in until(engine, len, f"gpus={instance['uuid']}")] == \
+        [instance["uuid"]]
     assert [gpu["sessions"] for gpu in engine.world.gpus()] == [0, 0, 0]
     assert "wg-pm" not in engine.processes().values()
 
@@ -117,6 +121,25 @@ def test_the_history_outlives_a_restart_and_a_damaged_file_costs_a_part(node):
                    for at, mean in enumerate(means))
 
 
+def test_the_last_seconds_of_a_node_that_went_down_days_ago_can_be_read(tmp_path):
+    end = (int(time.time()) // 86400 - 3) * 86400 + 3 * 3600 + 30
+    write_day(tmp_path, [{"uuid": "GPU-1"}], end)
+    day = time.strftime("%Y-%m-%d", time.gmtime(end))
+
+    def history(*flags):
+        done = run("history", "--state-dir", tmp_path, *flags, env={**os.environ, "TZ": "UTC"})
+        assert done.returncode == 0 and f"ends at {day} 03:00:30 UTC" in done.stderr, done.stderr
+        return done.stdout.splitlines()
+    assert history() == ["The history has nothing of that time. It keeps one day."]
+    rows = list(csv.DictReader(history("--to", f"{day} 03:00:30 UTC", "--csv")))
+    assert [(float(row["time"]), row["uuid"], float(row["gpu_utilization"])) for row in rows] == \
+        [(at, "GPU-1", load_of(0, at // 60) + at % 3 * 8 - 8) for at in range(end - 600, end)]
+    table = history("--from", f"{day} 01:00", "--to", "02:00", "--columns", "clock_events")
+    assert table[0] == f"From {day} 01:00:00 UTC. Each row is the mean of the 5 min from its time."
+    assert [line.split()[1:] for line in table[5:]] == \
+        [[f"01:{minute:02}:00", "0x0"] for minute in range(0, 60, 5)]
+
+
 @pytest.fixture(scope="module")
 def day(tmp_path_factory):
     """An engine with a day of eight GPUs behind it."""
@@ -139,8 +162,8 @@ def test_an_export_has_each_minute_once_though_it_takes_many_replies(day):
     for minute, row in zip(minutes[:1100], rows):
         assert [float(row[f"gpu_utilization{end}"]) for end in ("_min", "", "_max")] == \
             [load_of(2, minute) + step for step in (-8, 0, 8)]
-    table = day.command("history", "--gpu", "0", "--from", minutes[5] * 60 + 1, "--to",
-                        minutes[8] * 60 - 1, "--columns", "gpu_utilization").stdout
+    table = day.command("history", "--gpu", "0", "--from", minutes[5] * 60, "--to",
+                        minutes[8] * 60, "--columns", "gpu_utilization").stdout
     assert [int(line.split()[-1]) for line in table.splitlines() if line[:1].isdigit()] == \
         [load_of(0, minute) for minute in minutes[5:8]]
 

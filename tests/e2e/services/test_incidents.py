@@ -6,6 +6,7 @@ import os
 import resource
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -128,6 +129,42 @@ def test_a_storm_is_one_incident_and_ends_with_healths(node):
     assert {"control", "health"} <= {event["kind"] for event in whole(host, storm)["events"]}
 
 
+def test_a_new_failure_does_not_join_an_incident_whose_readings_have_ended(node, tmp_path):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs/1").write_text("innocent\n")
+    host = started(node, [{**H100, "count": 2}], "--hpc-job-mapping-dir", tmp_path / "jobs")
+    host.kernel(xid_line(0, 48))
+    [first] = until_listed(host, lambda found: found and found[0]["open"])
+    wait_for(lambda: time.time() > first["time"] + 1)
+    host.stop()
+    host.kernel(xid_line(1, 95))
+    host.start().judged(2, 2)
+    host.engine.until(lambda page: page.rows(UTIL, hpc_job="innocent"))
+    host.world.load(0, HOT)
+    until_read(host, "temperature", lambda read: read[-2:] == [89, 89])
+    until_listed(host, lambda found: found[0]["gpu"] == 1)
+    host.kernel(xid_line(0, 48), xid_line(0, 13), xid_line(0, 79))
+    new, unwatched, old = until_listed(host, lambda found: len(found) == 3)
+    assert old["id"] == first["id"]
+    assert [(each["xid"], each["count"]) for each in old["xids"]] == [(48, 2), (13, 1)]
+    assert new["title"].startswith("Xid 79")
+    assert 89 in values(whole(host, new)["history"]["series"][0], "temperature")
+    # What was read after the restart is no evidence on an Xid from before it.
+    assert unwatched["driver_version"] and whole(host, unwatched)["power_samples"]["time"] == []
+    assert unwatched["holders"] == []
+
+
+def test_open_incidents_keep_to_the_stated_count(node):
+    host = node([{"profile": "t4", "count": 37}], *DEFAULTS, fields=[UTIL]).start()
+    host.engine.settled(60)
+    host.kernel(*(xid_line(gpu, 63) for gpu in range(36)))
+    host.judged(*[1] * 36, 0)
+    kept = [each["id"] for each in until_listed(host, lambda found: len(found) == 32)]
+    host.kernel(xid_line(36, 79))  # which has every GPU's incidents looked at again
+    found = until_listed(host, lambda found: found[0]["gpu"] == 36 and found[0]["open"])
+    assert [each["id"] for each in found[1:]] == kept and all(each["open"] for each in found)
+
+
 def test_a_lost_gpu_dead_sampling_and_a_slowdown_are_each_recorded(node):
     host = started(node, [{**H100, "count": 4}], "-c", 3600000)
     until_read(host, "sm_active", len, 1)
@@ -219,12 +256,40 @@ def test_a_file_of_the_first_format_opens(tmp_path):
     shutil.copy(DATA / "incident-v1.json.gz", tmp_path / "incidents")
     text = run("incidents", "show", "20261231-081854-gpu0", "--state-dir", tmp_path).stdout
     assert "Power rose from 138 to 627 W" in text and "process 41210 python3" in text
+    assert "20261231-081854-gpu0" in run("incidents", "--state-dir", tmp_path / "incidents").stdout
+
+
+def test_a_vendors_page_names_no_folder_and_a_stale_copy_is_not_used(tmp_path):
+    original = gzip.decompress((DATA / "incident-v1.json.gz").read_bytes())
+    story, readings = original.decode().splitlines()
+    document = json.loads(story)
+    incident = document["incident"]
+    error = "/home/ann lee/lib/libcupti.so.13: cannot open it, at 5 MB/s"
+    incident["title"] = incident["events"][0]["text"] = f"pm: {error}"
+    incident["health"][0]["evidence"] = error
+    for name in "0", "a", "z":
+        shutil.copy(DATA / "incident-v1.json.gz", tmp_path / f"{name}.json.gz")
+    (tmp_path / f"{incident['id']}.json.gz").write_bytes(
+        b"".join(gzip.compress(f"{line}\n".encode()) for line in (json.dumps(document), readings)))
+    show = "incidents", "show", incident["id"], "--state-dir", tmp_path, "--html"
+    page = run(*show, "-").stdout
+    assert page.count("libcupti.so.13: cannot open it, at 5 MB/s") == 3 and "ann lee" not in page
+    assert f"{tmp_path}/no/page.html: cannot write" in run(*show, tmp_path / "no/page.html").stderr
+
+
+@pytest.mark.parametrize("verb", ["incidents", "history"])
+def test_a_usual_folder_that_is_not_there_is_no_proof_of_calm(tmp_path, verb):
+    done = run(verb, "--socket", "none",
+               env={**os.environ, "WARPGAUGE_STATE_DIR": f"{tmp_path}/no"})
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"{tmp_path}/no: No such file" in done.stderr and "--state-dir" in done.stderr
 
 
 @pytest.mark.parametrize("line, words", [
     ("incidents show", "name the incident"), ("incidents list", 'there is no "list"'),
     ("incidents show 7", "no such incident"), ("incidents --html x", "name the incident"),
     ("incidents --state-dir /no/such", "No such file"), ("history --from noon", "takes a time"),
+    ("history --state-dir /dev/null", "Not a directory"),
     ("history --json --csv", "not both"), ("history --from 03:15 --last 1m", "not both")])
 def test_a_mistake_in_a_command_is_named(tmp_path, line, words):
     verb, *rest = line.split()

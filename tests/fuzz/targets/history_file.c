@@ -1,12 +1,15 @@
 /*
  * The history's file, and a query of it. The input is the query, a newline, and one block. Its
  * checksum is put right, so that changes get past it; the block is also tried as it stands.
+ * The query is also tried as a time for --from and --to.
  */
 #include "codec/recorder.h"
 #include "rpc/server/recorder.h"
 #include "services/history/past.h"
 #include "surroundings.h"
+#include "tools/recorded/typed_time.h"
 
+#include <math.h>
 #include <zlib.h>
 
 #define NOW INT64_C(1800000000)
@@ -45,9 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t length = (size_t)(text + size - block);
     struct past past = {0}, again = {0};
     struct buffer file = {0};
+    double time;
 
     if (newline != NULL)
         *newline = '\0';
+    if (typed_time_parse(text, NOW, NAN, &time))
+        REQUIRE(isfinite(time) && typed_time_parse(text, NOW, time, &time));
     past_read(&past, block, length, NOW);
     if (length > 8) {
         uint32_t checksum = (uint32_t)crc32_z(0, (unsigned char *)block + 8, length - 8);

@@ -11,7 +11,8 @@ function fill(id, children) {
 }
 
 function since(time) {
-  return `${time < incident.time ? "" : "+"}${(time - incident.time).toFixed(1)} s`;
+  const tenths = Math.round((time - incident.time) * 10);
+  return `${tenths < 0 ? "" : "+"}${(tenths / 10).toFixed(1)} s`;
 }
 
 function tellStory() {
@@ -29,6 +30,8 @@ function tellStory() {
     "tr", element("td", since(time)),
     element("td", text, count > 1 ? ` (${count} times)` : "", pid ? `, in process ${pid} ${process ?? ""}` : "",
             line ? element("code", line) : ""))));
+  if (incident.events_left_out > 0)
+    fill("events", [element("tr", element("td"), element("td", `and ${incident.events_left_out} more, for which there was no room`))]);
   fill("processes", incident.processes.map(({ pid, from, to, memory_bytes: bytes }) => element(
     "li", `Process ${pid}, from ${since(from)} to ${since(to)}`, bytes === null ? "" : `, up to ${formatValue(bytes, "bytes")}`)));
   if (incident.processes.length === 0) fill("processes", [element("li", "None was seen.")]);
