@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-/* One source on one entity, a GPU or a MIG instance, is a lane, served by a thread of its own. */
+/* One source on one entity, a GPU or a MIG instance, is a lane. */
 enum source {
     SOURCE_NVML,
     SOURCE_GPM,

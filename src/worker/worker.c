@@ -6,10 +6,12 @@
 #include "model/fields/catalog_fields.h"
 #include "sources/nvidia/abi/nvml.h"
 #include "sources/nvidia/sampler/session.h"
-#include "worker/lane_thread.h"
+#include "worker/lane_session.h"
+#include "worker/thread_pool.h"
 
 #include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -25,7 +27,6 @@
 
 static enum worker_kind kind;
 static struct call_trace *traces;
-static struct lane_thread *threads[LANE_COUNT];
 
 static enum status start_nvml(struct reply *reply)
 {
@@ -110,28 +111,30 @@ static bool is_valid(const struct request *request)
     return true;
 }
 
-static void hand_to_lane(const struct request *request)
+static void refuse(enum reply_kind reply_kind, const struct request *request, int error)
 {
-    struct lane_thread **thread = &threads[request->lane];
     struct reason why;
 
-    if (*thread == NULL)
-        *thread = lane_thread_start(request->lane % SOURCE_COUNT, &traces[request->lane], &why);
-    if (*thread != NULL)
-        lane_thread_post(*thread, request);
-    else
-        send_outcome(REPLY_DONE, request, &why);
+    limits_explain_start(&why, "a worker's thread", error);
+    send_outcome(reply_kind, request, &why);
 }
 
-static void serve_requests(void)
+static void hand_to_lane(const struct request *request)
+{
+    int error = pool_post(request, &traces[request->lane]);
+
+    if (error != 0)
+        refuse(REPLY_DONE, request, error);
+}
+
+/* Takes all that have arrived. False once the engine has hung up. */
+static bool take_requests(void)
 {
     for (;;) {
         struct request request;
-        ssize_t size = recv(WORKER_SOCKET_FD, &request, sizeof(request), 0);
-        if (size < 0 && errno == EINTR)
-            continue;
+        ssize_t size = recv(WORKER_SOCKET_FD, &request, sizeof(request), MSG_DONTWAIT);
         if (size != (ssize_t)sizeof(request))
-            return;
+            return size < 0 && errno == EAGAIN;
         request.catalog_name[sizeof(request.catalog_name) - 1] = '\0';
         if (request.kind == REQUEST_DEFINE &&
             catalog_field_adopt(request.fields[0], request.catalog_name))
@@ -141,14 +144,30 @@ static void serve_requests(void)
         else if (is_valid(&request))
             hand_to_lane(&request);
         else
+            return false;
+    }
+}
+
+static void serve_requests(int timer)
+{
+    struct pollfd fds[] = {{WORKER_SOCKET_FD, POLLIN, 0}, {timer, POLLIN, 0}};
+
+    for (;;) {
+        if (poll(fds, ARRAY_LEN(fds), -1) < 0 && errno != EINTR)
             return;
+        if (!take_requests())
+            return;
+        if (fds[1].revents != 0)
+            pool_hurry();
+        else
+            pool_start();
     }
 }
 
 /* Only a call from before the closing counts as stuck: a slow Stop is worth all the time. */
 static bool is_settled(unsigned lane, int64_t stuck_before_ns)
 {
-    return threads[lane] == NULL || lane_thread_is_idle(threads[lane]) ||
+    return pool_lane_is_idle(lane) ||
            (traces[lane].inside && traces[lane].started_ns < stuck_before_ns);
 }
 
@@ -167,10 +186,7 @@ static void close_sessions(void)
 {
     int64_t began_ns = clock_now_ns();
 
-    for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
-        if (threads[lane] != NULL)
-            lane_thread_close(threads[lane]);
-    }
+    pool_close_lanes();
     while (!are_all_settled(min_i64(began_ns, clock_now_ns() - STUCK_AFTER_NS)) &&
            clock_now_ns() < began_ns + CLOSING_TIME_NS)
         clock_sleep_ns(2 * MS);
@@ -196,15 +212,13 @@ int worker_main(int count, char **arguments)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     prctl(PR_SET_NAME, kind == WORKER_PM ? "wg-pm" : "wg-nvml");
     handle_signals();
-    int error = pthread_create(&starter, NULL, start_libraries, NULL);
-    if (error == 0) {
+    int timer = pool_init();
+    int error = timer < 0 ? errno : pthread_create(&starter, NULL, start_libraries, NULL);
+    if (error == 0)
         pthread_detach(starter);
-    } else {
-        struct reason why;
-        limits_explain_start(&why, "a worker's thread", error);
-        send_outcome(REPLY_STARTED, &(struct request){0}, &why);
-    }
-    serve_requests();
+    else
+        refuse(REPLY_STARTED, &(struct request){0}, error);
+    serve_requests(timer);
     traces[START_TRACE].leaving = true;
     if (kind == WORKER_PM)
         close_sessions();
