@@ -61,7 +61,8 @@ static size_t drop_unread(struct measurement *measurements, size_t count, struct
     return kept;
 }
 
-static void collect(struct lane_session *session, const struct request *request, struct reply *reply)
+static void collect(struct lane_session *session, const struct request *request,
+                    struct reply *reply)
 {
     struct measurement *measurements = xcalloc(request->field_count, sizeof(*measurements));
 
