@@ -6,7 +6,7 @@
 
 struct device_reader;
 
-/* One per GPU and thread. It remembers the answers that do not change. */
+/* One for each GPU. It remembers the answers that do not change. */
 struct device_reader *device_reader_new(struct nvml_device *device);
 void device_reader_free(struct device_reader *reader);
 
