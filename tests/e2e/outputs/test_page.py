@@ -205,6 +205,27 @@ def test_ranges_zoom_and_the_choice_of_gpu_work_by_keyboard_and_outlast_a_reload
     browser.until_text("#detail h2", "GPU 0")
 
 
+def test_zooming_out_stays_within_the_last_day(browser, serve):
+    engine = serve([BUSY])
+    began = time.time()
+    browser.open(f"http://{engine.address}/#last=86400")
+    browser.until_text("#titles", "Last 24 h")
+    find(browser, f"{POWER} .plot-area").send_keys("-")
+    found = wait_for(lambda: re.search(r"from=(\d+)&to=(\d+)", browser.driver.current_url))
+    start, end = map(int, found.groups())
+    assert began - 1 <= end <= time.time() + 1 and end - start == pytest.approx(86400, abs=1)
+
+
+def test_a_missing_gpu_has_its_bus_id_and_its_last_readings(browser, serve, tmp_path):
+    flags = ["--state-dir", tmp_path / "kept"]
+    engine = serve([BUSY, {**BUSY, "load": {"like": "memory", "power_w": 333}}], *flags)
+    until_recorded(engine, 333)
+    assert engine.stop() == 0
+    visit(browser, serve([BUSY], *flags))
+    browser.until_text(".gpu:first-child .name", "Missing GPU", "00000000:11:00.0")
+    until_plot(browser, POWER, "Drawn 333 W")
+
+
 def test_pods_and_jobs_are_shown(browser, serve, tmp_path):
     (tmp_path / "jobs").mkdir()
     (tmp_path / "jobs/1").write_text("4711\n")
@@ -346,6 +367,14 @@ def test_a_gpu_that_devices_leaves_out_is_not_read(serve):
     wait_for(lambda: live_field(engine, SM, gpu=1)["status"] == "ok")
     left_out = live(engine)["gpus"][0]
     assert left_out["fields"] == [] and "processes" not in left_out
+
+
+def test_a_chosen_gpu_with_no_history_does_not_empty_the_other_plots(browser, serve):
+    engine = serve([{**BUSY, "count": 2}], "--devices", "g:1")
+    engine.settled()
+    browser.open(f"http://{engine.address}/#gpu=0")
+    browser.until_text("#detail", "--devices leaves this GPU out")
+    wait_for(lambda: browser.texts("#gpu-1 .plot:not(.plot-empty) .u-over"), 60)
 
 
 def test_mig_instances_have_their_own_values_and_health(browser, serve):

@@ -91,7 +91,7 @@ export class Detail {
     const plots = element("div", "plots");
     this.identity = Detail.identify(gpu);
     this.group = new PlotGroup({ clock: true, onZoom: zoom });
-    this.plots = gpu.fields ? GPU_PLOTS.map((kind) => new MeasurePlot(this.group, plots, kind)) : [];
+    this.plots = gpu.fields || gpu.uuid ? GPU_PLOTS.map((kind) => new MeasurePlot(this.group, plots, kind)) : [];
     this.instances = (gpu.instances ?? []).map((instance) => new InstanceCard(this.group, instance));
     this.name = element("bdi", "faint");
     this.holders = element("span", "badges");

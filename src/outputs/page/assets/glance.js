@@ -74,7 +74,7 @@ class Row {
     this.gpu = gpu;
     setText(this.title, Number.isInteger(gpu.gpu) ? titleOf(gpu) : "Missing GPU");
     Object.assign(this.title, { href: hrefWith({ gpu: keyOf(gpu) }), ariaCurrent: isChosen ? "true" : null });
-    setText(this.model, gpu.name?.replace(/^NVIDIA /, "") ?? keyOf(gpu));
+    setText(this.model, Number.isInteger(gpu.gpu) ? gpu.name?.replace(/^NVIDIA /, "") ?? "" : keyOf(gpu));
     setText(this.headline, isCurrent ? headline(gpu) : "");
     this.headline.title = this.headline.textContent;
     fill(this.badges, isCurrent ? [...badges(gpu), element("bdi", "users", usersOf(gpu, this.jobs ?? []))] : badges());

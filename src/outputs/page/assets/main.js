@@ -2,12 +2,12 @@
 import { Detail } from "./detail.js";
 import { byId, element, fill, link, setText } from "./dom.js";
 import { GLANCE_MEASURES, Glance } from "./glance.js";
-import { BrowserHistory, columnsOf, firstReading } from "./history.js";
+import { BrowserHistory, columnsOf, firstReading, seriesOf } from "./history.js";
 import { closeIncident, incidentRows, lastIncident, showIncident, showNoIncident, stageOf } from "./incidents.js";
 import { MEASURES, durationText, timeText } from "./measures.js";
 import { eventRows, findingRows } from "./notes.js";
 import { keyOf, summary, worstFirst } from "./standing.js";
-import { RANGES, USUAL_RANGE, hrefWith, readView } from "./view.js";
+import { RANGES, USUAL_RANGE, hrefWith, readView, setPresent } from "./view.js";
 
 const LIVE_EVERY_MS = 1000;
 const LISTS_EVERY_MS = 3000;
@@ -115,10 +115,11 @@ async function loadHistory() {
   const range = from === null ? `last=${span}` : `from=${from}&to=${to}`;
   if (detail === null) return LIVE_EVERY_MS;
   try {
-    const { gpu } = detail.gpu;
-    const [all, one] = !hasRecorder ? [ownHistory.document()] : await Promise.all([
-      get(`history?${range}&points=${span > USUAL_RANGE ? 240 : USUAL_RANGE + 1}&columns=${columnsOf(GLANCE_MEASURES)}`),
-      Number.isInteger(gpu) && get(`history?${range}&points=${USUAL_RANGE + 1}&gpus=${gpu}&columns=${columnsOf(Object.keys(MEASURES))}`)]);
+    const all = !hasRecorder ? ownHistory.document()
+      : await get(`history?${range}&points=${span > USUAL_RANGE ? 240 : USUAL_RANGE + 1}&columns=${columnsOf(GLANCE_MEASURES)}`);
+    // The engine refuses a GPU of which it has no history. A missing one has only its UUID.
+    const { gpu } = detail, one = hasRecorder && seriesOf(all, gpu) &&
+      await get(`history?${range}&points=${USUAL_RANGE + 1}&gpus=${encodeURIComponent(gpu.uuid)}&columns=${columnsOf(Object.keys(MEASURES))}`);
     histories = { all, one: one || all, range: rangeOf(all, asked) };
   } catch {
     return LIVE_EVERY_MS; // the plots stay as they are, until the engine answers again
@@ -133,6 +134,7 @@ async function loadLive() {
   try {
     status = await get("live", LIVE_TIMEOUT_MS);
     isCurrent = true;
+    setPresent(status.time);
     // Findings are looked for whenever there is a history.
     hasRecorder = status.gpus.every(({ findings }) => findings !== undefined);
     if (!hasRecorder) ownHistory.add(status);

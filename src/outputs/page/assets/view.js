@@ -32,6 +32,17 @@ export function go(changes) {
   location.hash = hrefWith(changes);
 }
 
+let present = 0;
+
+// By the engine's clock, which need not agree with the browser's.
+export function setPresent(time) {
+  present = time;
+}
+
+// It stays within the day that has a history.
 export function zoom(from, to) {
-  go(from === null ? { from, to } : { from: Math.floor(from), to: Math.ceil(to) });
+  if (from === null) return go({ from, to });
+  const [day] = RANGES.at(-1), span = Math.min(to - from, day);
+  const start = Math.max(present - day, Math.min(from, present - span));
+  go({ from: Math.floor(start), to: Math.ceil(start + span) });
 }
