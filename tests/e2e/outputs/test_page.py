@@ -12,7 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from browser import Browser
 from harness import SM, TENSOR, UTIL, World, wait_for
 from kubelet import Kubelet, devices, pod
-from recorded import column, fetch
+from recorded import column, fetch, write_day
 
 BUSY = {"profile": "h100", "load": {"like": "tensor", "clock_events": 4, "power_w": 650},
         "processes": [{"pid": 4242, "name": "trainer", "memory_mib": 2000}]}
@@ -205,8 +205,12 @@ def test_ranges_zoom_and_the_choice_of_gpu_work_by_keyboard_and_outlast_a_reload
     browser.until_text("#detail h2", "GPU 0")
 
 
-def test_zooming_out_stays_within_the_last_day(browser, serve):
-    engine = serve([BUSY])
+def test_zooming_out_stays_within_the_last_day(browser, serve, make_world, tmp_path):
+    world = make_world([BUSY])
+    write_day(tmp_path / "kept", world.gpus())
+    engine = serve(world, "--state-dir", tmp_path / "kept")
+    visit(browser, engine)
+    browser.until_text("#ranges [aria-current]", "10 min")
     began = time.time()
     browser.open(f"http://{engine.address}/#last=86400")
     browser.until_text("#titles", "Last 24 h")

@@ -61,10 +61,10 @@ function repeat(task) {
 }
 
 function showRanges() {
-  const range = histories?.range, shown = view.last ?? (range && Math.round(range.to - range.from));
+  const range = histories?.range, shown = view.last ?? (range ? range.to - range.from : 0);
   const choices = RANGES.filter(([last]) => hasRecorder || last <= USUAL_RANGE).map(([last, label]) => Object.assign(
     link(hrefWith({ last, from: null, to: null }), "", label),
-    { ariaCurrent: view.from === null && last === shown ? "true" : null }));
+    { ariaCurrent: view.from === null && durationText(last) === durationText(shown) ? "true" : null }));
   const back = view.from === null ? [] : [link(hrefWith({ from: null, to: null }), "back", "Back to now")];
   fill(byId("ranges"), [...back, ...choices]);
   // The plots stand still while the engine does not answer.
