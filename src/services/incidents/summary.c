@@ -221,6 +221,9 @@ static void tell_coverage(struct teller *teller)
             STORY_BEFORE_SECONDS);
     while (last > 0 && isnan(value_at(teller->own, COLUMN_TEMPERATURE, teller->at + last)))
         last--;
+    int read = spread_of(teller->own, COLUMN_TEMPERATURE, teller->at + 1, teller->at + last).count;
+    if (last - read > LAST_SECONDS)
+        SAY(teller, "There are readings for %d of the %lld s after it.", read, (long long)after);
     if (busy.count > 0)
         SAY(teller, "Afterwards its utilisation averaged %.0f%%.", busy.sum / busy.count);
     if (after - last > LAST_SECONDS && last > 1)

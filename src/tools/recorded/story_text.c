@@ -38,6 +38,7 @@ void stories_print(const struct doc_incidents *list)
     line("%-23s %-24s %3s %-7s %-6s %s", "ID", "TIME", "GPU", "GRADE", "HEALTH", "WHAT");
     FOR_EACH(story, list->incidents) {
         char gpu[24] = "-", more[48] = "";
+        const char *place = story->gpu.known ? "" : story->bus_id;
         uint64_t xids = 0;
         if (story->gpu.known)
             snprintf(gpu, sizeof(gpu), "%lld", (long long)story->gpu.value);
@@ -45,9 +46,10 @@ void stories_print(const struct doc_incidents *list)
             xids += tally->count;
         if (xids > 1)
             snprintf(more, sizeof(more), " (%llu Xids in all)", (unsigned long long)xids);
-        line("%-23s %-24s %3s %-7s %-6s %s%s%s", story->id,
+        line("%-23s %-24s %3s %-7s %-6s %s%s%s%s%s", story->id,
              time_text(story->time, TIME_WITH_ZONE).text, gpu, incident_grade_name(story->grade),
-             state_of(story), story->title, more, story->simulated ? " (simulated)" : "");
+             state_of(story), place, place[0] != '\0' ? ": " : "", story->title, more,
+             story->simulated ? " (simulated)" : "");
     }
 }
 

@@ -182,6 +182,14 @@ def test_a_lost_gpu_dead_sampling_and_a_slowdown_are_each_recorded(node):
     assert min(values(whole(host, found[1])["history"]["series"][0], "sm_active")) > 93
 
 
+def test_a_missing_gpu_is_listed_by_its_bus_id(node):
+    host = started(node, [{**H100, "count": 2}])
+    host.restart([H100], reboot=True)
+    [missing] = until_listed(host, len)
+    assert (missing["gpu"], missing["bus_id"]) == (None, "00000000:11:00.0")
+    assert "00000000:11:00.0: The GPU is missing" in host.engine.command("incidents").stdout
+
+
 def test_a_full_disk_and_a_damaged_file_lose_no_other_incident(node):
     host = node([{**H100, "count": 3}], *DEFAULTS, fields=[UTIL])
     host.options["restore_signals"] = False  # so that the log, too, may fail to grow

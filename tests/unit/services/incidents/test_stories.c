@@ -62,6 +62,25 @@ static void the_summary_says_what_the_readings_show(void **state)
     arena_free(&arena);
 }
 
+static void the_summary_tells_of_readings_that_are_lacking_afterwards(void **state)
+{
+    struct doc_history history = {.start = 700, .step = 1, .count = STORY_BEFORE_SECONDS + 1 + 50};
+    struct doc_story story = {.time = 1000.4, .uuid = "GPU-5", .readings.history = &history};
+    struct arena arena = {0};
+
+    (void)state;
+    struct doc_series *series = ARRAY_ADD(&arena, &history.series);
+    series->uuid = "GPU-5";
+    add_curve(&arena, series, "temperature", 65, 0, 65);
+    for (int point = STORY_BEFORE_SECONDS + 1 + 20; point < history.count; point++)
+        series->columns.items[0].mean.items[point] = 65;
+    text_array summary = story_summarise(&arena, &story);
+    assert_int_equal(summary.count, 3);
+    assert_string_equal(summary.items[1], "There are readings for 30 of the 50 s after it.");
+    assert_string_equal(summary.items[2], "Only the first 50 of the 120 s after it were saved.");
+    arena_free(&arena);
+}
+
 static void fill_at_random(char *text, size_t size)
 {
     static uint32_t seed = 1;
@@ -198,6 +217,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_summary_says_what_the_readings_show),
+        cmocka_unit_test(the_summary_tells_of_readings_that_are_lacking_afterwards),
         cmocka_unit_test(a_story_of_the_worst_storm_fits_its_half_of_the_file),
         cmocka_unit_test(a_line_is_counted_only_for_itself),
         cmocka_unit_test(routine_pushes_out_nothing_graver_and_what_has_ended_goes_first),
