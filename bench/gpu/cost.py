@@ -1,4 +1,4 @@
-"""What warpgauge costs on a real GPU, against the floors and the peers, in about five minutes.
+"""What warpgauge costs on a real GPU, against the floors and the peers, in about eight minutes.
 
 Usage: python3 bench/gpu/cost.py [footprint] [fast] [default] [pm] [record]
 Needs an idle Hopper or later as the only GPU, a build with WARPGAUGE_TESTS, and a python3 with
@@ -16,10 +16,10 @@ from subjects import (RECORDED, Loads, Recorder, bare_at_10_hz, bare_sampler, co
 
 KINDS = {"floor": floor, "warpgauge": warpgauge, "nvidia-smi": nvidia_smi,
          "pynvml": python_exporter}
-STARTS, FAST_ROUNDS, DEFAULT_ROUNDS, PM_S, RECORD_TURNS, RECORD_S = 5, 60, 2, 30, 3, 3
-# The energy call is slow for a part of every 100 ms. At exactly 1 s, a program would meet that part
-# in all of its rounds or in none, by the luck of its start.
-FAST_S = 1.01
+STARTS, FAST_ROUNDS, DEFAULT_ROUNDS, PM_S, RECORD_TURNS, RECORD_S = 5, 200, 2, 30, 3, 3
+# The energy call takes from 3 to 16 ms, by when in a cycle of 100 ms it is made. At this interval
+# each program meets every millisecond of the cycle once in 100 rounds, whenever it started.
+FAST_S = 1.007
 MISSES = []
 
 
