@@ -56,6 +56,15 @@ static void *start_libraries(void *unused)
     return unused;
 }
 
+/* Returns 0, or the error number. */
+static int start_libraries_aside(void)
+{
+    pthread_t starter;
+    int error = pthread_create(&starter, NULL, start_libraries, NULL);
+
+    return error != 0 ? error : pthread_detach(starter);
+}
+
 static void send_outcome(enum reply_kind reply_kind, const struct request *request,
                          const struct reason *why)
 {
@@ -194,8 +203,6 @@ static void close_sessions(void)
 
 int worker_main(int count, char **arguments)
 {
-    pthread_t starter;
-
     traces = mmap(NULL, TRACE_COUNT * sizeof(*traces), PROT_READ | PROT_WRITE, MAP_SHARED,
                   WORKER_TRACES_FD, 0);
     if (count < 2 || traces == MAP_FAILED) {
@@ -213,10 +220,8 @@ int worker_main(int count, char **arguments)
     prctl(PR_SET_NAME, kind == WORKER_PM ? "wg-pm" : "wg-nvml");
     handle_signals();
     int timer = pool_init();
-    int error = timer < 0 ? errno : pthread_create(&starter, NULL, start_libraries, NULL);
-    if (error == 0)
-        pthread_detach(starter);
-    else
+    int error = timer < 0 ? errno : start_libraries_aside();
+    if (error != 0)
         refuse(REPLY_STARTED, &(struct request){0}, error);
     serve_requests(timer);
     traces[START_TRACE].leaving = true;
