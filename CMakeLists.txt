@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(warpgauge VERSION 0.1.0 LANGUAGES C)
+project(warpgauge VERSION 0.2.0 LANGUAGES C)
 
 option(WARPGAUGE_WERROR "Treat compiler warnings in the source as errors" OFF)
 option(WARPGAUGE_TESTS "Build the unit tests (needs cmocka)" OFF)

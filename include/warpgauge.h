@@ -30,7 +30,7 @@ enum {
     WARPGAUGE_NO_ROOM = 6      /* out of memory or of handles, or a buffer is too small */
 };
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 const char *warpgauge_version(void);
 
 /* Why this thread's last call failed, or "" if it did not. It lasts until the next call. */
