@@ -88,7 +88,7 @@ enum request_kind {
     REQUEST_COLLECT,
     REQUEST_CLOSE,
     REQUEST_DEFINE, /* names the catalog field fields[0]; it gets no reply */
-    REQUEST_PING,   /* the main thread answers with REPLY_ALIVE, whatever the lanes are doing */
+    REQUEST_PING,   /* the worker answers with REPLY_ALIVE, whatever the lanes are doing */
 };
 
 enum {

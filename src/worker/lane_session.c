@@ -20,7 +20,7 @@ static const struct source_methods *source_of(const struct request *request)
 
 void send_reply(const struct reply *reply)
 {
-    /* If the engine is gone, the main thread sees it too. */
+    /* If the engine is gone, the thread that receives requests sees it too. */
     send(WORKER_SOCKET_FD, reply, reply_size(reply), MSG_NOSIGNAL);
 }
 
@@ -96,6 +96,7 @@ void lane_session_serve(struct lane_session *session, const struct request *requ
     } else {
         reason_set(&reply.why, STATUS_ERROR, "the session is not open");
     }
+    call_trace_into(NULL);
     reply.kind = REPLY_DONE;
     send_reply(&reply);
 }

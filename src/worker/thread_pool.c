@@ -2,10 +2,12 @@
 
 #include "worker/lane_session.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/timerfd.h>
+#include <unistd.h>
 
 /* Longer than a round of device fields, of which the energy call takes 3 to 8 ms. */
 #define LONGEST_WAIT_NS (10 * MS)
@@ -20,34 +22,36 @@ struct pool_lane {
 
 STAILQ_HEAD(lane_queue, pool_lane);
 
-/* While a lane waits in a queue, a thread has been woken or the timer is running. */
+/* While any work waits, a thread has been woken or the timer is running. */
 struct pool {
     pthread_cond_t posted;
     struct lane_queue brief, lengthy;
-    unsigned waiting;
+    unsigned waiting;    /* in the two queues */
+    bool needs_receiver; /* that is work too, and comes last */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pool_lane *lanes[LANE_COUNT];
-static struct pool shared;
+static struct pool *shared; /* or NULL */
+static void (*receive_requests)(void);
 static int timer;
 static bool timer_is_set;
 
-static struct pool *clear_pool(struct pool *pool)
+static struct pool *pool_new(void)
 {
+    struct pool *pool = xcalloc(1, sizeof(*pool));
+
     pthread_cond_init(&pool->posted, NULL);
     STAILQ_INIT(&pool->brief);
     STAILQ_INIT(&pool->lengthy);
     return pool;
 }
 
-int pool_init(void)
+static unsigned work_in(const struct pool *pool)
 {
-    clear_pool(&shared);
-    return timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    return pool->waiting + pool->needs_receiver;
 }
 
-/* Either way, it is no longer readable. */
 static void set_timer(bool is_set)
 {
     const struct itimerspec setting = {.it_value.tv_nsec = is_set ? LONGEST_WAIT_NS : 0};
@@ -73,53 +77,97 @@ static void enqueue(struct pool_lane *lane)
     lane->pool->waiting++;
 }
 
-static struct pool_lane *take_lane(struct pool *pool)
+/* Like the next, it is called with the lock, and works without it. */
+static void serve_lane(struct pool *pool)
 {
-    while (pool->waiting == 0)
-        pthread_cond_wait(&pool->posted, &lock);
-
     struct lane_queue *queue = STAILQ_EMPTY(&pool->brief) ? &pool->lengthy : &pool->brief;
     struct pool_lane *lane = STAILQ_FIRST(queue);
+    struct request request = lane->next;
+
     STAILQ_REMOVE_HEAD(queue, later);
     pool->waiting--;
-    if (pool->waiting > 0 && !is_brief(&lane->next))
+    lane->has_next = false;
+    lane->working = true;
+    if (work_in(pool) > 0 && !is_brief(&request))
         pthread_cond_signal(&pool->posted);
-    else if (pool == &shared)
-        set_timer(pool->waiting > 0);
-    return lane;
+    else if (pool == shared)
+        set_timer(work_in(pool) > 0);
+    pthread_mutex_unlock(&lock);
+    lane_session_serve(&lane->session, &request);
+    pthread_mutex_lock(&lock);
+    lane->working = false;
+    if (lane->has_next)
+        enqueue(lane);
 }
 
-static void *run(void *pool)
+static void receive(struct pool *pool)
 {
+    pool->needs_receiver = false;
+    set_timer(false);
+    pthread_mutex_unlock(&lock);
+    receive_requests();
+    pthread_mutex_lock(&lock);
+    pool->needs_receiver = true;
+}
+
+static void *run(void *argument)
+{
+    struct pool *pool = argument;
+
     pthread_mutex_lock(&lock);
     for (;;) {
-        struct pool_lane *lane = take_lane(pool);
-        struct request request = lane->next;
-        lane->has_next = false;
-        lane->working = true;
-        pthread_mutex_unlock(&lock);
-        lane_session_serve(&lane->session, &request);
-        pthread_mutex_lock(&lock);
-        lane->working = false;
-        if (lane->has_next)
-            enqueue(lane);
+        if (pool->waiting > 0)
+            serve_lane(pool);
+        else if (pool->needs_receiver)
+            receive(pool);
+        else
+            pthread_cond_wait(&pool->posted, &lock);
     }
     return NULL;
 }
 
-/* CUPTI does not promise that a session may move between threads, so each has a pool of one. */
+static int add_thread(struct pool *pool)
+{
+    pthread_t thread;
+
+    return pthread_create(&thread, NULL, run, pool);
+}
+
+/* Its first thread is one more than the lanes can keep busy, so there is always one to receive. */
+int pool_share(void (*receive_and_post)(void))
+{
+    timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (timer < 0)
+        return errno;
+    receive_requests = receive_and_post;
+    shared = pool_new();
+    shared->needs_receiver = true;
+    return add_thread(shared);
+}
+
+void pool_watch(void)
+{
+    uint64_t expirations;
+
+    if (read(timer, &expirations, sizeof(expirations)) < 0)
+        return;
+    pthread_mutex_lock(&lock);
+    set_timer(false);
+    for (unsigned i = 0; i < work_in(shared); i++)
+        pthread_cond_signal(&shared->posted);
+    pthread_mutex_unlock(&lock);
+}
+
 static int add_lane(unsigned number, struct call_trace *trace)
 {
-    bool is_alone = number % SOURCE_COUNT == SOURCE_PM;
-    struct pool *pool = is_alone ? clear_pool(xcalloc(1, sizeof(*pool))) : &shared;
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, run, pool);
+    struct pool *pool = shared != NULL ? shared : pool_new();
+    int error = add_thread(pool);
 
     if (error == 0) {
         lanes[number] = xcalloc(1, sizeof(*lanes[number]));
         lanes[number]->session.trace = trace;
         lanes[number]->pool = pool;
-    } else if (is_alone) {
+    } else if (pool != shared) {
         free(pool);
     }
     return error;
@@ -138,27 +186,10 @@ int pool_post(const struct request *request, struct call_trace *trace)
         enqueue(lane);
     lane->has_next = true;
     pthread_mutex_unlock(&lock);
-    if (lane->pool != &shared)
+    /* In the shared pool, the caller is about to look for work itself. */
+    if (lane->pool != shared)
         pthread_cond_signal(&lane->pool->posted);
     return 0;
-}
-
-void pool_start(void)
-{
-    pthread_mutex_lock(&lock);
-    bool needs_thread = shared.waiting > 0 && !timer_is_set;
-    pthread_mutex_unlock(&lock);
-    if (needs_thread)
-        pthread_cond_signal(&shared.posted);
-}
-
-void pool_hurry(void)
-{
-    pthread_mutex_lock(&lock);
-    set_timer(false);
-    for (unsigned i = 0; i < shared.waiting; i++)
-        pthread_cond_signal(&shared.posted);
-    pthread_mutex_unlock(&lock);
 }
 
 void pool_close_lanes(void)
@@ -167,7 +198,6 @@ void pool_close_lanes(void)
         if (lanes[lane] != NULL)
             pool_post(&(struct request){.kind = REQUEST_CLOSE, .lane = lane}, NULL);
     }
-    pool_hurry();
 }
 
 bool pool_lane_is_idle(unsigned lane)

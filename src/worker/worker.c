@@ -1,4 +1,4 @@
-/* The main thread never enters a driver, so it can always end the process in good order. */
+/* Some thread is always outside the driver, so it can end the process in good order. */
 #include "worker/worker.h"
 
 #include "base/clock.h"
@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -68,12 +67,9 @@ static int start_libraries_aside(void)
 static void send_outcome(enum reply_kind reply_kind, const struct request *request,
                          const struct reason *why)
 {
-    static struct reply reply;
+    const struct reply reply = {
+        .kind = reply_kind, .lane = request->lane, .serial = request->serial, .why = *why};
 
-    reply.kind = reply_kind;
-    reply.lane = request->lane;
-    reply.serial = request->serial;
-    reply.why = *why;
     send_reply(&reply);
 }
 
@@ -136,14 +132,14 @@ static void hand_to_lane(const struct request *request)
         refuse(REPLY_DONE, request, error);
 }
 
-/* Takes all that have arrived. False once the engine has hung up. */
+/* Waits for one, and takes all that have arrived. False once the engine has hung up. */
 static bool take_requests(void)
 {
-    for (;;) {
+    for (int flags = 0;; flags = MSG_DONTWAIT) {
         struct request request;
-        ssize_t size = recv(WORKER_SOCKET_FD, &request, sizeof(request), MSG_DONTWAIT);
+        ssize_t size = recv(WORKER_SOCKET_FD, &request, sizeof(request), flags);
         if (size != (ssize_t)sizeof(request))
-            return size < 0 && errno == EAGAIN;
+            return size < 0 && (errno == EAGAIN || errno == EINTR);
         request.catalog_name[sizeof(request.catalog_name) - 1] = '\0';
         if (request.kind == REQUEST_DEFINE &&
             catalog_field_adopt(request.fields[0], request.catalog_name))
@@ -154,22 +150,6 @@ static bool take_requests(void)
             hand_to_lane(&request);
         else
             return false;
-    }
-}
-
-static void serve_requests(int timer)
-{
-    struct pollfd fds[] = {{WORKER_SOCKET_FD, POLLIN, 0}, {timer, POLLIN, 0}};
-
-    for (;;) {
-        if (poll(fds, ARRAY_LEN(fds), -1) < 0 && errno != EINTR)
-            return;
-        if (!take_requests())
-            return;
-        if (fds[1].revents != 0)
-            pool_hurry();
-        else
-            pool_start();
     }
 }
 
@@ -201,6 +181,17 @@ static void close_sessions(void)
         clock_sleep_ns(2 * MS);
 }
 
+static void receive_or_leave(void)
+{
+    if (take_requests())
+        return;
+    traces[START_TRACE].leaving = true;
+    if (kind == WORKER_PM)
+        close_sessions();
+    /* The libraries' exit handlers would wait for threads that may be stuck. */
+    _exit(0);
+}
+
 int worker_main(int count, char **arguments)
 {
     traces = mmap(NULL, TRACE_COUNT * sizeof(*traces), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -219,14 +210,17 @@ int worker_main(int count, char **arguments)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     prctl(PR_SET_NAME, kind == WORKER_PM ? "wg-pm" : "wg-nvml");
     handle_signals();
-    int timer = pool_init();
-    int error = timer < 0 ? errno : start_libraries_aside();
+    /* CUPTI does not promise that a session may move between threads. */
+    int error = kind == WORKER_NVML ? pool_share(receive_or_leave) : 0;
+    bool is_shared = kind == WORKER_NVML && error == 0;
+    if (error == 0)
+        error = start_libraries_aside();
     if (error != 0)
         refuse(REPLY_STARTED, &(struct request){0}, error);
-    serve_requests(timer);
-    traces[START_TRACE].leaving = true;
-    if (kind == WORKER_PM)
-        close_sessions();
-    /* The libraries' exit handlers would wait for threads that may be stuck. */
-    _exit(0);
+    for (;;) {
+        if (is_shared)
+            pool_watch();
+        else
+            receive_or_leave();
+    }
 }

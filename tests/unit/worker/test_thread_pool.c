@@ -3,7 +3,6 @@
 #include "worker/lane_session.h"
 #include "worker/thread_pool.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -18,7 +17,10 @@ static struct {
     pthread_t thread;
     uint32_t serial;
 } runs[LANES];
-static int timer;
+static sem_t receiving, has_batch;
+static struct request batch[LANES];
+static size_t batch_count;
+static pthread_t receiver;
 
 void lane_session_serve(struct lane_session *session, const struct request *request)
 {
@@ -29,17 +31,26 @@ void lane_session_serve(struct lane_session *session, const struct request *requ
     sem_wait(&runs[request->lane].may_end);
 }
 
-static unsigned post(unsigned gpu, enum source source, enum request_kind kind, uint32_t serial)
+static void receive(void)
 {
-    const struct request request = {kind, lane_number(gpu, source), serial, .for_recorder = true};
-
-    assert_int_equal(pool_post(&request, NULL), 0);
-    return request.lane;
+    sem_post(&receiving);
+    sem_wait(&has_batch);
+    receiver = pthread_self();
+    for (size_t i = 0; i < batch_count; i++)
+        assert_int_equal(pool_post(&batch[i], NULL), 0);
+    batch_count = 0;
 }
 
-static void await_start(unsigned lane)
+static void await(sem_t *event)
 {
-    assert_int_equal(sem_wait(&runs[lane].began), 0);
+    assert_int_equal(sem_wait(event), 0);
+}
+
+static unsigned add(unsigned gpu, enum source source, enum request_kind kind, uint32_t serial)
+{
+    batch[batch_count++] = (struct request){
+        .kind = kind, .lane = lane_number(gpu, source), .serial = serial, .for_recorder = true};
+    return lane_number(gpu, source);
 }
 
 static void finish(unsigned lane)
@@ -49,101 +60,106 @@ static void finish(unsigned lane)
         sched_yield();
 }
 
-static bool timer_fires_within(int ms)
+/* Before pool_share, as in the worker for CUPTI. */
+static void a_lane_that_does_not_share_keeps_its_thread(void **state)
 {
-    return poll(&(struct pollfd){timer, POLLIN, 0}, 1, ms) == 1;
-}
-
-/* Every lane is in a request at once, so each has been given a thread, with no help of the timer.
- */
-static int open_all(void **state)
-{
-    (void)state;
-    for (unsigned lane = 0; lane < LANES; lane++)
-        post(lane / SOURCE_COUNT, lane % SOURCE_COUNT, REQUEST_OPEN, 1);
-    pool_start();
-    for (unsigned lane = 0; lane < LANES; lane++)
-        await_start(lane);
-    for (unsigned lane = 0; lane < LANES; lane++)
-        finish(lane);
-    return 0;
-}
-
-static void brief_requests_follow_each_other_on_one_thread(void **state)
-{
-    const unsigned lanes[] = {post(0, SOURCE_GPM, REQUEST_COLLECT, 2),
-                              post(0, SOURCE_NVML, REQUEST_COLLECT, 2),
-                              post(1, SOURCE_NVML, REQUEST_COLLECT, 2)};
+    pthread_t openers[GPUS];
 
     (void)state;
-    pool_start();
-    for (size_t i = 0; i < ARRAY_LEN(lanes); i++) {
-        finish(lanes[i]);
-        await_start(lanes[i]);
+    for (unsigned turn = 0; turn < 2 * GPUS; turn++) {
+        const struct request request = {.lane = lane_number(turn % GPUS, SOURCE_PM)};
+        assert_int_equal(pool_post(&request, NULL), 0);
+        await(&runs[request.lane].began);
+        if (turn < GPUS)
+            openers[turn] = runs[request.lane].thread;
+        assert_true(pthread_equal(runs[request.lane].thread, openers[turn % GPUS]));
+        finish(request.lane);
     }
-    for (size_t i = 1; i < ARRAY_LEN(lanes); i++)
-        assert_true(pthread_equal(runs[lanes[0]].thread, runs[lanes[i]].thread));
-    assert_false(timer_fires_within(50));
+    assert_false(pthread_equal(openers[0], openers[1]));
 }
 
-static void requests_that_hang_hold_up_the_others_only_until_the_timer(void **state)
+/* All are in a request at once, and one more receives, though nothing watches the timer. */
+static void lengthy_requests_get_a_thread_each_at_once(void **state)
+{
+    unsigned lanes[2 * GPUS];
+
+    (void)state;
+    assert_int_equal(pool_share(receive), 0);
+    await(&receiving);
+    for (unsigned i = 0; i < ARRAY_LEN(lanes); i++)
+        lanes[i] = add(i % GPUS, i < GPUS ? SOURCE_NVML : SOURCE_GPM, REQUEST_OPEN, 1);
+    sem_post(&has_batch);
+    for (size_t i = 0; i < ARRAY_LEN(lanes); i++)
+        await(&runs[lanes[i]].began);
+    await(&receiving);
+    for (size_t i = 0; i < ARRAY_LEN(lanes); i++)
+        finish(lanes[i]);
+}
+
+static void brief_requests_are_served_by_the_thread_that_received_them(void **state)
 {
     unsigned lanes[GPUS];
 
     (void)state;
     for (unsigned gpu = 0; gpu < GPUS; gpu++)
-        lanes[gpu] = post(gpu, SOURCE_NVML, REQUEST_COLLECT, 2);
-    pool_start();
-    assert_true(timer_fires_within(-1));
-    pool_hurry();
+        lanes[gpu] = add(gpu, gpu == 0 ? SOURCE_GPM : SOURCE_NVML, REQUEST_COLLECT, 2);
+    sem_post(&has_batch);
+    for (unsigned gpu = 0; gpu < GPUS; gpu++) {
+        await(&runs[lanes[gpu]].began);
+        assert_true(pthread_equal(runs[lanes[gpu]].thread, receiver));
+        finish(lanes[gpu]);
+    }
+    await(&receiving);
+}
+
+static void requests_that_hang_hold_up_other_work_only_until_the_timer(void **state)
+{
+    unsigned lanes[GPUS];
+
+    (void)state;
     for (unsigned gpu = 0; gpu < GPUS; gpu++)
-        await_start(lanes[gpu]);
-    assert_false(timer_fires_within(50));
+        lanes[gpu] = add(gpu, SOURCE_NVML, REQUEST_COLLECT, 3);
+    sem_post(&has_batch);
+    pool_watch();
+    for (unsigned gpu = 0; gpu < GPUS; gpu++)
+        await(&runs[lanes[gpu]].began);
+    await(&receiving);
     for (unsigned gpu = 0; gpu < GPUS; gpu++)
         finish(lanes[gpu]);
 }
 
 static void a_working_lane_gets_its_latest_request_afterwards(void **state)
 {
-    unsigned lane = post(0, SOURCE_NVML, REQUEST_COLLECT, 2);
+    unsigned lane = add(0, SOURCE_NVML, REQUEST_OPEN, 4);
 
     (void)state;
-    pool_start();
-    await_start(lane);
-    post(0, SOURCE_NVML, REQUEST_COLLECT, 3);
-    post(0, SOURCE_NVML, REQUEST_CLOSE, 4);
-    pool_hurry();
-    assert_false(timer_fires_within(50));
-    assert_int_equal(runs[lane].serial, 2);
-    sem_post(&runs[lane].may_end);
-    await_start(lane);
+    sem_post(&has_batch);
+    await(&runs[lane].began);
+    await(&receiving);
+    add(0, SOURCE_NVML, REQUEST_COLLECT, 5);
+    add(0, SOURCE_NVML, REQUEST_CLOSE, 6);
+    sem_post(&has_batch);
+    await(&receiving);
     assert_int_equal(runs[lane].serial, 4);
+    sem_post(&runs[lane].may_end);
+    await(&runs[lane].began);
+    assert_int_equal(runs[lane].serial, 6);
     finish(lane);
 }
 
-static void a_counter_session_keeps_its_thread(void **state)
-{
-    (void)state;
-    for (unsigned gpu = GPUS; gpu-- > 0;) {
-        pthread_t opener = runs[lane_number(gpu, SOURCE_PM)].thread;
-        unsigned lane = post(gpu, SOURCE_PM, REQUEST_COLLECT, 2);
-        await_start(lane);
-        assert_true(pthread_equal(runs[lane].thread, opener));
-        finish(lane);
-    }
-}
-
+/* They share one pool, so their order counts. */
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(brief_requests_follow_each_other_on_one_thread, open_all),
-        cmocka_unit_test_setup(requests_that_hang_hold_up_the_others_only_until_the_timer,
-                               open_all),
-        cmocka_unit_test_setup(a_working_lane_gets_its_latest_request_afterwards, open_all),
-        cmocka_unit_test_setup(a_counter_session_keeps_its_thread, open_all),
+        cmocka_unit_test(a_lane_that_does_not_share_keeps_its_thread),
+        cmocka_unit_test(lengthy_requests_get_a_thread_each_at_once),
+        cmocka_unit_test(brief_requests_are_served_by_the_thread_that_received_them),
+        cmocka_unit_test(requests_that_hang_hold_up_other_work_only_until_the_timer),
+        cmocka_unit_test(a_working_lane_gets_its_latest_request_afterwards),
     };
 
-    timer = pool_init();
+    sem_init(&receiving, 0, 0);
+    sem_init(&has_batch, 0, 0);
     for (unsigned lane = 0; lane < LANES; lane++) {
         sem_init(&runs[lane].began, 0, 0);
         sem_init(&runs[lane].may_end, 0, 0);

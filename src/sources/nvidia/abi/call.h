@@ -31,7 +31,7 @@ struct call_trace {
 /* Records a return. `previous_ns` is that of the process's last return, on whichever thread. */
 void call_trace_return(struct call_trace *trace, int64_t previous_ns, int64_t now_ns);
 
-/* From now on this thread's calls are recorded in *trace. */
+/* From now on this thread's calls are recorded in *trace, or with NULL not at all. */
 void call_trace_into(struct call_trace *trace);
 
 void call_enter(const char *name);

@@ -1,4 +1,4 @@
-/* What a lane's thread runs. A source keeps no clock of its own: the engine says when. */
+/* What a worker runs for a lane. A source keeps no clock of its own: the engine says when. */
 #pragma once
 
 #include "model/messages.h"
