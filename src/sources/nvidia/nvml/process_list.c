@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define STEADY_LIST_NS (5 * SECOND)
+
 enum {
     FIRST_CAPACITY = 1024,
     MAX_CAPACITY = 16384,
@@ -199,10 +201,20 @@ void process_list_read(struct nvml_device *device, bool mig_on, struct process_l
         process_utilization_read(device, out);
 }
 
-bool process_list_renew(struct nvml_device *device, bool mig_on, struct process_list *list)
+/*
+ * A process that starts, ends or grows changes the memory in use. The driver's list may lag behind
+ * that, so it is trusted only from the second look at the same amount.
+ */
+bool process_list_renew(struct nvml_device *device, bool mig_on, int64_t used_mib, int64_t now_ns,
+                        struct kept_processes *kept)
 {
+    bool is_steady = used_mib >= 0 && used_mib == kept->used_mib;
     struct reason why = {0};
 
-    list_anew(device, mig_on, list, &why);
+    if (is_steady && now_ns < kept->holds_until_ns)
+        return true;
+    list_anew(device, mig_on, &kept->list, &why);
+    kept->used_mib = used_mib;
+    kept->holds_until_ns = is_steady && why.status == STATUS_OK ? now_ns + STEADY_LIST_NS : 0;
     return why.status == STATUS_OK;
 }

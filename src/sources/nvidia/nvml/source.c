@@ -30,7 +30,7 @@ struct nvml_lane {
     int64_t mig_refusal_ns;   /* how long the last refusal to tell the mode is believed */
     struct identity identity;
     int64_t identity_due_ns, identity_refusal_ns; /* the same for what it lacks */
-    struct process_list processes;                /* as last listed for the recorder */
+    struct kept_processes processes;              /* for the recorder */
 };
 
 struct collection {
@@ -126,18 +126,34 @@ static void read_other(void *context, struct measurement *out, int64_t give_up_n
         peers_read(lane->device, collection->request->peers, give_up_ns, out);
 }
 
+static const struct measurement *find_field(const struct request *request,
+                                            const struct measurement *measurements, unsigned id)
+{
+    for (size_t i = 0; i < request->field_count; i++) {
+        if (measurements[i].field_id == id)
+            return &measurements[i];
+    }
+    return NULL;
+}
+
 /* A list that a client has asked for in this round serves the recorder too. */
 static void list_for_recorder(struct nvml_lane *lane, const struct request *request,
                               const struct measurement *measurements, struct reply *reply)
 {
-    for (size_t i = 0; i < request->field_count; i++) {
-        if (measurements[i].field_id == FIELD_PROCESSES) {
-            reply->lists_processes = measurements[i].why.status == STATUS_OK;
-            return;
-        }
+    const struct measurement *listed = find_field(request, measurements, FIELD_PROCESSES);
+    const struct measurement *used = find_field(request, measurements, FIELD_MEMORY_USED);
+    int64_t used_mib = used != NULL && used->why.status == STATUS_OK ? used->value.integer : -1;
+
+    /* The kept list must not be older than a client's, nor than the start of an incident. */
+    if (listed != NULL || request->read_power_samples)
+        lane->processes.holds_until_ns = 0;
+    if (listed != NULL) {
+        reply->lists_processes = listed->why.status == STATUS_OK;
+        return;
     }
-    reply->lists_processes = process_list_renew(lane->device, lane->mig_on, &lane->processes);
-    reply->processes = lane->processes;
+    reply->lists_processes =
+        process_list_renew(lane->device, lane->mig_on, used_mib, clock_now_ns(), &lane->processes);
+    reply->processes = lane->processes.list;
 }
 
 static enum status collect(void *state, const struct request *request,
