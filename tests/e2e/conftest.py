@@ -1,3 +1,4 @@
+import ctypes
 import itertools
 import signal
 
@@ -8,9 +9,10 @@ from harness import BUILD, PLAIN_BUILD, SANITIZED, Engine, World
 from sanitizers import pytest_configure  # noqa: F401
 
 # Under nohup or `&` these are ignored, and the programs that the tests signal would inherit that.
-for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+# Python's own call works only in the main thread, where pytest-xdist does not always run us.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
     if signal.getsignal(number) == signal.SIG_IGN:
-        signal.signal(number, signal.SIG_DFL)
+        ctypes.CDLL(None).signal(number, None)
 
 
 @pytest.fixture

@@ -200,9 +200,7 @@ def test_a_command_outlives_the_duration(world, out):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("command", [[], ["--", "sleep", "60"]])
 def test_a_signal_ends_it_cleanly(world, out, start, number, command):
-    signal_before = signal.signal(number, signal.SIG_DFL)
     process = start(world, *command)
-    signal.signal(number, signal_before)
     process.send_signal(number)
     assert process.wait(15) == (128 + number if command else 0)
     assert Capture(out).facts["clean"] == 1
