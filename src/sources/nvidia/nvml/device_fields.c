@@ -234,12 +234,6 @@ static void carry_out(struct round *round, struct task *task, const struct round
         read_call(round, task->field->nvml, give_up_ns);
 }
 
-/* The check of the InfoROM takes 70 ms, for which no other reading should wait. */
-static bool needs_own_round(const struct task *task)
-{
-    return task->field != NULL && task->field->nvml.call == CALL_INFOROM_VALID;
-}
-
 void device_reader_read(struct device_reader *reader, struct measurement *measurements,
                         size_t count, const struct round_terms *terms)
 {
@@ -256,7 +250,7 @@ void device_reader_read(struct device_reader *reader, struct measurement *measur
         bool for_guest = (size_t)(measurements + count - task->out) <= terms->guest_count;
         if (round.fatal != NULL)
             task->out->why = *round.fatal;
-        else if ((now_ns >= terms->stop_ns || needs_own_round(task)) && i > 0)
+        else if (now_ns >= terms->stop_ns && i > 0)
             task->out->attempt = ATTEMPT_PUT_OFF;
         else
             carry_out(&round, task, terms, for_guest ? now_ns + terms->guest_patience_ns : NEVER);

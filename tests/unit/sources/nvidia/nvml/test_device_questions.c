@@ -135,12 +135,12 @@ static void a_corrupt_inforom_is_a_value_and_is_not_checked_every_round(void **s
     expect_integer(0, 0);
 }
 
-static void other_fields_do_not_wait_for_the_check_of_the_inforom(void **state)
+/* It is slow, but without it the first metrics would come with unknown health. */
+static void the_inforom_is_checked_in_the_same_round_as_other_fields(void **state)
 {
     READ(153, 84);
     expect_integer(0, -3);
-    assert_int_equal(got[1].attempt, ATTEMPT_PUT_OFF);
-    assert_int_equal(calls, 0);
+    expect_integer(1, 0);
 }
 
 static void each_link_has_its_own_count_and_absent_ones_are_left_out(void **state)
@@ -225,7 +225,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(numbers_keep_their_sign_and_take_dcgms_codes),
         TEST(a_corrupt_inforom_is_a_value_and_is_not_checked_every_round),
-        TEST(other_fields_do_not_wait_for_the_check_of_the_inforom),
+        TEST(the_inforom_is_checked_in_the_same_round_as_other_fields),
         TEST(each_link_has_its_own_count_and_absent_ones_are_left_out),
         TEST(an_error_rate_is_unpacked_from_the_entry_that_it_shares),
         TEST(ids_that_changed_their_meaning_are_not_asked_of_older_drivers),
