@@ -16,6 +16,7 @@ static void durations_take_units_fractions_and_several_parts(void **state)
                  {"3ns", 3},
                  {"10m", 600 * SECOND},
                  {"1h30m", 5400 * SECOND},
+                 {"1d", 86400 * SECOND},
                  {"1m1ms", 60001 * MS},
                  {"0.3s", 300 * MS}};
 
@@ -29,7 +30,7 @@ static void durations_take_units_fractions_and_several_parts(void **state)
 static void a_bad_duration_is_refused_and_changes_nothing(void **state)
 {
     static const char *const cases[] = {"",    "s",   ".",     "-1",    "+1",   " 1",
-                                        "1 ",  "1 s", "1d",    "1m30",  "1e3",  "0x10",
+                                        "1 ",  "1 s", "1w",    "1m30",  "1e3",  "0x10",
                                         "inf", "nan", "1.2.3", "1s-1s", "1sec", "9999999999h"};
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
