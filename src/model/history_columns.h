@@ -34,6 +34,7 @@ enum history_column {
 /* Of COLUMN_CLOCK_EVENTS. */
 enum {
     EVENTS_POWER_LIMIT = 0x4,
+    EVENTS_HARDWARE = 0x8, /* the hardware also sets it beside the next two */
     EVENTS_HEAT = 0x60,
     EVENTS_POWER_BRAKE = 0x80,
     EVENTS_HARDWARE_SLOWDOWN = 0xc8, /* for heat, by the brake, or for no stated cause */

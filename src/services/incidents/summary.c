@@ -263,7 +263,8 @@ static void tell_readings(struct teller *teller)
     tell_state(teller);
     tell_slowdown(teller, EVENTS_POWER_BRAKE, 0, "the power brake");
     tell_slowdown(teller, EVENTS_HEAT, 0, "heat");
-    tell_slowdown(teller, 0x8, EVENTS_HARDWARE_SLOWDOWN & ~0x8U, "the hardware");
+    tell_slowdown(teller, EVENTS_HARDWARE, EVENTS_HARDWARE_SLOWDOWN & ~EVENTS_HARDWARE,
+                  "the hardware");
     tell_slowdown(teller, EVENTS_POWER_LIMIT, 0, "its power limit");
     tell_warming(teller);
     tell_step(teller, COLUMN_UTILIZATION, 40, "%");

@@ -1,6 +1,7 @@
 #include "tools/top/measures.h"
 
 #include "model/fields/field.h"
+#include "model/history_columns.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -36,10 +37,10 @@ static const struct {
     uint32_t bits;
     const char *word, *phrase;
 } causes[] = {
-    {0x80, "brake", "the power brake"},
-    {0x60, "heat", "temperature"},
-    {0x8, "hw", "a hardware slowdown"},
-    {0x4, "power", "the power limit"},
+    {EVENTS_POWER_BRAKE, "brake", "the power brake"},
+    {EVENTS_HEAT, "heat", "temperature"},
+    {EVENTS_HARDWARE, "hw", "a hardware slowdown"},
+    {EVENTS_POWER_LIMIT, "power", "the power limit"},
     {0x10, "sync", "sync boost"},
     {0x102, "set", "a clock setting"},
     {~UINT32_C(0x1ff), "other", "another cause"},
