@@ -75,8 +75,10 @@ static void ask_to_collect(struct monitor *monitor, int64_t now_ns, struct reque
     request->read_layout = monitor->mig.layout_is_due;
     request->read_power_samples = monitor->wants_power_samples;
     monitor->mig.layout_is_due = monitor->wants_power_samples = false;
-    request->list_processes = now_ns >= monitor->list_processes_ns && !request->driver_is_slow &&
-                              !is_instance(&monitor->identity) && recorder_view(monitor) != NULL;
+    request->list_processes =
+        (now_ns >= monitor->list_processes_ns || request->read_power_samples) &&
+        !request->driver_is_slow && !is_instance(&monitor->identity) &&
+        recorder_view(monitor) != NULL;
     if (request->list_processes)
         monitor->list_processes_ns = store_next_on_grid(monitor->store, SECOND, now_ns);
 }

@@ -144,10 +144,9 @@ static void list_for_recorder(struct nvml_lane *lane, const struct request *requ
     const struct measurement *used = find_field(request, measurements, FIELD_MEMORY_USED);
     int64_t used_mib = used != NULL && used->why.status == STATUS_OK ? used->value.integer : -1;
 
-    /* The kept list must not be older than a client's, nor than the start of an incident. */
-    if (listed != NULL || request->read_power_samples)
-        lane->processes.holds_until_ns = 0;
+    /* The kept list must not be older than a client's. */
     if (listed != NULL) {
+        lane->processes.holds_until_ns = 0;
         reply->lists_processes = listed->why.status == STATUS_OK;
         return;
     }
@@ -165,8 +164,10 @@ static enum status collect(void *state, const struct request *request,
                                       request->guest_patience_ns, read_other, &collection};
 
     /* First, since the driver keeps them for only two seconds. */
-    if (request->read_power_samples)
+    if (request->read_power_samples) {
         power_samples_read(lane->device, &reply->power);
+        lane->processes.holds_until_ns = 0; /* an incident must name who is there now */
+    }
     if (!is_instance(&request->gpu) && clock_now_ns() >= lane->identity_due_ns)
         complete_identity(lane, reply);
     if (!is_instance(&request->gpu) && !request->for_recorder &&
