@@ -25,6 +25,11 @@ int64_t clock_wall_ns(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_sleep_ns(int64_t duration_ns)
 {
     struct timespec left = {.tv_sec = duration_ns / SECOND, .tv_nsec = duration_ns % SECOND};

@@ -11,6 +11,7 @@
 
 int64_t clock_now_ns(void);  /* monotonic: for every deadline and age */
 int64_t clock_wall_ns(void); /* since 1970: only for showing */
+int64_t clock_thread_cpu_ns(void);
 void clock_sleep_ns(int64_t duration_ns);
 
 /* Rounded up, so that a timer never fires early; negative durations become zero. */

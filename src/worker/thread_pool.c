@@ -9,8 +9,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* Longer than a round of device fields, of which the energy call takes 3 to 8 ms. */
-#define LONGEST_WAIT_NS (10 * MS)
+/* Longer than a round of device fields, of which the energy call takes 3 to 18 ms. */
+#define LONGEST_WAIT_NS (25 * MS)
 
 struct pool_lane {
     struct lane_session session;
@@ -61,7 +61,7 @@ static void set_timer(bool is_set)
     timer_is_set = is_set;
 }
 
-/* Whether it is done without a sleep, on a sound GPU. */
+/* Whether it is done in a few milliseconds, on a sound GPU. */
 static bool is_brief(const struct request *request)
 {
     return request->kind == REQUEST_COLLECT && !request->driver_is_slow &&

@@ -4,6 +4,7 @@
 #include "model/fields/field.h"
 #include "model/fields/processes.h"
 #include "model/fields/range.h"
+#include "sources/nvidia/nvml/busy_cycle.h"
 #include "sources/nvidia/nvml/device_fields_calls.h"
 #include "sources/nvidia/nvml/device_values.h"
 
@@ -21,6 +22,7 @@ struct field_history {
 struct device_reader {
     struct nvml_device *device;
     char driver_version[NVML_TEXT_SIZE];
+    struct busy_cycle busy;
     struct field_history *histories[]; /* by field index, made when first needed */
 };
 
@@ -95,12 +97,21 @@ static bool shares_batch(const struct task *task, const struct task *first)
     return is_batched(task) && (task == first || (!task->alone && !first->alone));
 }
 
+static void read_outside_busy_time(struct device_reader *reader, struct value_batch *batch)
+{
+    clock_sleep_ns(busy_cycle_wait_ns(&reader->busy, clock_now_ns()));
+    int64_t cpu_ns = clock_thread_cpu_ns();
+    batch_read(batch, reader->device);
+    busy_cycle_learn(&reader->busy, batch->asked_ns, clock_thread_cpu_ns() - cpu_ns);
+}
+
 /* If the call fails as a whole, one field may be the cause, so each is left to be read alone. */
 static void read_batch(struct round *round, struct task *first)
 {
     struct task *end = round->tasks + round->count;
     struct value_batch batch = {0};
     size_t asked = 0;
+    bool asks_energy = false;
 
     for (struct task *task = first; task < end; task++) {
         if (!shares_batch(task, first))
@@ -110,11 +121,15 @@ static void read_batch(struct round *round, struct task *first)
                               &task->out->why)) {
             values_ask(&batch, task->field->nvml);
             asked++;
+            asks_energy |= task->field->id == FIELD_ENERGY;
         } else {
             finish(round, task, clock_now_ns());
         }
     }
-    batch_read(&batch, round->reader->device);
+    if (asks_energy)
+        read_outside_busy_time(round->reader, &batch);
+    else
+        batch_read(&batch, round->reader->device);
 
     bool spoilt = batch.why.status != STATUS_OK && !is_fatal(batch.why.status) &&
                   batch.why.code != NVML_FUNCTION_NOT_FOUND;
