@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "http/acceptor.h"
+#include "http/repeat.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -27,6 +28,7 @@ struct http_client {
     int64_t active_at_ns;
     struct evhttp_request *parked;
     uint64_t ticket; /* what that waits for */
+    struct http_repeat repeat;
 };
 
 struct http_clients {
@@ -66,6 +68,10 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 
     if (change->n_added == 0)
         return;
+    if (http_repeat_answer(&client->repeat, input, event_get_fd(client->keep_registered))) {
+        renew(client, client->all->request_ns);
+        return;
+    }
     /* evhttp takes the socket out of epoll and puts it back for each request, unless another
      * event is waiting on it too. */
     event_add(client->keep_registered, NULL);
@@ -111,6 +117,7 @@ static void on_closed(struct evhttp_connection *connection, void *context)
     change_crowd(client, -1);
     event_free(client->keep_registered);
     event_free(client->deadline);
+    http_repeat_free(&client->repeat);
     *client = (struct http_client){0};
 }
 
@@ -187,6 +194,7 @@ static void admit(void *context, struct evhttp_connection *connection)
         abort(); /* out of memory */
     client->connection = connection;
     client->all = clients;
+    client->repeat.is_between = true;
     evhttp_connection_get_peer(connection, &client->address, &(uint16_t){0});
     change_crowd(client, 1);
     bufferevent_set_max_single_write(stream, MIB);
@@ -200,6 +208,7 @@ static void on_answered(struct evhttp_request *request, void *context)
     struct http_client *client = context;
 
     (void)request;
+    client->repeat.is_between = evbuffer_get_length(input_of(client->connection)) == 0;
     renew(client, client->all->request_ns);
 }
 
@@ -218,6 +227,12 @@ bool http_clients_note_request(struct http_clients *clients, struct evhttp_reque
     renew(client, clients->response_ns);
     evhttp_request_set_on_complete_cb(request, on_answered, client);
     return true;
+}
+
+struct http_repeat *http_clients_repeat(struct http_clients *clients,
+                                        struct evhttp_request *request)
+{
+    return &client_of(clients, request)->repeat;
 }
 
 void http_clients_hang_up(struct http_clients *clients, struct evhttp_request *request)

@@ -17,6 +17,7 @@ struct event_base;
 struct evhttp;
 struct evhttp_request;
 struct http_clients;
+struct http_repeat;
 
 /* Makes the stream of a new client; NULL turns the client away. */
 typedef struct bufferevent *http_stream_maker(struct event_base *loop, void *context);
@@ -32,6 +33,10 @@ void http_clients_allow(struct http_clients *clients, int64_t request_ns, int64_
 /* Call for each whole request: its client gets new time now, and again once answered.
  * False if the client is not one of these. */
 bool http_clients_note_request(struct http_clients *clients, struct evhttp_request *request);
+
+/* That of a noted request's client. */
+struct http_repeat *http_clients_repeat(struct http_clients *clients,
+                                        struct evhttp_request *request);
 
 /* Two things to do with a noted request instead of answering it. */
 void http_clients_hang_up(struct http_clients *clients, struct evhttp_request *request);

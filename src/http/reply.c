@@ -8,6 +8,7 @@
 #include <event2/http.h>
 #include <event2/http_struct.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -24,6 +25,7 @@ struct http_reply {
     size_t header_count;
     struct http_body *body;
     struct iovec content; /* within the body */
+    char length[24];
 };
 
 static void add_header(struct http_reply *reply, const char *name, const char *value)
@@ -34,6 +36,11 @@ static void add_header(struct http_reply *reply, const char *name, const char *v
 static const char *request_header(struct evhttp_request *request, const char *name)
 {
     return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+static struct bufferevent *stream_of(struct evhttp_request *request)
+{
+    return evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
 }
 
 static const char *date_now(void)
@@ -60,13 +67,19 @@ static void send_through_evhttp(struct evhttp_request *request, int status,
                       status == HTTP_STATUS_TOO_MANY_REQUESTS ? "Too Many Requests" : NULL, NULL);
 }
 
-/* What a scraper sends, and what needs none of evhttp's rules on versions and framing. */
-static bool is_ordinary(struct evhttp_request *request, struct bufferevent *stream)
+bool http_reply_is_ordinary(struct evhttp_request *request)
 {
+    struct bufferevent *stream = stream_of(request);
+
     return evhttp_request_get_command(request) == EVHTTP_REQ_GET && request->major == 1 &&
            request->minor == 1 && !request->chunked &&
            request_header(request, "Connection") == NULL && tls_owns(NULL, stream) &&
            evbuffer_get_length(bufferevent_get_output(stream)) == 0;
+}
+
+bool http_reply_may_gzip(struct evhttp_request *request)
+{
+    return http_accepts_gzip(request_header(request, "Accept-Encoding"));
 }
 
 /* Returns how many bytes of the head and the content the socket took. */
@@ -83,7 +96,7 @@ static size_t write_some(int fd, const struct buffer *head, const struct http_re
 }
 
 /* evhttp would first wait for the socket to become writable, which it nearly always is. */
-static void send_at_once(struct evhttp_request *request, int fd, const struct http_reply *reply)
+static struct evbuffer *send_at_once(int fd, const struct http_reply *reply)
 {
     static struct buffer head;
 
@@ -98,45 +111,64 @@ static void send_at_once(struct evhttp_request *request, int fd, const struct ht
     buffer_add(&head, "\r\n");
 
     size_t sent = write_some(fd, &head, reply);
-    /* The rest is left to evhttp, and so is meeting any error again. */
-    if (sent < head.length + reply->content.iov_len) {
-        struct evbuffer *rest = evhttp_request_get_output_buffer(request);
-        evbuffer_add(rest, head.data, head.length);
-        http_body_attach(reply->body, reply->content, rest);
-        evbuffer_drain(rest, sent);
+    if (sent == head.length + reply->content.iov_len)
+        return NULL;
+    struct evbuffer *rest = evbuffer_new();
+    if (rest == NULL || evbuffer_add(rest, head.data, head.length) != 0)
+        abort(); /* out of memory */
+    http_body_attach(reply->body, reply->content, rest);
+    evbuffer_drain(rest, sent);
+    return rest;
+}
+
+/* If the socket had an error, evhttp meets it again. */
+void http_reply_rest(struct evhttp_request *request, struct evbuffer *rest)
+{
+    if (rest != NULL) {
         evhttp_send_reply_chunk(request, rest);
+        evbuffer_free(rest);
     }
     evhttp_send_reply_end(request);
+}
+
+/* A reply is too large to zero for each request. */
+static void prepare(struct http_reply *reply, const struct http_response *response, bool gzipped,
+                    const struct web_list *configured)
+{
+    reply->header_count = 0;
+    reply->body = response->body;
+    reply->content = http_body_content(response->body, &gzipped);
+    snprintf(reply->length, sizeof(reply->length), "%zu", reply->content.iov_len);
+    add_header(reply, "Date", date_now());
+    add_header(reply, "Content-Length", reply->length);
+    add_header(reply, "Content-Type", response->content_type);
+    add_header(reply, "Vary", "Accept-Encoding");
+    add_header(reply, "X-Content-Type-Options", "nosniff");
+    if (gzipped)
+        add_header(reply, "Content-Encoding", "gzip");
+    for (size_t i = 0; configured != NULL && i < configured->count; i++)
+        if (strcmp(configured->items[i].name, "X-Content-Type-Options") != 0)
+            add_header(reply, configured->items[i].name, configured->items[i].value);
+    if (response->header_name != NULL)
+        add_header(reply, response->header_name, response->header_value);
+}
+
+struct evbuffer *http_reply_directly(int fd, const struct http_response *response, bool may_gzip)
+{
+    struct http_reply reply;
+
+    prepare(&reply, response, may_gzip, NULL);
+    return send_at_once(fd, &reply);
 }
 
 void http_reply(struct evhttp_request *request, const struct http_response *response,
                 const struct web_list *configured)
 {
-    struct bufferevent *stream =
-        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
-    bool gzipped = http_accepts_gzip(request_header(request, "Accept-Encoding"));
-    struct http_reply reply; /* too large to zero for each request */
-    char length[24];
+    struct http_reply reply;
 
-    reply.header_count = 0;
-    reply.body = response->body;
-    reply.content = http_body_content(response->body, &gzipped);
-    snprintf(length, sizeof(length), "%zu", reply.content.iov_len);
-    add_header(&reply, "Date", date_now());
-    add_header(&reply, "Content-Length", length);
-    add_header(&reply, "Content-Type", response->content_type);
-    add_header(&reply, "Vary", "Accept-Encoding");
-    add_header(&reply, "X-Content-Type-Options", "nosniff");
-    if (gzipped)
-        add_header(&reply, "Content-Encoding", "gzip");
-    for (size_t i = 0; configured != NULL && i < configured->count; i++)
-        if (strcmp(configured->items[i].name, "X-Content-Type-Options") != 0)
-            add_header(&reply, configured->items[i].name, configured->items[i].value);
-    if (response->header_name != NULL)
-        add_header(&reply, response->header_name, response->header_value);
-
-    if (response->status == HTTP_OK && is_ordinary(request, stream))
-        send_at_once(request, bufferevent_getfd(stream), &reply);
+    prepare(&reply, response, http_reply_may_gzip(request), configured);
+    if (response->status == HTTP_OK && http_reply_is_ordinary(request))
+        http_reply_rest(request, send_at_once(bufferevent_getfd(stream_of(request)), &reply));
     else
         send_through_evhttp(request, response->status, &reply);
 }

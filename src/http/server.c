@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "http/clients.h"
 #include "http/listen.h"
+#include "http/repeat.h"
 #include "http/reply.h"
 #include "http/secure/gate.h"
 
@@ -46,17 +47,34 @@ struct http_server {
     size_t route_count;
 };
 
-static void answer(const struct http_server *server, const char *path,
-                   struct http_response *response)
+static const struct route *find_route(const struct http_server *server, const char *path)
 {
     for (size_t i = 0; path != NULL && i < server->route_count; i++) {
-        if (strcmp(server->routes[i].path, path) == 0) {
-            server->routes[i].handler(server->routes[i].context, response);
-            return;
-        }
+        if (strcmp(server->routes[i].path, path) == 0)
+            return &server->routes[i];
     }
-    response->status = HTTP_NOTFOUND;
-    response->body = http_body_of("404 page not found\n");
+    return NULL;
+}
+
+static void answer(const struct http_listener *listener, struct evhttp_request *request,
+                   struct http_response *response)
+{
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+    const struct route *route = find_route(listener->server, evhttp_uri_get_path(uri));
+
+    if (route == NULL) {
+        response->status = HTTP_NOTFOUND;
+        response->body = http_body_of("404 page not found\n");
+        return;
+    }
+    const char *query = evhttp_uri_get_query(uri);
+    response->query = query;
+    route->handler(route->context, response);
+    /* A gate must see every request. */
+    if (listener->server->gate == NULL && query == NULL && response->status == HTTP_OK &&
+        response->ticket == 0)
+        http_repeat_learn(http_clients_repeat(listener->clients, request), request, route->handler,
+                          route->context);
 }
 
 static void send_response(const struct http_server *server, struct evhttp_request *request,
@@ -72,9 +90,7 @@ static void respond(struct http_listener *listener, struct evhttp_request *reque
     struct http_response response = {.status = HTTP_OK, .content_type = HTTP_PLAIN_TEXT};
 
     if (verdict == GATE_OPEN) {
-        const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
-        response.query = evhttp_uri_get_query(uri);
-        answer(server, evhttp_uri_get_path(uri), &response);
+        answer(listener, request, &response);
     } else if (verdict == GATE_TOO_MANY) {
         response.status = HTTP_STATUS_TOO_MANY_REQUESTS;
         response.body = http_body_of("Too Many Requests\n");
@@ -108,10 +124,10 @@ static void on_request(struct evhttp_request *request, void *context)
 {
     struct http_listener *listener = context;
 
-    if (http_clients_note_request(listener->clients, request))
-        consider(listener, request);
-    else
+    if (!http_clients_note_request(listener->clients, request))
         evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
+    else if (!http_repeat_finish(http_clients_repeat(listener->clients, request), request))
+        consider(listener, request);
 }
 
 /* The first request that is still undecided gets the next check, so listeners take turns. */

@@ -25,6 +25,7 @@ struct http_response {
     const char *query; /* the server sets it, for the handler: what follows "?"; or NULL */
 };
 
+/* It may be called twice for one request, and so changes nothing that a client can see. */
 typedef void http_handler(void *context, struct http_response *response);
 
 /* Listens on "host:port", ":port" or "[v6]:port". Port 0 picks one. NULL, with *error, if not. */
