@@ -81,6 +81,8 @@ bool engine_is_discovering(const struct engine *engine);
 
 /* Has the driver's own power samples fetched into the whole GPU's `recent`. */
 void engine_ask_for_power_samples(struct gpu *gpu);
+/* The recorder's next list of its processes is to come from the driver, and not be a kept one. */
+void engine_renew_processes(struct gpu *gpu);
 
 /* Intervals count from here. */
 int64_t engine_epoch_ns(const struct engine *engine);

@@ -166,6 +166,11 @@ void engine_ask_for_power_samples(struct gpu *gpu)
     gpu_touch(gpu);
 }
 
+void engine_renew_processes(struct gpu *gpu)
+{
+    gpu->monitor.doubts_processes = true;
+}
+
 static void keep_recent(struct gpu *gpu, const struct reply *reply, int64_t now_ns)
 {
     if (gpu->recent == NULL && (reply->lists_processes || reply->power.count > 0))

@@ -108,6 +108,7 @@ struct request {
     bool read_layout;  /* nvml: however recently it was read */
     bool for_recorder; /* nvml, gpm: nobody else waits for it, so it is to cost the least */
     bool list_processes;     /* nvml: without what costs much to find out about them */
+    bool renew_processes;    /* nvml: the kept list no longer holds */
     bool read_power_samples; /* nvml */
     bool driver_is_slow;     /* nvml, events: leave out the calls that can wait */
     int16_t peers[MAX_GPUS]; /* NVML's index of each GPU that may be asked about, or a PEER_ */

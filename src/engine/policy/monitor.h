@@ -101,6 +101,7 @@ struct monitor {
     bool node_released;        /* some GPU is, and NVML cannot run without opening it */
     int64_t list_processes_ns; /* when the recorder next wants them */
     bool wants_power_samples;
+    bool doubts_processes; /* the list that the worker keeps */
     int64_t alert_until_ns;
     bool alert_is_put_off;
     int64_t refusals_expire_ns, refusals_wake_ns; /* the first, and the first worth waking for */

@@ -74,7 +74,8 @@ static void ask_to_collect(struct monitor *monitor, int64_t now_ns, struct reque
     request->guest_patience_ns = guest_patience_ns(monitor);
     request->read_layout = monitor->mig.layout_is_due;
     request->read_power_samples = monitor->wants_power_samples;
-    monitor->mig.layout_is_due = monitor->wants_power_samples = false;
+    request->renew_processes = monitor->doubts_processes;
+    monitor->mig.layout_is_due = monitor->wants_power_samples = monitor->doubts_processes = false;
     request->list_processes =
         (now_ns >= monitor->list_processes_ns || request->read_power_samples) &&
         !request->driver_is_slow && !is_instance(&monitor->identity) &&

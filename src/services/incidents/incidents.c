@@ -279,6 +279,9 @@ static struct story *stir(struct incidents *all, const struct card_name *card,
         story = start_story(all, card, at_ns);
     story->stirred_ns = clock_now_ns();
     story->doc.last_time = fmax(story->doc.last_time, story_time_of(story, at_ns));
+    /* A job that crashes and starts again takes the same memory under another pid. */
+    if (card->gpu != NULL)
+        engine_renew_processes(engine_gpu(all->engine, card->gpu->id));
     if (!is_new && grade <= story->doc.grade)
         return story;
     /* The story is told around its gravest cause. */

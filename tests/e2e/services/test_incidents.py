@@ -110,6 +110,23 @@ def test_an_xid_is_whole_after_a_sigkill_and_is_the_incident_that_health_remembe
         assert browser.errors() == []
 
 
+def test_each_xid_renews_the_processes_though_the_memory_in_use_stands_still(node):
+    host = started(node, [H100])
+
+    def newest_list():
+        [series] = fetch(host.engine, "/api/v1/history?columns=power")["series"]
+        return max(((each["to"], each["pid"]) for each in series["processes"]), default=(0, 0))
+
+    for count, pid in enumerate((4200, 4300, 4400), 1):
+        host.world.tool("processes", host.world.path, 0, json.dumps([{**TRAINER, "pid": pid}]))
+        host.kernel(xid_line(0, 13, f"pid={pid}, name=trainer, warp 1"))
+        until_listed(host, lambda found: found and found[0]["xids"][0]["count"] == count)
+        for _ in range(2):  # the first may have been asked for before the Xid
+            seen, _ = newest_list()
+            wait_for(lambda: newest_list()[0] > seen + 0.5, 30)
+        assert newest_list()[1] == pid
+
+
 def test_a_storm_is_one_incident_and_ends_with_healths(node):
     host = started(node, [{**H100, "count": 2}], "--web-process-names", "hide")
     host.kernel(*(xid_line(0, 13, f"pid={4000 + n}, name=trainer, warp {n}") for n in range(500)))

@@ -164,10 +164,10 @@ static enum status collect(void *state, const struct request *request,
                                       request->guest_patience_ns, read_other, &collection};
 
     /* First, since the driver keeps them for only two seconds. */
-    if (request->read_power_samples) {
+    if (request->read_power_samples)
         power_samples_read(lane->device, &reply->power);
-        lane->processes.holds_until_ns = 0; /* an incident must name who is there now */
-    }
+    if (request->renew_processes)
+        lane->processes.holds_until_ns = 0;
     if (!is_instance(&request->gpu) && clock_now_ns() >= lane->identity_due_ns)
         complete_identity(lane, reply);
     if (!is_instance(&request->gpu) && !request->for_recorder &&

@@ -44,7 +44,7 @@ static unsigned run_round(void *lane, bool lists, bool is_for_incident)
     struct measurement used = {.field_id = FIELD_MEMORY_USED};
     const struct request request = {.for_recorder = true,
                                     .list_processes = lists,
-                                    .read_power_samples = is_for_incident,
+                                    .renew_processes = is_for_incident,
                                     .field_count = 1};
 
     reply = (struct reply){0};
