@@ -4,7 +4,8 @@
 
 Needs wrk and nginx, the `bench` group of scripts/common.sh. Each server has one worker, and wrk has
 another core if there is one. Short runs alternate, and each ratio is the median of those of
-neighbouring runs. nginx has no log, an open-file cache and a file gzipped beforehand; it runs with
+neighbouring runs, which differ by up to a tenth. It takes two minutes.
+nginx has no log, an open-file cache and a file gzipped beforehand; it runs with
 and without sendfile, and the faster counts. Exits 1 if a ratio of requests a second is under 1.0.
 """
 
@@ -25,7 +26,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
 from harness import OPENER, Engine, World, wait_for  # noqa: E402
 
-ROUNDS, CONNECTIONS, TARGET = 7, 16, 1.0
+ROUNDS, CONNECTIONS, TARGET = 21, 16, 1.0
 ENCODINGS = {"plain": "identity", "gzip": "gzip"}
 NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
 NGINX_CONFIG = """

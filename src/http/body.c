@@ -26,8 +26,9 @@ struct http_body {
     size_t references;
     struct buffer text;
     struct buffer gzipped; /* empty until first asked for */
-    size_t plain_sends;
-    int file; /* holds the text, or -1 */
+    struct buffer head;    /* of the latest plain sends. Its date changes every second */
+    size_t plain_sends;    /* with that head */
+    int file;              /* holds that head and the text, or -1 */
 };
 
 struct http_body *http_body_new(struct buffer *text)
@@ -60,14 +61,21 @@ struct http_body *http_body_retain(struct http_body *body)
     return body;
 }
 
+static void drop_file(struct http_body *body)
+{
+    if (body->file >= 0)
+        close(body->file);
+    body->file = -1;
+}
+
 void http_body_release(struct http_body *body)
 {
     if (body == NULL || --body->references > 0)
         return;
     buffer_free(&body->text);
     buffer_free(&body->gzipped);
-    if (body->file >= 0)
-        close(body->file);
+    buffer_free(&body->head);
+    drop_file(body);
     free(body);
 }
 
@@ -113,26 +121,35 @@ struct iovec http_body_content(struct http_body *body, bool *gzipped)
     return (struct iovec){bytes->data, bytes->length};
 }
 
-static int copy_to_file(const struct buffer *text)
+static int copy_to_file(const struct buffer *head, const struct buffer *text)
 {
+    const struct iovec parts[] = {{head->data, head->length}, {text->data, text->length}};
+    size_t length = head->length + text->length;
     struct rlimit size;
 
     /* Writing past this limit would end the process. */
-    if (getrlimit(RLIMIT_FSIZE, &size) != 0 || size.rlim_cur < text->length)
+    if (getrlimit(RLIMIT_FSIZE, &size) != 0 || size.rlim_cur < length)
         return -1;
     int file = memfd_create("page", MFD_CLOEXEC);
-    if (file < 0 || write(file, text->data, text->length) == (ssize_t)text->length)
+    if (file < 0 || writev(file, parts, ARRAY_LEN(parts)) == (ssize_t)length)
         return file;
     close(file);
     return -1;
 }
 
-int http_body_file(struct http_body *body, struct iovec content)
+int http_body_file(struct http_body *body, const struct buffer *head, struct iovec content)
 {
     if (content.iov_len < FILE_MIN_BYTES || content.iov_base != body->text.data)
         return -1;
+    /* The old file is not written again, since sockets may still be sending its pages. */
+    if (body->head.data == NULL || strcmp(body->head.data, head->data) != 0) {
+        drop_file(body);
+        buffer_clear(&body->head);
+        buffer_add(&body->head, head->data);
+        body->plain_sends = 0;
+    }
     if (++body->plain_sends == FILE_MIN_SENDS)
-        body->file = copy_to_file(&body->text);
+        body->file = copy_to_file(head, &body->text);
     return body->file;
 }
 

@@ -85,14 +85,13 @@ bool http_reply_may_gzip(struct evhttp_request *request)
 /* Returns how many bytes of the head and the content the socket took. */
 static size_t write_some(int fd, const struct buffer *head, const struct http_reply *reply)
 {
-    int file = http_body_file(reply->body, reply->content);
+    int file = http_body_file(reply->body, head, reply->content);
     struct iovec parts[] = {{head->data, head->length}, reply->content};
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = file < 0 ? 2 : 1};
-    size_t sent = (size_t)max_i64(sendmsg(fd, &message, file < 0 ? 0 : MSG_MORE), 0);
+    ssize_t sent = file >= 0
+                       ? sendfile(fd, file, &(off_t){0}, head->length + reply->content.iov_len)
+                       : sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0);
 
-    if (file >= 0 && sent == head->length)
-        sent += (size_t)max_i64(sendfile(fd, file, &(off_t){0}, reply->content.iov_len), 0);
-    return sent;
+    return (size_t)max_i64(sent, 0);
 }
 
 /* evhttp would first wait for the socket to become writable, which it nearly always is. */

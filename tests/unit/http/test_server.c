@@ -1,7 +1,16 @@
 #include "fixture.h"
 #include "http/body.h"
 
+#include <time.h>
 #include <zlib.h>
+
+static time_t today = 1000000000;
+
+/* In place of the C library's, so that a test decides when the Date header changes. */
+time_t time(time_t *out)
+{
+    return out != NULL ? *out = today : today;
+}
 
 static void any_method_and_query_get_the_page(void **state)
 {
@@ -61,7 +70,14 @@ static void a_page_in_demand_keeps_every_byte(void **state)
         assert_memory_equal(first, http_body_text(page), length);
         assert_memory_equal(first + length, "HTTP/1.0 200 ", 13);
     }
-    assert_true(http_body_file(page, http_body_content(page, &(bool){false})) >= 0);
+    struct buffer head = {0};
+    buffer_append(&head, reply.data, body_of(reply.data) - reply.data);
+    assert_true(http_body_file(page, &head, http_body_content(page, &(bool){false})) >= 0);
+    assert_has(head.data, "Date: Sun, 09 Sep 2001 01:46:40 GMT\r\n");
+    buffer_free(&head);
+    today++;
+    assert_has(ask("GET /page HTTP/1.1\r\n\r\n" GET_PAGE),
+               "HTTP/1.1 200 OK\r\nDate: Sun, 09 Sep 2001 01:46:41");
 }
 
 static void a_client_that_asks_to_close_is_told_so(void **state)
