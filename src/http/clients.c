@@ -76,7 +76,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
      * event is waiting on it too. */
     event_add(client->keep_registered, NULL);
     size_t length = evbuffer_get_length(input);
-    /* evhttp goes on reading, without bound, while a response waits to be sent. */
+    /* evhttp sets no bound on input that it has read and not yet parsed. */
     if (length > MAX_UNREAD_BYTES)
         event_active(client->deadline, EV_TIMEOUT, 0);
     /* It also spends 100 bytes on a header of one. This makes it refuse the next line. */

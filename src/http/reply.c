@@ -5,6 +5,7 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/event.h>
 #include <event2/http.h>
 #include <event2/http_struct.h>
 #include <stdio.h>
@@ -55,9 +56,18 @@ static const char *date_now(void)
     return text;
 }
 
+/* evhttp drops what it has yet to send when the input ends, though the client may still be reading.
+ * It turns reading on again for the next request. */
+static void pause_input(struct bufferevent *stream)
+{
+    bufferevent_disable(stream, EV_READ);
+}
+
 static void send_through_evhttp(struct evhttp_request *request, int status,
                                 const struct http_reply *reply)
 {
+    struct bufferevent *stream = stream_of(request);
+
     for (size_t i = 0; i < reply->header_count; i++)
         evhttp_add_header(evhttp_request_get_output_headers(request), reply->headers[i].name,
                           reply->headers[i].value);
@@ -65,6 +75,7 @@ static void send_through_evhttp(struct evhttp_request *request, int status,
         http_body_attach(reply->body, reply->content, evhttp_request_get_output_buffer(request));
     evhttp_send_reply(request, status,
                       status == HTTP_STATUS_TOO_MANY_REQUESTS ? "Too Many Requests" : NULL, NULL);
+    pause_input(stream);
 }
 
 bool http_reply_is_ordinary(struct evhttp_request *request)
@@ -126,6 +137,7 @@ void http_reply_rest(struct evhttp_request *request, struct evbuffer *rest)
     if (rest != NULL) {
         evhttp_send_reply_chunk(request, rest);
         evbuffer_free(rest);
+        pause_input(stream_of(request));
     }
     evhttp_send_reply_end(request);
 }

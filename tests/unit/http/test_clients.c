@@ -1,6 +1,7 @@
 #include "fixture.h"
 #include "http/clients.h"
 
+#include <event2/http.h>
 #include <sys/resource.h>
 
 static void oversized_requests_are_refused(void **state)
@@ -79,6 +80,43 @@ static void input_cannot_pile_up_behind_a_response(void **state)
     fail_msg("the server took %zu bytes that it had no use for", length);
 }
 
+/* As `nc -N` and BusyBox's `nc` do when their input ends. */
+static void a_client_that_shuts_its_sending_side_gets_the_whole_page(void **state)
+{
+    const char *requests[] = {GET_PAGE, "GET /page HTTP/1.1\r\n\r\n"};
+    size_t length = set_large_page();
+
+    for (size_t i = 0; i < ARRAY_LEN(requests); i++) {
+        int fd = dial(requests[i]);
+        assert_int_equal(shutdown(fd, SHUT_WR), 0);
+        assert_int_equal(strlen(body_of(read_to_end(fd))), length);
+        close(fd);
+    }
+}
+
+static void put_off(void *asked, struct http_response *response)
+{
+    *(bool *)asked = true;
+    response->ticket = 1;
+}
+
+static void a_client_that_shuts_its_sending_side_gets_a_late_answer(void **state)
+{
+    struct http_response late = {.status = HTTP_OK, .content_type = HTTP_PLAIN_TEXT, .body = page};
+    int64_t deadline = clock_now_ns() + PATIENCE_NS;
+    bool asked = false;
+
+    http_server_route(server, "/late", put_off, &asked);
+    int fd = dial("GET /late HTTP/1.1\r\n\r\n");
+    assert_int_equal(shutdown(fd, SHUT_WR), 0);
+    for (; !asked; turn())
+        assert_true(clock_now_ns() < deadline);
+    turn(); /* in which the server could see the end of the input */
+    http_server_complete(server, 1, &late);
+    assert_string_equal(body_of(read_to_end(fd)), "hello\n");
+    close(fd);
+}
+
 /* Leaves no descriptor for accept, and returns the limit to restore. */
 static struct rlimit use_up_descriptors(void)
 {
@@ -128,6 +166,8 @@ int main(void)
         SERVER_TEST(a_burst_does_not_evict_a_waiting_request),
         SERVER_TEST(slow_writers_and_readers_are_dropped),
         SERVER_TEST(input_cannot_pile_up_behind_a_response),
+        SERVER_TEST(a_client_that_shuts_its_sending_side_gets_the_whole_page),
+        SERVER_TEST(a_client_that_shuts_its_sending_side_gets_a_late_answer),
         SERVER_TEST(without_descriptors_an_idle_client_makes_room),
         SERVER_TEST(without_descriptors_the_loop_waits_and_recovers),
     };
