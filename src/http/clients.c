@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "http/acceptor.h"
+#include "http/linger.h"
 #include "http/repeat.h"
 
 #include <event2/buffer.h>
@@ -35,6 +36,7 @@ struct http_clients {
     struct http_acceptor *acceptor;
     int64_t request_ns, response_ns;
     struct http_client slots[HTTP_MAX_CLIENTS];
+    struct http_linger linger;
 };
 
 static void renew(struct http_client *client, int64_t allowed_ns)
@@ -105,9 +107,9 @@ static struct evbuffer *input_of(struct evhttp_connection *connection)
     return bufferevent_get_input(evhttp_connection_get_bufferevent(connection));
 }
 
-static void on_closed(struct evhttp_connection *connection, void *context)
+static void forget(struct http_client *client)
 {
-    struct http_client *client = context;
+    struct evhttp_connection *connection = client->connection;
 
     evhttp_connection_set_closecb(connection, NULL, NULL);
     evbuffer_remove_cb(input_of(connection), on_input, client);
@@ -121,6 +123,19 @@ static void on_closed(struct evhttp_connection *connection, void *context)
     *client = (struct http_client){0};
 }
 
+static void on_closed(struct evhttp_connection *connection, void *context)
+{
+    struct http_client *client = context;
+    struct http_clients *clients = client->all;
+    struct bufferevent *stream = evhttp_connection_get_bufferevent(connection);
+
+    forget(client);
+    /* evhttp closes the socket before it leaves epoll, where a copy of it would keep it. */
+    bufferevent_disable(stream, EV_READ | EV_WRITE);
+    http_linger_add(&clients->linger, evhttp_connection_get_base(connection),
+                    bufferevent_getfd(stream), clients->response_ns);
+}
+
 static void evict(struct http_client *client)
 {
     struct evhttp_connection *connection = client->connection;
@@ -130,7 +145,7 @@ static void evict(struct http_client *client)
     /* After an ordinary close, the kernel would go on offering what the client has not read. */
     if (ioctl(fd, SIOCOUTQNSD, &unsent) == 0 && unsent > 0)
         setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    on_closed(connection, client);
+    forget(client);
     evhttp_connection_free(connection);
 }
 
@@ -157,9 +172,8 @@ static bool goes_before(const struct http_client *a, const struct http_client *b
 }
 
 /* A flood from one address evicts only its own, and so not a scraper in mid-handshake. */
-static bool make_room(void *context)
+static bool make_room(struct http_clients *clients)
 {
-    struct http_clients *clients = context;
     struct http_client *first = NULL;
 
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++) {
@@ -170,6 +184,13 @@ static bool make_room(void *context)
     if (first != NULL)
         evict(first);
     return first != NULL;
+}
+
+static bool free_a_descriptor(void *context)
+{
+    struct http_clients *clients = context;
+
+    return http_linger_end_oldest(&clients->linger) || make_room(clients);
 }
 
 static void do_nothing(evutil_socket_t fd, short events, void *context)
@@ -293,8 +314,9 @@ struct http_clients *http_clients_new(struct evhttp *http, struct evconnlistener
 {
     struct http_clients *clients = xcalloc(1, sizeof(*clients));
 
-    clients->acceptor = http_acceptor_new(http, listener, make_stream, context,
-                                          &(struct http_acceptor_host){admit, make_room, clients});
+    clients->acceptor =
+        http_acceptor_new(http, listener, make_stream, context,
+                          &(struct http_acceptor_host){admit, free_a_descriptor, clients});
     if (clients->acceptor == NULL) {
         free(clients);
         return NULL;
@@ -318,6 +340,8 @@ void http_clients_free(struct http_clients *clients)
     for (size_t i = 0; i < HTTP_MAX_CLIENTS; i++)
         if (clients->slots[i].connection != NULL)
             evict(&clients->slots[i]);
+    while (http_linger_end_oldest(&clients->linger))
+        continue;
     http_acceptor_free(clients->acceptor);
     free(clients);
 }
