@@ -106,6 +106,9 @@ static void take_health(struct checking *check, const struct doc_health *health)
     if (check->setting->world != NULL && !health->simulated)
         check_end(check, ENDED_BAD_REQUEST,
                   "the engine reads real GPUs, and not the simulated ones");
+    else if (check->setting->world == NULL && health->node.simulator)
+        check_end(check, ENDED_BAD_REQUEST,
+                  "the engine's GPUs are simulated; try 'warpgauge check --simulate idle'");
     else if (check->node.gpus.count == 0)
         check_end(check, ENDED_NO_GPUS,
                   arena_printf(&check->arena, "there is no GPU to check: %s",

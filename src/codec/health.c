@@ -84,6 +84,7 @@ const struct schema node_health_schema = SCHEMA(
     {VALUE(struct doc_node_health, reads_kernel_log)},
     {VALUE(struct doc_node_health, reads_pci_bus)},
     {VALUE(struct doc_node_health, has_state_folder)},
+    {VALUE(struct doc_node_health, simulator), .omit = true},
     {POINTER(struct doc_node_health, reason, reason_schema), .omit = true});
 
 const struct schema health_schema = SCHEMA(

@@ -50,7 +50,8 @@ struct engine_settings serve_engine_settings(const struct serve_options *options
                     .buffer_cap_bytes = options->pm_memory_bytes},
         .driver_timeout_ns = options->driver_timeout_ns,
         .kernel_log = unless_none(options->kmsg),
-        .simulated = options->simulate != NULL || options->allow_injection};
+        .simulated = options->simulate != NULL || options->allow_injection,
+        .simulator = options->simulate != NULL};
 }
 
 struct health_service *serve_start_health(struct event_base *loop, struct engine *engine,

@@ -13,6 +13,7 @@ struct engine_settings {
     int64_t driver_timeout_ns;
     const char *kernel_log; /* or NULL */
     bool simulated;         /* or open to injected faults */
+    bool simulator;         /* the GPUs themselves are not real */
 };
 
 struct driver_state {

@@ -66,7 +66,7 @@ struct doc_node_health {
     struct doc_reason *reason; /* or NULL */
     unsigned gpus_expected;
     doc_cards unlisted;
-    bool reads_kernel_log, reads_pci_bus, has_state_folder;
+    bool reads_kernel_log, reads_pci_bus, has_state_folder, simulator;
 };
 
 struct doc_health {

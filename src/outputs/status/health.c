@@ -87,7 +87,8 @@ struct doc_node_health describe_node_health(struct arena *arena, const struct en
         .gpus_expected = node.expected,
         .reads_kernel_log = node.reads_kernel_log,
         .reads_pci_bus = node.reads_pci_bus,
-        .has_state_folder = node.has_state_folder};
+        .has_state_folder = node.has_state_folder,
+        .simulator = engine_settings(engine)->simulator};
     for (size_t cursor = 0; health_next_unlisted(engine, &cursor, &gpu);) {
         struct doc_card *card = ARRAY_ADD(arena, &health.unlisted);
         *card = (struct doc_card){.uuid = gpu.uuid,

@@ -258,6 +258,14 @@ def test_with_no_driver_it_says_so(node):
     assert done.stdout.startswith("NOT RUN (simulated): there is no GPU to check: "), done.stdout
 
 
+def test_a_simulated_engines_gpus_are_not_failed_for_want_of_a_real_driver(node):
+    machine = node(idle()).start()
+    done = run("check", "--json", "--socket", machine.engine.socket)
+    report = report_of(done.returncode, done.stdout)
+    assert (report["verdict"], report["ending"]) == ("not_run", "bad_request")
+    assert "--simulate" in report["error"]
+
+
 def test_an_engine_that_cannot_start_is_explained_within_the_json(node):
     report = node(idle()).check(DCGM_EXPORTER_COLLECTORS="/no/such.csv")
     assert report["ending"] == "no_engine" and "/no/such.csv: cannot read" in report["error"]
