@@ -109,10 +109,14 @@ void http_get_await(struct http_get *get)
 {
     int stop_fd = get->stop_fd;
     struct timeval left = clock_timeval(get->deadline_ns - clock_now_ns());
+    struct event *limit =
+        event_new(get->loop, stop_fd, stop_fd < 0 ? 0 : EV_READ, on_deadline, get->loop);
 
-    if (!get->ended && event_base_once(get->loop, stop_fd, stop_fd < 0 ? EV_TIMEOUT : EV_READ,
-                                       on_deadline, get->loop, &left) == 0)
+    if (limit == NULL)
+        return;
+    if (!get->ended && event_add(limit, &left) == 0)
         event_base_dispatch(get->loop);
+    event_free(limit); /* or it would cut http_get_finish short */
 }
 
 void http_get_explain(const struct http_get *get, struct buffer *error)
@@ -129,13 +133,13 @@ void http_get_explain(const struct http_get *get, struct buffer *error)
 
 void http_get_finish(struct http_get *get)
 {
+    get->ended = true;
     if (get->connection != NULL)
         evhttp_connection_free(get->connection);
-    if (get->resolver != NULL) {
-        /* An unanswered lookup holds the stream until it has been failed and told so. */
+    if (get->resolver != NULL)
         evdns_base_free(get->resolver, 1);
-        event_base_loop(get->loop, EVLOOP_NONBLOCK);
-    }
+    /* A failed lookup, or a callback that TLS has deferred, holds the stream until it has run. */
+    event_base_loop(get->loop, EVLOOP_NONBLOCK);
     event_base_free(get->loop);
 }
 
