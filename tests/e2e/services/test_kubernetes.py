@@ -211,14 +211,14 @@ def test_a_dra_claim_takes_mig_labels_from_qualified_attributes(node, kubelet, a
                                         dra_mig_profile="1g.10gb", dra_mig_device_uuid=uuid))
 
 
-def test_a_reload_that_waits_for_the_configmap_does_not_hold_up_scrapes(serve, api):
+def test_a_reload_that_waits_for_the_configmap_holds_up_neither_scrapes_nor_the_stop(serve, api):
     server = api(lambda *_: server.closing.wait() if len(server.requests) > 1
                  else {"data": {"metrics": f"{UTIL}, gauge, help"}})
     engine = serve("quadro-x4", "-m", "ml:counters", env=server.account.env)
     engine.process.send_signal(signal.SIGHUP)
     wait_for(lambda: len(server.requests) == 2)
     await_owners(engine)
-    assert "cannot read" not in engine.log()
+    assert engine.stop() == 0 and "cannot read" not in engine.log()
 
 
 @pytest.mark.parametrize("answer, cause", [

@@ -9,7 +9,6 @@
 #include "services/workloads/kubernetes/pod_resources.h"
 #include "services/workloads/trouble.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 #define SHORTEST_PERIOD_NS (250 * MS)
@@ -91,12 +90,6 @@ int64_t claims_period_ns(const struct claims *claims)
     return claims->period_ns;
 }
 
-/* A call that was cut short because we are stopping did not fail. */
-static bool is_stopping(const struct claims *claims)
-{
-    return poll(&(struct pollfd){claims->api.stop_fd, POLLIN, 0}, 1, 0) > 0;
-}
-
 static void swap_details(struct wanted_details *a, struct wanted_details *b)
 {
     struct details details = a->details;
@@ -139,7 +132,7 @@ static struct claim_set *list_claims(struct claims *claims)
     if (grpc_call(options->kubelet_socket, POD_RESOURCES_METHOD, claims->api.stop_fd, &reply,
                   &error))
         listed = pod_resources_parse(&reply, &filter, &error);
-    if (!is_stopping(claims))
+    if (!api_is_stopping(&claims->api))
         trouble_note(&claims->trouble, claims->subject.data, &error);
     buffer_free(&reply);
     buffer_free(&error);
@@ -216,7 +209,7 @@ static bool refresh(struct claims *claims, struct cache *cache)
     /* Claims may have been held back for the first attempt, however it went. */
     bool changed = cache->due_ns == 0;
 
-    if (!is_stopping(claims))
+    if (!api_is_stopping(&claims->api))
         trouble_note(&cache->trouble, cache->source->subject, &error);
     buffer_free(&error);
     for (const struct text_entry *entry = fetched.first; answered && entry != NULL;

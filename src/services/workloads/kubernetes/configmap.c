@@ -11,7 +11,7 @@ bool configmap_fetch(const struct kubernetes_options *options, int stop_fd, stru
     struct buffer error = {0};
     bool found = api_read_configmap(&api, options->configmap, "metrics", text, &error);
 
-    if (!found)
+    if (!found && !api_is_stopping(&api))
         log_error("cannot read the ConfigMap %s: %s", options->configmap, error.data);
     buffer_free(&error);
     return found;
