@@ -9,6 +9,7 @@ struct gaps {
     double last_at;
     bool watching; /* since then */
     bool has_watched;
+    double latest_from, latest_to; /* the latest gap, as far as `seconds` holds it */
 };
 
 void gaps_note(struct gaps *gaps, bool watching, double at);
@@ -16,5 +17,5 @@ void gaps_note(struct gaps *gaps, bool watching, double at);
 /* For time that passed with nobody there to note it. */
 void gaps_note_pause(struct gaps *gaps, double seconds);
 
-/* For a job of this length. */
+/* For a job of this length. A stop waits for readings, so notes may go on past its end. */
 double gaps_seconds(const struct gaps *gaps, double length);

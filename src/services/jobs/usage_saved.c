@@ -64,8 +64,10 @@ static struct gaps restore_gaps(const struct gaps *saved, const struct gauge_tal
                                 double saved_at)
 {
     if (saved == NULL)
-        return (struct gaps){saved_at - gauge->seconds, saved_at, false, gauge->seen};
-    return (struct gaps){saved->seconds, saved_at, false, saved->has_watched};
+        return (struct gaps){
+            .seconds = saved_at - gauge->seconds, .last_at = saved_at, .has_watched = gauge->seen};
+    return (struct gaps){
+        .seconds = saved->seconds, .last_at = saved_at, .has_watched = saved->has_watched};
 }
 
 static void restore_watching(struct usage *usage, const struct saved_usage *saved,
