@@ -97,7 +97,8 @@ def test_a_new_card_in_an_old_slot_inherits_no_xid(serve):
     engine.inject("xid", "--code", 48)
     engine.until(lambda page: page.rows("warpgauge_xid_total"))
     reload_driver(engine, cards(0, card=9))
-    page = await_slots(engine, {0: 0})
+    await_slots(engine, {0: 0})
+    page = engine.settled()
     assert page.rows(UTIL)[0][0]["UUID"].endswith("09")
     assert not page.rows("warpgauge_xid_total") and page.value("warpgauge_gpu_health") == 0
 

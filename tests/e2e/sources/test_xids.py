@@ -18,11 +18,6 @@ def line(gpu, code, rest="Ch 00000008", header="[  100.000000] "):
     return f"{header}NVRM: Xid (PCI:0000:{0x10 + gpu:02x}:00): {code}, {rest}\n"
 
 
-def is_listening(engine):
-    listed = engine.status()["gpus"]
-    return listed and all(gpu["sources"]["events"]["up"] for gpu in listed)
-
-
 @pytest.fixture
 def engine(tmp_path):
     """Its log() is its own; kernel() appends to the kernel's."""
@@ -37,7 +32,8 @@ def engine(tmp_path):
               fields=FIELDS) as engine:
         engine.kernel, engine.kernel_path = append, path
         engine.settled()
-        wait_for(lambda: is_listening(engine) and engine.status()["driver"]["kernel_log"])
+        engine.await_xid_listeners()
+        wait_for(lambda: engine.status()["driver"]["kernel_log"])
         yield engine
 
 

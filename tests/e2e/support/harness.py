@@ -159,9 +159,17 @@ class Engine:
         return wait_for(attempt, seconds, lambda: self.scrape().text + self.log())
 
     def settled(self, seconds=15.0):
-        """The first page on which nothing is pending."""
-        return self.until(lambda page: page.rows("warpgauge_source_restarts_total") and
-                          not page.rows("warpgauge_field_missing", reason="pending"), seconds)
+        """The first page on which nothing is pending. Health can be, after the first readings."""
+        return self.until(lambda page: page.rows("warpgauge_source_restarts_total") and not any(
+            page.rows(name, reason="pending")
+            for name in ("warpgauge_field_missing", "warpgauge_gpu_health_unknown")), seconds)
+
+    def await_xid_listeners(self):
+        """An injected Xid reaches only those who already listen. Readings can come before that."""
+        def listening():
+            listed = self.status()["gpus"]
+            return listed and all(gpu["sources"]["events"]["up"] for gpu in listed)
+        wait_for(listening, what=self.log)
 
     def command(self, verb, *arguments, **options):
         return run(verb, "--socket", self.socket, *arguments, **options)
