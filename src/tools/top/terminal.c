@@ -33,12 +33,43 @@ static const struct {
 
 static SCREEN *screen;
 static bool coloured;
-static volatile sig_atomic_t must_end;
+static volatile sig_atomic_t must_end, must_suspend;
 
 static void on_signal(int signal_number)
 {
-    (void)signal_number;
-    must_end = 1;
+    if (signal_number == SIGTSTP)
+        must_suspend = 1;
+    else
+        must_end = 1;
+}
+
+/* Left to itself, ncurses ignores the signal while it draws, and that Ctrl-Z is lost. */
+static void catch_suspension(void)
+{
+    struct sigaction now;
+
+    if (sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler == SIG_DFL)
+        sigaction(SIGTSTP, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
+                  NULL);
+}
+
+static void release_suspension(void)
+{
+    struct sigaction now;
+
+    if (sigaction(SIGTSTP, NULL, &now) == 0 && now.sa_handler == on_signal)
+        signal(SIGTSTP, SIG_DFL);
+}
+
+static void suspend(void)
+{
+    endwin();
+    release_suspension();
+    must_suspend = 0;
+    raise(SIGTSTP);
+    catch_suspension();
+    def_shell_mode(); /* the user may have changed it meanwhile */
+    refresh();
 }
 
 static void choose_colours(void)
@@ -55,9 +86,12 @@ bool terminal_open(void)
 {
     static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+    catch_suspension();
     screen = newterm(NULL, stdout, stdin);
-    if (screen == NULL)
+    if (screen == NULL) {
+        release_suspension();
         return false;
+    }
     if (tigetstr("cup") == NULL) {
         terminal_close();
         return false;
@@ -78,6 +112,7 @@ void terminal_close(void)
 {
     endwin();
     delscreen(screen);
+    release_suspension();
 }
 
 static enum input meaning_of(int key)
@@ -111,6 +146,10 @@ enum input terminal_wait(struct pollfd other, int64_t longest_ns)
                                other};
 
     while (!must_end && (watched[1].revents & (POLLHUP | POLLERR)) == 0) {
+        if (must_suspend) {
+            suspend();
+            return INPUT_REDRAW;
+        }
         int key = getch();
         if (key == KEY_RESIZE || (key != ERR && watched[0].fd >= 0))
             return meaning_of(key);

@@ -142,6 +142,23 @@ def test_ctrl_c_ends_it_though_its_own_engine_is_frozen(terminal):
     wait_for(lambda: not children_of(shell))
 
 
+def test_ctrl_z_in_the_middle_of_drawing_suspends_it(terminal, serve):
+    terminal.run(PROGRAM, "top", "--socket", serve([BUSY]).socket, "--interval", "200ms")
+    terminal.until(busy_row(0))
+    terminal.press("C-s")
+    time.sleep(1.5)  # by when its next frame waits for the stopped terminal
+    terminal.press("C-z")
+    assert "q quit" not in terminal.until("Stopped")
+    terminal.type("fg")
+    terminal.until(busy_row(0))
+    terminal.press("C-z")
+    terminal.until(lambda screen: screen.count("Stopped") == 2)
+    terminal.type("fg")
+    terminal.until(busy_row(0))
+    terminal.press("q")
+    wait_for(lambda: not children_of(terminal.state("pane_pid")))
+
+
 def test_rounds_from_during_a_suspension_are_never_shown(terminal, serve):
     engine = serve([BUSY])
     terminal.run(PROGRAM, "top", "--socket", engine.socket, "--interval", "200ms")
