@@ -1,10 +1,12 @@
 #include "services/workloads/background.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/util.h"
 
 #include <errno.h>
 #include <event2/event.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -89,6 +91,11 @@ void background_free(struct background *background)
     close(background->news_fd);
     pthread_mutex_destroy(&background->lock);
     free(background);
+}
+
+bool background_is_stopping(int stop_fd, int64_t wait_ns)
+{
+    return poll(&(struct pollfd){stop_fd, POLLIN, 0}, 1, (int)(wait_ns / MS)) > 0;
 }
 
 void background_lock(struct background *background)

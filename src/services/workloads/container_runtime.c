@@ -9,7 +9,6 @@
 #include "services/workloads/trouble.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,11 +51,6 @@ struct container_runtime {
     int64_t heard_ns;
     struct logged_trouble trouble;
 };
-
-static bool is_stopping(const struct container_runtime *runtime, int64_t wait_ns)
-{
-    return poll(&(struct pollfd){runtime->stop_fd, POLLIN, 0}, 1, (int)(wait_ns / MS)) > 0;
-}
 
 /* Gives the HTTP status, or 0. Anything but 200 is a failure. */
 static int ask(const struct container_runtime *runtime, const char *path, struct buffer *reply,
@@ -167,7 +161,8 @@ static void inspect_containers(struct container_runtime *runtime)
             struct known_container *container = entry->value;
             int64_t now_ns = clock_now_ns();
             if (!container->is_inspected && (again || container->retry_ns == 0) &&
-                now_ns >= container->retry_ns && now_ns < end_ns && !is_stopping(runtime, 0))
+                now_ns >= container->retry_ns && now_ns < end_ns &&
+                !background_is_stopping(runtime->stop_fd, 0))
                 inspect(runtime, entry->key, container);
         }
     }
@@ -224,8 +219,7 @@ static void ask_runtime(struct container_runtime *runtime, const char *subject)
         inspect_containers(runtime);
     else if (clock_now_ns() - runtime->heard_ns > PERIODS_UNTIL_STALE * runtime->period_ns)
         forget_containers(&runtime->known);
-    /* A request that was cut short because we are stopping did not fail. */
-    if (!is_stopping(runtime, 0)) {
+    if (!background_is_stopping(runtime->stop_fd, 0)) {
         struct claim_set *claims = describe(runtime, &failure);
         trouble_note(&runtime->trouble, subject, &failure.text);
         background_lock(runtime->thread);
@@ -246,7 +240,7 @@ static void run(void *context, int stop_fd)
     buffer_printf(&subject, "the containers at %s", runtime->socket_path);
     do
         ask_runtime(runtime, subject.data);
-    while (!is_stopping(runtime, runtime->period_ns));
+    while (!background_is_stopping(stop_fd, runtime->period_ns));
     forget_containers(&runtime->known);
     buffer_free(&subject);
 }

@@ -133,7 +133,7 @@ void http_get_explain(const struct http_get *get, struct buffer *error)
 
 void http_get_finish(struct http_get *get)
 {
-    get->ended = true;
+    get->ended = true; /* keeps on_input off the freed request in the loop's last run */
     if (get->connection != NULL)
         evhttp_connection_free(get->connection);
     if (get->resolver != NULL)

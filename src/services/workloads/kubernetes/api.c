@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -248,9 +247,4 @@ const char *api_name_at(const json_t *object, const char *key)
     size_t length = json_string_length(value);
 
     return text != NULL && length < NAME_SIZE && strlen(text) == length ? text : NULL;
-}
-
-bool api_is_stopping(const struct api *api)
-{
-    return poll(&(struct pollfd){api->stop_fd, POLLIN, 0}, 1, 0) > 0;
 }

@@ -14,9 +14,6 @@ struct api {
     int stop_fd;             /* a call ends when this is readable; or -1 */
 };
 
-/* A call that was cut short because we are stopping did not fail. */
-bool api_is_stopping(const struct api *api);
-
 struct api_list {
     const char *path;
     const char *more_fields; /* to select by, after the node's name: "" or ",key=value" */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "services/workloads/background.h"
 #include "services/workloads/device_id.h"
 #include "services/workloads/kubernetes/api.h"
 #include "services/workloads/kubernetes/details.h"
@@ -132,7 +133,7 @@ static struct claim_set *list_claims(struct claims *claims)
     if (grpc_call(options->kubelet_socket, POD_RESOURCES_METHOD, claims->api.stop_fd, &reply,
                   &error))
         listed = pod_resources_parse(&reply, &filter, &error);
-    if (!api_is_stopping(&claims->api))
+    if (!background_is_stopping(claims->api.stop_fd, 0))
         trouble_note(&claims->trouble, claims->subject.data, &error);
     buffer_free(&reply);
     buffer_free(&error);
@@ -209,7 +210,7 @@ static bool refresh(struct claims *claims, struct cache *cache)
     /* Claims may have been held back for the first attempt, however it went. */
     bool changed = cache->due_ns == 0;
 
-    if (!api_is_stopping(&claims->api))
+    if (!background_is_stopping(claims->api.stop_fd, 0))
         trouble_note(&cache->trouble, cache->source->subject, &error);
     buffer_free(&error);
     for (const struct text_entry *entry = fetched.first; answered && entry != NULL;

@@ -1,6 +1,7 @@
 #include "services/workloads/kubernetes/configmap.h"
 
 #include "base/log.h"
+#include "services/workloads/background.h"
 #include "services/workloads/kubernetes/api.h"
 
 #include <signal.h>
@@ -11,7 +12,7 @@ bool configmap_fetch(const struct kubernetes_options *options, int stop_fd, stru
     struct buffer error = {0};
     bool found = api_read_configmap(&api, options->configmap, "metrics", text, &error);
 
-    if (!found && !api_is_stopping(&api))
+    if (!found && !background_is_stopping(stop_fd, 0))
         log_error("cannot read the ConfigMap %s: %s", options->configmap, error.data);
     buffer_free(&error);
     return found;
