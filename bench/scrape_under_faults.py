@@ -12,7 +12,8 @@ from pathlib import Path
 from scrape_times import HEADINGS, columns, time_scrapes
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/e2e/support"))
-from faults import ask, gpus, inject, node  # noqa: E402
+from faults import gpus, inject, node  # noqa: E402
+from harness import ask  # noqa: E402
 
 SECONDS, LIMIT_MS = 6, 100
 FAULTS = {"none": None, "hang": {"kind": "hang"}, "hang with lock": {"kind": "hang", "lock": True},

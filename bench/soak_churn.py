@@ -8,8 +8,8 @@ import socket
 import subprocess
 
 from cluster import ScriptedApi
-from faults import FIELDS, ask
-from harness import BUILD, ROOT, SM, UTIL, wait_for
+from faults import FIELDS
+from harness import BUILD, ROOT, SM, UTIL, ask, wait_for
 from kubelet import Kubelet, devices, pod
 
 POWER, MEMORY = "DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_FB_USED"

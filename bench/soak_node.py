@@ -5,8 +5,8 @@ import itertools
 import signal
 import time
 
-from faults import TOLERANCE, TRUTH, ask, gpus, inject, node
-from harness import UTIL, wait_for
+from faults import TOLERANCE, TRUTH, gpus, inject, node
+from harness import UTIL, ask, wait_for
 from soak_churn import MIG_GPU, STEADY_FIELDS, Churn, mig_layout
 
 PATIENCE_SECONDS = 90

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 import wire
-from faults import DEFAULTS, ask
-from harness import BUILD, SM, UTIL, run, wait_for
+from faults import DEFAULTS
+from harness import BUILD, SM, UTIL, ask, run, wait_for
 from rpc.test_control import GUEST, acting_as, needs_root
 from wire import GPU, LIMIT, NO_PERMISSION, REAL_BLANK, Client, status_of, tcp_address
 

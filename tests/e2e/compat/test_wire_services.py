@@ -192,7 +192,6 @@ def test_a_guests_policy_is_its_own_and_an_operators_is_the_nodes(start):
     assert status_of(set_policy, guest, HEAT, celsius=1 << 40) == BAD_PARAMETER
 
     of_guest, of_listener = register(guest, HEAT | XID), register(listener, HEAT | XID)
-    engine.await_xid_listeners()
     engine.inject("xid", "--gpu", 0, "--code", 48)
     assert wait_for(lambda: callbacks(listener)) == [(of_listener, XID, 0, 48, 0)]
     for gpu in 0, 1:

@@ -8,8 +8,8 @@ import time
 import pytest
 
 import harness
-from faults import Witness, all_at_once, ask, clear, events, gpus, inject, node, workers
-from harness import GRAPHICS, UTIL, wait_for
+from faults import Witness, all_at_once, clear, events, gpus, inject, node, workers
+from harness import GRAPHICS, UTIL, ask, wait_for
 
 TEMP = "DCGM_FI_DEV_GPU_TEMP"
 DEFAULT_TIMEOUT = ["--driver-timeout", "3s"]

@@ -5,8 +5,7 @@ import re
 import subprocess
 import time
 
-from faults import ask
-from harness import BUILD, UTIL, wait_for
+from harness import BUILD, UTIL, ask, wait_for
 
 LICENSE = "DCGM_FI_DEV_VGPU_LICENSE_STATUS"
 

@@ -6,9 +6,9 @@ import urllib.error
 
 import pytest
 
-from faults import (DEFAULTS, FIELDS, TRUTH, Witness, all_at_once, ask, clear, cpu_seconds,
-                    events, gpus, inject, is_running, node, workers)
-from harness import GRAPHICS, SIM, UTIL, wait_for
+from faults import (DEFAULTS, FIELDS, TRUTH, Witness, all_at_once, clear, cpu_seconds, events, gpus,
+                    inject, is_running, node, workers)
+from harness import GRAPHICS, SIM, UTIL, ask, wait_for
 
 POWER = "DCGM_FI_DEV_POWER_USAGE"
 FAST = [*DEFAULTS, "-c", 300]

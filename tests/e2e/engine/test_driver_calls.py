@@ -2,8 +2,8 @@
 
 import pytest
 
-from faults import ask, events, gpus, inject, node, workers
-from harness import Engine, wait_for
+from faults import events, gpus, inject, node, workers
+from harness import Engine, ask, wait_for
 from compat.test_dcgmi import dcgmi
 
 TEMP, LINKS = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_NVLINK_GET_STATE"

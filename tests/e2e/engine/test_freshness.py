@@ -5,8 +5,8 @@ import signal
 import re
 import time
 
-from faults import all_at_once, ask, clear, gpus, inject, node
-from harness import GRAPHICS, UTIL, run, wait_for
+from faults import all_at_once, clear, gpus, inject, node
+from harness import GRAPHICS, UTIL, ask, run, wait_for
 from rpc.test_control import GUEST, Client, needs_root
 
 TEMP, POWER = "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE"

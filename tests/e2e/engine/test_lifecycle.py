@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from faults import (DEFAULTS, FIELDS, Witness, all_at_once, ask, gpus, inject, is_running, node,
-                    workers)
-from harness import Engine, World, wait_for
+from faults import DEFAULTS, FIELDS, Witness, all_at_once, gpus, inject, is_running, node, workers
+from harness import Engine, World, ask, wait_for
 
 NODE = gpus("gpm") + gpus("pm", 3)
 

@@ -1,7 +1,7 @@
 """NVLinks come and go while the engine runs, and /metrics agrees with the API."""
 
-from faults import ask, clear, gpus, node
-from harness import Engine, World, wait_for
+from faults import clear, gpus, node
+from harness import Engine, World, ask, wait_for
 
 ERRORS = "DCGM_FI_DEV_NVLINK_REPLAY_ERROR_PER_LINK_TOTAL"
 STATE = "DCGM_FI_DEV_NVLINK_LINK_STATUS"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from faults import TOLERANCE, all_at_once, ask, clear, inject, node
-from harness import GRAPHICS, ROOT, SANITIZED, UTIL, wait_for
+from faults import TOLERANCE, all_at_once, clear, inject, node
+from harness import GRAPHICS, ROOT, SANITIZED, UTIL, ask, wait_for
 
 NODE = [{"profile": "h100", "load": "tensor"}, {"profile": "a100", "load": "tensor"}]
 FLAGS = ["-c", 200, "--driver-timeout", "300ms", "--pm-memory", 2]

@@ -5,8 +5,8 @@ import subprocess
 
 from pytest import approx
 
-from faults import ask, gpus
-from harness import UTIL, wait_for
+from faults import gpus
+from harness import UTIL, ask, wait_for
 from compat.test_dcgmi import DCGMI, environment
 
 RATE = "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL"

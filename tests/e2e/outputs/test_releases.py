@@ -5,8 +5,7 @@ import re
 import pytest
 from pytest import approx
 
-from faults import ask
-from harness import ROOT, UTIL, run, wait_for
+from harness import ROOT, UTIL, ask, run, wait_for
 from kubelet import Kubelet, devices, pod
 from services.test_workloads import BUSY, CGROUPS, TEMPERATURE, UIDS, Site, claim
 

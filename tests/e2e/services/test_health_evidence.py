@@ -149,7 +149,6 @@ def test_a_pending_remap_and_a_flood_of_corrected_errors_are_warnings(node):
 def test_xid_63_has_one_remedy_and_holds_until_the_reset(node):
     node = node(h100()).start()
     node.judged(WELL)
-    node.engine.await_xid_listeners()
     inject(node.engine, "xid", 0, code=63)
     node.judged(WARNING)
     [incident] = node.engine.status()["gpus"][0]["health"]["incidents"]
@@ -228,7 +227,6 @@ def test_a_link_that_goes_down_by_itself_is_a_failure(node):
 def test_routine_events_do_not_push_out_a_grave_one(node):
     node = node(h100()).start()
     node.judged(WELL)
-    node.engine.await_xid_listeners()
     inject(node.engine, "xid", 0, code=48)
     node.judged(FAILED)
     for _ in range(40):

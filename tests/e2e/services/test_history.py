@@ -8,8 +8,8 @@ import urllib.error
 
 import pytest
 
-from faults import DEFAULTS, ask
-from harness import GRAPHICS, SM, UTIL, Engine, World, run, wait_for
+from faults import DEFAULTS
+from harness import GRAPHICS, SM, UTIL, Engine, World, ask, run, wait_for
 from job_node import node_fixture, troubles  # noqa: F401
 from recorded import FILE_BYTES_PER_SERIES, column, fetch, load_of, values, write_day
 

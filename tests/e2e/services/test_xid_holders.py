@@ -93,7 +93,6 @@ def test_an_event_shows_only_on_the_instance_that_it_names(serve):
 
 def test_an_event_and_its_log_line_are_one_xid_of_one_instance(node):
     engine = node.start(TWO_INSTANCES, "--allow-injection")
-    engine.await_xid_listeners()
     engine.inject("xid", "--code", "31", "--gpu", "0", "--instance", "8")
     engine.until(lambda page: page.rows(LATEST))
     node.log(31)

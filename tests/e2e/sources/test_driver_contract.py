@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from faults import all_at_once, ask, gpus, node
-from harness import ROOT, SM, wait_for
+from faults import all_at_once, gpus, node
+from harness import ROOT, SM, ask, wait_for
 from sources.test_abi import SDKS
 
 needs_headers = pytest.mark.skipif(not SDKS, reason="WARPGAUGE_NVIDIA_SDKS names no headers")

@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import field_reference
-from faults import ask
+from harness import ask
 
 # What each profile must give by id; None is unsupported.
 EXPECTED = {

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from faults import clear, events, gpus, inject, node
-from harness import UTIL, wait_for
+from harness import UTIL, await_xid_listeners, wait_for
 
 LATEST = "DCGM_FI_DEV_XID_ERRORS"
 COUNT, CLOCKS = "DCGM_EXP_XID_ERRORS_COUNT", "DCGM_EXP_CLOCK_EVENTS_COUNT"
@@ -32,7 +32,7 @@ def engine(tmp_path):
               fields=FIELDS) as engine:
         engine.kernel, engine.kernel_path = append, path
         engine.settled()
-        engine.await_xid_listeners()
+        await_xid_listeners(engine)
         wait_for(lambda: engine.status()["driver"]["kernel_log"])
         yield engine
 

@@ -1,15 +1,13 @@
 """Breaking simulated nodes, many at once, and watching what their engines do about it."""
 
 import contextlib
-import json
 import os
-import socket
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import DRAM, GRAPHICS, SM, UTIL, Engine, World, wait_for
+from harness import DRAM, GRAPHICS, SM, UTIL, Engine, World, ask, await_xid_listeners, wait_for
 
 TRUTH = {GRAPHICS: 0.978, SM: 0.947, DRAM: 0.04, UTIL: 97}  # under the fp32 load
 FIELDS = list(TRUTH)
@@ -55,18 +53,9 @@ def all_at_once(folder, check, cases, most=16):
     return [result for result, _ in outcomes]
 
 
-def ask(engine, command, **keys):
-    """One request over the control socket, which is far cheaper than running the command."""
-    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as lines:
-        link.settimeout(30)
-        link.connect(str(engine.socket))
-        link.sendall(json.dumps({"command": command, **keys}).encode() + b"\n")
-        answer = json.loads(lines.readline())
-    assert answer["ok"], answer
-    return answer
-
-
 def inject(engine, kind, gpu=None, **keys):
+    if kind == "xid":
+        await_xid_listeners(engine)
     ask(engine, "inject", fault={"kind": kind, **keys}, **({} if gpu is None else {"gpus": [gpu]}))
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 import urllib.request
@@ -44,6 +45,28 @@ def run(*arguments, **options):
     options.setdefault("timeout", 60)
     return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True,
                           **options)
+
+
+def ask(engine, command, **keys):
+    """One request over the control socket, which is far cheaper than running the command."""
+    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as lines:
+        link.settimeout(30)
+        link.connect(str(engine.socket))
+        link.sendall(json.dumps({"command": command, **keys}).encode() + b"\n")
+        answer = json.loads(lines.readline())
+    assert answer["ok"], answer
+    return answer
+
+
+def await_xid_listeners(engine):
+    """An injected Xid reaches only those who already listen, and readings can come before that."""
+    def is_starting(source):
+        return not source["up"] and source.get("reason", {}).get("status", "pending") == "pending"
+
+    def have_started():
+        gpus = ask(engine, "status")["status"]["gpus"]
+        return gpus and not any(is_starting(gpu["sources"]["events"]) for gpu in gpus)
+    wait_for(have_started, what=lambda: ask(engine, "status"))
 
 
 class Page:
@@ -164,18 +187,13 @@ class Engine:
             page.rows(name, reason="pending")
             for name in ("warpgauge_field_missing", "warpgauge_gpu_health_unknown")), seconds)
 
-    def await_xid_listeners(self):
-        """An injected Xid reaches only those who already listen. Readings can come before that."""
-        def listening():
-            listed = self.status()["gpus"]
-            return listed and all(gpu["sources"]["events"]["up"] for gpu in listed)
-        wait_for(listening, what=self.log)
-
     def command(self, verb, *arguments, **options):
         return run(verb, "--socket", self.socket, *arguments, **options)
 
-    def inject(self, *arguments):
-        done = self.command("inject", *arguments)
+    def inject(self, kind, *arguments):
+        if kind == "xid":
+            await_xid_listeners(self)
+        done = self.command("inject", kind, *arguments)
         assert done.returncode == 0, done.stderr
 
     def processes(self):
