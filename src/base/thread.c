@@ -24,12 +24,17 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     return error == 0;
 }
 
+/* A timed join follows the wall clock, which may be set. pthread_clockjoin_np needs glibc 2.31. */
 bool thread_join_within(pthread_t thread, int64_t patience_ns)
 {
-    int64_t deadline_ns = clock_wall_ns() + patience_ns;
-    struct timespec deadline = {deadline_ns / SECOND, deadline_ns % SECOND};
+    int64_t deadline_ns = clock_now_ns() + patience_ns;
 
-    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+    while (pthread_tryjoin_np(thread, NULL) != 0) {
+        if (clock_now_ns() >= deadline_ns)
+            return false;
+        clock_sleep_ns(MS);
+    }
+    return true;
 }
 
 void condition_init(pthread_cond_t *condition)

@@ -267,7 +267,9 @@ def test_setting_the_clock_loses_neither_history_nor_incidents(node, tmp_path, p
         host.kernel(xid_line(gpu, 48))
         saved(host, gpu + 1)
         assert host.engine.settled().value(UTIL) > 90
-    host.restart()
+    host.stop()
+    assert "the disk has not taken" not in host.engine.log()
+    host.start()
     assert [each["gpu"] for each in listed(host)] == [2, 1, 0]
     for incident in listed(host):
         story = whole(host, incident)
