@@ -33,6 +33,7 @@ def engine(tmp_path):
         engine.kernel, engine.kernel_path = append, path
         engine.settled()
         await_xid_listeners(engine)
+        assert all(gpu["sources"]["events"]["up"] for gpu in engine.status()["gpus"])
         wait_for(lambda: engine.status()["driver"]["kernel_log"])
         yield engine
 
